@@ -1,0 +1,34 @@
+import { isJsonObject, type Json, type JsonObject } from "./json.js";
+import type { Plaintext } from "./plaintext.js";
+
+export const credentialTypes = ["value", "password", "user", "json", "certificate", "rsa", "ssh"] as const;
+export type CredentialType = (typeof credentialTypes)[number];
+
+/** A typed value in CredHub's shape: a string for `value` and `password`, otherwise a document. */
+export interface Credential {
+  readonly type: CredentialType;
+  readonly value: Plaintext<Json>;
+}
+
+/** What a store reveals about one immutable version, apart from its value. */
+export interface VersionInfo {
+  /** Names this version alone, and is all that is needed to read it again. */
+  readonly id: string;
+  /** The store's own spelling, with a leading slash. */
+  readonly name: string;
+  readonly createdAt: string;
+}
+
+export interface SecretVersion extends Credential, VersionInfo {
+  readonly metadata: JsonObject | null;
+}
+
+export function withLeadingSlash(name: string): string {
+  return name.startsWith("/") ? name : `/${name}`;
+}
+
+/** One member of a structured value, or null if it is absent or not text. */
+export function textMember(value: Json, key: string): string | null {
+  const member = isJsonObject(value) ? value[key] : null;
+  return typeof member === "string" ? member : null;
+}

@@ -1,0 +1,74 @@
+import { isSafeNumber, parse } from "lossless-json";
+
+/** A JSON number that a double would round, kept as it was written. */
+export class ExactNumber {
+  constructor(readonly text: string) {}
+}
+
+export type Json = null | boolean | number | string | ExactNumber | Json[] | JsonObject;
+export type JsonObject = { [key: string]: Json };
+
+export const maxJsonDepth = 100;
+
+/** Its message never quotes the text, which may be a secret. */
+export class JsonError extends Error {}
+
+export function isJsonObject(value: Json | undefined): value is JsonObject {
+  return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber);
+}
+
+export function parseNumber(text: string): number | ExactNumber {
+  return isSafeNumber(text) ? Number(text) : new ExactNumber(text);
+}
+
+/** Parses without rounding. `envelopeDepth` is the nesting that a server's reply adds around a secret. */
+export function parseJson(text: string, envelopeDepth = 0): Json {
+  const tooDeep = () => new JsonError(`is nested more than ${maxJsonDepth} levels deep`);
+  let value: Json;
+  try {
+    // The library types its result as unknown; with this number parser it can only build a Json.
+    value = parse(text, null, { parseNumber }) as Json;
+  } catch (error) {
+    if (error instanceof RangeError) throw tooDeep();
+    const message = error instanceof Error ? error.message : "";
+    const position = /at position (\d+)$/.exec(message)?.[1];
+    const fault = message.startsWith("Duplicate key") ? "repeats a key" : "is not valid JSON";
+    throw new JsonError(position ? `${fault} (at character ${Number(position) + 1})` : fault);
+  }
+  if (exceedsDepth(value, maxJsonDepth + envelopeDepth)) throw tooDeep();
+  return value;
+}
+
+export function exceedsDepth(value: Json, allowed: number): boolean {
+  if (!Array.isArray(value) && !isJsonObject(value)) return false;
+  return allowed === 0 || Object.values(value).some((member) => exceedsDepth(member, allowed - 1));
+}
+
+export interface JsonStyle {
+  string(text: string): string;
+  number(value: number | ExactNumber): string;
+  indent?: string;
+}
+
+const asWritten: JsonStyle = {
+  string: JSON.stringify,
+  number: (value) => (value instanceof ExactNumber ? value.text : String(value)),
+};
+
+/** Writes JSON with keys sorted by their UTF-8 bytes, so equal documents give equal text. */
+export function stringifyJson(value: Json, style: JsonStyle = asWritten, margin = "\n"): string {
+  if (typeof value === "string") return style.string(value);
+  if (typeof value === "number" || value instanceof ExactNumber) return style.number(value);
+  if (value === null || typeof value === "boolean") return String(value);
+
+  const inner = margin + (style.indent ?? "");
+  const [open, close] = Array.isArray(value) ? "[]" : "{}";
+  const members = Array.isArray(value)
+    ? value.map((item) => stringifyJson(item, style, inner))
+    : Object.entries(value)
+        .sort(([a], [b]) => Buffer.compare(Buffer.from(a), Buffer.from(b)))
+        .map(([key, item]) => `${style.string(key)}:${style.indent ? " " : ""}${stringifyJson(item, style, inner)}`);
+  return style.indent && members.length > 0
+    ? `${open}${inner}${members.join(`,${inner}`)}${margin}${close}`
+    : `${open}${members.join(",")}${close}`;
+}
