@@ -1,0 +1,41 @@
+import { createPrivateKey, type KeyObject, X509Certificate } from "node:crypto";
+import type { CertificateParameters } from "../recipe.js";
+import { GenerationError } from "./error.js";
+import type { Issuer } from "./issue.js";
+import { generateRsaKeys, toPkcs1 } from "./rsa.js";
+
+/** A CA's certificate and private key, both as PEM. */
+export interface Signer {
+  readonly certificate: string;
+  readonly privateKey: string;
+}
+
+export async function generateCertificate(
+  parameters: CertificateParameters,
+  signer?: Signer,
+): Promise<{ ca: string; certificate: string; private_key: string }> {
+  if (parameters.ca && !signer) {
+    throw new GenerationError(`The certificate and key of the CA ${parameters.ca} are needed to sign with it.`);
+  }
+  const issuer = signer && toIssuer(signer);
+  // Imported here so that only a run that makes a certificate pays for the ASN.1 library.
+  const [keys, { issueCertificate }] = await Promise.all([generateRsaKeys(parameters), import("./issue.js")]);
+  const certificate = issueCertificate(parameters, keys, issuer);
+  // Written out afresh: the signer's own text may be a combined PEM that also holds its key.
+  return { ca: issuer?.certificate.toString() ?? certificate, certificate, private_key: toPkcs1(keys.privateKey) };
+}
+
+function toIssuer(signer: Signer): Issuer {
+  let certificate: X509Certificate;
+  let privateKey: KeyObject;
+  try {
+    certificate = new X509Certificate(signer.certificate);
+    privateKey = createPrivateKey(signer.privateKey);
+  } catch {
+    throw new GenerationError("The signing CA must hold a PEM certificate and an unencrypted PEM private key.");
+  }
+  if (!certificate.checkPrivateKey(privateKey)) {
+    throw new GenerationError("The signing CA's private key does not belong to its certificate.");
+  }
+  return { certificate, privateKey };
+}

@@ -1,0 +1,25 @@
+import type { Json } from "../json.js";
+import type { Recipe } from "../recipe.js";
+import { generateCertificate, type Signer } from "./certificate.js";
+import { generatePassword, generateUser } from "./password.js";
+import { generateRsa } from "./rsa.js";
+import { generateSsh } from "./ssh.js";
+
+/**
+ * Makes a new value in CredHub's shape and formats. A certificate is self-signed unless `signer` is given.
+ * Rejects with a GenerationError if the recipe or the signer cannot give one.
+ */
+export async function generate(recipe: Recipe, signer?: Signer): Promise<Json> {
+  switch (recipe.type) {
+    case "password":
+      return generatePassword(recipe.parameters);
+    case "user":
+      return generateUser(recipe.parameters);
+    case "rsa":
+      return generateRsa(recipe.parameters);
+    case "ssh":
+      return generateSsh(recipe.parameters);
+    case "certificate":
+      return generateCertificate(recipe.parameters, signer);
+  }
+}

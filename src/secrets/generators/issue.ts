@@ -1,0 +1,133 @@
+import {
+  createHash,
+  type KeyObject,
+  type KeyPairKeyObjectResult,
+  randomBytes,
+  sign,
+  X509Certificate,
+} from "node:crypto";
+import { AsnConvert, OctetString } from "@peculiar/asn1-schema";
+import * as asn1 from "@peculiar/asn1-x509";
+import { type CertificateParameters, certificateDays, keyUsages } from "../recipe.js";
+import {
+  dayMilliseconds,
+  extendedKeyUsageIds,
+  findExtension,
+  isAuthority,
+  parseFields,
+  subjectFields,
+} from "../x509.js";
+import { parseAlternativeName } from "./alternative-name.js";
+import { GenerationError } from "./error.js";
+
+export interface Issuer {
+  readonly certificate: X509Certificate;
+  readonly privateKey: KeyObject;
+}
+
+/** Certifies `keys` from now on and returns the PEM. Without an issuer, the keys sign for themselves. */
+export function issueCertificate(
+  parameters: CertificateParameters,
+  keys: KeyPairKeyObjectResult,
+  issuer?: Issuer,
+): string {
+  const issuerFields = issuer && parseFields(issuer.certificate);
+  if (issuerFields && !isAuthority(issuerFields)) {
+    throw new GenerationError("The signing certificate is not a CA. Generate it with is_ca = true.");
+  }
+  const signingKey = issuer?.privateKey ?? keys.privateKey;
+  const signatureAlgorithm = signatureAlgorithmFor(signingKey);
+  const subject = subjectName(parameters);
+  const publicKey = AsnConvert.parse(keys.publicKey.export({ type: "spki", format: "der" }), asn1.SubjectPublicKeyInfo);
+  const keyId = new asn1.SubjectKeyIdentifier(
+    createHash("sha1").update(Buffer.from(publicKey.subjectPublicKey)).digest(),
+  );
+  const issuerKeyId = issuerFields
+    ? findExtension(issuerFields, asn1.id_ce_subjectKeyIdentifier, asn1.SubjectKeyIdentifier)
+    : keyId;
+  const notBefore = new Date();
+  const notAfter = new Date(notBefore.getTime() + (parameters.duration ?? certificateDays.default) * dayMilliseconds);
+
+  const tbsCertificate = new asn1.TBSCertificate({
+    version: asn1.Version.v3,
+    serialNumber: randomSerialNumber(),
+    signature: signatureAlgorithm,
+    issuer: issuerFields?.subject ?? subject,
+    validity: new asn1.Validity({ notBefore, notAfter }),
+    subject,
+    subjectPublicKeyInfo: publicKey,
+    extensions: new asn1.Extensions(extensions(parameters, keyId, issuerKeyId)),
+  });
+  const signature = sign("sha256", Buffer.from(AsnConvert.serialize(tbsCertificate)), signingKey);
+  const signed = new asn1.Certificate({
+    tbsCertificate,
+    signatureAlgorithm,
+    signatureValue: new Uint8Array(signature).buffer,
+  });
+  return new X509Certificate(Buffer.from(AsnConvert.serialize(signed))).toString();
+}
+
+function signatureAlgorithmFor(key: KeyObject): asn1.AlgorithmIdentifier {
+  const sha256WithRsa = { algorithm: "1.2.840.113549.1.1.11", parameters: null };
+  const ecdsaWithSha256 = { algorithm: "1.2.840.10045.4.3.2" };
+  if (key.asymmetricKeyType === "rsa") return new asn1.AlgorithmIdentifier(sha256WithRsa);
+  if (key.asymmetricKeyType === "ec") return new asn1.AlgorithmIdentifier(ecdsaWithSha256);
+  throw new GenerationError("The signing CA's key must be an RSA or ECDSA key.");
+}
+
+// The top bits are 01, which keeps the integer positive and its 20-byte encoding minimal.
+function randomSerialNumber(): ArrayBuffer {
+  const bytes = randomBytes(20);
+  bytes.writeUInt8((bytes.readUInt8(0) & 0x3f) | 0x40);
+  return new Uint8Array(bytes).buffer;
+}
+
+// Built field by field and never from a DN string, so no character in a value has any meaning.
+function subjectName(parameters: CertificateParameters): asn1.Name {
+  const parts = subjectFields.flatMap(({ parameter, id }) => {
+    const text = parameters[parameter];
+    if (!text) return [];
+    const printable = parameter === "country" && /^[A-Za-z]+$/.test(text);
+    const value = new asn1.AttributeValue(printable ? { printableString: text } : { utf8String: text });
+    return [new asn1.RelativeDistinguishedName([new asn1.AttributeTypeAndValue({ type: id, value })])];
+  });
+  if (parts.length === 0) throw new GenerationError("A certificate needs a subject. Set common_name, for example.");
+  return new asn1.Name(parts);
+}
+
+function extensions(
+  parameters: CertificateParameters,
+  keyId: asn1.KeyIdentifier,
+  issuerKeyId?: asn1.KeyIdentifier,
+): asn1.Extension[] {
+  const { alternative_names = [], key_usage = [], extended_key_usage = [], is_ca = false } = parameters;
+  const list: asn1.Extension[] = [];
+  const add = (extnID: string, value: object, { critical = false } = {}) =>
+    list.push(new asn1.Extension({ extnID, critical, extnValue: new OctetString(AsnConvert.serialize(value)) }));
+
+  add(asn1.id_ce_subjectKeyIdentifier, keyId);
+  if (alternative_names.length > 0) {
+    add(asn1.id_ce_subjectAltName, new asn1.SubjectAlternativeName(alternative_names.map(generalName)));
+  }
+  if (key_usage.length > 0) {
+    const bits = key_usage.reduce((all, usage) => all | (1 << keyUsages.indexOf(usage)), 0);
+    add(asn1.id_ce_keyUsage, new asn1.KeyUsage(bits), { critical: true });
+  }
+  if (extended_key_usage.length > 0) {
+    add(
+      asn1.id_ce_extKeyUsage,
+      new asn1.ExtendedKeyUsage(extended_key_usage.map((usage) => extendedKeyUsageIds[usage])),
+    );
+  }
+  if (issuerKeyId)
+    add(asn1.id_ce_authorityKeyIdentifier, new asn1.AuthorityKeyIdentifier({ keyIdentifier: issuerKeyId }));
+  add(asn1.id_ce_basicConstraints, new asn1.BasicConstraints({ cA: is_ca }), { critical: true });
+  return list;
+}
+
+function generalName(text: string): asn1.GeneralName {
+  const name = parseAlternativeName(text);
+  if (!name)
+    throw new GenerationError(`The alternative name ${JSON.stringify(text)} is not a hostname or an IP address.`);
+  return new asn1.GeneralName(name.kind === "address" ? { iPAddress: name.text } : { dNSName: name.text });
+}

@@ -1,0 +1,79 @@
+// This file loads the ASN.1 library. Code on the plugin's start-up path must reach it by dynamic import().
+import { X509Certificate } from "node:crypto";
+import { AsnConvert } from "@peculiar/asn1-schema";
+import * as asn1 from "@peculiar/asn1-x509";
+import { type CertificateParameters, extendedKeyUsages, keyUsages } from "./recipe.js";
+
+export const dayMilliseconds = 86_400_000;
+
+/** In the order that CredHub encodes them. */
+export const subjectFields = [
+  { parameter: "common_name", id: "2.5.4.3" },
+  { parameter: "organization_unit", id: "2.5.4.11" },
+  { parameter: "country", id: "2.5.4.6" },
+  { parameter: "state", id: "2.5.4.8" },
+  { parameter: "organization", id: "2.5.4.10" },
+  { parameter: "locality", id: "2.5.4.7" },
+] as const;
+
+export const extendedKeyUsageIds: Record<(typeof extendedKeyUsages)[number], string> = {
+  server_auth: asn1.id_kp_serverAuth,
+  client_auth: asn1.id_kp_clientAuth,
+  code_signing: asn1.id_kp_codeSigning,
+  email_protection: asn1.id_kp_emailProtection,
+  timestamping: asn1.id_kp_timeStamping,
+};
+
+export function parseFields(certificate: X509Certificate): asn1.TBSCertificate {
+  return AsnConvert.parse(certificate.raw, asn1.Certificate).tbsCertificate;
+}
+
+export function findExtension<T>(fields: asn1.TBSCertificate, id: string, type: new () => T): T | undefined {
+  const extension = fields.extensions?.find(({ extnID }) => extnID === id);
+  return extension && AsnConvert.parse(extension.extnValue, type);
+}
+
+/** By basic constraints alone, like CredHub. Node's `ca` also asks for a key usage that signs certificates. */
+export function isAuthority(fields: asn1.TBSCertificate): boolean {
+  return findExtension(fields, asn1.id_ce_basicConstraints, asn1.BasicConstraints)?.cA ?? false;
+}
+
+/**
+ * The parameters that would generate a certificate like the first one in `pem`, apart from who signs it.
+ * Whatever is absent, or no parameter can express, is left out. Throws if `pem` holds no certificate.
+ */
+export function certificateParameters(pem: string): CertificateParameters {
+  const certificate = new X509Certificate(pem);
+  const fields = parseFields(certificate);
+  const { notBefore, notAfter } = fields.validity;
+  const parameters: CertificateParameters = {
+    duration: Math.round((notAfter.getTime().getTime() - notBefore.getTime().getTime()) / dayMilliseconds),
+    is_ca: isAuthority(fields),
+  };
+
+  const { asymmetricKeyDetails } = certificate.publicKey;
+  if (asymmetricKeyDetails?.modulusLength) parameters.key_length = asymmetricKeyDetails.modulusLength;
+
+  const attributes = [...fields.subject].flatMap((part) => [...part]);
+  for (const { parameter, id } of subjectFields) {
+    const attribute = attributes.find(({ type }) => type === id);
+    if (attribute) parameters[parameter] = attribute.value.toString();
+  }
+
+  const generalNames = findExtension(fields, asn1.id_ce_subjectAltName, asn1.SubjectAlternativeName) ?? [];
+  const names = [...generalNames].flatMap((name) => name.dNSName ?? name.iPAddress ?? []);
+  if (names.length > 0) parameters.alternative_names = names;
+
+  // keyUsages lists the usages in the order of their bits.
+  const usageBits = findExtension(fields, asn1.id_ce_keyUsage, asn1.KeyUsage)?.toNumber() ?? 0;
+  const usages = keyUsages.filter((_, bit) => usageBits & (1 << bit));
+  if (usages.length > 0) parameters.key_usage = usages;
+
+  const purposeIds = findExtension(fields, asn1.id_ce_extKeyUsage, asn1.ExtendedKeyUsage) ?? [];
+  const purposes = [...purposeIds].flatMap((id) =>
+    extendedKeyUsages.filter((usage) => extendedKeyUsageIds[usage] === id),
+  );
+  if (purposes.length > 0) parameters.extended_key_usage = purposes;
+
+  return parameters;
+}
