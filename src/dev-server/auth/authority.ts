@@ -1,0 +1,43 @@
+import { createPrivateKey, generateKeyPair, X509Certificate } from "node:crypto";
+import { promisify } from "node:util";
+import { type Issuer, issueCertificate } from "../../secrets/generators/issue.js";
+import type { CertificateParameters } from "../../secrets/recipe.js";
+
+export interface TlsIdentity {
+  readonly certificate: string;
+  readonly privateKey: string;
+}
+
+/** The CA behind the server's own certificate and its clients'. Its key never leaves memory. */
+export interface Authority {
+  readonly certificate: string;
+  issueServer(): Promise<TlsIdentity>;
+  issueClient(appId: string): Promise<TlsIdentity>;
+}
+
+export async function createAuthority(): Promise<Authority> {
+  const root = await issue({ common_name: "credhub-tf dev server CA", is_ca: true, key_usage: ["key_cert_sign"] });
+  const issuer = { certificate: new X509Certificate(root.certificate), privateKey: createPrivateKey(root.privateKey) };
+  const leaf = (parameters: CertificateParameters) =>
+    issue({ ...parameters, key_usage: ["digital_signature"] }, issuer);
+  return {
+    certificate: root.certificate,
+    issueServer: () =>
+      leaf({
+        common_name: "localhost",
+        alternative_names: ["127.0.0.1", "localhost"],
+        extended_key_usage: ["server_auth"],
+      }),
+    issueClient: (appId) =>
+      leaf({ common_name: appId, organization_unit: `app:${appId}`, extended_key_usage: ["client_auth"] }),
+  };
+}
+
+// An elliptic-curve key takes a millisecond to make, where RSA would dominate start-up.
+async function issue(parameters: CertificateParameters, issuer?: Issuer): Promise<TlsIdentity> {
+  const keys = await promisify(generateKeyPair)("ec", { namedCurve: "P-256" });
+  return {
+    certificate: issueCertificate(parameters, keys, issuer),
+    privateKey: keys.privateKey.export({ type: "pkcs8", format: "pem" }).toString(),
+  };
+}

@@ -1,0 +1,51 @@
+import type { IncomingMessage } from "node:http";
+import type { Json } from "../secrets/json.js";
+import type { Operation, PermissionTable } from "./auth/permissions.js";
+import type { Uaa } from "./auth/uaa.js";
+import type { CredentialTable } from "./credentials/table.js";
+import { errors } from "./errors.js";
+
+/** Everything that one server knows. */
+export interface ServerState {
+  readonly credentials: CredentialTable;
+  readonly permissions: PermissionTable;
+  readonly uaa: Uaa;
+  readonly management: { readOnly: boolean };
+  readonly concatenateCas: boolean;
+  readonly minimumDurationDays: number;
+}
+
+/** One request, with the server that it came to. */
+export interface OpenCall extends ServerState {
+  readonly request: IncomingMessage;
+  readonly query: URLSearchParams;
+  readonly body: Buffer;
+}
+
+/** A request whose sender is known. */
+export interface Call extends OpenCall {
+  readonly actor: string;
+}
+
+export interface Reply {
+  readonly status: number;
+  readonly body?: Json;
+}
+
+/** Handlers by "METHOD /path". Each `:segment` of the path is passed as an argument. */
+export type Routes<C = Call> = Record<string, (call: C, ...segments: string[]) => Reply | Promise<Reply>>;
+
+export function ok(body: Json): Reply {
+  return { status: 200, body };
+}
+
+export function may({ permissions, actor }: Call, operation: Operation, path: string): boolean {
+  return permissions.allows(actor, operation, path);
+}
+
+/** Only a denied write is admitted to; any other denial looks like absence. */
+export function demand(call: Call, operation: "read" | "write" | "delete", name: string): void {
+  // Judged by the stored spelling, or a grant on /A would reach the credential /a.
+  if (may(call, operation, call.credentials.named(name)?.name ?? name)) return;
+  throw operation === "write" ? errors.forbidden() : errors.notFound();
+}

@@ -1,0 +1,121 @@
+import { X509Certificate } from "node:crypto";
+import { textMember } from "../../secrets/credential.js";
+import { generateCertificate } from "../../secrets/generators/certificate.js";
+import { generate } from "../../secrets/generators/generate.js";
+import { isPasswordLength } from "../../secrets/generators/password.js";
+import { defaultKeyLength } from "../../secrets/generators/rsa.js";
+import type { JsonObject } from "../../secrets/json.js";
+import { type CertificateParameters, certificateDays, type Recipe } from "../../secrets/recipe.js";
+import { certificateParameters } from "../../secrets/x509.js";
+import type { Call } from "../call.js";
+import { errors } from "../errors.js";
+import { expiryOf, isSelfSigned } from "./certificate-value.js";
+import { withKeyLength } from "./recipes.js";
+import { certificateOf, otherCertificate, signingVersion } from "./signers.js";
+import type { Content, StoredCredential, Version } from "./table.js";
+import { validValue } from "./values.js";
+
+/** A generation that has passed every check, so that only the slow part is left. */
+export interface Order {
+  readonly name: string;
+  readonly recipe: Recipe;
+  readonly signer?: { readonly ca: StoredCredential; readonly content: Content };
+}
+
+export function prepare(call: Call, name: string, recipe: Recipe, options?: { allowTransitional?: boolean }): Order {
+  if (recipe.type !== "certificate" || !recipe.parameters.ca) return { name, recipe };
+  const version = signingVersion(call, recipe.parameters.ca, options);
+  if (!textMember(version.value, "private_key")) throw errors.caWithoutKey();
+  return { name, recipe, signer: { ca: version.credential, content: version } };
+}
+
+/** Generates the content of a new version, without storing it. */
+export async function fulfil(call: Call, order: Order): Promise<Content> {
+  const { recipe } = order;
+  switch (recipe.type) {
+    case "password":
+    case "user": {
+      const { type, parameters } = recipe;
+      // CredHub replaces a length that is out of range with the default, and says nothing.
+      const length = isPasswordLength(parameters.length ?? 0) ? parameters.length : undefined;
+      const value = await generate({ type, parameters: { ...parameters, length } });
+      return { type, value: validValue(type, value), generatedWith: parameters };
+    }
+    case "rsa":
+    case "ssh":
+      return { type: recipe.type, value: validValue(recipe.type, await generate(recipe)) };
+    case "certificate":
+      return certificateContent(order, { ...recipe.parameters, duration: durationUsed(call, recipe.parameters) });
+  }
+}
+
+/** What a generate or regenerate reply adds for a certificate. */
+export function generationDetails(call: Call, { recipe }: Order, { written = true } = {}): JsonObject {
+  if (recipe.type !== "certificate") return {};
+  const { duration = certificateDays.default, key_length = defaultKeyLength } = recipe.parameters;
+  const used = durationUsed(call, recipe.parameters);
+  return { duration_overridden: written && used !== duration, duration_used: written ? used : 0, key_length };
+}
+
+/** The recipe that regenerating `version` follows. */
+export function recipeOf(version: Version): Recipe {
+  const { type, value, generatedWith } = version;
+  switch (type) {
+    case "value":
+    case "json":
+      throw errors.generateType("regenerate");
+    case "password":
+      if (!generatedWith) throw errors.staticValue(type);
+      return { type, parameters: generatedWith };
+    case "user":
+      if (!generatedWith) throw errors.staticValue(type);
+      return { type, parameters: { ...generatedWith, username: textMember(value, "username") ?? undefined } };
+    // CredHub forgets the key length of these two, so they drop to the default.
+    case "rsa":
+      return { type, parameters: {} };
+    case "ssh":
+      return { type, parameters: { ssh_comment: sshComment(version) } };
+    case "certificate":
+      return { type, parameters: renewalParameters(version) };
+  }
+}
+
+export function renewalParameters(version: Version): CertificateParameters {
+  const pem = certificateOf(version);
+  const parameters = withKeyLength(certificateParameters(pem));
+  if (isSelfSigned(pem)) return parameters;
+  if (!version.certificate?.caName) throw errors.staticCertificate();
+  return { ...parameters, ca: version.certificate.caName };
+}
+
+export function sshComment({ value }: Content): string {
+  return (textMember(value, "public_key") ?? "").split(" ").slice(2).join(" ");
+}
+
+function durationUsed(
+  { minimumDurationDays }: Call,
+  { duration = certificateDays.default }: CertificateParameters,
+): number {
+  return minimumDurationDays ? Math.max(duration, minimumDurationDays) : duration;
+}
+
+async function certificateContent({ name, signer }: Order, parameters: CertificateParameters): Promise<Content> {
+  const pems = signer && {
+    certificate: certificateOf(signer.content),
+    privateKey: textMember(signer.content.value, "private_key") ?? "",
+  };
+  const value = await generateCertificate(parameters, pems);
+  const ca = pems?.certificate ?? value.ca;
+  return {
+    type: "certificate",
+    value: { ...value, ca },
+    certificate: {
+      expiresAt: expiryOf(new X509Certificate(value.certificate)),
+      isCa: parameters.is_ca ?? false,
+      selfSigned: !signer,
+      generated: true,
+      caName: signer?.ca.name ?? name,
+      otherCa: signer && otherCertificate(signer.ca, ca),
+    },
+  };
+}

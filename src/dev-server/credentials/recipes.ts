@@ -1,0 +1,121 @@
+import type { CredentialType } from "../../secrets/credential.js";
+import { parseAlternativeName } from "../../secrets/generators/alternative-name.js";
+import { characterClasses } from "../../secrets/generators/password.js";
+import { isKeyLength } from "../../secrets/generators/rsa.js";
+import type { Json } from "../../secrets/json.js";
+import {
+  type CertificateParameters,
+  certificateDays,
+  extendedKeyUsages,
+  keyUsages,
+  type PasswordParameters,
+  type Recipe,
+  type RsaParameters,
+} from "../../secrets/recipe.js";
+import { errors } from "../errors.js";
+import { flag, integer, readObject, text, textList } from "../shape.js";
+
+/** Generation is the one place where an unknown key is a 400. */
+export const unknownKeyStatus = 400;
+
+const passwordMembers = {
+  length: integer,
+  exclude_upper: flag,
+  exclude_lower: flag,
+  exclude_number: flag,
+  include_special: flag,
+};
+
+const certificateMembers = {
+  common_name: text,
+  organization: text,
+  organization_unit: text,
+  locality: text,
+  state: text,
+  country: text,
+  alternative_names: textList,
+  key_usage: textList,
+  extended_key_usage: textList,
+  key_length: integer,
+  duration: integer,
+  ca: text,
+  is_ca: flag,
+  self_sign: flag,
+};
+
+const subjectLimits = [
+  { parameter: "common_name", label: "common name", limit: 64 },
+  { parameter: "organization", label: "organization", limit: 64 },
+  { parameter: "organization_unit", label: "organization unit", limit: 64 },
+  { parameter: "locality", label: "locality", limit: 128 },
+  { parameter: "state", label: "state", limit: 128 },
+  { parameter: "country", label: "country", limit: 2 },
+] as const;
+
+/** Checks a generate request's `parameters`. `value` is where the CLI puts a user's name. */
+export function validRecipe(type: CredentialType, given: Json | undefined, value: Json | undefined): Recipe {
+  if (type === "value" || type === "json") throw errors.cannotGenerate();
+  if (type !== "user" && value !== undefined) throw errors.unknownKey("value", unknownKeyStatus);
+  const parameters = given ?? {};
+  switch (type) {
+    case "password":
+      return { type, parameters: withCharacters(readObject(passwordMembers, parameters, unknownKeyStatus)) };
+    case "user": {
+      const user = withCharacters(readObject({ ...passwordMembers, username: text }, parameters, unknownKeyStatus));
+      const { username } = readObject({ username: text }, value ?? {}, unknownKeyStatus);
+      return { type, parameters: { ...user, username: username || user.username || undefined } };
+    }
+    case "rsa":
+      return { type, parameters: withKeyLength(readObject({ key_length: integer }, parameters, unknownKeyStatus)) };
+    case "ssh":
+      return {
+        type,
+        parameters: withKeyLength(readObject({ key_length: integer, ssh_comment: text }, parameters, unknownKeyStatus)),
+      };
+    case "certificate":
+      if (given === undefined) throw errors.missingParameters();
+      return { type, parameters: validCertificateParameters(given) };
+  }
+}
+
+export function withKeyLength<Parameters extends RsaParameters>(parameters: Parameters): Parameters {
+  if (parameters.key_length !== undefined && !isKeyLength(parameters.key_length)) throw errors.keyLength();
+  return parameters;
+}
+
+function withCharacters<Parameters extends PasswordParameters>(parameters: Parameters): Parameters {
+  if (characterClasses(parameters).length === 0) throw errors.noCharacters();
+  return parameters;
+}
+
+function validCertificateParameters(given: Json): CertificateParameters {
+  const parameters = withKeyLength(readObject(certificateMembers, given, unknownKeyStatus));
+  const { ca, is_ca, self_sign, duration = certificateDays.default } = parameters;
+  if (!subjectLimits.some(({ parameter }) => parameters[parameter])) throw errors.missingSubject();
+  if (!ca && !is_ca && !self_sign) throw errors.missingSigner();
+  if (ca && self_sign) throw errors.caAndSelfSign();
+  if (duration < certificateDays.min || duration > certificateDays.max) throw errors.duration();
+  for (const { parameter, label, limit } of subjectLimits) {
+    if ((parameters[parameter]?.length ?? 0) > limit) throw errors.parameterLength(label, limit);
+  }
+  return {
+    ...parameters,
+    alternative_names: parameters.alternative_names?.map(validAlternativeName),
+    key_usage: parameters.key_usage?.map((usage) => validUsage("key usage", usage, keyUsages)),
+    extended_key_usage: parameters.extended_key_usage?.map((usage) =>
+      validUsage("extended key usage", usage, extendedKeyUsages),
+    ),
+  };
+}
+
+function validAlternativeName(given: string): string {
+  const name = parseAlternativeName(given);
+  if (!name) throw errors.alternativeName();
+  return name.text;
+}
+
+function validUsage<Usage extends string>(kind: string, given: string, known: readonly Usage[]): Usage {
+  const usage = known.find((candidate) => candidate === given);
+  if (!usage) throw errors.usage(kind, given, known);
+  return usage;
+}

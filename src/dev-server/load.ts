@@ -1,0 +1,162 @@
+import * as v from "valibot";
+import { credentialTypes, textMember, withLeadingSlash } from "../secrets/credential.js";
+import { isJsonObject, type Json, JsonError, parseJson } from "../secrets/json.js";
+import { validGrant } from "./auth/permissions.js";
+import type { ServerState } from "./call.js";
+import { validCertificate } from "./credentials/certificate-value.js";
+import { sha512Crypt } from "./credentials/sha512-crypt.js";
+import { certificateOf } from "./credentials/signers.js";
+import type { Content } from "./credentials/table.js";
+import { knownType, validMetadata, validValue } from "./credentials/values.js";
+import { ApiError, errors } from "./errors.js";
+import { isUuid, validName } from "./names.js";
+import { anyJson, flag, optional, readObject, text, textList } from "./shape.js";
+
+/** The file, the `credentials` list and the entry. */
+const nestingAroundValue = 3;
+
+const entryList = optional(v.array(v.custom<Json>(() => true)));
+const fileMembers = { credentials: entryList, permissions: entryList };
+const permissionMembers = { path: text, actor: text, operations: textList, uuid: text };
+const versionMembers = {
+  name: text,
+  type: text,
+  value: anyJson,
+  id: text,
+  version_created_at: text,
+  metadata: anyJson,
+  expiry_date: text,
+  transitional: flag,
+  certificate_authority: flag,
+  self_signed: flag,
+  generated: flag,
+};
+
+/** A fault in the file, in words that quote no value. */
+class Fault extends Error {}
+
+/** Fills a new server from JSON text: `credentials` as the API returns versions, newest first, and `permissions`. */
+export function load(state: ServerState, fileText: string): void {
+  const file = explained("the file", () => readEntry(fileMembers, parseFile(fileText)));
+  if (!file.credentials && !file.permissions) {
+    throw new Error('Cannot load the file: it has no "credentials" list. Write it as {"credentials": [...]}.');
+  }
+  const versions = file.credentials ?? [];
+  const caNames = namesByCertificate(versions);
+  for (const [index, entry] of [...versions.entries()].reverse()) {
+    explained(label("credentials", index, textMember(entry, "name")), () => loadVersion(state, entry, caNames));
+  }
+  for (const [index, entry] of (file.permissions ?? []).entries()) {
+    explained(label("permissions", index, textMember(entry, "path")), () => loadPermission(state, entry));
+  }
+}
+
+function parseFile(fileText: string): Json {
+  try {
+    // Some editors start a file with a byte order mark.
+    return parseJson(fileText.replace(/^\uFEFF/, ""), nestingAroundValue);
+  } catch (error) {
+    throw error instanceof JsonError ? new Fault(`It ${error.message}.`) : error;
+  }
+}
+
+function loadVersion({ credentials }: ServerState, json: Json, caNames: ReadonlyMap<string, string>): void {
+  const entry = readEntry(versionMembers, json);
+  const name = validName(entry.name);
+  const type = knownType(entry.type);
+  if (!type) throw new Fault(`"type" must be one of ${credentialTypes.join(", ")}.`);
+  const otherType = credentials.named(name)?.type ?? type;
+  if (otherType !== type) throw new Fault(`It is a ${type}, but a later entry of the same name is a ${otherType}.`);
+  if (entry.transitional && type !== "certificate") throw new Fault("Only a certificate can be transitional.");
+
+  const findCa = (caName: string) => {
+    const ca = credentials.named(caName)?.active;
+    if (!ca?.certificate) throw new Fault('"ca_name" must name a certificate that comes later in the list.');
+    return { name: ca.credential.name, certificate: certificateOf(ca) };
+  };
+  let content: Content;
+  if (type === "certificate") {
+    const { value, certificate } = validCertificate(name, entry.value, findCa);
+    const caName = certificate.caName ?? caNames.get(firstPemBlock(textMember(value, "ca")));
+    const { self_signed: selfSigned = certificate.selfSigned, generated = false } = entry;
+    content = { type, value, certificate: { ...certificate, caName, selfSigned, generated } };
+  } else {
+    // A recorded hash is kept, since hashing again would draw another salt.
+    const hash = (password: string) => textMember(entry.value ?? null, "password_hash") ?? sha512Crypt(password);
+    content = { type, value: validValue(type, entry.value, hash) };
+  }
+  credentials.write(name, content, {
+    id: unusedUuid("id", entry.id, (id) => credentials.version(id)),
+    createdAt: validTime(entry.version_created_at),
+    metadata: validMetadata(entry.metadata),
+    transitional: entry.transitional,
+  });
+}
+
+function loadPermission({ permissions }: ServerState, json: Json): void {
+  const entry = readEntry(permissionMembers, json);
+  const grant = validGrant(entry);
+  if (permissions.find(grant.actor, grant.path)) throw new Fault("This actor already has an entry for this path.");
+  permissions.add(
+    grant,
+    unusedUuid("uuid", entry.uuid, (uuid) => permissions.withUuid(uuid)),
+  );
+}
+
+/** Replies never name a certificate's signer, so it is recognised by its PEM. */
+function namesByCertificate(entries: Json[]): Map<string, string> {
+  const names = new Map<string, string>();
+  for (const entry of entries.filter(isJsonObject)) {
+    const pem = firstPemBlock(textMember(entry.value ?? null, "certificate"));
+    const name = textMember(entry, "name");
+    if (pem && name && knownType(entry.type) === "certificate") names.set(pem, withLeadingSlash(name));
+  }
+  return names;
+}
+
+function firstPemBlock(pem: string | null): string {
+  return pem?.split("-----END")[0]?.trim() ?? "";
+}
+
+/** Unlike a request's author, a file's is told which member is wrong. */
+function readEntry<Members extends v.ObjectEntries>(members: Members, json: Json) {
+  if (!isJsonObject(json)) throw new Fault("It must be a JSON object.");
+  for (const [key, member] of Object.entries(json)) {
+    const schema = Object.hasOwn(members, key) ? members[key] : undefined;
+    if (!schema) throw new Fault(`${JSON.stringify(key)} is not one of its keys (${Object.keys(members).join(", ")}).`);
+    if (!v.is(schema, member)) throw new Fault(`"${key}" has the wrong JSON type.`);
+  }
+  return readObject(members, json);
+}
+
+function unusedUuid(key: string, given: string | undefined, find: (uuid: string) => unknown): string | undefined {
+  if (given === undefined) return undefined;
+  if (!isUuid(given)) throw new Fault(`"${key}" must be a UUID, or be left out.`);
+  if (find(given)) throw new Fault(`Another entry has the same "${key}".`);
+  return given.toLowerCase();
+}
+
+function validTime(given: string | undefined): number | undefined {
+  if (given === undefined) return undefined;
+  const time = /^\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)$/.test(given) ? Date.parse(given) : Number.NaN;
+  if (Number.isNaN(time)) throw new Fault('"version_created_at" must look like 2030-01-02T03:04:05Z, or be left out.');
+  return time;
+}
+
+function label(list: string, index: number, name: string | null): string {
+  return `${list}[${index}]${name ? ` (${JSON.stringify(name)})` : ""}`;
+}
+
+function explained<Result>(place: string, step: () => Result): Result {
+  try {
+    return step();
+  } catch (error) {
+    if (!(error instanceof Fault || error instanceof ApiError)) throw error;
+    // The API's own advice is about requests, so it is dropped.
+    const cause =
+      error.message === errors.malformed().message
+        ? '"value" does not have the shape that its type needs.'
+        : error.message.replace(/ Please .*/, "").replace(/^The request includes/, '"value" includes');
+    throw new Error(`Cannot load ${place}: ${cause.replace(/\.?$/, ".")} Correct the file and start the server again.`);
+  }
+}
