@@ -89,7 +89,7 @@ export const errors = {
   caAndCaName: () => invalid(`Only one of the values 'ca_name' and 'ca' may be provided. ${update}`),
   notSignedBy: (key: "ca" | "ca_name") =>
     invalid(`The provided certificate was not signed by the CA specified in the '${key}' property.`),
-  malformedKey: () => invalid("Private key is malformed. Keys must be unencrypted PEM-encoded RSA keys."),
+  malformedKey: () => invalid("Private key is malformed."),
   mismatchedKey: () => invalid("The provided certificate does not match the private key."),
 
   // Generating
