@@ -1,0 +1,125 @@
+import { describeCrash, log } from "../plugin/log.js";
+import type { Call, Described, Provider, Reader, Resource, Stored } from "./definitions.js";
+import { DiagnosticError, Diagnostics } from "./diagnostics.js";
+import { appliedState, type Overrides, pending, plannedState, withoutWriteOnly } from "./plan-rules.js";
+import type { Schema } from "./schema.js";
+import { validateAttributes } from "./validate.js";
+import { isWhollyKnown, mapValues, type ObjectValue } from "./values.js";
+
+/** A resource as the host holds it. A null state means that there is none. */
+export interface Instance {
+  state: ObjectValue | null;
+  notes: unknown;
+}
+
+// Handlers are typed by their own schema, which the core cannot see; the codec checks each result against it.
+const asValues = (result: object | undefined) => (result ?? {}) as Overrides;
+
+const trace: Call["trace"] = (message, fields) => log("debug", message, fields);
+
+/** The provider's life cycle, free of any wire format. */
+export class Core<Session> {
+  #session: Session | undefined;
+  #run = new AbortController();
+
+  constructor(readonly provider: Provider<Session>) {}
+
+  /** Runs one call. Whatever it throws becomes a diagnostic here, and nowhere else. */
+  async run<T>(work: (call: Call) => T | Promise<T>): Promise<{ result?: T; report: Diagnostics }> {
+    const report = new Diagnostics();
+    try {
+      return { result: await work({ signal: this.#run.signal, report, trace }), report };
+    } catch (error) {
+      const { summary, detail, path } = this.#explain(error);
+      report.error(summary, detail, path);
+      return { report };
+    }
+  }
+
+  stop(): void {
+    log("info", "Stopping the calls in flight");
+    this.#run.abort();
+  }
+
+  validate(definition: Described, config: ObjectValue, report: Diagnostics): boolean {
+    validateAttributes(definition.schema, config, report);
+    if (!report.failed) definition.validate?.(pending(config), report);
+    return !report.failed;
+  }
+
+  async configure(config: ObjectValue, call: Call): Promise<void> {
+    // A plugin that is being debugged outlives the run that stopped it.
+    if (this.#run.signal.aborted) this.#run = new AbortController();
+    if (!this.validate(this.provider, config, call.report)) return;
+    this.#session = await this.provider.configure(pending(config), { ...call, signal: this.#run.signal });
+  }
+
+  async readDataSource(reader: Reader<Session>, config: ObjectValue, call: Call): Promise<ObjectValue | null> {
+    if (!this.validate(reader, config, call.report)) return null;
+    const computed = asValues(await reader.read(config, this.#withSession(call)));
+    return mapValues(config, (configured, name) => computed[name] ?? configured);
+  }
+
+  /** Unlike a data source, an ephemeral resource must echo its configured arguments exactly. */
+  async openEphemeral(reader: Reader<Session>, config: ObjectValue, call: Call): Promise<ObjectValue | null> {
+    if (!isWhollyKnown(config)) return plannedState(reader.schema, config, null, {});
+    const result = await this.readDataSource(reader, config, call);
+    return result && mapValues(result, (value, name) => config[name] ?? value);
+  }
+
+  async refresh(resource: Resource<Session>, stored: Stored<Schema>, call: Call): Promise<Instance> {
+    const fresh = await resource.refresh(stored, this.#withSession(call));
+    return { state: fresh && withoutWriteOnly(resource.schema, asValues(fresh.state)), notes: fresh?.notes };
+  }
+
+  async plan(resource: Resource<Session>, config: ObjectValue | null, prior: Instance, call: Call) {
+    if (!config || !this.validate(resource, config, call.report))
+      return { state: null, notes: prior.notes, replace: [] };
+    const stored = prior.state && { state: prior.state, notes: prior.notes };
+    const plan = await resource.plan(pending(config), stored, this.#withSession(call));
+    return {
+      state: plannedState(resource.schema, config, prior.state, asValues(plan.computed)),
+      notes: plan.notes ?? prior.notes,
+      replace: plan.replace ?? [],
+    };
+  }
+
+  async apply(
+    resource: Resource<Session>,
+    change: { config: ObjectValue | null; planned: ObjectValue | null; prior: Instance },
+    call: Call,
+  ): Promise<Instance> {
+    const { config, planned, prior } = change;
+    const stored = prior.state && { state: prior.state, notes: prior.notes };
+    if (!config || !planned) {
+      if (stored) await resource.delete(stored, this.#withSession(call));
+      return { state: null, notes: undefined };
+    }
+    const view = { config, planned: pending(planned) };
+    const { computed, notes } = await (stored
+      ? resource.update(view, stored, this.#withSession(call))
+      : resource.create(view, this.#withSession(call)));
+    return { state: appliedState(planned, asValues(computed)), notes };
+  }
+
+  async import(resource: Resource<Session>, id: string, call: Call): Promise<Instance> {
+    const { computed, notes } = await resource.import(id, this.#withSession(call));
+    return { state: withoutWriteOnly(resource.schema, asValues(computed)), notes };
+  }
+
+  #withSession(call: Call): Call & Session {
+    if (this.#session) return { ...call, ...this.#session };
+    throw new DiagnosticError("Provider not configured", "Correct the provider's earlier error, then run again.");
+  }
+
+  #explain(error: unknown): DiagnosticError {
+    const explained = error instanceof DiagnosticError ? error : this.provider.explain(error);
+    if (explained) return explained;
+    if (this.#run.signal.aborted)
+      return new DiagnosticError("Interrupted", "The run was stopped before this call finished.");
+    return new DiagnosticError(
+      "Bug in the provider",
+      `Please report this. The error's message is withheld in case it quotes a secret.\n\n${describeCrash(error)}`,
+    );
+  }
+}

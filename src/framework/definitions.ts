@@ -1,0 +1,71 @@
+import type { DiagnosticError, Diagnostics } from "./diagnostics.js";
+import type { Computed, Config, Pending, Schema, State } from "./schema.js";
+
+export interface Call {
+  /** Fires when the user interrupts the run. */
+  signal: AbortSignal;
+  report: Diagnostics;
+  /** Writes to the host's log at debug level. Fields must hold no secret. */
+  trace(message: string, fields: Record<string, string | number>): void;
+}
+
+export interface Described<S extends Schema = Schema> {
+  name: string;
+  description: string;
+  schema: S;
+  /** Rules that span attributes. Called only if each attribute passed its own. */
+  validate?(config: Pending<Config<S>>, report: Diagnostics): void;
+}
+
+/** A data source or an ephemeral resource. `Session` is what the provider's `configure` returned. */
+export interface Reader<Session, S extends Schema = Schema> extends Described<S> {
+  read(config: Config<S>, call: Call & Session): Promise<Computed<S>>;
+}
+
+/** A resource's attributes, with the notes that the host keeps for it out of the user's sight. */
+export interface Stored<S extends Schema> {
+  state: State<S>;
+  /** Any JSON. It comes back from a file, so it is to be validated. */
+  notes?: unknown;
+}
+
+export interface Plan<S extends Schema> {
+  /** Computed attributes left out keep their prior value, or are unknown in a new resource. */
+  computed?: Partial<Pending<State<S>>>;
+  replace?: string[];
+  /** Passed to `update`. Defaults to the prior notes. */
+  notes?: unknown;
+}
+
+export interface Change<S extends Schema> {
+  config: Config<S>;
+  planned: Pending<State<S>>;
+}
+
+/** Values for the attributes that the plan left unknown; the others stay as planned. */
+export interface Applied<S extends Schema> {
+  computed: Partial<State<S>>;
+  notes?: unknown;
+}
+
+export interface Resource<Session, S extends Schema = Schema> extends Described<S> {
+  /** Returns null if the object is gone. */
+  refresh(stored: Stored<S>, call: Call & Session): Promise<Stored<S> | null>;
+  /** Runs again at apply, and must then agree with every value it planned as known: it may not read the clock. */
+  plan(config: Pending<Config<S>>, prior: Stored<S> | null, call: Call & Session): Promise<Plan<S>>;
+  create(change: Change<S>, call: Call & Session): Promise<Applied<S>>;
+  /** If it throws, the prior state is kept, so the next plan shows the work again. */
+  update(change: Change<S>, prior: Stored<S>, call: Call & Session): Promise<Applied<S>>;
+  delete(prior: Stored<S>, call: Call & Session): Promise<void>;
+  /** The host refreshes the result straight away. */
+  import(id: string, call: Call & Session): Promise<Applied<S>>;
+}
+
+export interface Provider<Session, S extends Schema = Schema> extends Described<S> {
+  configure(config: Pending<Config<S>>, call: Call): Promise<Session>;
+  /** Words the provider's own errors for the user. Any other error is reported as a bug, without its message. */
+  explain(error: unknown): DiagnosticError | undefined;
+  dataSources: readonly Reader<Session>[];
+  ephemeralResources: readonly Reader<Session>[];
+  resources: readonly Resource<Session>[];
+}

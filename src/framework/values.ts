@@ -1,0 +1,61 @@
+import { isSafeNumber } from "lossless-json";
+
+/** A Terraform type, in the JSON form that the protocol uses. */
+export type Type =
+  | "string"
+  | "number"
+  | "bool"
+  | "dynamic"
+  | readonly ["list" | "set" | "map", Type]
+  | readonly ["object", { readonly [name: string]: Type }]
+  | readonly ["tuple", readonly Type[]];
+
+/** A value that the host will only know at apply. Null is different: it is known to be unset. */
+export const unknown: unique symbol = Symbol("unknown");
+export type Unknown = typeof unknown;
+
+/** A number that a double would round. */
+export class Decimal {
+  constructor(readonly text: string) {}
+}
+
+/** The value of a `dynamic` attribute, which brings its own type. */
+export class Dynamic {
+  constructor(
+    readonly type: Type,
+    readonly value: Value,
+  ) {}
+}
+
+export type Value = null | Unknown | string | boolean | number | Decimal | Dynamic | readonly Value[] | ObjectValue;
+export type ObjectValue = { readonly [name: string]: Value };
+
+/** An attribute's name, a map's key or a list's index. */
+export type Step = string | { key: string } | number;
+export type Path = readonly Step[];
+
+export function numberFromText(text: string): number | Decimal {
+  return isSafeNumber(text) ? Number(text) : new Decimal(text);
+}
+
+export function isList(value: unknown): value is readonly Value[] {
+  return Array.isArray(value);
+}
+
+export function isObject(value: unknown): value is ObjectValue {
+  return typeof value === "object" && value !== null && Object.getPrototypeOf(value) === Object.prototype;
+}
+
+export function isWhollyKnown(value: Value): boolean {
+  if (value instanceof Dynamic) return isWhollyKnown(value.value);
+  if (isList(value) || isObject(value)) return Object.values(value).every(isWhollyKnown);
+  return value !== unknown;
+}
+
+/** Maps a record's values. Any key is safe, `__proto__` included. */
+export function mapValues<In, Out>(
+  record: { readonly [key: string]: In },
+  convert: (value: In, key: string) => Out,
+): { [key: string]: Out } {
+  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, convert(value, key)]));
+}
