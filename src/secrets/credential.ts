@@ -1,4 +1,4 @@
-import { isJsonObject, type Json, type JsonObject } from "./json.js";
+import { isJsonObject, type Json, type JsonObject, stringifyJson } from "./json.js";
 import type { Plaintext } from "./plaintext.js";
 
 export const credentialTypes = ["value", "password", "user", "json", "certificate", "rsa", "ssh"] as const;
@@ -21,6 +21,24 @@ export interface VersionInfo {
 
 export interface SecretVersion extends Credential, VersionInfo {
   readonly metadata: JsonObject | null;
+  /** The key under which the store keeps a string value, if it is not `value`. */
+  readonly field?: string;
+}
+
+/** The value as a document: a bare string is wrapped in an object. */
+export function documentOf({ value, field = "value" }: Credential & { field?: string }): Json {
+  const stored = value.reveal();
+  return typeof stored === "string" ? { [field]: stored } : stored;
+}
+
+/** Metadata as the map of strings that both stores can hold. Other values become JSON text. */
+export function metadataText(metadata: JsonObject | null): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(metadata ?? {}).map(([key, value]) => [
+      key,
+      typeof value === "string" ? value : stringifyJson(value),
+    ]),
+  );
 }
 
 export function withLeadingSlash(name: string): string {

@@ -1,4 +1,4 @@
-import { isSafeNumber, parse } from "lossless-json";
+import { compareNumber, parse } from "lossless-json";
 
 /** A JSON number that a double would round, kept as it was written. */
 export class ExactNumber {
@@ -18,7 +18,8 @@ export function isJsonObject(value: Json | undefined): value is JsonObject {
 }
 
 export function parseNumber(text: string): number | ExactNumber {
-  return isSafeNumber(text) ? Number(text) : new ExactNumber(text);
+  const double = Number(text);
+  return Number.isFinite(double) && compareNumber(text, String(double)) === 0 ? double : new ExactNumber(text);
 }
 
 /** Parses without rounding. `envelopeDepth` is the nesting that a server's reply adds around a secret. */

@@ -1,0 +1,38 @@
+export type HttpFault =
+  | "unreachable"
+  | "untrusted"
+  | "handshake"
+  | "interrupted"
+  | "timeout"
+  | "too_large"
+  | "redirect"
+  | "proxy"
+  | "bad_request";
+
+/** Carries only text of our own and the system's error code: a foreign error can hold the whole request. */
+export class HttpError extends Error {
+  constructor(
+    readonly fault: HttpFault,
+    readonly origin: string,
+    readonly reason: string,
+  ) {
+    super(`${origin}: ${reason}`);
+  }
+}
+
+const unreachableCodes = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH|EADDRNOTAVAIL)$/;
+const untrustedCodes = /^(CERT_|UNABLE_TO_|SELF_SIGNED_|DEPTH_ZERO_|INVALID_(CA|PURPOSE)|ERR_TLS_CERT_)/;
+
+export function errorCode(error: unknown): string {
+  return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : "no error code";
+}
+
+export function fromSystemError(error: unknown, origin: string): HttpError {
+  if (error instanceof HttpError) return error;
+  const code = errorCode(error);
+  if (unreachableCodes.test(code)) return new HttpError("unreachable", origin, code);
+  if (untrustedCodes.test(code)) return new HttpError("untrusted", origin, code);
+  if (/^(EPROTO|ERR_SSL_|ERR_OSSL_)/.test(code)) return new HttpError("handshake", origin, code);
+  if (/^ERR_(INVALID|UNESCAPED)/.test(code)) return new HttpError("bad_request", origin, code);
+  return new HttpError("interrupted", origin, code);
+}

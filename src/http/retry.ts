@@ -1,0 +1,35 @@
+import { HttpError } from "./errors.js";
+import type { Reply } from "./exchange.js";
+
+export type Outcome = Reply | HttpError;
+
+const maxAttempts = 10;
+// A server that has never answered is more likely misspelt or off than restarting.
+const maxAttemptsAtFirstContact = 3;
+
+export function isTransientStatus({ status }: Reply): boolean {
+  return [408, 412, 429, 500, 502, 503, 504].includes(status);
+}
+
+export function isTransientError({ fault }: HttpError): boolean {
+  return fault === "unreachable" || fault === "interrupted" || fault === "timeout";
+}
+
+/** Whether the failure speaks of the whole server rather than of one request. */
+export function isOutage(outcome: Outcome): boolean {
+  return outcome instanceof HttpError ? isTransientError(outcome) : [502, 503, 504].includes(outcome.status);
+}
+
+/** Milliseconds to wait after a failed attempt, counted from 1, or undefined to give up. */
+export function retryDelay(outcome: Outcome, attempt: number, everAnswered: boolean): number | undefined {
+  const neverReached = outcome instanceof HttpError && outcome.fault === "unreachable" && !everAnswered;
+  if (attempt >= (neverReached ? maxAttemptsAtFirstContact : maxAttempts)) return undefined;
+  const ceiling = Math.min(100 * 2 ** attempt, 4000);
+  const jittered = ceiling * (0.5 + Math.random() / 2);
+  return jittered + (outcome instanceof HttpError ? 0 : retryAfter(outcome.headers["retry-after"]));
+}
+
+function retryAfter(header = ""): number {
+  const milliseconds = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
+  return Math.max(milliseconds || 0, 0);
+}

@@ -1,0 +1,123 @@
+import { setMaxListeners } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { createAgents, type TlsSettings } from "./agents.js";
+import { HttpError } from "./errors.js";
+import { exchange, type Message, type Reply } from "./exchange.js";
+import { isOutage, isTransientError, isTransientStatus, type Outcome, retryDelay } from "./retry.js";
+
+export type Trace = (message: string, fields: Record<string, string | number>) => void;
+
+export interface TransportSettings {
+  tls: TlsSettings;
+  /** The deadline for one request, all its attempts included. */
+  timeoutMilliseconds: number;
+  /** Ends every request in flight, and all later ones. */
+  signal: AbortSignal;
+  maxReplyBytes?: number;
+  trace?: Trace | undefined;
+}
+
+export interface Request extends Message {
+  /** Runs before each repeat. A write that may have landed looks for itself here, and returns what it found. */
+  beforeRepeat?: (() => Promise<Reply | undefined>) | undefined;
+  /** Marks a reply that a repeat would not change, whatever its status. */
+  isFinal?: (reply: Reply) => boolean;
+  /** Follows a 307 to another https origin, credentials included, as Vault's standby nodes need. */
+  followsStandby?: boolean;
+}
+
+const defaultMaxReplyBytes = 64 * 2 ** 20;
+const maxRedirects = 3;
+const outageMemoryMilliseconds = 30_000;
+
+/** HTTP with keep-alive, deadlines and retries. Whatever it is given may be sent more than once. */
+export class Transport {
+  readonly #settings: TransportSettings;
+  readonly #agents: ReturnType<typeof createAgents>;
+  readonly #lastAnswer = new Map<string, number>();
+  readonly #outages = new Map<string, { outcome: Outcome; until: number }>();
+
+  constructor(settings: TransportSettings) {
+    this.#settings = settings;
+    this.#agents = createAgents(settings.tls);
+    setMaxListeners(0, settings.signal);
+  }
+
+  /** Resolves with the last reply, whatever its status. */
+  async send(request: Request): Promise<Reply> {
+    const outage = this.#outages.get(request.url.origin);
+    // Without this, each of a plan's reads would wait out the same dead server in turn.
+    const outcome = outage && performance.now() < outage.until ? outage.outcome : await this.#persist(request);
+    if (outcome instanceof HttpError) throw outcome;
+    return outcome;
+  }
+
+  close(): void {
+    this.#agents.close();
+  }
+
+  async #persist(request: Request): Promise<Outcome> {
+    const { timeoutMilliseconds, signal } = this.#settings;
+    const { origin } = request.url;
+    const started = performance.now();
+    const remaining = () => Math.max(1, started + timeoutMilliseconds - performance.now());
+    // A hung attempt must leave time for another. Writes get longer, since a server may be generating a key.
+    let patience = timeoutMilliseconds / (request.method === "GET" ? 4 : 2);
+
+    for (let attempt = 1; ; attempt++) {
+      const outcome = await this.#attempt(request, Math.min(patience, remaining()));
+      if (!isOutage(outcome) && !(outcome instanceof HttpError)) this.#lastAnswer.set(origin, performance.now());
+      const transient =
+        outcome instanceof HttpError
+          ? isTransientError(outcome)
+          : isTransientStatus(outcome) && !request.isFinal?.(outcome);
+      if (!transient) return outcome;
+      if (outcome instanceof HttpError && outcome.fault === "timeout") patience = timeoutMilliseconds;
+
+      const delay = retryDelay(outcome, attempt, this.#lastAnswer.has(origin));
+      const givingUp = delay === undefined || delay >= remaining();
+      if (givingUp && isOutage(outcome) && (this.#lastAnswer.get(origin) ?? 0) < started) {
+        this.#outages.set(origin, { outcome, until: performance.now() + outageMemoryMilliseconds });
+        return outcome;
+      }
+      if (!givingUp) await sleep(delay, undefined, { signal });
+      const landed = await request.beforeRepeat?.();
+      if (landed || givingUp) return landed ?? outcome;
+    }
+  }
+
+  async #attempt(request: Request, milliseconds: number): Promise<Outcome> {
+    const { signal, maxReplyBytes = defaultMaxReplyBytes, trace } = this.#settings;
+    const started = performance.now();
+    let { url } = request;
+    const record = (result: string | number) => {
+      const took = Math.round(performance.now() - started);
+      trace?.("HTTP request", { method: request.method, url: url.href, result, milliseconds: took });
+    };
+    try {
+      for (let redirects = 0; ; redirects++) {
+        signal.throwIfAborted();
+        const limits = { milliseconds: started + milliseconds - performance.now(), maxReplyBytes, signal };
+        const reply = await exchange(this.#agents.for(url), { ...request, url }, limits);
+        record(reply.status);
+        if (![301, 302, 303, 307, 308].includes(reply.status)) return reply;
+        if (redirects === maxRedirects) throw new HttpError("redirect", url.origin, "in a loop");
+        url = redirectTarget(request, url, reply);
+      }
+    } catch (error) {
+      if (!(error instanceof HttpError)) throw error;
+      record(error.reason);
+      return error;
+    }
+  }
+}
+
+/** Every request carries a credential, so a redirect that would take it elsewhere is refused, not stripped. */
+function redirectTarget({ method, followsStandby }: Request, from: URL, { status, headers }: Reply): URL {
+  const target = headers.location ? URL.parse(headers.location, from.href) : null;
+  if (!target) throw new HttpError("redirect", from.origin, "to no valid address");
+  const keepsMethod = method === "GET" || status === 307 || status === 308;
+  const isStandby = followsStandby && status === 307 && target.protocol === "https:";
+  if (keepsMethod && (target.origin === from.origin || isStandby)) return target;
+  throw new HttpError("redirect", from.origin, `to ${target.origin}`);
+}

@@ -1,0 +1,24 @@
+const day = 86_400_000;
+const unitMilliseconds: Record<string, number> = {
+  y: 365 * day,
+  w: 7 * day,
+  d: day,
+  h: 3_600_000,
+  m: 60_000,
+  s: 1000,
+  ms: 1,
+};
+const longest = 1000 * 365 * day;
+
+export const durationHelp =
+  'Write whole numbers with the units y, w, d, h, m (minutes), s or ms, such as "90d" or "1h30m", up to 1000y.';
+
+/** Milliseconds, or undefined if the text is no duration. */
+export function parseDuration(text: string): number | undefined {
+  if (!/^(\d{1,15}(ms|[ywdhms])){1,7}$/.test(text)) return undefined;
+  let total = 0;
+  for (const [, count, unit = ""] of text.matchAll(/(\d+)(ms|[ywdhms])/g)) {
+    total += Number(count) * (unitMilliseconds[unit] ?? 0);
+  }
+  return total <= longest ? total : undefined;
+}

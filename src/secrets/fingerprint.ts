@@ -1,0 +1,26 @@
+import { createHash, createHmac } from "node:crypto";
+import { canonicalJson, givenValue } from "./canonical.js";
+import type { SecretVersion } from "./credential.js";
+import type { Plaintext } from "./plaintext.js";
+
+// Users' state holds these formats. Frozen vectors pin them; docs/fingerprints.md specifies them.
+
+export type Fingerprinter = (version: SecretVersion) => string;
+
+export const minimumKeyLength = 32;
+
+/** Covers no bit of the secret, since any unkeyed hash of a weak one can be guessed. */
+export const versionFingerprint: Fingerprinter = ({ id }) =>
+  `version-sha256:${createHash("sha256").update(`credhub-tf version 1\n${id}`).digest("hex")}`;
+
+export function hmacFingerprinter(key: Plaintext<string>): Fingerprinter {
+  return (version) => {
+    const subject = canonicalJson([version.name, version.type, givenValue(version)]);
+    return `hmac-sha256:${createHmac("sha256", key.reveal()).update(`credhub-tf value 1\n${subject}`).digest("hex")}`;
+  };
+}
+
+/** From 1 to 2^31 - 1: `*_wo_version` arguments take 32-bit integers, and many read 0 as unset. */
+export function revisionOf(fingerprint: string): number {
+  return (createHash("sha256").update(fingerprint).digest().readUInt32BE() % (2 ** 31 - 1)) + 1;
+}

@@ -1,0 +1,17 @@
+/** Escapes whatever could move a terminal's cursor or reorder its text. */
+export function printable(text: string): string {
+  return text.replace(
+    /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}
+
+/** A name or path as it appears in a message. */
+export function quoted(text: string): string {
+  return `"${printable(text.length > 300 ? `${text.slice(0, 300)}…` : text)}"`;
+}
+
+/** RFC 3339 in whole seconds. */
+export function timestamp(milliseconds: number): string {
+  return new Date(milliseconds).toISOString().replace(/\.\d+Z$/, "Z");
+}

@@ -1,0 +1,103 @@
+import type * as v from "valibot";
+import type { Reply } from "../../http/exchange.js";
+import { type Request, Transport } from "../../http/transport.js";
+import { type Json, stringifyJson } from "../../secrets/json.js";
+import { parseCertificates } from "../../secrets/public-parts.js";
+import type { Lifetime } from "../factory.js";
+import { connectionError, parseReply } from "../replies.js";
+import type { Session } from "../session.js";
+import type { Identity } from "../store.js";
+import { failure } from "./failures.js";
+import type { CredhubSettings } from "./settings.js";
+import { actorOf, type UaaToken, uaaSession } from "./uaa.js";
+
+export interface ApiCall {
+  method?: string;
+  path: string;
+  query?: Record<string, string>;
+  body?: Json;
+  /** What the call is about, for messages: `The secret "/a"`. */
+  subject: string;
+  /** For a write that may have landed: returns the body that its reply would have had, if it did. */
+  readBack?: () => Promise<Json | undefined>;
+}
+
+const settingNames = {
+  product: "CredHub",
+  address: "credhub_server or CREDHUB_SERVER",
+  authorities: "ca_cert or CREDHUB_CA_CERT",
+  timeout: "timeout or CREDHUB_HTTP_TIMEOUT",
+};
+
+/** Authenticated calls to one CredHub. */
+export class CredhubClient {
+  readonly #settings: CredhubSettings;
+  readonly #transport: Transport;
+  readonly #session: Session<UaaToken> | undefined;
+
+  constructor(settings: CredhubSettings, lifetime: Lifetime) {
+    const { origin, login, tls, timeoutMilliseconds } = settings;
+    const client = login.method === "mutual_tls" ? login.certificate.reveal() : undefined;
+    this.#settings = settings;
+    this.#transport = new Transport({ tls: { ...tls, client }, timeoutMilliseconds, ...lifetime });
+    this.#session =
+      login.method === "mutual_tls" ? undefined : uaaSession(origin, login, (request) => this.#send(request));
+  }
+
+  async connect(): Promise<void> {
+    const { method } = this.#settings.login;
+    // A grant proves an identity. A certificate or a saved token is only proven by using it.
+    if (method === "mutual_tls" || method === "saved_login")
+      await this.send({ path: "/version", subject: "The server's version" });
+    else await this.#session?.token();
+  }
+
+  async identity(): Promise<Identity> {
+    const { origin, login } = this.#settings;
+    await this.connect();
+    const token = await this.#session?.token();
+    const subject = login.method === "mutual_tls" ? parseCertificates(login.certificate.reveal().cert)[0]?.subject : "";
+    const actor = token ? actorOf(token) : `mtls-app:${/OU=app:([0-9a-f-]+)/.exec(subject ?? "")?.[1]}`;
+    return { address: origin, method: login.method, actor, policies: [] };
+  }
+
+  async json<S extends v.GenericSchema>(schema: S, call: ApiCall): Promise<v.InferOutput<S>> {
+    return parseReply(schema, await this.send(call), this.#settings.origin);
+  }
+
+  /** Resolves only with a success. */
+  async send({ method = "GET", path, query, body, subject, readBack }: ApiCall): Promise<Reply> {
+    const { origin } = this.#settings;
+    const request: Request = {
+      method,
+      url: new URL(query ? `${path}?${new URLSearchParams(query)}` : path, origin),
+      body: body === undefined ? undefined : stringifyJson(body),
+      isFinal: (reply) => reply.body.includes("read only mode"),
+      async beforeRepeat() {
+        const landed = await readBack?.();
+        return landed === undefined
+          ? undefined
+          : { status: 200, headers: {}, body: Buffer.from(stringifyJson(landed)) };
+      },
+    };
+
+    for (let renewals = 0; ; renewals++) {
+      const token = await this.#session?.token();
+      const authorization = token ? { authorization: `Bearer ${token.value.reveal()}` } : undefined;
+      const reply = await this.#send({ ...request, headers: { "content-type": "application/json", ...authorization } });
+      if (reply.status < 300) return reply;
+      if (reply.status !== 401 || !token || renewals === 2) throw failure(reply, subject, origin);
+      this.#session?.expire(token);
+    }
+  }
+
+  close(): void {
+    this.#transport.close();
+  }
+
+  #send(request: Request): Promise<Reply> {
+    return this.#transport.send(request).catch((error: unknown) => {
+      throw connectionError(error, settingNames);
+    });
+  }
+}

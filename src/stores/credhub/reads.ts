@@ -1,0 +1,78 @@
+import * as v from "valibot";
+import { withLeadingSlash } from "../../secrets/credential.js";
+import { quoted } from "../../secrets/text.js";
+import { StoreError } from "../errors.js";
+import type { Store } from "../store.js";
+import type { CredhubClient } from "./client.js";
+import { isUuid, toVersion, versionReply, versionsReply } from "./versions.js";
+
+const findReply = v.object({ credentials: v.array(v.object({ name: v.string() })) });
+
+export const secretSubject = (name: string) => `The secret ${quoted(withLeadingSlash(name))}`;
+
+/** The server's order is the only true one: it sorts by milliseconds but shows whole seconds. */
+export async function fetchVersions(client: CredhubClient, name: string, query: Record<string, string>) {
+  const call = {
+    path: "/api/v1/data",
+    query: { name: withLeadingSlash(name), ...query },
+    subject: secretSubject(name),
+  };
+  return (await client.json(versionsReply, call)).data;
+}
+
+export function credhubReads(
+  client: CredhubClient,
+): Pick<Store, "read" | "readVersion" | "readBack" | "history" | "list"> {
+  return {
+    async read(name) {
+      // Not `versions=1`, which gives a staged certificate, or on early servers an arbitrary version.
+      const [active, transitional] = await fetchVersions(client, name, { current: "true" });
+      return { ...toVersion(active), transitional: transitional && toVersion(transitional) };
+    },
+
+    async readVersion(id) {
+      // Not quoted: what is wired into cred_id by mistake may be a secret.
+      if (!isUuid(id))
+        throw new StoreError(
+          "refused",
+          "A CredHub version id is a UUID. Use the id attribute of a data source or resource.",
+        );
+      const call = { path: `/api/v1/data/${id.toLowerCase()}`, subject: `The version ${quoted(id)}` };
+      return toVersion(await client.json(versionReply, call));
+    },
+
+    async readBack(name, steps) {
+      const versions = await fetchVersions(client, name, { versions: String(steps + 2) });
+      // A staged version is ahead of the current one, so it is not counted.
+      const current = Math.max(
+        0,
+        versions.findIndex(({ transitional }) => !transitional),
+      );
+      const version = versions[current + steps];
+      if (version) return toVersion(version);
+      throw new StoreError(
+        "not_found",
+        `${secretSubject(name)} has ${versions.length - current - 1} earlier version(s), so none is ${steps} back. Lower versions_back, or set allow_missing.`,
+      );
+    },
+
+    async history(name, limit) {
+      const versions = await fetchVersions(client, name, limit ? { versions: String(limit) } : {});
+      const current = versions.find(({ transitional }) => !transitional);
+      return versions.map((version) => ({
+        id: version.id,
+        name: version.name,
+        createdAt: version.version_created_at,
+        status: version.transitional ? "transitional" : version === current ? "current" : "previous",
+      }));
+    },
+
+    async list(path) {
+      const prefix = withLeadingSlash(path).replace(/\/?$/, "/");
+      const call = { path: "/api/v1/data", query: { path: prefix }, subject: `The path ${quoted(prefix)}` };
+      const names = (await client.json(findReply, call)).credentials.map(({ name }) => name);
+      // The server can list a name twice, and reads `%` as a wildcard.
+      return [...new Set(names)].filter((name) => name.toLowerCase().startsWith(prefix.toLowerCase())).sort();
+    },
+  };
+}

@@ -1,0 +1,36 @@
+import { withLeadingSlash } from "../../secrets/credential.js";
+import type { StoreArguments } from "../arguments.js";
+import type { Lifetime } from "../factory.js";
+import type { Environment } from "../setting-sources.js";
+import type { Store } from "../store.js";
+import { CredhubClient } from "./client.js";
+import { credhubPermissions } from "./permissions.js";
+import { credhubReads } from "./reads.js";
+import { resolveCredhubSettings } from "./settings.js";
+import { credhubWrites, holds } from "./writes.js";
+
+function nameFault(name: string): string | undefined {
+  const full = withLeadingSlash(name);
+  if (full.length > 1024) return "CredHub names have at most 1024 characters.";
+  if (!/^[\w/.:,()[\]+-]+$/.test(full))
+    return "CredHub names hold only ASCII letters, digits and - _ / . : , ( ) [ ] +";
+  return full.endsWith("/") || full.includes("//") ? 'CredHub names neither end in "/" nor hold "//".' : undefined;
+}
+
+export function openCredhub(args: StoreArguments, environment: Environment, lifetime: Lifetime): Store {
+  const settings = resolveCredhubSettings(args, environment);
+  const client = new CredhubClient(settings, lifetime);
+  return {
+    kind: "credhub",
+    address: settings.origin,
+    connect: () => client.connect(),
+    identity: () => client.identity(),
+    nameKey: (name) => withLeadingSlash(name).toLowerCase(),
+    nameFault,
+    holds,
+    ...credhubReads(client),
+    ...credhubWrites(client),
+    permissions: credhubPermissions(client),
+    close: () => client.close(),
+  };
+}

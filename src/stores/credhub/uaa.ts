@@ -1,0 +1,111 @@
+import * as v from "valibot";
+import type { Reply } from "../../http/exchange.js";
+import type { Request } from "../../http/transport.js";
+import { Plaintext } from "../../secrets/plaintext.js";
+import { quoted } from "../../secrets/text.js";
+import { StoreError } from "../errors.js";
+import { knownPhrases, parseReply } from "../replies.js";
+import { renewalTime, Session, type Token } from "../session.js";
+import type { UaaLogin } from "./settings.js";
+
+export interface UaaToken extends Token {
+  refresh: Plaintext<string> | undefined;
+}
+
+const infoReply = v.object({ "auth-server": v.object({ url: v.pipe(v.string(), v.url()) }) });
+const tokenReply = v.object({
+  access_token: v.pipe(v.string(), v.nonEmpty()),
+  refresh_token: v.nullish(v.string()),
+  expires_in: v.optional(v.number()),
+});
+const claimsSchema = v.pipe(
+  v.string(),
+  v.parseJson(),
+  v.object({ grant_type: v.string(), client_id: v.string(), user_id: v.optional(v.string()) }),
+);
+const phrases = [
+  "invalid_client",
+  "invalid_grant",
+  "invalid_token",
+  "invalid_scope",
+  "unauthorized",
+  "Bad credentials",
+  "has been locked",
+];
+
+/** The actor that CredHub derives from a token. CredHub has no route that reports it. */
+export function actorOf(token: Token): string {
+  const payload = Buffer.from(token.value.reveal().split(".")[1] ?? "", "base64url").toString();
+  const claims = v.safeParse(claimsSchema, payload);
+  if (!claims.success)
+    throw new StoreError("bad_reply", "UAA issued a token that is no JWT. Configure the client for JWT tokens.");
+  const { grant_type, client_id, user_id } = claims.output;
+  return grant_type === "client_credentials" ? `uaa-client:${client_id}` : `uaa-user:${user_id}`;
+}
+
+export function uaaSession(
+  origin: string,
+  login: UaaLogin,
+  send: (request: Request) => Promise<Reply>,
+): Session<UaaToken> {
+  let tokenUrl: URL | undefined;
+
+  async function discover(): Promise<URL> {
+    const reply = await send({ method: "GET", url: new URL("/info", origin) });
+    if (reply.status >= 500) throw unavailable(`CredHub at ${origin}`, reply);
+    const url = new URL(`${parseReply(infoReply, reply, origin)["auth-server"].url.replace(/\/$/, "")}/oauth/token`);
+    if (url.protocol === "https:") return url;
+    throw new StoreError(
+      "login",
+      `CredHub names ${url.origin} as its UAA. Credentials are only sent over https: correct the server's configuration.`,
+    );
+  }
+
+  async function grant(fields: Record<string, string>): Promise<UaaToken | { refusal: string }> {
+    tokenUrl ??= await discover();
+    const client = { client_id: login.client.id, client_secret: login.client.secret.reveal() };
+    const reply = await send({
+      method: "POST",
+      url: tokenUrl,
+      headers: { "content-type": "application/x-www-form-urlencoded", accept: "application/json" },
+      body: new URLSearchParams({ ...fields, ...client, response_type: "token" }).toString(),
+    });
+    if ([400, 401, 403].includes(reply.status)) return { refusal: knownPhrases(reply, phrases) };
+    if (reply.status >= 300) throw unavailable(`UAA at ${tokenUrl.origin}`, reply);
+    const { access_token, refresh_token, expires_in } = parseReply(tokenReply, reply, tokenUrl.origin);
+    return {
+      value: new Plaintext(access_token),
+      refresh: refresh_token ? new Plaintext(refresh_token) : undefined,
+      renewAt: renewalTime(expires_in),
+    };
+  }
+
+  return new Session<UaaToken>(async (previous) => {
+    if (!previous && login.method === "saved_login") {
+      return { value: login.accessToken, refresh: login.refreshToken, renewAt: renewalTime(undefined) };
+    }
+    if (previous?.refresh) {
+      const refreshed = await grant({ grant_type: "refresh_token", refresh_token: previous.refresh.reveal() });
+      if ("value" in refreshed) return { ...refreshed, refresh: refreshed.refresh ?? previous.refresh };
+    }
+    if (login.method === "saved_login") {
+      throw new StoreError("login", `The credhub CLI's saved login for ${origin} has expired. Run "credhub login".`);
+    }
+    const user: Record<string, string> =
+      login.method === "password" ? { username: login.username, password: login.password.reveal() } : {};
+    const token = await grant({ grant_type: login.method, ...user });
+    if ("value" in token) return token;
+    const who = login.method === "password" ? `user ${quoted(login.username)}` : `client ${quoted(login.client.id)}`;
+    throw new StoreError(
+      "login",
+      `UAA at ${tokenUrl?.origin} refused the credentials of ${who} (${token.refusal}). Check ${login.sources}.`,
+    );
+  });
+}
+
+function unavailable(server: string, reply: Reply): StoreError {
+  return new StoreError(
+    "unavailable",
+    `${server} is not serving logins (HTTP ${reply.status}). Check the server, then run again.`,
+  );
+}

@@ -1,0 +1,31 @@
+import * as v from "valibot";
+import { credentialTypes, type SecretVersion } from "../../secrets/credential.js";
+import { isJsonObject } from "../../secrets/json.js";
+import { Plaintext } from "../../secrets/plaintext.js";
+import { anyJson } from "../replies.js";
+
+export const versionReply = v.object({
+  id: v.string(),
+  name: v.string(),
+  type: v.picklist(credentialTypes),
+  version_created_at: v.pipe(v.string(), v.isoTimestamp()),
+  metadata: v.optional(anyJson),
+  value: anyJson,
+  transitional: v.optional(v.boolean(), false),
+});
+export type VersionReply = v.InferOutput<typeof versionReply>;
+
+export const versionsReply = v.object({ data: v.tupleWithRest([versionReply], versionReply) });
+
+export function toVersion({ id, name, type, version_created_at, metadata, value }: VersionReply): SecretVersion {
+  return {
+    id,
+    name,
+    type,
+    createdAt: version_created_at,
+    metadata: isJsonObject(metadata) ? metadata : null,
+    value: new Plaintext(value),
+  };
+}
+
+export const isUuid = (text: string) => /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i.test(text);

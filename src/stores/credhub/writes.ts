@@ -1,0 +1,90 @@
+import { canonicalJson, givenValue } from "../../secrets/canonical.js";
+import { type Credential, type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
+import { isJsonObject, type JsonObject } from "../../secrets/json.js";
+import { quoted } from "../../secrets/text.js";
+import { conflict, hasCode, orMissing, StoreError } from "../errors.js";
+import type { Store, WriteOptions } from "../store.js";
+import type { CredhubClient } from "./client.js";
+import { absentOrForbidden } from "./failures.js";
+import { fetchVersions, secretSubject } from "./reads.js";
+import { toVersion, type VersionReply, versionReply } from "./versions.js";
+
+export function holds(version: SecretVersion, credential: Credential): boolean {
+  const [stored, given] = [givenValue(version), givenValue(credential)];
+  if (version.type !== credential.type) return false;
+  if (credential.type !== "certificate" || !isJsonObject(stored) || !isJsonObject(given)) {
+    return canonicalJson(stored) === canonicalJson(given);
+  }
+  // `ca_name` goes in and `ca` comes out, to which the server may append the CA's other version.
+  const caMatches = typeof given.ca !== "string" || String(stored.ca).startsWith(given.ca.trim());
+  return caMatches && stored.certificate === given.certificate && stored.private_key === given.private_key;
+}
+
+export function credhubWrites(client: CredhubClient): Pick<Store, "write" | "generate" | "delete"> {
+  const current = async (name: string) => (await orMissing(fetchVersions(client, name, { current: "true" })))?.[0];
+
+  /** CredHub has no check-and-set, so a write that races this check goes unseen. */
+  async function submit(
+    method: "PUT" | "POST",
+    name: string,
+    fields: JsonObject,
+    { replaces, metadata }: WriteOptions,
+    isOurs: (version: SecretVersion) => boolean,
+  ): Promise<VersionReply> {
+    const before = await current(name);
+    if ((before?.id ?? null) !== replaces) throw conflict(withLeadingSlash(name), replaces);
+    const hasMetadata = Object.keys(metadata ?? {}).length > 0;
+    return client.json(versionReply, {
+      method,
+      path: "/api/v1/data",
+      body: { name: withLeadingSlash(name), ...fields, ...(hasMetadata ? { metadata } : {}) },
+      subject: secretSubject(name),
+      async readBack() {
+        const after = await current(name);
+        if (!after || after.id === before?.id) return undefined;
+        if (isOurs(toVersion(after))) return { ...after, metadata: after.metadata ?? null };
+        throw conflict(withLeadingSlash(name), replaces);
+      },
+    });
+  }
+
+  /** A secret that we cannot read looks absent on every refresh, so it cannot be managed. */
+  async function confirmed(written: VersionReply, { replaces }: WriteOptions): Promise<SecretVersion> {
+    if (replaces !== null || (await current(written.name))) return toVersion(written);
+    throw new StoreError(
+      "forbidden",
+      `This identity may write ${quoted(written.name)} but not read it. Grant it "read" on that path, then import the secret.`,
+    );
+  }
+
+  return {
+    async write(name, credential, options) {
+      const fields = { type: credential.type, value: givenValue(credential) };
+      return confirmed(await submit("PUT", name, fields, options, (version) => holds(version, credential)), options);
+    },
+
+    async generate(name, { type, parameters }, options) {
+      // "Absent" may mean "not readable by us", so a first version never overwrites.
+      const fields = { type, parameters, mode: options.replaces === null ? "no-overwrite" : "overwrite" };
+      try {
+        return await confirmed(
+          await submit("POST", name, fields, options, (version) => version.type === type),
+          options,
+        );
+      } catch (error) {
+        if (!hasCode(error, "not_found") || !("ca" in parameters)) throw error;
+        throw absentOrForbidden(`The CA ${quoted(parameters.ca ?? "")}, which is to sign ${quoted(name)},`);
+      }
+    },
+
+    async delete(name) {
+      const call = { method: "DELETE", path: "/api/v1/data", query: { name: withLeadingSlash(name) } };
+      const deleted = await orMissing(client.send({ ...call, subject: secretSubject(name) }));
+      if (deleted || !(await current(name))) return;
+      throw new StoreError(
+        "forbidden",
+        `This identity may not delete ${quoted(name)}. Grant it "delete" on that path, or set on_destroy = "retain".`,
+      );
+    },
+  };
+}

@@ -1,0 +1,50 @@
+import { quoted } from "../secrets/text.js";
+
+export type StoreErrorCode =
+  | "settings"
+  | "login"
+  | "unreachable"
+  | "untrusted"
+  | "unavailable"
+  | "bad_reply"
+  | "not_found"
+  | "deleted"
+  | "destroyed"
+  | "pruned"
+  | "forbidden"
+  | "conflict"
+  | "refused"
+  | "unsupported";
+
+/** The message names the cause and the next step. It may hold a secret's name, never its value. */
+export class StoreError extends Error {
+  constructor(
+    readonly code: StoreErrorCode,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export function hasCode(error: unknown, ...codes: StoreErrorCode[]): error is StoreError {
+  return error instanceof StoreError && codes.includes(error.code);
+}
+
+/** Turns "there is no such value" into null, and lets every other failure through. */
+export async function orMissing<T>(reading: Promise<T>): Promise<T | null> {
+  try {
+    return await reading;
+  } catch (error) {
+    if (hasCode(error, "not_found", "deleted", "destroyed", "pruned")) return null;
+    throw error;
+  }
+}
+
+/** The store no longer holds the version that a write was to replace. */
+export function conflict(name: string, replaces: string | null): StoreError {
+  const cause = replaces === null ? "already exists" : "was changed by someone else after it was read";
+  return new StoreError(
+    "conflict",
+    `The secret ${quoted(name)} ${cause}, so nothing was written. Plan again to see its current version.`,
+  );
+}

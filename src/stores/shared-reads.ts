@@ -1,0 +1,56 @@
+import type { SecretVersion } from "../secrets/credential.js";
+import type { CurrentVersion, Store } from "./store.js";
+
+const maxRememberedVersions = 20_000;
+
+/**
+ * Saves requests without ever serving a stale value. Identical reads in flight share one request, and a version,
+ * being immutable, is fetched once by id. A secret's current version is asked for again each time.
+ */
+export function withSharedReads(store: Store): Store {
+  const currentInFlight = new Map<string, Promise<CurrentVersion>>();
+  const versionsInFlight = new Map<string, Promise<SecretVersion>>();
+  const versions = new Map<string, SecretVersion>();
+
+  function remember<T extends SecretVersion>(version: T): T {
+    if (versions.size >= maxRememberedVersions) versions.clear();
+    versions.set(version.id, version);
+    return version;
+  }
+
+  function share<T extends SecretVersion>(inFlight: Map<string, Promise<T>>, key: string, read: () => Promise<T>) {
+    const running = inFlight.get(key);
+    if (running) return running;
+    // A write takes the entry away, since the reply may then be older than the write.
+    const isStillShared = () => inFlight.get(key) === reading;
+    const reading: Promise<T> = read()
+      .then((version) => (isStillShared() ? remember(version) : version))
+      .finally(() => isStillShared() && inFlight.delete(key));
+    inFlight.set(key, reading);
+    return reading;
+  }
+
+  async function changing<T>(name: string, change: Promise<T>): Promise<T> {
+    try {
+      return await change;
+    } finally {
+      const key = store.nameKey(name);
+      currentInFlight.delete(key);
+      versionsInFlight.clear();
+      for (const [id, version] of versions) if (store.nameKey(version.name) === key) versions.delete(id);
+    }
+  }
+
+  const { setMetadata } = store;
+  return {
+    ...store,
+    read: (name) => share(currentInFlight, store.nameKey(name), () => store.read(name)),
+    readVersion: async (id, name) =>
+      versions.get(id) ?? share(versionsInFlight, `${id}\n${name}`, () => store.readVersion(id, name)),
+    readBack: (name, steps) => share(versionsInFlight, `\n${name}\n${steps}`, () => store.readBack(name, steps)),
+    write: (name, credential, options) => changing(name, store.write(name, credential, options)).then(remember),
+    generate: (name, recipe, options) => changing(name, store.generate(name, recipe, options)).then(remember),
+    setMetadata: setMetadata && ((name, metadata) => changing(name, setMetadata(name, metadata))),
+    delete: (name) => changing(name, store.delete(name)),
+  };
+}

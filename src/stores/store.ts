@@ -1,0 +1,85 @@
+import type { Credential, SecretVersion, VersionInfo } from "../secrets/credential.js";
+import type { JsonObject } from "../secrets/json.js";
+import type { Recipe } from "../secrets/recipe.js";
+
+export interface CurrentVersion extends SecretVersion {
+  /** The other version that is in use while a CredHub CA is being rotated. */
+  readonly transitional?: SecretVersion | undefined;
+}
+
+export interface HistoryEntry extends VersionInfo {
+  readonly status: "current" | "previous" | "transitional" | "deleted" | "destroyed";
+}
+
+export interface WriteOptions {
+  /** The version that must still be current, or null if the secret must not exist. Otherwise: `conflict`. */
+  replaces: string | null;
+  metadata: JsonObject | null;
+}
+
+export interface Identity {
+  address: string;
+  /** How we logged in, such as `client_credentials` or `approle`. */
+  method: string;
+  /** Who the store takes us for; on CredHub, the actor that permissions name. */
+  actor: string;
+  policies: string[];
+}
+
+export const operations = ["read", "write", "delete", "read_acl", "write_acl"] as const;
+
+export interface Grant {
+  path: string;
+  actor: string;
+  operations: (typeof operations)[number][];
+}
+
+export interface Permission extends Grant {
+  id: string;
+}
+
+export interface Permissions {
+  read(id: string): Promise<Permission>;
+  create(grant: Grant): Promise<Permission>;
+  update(permission: Permission): Promise<Permission>;
+  delete(id: string): Promise<void>;
+}
+
+/**
+ * A versioned secret store. Methods fail with a StoreError, or with the reason of the signal that the
+ * store was opened with. A name may lack its leading slash.
+ */
+export interface Store {
+  readonly kind: "credhub" | "vault";
+  readonly address: string;
+  /** Logs in, so that a bad login fails once and early. Other methods do so themselves when needed. */
+  connect(): Promise<void>;
+  identity(): Promise<Identity>;
+  /** Equal for two spellings of one secret's name. */
+  nameKey(name: string): string;
+  /** Why a secret cannot have this name, if it cannot. */
+  nameFault(name: string): string | undefined;
+
+  read(name: string): Promise<CurrentVersion>;
+  /** `name` lets Vault take a bare version number as the id. */
+  readVersion(id: string, name?: string): Promise<SecretVersion>;
+  /** The version `steps` before the current one. */
+  readBack(name: string, steps: number): Promise<SecretVersion>;
+  /** Newest first. */
+  history(name: string, limit?: number): Promise<HistoryEntry[]>;
+  /** Every name below a path, at any depth, sorted. */
+  list(path: string): Promise<string[]>;
+
+  /** Whether writing `credential` would store what `version` already holds. */
+  holds(version: SecretVersion, credential: Credential): boolean;
+  /** Writes one version, even if a reply is lost on the way. */
+  write(name: string, credential: Credential, options: WriteOptions): Promise<SecretVersion>;
+  generate(name: string, recipe: Recipe, options: WriteOptions): Promise<SecretVersion>;
+  /** Absent where metadata belongs to a version, and so can only change with a new one. */
+  setMetadata?: ((name: string, metadata: JsonObject) => Promise<void>) | undefined;
+  /** Removes every version. Succeeds if there is none. */
+  delete(name: string): Promise<void>;
+
+  readonly permissions?: Permissions | undefined;
+  close(): void;
+}

@@ -1,0 +1,81 @@
+import { once } from "node:events";
+import { request as plainRequest } from "node:http";
+import { createServer, request as tlsRequest } from "node:https";
+import { buffer } from "node:stream/consumers";
+import { generate } from "../../src/secrets/generators/generate.js";
+
+let issuing;
+
+export function loopbackCertificate() {
+  const parameters = { common_name: "loopback", alternative_names: ["127.0.0.1", "localhost"], is_ca: true };
+  issuing ??= generate({ type: "certificate", parameters });
+  return issuing;
+}
+
+export async function listen(t, server) {
+  const sockets = new Set();
+  server.on("connection", (socket) => sockets.add(socket));
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  t.teardown(() => {
+    server.close();
+    for (const socket of sockets) socket.destroy();
+  });
+  return server.address().port;
+}
+
+export async function tlsServer(t, handler) {
+  const { certificate, private_key } = await loopbackCertificate();
+  const server = createServer({ cert: certificate, key: private_key, keepAliveTimeout: 0 }, handler);
+  return { server, url: `https://127.0.0.1:${await listen(t, server)}`, certificate };
+}
+
+/**
+ * Stands in front of a test's store. `proxy.fault(request)` may answer `{ status, body, headers }`, or
+ * "hang", "reset" (mid-body), "lose-reply" (after the store has acted) or "lose-request".
+ */
+export async function faultProxy(t, environment) {
+  const isVault = "VAULT_ADDR" in environment;
+  const upstream = new URL(isVault ? environment.VAULT_ADDR : environment.CREDHUB_SERVER);
+  const proxy = { requests: [], connections: 0, fault: (_request) => undefined };
+
+  const { server, url, certificate } = await tlsServer(t, async (incoming, response) => {
+    const { method, headers } = incoming;
+    const body = await buffer(incoming).catch(() => undefined);
+    if (!body) return;
+    const isWrite = method !== "GET" && /\/data\b|permissions/.test(incoming.url);
+    const request = { method, url: incoming.url, headers, body: body.toString(), isWrite };
+    proxy.requests.push(request);
+    const fault = await proxy.fault(request);
+    if (fault === "hang") return;
+    if (fault === "lose-request") return response.destroy();
+    if (fault?.status) return response.writeHead(fault.status, fault.headers).end(fault.body ?? "upstream unavailable");
+
+    const send = upstream.protocol === "https:" ? tlsRequest : plainRequest;
+    const options = { method, headers, ca: environment.CREDHUB_CA_CERT ?? environment.VAULT_CACERT_BYTES };
+    send(new URL(upstream.origin + incoming.url), options, async (reply) => {
+      const replyBody = await buffer(reply).catch(() => undefined);
+      if (!replyBody || fault === "lose-reply") return response.destroy();
+      response.writeHead(reply.statusCode, reply.headers);
+      if (fault === "reset") response.write(replyBody.subarray(0, 20), () => response.destroy());
+      else response.end(replyBody);
+    })
+      .on("error", () => response.destroy())
+      .end(body);
+  });
+  server.on("connection", () => proxy.connections++);
+
+  const through = isVault
+    ? { VAULT_ADDR: url, VAULT_CACERT_BYTES: certificate }
+    : { CREDHUB_SERVER: url, CREDHUB_CA_CERT: certificate };
+  return Object.assign(proxy, { environment: { ...environment, ...through } });
+}
+
+/** A fault for the first request that matches, and none after. */
+export function onceOn(matches, fault) {
+  let spent = false;
+  return (request) => {
+    if (spent || !matches(request)) return undefined;
+    spent = true;
+    return fault;
+  };
+}

@@ -1,0 +1,32 @@
+import { createHash } from "node:crypto";
+import { unzipSync } from "fflate";
+
+/** Every form in which a secret, or a hash that a guess could be checked against, might be written. */
+function spellings(secret) {
+  const bytes = Buffer.from(secret);
+  // Inside a longer base64 text the secret can start at any of three alignments.
+  const base64 = [0, 1, 2].map((skip) => bytes.subarray(skip).toString("base64").slice(0, -4));
+  const hashes = ["sha256", "sha512"].flatMap((hash) =>
+    [secret, JSON.stringify(secret)].map((text) => createHash(hash).update(text).digest("hex")),
+  );
+  const urlSafe = base64.map((text) => text.replaceAll("+", "-").replaceAll("/", "_"));
+  return [
+    secret,
+    JSON.stringify(secret).slice(1, -1),
+    encodeURIComponent(secret),
+    bytes.toString("hex"),
+    ...base64,
+    ...urlSafe,
+    ...hashes,
+  ];
+}
+
+export function holdsSecret(content, secret) {
+  const bytes = Buffer.from(content);
+  return spellings(secret).some((spelling) => bytes.includes(spelling));
+}
+
+export const unzipped = (bytes) => Buffer.concat(Object.values(unzipSync(bytes)));
+
+/** A line from the middle of a PEM key, which stands for the key however its line ends are written. */
+export const keyCanary = (pem) => pem.split("\n")[12];

@@ -1,0 +1,70 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, dirname, join } from "node:path";
+import { cliPath, toolsBin } from "../../scripts/paths.js";
+
+const scratch = mkdtempSync(join(tmpdir(), "credhub-tf-test-"));
+process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
+
+export const temporaryFolder = () => mkdtempSync(join(scratch, "t-"));
+
+/** Nothing of the developer's own reaches a test: no store, proxy, cloud account or registry. */
+export const cleanEnvironment = {
+  PATH: [toolsBin, dirname(process.execPath), "/usr/bin", "/bin"].join(delimiter),
+  HOME: temporaryFolder(),
+  TMPDIR: scratch,
+  CHECKPOINT_DISABLE: "1",
+  AWS_EC2_METADATA_DISABLED: "true",
+  NO_COLOR: "1",
+};
+
+export function start(command, args, { env = {}, input = "", ...options } = {}) {
+  const child = spawn(command, args, { ...options, env: { ...cleanEnvironment, ...env } });
+  const result = { status: null, stdout: "", stderr: "", output: "" };
+  for (const stream of ["stdout", "stderr"]) {
+    child[stream].setEncoding("utf8").on("data", (text) => {
+      result[stream] += text;
+      result.output += text;
+    });
+  }
+  child.stdin.on("error", () => {}).end(input);
+  const finished = once(child, "close").then(([status]) => ({
+    ...result,
+    status,
+    // Hosts wrap their messages at any word.
+    text: result.output.replace(/\s+/g, " "),
+  }));
+  const printed = async (pattern) => {
+    await until(() => pattern.test(result.output) || child.exitCode !== null);
+    return pattern.exec(result.output) ?? Promise.reject(new Error(`Ended without ${pattern}:\n${result.output}`));
+  };
+  return { child, finished, printed };
+}
+
+// ava starts all of a file's tests at once; their programs take turns.
+let freeSlots = 2;
+const waiting = [];
+
+export async function run(command, args, options = {}) {
+  if (freeSlots-- <= 0) await new Promise((resolve) => waiting.push(resolve));
+  try {
+    return await start(command, args, options).finished;
+  } finally {
+    freeSlots++;
+    waiting.shift()?.();
+  }
+}
+
+export async function succeeded(running) {
+  const result = await running;
+  if (result.status !== 0) throw new Error(`Exit status ${result.status}:\n${result.output.slice(-6000)}`);
+  return result;
+}
+
+export const cli = (args, options = {}) => run(process.execPath, [cliPath, ...args], options);
+
+export async function until(condition) {
+  while (!(await condition())) await new Promise((resolve) => setTimeout(resolve, 25));
+}

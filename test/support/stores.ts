@@ -1,0 +1,66 @@
+import { randomUUID } from "node:crypto";
+import { startDevServer } from "../../src/dev-server/server.js";
+import { parseJson } from "../../src/secrets/json.js";
+import { Plaintext } from "../../src/secrets/plaintext.js";
+import { orMissing } from "../../src/stores/errors.js";
+import { openStore } from "../../src/stores/factory.js";
+import { Environment } from "../../src/stores/setting-sources.js";
+import { cleanEnvironment } from "./process.js";
+
+export async function connect(t, variables, args = {}, lifetime = {}) {
+  const environment = new Environment({ HOME: cleanEnvironment.HOME, ...variables });
+  const store = await openStore(args, { signal: new AbortController().signal, ...lifetime }, environment);
+  t.teardown(() => store.close());
+  return store;
+}
+
+export const credential = (type, value) => ({ type, value: new Plaintext(value) });
+
+/** A store as a test sees it: its own folder `root`, and ways to change it behind the provider's back. */
+async function access(t, environment, root) {
+  const store = await connect(t, environment);
+  const options = async (name, metadata) => ({ replaces: (await orMissing(store.read(name)))?.id ?? null, metadata });
+  const set = async (name, type, value, metadata = null) =>
+    store.write(name, credential(type, value), await options(name, metadata));
+  return {
+    environment,
+    root,
+    store,
+    set,
+    setJson: (name, text) => set(name, "json", parseJson(text)),
+    generate: async (name, type, parameters = {}, metadata = null) =>
+      store.generate(name, { type, parameters }, await options(name, metadata)),
+    value: async (name) => (await store.read(name)).value.reveal(),
+    versionCount: async (name) => (await orMissing(store.history(name)))?.length ?? 0,
+  };
+}
+
+/** Always the dev server, for tests that need to steer the server or count its requests. */
+export async function devServer(t, options = {}) {
+  const requests = [];
+  const server = await startDevServer({
+    onRequest: ({ method, url }) => requests.push(`${method} ${url}`),
+    ...options,
+  });
+  t.teardown(() => server.close());
+  const as = (id, grants) => ({
+    ...server.environment,
+    CREDHUB_CLIENT: id,
+    CREDHUB_SECRET: server.addClient(id, grants).secret,
+  });
+  return { server, requests, as, ...(await access(t, server.environment, "/test")) };
+}
+
+async function realCredhub(t) {
+  const names = Object.keys(process.env).filter((name) => name.startsWith("CREDHUB_TEST_"));
+  const environment = Object.fromEntries(names.map((name) => [name.replace("_TEST", ""), process.env[name]]));
+  const opened = await access(t, environment, `/credhub-tf-test/${randomUUID()}`);
+  t.teardown(async () => {
+    for (const name of await opened.store.list(opened.root)) await opened.store.delete(name);
+  });
+  return opened;
+}
+
+export const credhubFixture = { name: "credhub", open: process.env.CREDHUB_TEST_SERVER ? realCredhub : devServer };
+
+export const fixtures = [credhubFixture];
