@@ -1,0 +1,36 @@
+BIN := node_modules/.bin
+DEPENDENCIES := node_modules/.package-lock.json
+
+.PHONY: help demo test lint format build generate tools clean
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+demo: build ## Rotate a secret with real tofu against the dev server
+	@$(BIN)/tsx scripts/tools.ts tofu
+	@$(BIN)/tsx scripts/demo.ts
+
+test: lint tools ## Lint, check types and run all tests (some: ONLY=test/e2e/reading.test.ts)
+	@$(BIN)/tsx scripts/test.ts $(ONLY)
+
+lint: build ## Run Biome on all code and tsc on the source
+	@$(BIN)/biome ci --error-on-warnings .
+	@$(BIN)/tsc
+
+format: $(DEPENDENCIES) ## Apply Biome's formatting and safe fixes
+	@$(BIN)/biome check --write .
+
+build: $(DEPENDENCIES) ## Bundle the plugin and the CLI into dist/
+	@$(BIN)/tsx scripts/build.ts
+
+generate: build ## Rewrite schemas/ and the reference pages from the schema
+	@$(BIN)/tsx scripts/generate.ts
+
+tools: $(DEPENDENCIES) ## Find or install the real tools that the tests run
+	@$(BIN)/tsx scripts/tools.ts
+
+clean: ## Remove everything that was built or downloaded
+	rm -rf dist release node_modules .tools src/framework/tfplugin6/generated
+
+$(DEPENDENCIES): package-lock.json
+	npm ci --ignore-scripts --no-audit --no-fund --cache .tools/npm-cache

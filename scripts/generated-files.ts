@@ -1,0 +1,32 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { defaultSource } from "../src/cli/provider-source.js";
+import { provider } from "../src/provider/provider.js";
+import { root } from "./paths.js";
+import { referencePage } from "./reference-page.js";
+import { providerSchemaJson } from "./schema-json.js";
+
+const example = (name: string) => readFileSync(join(root, "examples/reference", `${name}.tf`), "utf8");
+const json = (value: object) => `${JSON.stringify(value, null, 2)}\n`;
+
+/** Every generated file that is committed, by its path in the project. */
+export function generatedFiles(): Map<string, string> {
+  const files = new Map([
+    ["schemas/provider.json", json(providerSchemaJson(defaultSource))],
+    ["docs/index.md", referencePage(provider, "provider", example("provider"))],
+  ]);
+  const families = [
+    ["data-sources", "data source", provider.dataSources],
+    ["ephemeral-resources", "ephemeral resource", provider.ephemeralResources],
+    ["resources", "resource", provider.resources],
+  ] as const;
+  for (const [folder, kind, definitions] of families) {
+    for (const definition of definitions) {
+      const name = definition.name.replace("credhub_", "");
+      // A data source and its ephemeral resource are used together, so they share an example.
+      const text = example(`${folder === "resources" ? "manage" : "read"}-${name}`);
+      files.set(`docs/${folder}/${name}.md`, referencePage(definition, kind, text));
+    }
+  }
+  return files;
+}

@@ -1,0 +1,55 @@
+import type { Described } from "../src/framework/definitions.js";
+import { modeFlags, type Schema } from "../src/framework/schema.js";
+import { schemaVersion } from "../src/framework/tfplugin6/wire-schema.js";
+import { provider } from "../src/provider/provider.js";
+
+const withoutFalse = (flags: Record<string, boolean | undefined>) =>
+  Object.fromEntries(Object.entries(flags).filter(([, value]) => value));
+
+function blockJson(schema: Schema, description: string): object {
+  const attributes: Record<string, object> = {};
+  const blocks: Record<string, object> = {};
+  for (const [name, member] of Object.entries(schema).sort(([a], [b]) => (a < b ? -1 : 1))) {
+    const { spec } = member;
+    if (spec.block) {
+      blocks[name] = { nesting_mode: "single", block: blockJson(spec.block, spec.description) };
+    } else {
+      const flags = {
+        deprecated: Boolean(spec.deprecation),
+        ...modeFlags(member),
+        sensitive: spec.sensitive,
+        write_only: spec.writeOnly,
+      };
+      attributes[name] = {
+        type: spec.type,
+        description: spec.description,
+        description_kind: "markdown",
+        ...withoutFalse(flags),
+      };
+    }
+  }
+  const nested = Object.keys(blocks).length > 0 ? { block_types: blocks } : {};
+  return { attributes, ...nested, description, description_kind: "markdown" };
+}
+
+const schemaJson = ({ schema, description }: Described) => ({
+  version: schemaVersion,
+  block: blockJson(schema, description),
+});
+const byName = (definitions: readonly Described[]) =>
+  Object.fromEntries(definitions.map((definition) => [definition.name, schemaJson(definition)]));
+
+/** The provider's schema in the form of `tofu providers schema -json`. */
+export function providerSchemaJson(source: string): object {
+  return {
+    format_version: "1.0",
+    provider_schemas: {
+      [source]: {
+        provider: schemaJson(provider),
+        resource_schemas: byName(provider.resources),
+        data_source_schemas: byName(provider.dataSources),
+        ephemeral_resource_schemas: byName(provider.ephemeralResources),
+      },
+    },
+  };
+}

@@ -1,0 +1,29 @@
+// Runs ava with the given arguments, and ends with one plain line of its counts.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { join } from "node:path";
+import { stripVTControlCharacters } from "node:util";
+import { root } from "./paths.js";
+
+const ava = spawn(join(root, "node_modules/.bin/ava"), process.argv.slice(2), {
+  cwd: root,
+  stdio: ["ignore", "pipe", "inherit"],
+});
+let output = "";
+ava.stdout.setEncoding("utf8").on("data", (text: string) => {
+  output += text;
+  process.stdout.write(text);
+});
+await once(ava, "close");
+
+const summary = stripVTControlCharacters(output).split("\n").slice(-12).join("\n");
+const count = (pattern: string) => Number(new RegExp(`^ +(\\d+) ${pattern}`, "m").exec(summary)?.[1] ?? 0);
+const failures = [
+  "tests? failed",
+  "hooks? failed",
+  "uncaught exception",
+  "unhandled rejection",
+  "tests? remained pending",
+];
+console.log(`${count("tests? passed")} passed, ${failures.map(count).reduce((sum, n) => sum + n)} failed`);
+process.exitCode = ava.exitCode ?? 1;

@@ -1,0 +1,78 @@
+// Links the real tools that the demo and the tests run into .tools/bin. Usage: tools.ts [NAME...]
+import { spawnSync } from "node:child_process";
+import { existsSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, join } from "node:path";
+import { toolsBin, toolsFolder } from "./paths.js";
+
+interface Tool {
+  /** The conda-forge package, and the oldest version that will do. */
+  package: string;
+  version: string;
+  /** How to ask a copy on PATH for its version. Without this, only the package will do. */
+  versionArgument?: string;
+  /** What to link, relative to the package's folder. Default: the program of the tool's name. */
+  target?: string;
+}
+
+const tools: Record<string, Tool> = {
+  tofu: { package: "opentofu", version: "1.11.5", versionArgument: "version" },
+  terraform: { package: "terraform", version: "1.15.5", versionArgument: "version" },
+};
+
+function fail(message: string): never {
+  console.error(message);
+  process.exit(1);
+}
+
+function onPath(program: string): string[] {
+  const folders = (process.env.PATH ?? "").split(delimiter).filter((folder) => folder && folder !== toolsBin);
+  return folders.map((folder) => join(folder, program)).filter(existsSync);
+}
+
+function isRecent(path: string, { version, versionArgument }: Tool): boolean {
+  if (!versionArgument) return false;
+  const env = { ...process.env, CHECKPOINT_DISABLE: "1", HOME: join(toolsFolder, "home") };
+  const found = /\d+\.\d+\.\d+/.exec(spawnSync(path, [versionArgument], { env, encoding: "utf8" }).stdout ?? "")?.[0];
+  return found !== undefined && found.localeCompare(version, "en", { numeric: true }) >= 0;
+}
+
+function fromConda(name: string, tool: Tool): string {
+  const prefix = join(toolsFolder, `${tool.package}-${tool.version}`);
+  const target = join(prefix, tool.target ?? join("bin", name));
+  if (existsSync(target)) return target;
+  const [manager] = ["micromamba", "mamba", "conda"].flatMap(onPath);
+  if (!manager) {
+    fail(
+      `${tool.package} ${tool.version} is needed. Install micromamba, mamba or conda, which can fetch it${tool.versionArgument ? `, or put ${name} ${tool.version} or newer on PATH` : ""}.`,
+    );
+  }
+  console.error(`Installing ${tool.package} ${tool.version} from conda-forge into .tools`);
+  const userSettings = join(homedir(), ".condarc");
+  // These managers record every environment in the home folder, so they get one of their own.
+  const env = {
+    ...(existsSync(userSettings) ? { CONDARC: userSettings } : {}),
+    ...process.env,
+    HOME: join(toolsFolder, "home"),
+    MAMBA_ROOT_PREFIX: join(toolsFolder, "mamba"),
+    CONDA_PKGS_DIRS: join(toolsFolder, "packages"),
+  };
+  rmSync(prefix, { recursive: true, force: true });
+  const args = ["create", "-q", "-y", "-p", prefix, "--override-channels", "-c", "conda-forge"];
+  const { status } = spawnSync(manager, [...args, `${tool.package}=${tool.version}`], {
+    env,
+    stdio: ["ignore", "ignore", "inherit"],
+  });
+  if (status !== 0) fail(`Could not install ${tool.package}. See the error above.`);
+  return target;
+}
+
+mkdirSync(toolsBin, { recursive: true });
+mkdirSync(join(toolsFolder, "home"), { recursive: true });
+const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(tools);
+for (const name of wanted) {
+  const tool = tools[name] ?? fail(`No such tool: ${name}`);
+  const path = onPath(name).find((candidate) => isRecent(candidate, tool)) ?? fromConda(name, tool);
+  rmSync(join(toolsBin, name), { force: true });
+  symlinkSync(path, join(toolsBin, name));
+}

@@ -1,0 +1,31 @@
+import { Command } from "commander";
+import manifest from "../../package.json" with { type: "json" };
+import { errorCode } from "../http/errors.js";
+import { StoreError } from "../stores/errors.js";
+import { addDevServer } from "./dev-server.js";
+import { CommandError } from "./errors.js";
+import { addInstall } from "./install.js";
+
+export async function runProgram(argv: string[]): Promise<void> {
+  const program = new Command("credhub-tf")
+    .description("Companion of the credhub provider for Terraform and OpenTofu.")
+    .version(manifest.version)
+    .enablePositionalOptions()
+    .showHelpAfterError("Add --help for usage and an example.");
+  for (const add of [addInstall, addDevServer]) add(program);
+
+  // A reader that stops early, such as `head`, is no failure of ours.
+  process.stdout.on("error", (error) => process.exit(errorCode(error) === "EPIPE" ? undefined : 1));
+  try {
+    await program.parseAsync(argv);
+  } catch (error) {
+    console.error(`credhub-tf: ${explain(error)}`);
+    process.exitCode = 1;
+  }
+}
+
+function explain(error: unknown): string {
+  if (error instanceof CommandError || error instanceof StoreError) return error.message;
+  const name = error instanceof Error ? error.name : typeof error;
+  return `Unexpected ${name} (${errorCode(error)}). Please report this as a bug; the message is withheld in case it quotes a secret.`;
+}

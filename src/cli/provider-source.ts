@@ -1,0 +1,1 @@
+export const defaultSource = "terraform.local/local/credhub";

@@ -1,0 +1,34 @@
+import type { Call } from "../framework/definitions.js";
+import { DiagnosticError } from "../framework/diagnostics.js";
+import { type Config, isKnown, type Pending } from "../framework/schema.js";
+import { unknown } from "../framework/values.js";
+import { type Fingerprinter, hmacFingerprinter, minimumKeyLength, versionFingerprint } from "../secrets/fingerprint.js";
+import { Plaintext } from "../secrets/plaintext.js";
+import type { Session } from "./session.js";
+import type { settingsSchema } from "./settings.js";
+
+export async function configure(
+  config: Pending<Config<typeof settingsSchema>>,
+  { signal, trace }: Call,
+): Promise<Session> {
+  const plaintextInState = config.plaintext_in_state === unknown ? undefined : config.plaintext_in_state === true;
+  if (!isKnown(config)) return { connection: undefined, plaintextInState };
+
+  const fingerprint = config.fingerprint_mode === "hmac" ? keyedFingerprinter() : versionFingerprint;
+  // Two of a plan's three starts never get here, so they need not load any of this.
+  const { openStore } = await import("../stores/factory.js");
+  const store = await openStore(config, { signal, trace });
+  // Logging in here makes a bad login one error, not one for each read.
+  await store.connect();
+  return { connection: { store, fingerprint }, plaintextInState };
+}
+
+function keyedFingerprinter(): Fingerprinter {
+  const key = process.env.CREDHUB_FINGERPRINT_KEY?.trim() ?? "";
+  if (key.length >= minimumKeyLength) return hmacFingerprinter(new Plaintext(key));
+  throw new DiagnosticError(
+    "No usable fingerprint key",
+    `fingerprint_mode = "hmac" needs a key of ${minimumKeyLength} characters or more in CREDHUB_FINGERPRINT_KEY, which is ${key ? "shorter" : "not set"}. Make one with "openssl rand -hex 32", and use the same key for every run.`,
+    ["fingerprint_mode"],
+  );
+}

@@ -1,0 +1,66 @@
+import { DiagnosticError, type Diagnostics } from "../../framework/diagnostics.js";
+import { attribute, type Config, type Pending } from "../../framework/schema.js";
+import { unknown } from "../../framework/values.js";
+import type { SecretVersion } from "../../secrets/credential.js";
+import { quoted } from "../../secrets/text.js";
+import { orMissing } from "../../stores/errors.js";
+import type { Store } from "../../stores/store.js";
+
+export const choiceSchema = {
+  name: attribute.string("The secret's full name. Alone, it selects the current version.").optionalComputed(),
+  cred_id: attribute.string("One version's id. With `name` too, the version must belong to that secret."),
+  versions_back: attribute.integer("With `name`: how many versions before the current one; 1 is the one before.", {
+    min: 0,
+    max: 10_000,
+  }),
+  allow_missing: attribute.bool(
+    "Set `exists` to false instead of failing if there is no such secret or version. CredHub reports a secret that you may not read as missing too.",
+  ),
+};
+
+type Choice = Config<typeof choiceSchema>;
+
+/** An empty string counts as unset, as it did in orange-cloudfoundry/credhub. */
+export function validateChoice(
+  { name, cred_id, versions_back, allow_missing }: Pending<Choice>,
+  report: Diagnostics,
+): void {
+  // A missing secret's id is null, and must be able to flow into a reader that allows missing ones too.
+  if (!name && !cred_id && !allow_missing) {
+    report.error(
+      "No secret chosen",
+      "Set name or cred_id. If cred_id comes from a data source with allow_missing, set allow_missing here too.",
+      ["name"],
+    );
+  }
+  if (typeof versions_back === "number" && cred_id && cred_id !== unknown) {
+    report.error("Two versions chosen", "cred_id and versions_back each select a version. Remove one of them.", [
+      "versions_back",
+    ]);
+  }
+}
+
+export async function chooseVersion(choice: Choice, store: Store): Promise<SecretVersion | null> {
+  return choice.allow_missing ? orMissing(readChosen(choice, store)) : readChosen(choice, store);
+}
+
+async function readChosen({ name, cred_id, versions_back }: Choice, store: Store): Promise<SecretVersion | null> {
+  if (name) requireValidName(name, store);
+  if (!cred_id) {
+    if (!name) return null;
+    return versions_back ? store.readBack(name, versions_back) : store.read(name);
+  }
+  const version = await store.readVersion(cred_id, name || undefined);
+  if (!name || store.nameKey(name) === store.nameKey(version.name)) return version;
+  throw new DiagnosticError(
+    "name and cred_id disagree",
+    `That version belongs to ${quoted(version.name)}, not to ${quoted(name)}. Correct one of the two, or remove name.`,
+    ["cred_id"],
+  );
+}
+
+/** Without this, a name with a stray space or line end would read as merely missing. */
+export function requireValidName(name: string, store: Store): void {
+  const fault = store.nameFault(name);
+  if (fault) throw new DiagnosticError("Invalid name", `${quoted(name)} cannot be a secret's name. ${fault}`, ["name"]);
+}

@@ -1,0 +1,28 @@
+import { attribute } from "../../framework/schema.js";
+import { Dynamic } from "../../framework/values.js";
+import type { Kind, SecretPart } from "./kinds.js";
+
+function waysForward({ name }: Kind): string {
+  return `Read it with ephemeral "credhub_${name}" and cred_id set to this data source's id, or set plaintext_in_state = true to save the secret in state.`;
+}
+
+/** The deprecation notice is the only hook that hosts fire on a reference to an attribute. */
+export function sealedAttribute(kind: Kind, part: SecretPart) {
+  return attribute
+    .dynamic(`${part.attribute.spec.description} Sealed unless \`plaintext_in_state\` is true. ${waysForward(kind)}`)
+    .computed()
+    .sensitive()
+    .deprecated(
+      `Data sources are saved in state, so this secret is sealed unless plaintext_in_state is true. ${waysForward(kind)}`,
+    );
+}
+
+/**
+ * A nested object converts to no string, list or map of strings, so wiring it into an argument fails the plan.
+ * A null or a bare fingerprint would be applied as somebody's password instead.
+ */
+export function sealed(kind: Kind, fingerprint: string | null): Dynamic {
+  return new Dynamic(["object", { sealed: ["object", { fingerprint: "string", hint: "string" }] }], {
+    sealed: { fingerprint, hint: waysForward(kind) },
+  });
+}

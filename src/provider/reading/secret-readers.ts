@@ -1,0 +1,106 @@
+import type { Call } from "../../framework/definitions.js";
+import { DiagnosticError, type Diagnostics } from "../../framework/diagnostics.js";
+import { attribute, type Config } from "../../framework/schema.js";
+import { mapValues } from "../../framework/values.js";
+import type { SecretVersion } from "../../secrets/credential.js";
+import { stringifyJson } from "../../secrets/json.js";
+import { quoted } from "../../secrets/text.js";
+import { defineReader } from "../define.js";
+import { connected, type Session } from "../session.js";
+import { checkedPublicParts, describeVersion, versionSchema } from "../version-attributes.js";
+import { choiceSchema, chooseVersion, validateChoice } from "./choose.js";
+import { asDynamic, type Kind, kinds } from "./kinds.js";
+import { sealed, sealedAttribute } from "./sealing.js";
+
+const keySchema = {
+  key: attribute.string(
+    "Take this one field of a structured secret. A field that is not a string is returned as JSON.",
+  ),
+};
+
+const missing = {
+  id: null,
+  type: null,
+  exists: false,
+  version_created_at: null,
+  metadata: null,
+  fingerprint: null,
+  revision: null,
+};
+
+function plainSchema(kind: Kind) {
+  return { ...choiceSchema, ...(kind.keyed ? keySchema : {}), ...versionSchema, ...kind.publicParts };
+}
+
+async function readKind(kind: Kind, config: Config<typeof choiceSchema> & { key?: unknown }, call: Call & Session) {
+  const { store, fingerprint } = connected(call);
+  const version = await chooseVersion(config, store);
+  if (!version) return { version, plain: missing, secrets: undefined };
+
+  const key = typeof config.key === "string" ? config.key : null;
+  if (key === null && !kind.types.includes(version.type)) throw wrongType(kind, version);
+  const hasPublicParts = Object.keys(kind.publicParts).length > 0;
+  const shown = hasPublicParts ? { ...checkedPublicParts(version, call.report), ca_name: "" } : {};
+  return {
+    version,
+    plain: { ...describeVersion(version, fingerprint), ...shown, name: version.name },
+    // Extracted even if they stay sealed, so that a wrong key fails in the data source, at plan time.
+    secrets: mapValues(kind.secretParts, (part) => part.extract(version, key)),
+  };
+}
+
+function wrongType(kind: Kind, { name, type }: SecretVersion): DiagnosticError {
+  const orKey = kind.keyed ? ", or set key to take one of its fields" : "";
+  return new DiagnosticError(
+    "Wrong secret type",
+    `${quoted(name)} is of type ${type}, which credhub_${kind.name} does not read. Use credhub_${type}${orKey}.`,
+  );
+}
+
+/** Hosts normalise every string, which silently turns such a password into another one. */
+export function warnIfNotNormalised(version: SecretVersion, report: Diagnostics): void {
+  const text = stringifyJson(version.value.reveal());
+  if (text.normalize("NFC") === text) return;
+  report.warn(
+    "The host will alter this secret",
+    `${quoted(version.name)} holds Unicode that is not in normal form C, to which Terraform and OpenTofu convert all text. Consumers get different bytes from those stored. If that matters, store the secret in base64.`,
+  );
+}
+
+export const secretDataSources = kinds.map((kind) =>
+  defineReader({
+    name: `credhub_${kind.name}`,
+    description: `Finds the version of ${kind.reads}, and saves its fingerprint. The secret itself stays out of state; the ephemeral resource of the same name delivers it.`,
+    schema: {
+      ...mapValues(kind.secretParts, (part) => sealedAttribute(kind, part)),
+      ...plainSchema(kind),
+      plaintext_in_state: attribute.bool(
+        "Return the secret itself, which is then saved in state and plan files. Defaults to the provider's setting.",
+      ),
+    },
+    validate: validateChoice,
+    async read(config, call) {
+      const { version, plain, secrets } = await readKind(kind, config, call);
+      if (!(config.plaintext_in_state ?? call.plaintextInState)) {
+        return { ...mapValues(kind.secretParts, () => sealed(kind, plain.fingerprint)), ...plain };
+      }
+      if (!version) return plain;
+      warnIfNotNormalised(version, call.report);
+      return { ...mapValues(kind.secretParts, (part, name) => asDynamic(part, secrets[name] ?? null)), ...plain };
+    },
+  }),
+);
+
+export const secretEphemeralResources = kinds.map((kind) =>
+  defineReader({
+    name: `credhub_${kind.name}`,
+    description: `Delivers ${kind.reads} without saving it in state or plan files. Set \`cred_id\` from a data source or resource, so that apply uses the version that the plan showed.`,
+    schema: { ...mapValues(kind.secretParts, (part) => part.attribute.computed().sensitive()), ...plainSchema(kind) },
+    validate: validateChoice,
+    async read(config, call) {
+      const { version, plain, secrets } = await readKind(kind, config, call);
+      if (version) warnIfNotNormalised(version, call.report);
+      return { ...secrets, ...plain };
+    },
+  }),
+);

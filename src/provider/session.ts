@@ -1,0 +1,24 @@
+import { DiagnosticError } from "../framework/diagnostics.js";
+import type { Fingerprinter } from "../secrets/fingerprint.js";
+import type { Store } from "../stores/store.js";
+
+/** What the configured provider gives to every data source and resource. */
+export interface Session {
+  /** Undefined while a setting is unknown, which happens only during a plan. */
+  connection: Connection | undefined;
+  plaintextInState: boolean | undefined;
+}
+
+export interface Connection {
+  store: Store;
+  fingerprint: Fingerprinter;
+}
+
+/** A setting that is unknown never falls back to a variable, which could name another server. */
+export function connected({ connection }: Session): Connection {
+  if (connection) return connection;
+  throw new DiagnosticError(
+    "Provider settings are not known yet",
+    "The provider block depends on a value that is only known after apply, so the store cannot be read now. Add depends_on to a data source to read it during apply, or apply what the provider block depends on first, with -target.",
+  );
+}

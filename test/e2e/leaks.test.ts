@@ -1,0 +1,149 @@
+import { randomBytes } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { holdsSecret, keyCanary, unzipped } from "../support/leaks.js";
+import { onEachHostAndStore } from "../support/matrix.js";
+import { consumer, workspace } from "../support/workspace.js";
+
+const parts = {
+  value: "value",
+  password: "password",
+  user: "password",
+  json: "json",
+  generic: 'credential["token"]',
+  certificate: "private_key",
+  rsa: "private_key",
+  ssh: "private_key",
+};
+
+async function plantCanaries({ root, set, generate }) {
+  const canaries = {};
+  const canary = (kind) => (canaries[kind] = `canary-${randomBytes(12).toString("hex")}`);
+  await set(`${root}/value`, "value", canary("value"));
+  await set(`${root}/password`, "password", canary("password"));
+  await set(`${root}/user`, "user", { username: "app", password: canary("user") });
+  await set(`${root}/json`, "json", { deep: { token: canary("json") } });
+  await set(`${root}/generic`, "json", { token: canary("generic") });
+  for (const type of ["certificate", "rsa", "ssh"]) {
+    const parameters = type === "certificate" ? { common_name: "canary", self_sign: true } : {};
+    canaries[type] = keyCanary((await generate(`${root}/${type}`, type, parameters)).value.reveal().private_key);
+  }
+  return canaries;
+}
+
+/** Plans and applies, and returns everything that the host wrote or printed on the way. */
+async function traces(host, backend, providerBlock) {
+  const kinds = Object.keys(parts);
+  const readers = kinds.map(
+    (kind) => `
+data "credhub_${kind}" "it" { name = "${backend.root}/${kind}" }
+ephemeral "credhub_${kind}" "it" { cred_id = data.credhub_${kind}.it.id }`,
+  );
+  const wiring = Object.fromEntries(kinds.map((kind) => [kind, `ephemeral.credhub_${kind}.it.${parts[kind]}`]));
+  const hcl = (run) => `${providerBlock}${readers.join("")}${consumer("app", wiring, run)}`;
+  const ws = await workspace(host, { ...backend.environment, TF_LOG: "trace", TF_LOG_PATH: "trace.log" }, hcl("1"));
+
+  const first = await ws.apply();
+  ws.configure(hcl("2"));
+  const planned = await ws.plan();
+  const planJson = await ws.must(["show", "-json", "saved.plan"]);
+  const applied = await ws.must(["apply", "saved.plan"]);
+  const stateJson = await ws.must(["show", "-json"]);
+  const places = {
+    state: ws.read("terraform.tfstate"),
+    backup: ws.read("terraform.tfstate.backup"),
+    plan: unzipped(readFileSync(ws.path("saved.plan"))),
+    planJson: planJson.output,
+    stateJson: stateJson.output,
+    console: first.output + planned.output + applied.output,
+    log: ws.read("trace.log"),
+  };
+  return { ws, places };
+}
+
+const placesHolding = (places, secret) => Object.keys(places).filter((place) => holdsSecret(places[place], secret));
+
+onEachHostAndStore("every type reaches a consumer and is written nowhere else", async (t, host, backend) => {
+  const canaries = await plantCanaries(backend);
+  const { ws, places } = await traces(host, backend, "");
+
+  for (const [kind, canary] of Object.entries(canaries)) {
+    t.true(holdsSecret(ws.read(`${kind}.received`), canary), kind);
+    t.deepEqual(placesHolding(places, canary), [], kind);
+  }
+  t.deepEqual(placesHolding(places, backend.environment.CREDHUB_SECRET ?? backend.environment.VAULT_TOKEN), []);
+  t.regex(places.log, /\[DEBUG\] provider.terraform-provider-credhub\S+ HTTP request/);
+  t.regex(ws.attributes("data.credhub_value.it").fingerprint, /^version-sha256:[0-9a-f]{64}$/);
+});
+
+onEachHostAndStore("the same search finds every type under plaintext_in_state", async (t, host, backend) => {
+  const canaries = await plantCanaries(backend);
+  const { places } = await traces(host, backend, 'provider "credhub" { plaintext_in_state = true }');
+
+  for (const [kind, canary] of Object.entries(canaries)) {
+    t.deepEqual(placesHolding(places, canary), ["state", "backup", "plan", "planJson", "stateJson"], kind);
+  }
+});
+
+onEachHostAndStore(
+  "a private key pasted into a public field never reaches a plain attribute",
+  async (t, host, backend) => {
+    const { root, set, generate, environment } = backend;
+    const tls = (await generate(`${root}/tls`, "certificate", { common_name: "a", is_ca: true })).value.reveal();
+    const rsa = (await generate(`${root}/rsa`, "rsa")).value.reveal();
+    const ssh = (await generate(`${root}/ssh`, "ssh")).value.reveal();
+    const combined = tls.certificate + tls.private_key;
+    await set(`${root}/tls`, "certificate", { ca: combined, certificate: combined, private_key: tls.private_key });
+    await set(`${root}/rsa`, "rsa", { public_key: rsa.private_key + rsa.public_key, private_key: rsa.private_key });
+    await set(`${root}/ssh`, "ssh", {
+      public_key: `${ssh.public_key} ${ssh.private_key.replaceAll("\n", " ")}`,
+      private_key: ssh.private_key,
+    });
+    const ws = await workspace(
+      host,
+      environment,
+      `
+data "credhub_certificate" "it" { name = "${root}/tls" }
+data "credhub_rsa" "it" { name = "${root}/rsa" }
+data "credhub_ssh" "it" { name = "${root}/ssh" }`,
+    );
+
+    const { text } = await ws.apply();
+
+    t.like(ws.attributes("data.credhub_certificate.it"), { certificate: tls.certificate, ca: tls.certificate });
+    t.is(ws.attributes("data.credhub_rsa.it").public_key, rsa.public_key);
+    t.is(ws.attributes("data.credhub_ssh.it").public_key, ssh.public_key);
+    t.regex(text, /Text withheld from a public attribute/);
+    for (const { private_key } of [tls, rsa, ssh]) {
+      t.false(holdsSecret(ws.read("terraform.tfstate") + text, keyCanary(private_key)));
+    }
+    t.true(holdsSecret(combined, keyCanary(tls.private_key)));
+  },
+);
+
+onEachHostAndStore("a sealed attribute wired to a string or a map fails the plan", async (t, host, backend) => {
+  await backend.set(`${backend.root}/db`, "json", { token: "secret" });
+  const ws = await workspace(
+    host,
+    backend.environment,
+    `
+data "credhub_value" "db" {
+  name = "${backend.root}/db"
+  key  = "token"
+}
+data "credhub_generic" "db" { name = "${backend.root}/db" }
+data "credhub_value" "text" { name = data.credhub_value.db.value }
+module "map" {
+  source = "./typed"
+  given  = data.credhub_generic.db.credential
+}`,
+    { init: false },
+  );
+  ws.write("typed/main.tf", 'variable "given" { type = map(string) }');
+  await ws.must(["init"]);
+
+  const { errors, text } = await ws.fails("plan");
+
+  t.deepEqual(errors.sort(), ["Error: Incorrect attribute value type", "Error: Invalid value for input variable"]);
+  t.regex(text, /string required, but have object/);
+  t.regex(text, host === "terraform" ? /Read it with ephemeral "credhub_/ : /deprecated/i);
+});
