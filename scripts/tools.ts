@@ -18,6 +18,8 @@ interface Tool {
 const tools: Record<string, Tool> = {
   tofu: { package: "opentofu", version: "1.11.5", versionArgument: "version" },
   terraform: { package: "terraform", version: "1.15.5", versionArgument: "version" },
+  postgresql: { package: "postgresql", version: "17.6", target: "bin" },
+  "postgresql-provider": { package: "terraform-provider-postgresql", version: "1.26.0", target: "plugins" },
 };
 
 function fail(message: string): never {

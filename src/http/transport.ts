@@ -3,12 +3,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { createAgents, type TlsSettings } from "./agents.js";
 import { HttpError } from "./errors.js";
 import { exchange, type Message, type Reply } from "./exchange.js";
+import type { ProxyChoice } from "./proxy/choice.js";
 import { isOutage, isTransientError, isTransientStatus, type Outcome, retryDelay } from "./retry.js";
 
 export type Trace = (message: string, fields: Record<string, string | number>) => void;
 
 export interface TransportSettings {
   tls: TlsSettings;
+  proxy?: ProxyChoice | undefined;
   /** The deadline for one request, all its attempts included. */
   timeoutMilliseconds: number;
   /** Ends every request in flight, and all later ones. */

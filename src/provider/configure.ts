@@ -4,7 +4,7 @@ import { type Config, isKnown, type Pending } from "../framework/schema.js";
 import { unknown } from "../framework/values.js";
 import { type Fingerprinter, hmacFingerprinter, minimumKeyLength, versionFingerprint } from "../secrets/fingerprint.js";
 import { Plaintext } from "../secrets/plaintext.js";
-import type { Session } from "./session.js";
+import { createConnection, type Session } from "./session.js";
 import type { settingsSchema } from "./settings.js";
 
 export async function configure(
@@ -20,7 +20,7 @@ export async function configure(
   const store = await openStore(config, { signal, trace });
   // Logging in here makes a bad login one error, not one for each read.
   await store.connect();
-  return { connection: { store, fingerprint }, plaintextInState };
+  return { connection: createConnection(store, fingerprint), plaintextInState };
 }
 
 function keyedFingerprinter(): Fingerprinter {

@@ -1,6 +1,11 @@
 import type { Provider } from "../framework/definitions.js";
 import { configure } from "./configure.js";
 import { explain } from "./explain.js";
+import { certificateResource } from "./managing/certificate.js";
+import { genericResource } from "./managing/generic.js";
+import { rsaResource, sshResource } from "./managing/keys.js";
+import { passwordResource, userResource } from "./managing/passwords.js";
+import { permissionResource } from "./managing/permission.js";
 import { secretDataSources, secretEphemeralResources } from "./reading/secret-readers.js";
 import { versionsDataSource } from "./reading/versions.js";
 import type { Session } from "./session.js";
@@ -15,5 +20,13 @@ export const provider: Provider<Session, typeof settingsSchema> = {
   explain,
   dataSources: [...secretDataSources, versionsDataSource],
   ephemeralResources: secretEphemeralResources,
-  resources: [],
+  resources: [
+    passwordResource,
+    userResource,
+    rsaResource,
+    sshResource,
+    certificateResource,
+    genericResource,
+    permissionResource,
+  ],
 };

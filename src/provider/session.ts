@@ -1,6 +1,8 @@
 import { DiagnosticError } from "../framework/diagnostics.js";
 import type { Fingerprinter } from "../secrets/fingerprint.js";
-import type { Store } from "../stores/store.js";
+import { orMissing } from "../stores/errors.js";
+import type { CurrentVersion, Store } from "../stores/store.js";
+import { Ownership } from "./managing/ownership.js";
 
 /** What the configured provider gives to every data source and resource. */
 export interface Session {
@@ -12,6 +14,23 @@ export interface Session {
 export interface Connection {
   store: Store;
   fingerprint: Fingerprinter;
+  ownership: Ownership;
+  /** For refresh and plan, which write nothing: a CA costs one request however many certificates it signs. */
+  readOnce(name: string): Promise<CurrentVersion | null>;
+}
+
+export function createConnection(store: Store, fingerprint: Fingerprinter): Connection {
+  const reads = new Map<string, Promise<CurrentVersion | null>>();
+  return {
+    store,
+    fingerprint,
+    ownership: new Ownership(),
+    readOnce(name) {
+      const reading = reads.get(store.nameKey(name)) ?? orMissing(store.read(name));
+      reads.set(store.nameKey(name), reading);
+      return reading;
+    },
+  };
 }
 
 /** A setting that is unknown never falls back to a variable, which could name another server. */

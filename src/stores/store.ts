@@ -14,6 +14,7 @@ export interface HistoryEntry extends VersionInfo {
 export interface WriteOptions {
   /** The version that must still be current, or null if the secret must not exist. Otherwise: `conflict`. */
   replaces: string | null;
+  /** Ignored by a store that has `setMetadata`, where the secret keeps what it has. */
   metadata: JsonObject | null;
 }
 

@@ -70,6 +70,7 @@ test("plaintext is opened only in these files", (t) => {
       "secrets/canonical.ts",
       "secrets/credential.ts",
       "secrets/fingerprint.ts",
+      "secrets/inspection.ts",
       "secrets/public-parts.ts",
       "stores/credhub/client.ts",
       "stores/credhub/uaa.ts",

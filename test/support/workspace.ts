@@ -1,5 +1,6 @@
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { toolsBin } from "../../scripts/paths.js";
 import { cli, run, start, succeeded, temporaryFolder } from "./process.js";
 
 export const hosts = ["tofu", "terraform"];
@@ -14,21 +15,50 @@ export const requiredProviders = `terraform {
 let installing;
 
 /** Installs the built plugin once per test file, and returns a CLI configuration that knows no registry. */
-export function cliConfiguration() {
-  installing ??= (async () => {
-    const folder = temporaryFolder();
-    await succeeded(cli(["install", "--dir", join(folder, "mirror")]));
-    const path = join(folder, "cli.tfrc");
-    writeFileSync(path, `provider_installation {\n  filesystem_mirror { path = "${join(folder, "mirror")}" }\n}\n`);
-    return path;
-  })();
-  return installing;
+export async function cliConfiguration(mirrors = []) {
+  installing ??= succeeded(cli(["install", "--json", "--dir", temporaryFolder()]));
+  const { mirror } = JSON.parse((await installing).stdout);
+  const path = join(temporaryFolder(), "cli.tfrc");
+  const blocks = [mirror, ...mirrors].map((folder) => `  filesystem_mirror { path = "${folder}" }\n`);
+  writeFileSync(path, `provider_installation {\n${blocks.join("")}}\n`);
+  return path;
 }
 
+/** A mirror that offers a provider from conda-forge under its usual address, on both hosts. */
+export function mirrorOf(tool, source) {
+  const mirror = temporaryFolder();
+  for (const registry of ["registry.opentofu.org", "registry.terraform.io"]) {
+    const packaged = join(toolsBin, tool, "registry.terraform.io", "hashicorp", basename(source));
+    cpSync(packaged, join(mirror, registry, source), { recursive: true, dereference: true });
+  }
+  return mirror;
+}
+
+function instanceIn({ resources }, address) {
+  return resources.find(({ mode, type, name }) => address === `${mode === "data" ? "data." : ""}${type}.${name}`)
+    ?.instances[0];
+}
+
+/** Variables that move the clock of the plugin, and of nothing else. */
+export const daysLater = (days) => ({
+  NODE_OPTIONS: `--require ${JSON.stringify(join(import.meta.dirname, "clock.cjs"))}`,
+  CLOCK_OFFSET_DAYS: String(days),
+});
+
 /** A folder in which a real host runs. */
-export async function workspace(host, environment, hcl = "", { init = true, requirements = requiredProviders } = {}) {
+export async function workspace(
+  host,
+  environment,
+  hcl = "",
+  { init = true, requirements = requiredProviders, mirrors = [] } = {},
+) {
   const folder = temporaryFolder();
-  const env = { TF_CLI_CONFIG_FILE: await cliConfiguration(), TF_CLI_ARGS: "-no-color", TF_INPUT: "0", ...environment };
+  const env = {
+    TF_CLI_CONFIG_FILE: await cliConfiguration(mirrors),
+    TF_CLI_ARGS: "-no-color",
+    TF_INPUT: "0",
+    ...environment,
+  };
   const path = (name) => join(folder, name);
   const write = (name, text) => {
     mkdirSync(dirname(path(name)), { recursive: true });
@@ -55,18 +85,19 @@ export async function workspace(host, environment, hcl = "", { init = true, requ
     read: (name) => readFileSync(path(name), "utf8"),
     has: (name) => existsSync(path(name)),
     apply: (...args) => must(["apply", "-auto-approve", ...args]),
+    /** Changes what state records for a resource, as another provider or an older release might have. */
+    editState(address, changes) {
+      const edited = state();
+      Object.assign(instanceIn(edited, address).attributes, changes);
+      write("terraform.tfstate", JSON.stringify(edited));
+    },
     outputs: () => Object.fromEntries(Object.entries(state().outputs).map(([name, { value }]) => [name, value])),
 
-    attributes(address) {
-      const found = state().resources.find(
-        ({ mode, type, name }) => address === `${mode === "data" ? "data." : ""}${type}.${name}`,
-      );
-      return found?.instances[0].attributes;
-    },
+    attributes: (address) => instanceIn(state(), address)?.attributes,
 
     /** Saves a plan as `saved.plan`, and returns its console text and whether it has changes. */
-    async plan(...args) {
-      const result = await attempt(["plan", "-detailed-exitcode", "-out=saved.plan", ...args]);
+    async plan(args = [], extra = {}) {
+      const result = await attempt(["plan", "-detailed-exitcode", "-out=saved.plan", ...args], extra);
       if (result.status === 1) await succeeded(result);
       return { ...result, hasChanges: result.status === 2 };
     },

@@ -1,0 +1,150 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Diagnostics } from "../../framework/diagnostics.js";
+import { attribute, type Config, type Pending } from "../../framework/schema.js";
+import { unknown } from "../../framework/values.js";
+import type { SecretVersion } from "../../secrets/credential.js";
+import { parseDuration } from "../../secrets/duration.js";
+import { certificateOf, isSignedBy } from "../../secrets/inspection.js";
+import { certificateDays, extendedKeyUsages, keyUsages, type Recipe } from "../../secrets/recipe.js";
+import { quoted } from "../../secrets/text.js";
+import { hasCode } from "../../stores/errors.js";
+import { connected } from "../session.js";
+import { checkDuration } from "../settings.js";
+import { publicSchema } from "../version-attributes.js";
+import { generated } from "./generated.js";
+import { key_length } from "./keys.js";
+import { managedSecret } from "./resource.js";
+
+const day = 86_400_000;
+
+const subjectField = (description: string, limit: number) =>
+  attribute
+    .string(`${description}, up to ${limit} characters.`, {
+      check: (text) => (text.length > limit ? `It must have at most ${limit} characters.` : undefined),
+    })
+    .optionalKeepingEmpty();
+
+const subject = {
+  common_name: subjectField("The subject's common name", 64),
+  organization: subjectField("The subject's organization", 64),
+  organization_unit: subjectField("The subject's organizational unit", 64),
+  locality: subjectField("The subject's locality", 128),
+  state: subjectField("The subject's state or province", 128),
+  country: subjectField("The subject's country code", 2),
+};
+
+const parameters = {
+  ...subject,
+  alternative_names: attribute
+    .stringSet("DNS names, which may start with `*.`, and IP addresses. The common name is not added.", {
+      check: (name) =>
+        /^((\*\.)?[\w.-]{1,253}|[0-9a-f.:]+)$/i.test(name)
+          ? undefined
+          : `${quoted(name)} is no DNS name or IP address.`,
+    })
+    .optionalKeepingEmpty(),
+  ca: attribute
+    .string("The name of the stored CA that signs. The certificate is reissued when that CA has a new active version.")
+    .optionalKeepingEmpty(),
+  is_ca: attribute.bool("Make a CA: a root, or with `ca` an intermediate.").optionalKeepingEmpty(),
+  self_sign: attribute.bool("Sign the certificate with its own key.").optionalKeepingEmpty(),
+  duration: attribute
+    .integer(`Days of validity, up to ${certificateDays.max}. Default ${certificateDays.default}.`, {
+      min: 0,
+      max: certificateDays.max,
+    })
+    .optionalKeepingEmpty(),
+  key_length,
+  key_usage: attribute.stringSet(`Any of: ${keyUsages.join(", ")}.`, { oneOf: keyUsages }).optionalKeepingEmpty(),
+  extended_key_usage: attribute
+    .stringSet(`Any of: ${extendedKeyUsages.join(", ")}.`, { oneOf: extendedKeyUsages })
+    .optionalKeepingEmpty(),
+};
+
+const schema = {
+  ...parameters,
+  renew_before: attribute.string("Reissue the certificate when it has less than this left, such as `30d`.", {
+    check: checkDuration,
+  }),
+  certificate: publicSchema.certificate,
+  ca_certificate: publicSchema.ca,
+  expiry_date: publicSchema.expiry_date,
+};
+
+function validate(config: Pending<Config<typeof schema>>, report: Diagnostics): void {
+  const { ca, is_ca, self_sign, duration, renew_before } = config;
+  if (!Object.entries(config).some(([name, value]) => name in subject && value)) {
+    report.error("No subject", `Set at least one of: ${Object.keys(subject).join(", ")}.`, ["common_name"]);
+  }
+  if (!ca && !is_ca && !self_sign)
+    report.error("No signer", "Set ca to a stored CA's name, or set is_ca or self_sign.", ["ca"]);
+  if (ca && ca !== unknown && self_sign === true)
+    report.error("Two signers", "Remove either ca or self_sign.", ["self_sign"]);
+  if (typeof renew_before !== "string" || duration === unknown) return;
+  const days = duration || certificateDays.default;
+  if ((parseDuration(renew_before) ?? 0) >= days * day) {
+    report.error(
+      "Invalid renew_before",
+      `The certificate lasts ${days} days, so every run would reissue it. Shorten renew_before, or raise duration.`,
+      ["renew_before"],
+    );
+  }
+}
+
+/** Who signed is left to refresh, and the duration may have been raised by the server. */
+async function unmetByCertificate(recipe: Recipe, version: SecretVersion): Promise<string[]> {
+  const pem = certificateOf(version)?.toString();
+  if (!pem) return Object.keys(recipe.parameters);
+  const { certificateParameters } = await import("../../secrets/x509.js");
+  const actual = new Map(Object.entries(certificateParameters(pem)));
+  const unordered = (value: unknown) => (Array.isArray(value) ? value.toSorted() : value);
+  return Object.entries(recipe.parameters)
+    .filter(([name]) => !["ca", "self_sign", "duration"].includes(name))
+    .flatMap(([name, value]) => (isDeepStrictEqual(unordered(value), unordered(actual.get(name))) ? [] : [name]));
+}
+
+const lifeCycle = generated<typeof schema>("certificate", parameters, unmetByCertificate);
+
+export const certificateResource = managedSecret<typeof schema>({
+  name: "credhub_certificate",
+  description: "Generates and renews a certificate or a CA, whose private key never reaches state.",
+  schema,
+  validate,
+  publicAttributes: { certificate: "certificate", ca_certificate: "ca", expiry_date: "expiry_date" },
+  ...lifeCycle,
+
+  async inspect(state, version, call) {
+    await lifeCycle.inspect(state, version, call);
+    if (!state.ca) return {};
+    const authority = await connected(call)
+      .readOnce(state.ca)
+      .catch((error: unknown) => {
+        if (hasCode(error, "forbidden")) return null;
+        throw error;
+      });
+    if (!authority) {
+      call.report.warn(
+        "Cannot check the signer",
+        `The CA ${quoted(state.ca)} of ${quoted(version.name)} is missing or may not be read, so a new version of it would go unnoticed. Restore the CA, or grant read on it.`,
+      );
+      return {};
+    }
+    // In a staged rotation both versions are trusted, and reissuing is one of its steps.
+    const trusted = [authority, authority.transitional ?? authority];
+    return trusted.some((signer) => isSignedBy(version, signer)) ? {} : { signerChanged: true };
+  },
+
+  async write(config, options, call) {
+    const version = await lifeCycle.write(config, options, call);
+    const certificate = certificateOf(version);
+    const days = certificate && Math.round((Date.parse(certificate.validTo) - Date.parse(certificate.validFrom)) / day);
+    if (days !== (config.duration || certificateDays.default)) {
+      call.report.warn(
+        "The store changed the duration",
+        `${quoted(version.name)} is valid for ${days} days, which is the server's minimum. Set duration = ${days} to match.`,
+        ["duration"],
+      );
+    }
+    return version;
+  },
+});

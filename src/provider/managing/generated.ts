@@ -1,0 +1,88 @@
+import { isDeepStrictEqual } from "node:util";
+import { isEmpty } from "../../framework/plan-rules.js";
+import type { Config, Schema } from "../../framework/schema.js";
+import type { SecretVersion } from "../../secrets/credential.js";
+import { keyLengthOf, unmetParameters } from "../../secrets/inspection.js";
+import { certificateDays, keyLengths, passwordLength, type Recipe } from "../../secrets/recipe.js";
+import { quoted } from "../../secrets/text.js";
+import type { Store } from "../../stores/store.js";
+import { connected } from "../session.js";
+import type { Family } from "./family.js";
+
+const defaults = { length: passwordLength.default, key_length: keyLengths[0], duration: certificateDays.default };
+
+/** The life cycle of a secret that is generated from `parameters`, which are named as CredHub names them. */
+export function generated<S extends Schema>(
+  type: Recipe["type"],
+  parameters: Schema,
+  unmet: (recipe: Recipe, version: SecretVersion) => string[] | Promise<string[]> = unmetParameters,
+): Pick<Required<Family<S>>, "generated" | "type" | "inspect" | "reasonToWrite" | "accepts" | "write"> {
+  function recipeOf(values: Config<S>): Recipe {
+    const stated = Object.entries(values).filter(([name, value]) => name in parameters && !isEmpty(value));
+    // The schema of `parameters` has validated each value as this type's recipe defines it.
+    return { type, parameters: Object.fromEntries(stated) } as Recipe;
+  }
+
+  return {
+    generated: true,
+    type: () => type,
+    accepts: async (config, version) => version.type === type && (await unmet(recipeOf(config), version)).length === 0,
+
+    async inspect(state, version, { report }) {
+      const names = unmetParameters(recipeOf(state), version);
+      if (names.length > 0 && version.type === type) {
+        report.warn(
+          "The secret does not match its arguments",
+          `The current version of ${quoted(version.name)} does not meet ${names.join(", ")}. It was set by hand, or regenerated with CredHub's defaults. Change rotation_triggers to write one that does.`,
+        );
+      }
+      return {};
+    },
+
+    async reasonToWrite({ config, prior, notes, drifted, store }) {
+      if (notes.imported) {
+        const names = await unmet(recipeOf(config), await store.readVersion(prior.id ?? ""));
+        return names.length > 0 ? `the imported secret does not meet ${names.join(", ")}` : undefined;
+      }
+      const [before, after] = [effective(recipeOf(prior), store), effective(recipeOf(config), store)];
+      const names = Object.keys(parameters).filter((name) => !isDeepStrictEqual(before[name], after[name]));
+      if (names.length > 0) return `${names.join(", ")} changed`;
+      if (notes.midRotation) return undefined;
+      if (notes.signerChanged) return "its CA's active version is no longer its signer";
+      return drifted && config.on_drift === "repair" ? "a version was written outside Terraform" : undefined;
+    },
+
+    async write(config, options, call) {
+      const { store } = connected(call);
+      const recipe = recipeOf(config);
+      const previous =
+        options.replaces && "key_length" in parameters ? await store.readVersion(options.replaces) : undefined;
+      const version = await store.generate(config.name, recipe, options);
+      const names = unmetParameters(recipe, version);
+      if (names.length > 0) {
+        call.report.warn(
+          "The store did not follow the arguments",
+          `The new version of ${quoted(version.name)} does not meet ${names.join(", ")}. Check the server's settings.`,
+        );
+      }
+      const [had, has] = [previous && keyLengthOf(previous), keyLengthOf(version)];
+      if (had && has && has < had && !("key_length" in recipe.parameters)) {
+        call.report.warn(
+          "The key became shorter",
+          `${quoted(version.name)} had a key of ${had} bits, and now has the default of ${has}. Set key_length = ${had} to go back.`,
+        );
+      }
+      return version;
+    },
+  };
+}
+
+/** Parameters with every difference removed that would not change what is generated. */
+function effective({ parameters }: Recipe, store: Store): Record<string, unknown> {
+  return Object.fromEntries(
+    Object.entries({ ...defaults, ...parameters }).map(([name, value]) => {
+      if (name === "ca") return [name, store.nameKey(String(value))];
+      return [name, Array.isArray(value) ? value.toSorted() : value];
+    }),
+  );
+}

@@ -1,0 +1,36 @@
+import { attribute } from "../../framework/schema.js";
+import { keyLengths } from "../../secrets/recipe.js";
+import { publicSchema } from "../version-attributes.js";
+import { generated } from "./generated.js";
+import { managedSecret } from "./resource.js";
+
+export const key_length = attribute
+  .integer(`The RSA key's size in bits: ${keyLengths.join(", ")}. Default ${keyLengths[0]}.`, {
+    check: (bits) => ([0, ...keyLengths].includes(bits) ? undefined : `It must be one of: ${keyLengths.join(", ")}.`),
+  })
+  .optionalKeepingEmpty();
+
+const { public_key, public_key_fingerprint } = publicSchema;
+
+export const rsaResource = managedSecret({
+  name: "credhub_rsa",
+  description: "Generates and rotates an RSA key pair, whose private key never reaches state.",
+  schema: { key_length, public_key },
+  publicAttributes: { public_key: "public_key" },
+  ...generated("rsa", { key_length }),
+});
+
+const ssh_comment = attribute
+  .string("A comment to end the public key with.", {
+    // A line break would add a second line to authorized_keys.
+    check: (comment) => (/\p{Cc}/u.test(comment) ? "It must be one line of text." : undefined),
+  })
+  .optionalKeepingEmpty();
+
+export const sshResource = managedSecret({
+  name: "credhub_ssh",
+  description: "Generates and rotates an SSH key pair, whose private key never reaches state.",
+  schema: { key_length, ssh_comment, public_key, public_key_fingerprint },
+  publicAttributes: { public_key: "public_key", public_key_fingerprint: "public_key_fingerprint" },
+  ...generated("ssh", { key_length, ssh_comment }),
+});

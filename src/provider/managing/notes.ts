@@ -1,0 +1,26 @@
+import * as v from "valibot";
+
+// A stored format: fields may be added, never changed. Apply plans again, so whatever a plan
+// depends on that could change with time is settled here, by refresh.
+const notesSchema = v.object({
+  /** The version that this resource wrote or accepted. Null if it adopted a value that it was not given. */
+  written: v.optional(v.nullable(v.string())),
+  /** Why rotation was due at the last refresh, under the schedule that state held. */
+  due: v.optional(v.string()),
+  /** The CA's active version did not sign this certificate. */
+  signerChanged: v.optional(v.boolean()),
+  /** This is a CA with a transitional version. */
+  midRotation: v.optional(v.boolean()),
+  /** The store's metadata, while state shows configured metadata that awaits the next version. */
+  storedMetadata: v.optional(v.custom<Record<string, string>>((value) => typeof value === "object" && value !== null)),
+  /** State holds no arguments yet, so a difference from them is no edit. */
+  imported: v.optional(v.boolean()),
+});
+
+export type Notes = v.InferOutput<typeof notesSchema>;
+
+/** State inherited from orange-cloudfoundry/credhub has none. */
+export function readNotes(stored: unknown): Notes {
+  const parsed = v.safeParse(notesSchema, stored);
+  return parsed.success ? parsed.output : {};
+}

@@ -1,0 +1,63 @@
+import type { Call, Stored } from "../../framework/definitions.js";
+import { certificateOf } from "../../secrets/inspection.js";
+import { nextRotation } from "../../secrets/rotation.js";
+import { quoted } from "../../secrets/text.js";
+import { connected, type Session } from "../session.js";
+import { attributesOf } from "./attributes.js";
+import type { Family } from "./family.js";
+import { type Notes, readNotes } from "./notes.js";
+import type { ManagedSchema } from "./schema.js";
+
+/** State always moves to the current version. What to do about it is left to the plan, through the notes. */
+export async function refresh(
+  family: Family,
+  stored: Stored<ManagedSchema>,
+  call: Call & Session,
+): Promise<Stored<ManagedSchema> | null> {
+  const { state } = stored;
+  const before = readNotes(stored.notes);
+  const { readOnce } = connected(call);
+  const version = await readOnce(state.name);
+  if (!version) return null;
+
+  const sameVersion = version.id === state.id;
+  // While a CA is rotated, CredHub copies its children to new versions with the same certificate.
+  const sameValue = sameVersion || ("certificate" in state && state.certificate === certificateOf(version)?.toString());
+  const fresh = attributesOf(
+    family,
+    version,
+    { ...state, last_generation: sameValue ? state.last_generation : null },
+    call,
+  );
+  const inheritedSignature = sameVersion && call.plaintextInState && /^[0-9a-f]{128}$/.test(state.signature ?? "");
+  const next = {
+    ...state,
+    ...fresh,
+    type: family.generated ? fresh.type : state.type,
+    metadata: before.storedMetadata ? state.metadata : fresh.metadata,
+    signature: inheritedSignature ? state.signature : fresh.signature,
+    rotation_reason: sameValue ? state.rotation_reason : "written outside Terraform",
+  };
+
+  const written = before.written === undefined ? state.id : before.written;
+  const isAccepted =
+    (family.generated && state.on_drift !== "repair") ||
+    (sameValue && written === state.id) ||
+    version.transitional?.id === written;
+  const rotation = nextRotation(next);
+  const notes: Notes = {
+    written: isAccepted ? version.id : written,
+    due: rotation && Date.parse(rotation.at) <= Date.now() ? rotation.reason : undefined,
+    midRotation: version.transitional ? true : undefined,
+    storedMetadata: before.storedMetadata && fresh.metadata,
+    imported: before.imported,
+    ...(await family.inspect?.(next, version, call)),
+  };
+  if (family.generated && version.type !== family.type(state)) {
+    call.report.warn(
+      "The secret has another type",
+      `${quoted(version.name)} is now of type ${version.type}. If it is no longer this resource's, remove the resource from state so that destroying it does not delete the secret.`,
+    );
+  }
+  return { state: next, notes };
+}

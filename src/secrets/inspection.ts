@@ -1,0 +1,60 @@
+import { createPublicKey, type X509Certificate } from "node:crypto";
+import { type Credential, textMember } from "./credential.js";
+import { parseCertificates, parseSshKeys } from "./public-parts.js";
+import type { PasswordParameters, Recipe } from "./recipe.js";
+
+// Neither store reports how a secret was generated, so it is read off the value.
+
+export function certificateOf({ value }: Credential): X509Certificate | undefined {
+  return parseCertificates(textMember(value.reveal(), "certificate") ?? "")[0];
+}
+
+export function isSignedBy(leaf: Credential, authority: Credential): boolean {
+  const signer = certificateOf(authority);
+  return signer !== undefined && certificateOf(leaf)?.verify(signer.publicKey) === true;
+}
+
+/** The size in bits of an RSA key, in any of the three types that hold one. */
+export function keyLengthOf(credential: Credential): number | undefined {
+  if (credential.type === "certificate")
+    return certificateOf(credential)?.publicKey.asymmetricKeyDetails?.modulusLength;
+  const publicKey = textMember(credential.value.reveal(), "public_key") ?? "";
+  const [kind, , modulus] = parseSshKeys(publicKey)[0]?.fields ?? [];
+  if (modulus && String(kind) === "ssh-rsa") return BigInt(`0x0${modulus.toString("hex")}`).toString(2).length;
+  try {
+    return createPublicKey(publicKey).asymmetricKeyDetails?.modulusLength;
+  } catch {
+    return undefined;
+  }
+}
+
+function passwordMatches(password: string, parameters: PasswordParameters): Record<string, boolean> {
+  return {
+    length: password.length === parameters.length,
+    exclude_upper: !/[A-Z]/.test(password),
+    exclude_lower: !/[a-z]/.test(password),
+    exclude_number: !/\d/.test(password),
+    include_special: /[^A-Za-z0-9]/.test(password),
+  };
+}
+
+/** The parameters that a recipe states and a value plainly does not meet. */
+export function unmetParameters(recipe: Recipe, credential: Credential): string[] {
+  const value = credential.value.reveal();
+  const met = (): Record<string, boolean> => {
+    switch (recipe.type) {
+      case "password":
+        return passwordMatches(typeof value === "string" ? value : "", recipe.parameters);
+      case "user":
+        return {
+          ...passwordMatches(textMember(value, "password") ?? "", recipe.parameters),
+          username: textMember(value, "username") === recipe.parameters.username,
+        };
+      default:
+        return {
+          key_length: !recipe.parameters.key_length || keyLengthOf(credential) === recipe.parameters.key_length,
+        };
+    }
+  };
+  return Object.entries(met()).flatMap(([name, isMet]) => (!isMet && name in recipe.parameters ? [name] : []));
+}

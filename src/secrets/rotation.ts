@@ -1,0 +1,36 @@
+import { parseDuration } from "./duration.js";
+import { timestamp } from "./text.js";
+
+/** Named as the resources' attributes are. */
+export interface RotationFacts {
+  rotate_interval: string | null;
+  renew_before?: string | null;
+  /** Unix seconds. */
+  last_generation: string | null;
+  expiry_date?: string | null;
+}
+
+export interface Rotation {
+  at: string;
+  reason: string;
+}
+
+/** The earlier of the two deadlines, or undefined if neither is set. */
+export function nextRotation(facts: RotationFacts): Rotation | undefined {
+  const interval = parseDuration(facts.rotate_interval ?? "");
+  const window = parseDuration(facts.renew_before ?? "");
+  const generated = Number.parseInt(facts.last_generation ?? "", 10) * 1000;
+  const expiry = Date.parse(facts.expiry_date ?? "");
+  const deadlines: Rotation[] = [];
+  if (interval && generated >= 0) {
+    const at = timestamp(generated + interval);
+    deadlines.push({ at, reason: `rotate_interval of ${facts.rotate_interval} ran out at ${at}` });
+  }
+  if (window !== undefined && !Number.isNaN(expiry)) {
+    const reason = `the certificate expires at ${facts.expiry_date}, within renew_before of ${facts.renew_before}`;
+    deadlines.push({ at: timestamp(expiry - window), reason });
+  }
+  return deadlines.sort((a, b) => Date.parse(a.at) - Date.parse(b.at))[0];
+}
+
+export const unixSeconds = (time: string) => String(Math.floor(Date.parse(time) / 1000));

@@ -1,0 +1,145 @@
+import { onEachHost, onEachHostAndStore } from "../support/matrix.js";
+import { devServer } from "../support/stores.js";
+import { workspace } from "../support/workspace.js";
+
+const password = (name, more = "", label = "db") => `
+resource "credhub_password" "${label}" {
+  name = "${name}"
+  ${more}
+}`;
+const createFirst = "lifecycle { create_before_destroy = true }";
+
+onEachHostAndStore(
+  "a taken name fails, is adopted or is overwritten, and then outlives the resource",
+  async (t, host, backend) => {
+    const { root, set, value, environment } = backend;
+    for (const name of ["a", "b"]) await set(`${root}/${name}`, "password", "theirs", { owner: "them" });
+    const ws = await workspace(host, environment, password(`${root}/a`));
+    t.deepEqual((await ws.fails("apply", "-auto-approve")).errors, ["Error: The secret already exists"]);
+    t.is(ws.attributes("credhub_password.db"), undefined);
+
+    ws.configure(
+      password(`${root}/a`, 'on_exists = "adopt"') + password(`${root}/b`, 'on_exists = "overwrite"', "other"),
+    );
+    await ws.apply();
+    await ws.must(["destroy", "-auto-approve"]);
+
+    t.is(await value(`${root}/a`), "theirs");
+    t.regex(await value(`${root}/b`), /^\w{30}$/);
+    t.deepEqual((await backend.store.read(`${root}/b`)).metadata, { owner: "them" });
+  },
+);
+
+onEachHostAndStore(
+  "no replacement leaves the store without the secret",
+  async (t, host, { root, set, value, versionCount, environment }) => {
+    const name = `${root}/db`;
+    const replace = ["apply", "-auto-approve", "-replace=credhub_password.db"];
+    const ws = await workspace(host, environment, password(name, createFirst));
+    await ws.apply();
+    const first = await value(name);
+
+    t.deepEqual((await ws.fails(...replace)).errors, ["Error: The secret already exists"]);
+    // The old resource is destroyed last, with the on_destroy = "delete" that it had.
+    ws.configure(password(name, `on_exists = "adopt"\n on_destroy = "delete"\n${createFirst}`));
+    const { text } = await ws.must(replace);
+    t.regex(text, /may delete a secret that it did not create/);
+    t.regex(text, /The secret was kept/);
+    t.is(await value(name), first);
+
+    await set(`${root}/taken`, "password", "theirs");
+    ws.configure(password(`${root}/taken`));
+    t.deepEqual((await ws.fails("plan")).errors, ["Error: The secret already exists"]);
+    ws.configure(password(`${root}/renamed`));
+    await ws.apply();
+    t.deepEqual([await versionCount(name), await versionCount(`${root}/renamed`)], [0, 1]);
+  },
+);
+
+onEachHostAndStore("importing writes nothing unless the secret misses its arguments", async (t, host, backend) => {
+  const { root, set, generate, versionCount, environment } = backend;
+  await generate(`${root}/password`, "password", { length: 40 });
+  await generate(`${root}/user`, "user", { username: "app" });
+  await generate(`${root}/rsa`, "rsa");
+  await generate(`${root}/ssh`, "ssh");
+  await generate(`${root}/certificate`, "certificate", {
+    common_name: "a",
+    self_sign: true,
+    alternative_names: ["b.example", "10.0.0.1"],
+  });
+  await set(`${root}/generic`, "value", "same");
+  await set(`${root}/short`, "password", "short");
+  const bodies = {
+    password: 'length = 40\n rotate_interval = "1y"\n rotation_triggers = { a = "1" }',
+    user: 'username = "app"',
+    rsa: "key_length = 2048",
+    ssh: "",
+    certificate: 'common_name = "a"\n self_sign = true\n alternative_names = ["10.0.0.1", "b.example"]',
+    generic: 'type = "value"\n data_value_wo = "same"',
+  };
+  const importing = (address, name) => `\nimport {\n to = ${address}\n id = "${root}/${name}"\n}`;
+  const blocks = Object.entries(bodies).map(
+    ([type, body]) =>
+      `\nresource "credhub_${type}" "it" {\n name = "${root}/${type}"\n ${body}\n}${importing(`credhub_${type}.it`, type)}`,
+  );
+  const ws = await workspace(
+    host,
+    environment,
+    blocks.join("") + password(`${root}/short`, "length = 20") + importing("credhub_password.db", "short"),
+  );
+
+  t.regex((await ws.apply()).text, /the imported secret does not meet length/);
+
+  for (const type of Object.keys(bodies)) t.is(await versionCount(`${root}/${type}`), 1, type);
+  t.is(await versionCount(`${root}/short`), 2);
+  t.false((await ws.plan()).hasChanges);
+});
+
+onEachHost("a secret that exists but may not be read is never regenerated or reported deleted", async (t, host) => {
+  const { as, value, versionCount, environment } = await devServer(t);
+  const ws = await workspace(host, environment, password("/db"));
+  await ws.apply();
+  const first = await value("/db");
+
+  const undeletable = await ws.attempt(
+    ["destroy", "-auto-approve"],
+    as("reader", [{ path: "/*", operations: ["read"] }]),
+  );
+  const blind = await ws.attempt(["apply", "-auto-approve"], as("writer", [{ path: "/*", operations: ["write"] }]));
+
+  t.regex(undeletable.text, /Error: Permission denied.* may not delete "\/db"/);
+  t.regex(blind.text, /Error: Permission denied.* may write "\/db" but not read it/);
+  t.deepEqual([await value("/db"), await versionCount("/db")], [first, 1]);
+});
+
+onEachHost("a permission is granted, changed, imported, restored and revoked", async (t, host) => {
+  const { as, set, store, environment } = await devServer(t);
+  await set("/team/db", "value", "x");
+  const hcl = (actor, operations) => `
+resource "credhub_permission" "it" {
+  path       = "team/*"
+  actor      = "uaa-client:${actor}"
+  operations = ${JSON.stringify(operations)}
+}`;
+  const reader = await workspace(host, as("app"), 'data "credhub_value" "db" { name = "/team/db" }');
+  const ws = await workspace(host, environment, hcl("app", ["read"]));
+  const id = () => ws.attributes("credhub_permission.it").id;
+  await ws.apply();
+  await reader.plan();
+  t.false((await ws.plan()).hasChanges);
+
+  const first = id();
+  await ws.must(["state", "rm", "credhub_permission.it"]);
+  await ws.must(["import", "credhub_permission.it", first]);
+  ws.configure(hcl("app", ["write", "read"]));
+  await ws.apply();
+  t.deepEqual((await store.permissions.read(first)).operations, ["read", "write"]);
+
+  await store.permissions.delete(first);
+  await ws.apply();
+  t.not(id(), first);
+
+  ws.configure(hcl("other", ["read"]));
+  t.regex((await ws.apply()).text, /must be replaced/);
+  t.deepEqual((await reader.fails("plan")).errors, ["Error: Not found in the store"]);
+});

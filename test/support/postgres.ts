@@ -1,0 +1,55 @@
+import { once } from "node:events";
+import { writeFileSync } from "node:fs";
+import { createServer } from "node:net";
+import { join } from "node:path";
+import { toolsBin } from "../../scripts/paths.js";
+import { run, start, succeeded, temporaryFolder } from "./process.js";
+
+const program = (name) => join(toolsBin, "postgresql", name);
+
+// PostgreSQL refuses to run as root. In a user namespace it sees another user, yet keeps its access to our files.
+const unprivileged = (name, args) =>
+  process.getuid() === 0 ? ["unshare", ["--user", program(name), ...args]] : [program(name), args];
+
+export async function freePort() {
+  const server = createServer();
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const { port } = server.address();
+  await once(server.close(), "close");
+  return String(port);
+}
+
+export async function startPostgres(t) {
+  const folder = temporaryFolder();
+  const data = join(folder, "data");
+  writeFileSync(join(folder, "password"), "admin-password");
+  await succeeded(
+    run(
+      ...unprivileged("initdb", [
+        "-D",
+        data,
+        "-U",
+        "admin",
+        "-A",
+        "scram-sha-256",
+        "--no-sync",
+        `--pwfile=${folder}/password`,
+      ]),
+    ),
+  );
+  const PGPORT = await freePort();
+  const server = start(...unprivileged("postgres", ["-D", data, "-h", "127.0.0.1", "-p", PGPORT, "-k", "", "-F"]));
+  t.teardown(() => server.child.kill("SIGINT") && server.finished);
+  await server.printed(/ready to accept connections/);
+
+  const environment = {
+    PGHOST: "127.0.0.1",
+    PGPORT,
+    PGUSER: "admin",
+    PGPASSWORD: "admin-password",
+    PGSSLMODE: "disable",
+  };
+  const login = (PGUSER, PGPASSWORD) =>
+    run(program("psql"), ["postgres", "-c", "select 1"], { env: { ...environment, PGUSER, PGPASSWORD } });
+  return { environment, accepts: async (user, password) => (await login(user, password)).status === 0 };
+}
