@@ -11,18 +11,15 @@ export function isTransientStatus({ status }: Reply): boolean {
   return [408, 412, 429, 500, 502, 503, 504].includes(status);
 }
 
-export function isTransientError({ fault }: HttpError): boolean {
-  return fault === "unreachable" || fault === "interrupted" || fault === "timeout";
-}
-
 /** Whether the failure speaks of the whole server rather than of one request. */
 export function isOutage(outcome: Outcome): boolean {
-  return outcome instanceof HttpError ? isTransientError(outcome) : [502, 503, 504].includes(outcome.status);
+  return outcome instanceof HttpError ? outcome.transient : [502, 503, 504].includes(outcome.status);
 }
 
 /** Milliseconds to wait after a failed attempt, counted from 1, or undefined to give up. */
 export function retryDelay(outcome: Outcome, attempt: number, everAnswered: boolean): number | undefined {
-  const neverReached = outcome instanceof HttpError && outcome.fault === "unreachable" && !everAnswered;
+  const neverReached =
+    outcome instanceof HttpError && ["unreachable", "proxy"].includes(outcome.fault) && !everAnswered;
   if (attempt >= (neverReached ? maxAttemptsAtFirstContact : maxAttempts)) return undefined;
   const ceiling = Math.min(100 * 2 ** attempt, 4000);
   const jittered = ceiling * (0.5 + Math.random() / 2);

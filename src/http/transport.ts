@@ -1,10 +1,10 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { createAgents, type TlsSettings } from "./agents.js";
+import { type Agents, createAgents, type TlsSettings } from "./agents.js";
 import { HttpError } from "./errors.js";
 import { exchange, type Message, type Reply } from "./exchange.js";
 import type { ProxyChoice } from "./proxy/choice.js";
-import { isOutage, isTransientError, isTransientStatus, type Outcome, retryDelay } from "./retry.js";
+import { isOutage, isTransientStatus, type Outcome, retryDelay } from "./retry.js";
 
 export type Trace = (message: string, fields: Record<string, string | number>) => void;
 
@@ -35,72 +35,90 @@ const outageMemoryMilliseconds = 30_000;
 /** HTTP with keep-alive, deadlines and retries. Whatever it is given may be sent more than once. */
 export class Transport {
   readonly #settings: TransportSettings;
-  readonly #agents: ReturnType<typeof createAgents>;
+  readonly #lifetime = new AbortController();
+  readonly #agents: Agents;
   readonly #lastAnswer = new Map<string, number>();
   readonly #outages = new Map<string, { outcome: Outcome; until: number }>();
 
   constructor(settings: TransportSettings) {
     this.#settings = settings;
-    this.#agents = createAgents(settings.tls);
-    setMaxListeners(0, settings.signal);
+    const { tls, proxy, signal } = settings;
+    setMaxListeners(0, signal, this.#lifetime.signal);
+    this.#agents = createAgents(tls, proxy, this.#lifetime.signal);
+    const abort = () => this.#lifetime.abort(signal.reason);
+    if (signal.aborted) abort();
+    else signal.addEventListener("abort", abort, { signal: this.#lifetime.signal });
   }
 
   /** Resolves with the last reply, whatever its status. */
   async send(request: Request): Promise<Reply> {
-    const outage = this.#outages.get(request.url.origin);
+    this.#lifetime.signal.throwIfAborted();
     // Without this, each of a plan's reads would wait out the same dead server in turn.
-    const outcome = outage && performance.now() < outage.until ? outage.outcome : await this.#persist(request);
+    const outcome = this.#knownOutage(request.url.origin) ?? (await this.#persist(request));
     if (outcome instanceof HttpError) throw outcome;
     return outcome;
   }
 
+  /** Acts as an abort does. Until one of the two, a connection to a jumpbox keeps the process alive. */
   close(): void {
-    this.#agents.close();
+    this.#lifetime.abort();
+  }
+
+  #knownOutage(origin: string): Outcome | undefined {
+    const outage = this.#outages.get(origin);
+    return outage && performance.now() < outage.until ? outage.outcome : undefined;
   }
 
   async #persist(request: Request): Promise<Outcome> {
-    const { timeoutMilliseconds, signal } = this.#settings;
+    const { timeoutMilliseconds } = this.#settings;
+    const { signal } = this.#lifetime;
     const { origin } = request.url;
     const started = performance.now();
-    const remaining = () => Math.max(1, started + timeoutMilliseconds - performance.now());
+    const remaining = () => started + timeoutMilliseconds - performance.now();
     // A hung attempt must leave time for another. Writes get longer, since a server may be generating a key.
     let patience = timeoutMilliseconds / (request.method === "GET" ? 4 : 2);
 
     for (let attempt = 1; ; attempt++) {
       const outcome = await this.#attempt(request, Math.min(patience, remaining()));
-      if (!isOutage(outcome) && !(outcome instanceof HttpError)) this.#lastAnswer.set(origin, performance.now());
-      const transient =
-        outcome instanceof HttpError
-          ? isTransientError(outcome)
-          : isTransientStatus(outcome) && !request.isFinal?.(outcome);
-      if (!transient) return outcome;
-      if (outcome instanceof HttpError && outcome.fault === "timeout") patience = timeoutMilliseconds;
+      const failed = outcome instanceof HttpError;
+      const transient = failed ? outcome.transient : isTransientStatus(outcome) && !request.isFinal?.(outcome);
+      if (!failed && !(transient && isOutage(outcome))) {
+        this.#lastAnswer.set(origin, performance.now());
+        this.#outages.delete(origin);
+      }
+      if (!transient || (isOutage(outcome) && this.#knownOutage(origin))) return outcome;
+      if (failed && outcome.fault === "timeout") patience = timeoutMilliseconds;
 
       const delay = retryDelay(outcome, attempt, this.#lastAnswer.has(origin));
       const givingUp = delay === undefined || delay >= remaining();
-      if (givingUp && isOutage(outcome) && (this.#lastAnswer.get(origin) ?? 0) < started) {
+      if (!givingUp) await sleep(delay, undefined, { signal }).catch(() => signal.throwIfAborted());
+      // Looked at again after each wait: a write sent with no time left could land unseen.
+      const isOver = () => givingUp || remaining() <= 0;
+      if (isOver() && isOutage(outcome) && (this.#lastAnswer.get(origin) ?? 0) < started) {
         this.#outages.set(origin, { outcome, until: performance.now() + outageMemoryMilliseconds });
         return outcome;
       }
-      if (!givingUp) await sleep(delay, undefined, { signal });
       const landed = await request.beforeRepeat?.();
-      if (landed || givingUp) return landed ?? outcome;
+      if (landed || isOver()) return landed ?? outcome;
     }
   }
 
   async #attempt(request: Request, milliseconds: number): Promise<Outcome> {
-    const { signal, maxReplyBytes = defaultMaxReplyBytes, trace } = this.#settings;
+    const { maxReplyBytes = defaultMaxReplyBytes, trace } = this.#settings;
+    const { signal } = this.#lifetime;
     const started = performance.now();
     let { url } = request;
     const record = (result: string | number) => {
       const took = Math.round(performance.now() - started);
-      trace?.("HTTP request", { method: request.method, url: url.href, result, milliseconds: took });
+      // The path of a redirect is the server's text, which can echo a credential.
+      const shown = url === request.url ? url.href : url.origin;
+      trace?.("HTTP request", { method: request.method, url: shown, result, milliseconds: took });
     };
     try {
       for (let redirects = 0; ; redirects++) {
         signal.throwIfAborted();
         const limits = { milliseconds: started + milliseconds - performance.now(), maxReplyBytes, signal };
-        const reply = await exchange(this.#agents.for(url), { ...request, url }, limits);
+        const reply = await exchange(this.#agents(url), { ...request, url }, limits);
         record(reply.status);
         if (![301, 302, 303, 307, 308].includes(reply.status)) return reply;
         if (redirects === maxRedirects) throw new HttpError("redirect", url.origin, "in a loop");
@@ -117,9 +135,10 @@ export class Transport {
 /** Every request carries a credential, so a redirect that would take it elsewhere is refused, not stripped. */
 function redirectTarget({ method, followsStandby }: Request, from: URL, { status, headers }: Reply): URL {
   const target = headers.location ? URL.parse(headers.location, from.href) : null;
-  if (!target) throw new HttpError("redirect", from.origin, "to no valid address");
+  if (!target || !/^https?:$/.test(target.protocol))
+    throw new HttpError("redirect", from.origin, "to no valid address");
   const keepsMethod = method === "GET" || status === 307 || status === 308;
   const isStandby = followsStandby && status === 307 && target.protocol === "https:";
   if (keepsMethod && (target.origin === from.origin || isStandby)) return target;
-  throw new HttpError("redirect", from.origin, `to ${target.origin}`);
+  throw new HttpError("redirect", from.origin, `to ${target.origin}${keepsMethod ? "" : " as a GET"}`);
 }

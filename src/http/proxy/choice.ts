@@ -1,7 +1,31 @@
-/** Which proxy to use for which server. Both settings are checked before the first request. */
+import { type ProxyAddress, type ProxySetting, parseProxy } from "./address.js";
+import { endpointOf } from "./endpoint.js";
+import { isListed, isLoopback } from "./no-proxy.js";
+
+/** Which proxy to use for which server. */
 export interface ProxyChoice {
   /** A proxy that was named for this store, with the argument or variable that named it. It wins over `variables`. */
-  named?: { text: string; source: string } | undefined;
+  named?: ProxySetting | undefined;
   /** Where `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY` are looked up. */
   variables: NodeJS.ProcessEnv;
+}
+
+/** Undefined means a direct connection. A setting that applies and is wrong throws a ProxyError. */
+export function chooseProxy({ named, variables }: ProxyChoice, url: URL): ProxyAddress | undefined {
+  const target = endpointOf(url);
+  const exempt = isListed(target, inEitherCase(variables, "NO_PROXY")?.text ?? "");
+  if (named) {
+    const proxy = parseProxy(named);
+    // As in the CredHub CLI. Behind a jumpbox, even "localhost" means another machine.
+    return exempt && proxy.kind !== "ssh" ? undefined : proxy;
+  }
+  const found = inEitherCase(variables, url.protocol === "https:" ? "HTTPS_PROXY" : "HTTP_PROXY");
+  if (!found || exempt || isLoopback(target)) return undefined;
+  return parseProxy(found.text.includes("://") ? found : { ...found, text: `http://${found.text}` });
+}
+
+function inEitherCase(variables: NodeJS.ProcessEnv, name: string): ProxySetting | undefined {
+  return [name, name.toLowerCase()]
+    .map((source) => ({ source, text: variables[source]?.trim() ?? "" }))
+    .find(({ text }) => text);
 }

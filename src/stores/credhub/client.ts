@@ -36,10 +36,11 @@ export class CredhubClient {
   readonly #session: Session<UaaToken> | undefined;
 
   constructor(settings: CredhubSettings, lifetime: Lifetime) {
-    const { origin, login, tls, timeoutMilliseconds } = settings;
+    const { origin, login, tls, variables, timeoutMilliseconds } = settings;
+    const proxy = { named: settings.proxy, variables };
     const client = login.method === "mutual_tls" ? login.certificate.reveal() : undefined;
     this.#settings = settings;
-    this.#transport = new Transport({ tls: { ...tls, client }, timeoutMilliseconds, ...lifetime });
+    this.#transport = new Transport({ tls: { ...tls, client }, proxy, timeoutMilliseconds, ...lifetime });
     this.#session =
       login.method === "mutual_tls" ? undefined : uaaSession(origin, login, (request) => this.#send(request));
   }

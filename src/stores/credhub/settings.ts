@@ -31,6 +31,8 @@ export interface CredhubSettings {
   login: CredhubLogin;
   tls: TlsSettings;
   proxy: Setting | undefined;
+  /** For `HTTPS_PROXY` and `NO_PROXY`, which describe the machine and so take no prefix. */
+  variables: NodeJS.ProcessEnv;
   timeoutMilliseconds: number;
 }
 
@@ -88,6 +90,7 @@ export function resolveCredhubSettings(args: StoreArguments, environment: Enviro
       skipVerify: args.skip_ssl_validation ?? (!given && savedHere?.skipVerify),
     },
     proxy: setting("proxy", args.proxy) ?? environment.get("CREDHUB_PROXY"),
+    variables: environment.variables,
     timeoutMilliseconds: parseTimeout(setting("timeout", args.timeout) ?? environment.get("CREDHUB_HTTP_TIMEOUT")),
   };
 }
