@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { chmodSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
-import { build, transform } from "esbuild";
+import { build, type Plugin, transform } from "esbuild";
 import { cliPath, root } from "./paths.js";
 
 function generateMessages(): void {
@@ -13,6 +13,16 @@ function generateMessages(): void {
   const args = [pbjs, "-t", "static-module", "-w", "esm", "--dts", "--force-number", ...without, "-o", out];
   execFileSync(process.execPath, [...args, join(root, "proto/tfplugin6.proto")], { stdio: "inherit" });
 }
+
+/** ssh2 tries two optional native addons, and uses Node's own crypto when loading them throws. */
+const withoutAddons: Plugin = {
+  name: "without-addons",
+  setup({ onResolve, onLoad }) {
+    const namespace = "addon";
+    onResolve({ filter: /^cpu-features$|\/sshcrypto\.node$/ }, ({ path }) => ({ path, namespace }));
+    onLoad({ filter: /./, namespace }, () => ({ contents: 'throw new Error("Native addons are not bundled.");' }));
+  },
+};
 
 /**
  * Each dynamic import becomes a file of its own, so a start parses only the code that it runs. esbuild splits
@@ -31,6 +41,7 @@ async function bundle(entry: string, folder: string): Promise<void> {
     mainFields: ["module", "main"],
     target: "node20",
     legalComments: "none",
+    plugins: [withoutAddons],
     write: false,
   });
   mkdirSync(join(root, "dist", folder), { recursive: true });
