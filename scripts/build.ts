@@ -38,6 +38,8 @@ async function bundle(entry: string, folder: string): Promise<void> {
     splitting: true,
     format: "esm",
     platform: "node",
+    // node-vault runs over our own transport, so its HTTP client is never called.
+    alias: { axios: "./scripts/empty-module.cjs" },
     mainFields: ["module", "main"],
     target: "node20",
     legalComments: "none",

@@ -3,6 +3,7 @@ import manifest from "../../package.json" with { type: "json" };
 import { errorCode } from "../http/errors.js";
 import { StoreError } from "../stores/errors.js";
 import { addDevServer } from "./dev-server.js";
+import { addDoctor } from "./doctor.js";
 import { CommandError } from "./errors.js";
 import { addInstall } from "./install.js";
 
@@ -12,7 +13,7 @@ export async function runProgram(argv: string[]): Promise<void> {
     .version(manifest.version)
     .enablePositionalOptions()
     .showHelpAfterError("Add --help for usage and an example.");
-  for (const add of [addInstall, addDevServer]) add(program);
+  for (const add of [addInstall, addDevServer, addDoctor]) add(program);
 
   // A reader that stops early, such as `head`, is no failure of ours.
   process.stdout.on("error", (error) => process.exit(errorCode(error) === "EPIPE" ? undefined : 1));

@@ -1,10 +1,56 @@
-import { attribute } from "../framework/schema.js";
+import { attribute, block } from "../framework/schema.js";
 import { durationHelp, parseDuration } from "../secrets/duration.js";
+import { vaultAuthMethods } from "../stores/arguments.js";
 
 export const checkDuration = (text: string) =>
   text === "" || parseDuration(text) !== undefined ? undefined : durationHelp;
 
+const vaultSchema = {
+  address: attribute.string("The server's address. Variable: `VAULT_ADDR`."),
+  namespace: attribute.string("A namespace of Vault Enterprise or OpenBao. Variable: `VAULT_NAMESPACE`."),
+  ca_cert: attribute.string(
+    "The CAs to trust instead of the public ones, as PEM or a file's path. Variables: `VAULT_CACERT`, `VAULT_CACERT_BYTES`, `VAULT_CAPATH`.",
+  ),
+  client_cert: attribute.string("A TLS client certificate, as PEM or a file's path. Variable: `VAULT_CLIENT_CERT`."),
+  client_key: attribute.string("The private key of `client_cert`. Variable: `VAULT_CLIENT_KEY`.").sensitive(),
+  tls_server_name: attribute.string(
+    "The name to expect in the server's certificate. Variable: `VAULT_TLS_SERVER_NAME`.",
+  ),
+  skip_tls_verify: attribute.bool(
+    "Accept any TLS certificate. Anyone on the network path can then read your secrets. Variable: `VAULT_SKIP_VERIFY`.",
+  ),
+  auth_method: attribute.string(
+    `One of: ${vaultAuthMethods.join(", ")}. By default it follows from the credentials given. Variable: \`VAULT_AUTH_METHOD\`.`,
+    { oneOf: vaultAuthMethods },
+  ),
+  auth_mount: attribute.string(
+    "Where the auth method is mounted. Default: the method's name. Variable: `VAULT_AUTH_MOUNT`.",
+  ),
+  token: attribute.string("A token. Variable: `VAULT_TOKEN`.").sensitive(),
+  token_file: attribute.string(
+    "A file that holds a token, read again if the token is refused. Variable: `VAULT_TOKEN_FILE`.",
+  ),
+  role: attribute.string("The role for `jwt`, `kubernetes`, `cert` and `aws`. Variable: `VAULT_ROLE`."),
+  role_id: attribute.string("An AppRole's role ID. Variable: `VAULT_ROLE_ID`."),
+  secret_id: attribute.string("An AppRole's secret ID. Variable: `VAULT_SECRET_ID`.").sensitive(),
+  jwt: attribute.string("The token for `jwt` or `kubernetes`. Variable: `VAULT_JWT`.").sensitive(),
+  jwt_file: attribute.string(
+    "A file that holds that token, read at each login. For `kubernetes` it defaults to the service account's. Variable: `VAULT_JWT_FILE`.",
+  ),
+  username: attribute.string("The user for `userpass`. Variable: `VAULT_USERNAME`."),
+  password: attribute.string("The user's password. Variable: `VAULT_PASSWORD`.").sensitive(),
+  aws_role_arn: attribute.string("An AWS role to assume before the `aws` login. Variable: `VAULT_AWS_ROLE_ARN`."),
+  aws_region: attribute.string(
+    "The STS region that Vault is configured for. Default: the global endpoint. Variable: `VAULT_AWS_REGION`.",
+  ),
+  aws_header_value: attribute.string("The value of `X-Vault-AWS-IAM-Server-ID`. Variable: `VAULT_AWS_HEADER_VALUE`."),
+};
+
 export const settingsSchema = {
+  vault: block(
+    "Use Vault or OpenBao, with KV version 2, instead of CredHub. Each `VAULT_` variable has a `BAO_` twin.",
+    vaultSchema,
+  ),
   credhub_server: attribute.string("CredHub's address, always reached over https. Variable: `CREDHUB_SERVER`."),
   client_id: attribute.string("The UAA client to log in as, or through. Variable: `CREDHUB_CLIENT`."),
   client_secret: attribute.string("The UAA client's secret. Variable: `CREDHUB_SECRET`.").sensitive(),

@@ -13,5 +13,47 @@ export type CredhubArguments = Optional<{
   proxy: string;
 }>;
 
+export type VaultArguments = Optional<{
+  address: string;
+  namespace: string;
+  ca_cert: string;
+  client_cert: string;
+  client_key: string;
+  tls_server_name: string;
+  skip_tls_verify: boolean;
+  auth_method: string;
+  auth_mount: string;
+  token: string;
+  token_file: string;
+  role: string;
+  role_id: string;
+  secret_id: string;
+  jwt: string;
+  jwt_file: string;
+  username: string;
+  password: string;
+  aws_role_arn: string;
+  aws_region: string;
+  aws_header_value: string;
+}>;
+
+export const vaultAuthMethods = ["token", "approle", "jwt", "kubernetes", "cert", "userpass", "aws"] as const;
+
+const credhubArguments: (keyof CredhubArguments)[] = [
+  "credhub_server",
+  "client_id",
+  "client_secret",
+  "username",
+  "password",
+  "client_cert",
+  "client_key",
+  "ca_cert",
+  "proxy",
+];
+
+export function givenCredhubArguments(args: { [K in keyof CredhubArguments]?: unknown }): string[] {
+  return credhubArguments.filter((name) => args[name]);
+}
+
 /** The provider block's settings. Commands have none, and rely on the environment. */
-export type StoreArguments = CredhubArguments & Optional<{ timeout: string }>;
+export type StoreArguments = CredhubArguments & Optional<{ timeout: string; vault: VaultArguments }>;

@@ -48,3 +48,10 @@ export function conflict(name: string, replaces: string | null): StoreError {
     `The secret ${quoted(name)} ${cause}, so nothing was written. Plan again to see its current version.`,
   );
 }
+
+export function tooFarBack(name: string, earlierVersions: number, steps: number): StoreError {
+  return new StoreError(
+    "not_found",
+    `The secret ${quoted(name)} has ${earlierVersions} earlier version(s), so none is ${steps} back. Lower versions_back, or set allow_missing.`,
+  );
+}

@@ -1,5 +1,5 @@
 import type { Trace } from "../http/transport.js";
-import type { StoreArguments } from "./arguments.js";
+import { givenCredhubArguments, type StoreArguments } from "./arguments.js";
 import { Environment } from "./setting-sources.js";
 import { withSharedReads } from "./shared-reads.js";
 import type { Store } from "./store.js";
@@ -16,6 +16,14 @@ export async function openStore(
   lifetime: Lifetime,
   environment = new Environment(process.env),
 ): Promise<Store> {
-  const { openCredhub } = await import("./credhub/store.js");
-  return withSharedReads(openCredhub(args, environment, lifetime));
+  const open = usesVault(args, environment)
+    ? (await import("./vault/store.js")).openVault
+    : (await import("./credhub/store.js")).openCredhub;
+  return withSharedReads(open(args, environment, lifetime));
+}
+
+function usesVault(args: StoreArguments, environment: Environment): boolean {
+  if (args.vault) return true;
+  if (givenCredhubArguments(args).length > 0 || environment.get("CREDHUB_SERVER")) return false;
+  return environment.get("VAULT_ADDR", "BAO_ADDR") !== undefined;
 }

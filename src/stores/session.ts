@@ -7,9 +7,9 @@ export interface Token {
   renewAt: number;
 }
 
-/** Renewing after two thirds of a token's life leaves time for a slow request to finish. */
+/** Renewing halfway through a token's life leaves time for a slow request to finish. */
 export function renewalTime(lifeSeconds: number | undefined): number {
-  return lifeSeconds ? Date.now() + (lifeSeconds * 2000) / 3 : Number.POSITIVE_INFINITY;
+  return lifeSeconds ? Date.now() + lifeSeconds * 500 : Number.POSITIVE_INFINITY;
 }
 
 /** Keeps one token for all requests: however many wait, there is one login at a time. */

@@ -53,6 +53,8 @@ export interface Permissions {
 export interface Store {
   readonly kind: "credhub" | "vault";
   readonly address: string;
+  /** What TLS does for the connection. */
+  readonly protection: "verified" | "unverified" | "none";
   /** Logs in, so that a bad login fails once and early. Other methods do so themselves when needed. */
   connect(): Promise<void>;
   identity(): Promise<Identity>;

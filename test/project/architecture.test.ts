@@ -65,6 +65,7 @@ test("plaintext is opened only in these files", (t) => {
       .map(({ path }) => path)
       .sort(),
     [
+      "provider/reading/bulk.ts",
       "provider/reading/kinds.ts",
       "provider/reading/secret-readers.ts",
       "secrets/canonical.ts",
@@ -74,6 +75,9 @@ test("plaintext is opened only in these files", (t) => {
       "secrets/public-parts.ts",
       "stores/credhub/client.ts",
       "stores/credhub/uaa.ts",
+      "stores/vault/api.ts",
+      "stores/vault/tokens.ts",
+      "stores/vault/writes.ts",
     ],
   );
 });

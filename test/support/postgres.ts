@@ -1,23 +1,13 @@
-import { once } from "node:events";
 import { writeFileSync } from "node:fs";
-import { createServer } from "node:net";
 import { join } from "node:path";
 import { toolsBin } from "../../scripts/paths.js";
-import { run, start, succeeded, temporaryFolder } from "./process.js";
+import { freePort, run, start, succeeded, temporaryFolder } from "./process.js";
 
 const program = (name) => join(toolsBin, "postgresql", name);
 
 // PostgreSQL refuses to run as root. In a user namespace it sees another user, yet keeps its access to our files.
 const unprivileged = (name, args) =>
   process.getuid() === 0 ? ["unshare", ["--user", program(name), ...args]] : [program(name), args];
-
-export async function freePort() {
-  const server = createServer();
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return String(port);
-}
 
 export async function startPostgres(t) {
   const folder = temporaryFolder();

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
+import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { cliPath, toolsBin } from "../../scripts/paths.js";
@@ -64,6 +65,14 @@ export async function succeeded(running) {
 }
 
 export const cli = (args, options = {}) => run(process.execPath, [cliPath, ...args], options);
+
+export async function freePort() {
+  const server = createServer();
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const { port } = server.address();
+  await once(server.close(), "close");
+  return String(port);
+}
 
 export async function until(condition) {
   while (!(await condition())) await new Promise((resolve) => setTimeout(resolve, 25));

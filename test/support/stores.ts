@@ -6,6 +6,7 @@ import { orMissing } from "../../src/stores/errors.js";
 import { openStore } from "../../src/stores/factory.js";
 import { Environment } from "../../src/stores/setting-sources.js";
 import { cleanEnvironment } from "./process.js";
+import { sharedVault } from "./vault.js";
 
 export async function connect(t, variables, args = {}, lifetime = {}) {
   const environment = new Environment({ HOME: cleanEnvironment.HOME, ...variables });
@@ -19,17 +20,21 @@ export const credential = (type, value) => ({ type, value: new Plaintext(value) 
 /** A store as a test sees it: its own folder `root`, and ways to change it behind the provider's back. */
 async function access(t, environment, root) {
   const store = await connect(t, environment);
-  const options = async (name, metadata) => ({ replaces: (await orMissing(store.read(name)))?.id ?? null, metadata });
-  const set = async (name, type, value, metadata = null) =>
-    store.write(name, credential(type, value), await options(name, metadata));
+  async function writing(name, metadata, write) {
+    const version = await write({ replaces: (await orMissing(store.read(name)))?.id ?? null, metadata });
+    if (metadata) await store.setMetadata?.(name, metadata);
+    return version;
+  }
+  const set = (name, type, value, metadata = null) =>
+    writing(name, metadata, (options) => store.write(name, credential(type, value), options));
   return {
     environment,
     root,
     store,
     set,
     setJson: (name, text) => set(name, "json", parseJson(text)),
-    generate: async (name, type, parameters = {}, metadata = null) =>
-      store.generate(name, { type, parameters }, await options(name, metadata)),
+    generate: (name, type, parameters = {}, metadata = null) =>
+      writing(name, metadata, (options) => store.generate(name, { type, parameters }, options)),
     value: async (name) => (await store.read(name)).value.reveal(),
     versionCount: async (name) => (await orMissing(store.history(name)))?.length ?? 0,
   };
@@ -63,4 +68,13 @@ async function realCredhub(t) {
 
 export const credhubFixture = { name: "credhub", open: process.env.CREDHUB_TEST_SERVER ? realCredhub : devServer };
 
-export const fixtures = [credhubFixture];
+export const vaultFixture = {
+  name: "vault",
+  async open(t) {
+    const vault = await sharedVault();
+    const folder = randomUUID();
+    return { vault, folder, ...(await access(t, vault.environment, `/secret/${folder}`)) };
+  },
+};
+
+export const fixtures = [credhubFixture, vaultFixture];

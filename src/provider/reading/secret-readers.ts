@@ -18,7 +18,7 @@ const keySchema = {
   ),
 };
 
-const missing = {
+export const missing = {
   id: null,
   type: null,
   exists: false,

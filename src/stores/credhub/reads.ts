@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { withLeadingSlash } from "../../secrets/credential.js";
 import { quoted } from "../../secrets/text.js";
-import { StoreError } from "../errors.js";
+import { StoreError, tooFarBack } from "../errors.js";
 import type { Store } from "../store.js";
 import type { CredhubClient } from "./client.js";
 import { isUuid, toVersion, versionReply, versionsReply } from "./versions.js";
@@ -50,10 +50,7 @@ export function credhubReads(
       );
       const version = versions[current + steps];
       if (version) return toVersion(version);
-      throw new StoreError(
-        "not_found",
-        `${secretSubject(name)} has ${versions.length - current - 1} earlier version(s), so none is ${steps} back. Lower versions_back, or set allow_missing.`,
-      );
+      throw tooFarBack(withLeadingSlash(name), versions.length - current - 1, steps);
     },
 
     async history(name, limit) {

@@ -23,6 +23,7 @@ export function openCredhub(args: StoreArguments, environment: Environment, life
   return {
     kind: "credhub",
     address: settings.origin,
+    protection: settings.tls.skipVerify ? "unverified" : "verified",
     connect: () => client.connect(),
     identity: () => client.identity(),
     nameKey: (name) => withLeadingSlash(name).toLowerCase(),

@@ -1,0 +1,116 @@
+import { DiagnosticError, type Diagnostics } from "../../framework/diagnostics.js";
+import { attribute, type Config } from "../../framework/schema.js";
+import { type Dynamic, mapValues, unknown } from "../../framework/values.js";
+import type { SecretVersion } from "../../secrets/credential.js";
+import { isJsonObject } from "../../secrets/json.js";
+import { defaultConcurrency, readEach } from "../../stores/bulk.js";
+import { orMissing } from "../../stores/errors.js";
+import type { Store } from "../../stores/store.js";
+import { defineReader } from "../define.js";
+import { toDynamic, toJson } from "../dynamic-json.js";
+import { connected } from "../session.js";
+import { describeVersion, versionSchema } from "../version-attributes.js";
+import { requireValidName } from "./choose.js";
+import { missing, warnIfNotNormalised } from "./secret-readers.js";
+
+const selectionSchema = {
+  path: attribute.string("Read every secret below this path, at any depth."),
+  names: attribute.stringList("Read these secrets. Results are keyed by the names as written here."),
+  allow_missing: attribute.bool("Do not fail if a named secret does not exist."),
+  concurrency: attribute.integer(`How many requests to have in flight. Default ${defaultConcurrency}.`, {
+    min: 1,
+    max: 256,
+  }),
+};
+type Selection = Config<typeof selectionSchema>;
+type Found = [name: string, version: SecretVersion | null];
+
+function exactlyOne(choices: Record<string, unknown>, report: Diagnostics): void {
+  const given = Object.values(choices).filter((value) => value !== null);
+  if (given.length > 0 && given.filter((value) => value !== unknown).length <= 1) return;
+  report.error("Choose the secrets one way", `Set exactly one of: ${Object.keys(choices).join(", ")}.`, ["path"]);
+}
+
+async function readSelection({ path, names, allow_missing, concurrency }: Selection, store: Store): Promise<Found[]> {
+  for (const name of names ?? []) requireValidName(name, store, "names");
+  // An empty variable must not stand for the whole store.
+  if (path?.trim() === "")
+    throw new DiagnosticError("Invalid path", 'The path is empty. To read everything, write "/".', ["path"]);
+  // A listing includes secrets whose newest version is deleted.
+  const read = async (name: string): Promise<Found> => [
+    name,
+    await (names && !allow_missing ? store.read(name) : orMissing(store.read(name))),
+  ];
+  const found = await readEach(names ?? (await store.list(path ?? "")), read, concurrency ?? undefined);
+  return names ? found : found.filter(([, version]) => version);
+}
+
+export const bulkDataSource = defineReader({
+  name: "credhub_secrets",
+  description:
+    "Finds the current versions of many secrets at once, with far more requests in flight than separate data sources allow. It saves no values.",
+  schema: {
+    ...selectionSchema,
+    secrets: attribute.objectMap(
+      `By name, each secret's \`name\`, ${Object.keys(versionSchema)
+        .map((name) => `\`${name}\``)
+        .join(", ")}.`,
+      { name: attribute.string(""), ...versionSchema },
+    ),
+    ids: attribute
+      .stringMap("By name, the version id of each secret that exists. Pass it to the ephemeral resource's `cred_ids`.")
+      .computed(),
+  },
+  validate: ({ path, names }, report) => exactlyOne({ path, names }, report),
+
+  async read(config, call) {
+    const { store, fingerprint } = connected(call);
+    const found = await readSelection(config, store);
+    return {
+      secrets: mapValues(Object.fromEntries(found), (version, name) =>
+        version ? { ...describeVersion(version, fingerprint), name: version.name } : { ...missing, name },
+      ),
+      ids: Object.fromEntries(found.flatMap(([name, version]) => (version ? [[name, version.id]] : []))),
+    };
+  },
+});
+
+function readIds(ids: Dynamic, { allow_missing, concurrency }: Selection, store: Store): Promise<Found[]> {
+  const given = toJson(ids);
+  const invalid = () =>
+    new DiagnosticError("Invalid cred_ids", "Give a map from name to version id, or a list of ids.", ["cred_ids"]);
+  if (!isJsonObject(given) && !Array.isArray(given)) throw invalid();
+  const read = async ([key, id]: [string, unknown]): Promise<Found> => {
+    if (typeof id !== "string") throw invalid();
+    const version = await (allow_missing ? orMissing(store.readVersion(id)) : store.readVersion(id));
+    return [Array.isArray(given) && version ? version.name : key, version];
+  };
+  return readEach(Object.entries(given), read, concurrency ?? undefined);
+}
+
+export const bulkEphemeralResource = defineReader({
+  name: "credhub_secrets",
+  description:
+    "Delivers many secrets at once without saving them. Set `cred_ids` from the data source, so that apply uses the versions that the plan showed.",
+  schema: {
+    cred_ids: attribute.dynamic(
+      "Read these versions: a map from name to id, such as the data source's `ids`, or a list of ids.",
+    ),
+    ...selectionSchema,
+    values: attribute
+      .dynamic("By name, each secret that exists: a string for `value` and `password`, otherwise its document.")
+      .computed()
+      .sensitive(),
+  },
+  validate: ({ cred_ids, path, names }, report) => exactlyOne({ cred_ids, path, names }, report),
+
+  async read(config, call) {
+    const { store } = connected(call);
+    const found = await (config.cred_ids ? readIds(config.cred_ids, config, store) : readSelection(config, store));
+    const present = found.flatMap(([name, version]) => (version ? [{ name, version }] : []));
+    for (const { version } of present) warnIfNotNormalised(version, call.report);
+    return {
+      values: toDynamic(Object.fromEntries(present.map(({ name, version }) => [name, version.value.reveal()]))),
+    };
+  },
+});

@@ -1,0 +1,94 @@
+import createClient from "node-vault";
+import type { Reply } from "../../http/exchange.js";
+import { type Request, Transport } from "../../http/transport.js";
+import { type Json, stringifyJson } from "../../secrets/json.js";
+import type { Plaintext } from "../../secrets/plaintext.js";
+import { StoreError } from "../errors.js";
+import type { Lifetime } from "../factory.js";
+import { connectionError } from "../replies.js";
+import { isPermanent } from "./failures.js";
+import type { VaultSettings } from "./settings.js";
+
+export interface ApiCall {
+  method?: string;
+  /** Below `/v1`. Each segment is escaped, so a name can neither climb nor start a query. */
+  path: string[];
+  query?: Record<string, string>;
+  body?: Json;
+  beforeRepeat?: Request["beforeRepeat"];
+}
+
+export interface Api {
+  send(call: ApiCall, token?: Plaintext<string>): Promise<Reply>;
+  close(): void;
+}
+
+const settingNames = {
+  product: "Vault",
+  address: "vault.address or VAULT_ADDR",
+  authorities: "vault.ca_cert or VAULT_CACERT",
+  timeout: "timeout or VAULT_CLIENT_TIMEOUT",
+};
+
+/** node-vault over our transport: its own cannot abort, drops some keys, and puts the token in network errors. */
+export function createApi(
+  { address, namespace, tls, proxy, timeoutMilliseconds }: VaultSettings,
+  lifetime: Lifetime,
+): Api {
+  const transport = new Transport({ tls, proxy, timeoutMilliseconds, ...lifetime });
+
+  async function relay({
+    uri,
+    method,
+    headers,
+    call,
+  }: {
+    uri: string;
+    method: string;
+    headers: Record<string, string>;
+    call: ApiCall;
+  }) {
+    const body = call.body === undefined ? undefined : stringifyJson(call.body);
+    const { beforeRepeat } = call;
+    const reply = await transport.send({
+      method,
+      url: new URL(uri),
+      headers,
+      body,
+      beforeRepeat,
+      isFinal: isPermanent,
+      followsStandby: true,
+    });
+    // Always a success to node-vault, which would drop an error's headers, and ignore errors on any path holding "sys/health".
+    return { statusCode: 200, body: reply };
+  }
+
+  const client = createClient({ endpoint: address, debug() {}, "request-promise": { defaults: () => relay } });
+  // It fills these from variables that may be meant for another server.
+  Object.assign(client, { token: "", namespace: "", pathPrefix: "" });
+
+  return {
+    async send(call, token) {
+      if (call.path.some((segment) => /^\.{0,2}$/.test(segment))) {
+        throw new StoreError("refused", 'A path in Vault cannot have an empty, "." or ".." segment. Correct the name.');
+      }
+      const query = call.query ? `?${new URLSearchParams(call.query)}` : "";
+      const headers = {
+        "content-type": "application/json",
+        "x-vault-request": "true",
+        ...(token ? { "x-vault-token": token.reveal() } : {}),
+        ...(namespace ? { "x-vault-namespace": namespace } : {}),
+      };
+      const options = {
+        method: call.method ?? "GET",
+        path: `/${call.path.map(encodeURIComponent).join("/")}${query}`,
+        headers,
+        call,
+      };
+      return client.request(options).catch((error: unknown) => {
+        throw connectionError(error, settingNames);
+      });
+    },
+    close: () => transport.close(),
+  };
+}

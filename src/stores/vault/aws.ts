@@ -1,0 +1,116 @@
+import { Readable } from "node:stream";
+import { fromNodeProviderChain, fromTemporaryCredentials } from "@aws-sdk/credential-providers";
+import aws4 from "aws4";
+import { HttpError } from "../../http/errors.js";
+import { Transport } from "../../http/transport.js";
+import { quoted } from "../../secrets/text.js";
+import { StoreError } from "../errors.js";
+import type { Lifetime } from "../factory.js";
+import type { VaultSettings } from "./settings.js";
+
+interface AwsOptions {
+  roleArn: string | undefined;
+  region: string | undefined;
+  serverId: string | undefined;
+}
+
+interface SdkRequest {
+  method: string;
+  protocol: string;
+  hostname: string;
+  port?: number;
+  path: string;
+  query?: Record<string, string>;
+  headers: Record<string, string>;
+  body?: string;
+}
+
+const body = "Action=GetCallerIdentity&Version=2011-06-15";
+const base64 = (text: string) => Buffer.from(text).toString("base64");
+
+/** The fields of an AWS IAM login: a signed STS request, which Vault sends on to learn who signed it. */
+export async function signCallerIdentity(
+  options: AwsOptions,
+  settings: VaultSettings,
+  lifetime: Lifetime,
+): Promise<Record<string, string>> {
+  const { region, serverId } = options;
+  const host = region ? `sts.${region}.amazonaws.com${region.startsWith("cn-") ? ".cn" : ""}` : "sts.amazonaws.com";
+  const headers = {
+    "Content-Type": "application/x-www-form-urlencoded; charset=utf-8",
+    ...(serverId ? { "X-Vault-AWS-IAM-Server-ID": serverId } : {}),
+  };
+  const request = { service: "sts", region: region ?? "us-east-1", host, method: "POST", path: "/", headers, body };
+  const signed = aws4.sign(request, await credentials(options, settings, lifetime));
+  const listed = Object.entries(signed.headers ?? {}).map(([name, value]) => [name, [String(value)]]);
+  return {
+    iam_http_request_method: "POST",
+    iam_request_url: base64(`https://${host}/`),
+    iam_request_body: base64(body),
+    iam_request_headers: base64(JSON.stringify(Object.fromEntries(listed))),
+  };
+}
+
+/** If the role cannot be assumed the login fails: it never goes on as the ambient identity. */
+async function credentials({ roleArn, region }: AwsOptions, settings: VaultSettings, lifetime: Lifetime) {
+  const { environment } = settings.sources;
+  const variable = (name: string) => environment.get(name)?.text.trim();
+  const transport = new Transport({
+    tls: {},
+    proxy: { variables: environment.variables },
+    timeoutMilliseconds: settings.timeoutMilliseconds,
+    ...lifetime,
+  });
+  const clientConfig = {
+    region: region ?? "us-east-1",
+    endpoint: variable("AWS_ENDPOINT_URL_STS"),
+    maxAttempts: 1,
+    requestHandler: overTransport(transport),
+  };
+  const [accessKeyId, secretAccessKey] = [variable("AWS_ACCESS_KEY_ID"), variable("AWS_SECRET_ACCESS_KEY")];
+  const ambient =
+    accessKeyId && secretAccessKey
+      ? async () => ({ accessKeyId, secretAccessKey, sessionToken: variable("AWS_SESSION_TOKEN") })
+      : fromNodeProviderChain({ profile: variable("AWS_PROFILE"), clientConfig });
+
+  const step = async <T>(work: Promise<T>, failure: string, next: string) =>
+    work.catch((error: unknown) => {
+      lifetime.signal.throwIfAborted();
+      const cause =
+        error instanceof HttpError
+          ? error.message
+          : error instanceof Error && /^\w{1,50}$/.test(error.name)
+            ? error.name
+            : "no reason given";
+      throw new StoreError("login", `${failure} (${cause}). ${next}`);
+    });
+  try {
+    const masterCredentials = await step(
+      ambient(),
+      "No AWS credentials were found for Vault's aws login",
+      "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE.",
+    );
+    if (!roleArn) return masterCredentials;
+    const params = { RoleArn: roleArn, RoleSessionName: "terraform-provider-credhub", DurationSeconds: 900 };
+    const assuming = fromTemporaryCredentials({ masterCredentials, params, clientConfig })();
+    return await step(
+      assuming,
+      `The AWS role ${quoted(roleArn)} could not be assumed`,
+      "Check the ARN and the role's trust policy.",
+    );
+  } finally {
+    transport.close();
+  }
+}
+
+/** Gives the SDK our proxies, deadlines and abort. */
+function overTransport(transport: Transport) {
+  return {
+    async handle({ method, protocol, hostname, port, path, query, headers, body }: SdkRequest) {
+      const url = new URL(`${protocol}//${hostname}${port ? `:${port}` : ""}${path}`);
+      url.search = new URLSearchParams(query).toString();
+      const reply = await transport.send({ method, url, headers, body });
+      return { response: { statusCode: reply.status, headers: reply.headers, body: Readable.from([reply.body]) } };
+    },
+  };
+}

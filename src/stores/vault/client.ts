@@ -1,0 +1,75 @@
+import type * as v from "valibot";
+import type { Reply } from "../../http/exchange.js";
+import { quoted } from "../../secrets/text.js";
+import { StoreError } from "../errors.js";
+import type { Lifetime } from "../factory.js";
+import { parseReply } from "../replies.js";
+import type { Identity } from "../store.js";
+import { type Api, type ApiCall, createApi } from "./api.js";
+import { failure, isInvalidToken } from "./failures.js";
+import { resolveLogin } from "./logins.js";
+import type { VaultSettings } from "./settings.js";
+import { lookupSelf, parseLookup, vaultSession } from "./tokens.js";
+
+/** Authenticated calls to one Vault. */
+export class VaultClient {
+  readonly address: string;
+  readonly #method: string;
+  readonly #api: Api;
+  readonly #tokens: ReturnType<typeof vaultSession>;
+
+  constructor(settings: VaultSettings, lifetime: Lifetime) {
+    const login = resolveLogin(settings, lifetime);
+    this.address = settings.address;
+    this.#method = login.method;
+    this.#api = createApi(settings, lifetime);
+    this.#tokens = vaultSession(this.#api, login, this.address);
+  }
+
+  async connect(): Promise<void> {
+    await this.#tokens.session.token();
+  }
+
+  async identity(): Promise<Identity> {
+    const found = parseLookup(await this.send(lookupSelf), this.address);
+    const policies = [...new Set([...(found?.policies ?? []), ...(found?.identity_policies ?? [])])].sort();
+    return { address: this.address, method: this.#method, actor: found?.display_name ?? "", policies };
+  }
+
+  /** Resolves with any reply but a refused token. */
+  async send(call: ApiCall): Promise<Reply> {
+    const { session } = this.#tokens;
+    for (let logins = 0; logins < 3; logins++) {
+      const token = await session.token();
+      const reply = await this.#api.send(call, token.value);
+      if (!isInvalidToken(reply)) return reply;
+      session.expire(token);
+    }
+    throw new StoreError(
+      "login",
+      `Vault at ${this.address} refuses each token that it has just issued. Check the role's TTL, number of uses and bound addresses.`,
+    );
+  }
+
+  /** Throws unless the reply to `call` is a success. */
+  check(reply: Reply, { method = "GET", path, query }: ApiCall): Reply {
+    if (reply.status < 300) return reply;
+    const capability = query?.list
+      ? '"list"'
+      : ({ GET: '"read"', DELETE: '"delete"' }[method] ?? '"create" and "update"');
+    throw failure(reply, quoted(path.join("/")), capability, this.address);
+  }
+
+  async expect(call: ApiCall): Promise<Reply> {
+    return this.check(await this.send(call), call);
+  }
+
+  parse<S extends v.GenericSchema>(schema: S, reply: Reply): v.InferOutput<S> {
+    return parseReply(schema, reply, this.address);
+  }
+
+  close(): void {
+    this.#tokens.close();
+    this.#api.close();
+  }
+}

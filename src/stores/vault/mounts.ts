@@ -1,0 +1,96 @@
+import * as v from "valibot";
+import { withLeadingSlash } from "../../secrets/credential.js";
+import { quoted } from "../../secrets/text.js";
+import { hasCode, StoreError } from "../errors.js";
+import type { VaultClient } from "./client.js";
+
+const mountReply = v.object({
+  data: v.object({
+    path: v.string(),
+    type: v.string(),
+    options: v.nullish(v.object({ version: v.optional(v.string()) })),
+  }),
+});
+
+/** A name, split where the API puts `data` or `metadata`. */
+export interface Location {
+  name: string;
+  mount: string[];
+  at(section: "data" | "metadata"): string[];
+}
+
+export type Locate = (name: string) => Promise<Location>;
+
+export const segmentsOf = (path: string) => path.replace(/^\/|\/$/g, "").split("/");
+
+export function nameFault(name: string): string | undefined {
+  const segments = withLeadingSlash(name).split("/").slice(1);
+  if (name.length > 1024) return "Names have at most 1024 characters.";
+  if (/[\p{Cc}\p{Cs}]/u.test(name)) return "Names hold no control characters.";
+  if (segments.length < 2) return "On Vault a name is /<mount>/<path>, such as /secret/app/db.";
+  return segments.some((segment) => /^\.{0,2}$/.test(segment))
+    ? 'No part of a name may be empty, "." or "..".'
+    : undefined;
+}
+
+/** Asks once per mount. A version 2 write to a version 1 mount would succeed, and store the envelope as the secret. */
+export function mountLocator(client: VaultClient): Locate {
+  const known: string[][] = [];
+  const asking = new Map<string, Promise<string[]>>();
+  const contains = (mount: string[], segments: string[]) =>
+    mount.every((segment, index) => segments[index] === segment);
+
+  async function discover(segments: string[]): Promise<string[]> {
+    const name = quoted(`/${segments.join("/")}`);
+    const call = { path: ["sys", "internal", "ui", "mounts", ...segments] };
+    const reply = await client.send(call);
+    if (reply.status === 403) {
+      throw new StoreError(
+        "forbidden",
+        `No mount holds ${name}, or this identity has no access to it: Vault answers both the same way. Start the name with the mount, as in /secret/app/db, and check the policy.`,
+      );
+    }
+    const { path, type, options } = client.parse(mountReply, client.check(reply, call)).data;
+    if (type !== "kv" || options?.version !== "2") {
+      const next = ["kv", "generic"].includes(type)
+        ? 'is KV version 1, which keeps no versions. Upgrade it with "vault kv enable-versioning"'
+        : "is not a KV mount. Use a KV version 2 mount";
+      throw new StoreError("unsupported", `${name} is under ${quoted(path)}, which ${next}.`);
+    }
+    const mount = segmentsOf(path);
+    if (!contains(mount, segments))
+      throw new StoreError(
+        "refused",
+        `${name} does not start with its mount, ${quoted(path)}. Give a namespace in the namespace setting, not in the name.`,
+      );
+    known.push(mount);
+    return mount;
+  }
+
+  async function mountOf(segments: string[]): Promise<string[]> {
+    const [first = ""] = segments;
+    const mount = known.find((candidate) => contains(candidate, segments));
+    if (mount) return mount;
+    const shared = asking.get(first);
+    if (!shared) {
+      const own = discover(segments).finally(() => asking.delete(first));
+      asking.set(first, own);
+      return own;
+    }
+    // The answer may be about a neighbouring mount, such as team/a beside team/b.
+    await shared.catch((error: unknown) => {
+      if (!hasCode(error, "forbidden", "unsupported", "refused")) throw error;
+    });
+    return known.find((candidate) => contains(candidate, segments)) ?? discover(segments);
+  }
+
+  return async (name) => {
+    const segments = segmentsOf(name);
+    const mount = await mountOf(segments);
+    return {
+      name: `/${segments.join("/")}`,
+      mount,
+      at: (section) => [...mount, section, ...segments.slice(mount.length)],
+    };
+  };
+}

@@ -1,0 +1,165 @@
+import * as v from "valibot";
+import type { Reply } from "../../http/exchange.js";
+import type { SecretVersion } from "../../secrets/credential.js";
+import { isJsonObject, type JsonObject } from "../../secrets/json.js";
+import { quoted } from "../../secrets/text.js";
+import { readEach, requireBulkSize } from "../bulk.js";
+import { StoreError, tooFarBack } from "../errors.js";
+import { anyJson } from "../replies.js";
+import type { HistoryEntry, Store } from "../store.js";
+import type { VaultClient } from "./client.js";
+import { type Locate, type Location, nameFault } from "./mounts.js";
+import { lifeSchema, parseId, toVersion, type VersionMetadata, versionInfo, versionMetadata } from "./versions.js";
+
+const dataReply = v.object({ data: v.object({ data: anyJson, metadata: versionMetadata }) });
+const listReply = v.object({ data: v.object({ keys: v.array(v.string()) }) });
+const metadataReply = v.object({
+  data: v.object({
+    current_version: v.number(),
+    max_versions: v.number(),
+    delete_version_after: v.string(),
+    versions: v.record(v.string(), lifeSchema),
+  }),
+});
+
+/** `data` is null if the version is deleted or destroyed. */
+export interface Entry {
+  data: JsonObject | null;
+  metadata: VersionMetadata;
+}
+
+/** Any other 404 comes from a router or a missing mount, and must not drop a resource from state. */
+const isAbsence = ({ status, body }: Reply) =>
+  status === 404 && /^\s*\{\s*"errors":\s*\[\s*\]\s*\}\s*$/.test(body.toString());
+
+export async function fetchEntry(
+  client: VaultClient,
+  location: Location,
+  version?: number,
+): Promise<Entry | undefined> {
+  const call = { path: location.at("data"), ...(version ? { query: { version: String(version) } } : {}) };
+  const reply = await client.send(call);
+  if (isAbsence(reply)) return undefined;
+  if (reply.status !== 404 || !reply.body.includes('"deletion_time"')) client.check(reply, call);
+  const { data, metadata } = client.parse(dataReply, reply).data;
+  return { data: isJsonObject(data) ? data : null, metadata };
+}
+
+export async function fetchMetadata(client: VaultClient, location: Location) {
+  const call = { path: location.at("metadata") };
+  const reply = await client.send(call);
+  return isAbsence(reply) ? undefined : client.parse(metadataReply, client.check(reply, call)).data;
+}
+
+const absent = (name: string) =>
+  new StoreError(
+    "not_found",
+    `The secret ${quoted(name)} does not exist. Check the spelling; the name has no "data" segment after the mount.`,
+  );
+
+export function live({ name }: Location, entry: Entry | undefined): SecretVersion {
+  if (!entry) throw absent(name);
+  const { data, metadata } = entry;
+  if (data) return toVersion(name, data, metadata);
+  const subject = `Version ${metadata.version} of ${quoted(name)}`;
+  throw metadata.destroyed
+    ? new StoreError(
+        "destroyed",
+        `${subject} was destroyed, and cannot be restored. Write a new version, or choose another.`,
+      )
+    : new StoreError(
+        "deleted",
+        `${subject} was deleted, or has expired. Restore it with "vault kv undelete -versions=${metadata.version}", or write a new version.`,
+      );
+}
+
+export function vaultReads(
+  client: VaultClient,
+  locate: Locate,
+): Pick<Store, "read" | "readVersion" | "readBack" | "history" | "list"> {
+  async function numbered(location: Location, version: number): Promise<Entry> {
+    const entry = await fetchEntry(client, location, version);
+    if (entry) return entry;
+    // A pruned version looks as if it never was; only a later one tells.
+    const newest = (await fetchEntry(client, location))?.metadata.version;
+    if (!newest) throw absent(location.name);
+    const subject = `Version ${version} of ${quoted(location.name)}`;
+    throw newest > version
+      ? new StoreError(
+          "pruned",
+          `${subject} was pruned: Vault keeps only max_versions versions, 10 by default. Choose a later version, and raise max_versions to keep more.`,
+        )
+      : new StoreError("not_found", `${subject} does not exist; the newest is ${newest}. Choose an existing version.`);
+  }
+
+  async function folder(path: string): Promise<string[]> {
+    const call = { path: (await locate(path)).at("metadata"), query: { list: "true" } };
+    const reply = await client.send(call);
+    return isAbsence(reply)
+      ? []
+      : client.parse(listReply, client.check(reply, call)).data.keys.map((key) => path + key);
+  }
+
+  return {
+    async read(name) {
+      const location = await locate(name);
+      return live(location, await fetchEntry(client, location));
+    },
+
+    async readVersion(id, name) {
+      const isNumber = /^[1-9]\d{0,14}$/.test(id);
+      const wanted = isNumber && name ? { name, version: Number(id) } : parseId(id);
+      // Not quoted: what is wired into cred_id by mistake may be a secret.
+      if (!wanted || nameFault(wanted.name)) {
+        throw new StoreError(
+          "refused",
+          "That is no Vault version id. Use the id attribute of a data source or resource, or a version number together with name.",
+        );
+      }
+      const location = await locate(wanted.name);
+      const entry = await numbered(location, wanted.version);
+      if (!isNumber && versionInfo(location.name, wanted.version, entry.metadata.created_time).id !== id) {
+        throw new StoreError(
+          "not_found",
+          `Version ${wanted.version} of ${quoted(location.name)} is not the one that this id names: the secret was deleted and written again. Plan again.`,
+        );
+      }
+      return live(location, entry);
+    },
+
+    async readBack(name, steps) {
+      const location = await locate(name);
+      const newest = (await fetchEntry(client, location))?.metadata.version;
+      if (!newest) throw absent(location.name);
+      if (newest <= steps) throw tooFarBack(location.name, newest - 1, steps);
+      return live(location, await numbered(location, newest - steps));
+    },
+
+    async history(name, limit) {
+      const location = await locate(name);
+      const metadata = await fetchMetadata(client, location);
+      if (!metadata?.current_version) throw absent(location.name);
+      // An object lists its integer keys in ascending order.
+      const newestFirst = Object.entries(metadata.versions).reverse().slice(0, limit);
+      return newestFirst.map(([number, { created_time, deletion_time, destroyed }]): HistoryEntry => {
+        const alive = Number(number) === metadata.current_version ? "current" : "previous";
+        const status = destroyed ? "destroyed" : Date.parse(deletion_time) <= Date.now() ? "deleted" : alive;
+        return { ...versionInfo(location.name, Number(number), created_time), status };
+      });
+    },
+
+    async list(path) {
+      const top = path.replace(/^\/?/, "/").replace(/\/?$/, "/");
+      if (top === "/")
+        throw new StoreError("refused", "On Vault a path starts with the mount. Give one, such as /secret.");
+      let names: string[] = [];
+      for (let folders = [top]; folders.length > 0; ) {
+        const entries = (await readEach(folders, folder)).flat();
+        folders = entries.filter((entry) => entry.endsWith("/"));
+        names = names.concat(entries.filter((entry) => !entry.endsWith("/")));
+        requireBulkSize(names.length);
+      }
+      return names.sort();
+    },
+  };
+}

@@ -1,0 +1,30 @@
+import { withLeadingSlash } from "../../secrets/credential.js";
+import type { StoreArguments } from "../arguments.js";
+import type { Lifetime } from "../factory.js";
+import type { Environment } from "../setting-sources.js";
+import type { Store } from "../store.js";
+import { VaultClient } from "./client.js";
+import { holds } from "./documents.js";
+import { mountLocator, nameFault } from "./mounts.js";
+import { vaultReads } from "./reads.js";
+import { resolveVaultSettings } from "./settings.js";
+import { vaultWrites } from "./writes.js";
+
+export function openVault(args: StoreArguments, environment: Environment, lifetime: Lifetime): Store {
+  const settings = resolveVaultSettings(args, environment);
+  const client = new VaultClient(settings, lifetime);
+  const locate = mountLocator(client);
+  return {
+    kind: "vault",
+    address: client.address,
+    protection: client.address.startsWith("http:") ? "none" : settings.tls.skipVerify ? "unverified" : "verified",
+    connect: () => client.connect(),
+    identity: () => client.identity(),
+    nameKey: withLeadingSlash,
+    nameFault,
+    holds,
+    ...vaultReads(client, locate),
+    ...vaultWrites(client, locate),
+    close: () => client.close(),
+  };
+}

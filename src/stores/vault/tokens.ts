@@ -1,0 +1,114 @@
+import * as v from "valibot";
+import type { Reply } from "../../http/exchange.js";
+import { Plaintext } from "../../secrets/plaintext.js";
+import { quoted } from "../../secrets/text.js";
+import { StoreError } from "../errors.js";
+import { parseReply } from "../replies.js";
+import { renewalTime, Session, type Token } from "../session.js";
+import type { Api } from "./api.js";
+import { failure, isInvalidToken, isServerTrouble, said } from "./failures.js";
+import type { VaultLogin } from "./logins.js";
+
+export interface VaultToken extends Token {
+  renewable: boolean;
+  lifeSeconds: number;
+}
+
+const authReply = v.object({
+  auth: v.object({ client_token: v.string(), lease_duration: v.number(), renewable: v.boolean() }),
+});
+const lookupReply = v.object({
+  data: v.object({
+    ttl: v.number(),
+    expire_time: v.nullish(v.string()),
+    renewable: v.optional(v.boolean(), false),
+    display_name: v.optional(v.string(), ""),
+    policies: v.nullish(v.array(v.string()), []),
+    identity_policies: v.nullish(v.array(v.string()), []),
+  }),
+});
+
+export const lookupSelf = { path: ["auth", "token", "lookup-self"] };
+
+/** A token without the default policy may not look itself up, yet can still read. */
+export function parseLookup(reply: Reply, address: string) {
+  if (reply.status === 403) return undefined;
+  if (reply.status >= 300) throw failure(reply, quoted(lookupSelf.path.join("/")), '"read"', address);
+  return parseReply(lookupReply, reply, address).data;
+}
+
+export function vaultSession(
+  api: Api,
+  login: VaultLogin,
+  address: string,
+): { session: Session<VaultToken>; close(): void } {
+  let timer: NodeJS.Timeout | undefined;
+  const tokenOf = (value: Plaintext<string>, lifeSeconds: number, renewable: boolean): VaultToken => ({
+    value,
+    renewable,
+    lifeSeconds,
+    renewAt: renewalTime(lifeSeconds),
+  });
+
+  async function renew({ value }: VaultToken): Promise<VaultToken | undefined> {
+    const reply = await api.send({ method: "POST", path: ["auth", "token", "renew-self"], body: {} }, value);
+    if (reply.status >= 300) return undefined;
+    const { lease_duration, renewable } = parseReply(authReply, reply, address).auth;
+    return lease_duration > 0 ? tokenOf(value, lease_duration, renewable) : undefined;
+  }
+
+  async function logIn(): Promise<VaultToken> {
+    if (login.method === "token") {
+      const value = login.token();
+      const reply = await api.send(lookupSelf, value);
+      if (isInvalidToken(reply)) {
+        throw new StoreError(
+          "login",
+          `Vault at ${address} does not know the token from ${login.check}, or it has expired. Get a new one, or use a login method that can log in again.`,
+        );
+      }
+      const found = parseLookup(reply, address);
+      // The time left is rounded down to whole seconds, and zero also means "never expires".
+      return tokenOf(
+        value,
+        found?.renewable && found.expire_time ? Math.max(found.ttl, 0.2) : 0,
+        found?.renewable ?? false,
+      );
+    }
+    const reply = await api.send({ method: "POST", path: login.path, body: (await login.body()).reveal() });
+    const where = quoted(login.path.join("/"));
+    if (isServerTrouble(reply)) throw failure(reply, where, "", address);
+    if (reply.status >= 300) {
+      throw new StoreError(
+        "login",
+        `Vault at ${address} refused the ${login.method} login at ${where} (${said(reply)}). Check ${login.check}, and that the method is mounted there.`,
+      );
+    }
+    const { client_token, lease_duration, renewable } = parseReply(authReply, reply, address).auth;
+    if (!client_token)
+      throw new StoreError("login", 'This login needs a second factor. Run "vault login", and use its token.');
+    return tokenOf(new Plaintext(client_token), lease_duration, renewable);
+  }
+
+  async function obtain(previous: VaultToken | undefined): Promise<VaultToken> {
+    const wasRefused = previous?.renewAt === 0;
+    if (!previous || wasRefused) return logIn();
+    const renewed = previous.renewable ? await renew(previous) : undefined;
+    // A renewal that is cut short means that the token is near its maximum life.
+    if (renewed && renewed.lifeSeconds > previous.lifeSeconds / 2) return renewed;
+    const untilRefused = tokenOf(previous.value, 0, false);
+    if (login.method === "token") return untilRefused;
+    // A single-use secret ID cannot log in twice, but its token still has time left.
+    return logIn().catch(() => untilRefused);
+  }
+
+  const session: Session<VaultToken> = new Session(async (previous) => {
+    const token = await obtain(previous);
+    clearTimeout(timer);
+    // Without a timer, a token would lapse while the host is busy with other providers. A failure shows at the next request.
+    const wait = token.renewAt - Date.now() + 5;
+    if (wait < 2 ** 31) timer = setTimeout(() => session.token().catch(() => {}), wait).unref();
+    return token;
+  });
+  return { session, close: () => clearTimeout(timer) };
+}

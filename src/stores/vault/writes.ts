@@ -1,0 +1,125 @@
+import * as v from "valibot";
+import type { Credential, SecretVersion } from "../../secrets/credential.js";
+import { textMember } from "../../secrets/credential.js";
+import type { JsonObject } from "../../secrets/json.js";
+import { Plaintext } from "../../secrets/plaintext.js";
+import type { Recipe } from "../../secrets/recipe.js";
+import { quoted } from "../../secrets/text.js";
+import { conflict, hasCode, StoreError } from "../errors.js";
+import type { Store } from "../store.js";
+import type { VaultClient } from "./client.js";
+import { holds, requireStorable, toData } from "./documents.js";
+import type { Locate, Location } from "./mounts.js";
+import { fetchEntry, live } from "./reads.js";
+import { recordRecipe } from "./recipes.js";
+import { parseId, recipeKey, toVersion, type VersionMetadata, versionInfo, versionMetadata } from "./versions.js";
+
+const writeReply = v.object({ data: versionMetadata });
+
+export function vaultWrites(
+  client: VaultClient,
+  locate: Locate,
+): Pick<Store, "write" | "generate" | "setMetadata" | "delete"> {
+  /** Resolves with nothing if `cas` is no longer the current version. */
+  async function checkAndSet(
+    location: Location,
+    credential: Credential,
+    cas: number,
+  ): Promise<VersionMetadata | undefined> {
+    let mayHaveLanded = false;
+    async function readBack(): Promise<VersionMetadata | undefined> {
+      mayHaveLanded = true;
+      const next = await fetchEntry(client, location, cas + 1).catch((error: unknown) => {
+        if (!hasCode(error, "forbidden")) throw error;
+      });
+      return next?.data && holds(live(location, next), credential) ? next.metadata : undefined;
+    }
+    const call = {
+      method: "POST",
+      path: location.at("data"),
+      body: { data: toData(credential), options: { cas } },
+      async beforeRepeat() {
+        const data = await readBack();
+        return data && { status: 200, headers: {}, body: Buffer.from(JSON.stringify({ data })) };
+      },
+    };
+    const reply = await client.send(call);
+    if (reply.status === 400 && reply.body.includes("check-and-set parameter did not match"))
+      return mayHaveLanded ? readBack() : undefined;
+    return client.parse(writeReply, client.check(reply, call)).data;
+  }
+
+  async function put(location: Location, credential: Credential, replaces: string | null): Promise<VersionMetadata> {
+    requireStorable(location.name, credential);
+    const cas = replaces === null ? 0 : parseId(replaces)?.version;
+    if (replaces !== null) {
+      // The number alone could also be that of a secret that was deleted and written again.
+      const current = (await fetchEntry(client, location))?.metadata;
+      if (!current || versionInfo(location.name, current.version, current.created_time).id !== replaces)
+        throw conflict(location.name, replaces);
+    }
+    let written = await checkAndSet(location, credential, cas ?? 0);
+    if (!written && replaces === null) {
+      // A deleted newest version counts as absent, but keeps its number.
+      const current = await fetchEntry(client, location);
+      if (current && !current.data) written = await checkAndSet(location, credential, current.metadata.version);
+    }
+    if (!written) throw conflict(location.name, replaces);
+    return written;
+  }
+
+  async function signerOf(recipe: Recipe): Promise<{ certificate: string; privateKey: string } | undefined> {
+    if (recipe.type !== "certificate" || !recipe.parameters.ca) return undefined;
+    const location = await locate(recipe.parameters.ca);
+    const authority = live(location, await fetchEntry(client, location)).value.reveal();
+    const [certificate, privateKey] = [textMember(authority, "certificate"), textMember(authority, "private_key")];
+    if (certificate && privateKey) return { certificate, privateKey };
+    throw new StoreError(
+      "refused",
+      `${quoted(location.name)} cannot sign: it lacks a certificate or a private_key. Set ca to a stored CA.`,
+    );
+  }
+
+  async function make(name: string, recipe: Recipe): Promise<Credential> {
+    const { generate } = await import("../../secrets/generators/generate.js");
+    const { GenerationError } = await import("../../secrets/generators/error.js");
+    try {
+      return { type: recipe.type, value: new Plaintext(await generate(recipe, await signerOf(recipe))) };
+    } catch (error) {
+      throw error instanceof GenerationError
+        ? new StoreError("refused", `Cannot generate ${quoted(name)}. ${error.message}`)
+        : error;
+    }
+  }
+
+  const postMetadata = (location: Location, custom_metadata: JsonObject) =>
+    client.expect({ method: "POST", path: location.at("metadata"), body: { custom_metadata } });
+
+  return {
+    async write(name, credential, { replaces }): Promise<SecretVersion> {
+      const location = await locate(name);
+      return toVersion(location.name, toData(credential), await put(location, credential, replaces));
+    },
+
+    async generate(name, recipe, { replaces }) {
+      const location = await locate(name);
+      const credential = await make(location.name, recipe);
+      const written = await put(location, credential, replaces);
+      // The secret is in place, and must be reported. Without this record, "credhub-tf rotate" refuses it and says why.
+      await postMetadata(location, { ...written.custom_metadata, [recipeKey]: recordRecipe(recipe, written) }).catch(
+        () => {},
+      );
+      return toVersion(location.name, toData(credential), written);
+    },
+
+    async setMetadata(name, metadata) {
+      const location = await locate(name);
+      const recipe = (await fetchEntry(client, location))?.metadata.custom_metadata?.[recipeKey];
+      await postMetadata(location, recipe ? { ...metadata, [recipeKey]: recipe } : metadata);
+    },
+
+    async delete(name) {
+      await client.expect({ method: "DELETE", path: (await locate(name)).at("metadata") });
+    },
+  };
+}

@@ -1,0 +1,89 @@
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { request as plainRequest } from "node:http";
+import { request as tlsRequest } from "node:https";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { freePort, start, temporaryFolder, until } from "./process.js";
+
+/** A real `vault server -dev` on loopback, which ends with this process. */
+export async function startVault({ tls = false, triesLeft = 3 } = {}) {
+  const [port, token, folder] = [await freePort(), `root-${randomUUID()}`, temporaryFolder()];
+  const mode = tls ? ["-dev-tls", `-dev-tls-cert-dir=${folder}`] : ["-dev"];
+  const options = [
+    "-dev-no-store-token",
+    `-dev-root-token-id=${token}`,
+    `-dev-listen-address=127.0.0.1:${port}`,
+    "-log-level=error",
+  ];
+  const { child, printed } = start("vault", ["server", ...mode, ...options]);
+  process.on("exit", () => child.kill("SIGKILL"));
+  try {
+    await printed(/Root Token/);
+  } catch (error) {
+    // Another process may have taken the port in the meantime.
+    if (triesLeft === 0) throw error;
+    return startVault({ tls, triesLeft: triesLeft - 1 });
+  }
+  for (const handle of [child, child.stdout, child.stderr]) handle.unref();
+
+  const url = `${tls ? "https" : "http"}://127.0.0.1:${port}`;
+  const ca = tls ? readFileSync(join(folder, "vault-ca.pem"), "utf8") : undefined;
+  const located = { VAULT_ADDR: url, ...(ca ? { VAULT_CACERT_BYTES: ca } : {}) };
+
+  async function api(method, path, body = undefined) {
+    const sending = (tls ? tlsRequest : plainRequest)(`${url}/v1/${path}`, {
+      method,
+      ca,
+      agent: false,
+      headers: { "x-vault-token": token },
+    });
+    const [reply] = await once(sending.end(body && JSON.stringify(body)), "response");
+    const answer = await text(reply);
+    if (reply.statusCode >= 300) throw new Error(`${method} ${path}: ${reply.statusCode} ${answer}`);
+    return answer && JSON.parse(answer);
+  }
+
+  /** A new mount refuses requests for a moment. */
+  const ready = (mount) => until(() => api("GET", `${mount}/config`).catch(() => false));
+  await ready("secret");
+
+  /** `rules` maps a path to its capabilities. */
+  async function policy(rules) {
+    const name = `policy-${randomUUID()}`;
+    const path = Object.fromEntries(
+      Object.entries(rules).map(([pattern, capabilities]) => [pattern, { capabilities }]),
+    );
+    await api("PUT", `sys/policies/acl/${name}`, { policy: JSON.stringify({ path }) });
+    return name;
+  }
+
+  /** Variables for a token with exactly these rules, and not even the default policy. */
+  async function as(rules, tokenOptions = {}) {
+    const { auth } = await api("POST", "auth/token/create", {
+      policies: [await policy(rules)],
+      no_default_policy: true,
+      ...tokenOptions,
+    });
+    return { ...located, VAULT_TOKEN: auth.client_token };
+  }
+
+  return {
+    url,
+    located,
+    environment: { ...located, VAULT_TOKEN: token },
+    api,
+    ready,
+    policy,
+    as,
+    stop: () => child.kill("SIGKILL"),
+  };
+}
+
+let starting;
+
+export function sharedVault() {
+  starting ??= startVault();
+  return starting;
+}
