@@ -1,0 +1,106 @@
+import { once } from "node:events";
+import { writeFileSync } from "node:fs";
+import { createServer as createPlainServer } from "node:http";
+import { createServer as createTlsServer } from "node:https";
+import { connect, createServer } from "node:net";
+import { join } from "node:path";
+import { buffer } from "node:stream/consumers";
+import { HttpError } from "../../src/http/errors.js";
+import { Transport } from "../../src/http/transport.js";
+import { generate } from "../../src/secrets/generators/generate.js";
+import { listen } from "../support/fault-proxy.js";
+import { temporaryFolder } from "../support/process.js";
+
+/** No resolver knows this name. Only the proxies of these tests lead to it. */
+export const hiddenHost = "store.test";
+export const anHour = 3_600_000;
+
+export const selfSigned = async (...names) => {
+  const parameters = { common_name: names[0], alternative_names: names, is_ca: true };
+  const { certificate, private_key } = await generate({ type: "certificate", parameters });
+  return { cert: certificate, key: private_key };
+};
+
+export const serverIdentity = await selfSigned(hiddenHost, "127.0.0.1");
+export const trusting = { authorities: [serverIdentity.cert] };
+
+export function fileWith(text) {
+  const path = join(temporaryFolder(), "file");
+  writeFileSync(path, text);
+  return path;
+}
+
+/** Counts a server's connections, and those still open. */
+export async function watch(t, server) {
+  const seen = { connections: 0, open: new Set(), port: 0 };
+  server.on("connection", (socket) => {
+    seen.connections++;
+    seen.open.add(socket);
+    socket.on("error", () => {}).on("close", () => seen.open.delete(socket));
+  });
+  seen.port = await listen(t, server);
+  return seen;
+}
+
+/** `answer(response, request)` sees each request once it is whole. `request.number` counts from 1. */
+export async function webServer(t, answer = (response) => response.end("ok"), { plain = false, ...options } = {}) {
+  const requests = [];
+  const handler = async (incoming, response) => {
+    const body = await buffer(incoming).catch(() => undefined);
+    if (!body) return;
+    const { method, url, headers, socket } = incoming;
+    const request = { method, url, headers, socket, body: body.toString(), number: requests.length + 1 };
+    requests.push(request);
+    answer(response, request);
+  };
+  const server = plain ? createPlainServer(handler) : createTlsServer({ ...serverIdentity, ...options }, handler);
+  server.keepAliveTimeout = 0;
+  const seen = await watch(t, server);
+  const at = (host) => `${plain ? "http" : "https"}://${host}:${seen.port}`;
+  return Object.assign(seen, { requests, at, url: at("127.0.0.1"), hiddenUrl: at(hiddenHost) });
+}
+
+export const silentServer = (t) =>
+  watch(
+    t,
+    createServer((socket) => socket.resume()),
+  );
+
+/** A port that refuses connections, and that nothing else can take meanwhile: it is one end of a connection. */
+export async function refusingPort(t) {
+  const socket = connect({ host: "127.0.0.1", port: (await silentServer(t)).port, localAddress: "127.0.0.1" });
+  t.teardown(() => socket.destroy());
+  await once(
+    socket.on("error", () => {}),
+    "connect",
+  );
+  return socket.localPort;
+}
+
+export function client(t, settings = {}) {
+  const aborter = new AbortController();
+  const attempts = [];
+  const transport = new Transport({
+    tls: trusting,
+    timeoutMilliseconds: anHour,
+    signal: aborter.signal,
+    trace: (_message, fields) => attempts.push(fields),
+    ...settings,
+  });
+  t.teardown(() => transport.close());
+  const send = (url, request = {}) => transport.send({ method: "GET", url: new URL(url), ...request });
+  return {
+    attempts,
+    send,
+    text: async (url, request = {}) => (await send(url, request)).body.toString(),
+    abort: (reason) => aborter.abort(reason),
+    close: () => transport.close(),
+    async fails(url, fault, request = {}) {
+      const error = await t.throwsAsync(send(url, request), { instanceOf: HttpError });
+      t.is(error.fault, fault, error.message);
+      return error;
+    },
+  };
+}
+
+export const through = (text, variables = {}) => ({ proxy: { named: { text, source: "MY_PROXY" }, variables } });
