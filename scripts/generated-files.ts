@@ -1,6 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { toJsonSchema } from "@valibot/to-json-schema";
 import { defaultSource } from "../src/cli/provider-source.js";
+import { metadataSchema } from "../src/encryption/metadata.js";
 import { provider } from "../src/provider/provider.js";
 import { root } from "./paths.js";
 import { referencePage } from "./reference-page.js";
@@ -13,6 +15,7 @@ const json = (value: object) => `${JSON.stringify(value, null, 2)}\n`;
 export function generatedFiles(): Map<string, string> {
   const files = new Map([
     ["schemas/provider.json", json(providerSchemaJson(defaultSource))],
+    ["schemas/key-metadata.json", json({ title: "Key metadata of credhub-tf", ...toJsonSchema(metadataSchema) })],
     ["docs/index.md", referencePage(provider, "provider", example("provider"))],
   ]);
   const families = [

@@ -28,11 +28,18 @@ export function addDoctor(program: Command): void {
     .option("--json", "print the findings as JSON")
     .addHelpText("after", example("credhub-tf doctor --name /prod/db/password"))
     .action(async ({ name, json }: { name?: string; json?: boolean }) => {
-      const findings = [...(await checkStore(name)), ...(await checkHosts())];
+      const { stateEnvironment } = await import("../encryption/identity.js");
+      const forState = stateEnvironment(process.env);
+      const stateFindings = forState.prefix ? await checkStore(undefined, forState) : [];
+      const findings = [
+        ...(await checkStore(name)),
+        ...stateFindings.map((finding) => ({ ...finding, step: `state ${finding.step}` })),
+        ...(await checkHosts()),
+      ];
       if (json) printJson(findings);
       else
         for (const { result, step, detail } of findings)
-          console.log(`${result.padEnd(8)}${step.padEnd(12)}${printable(detail)}`);
+          console.log(`${result.padEnd(8)}${step.padEnd(18)}${printable(detail)}`);
       if (findings.some(({ result }) => result === "failed")) process.exitCode = 1;
     });
 }

@@ -3,9 +3,10 @@ import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import type { Command } from "commander";
 import manifest from "../../package.json" with { type: "json" };
+import { hclString } from "../encryption/configuration.js";
 import { quoted } from "../secrets/text.js";
 import { CommandError, fileError } from "./errors.js";
-import { example, hclString, printJson, shellWord } from "./output.js";
+import { example, printJson, shellWord } from "./output.js";
 import { defaultSource } from "./provider-source.js";
 
 const { version } = manifest;

@@ -1,16 +1,31 @@
+import { printable } from "../secrets/text.js";
+
 export function example(...lines: string[]): string {
   return `\nExample:\n${lines.map((line) => `  ${line}`).join("\n")}`;
 }
 
 export function printJson(value: unknown): void {
-  console.log(JSON.stringify(value, null, 2));
+  // JSON leaves some control characters as they are.
+  console.log(JSON.stringify(value, null, 2).replace(/[^\n]+/g, printable));
 }
 
 export function shellWord(text: string): string {
   return /^[\w./:=@-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
 
-/** A quoted HCL string in which nothing is interpolated. */
-export function hclString(text: string): string {
-  return JSON.stringify(text).replace(/([$%])\{/g, "$1$1{");
+export function printTable(header: string[], rows: string[][]): void {
+  const lines = [header, ...rows].map((cells) => cells.map(printable));
+  const widths = header.map((_, column) =>
+    lines.reduce((widest, cells) => Math.max(widest, cells[column]?.length ?? 0), 0),
+  );
+  console.log(
+    lines
+      .map((cells) =>
+        cells
+          .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+          .join("  ")
+          .trimEnd(),
+      )
+      .join("\n"),
+  );
 }

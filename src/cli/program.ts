@@ -1,11 +1,30 @@
 import { Command } from "commander";
 import manifest from "../../package.json" with { type: "json" };
+import { EncryptionError } from "../encryption/errors.js";
 import { errorCode } from "../http/errors.js";
 import { StoreError } from "../stores/errors.js";
 import { addDevServer } from "./dev-server.js";
 import { addDoctor } from "./doctor.js";
+import { addEncryptionConfig } from "./encryption-config.js";
 import { CommandError } from "./errors.js";
+import { addExec } from "./exec.js";
 import { addInstall } from "./install.js";
+import { addKey } from "./key.js";
+import { addKeyProvider } from "./key-provider.js";
+import { addState } from "./state.js";
+import { addTerragruntAuth } from "./terragrunt-auth.js";
+
+const commands = [
+  addInstall,
+  addDevServer,
+  addDoctor,
+  addKey,
+  addKeyProvider,
+  addState,
+  addEncryptionConfig,
+  addExec,
+  addTerragruntAuth,
+];
 
 export async function runProgram(argv: string[]): Promise<void> {
   const program = new Command("credhub-tf")
@@ -13,7 +32,7 @@ export async function runProgram(argv: string[]): Promise<void> {
     .version(manifest.version)
     .enablePositionalOptions()
     .showHelpAfterError("Add --help for usage and an example.");
-  for (const add of [addInstall, addDevServer, addDoctor]) add(program);
+  for (const add of commands) add(program);
 
   // A reader that stops early, such as `head`, is no failure of ours.
   process.stdout.on("error", (error) => process.exit(errorCode(error) === "EPIPE" ? undefined : 1));
@@ -26,7 +45,8 @@ export async function runProgram(argv: string[]): Promise<void> {
 }
 
 function explain(error: unknown): string {
-  if (error instanceof CommandError || error instanceof StoreError) return error.message;
+  if (error instanceof CommandError || error instanceof StoreError || error instanceof EncryptionError)
+    return error.message;
   const name = error instanceof Error ? error.name : typeof error;
   return `Unexpected ${name} (${errorCode(error)}). Please report this as a bug; the message is withheld in case it quotes a secret.`;
 }

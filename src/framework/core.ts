@@ -73,6 +73,7 @@ export class Core<Session> {
   }
 
   async plan(resource: Resource<Session>, config: ObjectValue | null, prior: Instance, call: Call) {
+    if (!config && prior.state) resource.planDestroy?.({ state: prior.state }, this.#withSession(call));
     if (!config || !this.validate(resource, config, call.report))
       return { state: null, notes: prior.notes, replace: [] };
     const stored = prior.state && { state: prior.state, notes: prior.notes };

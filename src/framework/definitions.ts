@@ -53,6 +53,7 @@ export interface Resource<Session, S extends Schema = Schema> extends Described<
   refresh(stored: Stored<S>, call: Call & Session): Promise<Stored<S> | null>;
   /** Runs again at apply, and must then agree with every value it planned as known: it may not read the clock. */
   plan(config: Pending<Config<S>>, prior: Stored<S> | null, call: Call & Session): Promise<Plan<S>>;
+  planDestroy?(prior: Stored<S>, call: Call & Session): void;
   create(change: Change<S>, call: Call & Session): Promise<Applied<S>>;
   /** If it throws, the prior state is kept, so the next plan shows the work again. */
   update(change: Change<S>, prior: Stored<S>, call: Call & Session): Promise<Applied<S>>;

@@ -15,6 +15,8 @@ const summaries: Record<StoreErrorCode, string> = {
   forbidden: "Permission denied",
   conflict: "Conflict in the store",
   refused: "Request refused",
+  mismatch: "name and cred_id disagree",
+  protected: "State keys are protected",
   unsupported: "Not supported by this store",
 };
 

@@ -1,6 +1,5 @@
 import { DiagnosticError } from "../framework/diagnostics.js";
 import type { Fingerprinter } from "../secrets/fingerprint.js";
-import { orMissing } from "../stores/errors.js";
 import type { CurrentVersion, Store } from "../stores/store.js";
 import { Ownership } from "./managing/ownership.js";
 
@@ -16,17 +15,17 @@ export interface Connection {
   fingerprint: Fingerprinter;
   ownership: Ownership;
   /** For refresh and plan, which write nothing: a CA costs one request however many certificates it signs. */
-  readOnce(name: string): Promise<CurrentVersion | null>;
+  readOnce(name: string): Promise<CurrentVersion>;
 }
 
 export function createConnection(store: Store, fingerprint: Fingerprinter): Connection {
-  const reads = new Map<string, Promise<CurrentVersion | null>>();
+  const reads = new Map<string, Promise<CurrentVersion>>();
   return {
     store,
     fingerprint,
     ownership: new Ownership(),
     readOnce(name) {
-      const reading = reads.get(store.nameKey(name)) ?? orMissing(store.read(name));
+      const reading = reads.get(store.nameKey(name)) ?? store.read(name);
       reads.set(store.nameKey(name), reading);
       return reading;
     },

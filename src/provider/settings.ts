@@ -70,7 +70,7 @@ export const settingsSchema = {
   ),
   proxy: attribute
     .string(
-      "`socks5://host:port` or `ssh+socks5://user@host:port?private-key=PATH`, for CredHub and UAA. Variable: `CREDHUB_PROXY`.",
+      "`socks5://host:port`, `http://host:port` or `ssh+socks5://user@host:port?private-key=PATH&known-hosts=PATH`, for CredHub and UAA. Variable: `CREDHUB_PROXY`.",
     )
     .sensitive(),
   timeout: attribute.string(

@@ -1,12 +1,10 @@
 import { splitNumber } from "lossless-json";
 import type { Credential } from "./credential.js";
-import { ExactNumber, isJsonObject, type Json, type JsonStyle, stringifyJson } from "./json.js";
+import { isJsonObject, type Json, type JsonStyle, stringifyJson } from "./json.js";
 
 const canonicalStyle: JsonStyle = {
-  string: JSON.stringify,
-  number(value) {
-    if (!(value instanceof ExactNumber)) return String(value);
-    const { sign, digits, exponent } = splitNumber(value.text);
+  exactNumber(text) {
+    const { sign, digits, exponent } = splitNumber(text);
     return `${sign}0.${digits}e${exponent + 1}`;
   },
 };

@@ -23,6 +23,10 @@ export interface SecretVersion extends Credential, VersionInfo {
   readonly metadata: JsonObject | null;
   /** The key under which the store keeps a string value, if it is not `value`. */
   readonly field?: string;
+  /** Set by a write that expected no secret, and found one whose newest version was deleted. */
+  readonly followsDeleted?: boolean;
+  /** When the store will delete this version by itself, if ever. */
+  readonly deletedAt?: string | undefined;
 }
 
 /** The value as a document: a bare string is wrapped in an object. */

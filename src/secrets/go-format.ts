@@ -1,4 +1,4 @@
-import { ExactNumber, isJsonObject, type Json, type JsonStyle, stringifyJson } from "./json.js";
+import { isJsonObject, type Json, type JsonStyle, stringifyJson } from "./json.js";
 
 // orange-cloudfoundry/credhub printed values with Go's encoders. Matching them keeps consumers' plans empty.
 
@@ -8,7 +8,6 @@ const goStyle: JsonStyle = {
       /[<>&\u2028\u2029]/g,
       (match) => `\\u${match.charCodeAt(0).toString(16).padStart(4, "0")}`,
     ),
-  number: (value) => (value instanceof ExactNumber ? value.text : String(value)),
 };
 
 export function goJson(value: Json, indent = ""): string {

@@ -28,6 +28,11 @@ export function keyLengthOf(credential: Credential): number | undefined {
   }
 }
 
+export function passwordOf({ value }: Credential): string {
+  const stored = value.reveal();
+  return typeof stored === "string" ? stored : (textMember(stored, "password") ?? "");
+}
+
 function passwordMatches(password: string, parameters: PasswordParameters): Record<string, boolean> {
   return {
     length: password.length === parameters.length,
@@ -44,10 +49,10 @@ export function unmetParameters(recipe: Recipe, credential: Credential): string[
   const met = (): Record<string, boolean> => {
     switch (recipe.type) {
       case "password":
-        return passwordMatches(typeof value === "string" ? value : "", recipe.parameters);
+        return passwordMatches(passwordOf(credential), recipe.parameters);
       case "user":
         return {
-          ...passwordMatches(textMember(value, "password") ?? "", recipe.parameters),
+          ...passwordMatches(passwordOf(credential), recipe.parameters),
           username: textMember(value, "username") === recipe.parameters.username,
         };
       default:

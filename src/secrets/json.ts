@@ -46,21 +46,17 @@ export function exceedsDepth(value: Json, allowed: number): boolean {
 }
 
 export interface JsonStyle {
-  string(text: string): string;
-  number(value: number | ExactNumber): string;
+  string?(text: string): string;
+  exactNumber?(text: string): string;
   indent?: string;
 }
 
-const asWritten: JsonStyle = {
-  string: JSON.stringify,
-  number: (value) => (value instanceof ExactNumber ? value.text : String(value)),
-};
-
 /** Writes JSON with keys sorted by their UTF-8 bytes, so equal documents give equal text. */
-export function stringifyJson(value: Json, style: JsonStyle = asWritten, margin = "\n"): string {
-  if (typeof value === "string") return style.string(value);
-  if (typeof value === "number" || value instanceof ExactNumber) return style.number(value);
-  if (value === null || typeof value === "boolean") return String(value);
+export function stringifyJson(value: Json, style: JsonStyle = {}, margin = "\n"): string {
+  const { string = JSON.stringify, exactNumber = String } = style;
+  if (typeof value === "string") return string(value);
+  if (value instanceof ExactNumber) return exactNumber(value.text);
+  if (value === null || typeof value !== "object") return String(value);
 
   const inner = margin + (style.indent ?? "");
   const [open, close] = Array.isArray(value) ? "[]" : "{}";
@@ -68,7 +64,7 @@ export function stringifyJson(value: Json, style: JsonStyle = asWritten, margin 
     ? value.map((item) => stringifyJson(item, style, inner))
     : Object.entries(value)
         .sort(([a], [b]) => Buffer.compare(Buffer.from(a), Buffer.from(b)))
-        .map(([key, item]) => `${style.string(key)}:${style.indent ? " " : ""}${stringifyJson(item, style, inner)}`);
+        .map(([key, item]) => `${string(key)}:${style.indent ? " " : ""}${stringifyJson(item, style, inner)}`);
   return style.indent && members.length > 0
     ? `${open}${inner}${members.join(`,${inner}`)}${margin}${close}`
     : `${open}${members.join(",")}${close}`;

@@ -14,6 +14,8 @@ export type StoreErrorCode =
   | "forbidden"
   | "conflict"
   | "refused"
+  | "mismatch"
+  | "protected"
   | "unsupported";
 
 /** The message names the cause and the next step. It may hold a secret's name, never its value. */
@@ -53,5 +55,19 @@ export function tooFarBack(name: string, earlierVersions: number, steps: number)
   return new StoreError(
     "not_found",
     `The secret ${quoted(name)} has ${earlierVersions} earlier version(s), so none is ${steps} back. Lower versions_back, or set allow_missing.`,
+  );
+}
+
+export function stateKeyProtected(name: string): StoreError {
+  return new StoreError(
+    "protected",
+    `${quoted(name)} is a state encryption key, and state may depend on any of its versions, so it was left as it is. Use "credhub-tf key rotate" for a new version. To stop managing it, set on_destroy = "retain".`,
+  );
+}
+
+export function foreignVersion(owner: string, name: string): StoreError {
+  return new StoreError(
+    "mismatch",
+    `That version belongs to ${quoted(owner)}, not to ${quoted(name)}. Correct one of the two, or remove name.`,
   );
 }

@@ -45,8 +45,12 @@ export function withSharedReads(store: Store): Store {
   return {
     ...store,
     read: (name) => share(currentInFlight, store.nameKey(name), () => store.read(name)),
-    readVersion: async (id, name) =>
-      versions.get(id) ?? share(versionsInFlight, `${id}\n${name}`, () => store.readVersion(id, name)),
+    readVersion(id, name) {
+      const known = versions.get(id);
+      if (known && (name === undefined || store.nameKey(name) === store.nameKey(known.name)))
+        return Promise.resolve(known);
+      return share(versionsInFlight, `${id}\n${name}`, () => store.readVersion(id, name));
+    },
     readBack: (name, steps) => share(versionsInFlight, `\n${name}\n${steps}`, () => store.readBack(name, steps)),
     write: (name, credential, options) => changing(name, store.write(name, credential, options)).then(remember),
     generate: (name, recipe, options) => changing(name, store.generate(name, recipe, options)).then(remember),

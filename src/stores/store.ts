@@ -1,5 +1,6 @@
 import type { Credential, SecretVersion, VersionInfo } from "../secrets/credential.js";
 import type { JsonObject } from "../secrets/json.js";
+import type { Plaintext } from "../secrets/plaintext.js";
 import type { Recipe } from "../secrets/recipe.js";
 
 export interface CurrentVersion extends SecretVersion {
@@ -16,6 +17,8 @@ export interface WriteOptions {
   replaces: string | null;
   /** Ignored by a store that has `setMetadata`, where the secret keeps what it has. */
   metadata: JsonObject | null;
+  /** Set by the key commands alone. No other write, and no delete, touches a state key. */
+  stateKey?: boolean;
 }
 
 export interface Identity {
@@ -46,6 +49,16 @@ export interface Permissions {
   delete(id: string): Promise<void>;
 }
 
+/** One key of Vault's transit engine. */
+export interface Transit {
+  /** Undefined if there is no such key. */
+  latestVersion(): Promise<number | undefined>;
+  newDataKey(): Promise<{ key: Plaintext<Buffer>; wrapped: string }>;
+  unwrap(wrapped: string): Promise<Plaintext<Buffer>>;
+  create(): Promise<void>;
+  rotate(fromVersion: number): Promise<void>;
+}
+
 /**
  * A versioned secret store. Methods fail with a StoreError, or with the reason of the signal that the
  * store was opened with. A name may lack its leading slash.
@@ -64,7 +77,7 @@ export interface Store {
   nameFault(name: string): string | undefined;
 
   read(name: string): Promise<CurrentVersion>;
-  /** `name` lets Vault take a bare version number as the id. */
+  /** With `name`, the version must be that secret's, and Vault also takes a bare version number. */
   readVersion(id: string, name?: string): Promise<SecretVersion>;
   /** The version `steps` before the current one. */
   readBack(name: string, steps: number): Promise<SecretVersion>;
@@ -84,5 +97,6 @@ export interface Store {
   delete(name: string): Promise<void>;
 
   readonly permissions?: Permissions | undefined;
+  transit?: ((key: string) => Transit) | undefined;
   close(): void;
 }

@@ -65,6 +65,11 @@ test("plaintext is opened only in these files", (t) => {
       .map(({ path }) => path)
       .sort(),
     [
+      "cli/terragrunt-values.ts",
+      "encryption/envelope.ts",
+      "encryption/key-provider.ts",
+      "encryption/secret-key.ts",
+      "encryption/transit-key.ts",
       "provider/reading/bulk.ts",
       "provider/reading/kinds.ts",
       "provider/reading/secret-readers.ts",

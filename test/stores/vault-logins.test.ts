@@ -22,7 +22,13 @@ const publicKey = keys.publicKey.export({ type: "spki", format: "pem" });
 function jwt(claims) {
   const body = [
     { alg: "RS256", typ: "JWT" },
-    { iat: Math.floor(Date.now() / 1000), exp: Math.floor(Date.now() / 1000) + 3600, aud: "vault", ...claims },
+    {
+      iat: Math.floor(Date.now() / 1000),
+      exp: Math.floor(Date.now() / 1000) + 3600,
+      aud: ["vault"],
+      iss: "kubernetes/serviceaccount",
+      ...claims,
+    },
   ]
     .map((part) => Buffer.from(JSON.stringify(part)).toString("base64url"))
     .join(".");
@@ -85,6 +91,7 @@ test("a token comes from a variable, a file or the CLI's saved login, however it
   );
   await fails(t, { ...vault.environment, VAULT_SKIP_VERIFY: "maybe" }, "settings", /must be "true" or "false"/);
   await fails(t, { ...vault.environment, VAULT_TLS_SERVER_NAME: "other.example" }, "untrusted", /another host name/);
+  await fails(t, { ...vault.located, VAULT_TOKEN_FILE: file("\n") }, "settings", /VAULT_TOKEN_FILE\) is empty/);
   await fails(t, { ...vault.environment, VAULT_TOKEN: "stale" }, "login", /does not know the token from VAULT_TOKEN/);
   await fails(
     t,

@@ -13,7 +13,7 @@ interface Messages<Request, Response> {
   Response: { encode(response: Response): { finish(): Uint8Array } };
 }
 
-const serverCapabilities = { getProviderSchemaOptional: true };
+const serverCapabilities = { getProviderSchemaOptional: true, planDestroy: true };
 
 function find<T extends Described>(definitions: readonly T[], typeName: string): T {
   const found = definitions.find(({ name }) => name === typeName);

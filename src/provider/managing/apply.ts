@@ -9,7 +9,7 @@ import { connected, type Session } from "../session.js";
 import { attributesOf, sameMap } from "./attributes.js";
 import type { Family } from "./family.js";
 import { type Notes, readNotes } from "./notes.js";
-import { alreadyExists } from "./ownership.js";
+import { alreadyExists, deletesOnDestroy } from "./ownership.js";
 import type { ManagedConfig, ManagedSchema } from "./schema.js";
 
 export function create(family: Family, config: ManagedConfig, call: Call & Session): Promise<Applied<ManagedSchema>> {
@@ -20,7 +20,14 @@ export function create(family: Family, config: ManagedConfig, call: Call & Sessi
     if (existing && policy === "adopt") return adopt(family, config, existing, call);
     try {
       const options = { replaces: existing?.id ?? null, metadata: config.metadata ?? existing?.metadata ?? null };
-      return await settle(family, config, await family.write(config, options, call), call);
+      const version = await family.write(config, options, call);
+      if (policy === "fail" && version.followsDeleted) {
+        call.report.warn(
+          "The secret has earlier versions",
+          `${quoted(version.name)} was written on top of a deleted version. Destroying this resource deletes the earlier versions too; if they are not yours, set on_destroy = "retain".`,
+        );
+      }
+      return await settle(family, config, version, call);
     } catch (error) {
       throw policy === "fail" && hasCode(error, "conflict") ? alreadyExists(config.name) : error;
     }
@@ -109,8 +116,7 @@ async function settle(family: Family, config: ManagedConfig, version: SecretVers
 }
 
 export async function destroy({ state }: Stored<ManagedSchema>, call: Call & Session): Promise<void> {
-  const byDefault = (state.on_exists ?? "fail") === "fail" ? "delete" : "retain";
-  if ((state.on_destroy ?? byDefault) === "retain") return;
+  if (!deletesOnDestroy(state)) return;
   const { store, ownership } = connected(call);
   if (await ownership.release(store.nameKey(state.name), () => store.delete(state.name))) return;
   call.report.warn(

@@ -7,11 +7,11 @@ import { parseDuration } from "../../secrets/duration.js";
 import { certificateOf, isSignedBy } from "../../secrets/inspection.js";
 import { certificateDays, extendedKeyUsages, keyUsages, type Recipe } from "../../secrets/recipe.js";
 import { quoted } from "../../secrets/text.js";
-import { hasCode } from "../../stores/errors.js";
+import { hasCode, orMissing } from "../../stores/errors.js";
 import { connected } from "../session.js";
 import { checkDuration } from "../settings.js";
 import { publicSchema } from "../version-attributes.js";
-import { generated } from "./generated.js";
+import { generated, withoutDefaults } from "./generated.js";
 import { key_length } from "./keys.js";
 import { managedSecret } from "./resource.js";
 
@@ -113,15 +113,21 @@ export const certificateResource = managedSecret<typeof schema>({
   publicAttributes: { certificate: "certificate", ca_certificate: "ca", expiry_date: "expiry_date" },
   ...lifeCycle,
 
+  async importedArguments(version) {
+    const certificate = certificateOf(version);
+    if (!certificate) return {};
+    const { certificateParameters } = await import("../../secrets/x509.js");
+    const found = certificateParameters(certificate.toString());
+    return withoutDefaults({ ...found, self_sign: !found.is_ca && isSignedBy(version, version) });
+  },
+
   async inspect(state, version, call) {
     await lifeCycle.inspect(state, version, call);
     if (!state.ca) return {};
-    const authority = await connected(call)
-      .readOnce(state.ca)
-      .catch((error: unknown) => {
-        if (hasCode(error, "forbidden")) return null;
-        throw error;
-      });
+    const authority = await orMissing(connected(call).readOnce(state.ca)).catch((error: unknown) => {
+      if (hasCode(error, "forbidden")) return null;
+      throw error;
+    });
     if (!authority) {
       call.report.warn(
         "Cannot check the signer",

@@ -31,12 +31,12 @@ export interface Family<S extends Schema = Schema> {
   checkPlan?(config: Pending<Config<S>>, call: Call & Session): void;
   /** Computed attributes, by the public part that each shows. */
   publicAttributes?: Record<string, Exclude<keyof PublicParts, "withheld">>;
-  /** Required arguments, as an imported version implies them. */
-  importedArguments?(version: SecretVersion): Partial<State<S>>;
+  /** The arguments that an imported version implies, so that generated configuration keeps its strength. */
+  importedArguments?(version: SecretVersion): Partial<State<S>> | Promise<Partial<State<S>>>;
   /** Looks over the current version at each refresh. */
   inspect?(state: State<S>, version: CurrentVersion, call: Call & Session): Promise<Notes>;
   /** Arguments that play no part in this plan, so that their being unknown changes nothing. */
-  disregards?(config: Pending<Config<S>>, prior: State<S>): Partial<Config<S>>;
+  disregards?(config: Pending<Config<S>>, prior: State<S>, notes: Notes): Partial<Config<S>>;
   /** Why the configuration, or a version written elsewhere, calls for a new version. */
   reasonToWrite(comparison: Comparison<S>): Promise<string | undefined>;
   /** Whether an existing version is what the configuration asks for. */

@@ -11,6 +11,16 @@ import type { Family } from "./family.js";
 
 const defaults = { length: passwordLength.default, key_length: keyLengths[0], duration: certificateDays.default };
 
+/** Leaves out what an unset argument means anyway. */
+export function withoutDefaults<T extends object>(parameters: T): Partial<T> {
+  const isDefault = (name: string, value: unknown) =>
+    Object.entries(defaults).some((entry) => isDeepStrictEqual(entry, [name, value]));
+  // Removing entries leaves a part of the same object.
+  return Object.fromEntries(
+    Object.entries(parameters).filter(([name, value]) => !isEmpty(value) && !isDefault(name, value)),
+  ) as Partial<T>;
+}
+
 /** The life cycle of a secret that is generated from `parameters`, which are named as CredHub names them. */
 export function generated<S extends Schema>(
   type: Recipe["type"],

@@ -46,15 +46,15 @@ export const genericResource = managedSecret<typeof inputSchema>({
     );
   },
 
-  disregards: ({ data_wo_version }, prior) =>
-    data_wo_version !== null && data_wo_version === prior.data_wo_version
+  disregards: ({ data_wo_version }, prior, { imported }) =>
+    data_wo_version !== null && (imported || data_wo_version === prior.data_wo_version)
       ? { data_value_wo: null, data_json_wo: null }
       : {},
 
   async reasonToWrite(comparison) {
-    const { config, prior } = comparison;
+    const { config, prior, store } = comparison;
     const reason = await reasonToWrite(comparison);
-    if (!reason || typeOf(config) === typeOf(prior)) return reason;
+    if (!reason || store.kind !== "credhub" || typeOf(config) === typeOf(prior)) return reason;
     throw new DiagnosticError(
       "A secret's type cannot change",
       `${quoted(config.name)} is of type ${typeOf(prior)}, and changing that means deleting all its versions. Choose a new name, or destroy this resource first.`,
@@ -78,6 +78,7 @@ async function reasonToWrite({ config, prior, notes, drifted, store, report }: C
   };
 
   if (config.data_wo_version !== null) {
+    if (notes.imported) return leave("it was imported with data_wo_version set", "data_wo_version");
     if (config.data_wo_version === prior.data_wo_version) {
       if (typeOf(config) !== typeOf(prior)) return "the type changed";
       return drifted && config.on_drift !== "adopt" ? leave("data_wo_version is set", "data_wo_version") : undefined;

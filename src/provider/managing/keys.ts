@@ -1,7 +1,9 @@
 import { attribute } from "../../framework/schema.js";
+import type { SecretVersion } from "../../secrets/credential.js";
+import { keyLengthOf } from "../../secrets/inspection.js";
 import { keyLengths } from "../../secrets/recipe.js";
 import { publicSchema } from "../version-attributes.js";
-import { generated } from "./generated.js";
+import { generated, withoutDefaults } from "./generated.js";
 import { managedSecret } from "./resource.js";
 
 export const key_length = attribute
@@ -12,11 +14,14 @@ export const key_length = attribute
 
 const { public_key, public_key_fingerprint } = publicSchema;
 
+const importedArguments = (version: SecretVersion) => withoutDefaults({ key_length: keyLengthOf(version) });
+
 export const rsaResource = managedSecret({
   name: "credhub_rsa",
   description: "Generates and rotates an RSA key pair, whose private key never reaches state.",
   schema: { key_length, public_key },
   publicAttributes: { public_key: "public_key" },
+  importedArguments,
   ...generated("rsa", { key_length }),
 });
 
@@ -32,5 +37,6 @@ export const sshResource = managedSecret({
   description: "Generates and rotates an SSH key pair, whose private key never reaches state.",
   schema: { key_length, ssh_comment, public_key, public_key_fingerprint },
   publicAttributes: { public_key: "public_key", public_key_fingerprint: "public_key_fingerprint" },
+  importedArguments,
   ...generated("ssh", { key_length, ssh_comment }),
 });

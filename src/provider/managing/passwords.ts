@@ -1,5 +1,7 @@
 import type { Diagnostics } from "../../framework/diagnostics.js";
 import { attribute, type Config, type Pending } from "../../framework/schema.js";
+import type { SecretVersion } from "../../secrets/credential.js";
+import { passwordOf } from "../../secrets/inspection.js";
 import { publicParts } from "../../secrets/public-parts.js";
 import { passwordLength } from "../../secrets/recipe.js";
 import { generated } from "./generated.js";
@@ -32,11 +34,18 @@ function validate(config: Pending<Config<typeof passwordParameters>>, report: Di
   }
 }
 
+/** The length of a password that was set by hand narrows a guess, so only one above the default is recorded. */
+function importedLength(version: SecretVersion) {
+  const length = passwordOf(version).length;
+  return length > passwordLength.default && length <= max ? { length } : {};
+}
+
 export const passwordResource = managedSecret<typeof passwordParameters>({
   name: "credhub_password",
   description: "Generates and rotates a password, which never reaches state.",
   schema: passwordParameters,
   validate,
+  importedArguments: importedLength,
   ...generated("password", passwordParameters),
 });
 
@@ -47,6 +56,6 @@ export const userResource = managedSecret<typeof userParameters>({
   description: "Generates and rotates a user's password, which never reaches state.",
   schema: userParameters,
   validate,
-  importedArguments: (version) => ({ username: publicParts(version).username }),
+  importedArguments: (version) => ({ ...importedLength(version), username: publicParts(version).username }),
   ...generated("user", userParameters),
 });

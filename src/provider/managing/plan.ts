@@ -5,13 +5,14 @@ import { mapValues, unknown } from "../../framework/values.js";
 import { withLeadingSlash } from "../../secrets/credential.js";
 import { nextRotation, type RotationFacts } from "../../secrets/rotation.js";
 import { quoted } from "../../secrets/text.js";
+import { orMissing } from "../../stores/errors.js";
 import { requireValidName } from "../reading/choose.js";
 import { connected, type Session } from "../session.js";
 import { sameMap } from "./attributes.js";
 import type { Comparison, Family } from "./family.js";
 import { readNotes } from "./notes.js";
-import { alreadyExists } from "./ownership.js";
-import type { ManagedConfig, ManagedSchema } from "./schema.js";
+import { alreadyExists, deletesOnDestroy } from "./ownership.js";
+import type { ManagedConfig, ManagedSchema, ManagedState } from "./schema.js";
 
 type Schedule = Pick<RotationFacts, "rotate_interval" | "renew_before">;
 
@@ -31,13 +32,17 @@ export async function plan(
   call: Call & Session,
 ): Promise<Plan<ManagedSchema>> {
   family.checkPlan?.(given, call);
-  if (given.name !== unknown && call.connection) requireValidName(given.name, call.connection.store);
+  if (given.name !== unknown && call.connection) {
+    const { store, ownership } = call.connection;
+    requireValidName(given.name, store);
+    if (!stored || readNotes(stored.notes).imported) ownership.note("take", store.nameKey(given.name), given.name);
+  }
   const isScheduled = Boolean(given.rotate_interval || ("renew_before" in given && given.renew_before));
   const next_rotation_at = isScheduled ? unknown : null;
   if (!stored) return { computed: { exists: true, next_rotation_at, rotation_reason: "new resource" } };
 
   const prior = stored.state;
-  if (await isRenamed(given, prior.name, call)) return { replace: ["name"] };
+  if (await isRenamed(given, prior, call)) return { replace: ["name"] };
   const notes = readNotes(stored.notes);
   const metadata = notes.storedMetadata ?? prior.metadata;
   const newValue = {
@@ -47,7 +52,7 @@ export async function plan(
     next_rotation_at,
     metadata,
   } as const;
-  const config = { ...given, ...family.disregards?.(given, prior) };
+  const config = { ...given, ...family.disregards?.(given, prior, notes) };
   if (!isKnown<ManagedConfig>(config)) return { computed: { ...newValue, rotation_reason: unknown } };
 
   const { store } = connected(call);
@@ -58,6 +63,12 @@ export async function plan(
     throw new DiagnosticError(
       "This CA is being rotated",
       `${quoted(config.name)} has a transitional version, and a new one now (${reason}) would leave its certificates without a trusted signer. Finish the rotation with "credhub-tf rotate-ca", then apply this change.`,
+    );
+  }
+  if (reason && family.generated && prior.type !== family.type(config)) {
+    throw new DiagnosticError(
+      "The secret has another type",
+      `${quoted(config.name)} is due for a new version (${reason}), but is now of type ${prior.type}, and a new version would drop what else it holds. Move those fields to a secret of their own, or remove this resource from state.`,
     );
   }
   if (reason) return { computed: { ...newValue, rotation_reason: replacing(reason) } };
@@ -82,23 +93,47 @@ export async function plan(
 
 async function isRenamed(
   { name, on_exists }: Pending<ManagedConfig>,
-  before: string,
+  prior: ManagedState,
   call: Call & Session,
 ): Promise<boolean> {
-  if (name === unknown) return true;
+  const before = prior.name;
+  if (name === unknown && !deletesOnDestroy(prior)) return true;
+  if (name === unknown) {
+    throw new DiagnosticError(
+      "The secret's name is not known yet",
+      `Planning a replacement would delete ${quoted(before)}, even if the name turns out the same. Apply what the name depends on first, with -target, or build the name from values that are known.`,
+      ["name"],
+    );
+  }
   if (withLeadingSlash(name) === withLeadingSlash(before)) return false;
   const { store, readOnce } = connected(call);
   if (store.nameKey(name) === store.nameKey(before)) return false;
   // Found out during apply, this would come after the old secret had been deleted.
-  if ((on_exists ?? "fail") === "fail" && (await readOnce(name))) throw alreadyExists(name);
+  if ((on_exists ?? "fail") === "fail" && (await orMissing(readOnce(name)))) throw alreadyExists(name);
+  if (deletesOnDestroy(prior)) {
+    call.report.warn(
+      "Renaming deletes the old secret",
+      `Every version of ${quoted(before)} will be deleted, and ${quoted(name)} gets a new value. Set create_before_destroy, so that the old secret stays if the new one cannot be written.`,
+      ["name"],
+    );
+  }
   return true;
 }
 
 async function reasonToWrite(family: Family, comparison: Comparison<ManagedSchema>): Promise<string | undefined> {
   const { config, prior, notes } = comparison;
   const own = await family.reasonToWrite(comparison);
-  if (own || notes.imported) return own;
-  if (!sameMap(config.rotation_triggers, prior.rotation_triggers)) return "rotation_triggers changed";
+  if (own) return own;
+  const isTriggered = !sameMap(config.rotation_triggers, prior.rotation_triggers);
+  if (notes.imported && isTriggered) {
+    comparison.report.warn(
+      "Recorded, not rotated",
+      `${quoted(config.name)} was imported, so its first rotation_triggers write no version. To rotate it, apply this plan and change them again.`,
+      ["rotation_triggers"],
+    );
+  }
+  if (notes.imported) return undefined;
+  if (isTriggered) return "rotation_triggers changed";
   if (Boolean(config.changed) !== Boolean(prior.changed)) {
     return config.changed === null ? "a regeneration was pending (changed = true in state)" : "changed was flipped";
   }

@@ -2,6 +2,7 @@ import type { Call, Stored } from "../../framework/definitions.js";
 import { certificateOf } from "../../secrets/inspection.js";
 import { nextRotation } from "../../secrets/rotation.js";
 import { quoted } from "../../secrets/text.js";
+import { hasCode, orMissing } from "../../stores/errors.js";
 import { connected, type Session } from "../session.js";
 import { attributesOf } from "./attributes.js";
 import type { Family } from "./family.js";
@@ -16,9 +17,19 @@ export async function refresh(
 ): Promise<Stored<ManagedSchema> | null> {
   const { state } = stored;
   const before = readNotes(stored.notes);
-  const { readOnce } = connected(call);
-  const version = await readOnce(state.name);
+  const { readOnce, ownership, store } = connected(call);
+  const version = await orMissing(
+    readOnce(state.name).catch((error: unknown) => {
+      if (hasCode(error, "deleted"))
+        call.report.warn(
+          "The secret was deleted, and can be restored",
+          `${error.message} Otherwise this plan creates it again.`,
+        );
+      throw error;
+    }),
+  );
   if (!version) return null;
+  ownership.note("refresh", store.nameKey(state.name), state.name);
 
   const sameVersion = version.id === state.id;
   // While a CA is rotated, CredHub copies its children to new versions with the same certificate.

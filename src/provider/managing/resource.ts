@@ -6,6 +6,7 @@ import { connected, type Session } from "../session.js";
 import { create, destroy, requireType, update } from "./apply.js";
 import { attributesOf } from "./attributes.js";
 import type { Family } from "./family.js";
+import { deletesOnDestroy } from "./ownership.js";
 import { plan } from "./plan.js";
 import { refresh } from "./refresh.js";
 import { type ManagedSchema, managedSchema } from "./schema.js";
@@ -33,6 +34,10 @@ export function managedSecret<S extends Schema>(typed: Family<S>): Resource<Sess
 
     refresh: (stored, call) => refresh(family, stored, call),
     plan: (config, stored, call) => plan(family, config, stored, call),
+    planDestroy({ state }, { connection }) {
+      if (deletesOnDestroy(state))
+        connection?.ownership.note("delete", connection.store.nameKey(state.name), state.name);
+    },
     create: ({ config }, call) => create(family, config, call),
     update: (change, stored, call) => update(family, change, stored, call),
     delete: destroy,
@@ -44,7 +49,7 @@ export function managedSecret<S extends Schema>(typed: Family<S>): Resource<Sess
       if (family.generated) requireType(family.type({}), version);
       const computed = attributesOf(family, version, { rotate_interval: null }, call);
       return {
-        computed: { ...computed, ...family.importedArguments?.(version), name, rotation_reason: "imported" },
+        computed: { ...computed, ...(await family.importedArguments?.(version)), name, rotation_reason: "imported" },
         notes: { written: version.id, imported: true },
       };
     },

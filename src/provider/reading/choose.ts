@@ -50,13 +50,7 @@ async function readChosen({ name, cred_id, versions_back }: Choice, store: Store
     if (!name) return null;
     return versions_back ? store.readBack(name, versions_back) : store.read(name);
   }
-  const version = await store.readVersion(cred_id, name || undefined);
-  if (!name || store.nameKey(name) === store.nameKey(version.name)) return version;
-  throw new DiagnosticError(
-    "name and cred_id disagree",
-    `That version belongs to ${quoted(version.name)}, not to ${quoted(name)}. Correct one of the two, or remove name.`,
-    ["cred_id"],
-  );
+  return store.readVersion(cred_id, name || undefined);
 }
 
 /** Without this, a name with a stray space or line end would read as merely missing. */

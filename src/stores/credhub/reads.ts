@@ -1,13 +1,14 @@
 import * as v from "valibot";
 import { withLeadingSlash } from "../../secrets/credential.js";
 import { quoted } from "../../secrets/text.js";
-import { StoreError, tooFarBack } from "../errors.js";
+import { foreignVersion, StoreError, tooFarBack } from "../errors.js";
 import type { Store } from "../store.js";
 import type { CredhubClient } from "./client.js";
 import { isUuid, toVersion, versionReply, versionsReply } from "./versions.js";
 
 const findReply = v.object({ credentials: v.array(v.object({ name: v.string() })) });
 
+export const nameKey = (name: string) => withLeadingSlash(name).toLowerCase();
 export const secretSubject = (name: string) => `The secret ${quoted(withLeadingSlash(name))}`;
 
 /** The server's order is the only true one: it sorts by milliseconds but shows whole seconds. */
@@ -30,7 +31,7 @@ export function credhubReads(
       return { ...toVersion(active), transitional: transitional && toVersion(transitional) };
     },
 
-    async readVersion(id) {
+    async readVersion(id, name) {
       // Not quoted: what is wired into cred_id by mistake may be a secret.
       if (!isUuid(id))
         throw new StoreError(
@@ -38,7 +39,9 @@ export function credhubReads(
           "A CredHub version id is a UUID. Use the id attribute of a data source or resource.",
         );
       const call = { path: `/api/v1/data/${id.toLowerCase()}`, subject: `The version ${quoted(id)}` };
-      return toVersion(await client.json(versionReply, call));
+      const version = toVersion(await client.json(versionReply, call));
+      if (name !== undefined && nameKey(name) !== nameKey(version.name)) throw foreignVersion(version.name, name);
+      return version;
     },
 
     async readBack(name, steps) {

@@ -5,7 +5,7 @@ import type { Environment } from "../setting-sources.js";
 import type { Store } from "../store.js";
 import { CredhubClient } from "./client.js";
 import { credhubPermissions } from "./permissions.js";
-import { credhubReads } from "./reads.js";
+import { credhubReads, nameKey } from "./reads.js";
 import { resolveCredhubSettings } from "./settings.js";
 import { credhubWrites, holds } from "./writes.js";
 
@@ -26,7 +26,7 @@ export function openCredhub(args: StoreArguments, environment: Environment, life
     protection: settings.tls.skipVerify ? "unverified" : "verified",
     connect: () => client.connect(),
     identity: () => client.identity(),
-    nameKey: (name) => withLeadingSlash(name).toLowerCase(),
+    nameKey,
     nameFault,
     holds,
     ...credhubReads(client),

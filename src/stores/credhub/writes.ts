@@ -1,8 +1,9 @@
 import { canonicalJson, givenValue } from "../../secrets/canonical.js";
 import { type Credential, type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
 import { isJsonObject, type JsonObject } from "../../secrets/json.js";
+import { isStateKey } from "../../secrets/state-key.js";
 import { quoted } from "../../secrets/text.js";
-import { conflict, hasCode, orMissing, StoreError } from "../errors.js";
+import { conflict, hasCode, orMissing, StoreError, stateKeyProtected } from "../errors.js";
 import type { Store, WriteOptions } from "../store.js";
 import type { CredhubClient } from "./client.js";
 import { absentOrForbidden } from "./failures.js";
@@ -28,10 +29,11 @@ export function credhubWrites(client: CredhubClient): Pick<Store, "write" | "gen
     method: "PUT" | "POST",
     name: string,
     fields: JsonObject,
-    { replaces, metadata }: WriteOptions,
+    { replaces, metadata, stateKey }: WriteOptions,
     isOurs: (version: SecretVersion) => boolean,
   ): Promise<VersionReply> {
     const before = await current(name);
+    if (before && !stateKey && isStateKey(toVersion(before))) throw stateKeyProtected(before.name);
     if ((before?.id ?? null) !== replaces) throw conflict(withLeadingSlash(name), replaces);
     const hasMetadata = Object.keys(metadata ?? {}).length > 0;
     return client.json(versionReply, {
@@ -78,6 +80,10 @@ export function credhubWrites(client: CredhubClient): Pick<Store, "write" | "gen
     },
 
     async delete(name) {
+      // What cannot be read is not deleted either, since it might be a state key.
+      const versions = await orMissing(fetchVersions(client, name, {}));
+      if (!versions) return;
+      if (versions.some((version) => isStateKey(toVersion(version)))) throw stateKeyProtected(withLeadingSlash(name));
       const call = { method: "DELETE", path: "/api/v1/data", query: { name: withLeadingSlash(name) } };
       const deleted = await orMissing(client.send({ ...call, subject: secretSubject(name) }));
       if (deleted || !(await current(name))) return;

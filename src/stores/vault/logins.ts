@@ -72,11 +72,12 @@ export function resolveLogin(settings: VaultSettings, lifetime: Lifetime): Vault
     const given = find("token", "token_file");
     const saved = () => (sources.otherServer ? undefined : sources.environment.savedFile(".vault-token"));
     const source = (given ?? saved() ?? missing("token", method, sources, address)).source;
-    return {
-      method,
-      check: source,
-      token: () => new Plaintext(given ? contents(given) : (saved()?.text.trim() ?? "")),
+    const token = () => {
+      const text = given ? contents(given) : saved()?.text.trim();
+      if (!text) throw new StoreError("settings", `The token file (${source}) is empty. Check what writes it.`);
+      return new Plaintext(text);
     };
+    return { method, check: source, token };
   }
 
   const mount = (text("auth_mount") ?? method).split("/").filter(Boolean);

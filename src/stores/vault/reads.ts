@@ -1,10 +1,10 @@
 import * as v from "valibot";
 import type { Reply } from "../../http/exchange.js";
-import type { SecretVersion } from "../../secrets/credential.js";
+import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
 import { isJsonObject, type JsonObject } from "../../secrets/json.js";
 import { quoted } from "../../secrets/text.js";
 import { readEach, requireBulkSize } from "../bulk.js";
-import { StoreError, tooFarBack } from "../errors.js";
+import { foreignVersion, StoreError, tooFarBack } from "../errors.js";
 import { anyJson } from "../replies.js";
 import type { HistoryEntry, Store } from "../store.js";
 import type { VaultClient } from "./client.js";
@@ -17,6 +17,7 @@ const metadataReply = v.object({
   data: v.object({
     current_version: v.number(),
     max_versions: v.number(),
+    custom_metadata: versionMetadata.entries.custom_metadata,
     delete_version_after: v.string(),
     versions: v.record(v.string(), lifeSchema),
   }),
@@ -116,6 +117,9 @@ export function vaultReads(
           "That is no Vault version id. Use the id attribute of a data source or resource, or a version number together with name.",
         );
       }
+      // Before any request, so that an id from a file cannot steer a read to another path.
+      if (name !== undefined && withLeadingSlash(name) !== withLeadingSlash(wanted.name))
+        throw foreignVersion(wanted.name, name);
       const location = await locate(wanted.name);
       const entry = await numbered(location, wanted.version);
       if (!isNumber && versionInfo(location.name, wanted.version, entry.metadata.created_time).id !== id) {

@@ -8,6 +8,7 @@ import { holds } from "./documents.js";
 import { mountLocator, nameFault } from "./mounts.js";
 import { vaultReads } from "./reads.js";
 import { resolveVaultSettings } from "./settings.js";
+import { vaultTransit } from "./transit.js";
 import { vaultWrites } from "./writes.js";
 
 export function openVault(args: StoreArguments, environment: Environment, lifetime: Lifetime): Store {
@@ -25,6 +26,7 @@ export function openVault(args: StoreArguments, environment: Environment, lifeti
     holds,
     ...vaultReads(client, locate),
     ...vaultWrites(client, locate),
+    transit: (key) => vaultTransit(client, key),
     close: () => client.close(),
   };
 }

@@ -7,6 +7,9 @@ import { fromData } from "./documents.js";
 /** Where a generated secret records how it was made. It is hidden from users' metadata. */
 export const recipeKey = "credhub-tf.generated";
 
+/** Marks a state key, and unlike its value is still there when the newest version is deleted or overwritten. */
+export const stateKeyMark = "credhub-tf.state-key";
+
 export const lifeSchema = v.object({
   created_time: v.pipe(v.string(), v.regex(/^\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-][\d:]+)$/)),
   deletion_time: v.string(),
@@ -33,12 +36,13 @@ export function parseId(id: string): { name: string; version: number } | undefin
 export function toVersion(
   name: string,
   data: JsonObject,
-  { version, created_time, custom_metadata }: VersionMetadata,
+  { version, created_time, deletion_time, custom_metadata }: VersionMetadata,
 ): SecretVersion {
   const { [recipeKey]: _recipe, ...metadata } = custom_metadata ?? {};
   return {
     ...versionInfo(name, version, created_time),
     ...fromData(data),
+    deletedAt: deletion_time || undefined,
     metadata: Object.keys(metadata).length > 0 ? metadata : null,
   };
 }

@@ -1,20 +1,30 @@
 import * as v from "valibot";
-import type { Credential, SecretVersion } from "../../secrets/credential.js";
-import { textMember } from "../../secrets/credential.js";
+import { type Credential, type SecretVersion, textMember } from "../../secrets/credential.js";
 import type { JsonObject } from "../../secrets/json.js";
 import { Plaintext } from "../../secrets/plaintext.js";
 import type { Recipe } from "../../secrets/recipe.js";
+import { isStateKey } from "../../secrets/state-key.js";
 import { quoted } from "../../secrets/text.js";
-import { conflict, hasCode, StoreError } from "../errors.js";
-import type { Store } from "../store.js";
+import { conflict, hasCode, StoreError, stateKeyProtected } from "../errors.js";
+import type { Store, WriteOptions } from "../store.js";
 import type { VaultClient } from "./client.js";
-import { holds, requireStorable, toData } from "./documents.js";
+import { fromData, holds, requireStorable, toData } from "./documents.js";
+import { prepareForKey } from "./key-retention.js";
 import type { Locate, Location } from "./mounts.js";
-import { fetchEntry, live } from "./reads.js";
+import { type Entry, fetchEntry, live } from "./reads.js";
 import { recordRecipe } from "./recipes.js";
-import { parseId, recipeKey, toVersion, type VersionMetadata, versionInfo, versionMetadata } from "./versions.js";
+import { recipeKey, stateKeyMark, toVersion, type VersionMetadata, versionInfo, versionMetadata } from "./versions.js";
 
 const writeReply = v.object({ data: versionMetadata });
+
+function result(
+  { name }: Location,
+  credential: Credential,
+  written: VersionMetadata,
+  { replaces }: WriteOptions,
+): SecretVersion {
+  return { ...toVersion(name, toData(credential), written), followsDeleted: replaces === null && written.version > 1 };
+}
 
 export function vaultWrites(
   client: VaultClient,
@@ -49,21 +59,31 @@ export function vaultWrites(
     return client.parse(writeReply, client.check(reply, call)).data;
   }
 
-  async function put(location: Location, credential: Credential, replaces: string | null): Promise<VersionMetadata> {
+  /** The newest version, unless it is a state key that the caller has no business with. */
+  async function unprotected(location: Location, stateKey = false): Promise<Entry | undefined> {
+    const entry = await fetchEntry(client, location);
+    const isKey = entry?.metadata.custom_metadata?.[stateKeyMark] || (entry?.data && isStateKey(fromData(entry.data)));
+    if (isKey && !stateKey) throw stateKeyProtected(location.name);
+    return entry;
+  }
+
+  async function put(
+    location: Location,
+    credential: Credential,
+    { replaces, stateKey }: WriteOptions,
+  ): Promise<VersionMetadata> {
     requireStorable(location.name, credential);
-    const cas = replaces === null ? 0 : parseId(replaces)?.version;
-    if (replaces !== null) {
-      // The number alone could also be that of a secret that was deleted and written again.
-      const current = (await fetchEntry(client, location))?.metadata;
-      if (!current || versionInfo(location.name, current.version, current.created_time).id !== replaces)
-        throw conflict(location.name, replaces);
-    }
-    let written = await checkAndSet(location, credential, cas ?? 0);
-    if (!written && replaces === null) {
-      // A deleted newest version counts as absent, but keeps its number.
-      const current = await fetchEntry(client, location);
-      if (current && !current.data) written = await checkAndSet(location, credential, current.metadata.version);
-    }
+    if (stateKey) await prepareForKey(client, location);
+    const created = replaces === null ? await checkAndSet(location, credential, 0) : undefined;
+    if (created) return created;
+
+    // A number alone could be that of a secret that was deleted and written again. A deleted version counts as absent.
+    const current = await unprotected(location, stateKey);
+    const currentId = current?.data
+      ? versionInfo(location.name, current.metadata.version, current.metadata.created_time).id
+      : null;
+    const written =
+      current && currentId === replaces && (await checkAndSet(location, credential, current.metadata.version));
     if (!written) throw conflict(location.name, replaces);
     return written;
   }
@@ -96,30 +116,32 @@ export function vaultWrites(
     client.expect({ method: "POST", path: location.at("metadata"), body: { custom_metadata } });
 
   return {
-    async write(name, credential, { replaces }): Promise<SecretVersion> {
+    async write(name, credential, options): Promise<SecretVersion> {
       const location = await locate(name);
-      return toVersion(location.name, toData(credential), await put(location, credential, replaces));
+      return result(location, credential, await put(location, credential, options), options);
     },
 
-    async generate(name, recipe, { replaces }) {
+    async generate(name, recipe, options) {
       const location = await locate(name);
       const credential = await make(location.name, recipe);
-      const written = await put(location, credential, replaces);
+      const written = await put(location, credential, options);
       // The secret is in place, and must be reported. Without this record, "credhub-tf rotate" refuses it and says why.
       await postMetadata(location, { ...written.custom_metadata, [recipeKey]: recordRecipe(recipe, written) }).catch(
         () => {},
       );
-      return toVersion(location.name, toData(credential), written);
+      return result(location, credential, written, options);
     },
 
     async setMetadata(name, metadata) {
       const location = await locate(name);
-      const recipe = (await fetchEntry(client, location))?.metadata.custom_metadata?.[recipeKey];
+      const recipe = (await unprotected(location))?.metadata.custom_metadata?.[recipeKey];
       await postMetadata(location, recipe ? { ...metadata, [recipeKey]: recipe } : metadata);
     },
 
     async delete(name) {
-      await client.expect({ method: "DELETE", path: (await locate(name)).at("metadata") });
+      const location = await locate(name);
+      await unprotected(location);
+      await client.expect({ method: "DELETE", path: location.at("metadata") });
     },
   };
 }

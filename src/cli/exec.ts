@@ -1,0 +1,31 @@
+import type { Command } from "commander";
+import { encryptionHcl } from "../encryption/configuration.js";
+import { runChild } from "./child.js";
+import { CommandError } from "./errors.js";
+import { type KeyOptions, keyProviderCommand, type MigrationOptions, withMigrationOptions } from "./key-options.js";
+import { example } from "./output.js";
+import { refuseTerraform, withTerraformBlocked } from "./plaintext-guard.js";
+
+type Options = KeyOptions & MigrationOptions;
+
+export function addExec(program: Command): void {
+  withMigrationOptions(program.command("exec"))
+    .description("Run a command with its state encrypted.")
+    .argument("<command...>", "OpenTofu, Terragrunt, or a script that runs them")
+    .passThroughOptions()
+    .addHelpText("after", example("credhub-tf exec --name /tofu/state-key -- tofu apply"))
+    .action(async (command: string[], options: Options) => {
+      process.exitCode = await withEncryptionVariable(command, options);
+    });
+}
+
+async function withEncryptionVariable(command: string[], options: Options): Promise<number> {
+  const TF_ENCRYPTION = encryptionHcl({ ...options, command: keyProviderCommand(options) });
+  if (process.env.TF_ENCRYPTION?.trim() && process.env.TF_ENCRYPTION !== TF_ENCRYPTION) {
+    throw new CommandError(
+      "TF_ENCRYPTION is set already, and existing state may depend on it. Unset it; to migrate from it, move its blocks into the module and use --from-pbkdf2.",
+    );
+  }
+  await refuseTerraform(command);
+  return withTerraformBlocked((PATH) => runChild(command, { ...process.env, PATH, TF_ENCRYPTION }));
+}

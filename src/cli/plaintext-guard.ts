@@ -1,0 +1,43 @@
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { basename, delimiter, join } from "node:path";
+import { quoted } from "../secrets/text.js";
+import { CommandError } from "./errors.js";
+import { identifyHost, isAtLeast } from "./hosts.js";
+
+const refusal =
+  "Terraform ignores TF_ENCRYPTION and would write plaintext state. Use OpenTofu, or add --state to encrypt Terraform's state.";
+const hostName = /^(terraform|tofu|opentofu|tf)([_-]?v?[\d.]+)?(\.exe)?$/i;
+
+export async function requireOpenTofu(program: string): Promise<void> {
+  const host = await identifyHost(program);
+  if (!host)
+    throw new CommandError(`${quoted(program)} is missing, or is not OpenTofu. Install OpenTofu 1.10 or newer.`);
+  if (host.product === "Terraform") throw new CommandError(refusal);
+  if (!isAtLeast(host, "1.10"))
+    throw new CommandError(`OpenTofu ${host.version} has no external key providers. Upgrade to 1.10 or newer.`);
+}
+
+/** The host that Terragrunt's variables name, if they do. */
+export const terragruntHost = () => process.env.TG_TF_PATH || process.env.TERRAGRUNT_TFPATH || undefined;
+
+/** Only a program with a host's name is asked for its version: an unknown script might ignore the question and run. */
+export async function refuseTerraform([program = "", ...args]: string[]): Promise<void> {
+  if (hostName.test(basename(program))) return requireOpenTofu(program);
+  const flag = args.join("\n").match(/^--(?:tf-path|terragrunt-tfpath)[=\n](.+)$/m)?.[1];
+  const named = /^terragrunt/.test(basename(program)) ? (flag ?? terragruntHost()) : undefined;
+  if (named && hostName.test(basename(named))) await requireOpenTofu(named);
+}
+
+/** Gives `work` a PATH on which `terraform` refuses to run, for scripts and for Terragrunt's own choice of host. */
+export async function withTerraformBlocked<T>(work: (path: string) => Promise<T>): Promise<T> {
+  const folder = await mkdtemp(join(tmpdir(), "credhub-tf-"));
+  try {
+    await writeFile(join(folder, "terraform"), `#!/bin/sh\necho "credhub-tf: ${refusal}" >&2\nexit 1\n`, {
+      mode: 0o755,
+    });
+    return await work(`${folder}${delimiter}${process.env.PATH ?? ""}`);
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}

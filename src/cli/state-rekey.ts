@@ -1,0 +1,73 @@
+import { dirname } from "node:path";
+import type { Command } from "commander";
+import { writeAtomically } from "../encryption/atomic-file.js";
+import { sealEnvelope } from "../encryption/envelope.js";
+import { EncryptionError } from "../encryption/errors.js";
+import type { Keyring } from "../encryption/keyring.js";
+import { versionOf } from "../encryption/metadata.js";
+import { printable } from "../secrets/text.js";
+import { fileError } from "./errors.js";
+import { about, readStateFile } from "./input.js";
+import { type KeyOptions, type MigrationOptions, withKeyring, withMigrationOptions } from "./key-options.js";
+import { findLeftovers } from "./leftovers.js";
+import { example, printJson } from "./output.js";
+import { localStateFolders, rekeyBackend } from "./rekey-backend.js";
+
+type Options = KeyOptions & MigrationOptions & { tofu: string; json?: boolean };
+
+export function addRekey(state: Command): void {
+  withMigrationOptions(state.command("rekey"))
+    .description("Encrypt state again with the key's current version, and name the copies that are not.")
+    .argument("[files...]", "rewrite these files; without any, the state of this folder's backend, through tofu")
+    .option("--tofu <program>", "the OpenTofu program", "tofu")
+    .option("--json", "print the result as JSON")
+    .addHelpText("after", example("credhub-tf state rekey --name /tofu/state-key"))
+    .action((sources: string[], options: Options) =>
+      withKeyring(options, (keyring) => rekey(sources, options, keyring)),
+    );
+}
+
+async function rekey(sources: string[], options: Options, keyring: Keyring): Promise<void> {
+  const current = await keyring.primary.newDataKey();
+  if (sources.length === 0) await rekeyBackend(options);
+  for (const source of sources) await about(source, () => rekeyFile(source, options, keyring));
+
+  const folders = sources.length > 0 ? sources.map(dirname) : [".", ...(await localStateFolders())];
+  const leftovers = options.toPlaintext ? [] : await findLeftovers(folders, [], keyring.primary, current);
+  const version = options.toPlaintext ? null : versionOf(current.metadata);
+  if (options.json) return printJson({ key: keyring.primary.name, version, leftovers });
+  const subject = sources.length > 0 ? sources.join(", ") : "The stored state";
+  console.log(
+    printable(
+      version
+        ? `${subject}: confirmed on version ${version} of ${keyring.primary.name}.`
+        : `${subject}: now in plaintext.`,
+    ),
+  );
+  for (const { file, status, version: used } of leftovers) {
+    console.log(
+      printable(
+        `Left as it is: ${file} (${status}${used ? `, version ${used}` : ""}). Delete it, or name it to this command.`,
+      ),
+    );
+  }
+  if (version) console.log("Other workspaces and the backend's own history keep the keys that they were written with.");
+}
+
+async function rekeyFile(source: string, { fromPlaintext, toPlaintext }: Options, keyring: Keyring): Promise<void> {
+  if (source === "-") throw new EncryptionError("It cannot be rewritten. Give a file's name.");
+  const file = await readStateFile(source);
+  if (!file.encrypted && !fromPlaintext && !toPlaintext)
+    throw new EncryptionError("It is in plaintext. Add --from-plaintext to encrypt it.");
+  const plaintext = file.encrypted ? await keyring.decrypt(file.envelope) : file.bytes;
+  const rewritten = toPlaintext ? plaintext : sealEnvelope(plaintext, await keyring.primary.newDataKey(), file);
+  await writeAtomically(source, rewritten).catch((error: unknown) => {
+    throw fileError("write", source, error);
+  });
+  const stored = await readStateFile(source);
+  if (!plaintext.equals(stored.encrypted ? await keyring.decrypt(stored.envelope) : stored.bytes)) {
+    throw new EncryptionError(
+      "It changed while it was being rewritten. Run the command again when nothing else is using it.",
+    );
+  }
+}

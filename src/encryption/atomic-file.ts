@@ -1,0 +1,25 @@
+import { randomUUID } from "node:crypto";
+import { open, realpath, rename, rm } from "node:fs/promises";
+import { dirname } from "node:path";
+
+/** After a crash or a full disk, the file holds its old contents or its new ones, whole. */
+export async function writeAtomically(path: string, bytes: Buffer): Promise<void> {
+  // Renaming over a link would leave its target behind, with the old contents.
+  const target = await realpath(path).catch(() => path);
+  const temporary = `${target}.${randomUUID()}.tmp`;
+  try {
+    const file = await open(temporary, "wx", 0o600);
+    await file
+      .writeFile(bytes)
+      .then(() => file.sync())
+      .finally(() => file.close());
+    await rename(temporary, target);
+  } catch (error) {
+    await rm(temporary, { force: true });
+    throw error;
+  }
+  // Windows cannot open a folder.
+  if (process.platform === "win32") return;
+  const folder = await open(dirname(target));
+  await folder.sync().finally(() => folder.close());
+}

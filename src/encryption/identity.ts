@@ -1,0 +1,25 @@
+import { Environment } from "../stores/setting-sources.js";
+
+const prefix = "STATE_";
+const stateVariable = /^STATE_(CREDHUB|VAULT|BAO|AWS)_/;
+const connectionVariable =
+  /^(CREDHUB_(SERVER|CA_CERT|PROXY|HTTP_TIMEOUT)|(VAULT|BAO)_(ADDR|NAMESPACE|CACERT|CACERT_BYTES|CAPATH|TLS_SERVER_NAME|SKIP_VERIFY|CLIENT_TIMEOUT|PROXY_ADDR|HTTP_PROXY))$/;
+
+/**
+ * Where the state's identity comes from. If any STATE_ variable is set, credentials come from those alone.
+ * Without a STATE_ address, they are for the ordinary server of the same product.
+ */
+export function stateEnvironment(variables: NodeJS.ProcessEnv): Environment {
+  const isSet = (name: string) => Boolean(variables[name]?.trim());
+  const products = Object.keys(variables).flatMap((name) => (isSet(name) && stateVariable.exec(name)?.[1]) || []);
+  if (products.length === 0) return new Environment(variables);
+  if (["CREDHUB_SERVER", "VAULT_ADDR", "BAO_ADDR"].some((name) => isSet(prefix + name)))
+    return new Environment(variables, prefix);
+
+  const shared = Object.entries(variables)
+    .filter(
+      ([name]) => connectionVariable.test(name) && products.includes(name.split("_")[0] ?? "") && !isSet(prefix + name),
+    )
+    .map(([name, value]) => [prefix + name, value]);
+  return new Environment({ ...variables, ...Object.fromEntries(shared) }, prefix);
+}

@@ -1,0 +1,58 @@
+import * as v from "valibot";
+import { StoreError } from "../stores/errors.js";
+import { EncryptionError } from "./errors.js";
+import type { Keyring } from "./keyring.js";
+import { type KeyMetadata, parseMetadata, versionOf } from "./metadata.js";
+
+export const protocolHeader = '{"magic":"OpenTofu-External-Key-Provider","version":1}';
+
+// With nothing to decrypt, OpenTofu 1.11 sends a null member and 1.12 a bare null.
+const requestSchema = v.pipe(
+  v.string(),
+  v.parseJson(),
+  v.nullable(v.object({ external_data: v.optional(v.unknown(), null) })),
+);
+
+export function parseRequest(text: string): KeyMetadata | undefined {
+  const request = v.safeParse(requestSchema, text);
+  if (!request.success)
+    throw new EncryptionError(
+      'The input is not an OpenTofu key request. This command is for OpenTofu to run; see "credhub-tf encryption-config".',
+    );
+  const stored = request.output?.external_data ?? null;
+  return stored === null ? undefined : parseMetadata(stored);
+}
+
+async function step<T>(name: string, work: Promise<T>): Promise<T> {
+  try {
+    return await work;
+  } catch (error) {
+    throw error instanceof StoreError || error instanceof EncryptionError
+      ? new EncryptionError(`Cannot ${name}. ${error.message}`)
+      : error;
+  }
+}
+
+/** Every reply needs an encryption key, even one to a request to decrypt. */
+export async function answer(
+  keyring: Keyring,
+  stored: KeyMetadata | undefined,
+  { currentOnly }: { currentOnly: boolean },
+): Promise<string> {
+  const [fresh, recovered] = await Promise.all([
+    step("get the current state key", keyring.primary.newDataKey()),
+    stored && step("get the key that the file was encrypted with", keyring.recover(stored)),
+  ]);
+  if (
+    currentOnly &&
+    stored &&
+    !(keyring.primary.isNamedBy(stored) && versionOf(stored) === versionOf(fresh.metadata))
+  ) {
+    throw new EncryptionError("The stored file is still encrypted with an earlier key.");
+  }
+  const keys = {
+    encryption_key: fresh.key.reveal().toString("base64"),
+    decryption_key: recovered?.reveal().toString("base64"),
+  };
+  return JSON.stringify({ keys, meta: { external_data: fresh.metadata } });
+}

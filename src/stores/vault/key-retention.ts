@@ -1,0 +1,40 @@
+import * as v from "valibot";
+import { quoted } from "../../secrets/text.js";
+import { StoreError } from "../errors.js";
+import type { VaultClient } from "./client.js";
+import type { Location } from "./mounts.js";
+import { fetchMetadata } from "./reads.js";
+import { stateKeyMark } from "./versions.js";
+
+const configReply = v.object({ data: v.object({ max_versions: v.number(), delete_version_after: v.string() }) });
+const defaultMaxVersions = 10;
+const keptVersions = 100_000;
+
+/** Vault drops old versions without a word, and state may depend on any of them. */
+export async function prepareForKey(client: VaultClient, location: Location): Promise<void> {
+  const name = quoted(location.name);
+  const own = await fetchMetadata(client, location);
+  const call = { path: [...location.mount, "config"] };
+  const reply = await client.send(call);
+  // Without the grant, the secret's own limit must do, and an expiry is caught on the written version.
+  const mount = reply.status === 403 ? undefined : client.parse(configReply, client.check(reply, call)).data;
+
+  if ([own, mount].some((settings) => settings && settings.delete_version_after !== "0s")) {
+    throw new StoreError(
+      "refused",
+      `Vault would let a version of ${name} expire, because delete_version_after is set on the secret or its mount. Set it to 0s, or use another mount.`,
+    );
+  }
+  if (!own?.current_version) {
+    const body = { max_versions: keptVersions, custom_metadata: { ...own?.custom_metadata, [stateKeyMark]: "true" } };
+    await client.expect({ method: "POST", path: location.at("metadata"), body });
+    return;
+  }
+  const limit = Math.max(own.max_versions, mount?.max_versions ?? 0) || (mount ? defaultMaxVersions : 0);
+  const oldest = Number(Object.keys(own.versions)[0]);
+  if (own.current_version + 1 - oldest < limit) return;
+  throw new StoreError(
+    "refused",
+    `A new version of ${name} could make Vault prune version ${oldest}, which state may still need. Raise the limit first: vault kv metadata put -max-versions=${keptVersions} ${quoted(location.name.slice(1))}`,
+  );
+}

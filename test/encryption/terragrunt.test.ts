@@ -1,0 +1,140 @@
+import { rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import test from "ava";
+import { cliPath } from "../../scripts/paths.js";
+import { encryptedWorkspace, keyKinds } from "../support/encryption.js";
+import { cli, run, succeeded, temporaryFolder } from "../support/process.js";
+import { stateServer } from "../support/state-server.js";
+
+/** Unit a depends on unit b. Both keep their state on an HTTP backend. */
+async function units(t, key, encryptionOf = async (_unit) => "") {
+  const server = await stateServer(t);
+  const ws = await encryptedWorkspace(key, "", {
+    ...server.credentials,
+    TF_CLI_ARGS: "",
+    TG_NON_INTERACTIVE: "true",
+    TG_NO_COLOR: "true",
+  });
+  const remoteState = async (unit) => `remote_state {
+  backend  = "http"
+  generate = { path = "backend.tf", if_exists = "overwrite" }
+  config   = { address = "${server.url}/${unit}" }
+${await encryptionOf(unit)}
+}\n`;
+  ws.write("b/terragrunt.hcl", await remoteState("b"));
+  ws.write("b/main.tf", 'variable "leak" { default = "" }\noutput "word" { value = "from-b${var.leak}" }');
+  ws.write(
+    "a/terragrunt.hcl",
+    `${await remoteState("a")}dependency "b" { config_path = "../b" }\ninputs = { word = dependency.b.outputs.word }`,
+  );
+  ws.write("a/main.tf", 'variable "word" {}\noutput "heard" { value = var.word }');
+
+  async function coldPlan(terragrunt) {
+    await succeeded(terragrunt("b", ["apply", "-auto-approve"]));
+    rmSync(ws.path("b/.terragrunt-cache"), { recursive: true });
+    t.regex((await succeeded(terragrunt("a", ["plan", "-no-color"]))).text, /heard = "from-b"/);
+    t.regex(String(server.states.get("/b")), /"encrypted_data"/);
+    t.notRegex(String(server.states.get("/b")), /from-b/);
+  }
+  const inUnit = (unit, env = {}) => ({ cwd: ws.path(unit), env: { ...ws.env, ...env } });
+  const keyOf = async (unit) =>
+    JSON.parse(
+      (await succeeded(cli(["state", "inspect", "--json", "-"], { input: server.states.get(`/${unit}`) }))).stdout,
+    ).key;
+  return { ws, server, coldPlan, inUnit, keyOf };
+}
+
+async function keyPerUnit(key) {
+  for (const unit of ["a", "b"])
+    await succeeded(cli(["key", "init", "--name", `${key.root}/${unit}`], { env: key.environment }));
+}
+
+test("exec gives a cold dependency's real outputs", async (t) => {
+  const key = await keyKinds.transit(t);
+  const { coldPlan, inUnit } = await units(t, key);
+  await coldPlan((unit, args) => cli(["exec", ...key.flags, "--", "terragrunt", ...args], inUnit(unit)));
+});
+
+test("remote_state.encryption gives a cold dependency's real outputs, with a key per unit", async (t) => {
+  const key = await keyKinds.vault(t);
+  await keyPerUnit(key);
+  const snippet = async (unit) =>
+    (
+      await succeeded(
+        cli(["encryption-config", "--format", "terragrunt", "--program", cliPath, "--name", `${key.root}/${unit}`]),
+      )
+    ).stdout;
+  const { coldPlan, inUnit, keyOf } = await units(t, key, snippet);
+
+  await coldPlan((unit, args) => run("terragrunt", args, inUnit(unit)));
+
+  t.is(await keyOf("b"), `${key.root}/b`);
+});
+
+test("terragrunt-auth gives a cold dependency's real outputs, with a key and variables per unit", async (t) => {
+  const key = await keyKinds.vault(t);
+  await keyPerUnit(key);
+  const document = { hosts: ["a", "${b}", "%{c}\b\\b"], port: 5432 };
+  await key.set(`${key.root}/doc`, "json", document);
+  const { ws, server, coldPlan, inUnit, keyOf } = await units(t, key);
+  const variables = { typed: `${key.root}/doc`, untyped: `${key.root}/doc`, leak: `${key.root}/doc#port` };
+  ws.write("units.json", JSON.stringify({ "./a/": { variables } }));
+  ws.write(
+    "a/more.tf",
+    'variable "typed" { type = any }\nvariable "untyped" {}\noutput "both" { value = [var.typed, jsondecode(var.untyped)] }',
+  );
+  const TG_AUTH_PROVIDER_CMD = `${cliPath} terragrunt-auth --units ${ws.path("units.json")} --name ${key.root}/{unit}`;
+  const terragrunt = (unit, args) => run("terragrunt", args, inUnit(unit, { TG_AUTH_PROVIDER_CMD }));
+
+  await coldPlan(terragrunt);
+  await succeeded(terragrunt("a", ["apply", "-auto-approve"]));
+
+  t.deepEqual([await keyOf("a"), await keyOf("b")], [`${key.root}/a`, `${key.root}/b`]);
+  const outputs = await succeeded(
+    cli(["state", "outputs", "--name", `${key.root}/a`, "-"], { env: key.environment, input: server.states.get("/a") }),
+  );
+  t.deepEqual(JSON.parse(outputs.stdout).both.value, [document, document]);
+});
+
+test("terragrunt-auth returns every variable that it manages, cleared where unused", async (t) => {
+  const key = await keyKinds.credhub(t);
+  await key.set("/aws", "json", { AWS_ACCESS_KEY_ID: "made-up-id", secret_access_key: "made-up-secret" });
+  await key.set("/role", "value", "arn:aws:iam::123456789012:role/deploy\n");
+  await key.set("/token", "value", "made-up-token");
+  const ws = await encryptedWorkspace(key);
+  const settings = {
+    a: { env: { API_TOKEN: "/token" }, aws_credentials: "/aws" },
+    b: { plaintext: true },
+    c: { aws_role: "/role" },
+    d: { aws_credentials: "/token" },
+  };
+  ws.write("units.json", `\uFEFF${JSON.stringify(settings)}\r\n`);
+  const ask = (unit) => {
+    ws.write(`${unit}/terragrunt.hcl`, "");
+    return cli(["terragrunt-auth", ...key.flags, "--units", ws.path("units.json")], {
+      cwd: ws.path(unit),
+      env: ws.env,
+    });
+  };
+  const [a, b, c] = await Promise.all(
+    ["a", "b", "c"].map(async (unit) => JSON.parse((await succeeded(ask(unit))).stdout)),
+  );
+
+  t.like(a, {
+    envs: { API_TOKEN: "made-up-token" },
+    awsCredentials: { ACCESS_KEY_ID: "made-up-id", SECRET_ACCESS_KEY: "made-up-secret" },
+  });
+  t.deepEqual(b, { envs: Object.fromEntries(Object.keys(a.envs).map((name) => [name, ""])) });
+  t.true("AWS_ACCESS_KEY_ID" in b.envs);
+  t.is(c.awsRole.roleARN, "arn:aws:iam::123456789012:role/deploy");
+  t.like(await ask("d"), { status: 1, stdout: "" });
+  t.false(a.envs.TF_ENCRYPTION.includes(key.environment.CREDHUB_SECRET));
+});
+
+test("a misspelt unit setting is an error, not a plaintext unit", async (t) => {
+  const cwd = temporaryFolder();
+  writeFileSync(join(cwd, "units.json"), '{"a":{"nmae":"/k"}}');
+
+  t.regex((await cli(["terragrunt-auth", "--units", join(cwd, "units.json")], { cwd })).stderr, /is wrong at "a.nmae"/);
+  t.regex((await cli(["terragrunt-auth"], { cwd })).stderr, /either --name or --transit/);
+});

@@ -1,0 +1,63 @@
+import { randomUUID } from "node:crypto";
+import test from "ava";
+import { cli, succeeded } from "./process.js";
+import { devServer, vaultFixture } from "./stores.js";
+import { workspace } from "./workspace.js";
+
+export const canaryConfiguration = (text = "canary-in-state") => `
+resource "terraform_data" "it" { input = "${text}" }
+output "secret" {
+  value     = terraform_data.it.output
+  sensitive = true
+}
+output "shape" { value = { big = 9007199254740993, list = ["a"] } }
+`;
+
+async function withKey(backend, flags) {
+  await succeeded(cli(["key", "init", ...flags], { env: backend.environment }));
+  return { ...backend, flags, keyName: flags[1] };
+}
+
+const named = (open) => async (t) => {
+  const backend = await open(t);
+  return withKey(backend, ["--name", `${backend.root}/state-key`]);
+};
+
+export const keyKinds = {
+  // Not a real CredHub even if one is configured, since a test could not remove its key again.
+  credhub: named(devServer),
+  vault: named(vaultFixture.open),
+  async transit(t) {
+    const backend = await vaultFixture.open(t);
+    const mount = `transit-${randomUUID()}`;
+    await backend.vault.api("POST", `sys/mounts/${mount}`, { type: "transit" });
+    return { mount, ...(await withKey(backend, ["--transit", `${mount}/state`])) };
+  },
+};
+
+export function onEachKey(title, body) {
+  for (const [name, open] of Object.entries(keyKinds)) test(`${name}: ${title}`, async (t) => body(t, await open(t)));
+}
+
+/** A workspace in which `ours` runs a command of ours with the key, and `exec` runs a host under it. */
+export async function encryptedWorkspace(
+  { flags, environment },
+  hcl = canaryConfiguration(),
+  extra = {},
+  host = "tofu",
+) {
+  const ws = await workspace(host, { ...environment, ...extra }, hcl, { init: false, requirements: "" });
+  const tryOurs = (words, args = [], { env = {}, input = "" } = {}) =>
+    cli([...words.split(" "), ...flags, ...args], { cwd: ws.folder, env: { ...ws.env, ...env }, input });
+  const tryExec = (args, more = [], env = {}) => tryOurs("exec", [...more, "--", host, ...args], { env });
+  return {
+    ...ws,
+    tryOurs,
+    tryExec,
+    ours: (...args) => succeeded(tryOurs(...args)),
+    exec: (...args) => succeeded(tryExec(...args)),
+    json: async (words, args = []) => JSON.parse((await succeeded(tryOurs(words, ["--json", ...args]))).stdout),
+  };
+}
+
+export const apply = ["apply", "-auto-approve"];
