@@ -11,13 +11,19 @@ import { addExec } from "./exec.js";
 import { addInstall } from "./install.js";
 import { addKey } from "./key.js";
 import { addKeyProvider } from "./key-provider.js";
+import { addRotate } from "./rotate.js";
+import { addRotateCa } from "./rotate-ca.js";
 import { addState } from "./state.js";
+import { addStatus } from "./status.js";
 import { addTerragruntAuth } from "./terragrunt-auth.js";
 
 const commands = [
   addInstall,
   addDevServer,
   addDoctor,
+  addStatus,
+  addRotate,
+  addRotateCa,
   addKey,
   addKeyProvider,
   addState,

@@ -23,6 +23,8 @@ export interface SecretVersion extends Credential, VersionInfo {
   readonly metadata: JsonObject | null;
   /** The key under which the store keeps a string value, if it is not `value`. */
   readonly field?: string;
+  /** Whether a certificate was generated, where the store says. */
+  readonly generated?: boolean | undefined;
   /** Set by a write that expected no secret, and found one whose newest version was deleted. */
   readonly followsDeleted?: boolean;
   /** When the store will delete this version by itself, if ever. */

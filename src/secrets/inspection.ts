@@ -1,12 +1,16 @@
 import { createPublicKey, type X509Certificate } from "node:crypto";
 import { type Credential, textMember } from "./credential.js";
 import { parseCertificates, parseSshKeys } from "./public-parts.js";
-import type { PasswordParameters, Recipe } from "./recipe.js";
+import { keyLengths, type PasswordParameters, type Recipe, type SshParameters } from "./recipe.js";
 
 // Neither store reports how a secret was generated, so it is read off the value.
 
 export function certificateOf({ value }: Credential): X509Certificate | undefined {
   return parseCertificates(textMember(value.reveal(), "certificate") ?? "")[0];
+}
+
+export function trustBundle(...versions: (Credential | undefined)[]): string {
+  return versions.map((version) => version && certificateOf(version)).join("");
 }
 
 export function isSignedBy(leaf: Credential, authority: Credential): boolean {
@@ -62,4 +66,14 @@ export function unmetParameters(recipe: Recipe, credential: Credential): string[
     }
   };
   return Object.entries(met()).flatMap(([name, isMet]) => (!isMet && name in recipe.parameters ? [name] : []));
+}
+
+/** The parameters that give another key of the same kind, or undefined if no generator of ours or CredHub's makes such a key. */
+export function keyParameters(credential: Credential): SshParameters | undefined {
+  const value = credential.value.reveal();
+  const key_length = keyLengths.find((bits) => bits === keyLengthOf(credential));
+  if (!key_length || !textMember(value, "private_key")?.startsWith("-----BEGIN RSA PRIVATE KEY-----\n"))
+    return undefined;
+  const ssh_comment = /^ssh-rsa \S+ (.+)$/.exec(textMember(value, "public_key") ?? "")?.[1];
+  return ssh_comment ? { key_length, ssh_comment } : { key_length };
 }

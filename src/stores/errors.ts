@@ -71,3 +71,10 @@ export function foreignVersion(owner: string, name: string): StoreError {
     `That version belongs to ${quoted(owner)}, not to ${quoted(name)}. Correct one of the two, or remove name.`,
   );
 }
+
+export function setByHand(name: string): StoreError {
+  return new StoreError(
+    "refused",
+    `The current version of ${quoted(name)} is not known to have been generated, so it was left as it is: whatever issued that value would not know a new one. Write the new value yourself.`,
+  );
+}

@@ -54,6 +54,7 @@ export function withSharedReads(store: Store): Store {
     readBack: (name, steps) => share(versionsInFlight, `\n${name}\n${steps}`, () => store.readBack(name, steps)),
     write: (name, credential, options) => changing(name, store.write(name, credential, options)).then(remember),
     generate: (name, recipe, options) => changing(name, store.generate(name, recipe, options)).then(remember),
+    regenerate: (name) => changing(name, store.regenerate(name)).then(remember),
     setMetadata: setMetadata && ((name, metadata) => changing(name, setMetadata(name, metadata))),
     delete: (name) => changing(name, store.delete(name)),
   };

@@ -49,6 +49,18 @@ export interface Permissions {
   delete(id: string): Promise<void>;
 }
 
+/** CredHub's certificates, with the transitional versions by which a CA is rotated. */
+export interface Authorities {
+  /** Every certificate that we may read. `signs` can name some that we may not. */
+  list(): Promise<{ name: string; signer: string | undefined; signs: string[] }[]>;
+  /** Newest first. */
+  versions(name: string): Promise<(SecretVersion & { transitional: boolean })[]>;
+  /** A staged version is transitional, and is signed by its CA's staged version if there is one. */
+  reissue(name: string, options: { staged: boolean; metadata: JsonObject | null }): Promise<void>;
+  /** Moves the flag to a version, or clears it. */
+  markTransitional(name: string, id: string | null): Promise<void>;
+}
+
 /** One key of Vault's transit engine. */
 export interface Transit {
   /** Undefined if there is no such key. */
@@ -91,12 +103,17 @@ export interface Store {
   /** Writes one version, even if a reply is lost on the way. */
   write(name: string, credential: Credential, options: WriteOptions): Promise<SecretVersion>;
   generate(name: string, recipe: Recipe, options: WriteOptions): Promise<SecretVersion>;
+  /** Generates the like of the current version, with its metadata. Refuses one that was set by hand. */
+  regenerate(name: string): Promise<SecretVersion>;
+  /** The name of the stored CA that signed a certificate, where the store recorded it. */
+  signerOf(name: string): Promise<string | undefined>;
   /** Absent where metadata belongs to a version, and so can only change with a new one. */
   setMetadata?: ((name: string, metadata: JsonObject) => Promise<void>) | undefined;
   /** Removes every version. Succeeds if there is none. */
   delete(name: string): Promise<void>;
 
   readonly permissions?: Permissions | undefined;
+  readonly authorities?: Authorities | undefined;
   transit?: ((key: string) => Transit) | undefined;
   close(): void;
 }

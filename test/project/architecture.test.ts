@@ -81,6 +81,7 @@ test("plaintext is opened only in these files", (t) => {
       "stores/credhub/client.ts",
       "stores/credhub/uaa.ts",
       "stores/vault/api.ts",
+      "stores/vault/regeneration.ts",
       "stores/vault/tokens.ts",
       "stores/vault/writes.ts",
     ],

@@ -1,4 +1,5 @@
 import type { Call, Stored } from "../../framework/definitions.js";
+import type { SecretVersion } from "../../secrets/credential.js";
 import { certificateOf } from "../../secrets/inspection.js";
 import { nextRotation } from "../../secrets/rotation.js";
 import { quoted } from "../../secrets/text.js";
@@ -33,7 +34,9 @@ export async function refresh(
 
   const sameVersion = version.id === state.id;
   // While a CA is rotated, CredHub copies its children to new versions with the same certificate.
-  const sameValue = sameVersion || ("certificate" in state && state.certificate === certificateOf(version)?.toString());
+  const isInState = (other?: SecretVersion) =>
+    other !== undefined && "certificate" in state && state.certificate === certificateOf(other)?.toString();
+  const sameValue = sameVersion || isInState(version);
   const fresh = attributesOf(
     family,
     version,
@@ -53,8 +56,7 @@ export async function refresh(
   const written = before.written === undefined ? state.id : before.written;
   const isAccepted =
     (family.generated && state.on_drift !== "repair") ||
-    (sameValue && written === state.id) ||
-    version.transitional?.id === written;
+    (written === state.id && (sameValue || isInState(version.transitional)));
   const rotation = nextRotation(next);
   const notes: Notes = {
     written: isAccepted ? version.id : written,

@@ -1,10 +1,9 @@
 import { DiagnosticError, type Diagnostics } from "../../framework/diagnostics.js";
 import { attribute, type Config, type Pending } from "../../framework/schema.js";
 import { unknown } from "../../framework/values.js";
-import type { SecretVersion } from "../../secrets/credential.js";
 import { quoted } from "../../secrets/text.js";
 import { orMissing } from "../../stores/errors.js";
-import type { Store } from "../../stores/store.js";
+import type { CurrentVersion, Store } from "../../stores/store.js";
 
 export const choiceSchema = {
   name: attribute.string("The secret's full name. Alone, it selects the current version.").optionalComputed(),
@@ -40,11 +39,11 @@ export function validateChoice(
   }
 }
 
-export async function chooseVersion(choice: Choice, store: Store): Promise<SecretVersion | null> {
+export async function chooseVersion(choice: Choice, store: Store): Promise<CurrentVersion | null> {
   return choice.allow_missing ? orMissing(readChosen(choice, store)) : readChosen(choice, store);
 }
 
-async function readChosen({ name, cred_id, versions_back }: Choice, store: Store): Promise<SecretVersion | null> {
+async function readChosen({ name, cred_id, versions_back }: Choice, store: Store): Promise<CurrentVersion | null> {
   if (name) requireValidName(name, store);
   if (!cred_id) {
     if (!name) return null;

@@ -56,6 +56,11 @@ const { username, certificate, ca, expiry_date, public_key, public_key_fingerpri
 const ca_name = attribute
   .string("Always empty: the stores do not report it. Kept for existing configurations.")
   .computed();
+const trust_bundle = attribute
+  .string(
+    "What to trust for this CA: `certificate`, and during a rotation on CredHub its transitional version too. With `cred_id` or `versions_back`, that version alone.",
+  )
+  .computed();
 const private_key = member("private_key", "The private key, as PEM.");
 
 export const kinds: Kind[] = [
@@ -102,7 +107,7 @@ export const kinds: Kind[] = [
     name: "certificate",
     reads: "a certificate with its private key",
     types: ["certificate"],
-    publicParts: { certificate, ca, ca_name, expiry_date },
+    publicParts: { certificate, ca, ca_name, expiry_date, trust_bundle },
     secretParts: { private_key },
   },
   {

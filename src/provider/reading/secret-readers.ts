@@ -3,6 +3,7 @@ import { DiagnosticError, type Diagnostics } from "../../framework/diagnostics.j
 import { attribute, type Config } from "../../framework/schema.js";
 import { mapValues } from "../../framework/values.js";
 import type { SecretVersion } from "../../secrets/credential.js";
+import { trustBundle } from "../../secrets/inspection.js";
 import { stringifyJson } from "../../secrets/json.js";
 import { quoted } from "../../secrets/text.js";
 import { defineReader } from "../define.js";
@@ -40,7 +41,9 @@ async function readKind(kind: Kind, config: Config<typeof choiceSchema> & { key?
   const key = typeof config.key === "string" ? config.key : null;
   if (key === null && !kind.types.includes(version.type)) throw wrongType(kind, version);
   const hasPublicParts = Object.keys(kind.publicParts).length > 0;
-  const shown = hasPublicParts ? { ...checkedPublicParts(version, call.report), ca_name: "" } : {};
+  const parts = hasPublicParts ? checkedPublicParts(version, call.report) : undefined;
+  const transitional = config.cred_id || config.versions_back ? undefined : version.transitional;
+  const shown = parts && { ...parts, ca_name: "", trust_bundle: trustBundle(version, transitional) };
   return {
     version,
     plain: { ...describeVersion(version, fingerprint), ...shown, name: version.name },

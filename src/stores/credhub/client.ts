@@ -14,7 +14,7 @@ import { actorOf, type UaaToken, uaaSession } from "./uaa.js";
 export interface ApiCall {
   method?: string;
   path: string;
-  query?: Record<string, string>;
+  query?: Record<string, string> | undefined;
   body?: Json;
   /** What the call is about, for messages: `The secret "/a"`. */
   subject: string;

@@ -3,6 +3,7 @@ import type { StoreArguments } from "../arguments.js";
 import type { Lifetime } from "../factory.js";
 import type { Environment } from "../setting-sources.js";
 import type { Store } from "../store.js";
+import { credhubAuthorities } from "./authorities.js";
 import { CredhubClient } from "./client.js";
 import { credhubPermissions } from "./permissions.js";
 import { credhubReads, nameKey } from "./reads.js";
@@ -20,6 +21,8 @@ function nameFault(name: string): string | undefined {
 export function openCredhub(args: StoreArguments, environment: Environment, lifetime: Lifetime): Store {
   const settings = resolveCredhubSettings(args, environment);
   const client = new CredhubClient(settings, lifetime);
+  const authorities = credhubAuthorities(client);
+  let signers: Promise<Map<string, string | undefined>> | undefined;
   return {
     kind: "credhub",
     address: settings.origin,
@@ -31,6 +34,11 @@ export function openCredhub(args: StoreArguments, environment: Environment, life
     holds,
     ...credhubReads(client),
     ...credhubWrites(client),
+    authorities,
+    async signerOf(name) {
+      signers ??= authorities.list().then((all) => new Map(all.map((entry) => [nameKey(entry.name), entry.signer])));
+      return (await signers).get(nameKey(name));
+    },
     permissions: credhubPermissions(client),
     close: () => client.close(),
   };

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { credentialTypes, type SecretVersion } from "../../secrets/credential.js";
-import { isJsonObject } from "../../secrets/json.js";
+import { isJsonObject, type JsonObject } from "../../secrets/json.js";
 import { Plaintext } from "../../secrets/plaintext.js";
 import { anyJson } from "../replies.js";
 
@@ -11,19 +11,36 @@ export const versionReply = v.object({
   version_created_at: v.pipe(v.string(), v.isoTimestamp()),
   metadata: v.optional(anyJson),
   value: anyJson,
+  generated: v.nullish(v.boolean()),
   transitional: v.optional(v.boolean(), false),
 });
 export type VersionReply = v.InferOutput<typeof versionReply>;
 
+/** A version as the body of a reply, for a write that is read back. */
+export const asReplyBody = (version: VersionReply): JsonObject => ({
+  ...version,
+  metadata: version.metadata ?? null,
+  generated: version.generated ?? null,
+});
+
 export const versionsReply = v.object({ data: v.tupleWithRest([versionReply], versionReply) });
 
-export function toVersion({ id, name, type, version_created_at, metadata, value }: VersionReply): SecretVersion {
+export function toVersion({
+  id,
+  name,
+  type,
+  version_created_at,
+  metadata,
+  value,
+  generated,
+}: VersionReply): SecretVersion {
   return {
     id,
     name,
     type,
     createdAt: version_created_at,
     metadata: isJsonObject(metadata) ? metadata : null,
+    generated: generated ?? undefined,
     value: new Plaintext(value),
   };
 }

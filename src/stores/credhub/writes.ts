@@ -1,14 +1,15 @@
 import { canonicalJson, givenValue } from "../../secrets/canonical.js";
 import { type Credential, type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
+import { keyParameters } from "../../secrets/inspection.js";
 import { isJsonObject, type JsonObject } from "../../secrets/json.js";
 import { isStateKey } from "../../secrets/state-key.js";
 import { quoted } from "../../secrets/text.js";
-import { conflict, hasCode, orMissing, StoreError, stateKeyProtected } from "../errors.js";
+import { conflict, hasCode, orMissing, StoreError, setByHand, stateKeyProtected } from "../errors.js";
 import type { Store, WriteOptions } from "../store.js";
 import type { CredhubClient } from "./client.js";
 import { absentOrForbidden } from "./failures.js";
 import { fetchVersions, secretSubject } from "./reads.js";
-import { toVersion, type VersionReply, versionReply } from "./versions.js";
+import { asReplyBody, toVersion, type VersionReply, versionReply } from "./versions.js";
 
 export function holds(version: SecretVersion, credential: Credential): boolean {
   const [stored, given] = [givenValue(version), givenValue(credential)];
@@ -21,7 +22,7 @@ export function holds(version: SecretVersion, credential: Credential): boolean {
   return caMatches && stored.certificate === given.certificate && stored.private_key === given.private_key;
 }
 
-export function credhubWrites(client: CredhubClient): Pick<Store, "write" | "generate" | "delete"> {
+export function credhubWrites(client: CredhubClient): Pick<Store, "write" | "generate" | "regenerate" | "delete"> {
   const current = async (name: string) => (await orMissing(fetchVersions(client, name, { current: "true" })))?.[0];
 
   /** CredHub has no check-and-set, so a write that races this check goes unseen. */
@@ -44,7 +45,7 @@ export function credhubWrites(client: CredhubClient): Pick<Store, "write" | "gen
       async readBack() {
         const after = await current(name);
         if (!after || after.id === before?.id) return undefined;
-        if (isOurs(toVersion(after))) return { ...after, metadata: after.metadata ?? null };
+        if (isOurs(toVersion(after))) return asReplyBody(after);
         throw conflict(withLeadingSlash(name), replaces);
       },
     });
@@ -76,6 +77,25 @@ export function credhubWrites(client: CredhubClient): Pick<Store, "write" | "gen
       } catch (error) {
         if (!hasCode(error, "not_found") || !("ca" in parameters)) throw error;
         throw absentOrForbidden(`The CA ${quoted(parameters.ca ?? "")}, which is to sign ${quoted(name)},`);
+      }
+    },
+
+    async regenerate(name) {
+      const [latest] = await fetchVersions(client, name, { current: "true" });
+      const version = toVersion(latest);
+      const { type } = version;
+      if (isStateKey(version)) throw stateKeyProtected(version.name);
+      const isKeyPair = type === "rsa" || type === "ssh";
+      const parameters = isKeyPair ? keyParameters(version) : {};
+      if (type === "value" || type === "json" || version.generated === false || !parameters)
+        throw setByHand(version.name);
+      // CredHub's own regeneration would reset a key pair to 2048 bits.
+      const fields: JsonObject = isKeyPair ? { type, parameters, mode: "overwrite" } : { regenerate: true };
+      const options = { replaces: version.id, metadata: version.metadata };
+      try {
+        return toVersion(await submit("POST", name, fields, options, (after) => after.type === type));
+      } catch (error) {
+        throw hasCode(error, "refused") && error.message.includes("statically set") ? setByHand(version.name) : error;
       }
     },
 

@@ -6,7 +6,8 @@ import type { Store } from "../store.js";
 import { VaultClient } from "./client.js";
 import { holds } from "./documents.js";
 import { mountLocator, nameFault } from "./mounts.js";
-import { vaultReads } from "./reads.js";
+import { fetchEntry, vaultReads } from "./reads.js";
+import { recordedRecipe } from "./recipes.js";
 import { resolveVaultSettings } from "./settings.js";
 import { vaultTransit } from "./transit.js";
 import { vaultWrites } from "./writes.js";
@@ -26,6 +27,11 @@ export function openVault(args: StoreArguments, environment: Environment, lifeti
     holds,
     ...vaultReads(client, locate),
     ...vaultWrites(client, locate),
+    async signerOf(name) {
+      const entry = await fetchEntry(client, await locate(name));
+      const signer = entry && recordedRecipe(entry.metadata)?.ca;
+      return signer && withLeadingSlash(signer);
+    },
     transit: (key) => vaultTransit(client, key),
     close: () => client.close(),
   };

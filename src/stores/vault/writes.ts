@@ -5,7 +5,7 @@ import { Plaintext } from "../../secrets/plaintext.js";
 import type { Recipe } from "../../secrets/recipe.js";
 import { isStateKey } from "../../secrets/state-key.js";
 import { quoted } from "../../secrets/text.js";
-import { conflict, hasCode, StoreError, stateKeyProtected } from "../errors.js";
+import { conflict, hasCode, StoreError, setByHand, stateKeyProtected } from "../errors.js";
 import type { Store, WriteOptions } from "../store.js";
 import type { VaultClient } from "./client.js";
 import { fromData, holds, requireStorable, toData } from "./documents.js";
@@ -13,6 +13,7 @@ import { prepareForKey } from "./key-retention.js";
 import type { Locate, Location } from "./mounts.js";
 import { type Entry, fetchEntry, live } from "./reads.js";
 import { recordRecipe } from "./recipes.js";
+import { recipeFor } from "./regeneration.js";
 import { recipeKey, stateKeyMark, toVersion, type VersionMetadata, versionInfo, versionMetadata } from "./versions.js";
 
 const writeReply = v.object({ data: versionMetadata });
@@ -29,7 +30,7 @@ function result(
 export function vaultWrites(
   client: VaultClient,
   locate: Locate,
-): Pick<Store, "write" | "generate" | "setMetadata" | "delete"> {
+): Pick<Store, "write" | "generate" | "regenerate" | "setMetadata" | "delete"> {
   /** Resolves with nothing if `cas` is no longer the current version. */
   async function checkAndSet(
     location: Location,
@@ -88,7 +89,7 @@ export function vaultWrites(
     return written;
   }
 
-  async function signerOf(recipe: Recipe): Promise<{ certificate: string; privateKey: string } | undefined> {
+  async function signingKeyFor(recipe: Recipe): Promise<{ certificate: string; privateKey: string } | undefined> {
     if (recipe.type !== "certificate" || !recipe.parameters.ca) return undefined;
     const location = await locate(recipe.parameters.ca);
     const authority = live(location, await fetchEntry(client, location)).value.reveal();
@@ -104,7 +105,7 @@ export function vaultWrites(
     const { generate } = await import("../../secrets/generators/generate.js");
     const { GenerationError } = await import("../../secrets/generators/error.js");
     try {
-      return { type: recipe.type, value: new Plaintext(await generate(recipe, await signerOf(recipe))) };
+      return { type: recipe.type, value: new Plaintext(await generate(recipe, await signingKeyFor(recipe))) };
     } catch (error) {
       throw error instanceof GenerationError
         ? new StoreError("refused", `Cannot generate ${quoted(name)}. ${error.message}`)
@@ -115,21 +116,32 @@ export function vaultWrites(
   const postMetadata = (location: Location, custom_metadata: JsonObject) =>
     client.expect({ method: "POST", path: location.at("metadata"), body: { custom_metadata } });
 
+  async function generate(name: string, recipe: Recipe, options: WriteOptions): Promise<SecretVersion> {
+    const location = await locate(name);
+    const credential = await make(location.name, recipe);
+    const written = await put(location, credential, options);
+    // The secret is in place, and must be reported. Without this record, "credhub-tf rotate" refuses it and says why.
+    await postMetadata(location, { ...written.custom_metadata, [recipeKey]: recordRecipe(recipe, written) }).catch(
+      () => {},
+    );
+    return result(location, credential, written, options);
+  }
+
   return {
     async write(name, credential, options): Promise<SecretVersion> {
       const location = await locate(name);
       return result(location, credential, await put(location, credential, options), options);
     },
 
-    async generate(name, recipe, options) {
+    generate,
+
+    async regenerate(name) {
       const location = await locate(name);
-      const credential = await make(location.name, recipe);
-      const written = await put(location, credential, options);
-      // The secret is in place, and must be reported. Without this record, "credhub-tf rotate" refuses it and says why.
-      await postMetadata(location, { ...written.custom_metadata, [recipeKey]: recordRecipe(recipe, written) }).catch(
-        () => {},
-      );
-      return result(location, credential, written, options);
+      const entry = await unprotected(location);
+      const version = live(location, entry);
+      const recipe = entry && (await recipeFor(version, entry.metadata));
+      if (!recipe) throw setByHand(location.name);
+      return generate(name, recipe, { replaces: version.id, metadata: null });
     },
 
     async setMetadata(name, metadata) {

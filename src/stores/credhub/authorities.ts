@@ -1,0 +1,68 @@
+import * as v from "valibot";
+import type { Authorities } from "../store.js";
+import type { CredhubClient } from "./client.js";
+import { fetchVersions, nameKey, secretSubject } from "./reads.js";
+import { asReplyBody, toVersion, versionReply } from "./versions.js";
+
+const route = "/api/v1/certificates";
+const summaryReply = v.object({
+  certificates: v.array(
+    v.object({
+      id: v.string(),
+      name: v.string(),
+      signed_by: v.nullish(v.string(), ""),
+      signs: v.nullish(v.array(v.string()), []),
+    }),
+  ),
+});
+
+export function credhubAuthorities(client: CredhubClient): Authorities {
+  const summaries = async (subject: string, query?: Record<string, string>) =>
+    (await client.json(summaryReply, { path: route, query, subject })).certificates;
+  // These routes take the credential's own id, which is not a version's.
+  const routeOf = async (name: string) =>
+    `${route}/${encodeURIComponent((await summaries(secretSubject(name), { name }))[0]?.id ?? "")}`;
+
+  return {
+    list: async () =>
+      (await summaries("The list of certificates")).map(({ name, signed_by, signs }) => ({
+        name,
+        signer: signed_by && nameKey(signed_by) !== nameKey(name) ? signed_by : undefined,
+        signs,
+      })),
+
+    versions: async (name) =>
+      (await fetchVersions(client, name, {})).map((version) => ({
+        ...toVersion(version),
+        transitional: version.transitional,
+      })),
+
+    async reissue(name, { staged, metadata }) {
+      const newest = async () => (await fetchVersions(client, name, { versions: "1" }))[0];
+      const before = await newest();
+      await client.json(versionReply, {
+        method: "POST",
+        path: `${await routeOf(name)}/regenerate`,
+        body: {
+          set_as_transitional: staged,
+          allow_transitional_parent_to_sign: staged,
+          ...(metadata ? { metadata } : {}),
+        },
+        subject: secretSubject(name),
+        async readBack() {
+          const after = await newest();
+          return after.id === before.id ? undefined : asReplyBody(after);
+        },
+      });
+    },
+
+    async markTransitional(name, version) {
+      await client.send({
+        method: "PUT",
+        path: `${await routeOf(name)}/update_transitional_version`,
+        body: { version },
+        subject: secretSubject(name),
+      });
+    },
+  };
+}
