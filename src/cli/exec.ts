@@ -6,16 +6,30 @@ import { type KeyOptions, keyProviderCommand, type MigrationOptions, withMigrati
 import { example } from "./output.js";
 import { refuseTerraform, withTerraformBlocked } from "./plaintext-guard.js";
 
-type Options = KeyOptions & MigrationOptions;
+type Options = KeyOptions & MigrationOptions & { state?: string; force?: boolean };
 
 export function addExec(program: Command): void {
   withMigrationOptions(program.command("exec"))
     .description("Run a command with its state encrypted.")
-    .argument("<command...>", "OpenTofu, Terragrunt, or a script that runs them")
+    .argument("<command...>", "OpenTofu, Terragrunt, Terraform with --state, or a script that runs them")
+    .option(
+      "--state <file|url>",
+      "keep the state there, through an http backend on loopback; this works for Terraform too",
+    )
+    .option("--force", "with --state: accept a state of another lineage, or with a serial that is not higher")
     .passThroughOptions()
-    .addHelpText("after", example("credhub-tf exec --name /tofu/state-key -- tofu apply"))
+    .addHelpText(
+      "after",
+      example(
+        "credhub-tf exec --name /tofu/state-key -- tofu apply",
+        "credhub-tf exec --name /tofu/state-key --state prod.tfstate -- terraform apply",
+      ),
+    )
     .action(async (command: string[], options: Options) => {
-      process.exitCode = await withEncryptionVariable(command, options);
+      if (options.state?.trim() === "") throw new CommandError("--state is empty. Give a file or a URL.");
+      process.exitCode = await (options.state
+        ? (await import("./exec-state.js")).execWithState(command, options.state, options)
+        : withEncryptionVariable(command, options));
     });
 }
 

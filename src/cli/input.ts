@@ -1,4 +1,6 @@
 import { createReadStream } from "node:fs";
+import { readFile, stat } from "node:fs/promises";
+import { isUrl, withLocation } from "../encryption/backend/open-location.js";
 import { EncryptionError } from "../encryption/errors.js";
 import { maxStateBytes, parseStateFile, type StateFile, tooLarge } from "../encryption/state-file.js";
 import { quoted } from "../secrets/text.js";
@@ -6,12 +8,21 @@ import { StoreError } from "../stores/errors.js";
 import { CommandError, fileError } from "./errors.js";
 import { hasKey, type KeyOptions, withKeyring } from "./key-options.js";
 
-/** A file, or standard input for `-`. */
+/** A file, the URL of an HTTP state server, or standard input for `-`. */
 export async function readInput(source: string, limit = maxStateBytes): Promise<Buffer> {
+  if (isUrl(source)) {
+    const stored = await withLocation(source, (location) => location.read());
+    if (!stored) throw new EncryptionError("The server holds no state there. Check the URL.");
+    return stored;
+  }
   const chunks: Buffer[] = [];
   let size = 0;
   try {
-    for await (const chunk of source === "-" ? process.stdin : createReadStream(source, { highWaterMark: 2 ** 20 })) {
+    // A file's size is known, which spares a copy; a pipe has to be collected.
+    const file = source === "-" ? undefined : await stat(source);
+    if (file && file.size > limit) throw tooLarge(limit);
+    if (file?.isFile()) return await readFile(source);
+    for await (const chunk of source === "-" ? process.stdin : createReadStream(source)) {
       size += chunk.length;
       if (size > limit) throw tooLarge(limit);
       chunks.push(chunk);
@@ -28,7 +39,9 @@ export async function about<T>(source: string, work: () => Promise<T>): Promise<
     return await work();
   } catch (error) {
     if (!(error instanceof EncryptionError || error instanceof StoreError)) throw error;
-    throw new CommandError(`${source === "-" ? "Standard input" : quoted(source)}: ${error.message}`);
+    throw new CommandError(
+      `${source === "-" ? "Standard input" : quoted(isUrl(source) ? source.replace(/\/\/[^/]*@|\?.*/g, (part) => (part[0] === "?" ? "" : "//")) : source)}: ${error.message}`,
+    );
   }
 }
 

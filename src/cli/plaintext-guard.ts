@@ -3,11 +3,11 @@ import { tmpdir } from "node:os";
 import { basename, delimiter, join } from "node:path";
 import { quoted } from "../secrets/text.js";
 import { CommandError } from "./errors.js";
+import { isHostProgram } from "./host-command.js";
 import { identifyHost, isAtLeast } from "./hosts.js";
 
 const refusal =
   "Terraform ignores TF_ENCRYPTION and would write plaintext state. Use OpenTofu, or add --state to encrypt Terraform's state.";
-const hostName = /^(terraform|tofu|opentofu|tf)([_-]?v?[\d.]+)?(\.exe)?$/i;
 
 export async function requireOpenTofu(program: string): Promise<void> {
   const host = await identifyHost(program);
@@ -19,14 +19,14 @@ export async function requireOpenTofu(program: string): Promise<void> {
 }
 
 /** The host that Terragrunt's variables name, if they do. */
-export const terragruntHost = () => process.env.TG_TF_PATH || process.env.TERRAGRUNT_TFPATH || undefined;
+const terragruntHost = () => process.env.TG_TF_PATH || process.env.TERRAGRUNT_TFPATH || undefined;
 
 /** Only a program with a host's name is asked for its version: an unknown script might ignore the question and run. */
 export async function refuseTerraform([program = "", ...args]: string[]): Promise<void> {
-  if (hostName.test(basename(program))) return requireOpenTofu(program);
+  if (isHostProgram(program)) return requireOpenTofu(program);
   const flag = args.join("\n").match(/^--(?:tf-path|terragrunt-tfpath)[=\n](.+)$/m)?.[1];
   const named = /^terragrunt/.test(basename(program)) ? (flag ?? terragruntHost()) : undefined;
-  if (named && hostName.test(basename(named))) await requireOpenTofu(named);
+  if (named && isHostProgram(named)) await requireOpenTofu(named);
 }
 
 /** Gives `work` a PATH on which `terraform` refuses to run, for scripts and for Terragrunt's own choice of host. */

@@ -1,12 +1,10 @@
 import { Command } from "commander";
 import manifest from "../../package.json" with { type: "json" };
-import { EncryptionError } from "../encryption/errors.js";
 import { errorCode } from "../http/errors.js";
-import { StoreError } from "../stores/errors.js";
 import { addDevServer } from "./dev-server.js";
 import { addDoctor } from "./doctor.js";
 import { addEncryptionConfig } from "./encryption-config.js";
-import { CommandError } from "./errors.js";
+import { explain } from "./errors.js";
 import { addExec } from "./exec.js";
 import { addInstall } from "./install.js";
 import { addKey } from "./key.js";
@@ -48,11 +46,4 @@ export async function runProgram(argv: string[]): Promise<void> {
     console.error(`credhub-tf: ${explain(error)}`);
     process.exitCode = 1;
   }
-}
-
-function explain(error: unknown): string {
-  if (error instanceof CommandError || error instanceof StoreError || error instanceof EncryptionError)
-    return error.message;
-  const name = error instanceof Error ? error.name : typeof error;
-  return `Unexpected ${name} (${errorCode(error)}). Please report this as a bug; the message is withheld in case it quotes a secret.`;
 }

@@ -1,11 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFile } from "node:fs/promises";
-import { dirname, join } from "node:path";
 import { buffer, text } from "node:stream/consumers";
-import * as v from "valibot";
 import { encryptionHcl } from "../encryption/configuration.js";
-import { identityOf } from "../encryption/state-file.js";
+import { withNextSerial } from "../encryption/state-file.js";
 import { CommandError } from "./errors.js";
 import { type KeyOptions, keyProviderCommand, type MigrationOptions } from "./key-options.js";
 import { requireOpenTofu } from "./plaintext-guard.js";
@@ -32,28 +29,10 @@ export async function rekeyBackend(options: KeyOptions & MigrationOptions & { to
   const start = state.indexOf("{") === 0 ? 0 : state.indexOf("\n{") + 1;
   if (!state.includes("{"))
     throw new CommandError("This folder's backend holds no state. Check the folder and the workspace.");
-  const pulled = state.subarray(start);
-  const { serial } = identityOf(pulled, { whole: true });
-  const raised = Buffer.from(pulled.toString().replace(/"serial":\s*\d+/, `"serial": ${serial + 1}`));
-  await tofu("write the state", ["state", "push", "-"], configuration, raised);
+  await tofu("write the state", ["state", "push", "-"], configuration, withNextSerial(state.subarray(start)));
 
   // The key provider sees the stored metadata, so this confirms it on any backend.
   if (options.toPlaintext) return;
   const strict = encryptionHcl({ command: [...command, "--current-only"] });
   await tofu("confirm that the stored state is on the current key", ["state", "pull"], strict);
-}
-
-const localBackend = v.pipe(
-  v.string(),
-  v.parseJson(),
-  v.object({ backend: v.object({ type: v.literal("local"), config: v.object({ path: v.string() }) }) }),
-);
-
-/** Where a local backend keeps its files, besides the current folder. */
-export async function localStateFolders(): Promise<string[]> {
-  const settings = await readFile(join(process.env.TF_DATA_DIR || ".terraform", "terraform.tfstate"), "utf8").catch(
-    () => "",
-  );
-  const parsed = v.safeParse(localBackend, settings);
-  return parsed.success ? [dirname(parsed.output.backend.config.path)] : [];
 }

@@ -1,24 +1,26 @@
 import { dirname } from "node:path";
 import type { Command } from "commander";
-import { writeAtomically } from "../encryption/atomic-file.js";
-import { sealEnvelope } from "../encryption/envelope.js";
-import { EncryptionError } from "../encryption/errors.js";
+import { isUrl, withLocation } from "../encryption/backend/open-location.js";
+import { rewrite } from "../encryption/backend/rewrite.js";
 import type { Keyring } from "../encryption/keyring.js";
 import { versionOf } from "../encryption/metadata.js";
 import { printable } from "../secrets/text.js";
-import { fileError } from "./errors.js";
-import { about, readStateFile } from "./input.js";
+import { initialisedBackend } from "./host-command.js";
+import { about } from "./input.js";
 import { type KeyOptions, type MigrationOptions, withKeyring, withMigrationOptions } from "./key-options.js";
 import { findLeftovers } from "./leftovers.js";
 import { example, printJson } from "./output.js";
-import { localStateFolders, rekeyBackend } from "./rekey-backend.js";
+import { rekeyBackend } from "./rekey-backend.js";
 
 type Options = KeyOptions & MigrationOptions & { tofu: string; json?: boolean };
 
 export function addRekey(state: Command): void {
   withMigrationOptions(state.command("rekey"))
     .description("Encrypt state again with the key's current version, and name the copies that are not.")
-    .argument("[files...]", "rewrite these files; without any, the state of this folder's backend, through tofu")
+    .argument(
+      "[files...]",
+      "rewrite these files or URLs; without any, the state of this folder's backend, through tofu",
+    )
     .option("--tofu <program>", "the OpenTofu program", "tofu")
     .option("--json", "print the result as JSON")
     .addHelpText("after", example("credhub-tf state rekey --name /tofu/state-key"))
@@ -30,9 +32,12 @@ export function addRekey(state: Command): void {
 async function rekey(sources: string[], options: Options, keyring: Keyring): Promise<void> {
   const current = await keyring.primary.newDataKey();
   if (sources.length === 0) await rekeyBackend(options);
-  for (const source of sources) await about(source, () => rekeyFile(source, options, keyring));
+  for (const source of sources)
+    await about(source, () => withLocation(source, (location) => rewrite(location, keyring, options)));
 
-  const folders = sources.length > 0 ? sources.map(dirname) : [".", ...(await localStateFolders())];
+  const files =
+    sources.length > 0 ? sources : ["terraform.tfstate", (await initialisedBackend("."))?.config.path ?? "."];
+  const folders = files.filter((file) => !isUrl(file)).map(dirname);
   const leftovers = options.toPlaintext ? [] : await findLeftovers(folders, [], keyring.primary, current);
   const version = options.toPlaintext ? null : versionOf(current.metadata);
   if (options.json) return printJson({ key: keyring.primary.name, version, leftovers });
@@ -52,22 +57,4 @@ async function rekey(sources: string[], options: Options, keyring: Keyring): Pro
     );
   }
   if (version) console.log("Other workspaces and the backend's own history keep the keys that they were written with.");
-}
-
-async function rekeyFile(source: string, { fromPlaintext, toPlaintext }: Options, keyring: Keyring): Promise<void> {
-  if (source === "-") throw new EncryptionError("It cannot be rewritten. Give a file's name.");
-  const file = await readStateFile(source);
-  if (!file.encrypted && !fromPlaintext && !toPlaintext)
-    throw new EncryptionError("It is in plaintext. Add --from-plaintext to encrypt it.");
-  const plaintext = file.encrypted ? await keyring.decrypt(file.envelope) : file.bytes;
-  const rewritten = toPlaintext ? plaintext : sealEnvelope(plaintext, await keyring.primary.newDataKey(), file);
-  await writeAtomically(source, rewritten).catch((error: unknown) => {
-    throw fileError("write", source, error);
-  });
-  const stored = await readStateFile(source);
-  if (!plaintext.equals(stored.encrypted ? await keyring.decrypt(stored.envelope) : stored.bytes)) {
-    throw new EncryptionError(
-      "It changed while it was being rewritten. Run the command again when nothing else is using it.",
-    );
-  }
 }

@@ -17,7 +17,7 @@ export function addState(program: Command): void {
   const add = (name: string, description: string, sample: string) =>
     withKeyOptions(state.command(name))
       .description(description)
-      .argument("<file>", "a state or plan file, or - for standard input")
+      .argument("<file>", "a state or plan file, a state's URL, or - for standard input")
       .option("--json", "print JSON")
       .addHelpText("after", example(`credhub-tf state ${name} ${sample}`));
 

@@ -3,7 +3,7 @@ import { quoted } from "../secrets/text.js";
 import type { Store } from "../stores/store.js";
 import { type Envelope, openEnvelope } from "./envelope.js";
 import { EncryptionError } from "./errors.js";
-import type { StateKey } from "./key.js";
+import type { DataKey, StateKey } from "./key.js";
 import { type KeyMetadata, parseMetadata } from "./metadata.js";
 import { secretKey } from "./secret-key.js";
 import { transitKey } from "./transit-key.js";
@@ -24,6 +24,7 @@ export interface KeyringChoice {
 export class Keyring {
   readonly primary: StateKey;
   readonly #keys: StateKey[];
+  readonly #known = new Map<string, Plaintext<Buffer>>();
   readonly #restored: boolean;
 
   constructor(store: Store, { primary, readable, restored }: KeyringChoice) {
@@ -33,7 +34,18 @@ export class Keyring {
     this.#restored = restored;
   }
 
+  /** A data key that is already at hand needs no store, which may be down by the time it is wanted. */
+  remember({ key, metadata }: DataKey): void {
+    this.#known.set(JSON.stringify(parseMetadata(metadata)), key);
+  }
+
   async recover(metadata: KeyMetadata): Promise<Plaintext<Buffer>> {
+    const key = this.#known.get(JSON.stringify(metadata)) ?? (await this.#fetch(metadata));
+    this.remember({ key, metadata });
+    return key;
+  }
+
+  async #fetch(metadata: KeyMetadata): Promise<Plaintext<Buffer>> {
     if (this.#restored) {
       for (const key of this.#keys) {
         const found = await key.search(metadata);

@@ -53,3 +53,8 @@ export function identityOf(state: Buffer, { whole = false } = {}): { serial: num
     );
   return { serial: parsed.output.serial, lineage: parsed.output.lineage };
 }
+
+export function withNextSerial(state: Buffer): Buffer {
+  const { serial } = identityOf(state, { whole: true });
+  return Buffer.from(state.toString().replace(/"serial":\s*\d+/, `"serial": ${serial + 1}`));
+}

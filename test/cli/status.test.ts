@@ -62,18 +62,27 @@ test("--older-than lists only what is older", async (t) => {
   t.regex((await cli(["status", "--older-than", "90"], { env })).stderr, /such as "90d"/);
 });
 
-test("a gate fails on what it cannot see, and names are printed as text", async (t) => {
+test("a gate fails on what it cannot see", async (t) => {
   const { vault, folder, root } = await vaultFixture.open(t);
-  for (const name of ["a\u202eb", "hidden"])
-    await vault.api("POST", `secret/data/${folder}/${encodeURIComponent(name)}`, { data: { value: "x" } });
+  for (const name of ["a", "hidden"])
+    await vault.api("POST", `secret/data/${folder}/${name}`, { data: { value: "x" } });
   const env = await vault.as({ [`secret/metadata/${folder}/*`]: ["list"], [`secret/data/${folder}/a*`]: ["read"] });
 
   const gate = await cli(["status", "--path", root, "--older-than", "1y"], { env });
 
   t.is(gate.status, 1);
   t.regex(gate.stderr, /may not be read: ".*\/hidden"/);
-  t.regex((await cli(["status", "--path", root], { env })).stdout, /a\\u202eb/);
   t.is((await cli(["status", "--path", `${root}/typo`, "--older-than", "1y"], { env })).status, 1);
+});
+
+test("a name from a certificate cannot steer the terminal", async (t) => {
+  const { generate, store, environment: env } = await devServer(t);
+  await generate("/ca", "certificate", { common_name: "a\u202eb", is_ca: true });
+  const leaf = await generate("/leaf", "certificate", { common_name: "leaf", ca: "/ca" });
+  await store.write("/copy", leaf, { replaces: null, metadata: null });
+  for (const name of ["/ca", "/leaf"]) await store.delete(name);
+
+  for (const args of [[], ["--json"]]) t.regex((await cli(["status", ...args], { env })).stdout, /CN=a\\u202eb/);
 });
 
 test("every command has help with an example", async (t) => {

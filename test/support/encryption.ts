@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import test from "ava";
-import { cli, succeeded } from "./process.js";
+import { cliPath } from "../../scripts/paths.js";
+import { cli, start, succeeded } from "./process.js";
 import { devServer, vaultFixture } from "./stores.js";
 import { workspace } from "./workspace.js";
 
@@ -54,6 +55,11 @@ export async function encryptedWorkspace(
     ...ws,
     tryOurs,
     tryExec,
+    /** `wrapper` is a command line that runs ours. */
+    startOurs(word, args, wrapper = []) {
+      const [program, ...rest] = [...wrapper, process.execPath, cliPath, word, ...flags, ...args];
+      return start(program, rest, { cwd: ws.folder, env: ws.env });
+    },
     ours: (...args) => succeeded(tryOurs(...args)),
     exec: (...args) => succeeded(tryExec(...args)),
     json: async (words, args = []) => JSON.parse((await succeeded(tryOurs(words, ["--json", ...args]))).stdout),

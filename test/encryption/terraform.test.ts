@@ -1,0 +1,192 @@
+import { renameSync } from "node:fs";
+import test from "ava";
+import { apply, canaryConfiguration, encryptedWorkspace, keyKinds } from "../support/encryption.js";
+import { cli, succeeded, until } from "../support/process.js";
+import { stateServer } from "../support/state-server.js";
+
+const http = 'terraform {\n backend "http" {}\n}\n';
+const noChanges = ["plan", "-detailed-exitcode"];
+const isEncrypted = (text) => String(text).includes('"encrypted_data"') && !String(text).includes("canary");
+
+// Holds the apply, and so the lock, until the test creates the file "go".
+const waiting = `resource "terraform_data" "slow" {
+  provisioner "local-exec" { command = "touch started; while [ ! -e go ]; do sleep 0.1; done" }
+}`;
+
+async function prepare(t, where, { init = true } = {}) {
+  const [key, server] = [await keyKinds.credhub(t), await stateServer(t)];
+  const source = where === "file" ? "prod.tfstate" : server.environment.TF_HTTP_ADDRESS;
+  const env = { ...(where === "url" ? server.environment : {}), TF_HTTP_RETRY_MAX: "0" };
+  const ws = await encryptedWorkspace(key, http + canaryConfiguration(), env, "terraform");
+  const attempt = (args, more = []) => ws.tryExec(args, ["--state", source, ...more]);
+  const terraform = (...args) => succeeded(attempt(...args));
+  const stored = () => String(where === "file" ? ws.read(source) : server.states.get("/app"));
+  if (init) await terraform(["init"]);
+  return { key, server, source, ws, attempt, terraform, stored };
+}
+
+for (const where of ["file", "url"]) {
+  test(`${where}: apply, output, import and destroy keep the state encrypted, and our commands open it`, async (t) => {
+    const { ws, source, terraform, stored } = await prepare(t, where);
+    await terraform(apply);
+    t.true(isEncrypted(stored()));
+    t.is((await terraform(["output", "-raw", "secret"])).stdout, "canary-in-state");
+    ws.write("more.tf", 'resource "terraform_data" "imported" {}');
+    await terraform(["import", "terraform_data.imported", "canary-id"]);
+    if (where === "file") t.true(isEncrypted(ws.read("prod.tfstate.backup")));
+
+    await ws.ours("key rotate");
+    t.like((await ws.json("key status", [source])).files, [{ status: "behind" }]);
+    await ws.ours("state rekey", [source]);
+    t.like((await ws.json("key status", [source])).files, [{ status: "current" }]);
+    t.is((await ws.json("state outputs", [source])).secret.value, "canary-in-state");
+    t.regex((await terraform(["plan", "-out=out.bin"])).stderr, /"out.bin" holds state in plaintext/);
+
+    const tofu = await encryptedWorkspace({ flags: ["--name", "/test/state-key"], environment: ws.env });
+    tofu.write("terraform.tfstate", stored());
+    t.is((await tofu.exec(["output", "-raw", "secret"])).stdout, "canary-in-state");
+
+    await terraform(["destroy", "-auto-approve"]);
+    t.deepEqual(JSON.parse((await ws.ours("state decrypt", [source])).stdout).resources, []);
+  });
+
+  test(`${where}: a second apply is refused by name, and the first survives the store going down`, async (t) => {
+    const { key, ws, attempt, terraform, stored } = await prepare(t, where);
+    ws.write("slow.tf", waiting);
+    // Started outside the queue of programs, since it waits for another.
+    const first = ws.startOurs("exec", [
+      "--state",
+      where === "file" ? "prod.tfstate" : ws.env.TF_HTTP_ADDRESS,
+      "--",
+      "terraform",
+      ...apply,
+    ]);
+    await until(() => ws.has("started") || first.child.exitCode !== null);
+
+    const second = await attempt(apply);
+    await key.server.close();
+    ws.write("go", "");
+
+    t.regex(second.text, /Error acquiring the state lock.*ID: +[0-9a-f-]{36}.*Who: +\S+@/);
+    await succeeded(first.finished);
+    t.true(isEncrypted(stored()));
+    await t.throwsAsync(terraform(noChanges), { message: /Cannot connect to CredHub/ });
+  });
+
+  test(`${where}: plaintext is taken over only on request, keeps its lineage, and can go back`, async (t) => {
+    const { ws, server, source, attempt, terraform, stored } = await prepare(t, where, { init: false });
+    ws.configure(canaryConfiguration());
+    await ws.apply();
+    const { lineage } = ws.state();
+    if (where === "url") {
+      server.states.set("/app", Buffer.from(ws.read("terraform.tfstate")));
+      renameSync(ws.path("terraform.tfstate"), ws.path("old.tfstate"));
+    }
+    t.regex((await attempt(["init"])).stderr, /has no http backend/);
+    ws.configure(http + canaryConfiguration());
+    t.regex((await attempt(["init"])).stderr, /Add --from-plaintext/);
+
+    t.regex((await terraform(["init"], ["--from-plaintext"])).stderr, /tfstate\S*" holds state in plaintext/);
+
+    t.true(isEncrypted(stored()));
+    await terraform(noChanges);
+    await ws.ours("state rekey", ["--to-plaintext", source]);
+    t.like(JSON.parse(stored()), { lineage, outputs: { secret: { value: "canary-in-state" } } });
+  });
+}
+
+test("force-unlock frees a lock only by its id", async (t) => {
+  const { ws, attempt, terraform } = await prepare(t, "file");
+  await terraform(apply);
+  ws.write("prod.tfstate.lock", JSON.stringify({ ID: "left-behind", Who: "ci@runner" }));
+
+  t.regex((await attempt(["force-unlock", "-force", "wrong"])).stderr, /credhub-tf: The state is locked by ci@runner/);
+  t.is((await attempt(noChanges)).status, 1);
+  await terraform(["force-unlock", "-force", "left-behind"]);
+  await terraform(noChanges);
+});
+
+test("another lineage or a lower serial is refused, unless forced", async (t) => {
+  const { ws, attempt, terraform, stored } = await prepare(t, "file");
+  await terraform(apply);
+  const state = JSON.parse((await terraform(["state", "pull"])).stdout);
+  ws.configure(http + canaryConfiguration("canary-two"));
+  await terraform(apply);
+  const before = stored();
+  const push = ["state", "push", "-force", "pushed.json"];
+
+  ws.write("pushed.json", JSON.stringify({ ...state, serial: 0 }));
+  t.regex((await attempt(push)).stderr, /credhub-tf: The stored state has the serial/);
+  ws.write("pushed.json", JSON.stringify({ ...state, serial: 99, lineage: "other" }));
+  t.regex((await attempt(push)).stderr, /credhub-tf: The stored state has the lineage/);
+  t.is(stored(), before);
+
+  await terraform(push, ["--force"]);
+  t.is(JSON.parse(stored()).lineage, "other");
+});
+
+test("a wrong key, a damaged file and a missing one are never taken for no state", async (t) => {
+  const { ws, attempt, terraform, stored } = await prepare(t, "file");
+  await terraform(apply);
+  ws.configure(http + canaryConfiguration("canary-two"));
+  await terraform(apply);
+  const before = stored();
+  const withOtherKey = (...args) =>
+    cli([...args.slice(0, 2).filter(Boolean), "--name", "/other", ...args.slice(2)], { cwd: ws.folder, env: ws.env });
+  await succeeded(withOtherKey("key", "init"));
+
+  t.regex(
+    (await withOtherKey("exec", "", "--state", "prod.tfstate", "--", "terraform", ...apply)).stderr,
+    /but the configured key is "\/other"/,
+  );
+  t.is(stored(), before);
+  for (const [text, message] of [
+    ["", /is empty/],
+    [before.slice(0, -50), /truncated/],
+    [before.replace(/(?<=_data":".{30})..../, "AAAA"), /integrity check/],
+  ]) {
+    ws.write("prod.tfstate", text);
+    t.regex((await attempt(apply)).stderr, message);
+    t.is(stored(), text);
+  }
+  renameSync(ws.path("prod.tfstate"), ws.path("elsewhere"));
+  t.regex((await attempt(apply)).stderr, /is missing, but its backup is there/);
+  ws.configure('terraform {\n backend "http" { address = "http://127.0.0.1:1/" }\n}');
+  t.regex((await attempt(apply)).stderr, /has settings of its own/);
+});
+
+test("an upstream 500 is reported, changes nothing, and errored.tfstate goes back", async (t) => {
+  const { ws, server, attempt, terraform, stored } = await prepare(t, "url");
+  await terraform(apply);
+  const before = stored();
+  ws.configure(http + canaryConfiguration("canary-two"));
+
+  server.fault = () => 500;
+  t.regex((await attempt(apply)).stderr, /answered HTTP 500 to a read/);
+  server.fault = ({ method }) => method === "POST" && 500;
+  const { stderr } = await attempt(apply);
+
+  t.regex(stderr, /credhub-tf: The state server .* answered HTTP 500 to a write/);
+  t.regex(stderr, /"errored.tfstate" holds state in plaintext/);
+  t.is(stored(), before);
+  server.fault = () => undefined;
+  await terraform(["state", "push", "errored.tfstate"]);
+  await terraform(noChanges);
+});
+
+test("a full disk is reported, and leaves the stored state unchanged", async (t) => {
+  const { ws, terraform, stored } = await prepare(t, "file");
+  await terraform(apply);
+  const before = stored();
+  ws.configure(http + canaryConfiguration("x".repeat(200_000)));
+
+  // A limit on file size, for our process alone, fails a write midway as a full disk does.
+  const script =
+    'ulimit -S -f 64; exec "$@" -- sh -c "ulimit -S -f unlimited; exec terraform apply -auto-approve >/dev/null"';
+  const { status, stderr } = await ws.startOurs("exec", ["--state", "prod.tfstate"], ["sh", "-c", script, "sh"])
+    .finished;
+
+  t.is(status, 1);
+  t.regex(stderr, /Cannot write ".*prod.tfstate" .* The disk is full/);
+  t.is(stored(), before);
+});
