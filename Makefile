@@ -1,7 +1,7 @@
 BIN := node_modules/.bin
 DEPENDENCIES := node_modules/.package-lock.json
 
-.PHONY: help demo test lint format build generate tools clean
+.PHONY: help demo test bench lint format build generate tools clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -12,6 +12,10 @@ demo: build ## Rotate a secret with real tofu against the dev server
 
 test: lint tools ## Lint, check types and run all tests (some: ONLY=test/e2e/reading.test.ts)
 	@$(BIN)/tsx scripts/test.ts $(ONLY)
+
+bench: build ## Compare with hashicorp/vault on a real Vault (some: ONLY=secret)
+	@$(BIN)/tsx scripts/tools.ts tofu terraform vault vault-provider
+	@$(BIN)/tsx bench/run.ts "$(ONLY)"
 
 lint: build ## Run Biome on all code and tsc on the source
 	@$(BIN)/biome ci --error-on-warnings .

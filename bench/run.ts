@@ -1,0 +1,74 @@
+// Paired, alternating runs against hashicorp/vault on one real Vault. Usage: run.ts [PATTERN]
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { cpus, tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { rootCertificates } from "node:tls";
+import { cliPath, toolsBin } from "../scripts/paths.js";
+import { largeState } from "./large-state.js";
+import { measure, median, type Place, tofu } from "./measure.js";
+import { folders, keyName, type Scenario, type Side, scenarios } from "./scenarios.js";
+import { countingProxy, startVault } from "./vault.js";
+
+const wanted = new RegExp(process.argv[2] ?? "");
+const home = mkdtempSync(join(tmpdir(), "credhub-tf-bench-"));
+process.on("exit", () => rmSync(home, { recursive: true, force: true }));
+const vault = await startVault(home);
+const env = { PATH: `${dirname(process.execPath)}:/usr/bin:/bin`, HOME: home, CHECKPOINT_DISABLE: "1", ...vault.variables };
+const base: Place = { cwd: home, env };
+let runs = 0;
+
+async function prepare({ hcl, needsState }: Side, { creates, withExtraCaCerts }: Scenario) {
+  const cwd = join(home, `side-${runs++}`);
+  mkdirSync(cwd);
+  writeFileSync(join(cwd, "main.tf"), hcl);
+  await tofu(["init", `-plugin-dir=${join(home, "mirror")}`, `-plugin-dir=${join(toolsBin, "vault-provider")}`], { cwd, env });
+  if (needsState) await tofu(["apply", "-auto-approve"], { cwd, env });
+  const extra = withExtraCaCerts ? { NODE_EXTRA_CA_CERTS: join(home, "roots.pem") } : {};
+  return (VAULT_ADDR: string, watch?: "plugins") => {
+    if (creates) rmSync(join(cwd, "terraform.tfstate"), { force: true });
+    const args = creates ? ["apply", "-auto-approve", `-var=run=${runs++}`] : ["plan"];
+    return tofu(args, { cwd, env: { ...env, ...extra, VAULT_ADDR } }, watch);
+  };
+}
+
+async function compare(scenario: Scenario): Promise<string[]> {
+  const { pairs, delayMilliseconds = 0 } = scenario;
+  const proxy = await countingProxy(env.VAULT_ADDR, delayMilliseconds);
+  const sides = [];
+  for (const side of [scenario.ours, scenario.theirs]) {
+    const run = await prepare(side, scenario);
+    Object.assign(proxy.counts, { requests: 0, connections: 0 });
+    // This run also warms the file cache.
+    const { megabytes } = await run(proxy.url, "plugins");
+    sides.push({ run, megabytes, ...proxy.counts, seconds: new Array<number>() });
+  }
+  for (let pair = 0; pair < pairs; pair++) {
+    for (const side of pair % 2 ? sides.toReversed() : sides) side.seconds.push((await side.run(delayMilliseconds ? proxy.url : env.VAULT_ADDR)).seconds);
+  }
+  proxy.close();
+  const [ours, theirs] = sides;
+  const ratio = median(ours?.seconds.map((seconds, pair) => seconds / (theirs?.seconds[pair] ?? Number.NaN)) ?? []);
+  const both = (pick: (side: NonNullable<typeof ours>) => string | number) => [ours, theirs].map((side) => (side && pick(side)) || "-").join(" / ");
+  return [
+    scenario.name,
+    String(pairs),
+    ratio.toFixed(2),
+    both(({ seconds }) => median(seconds).toFixed(2)),
+    both(({ requests }) => requests),
+    both(({ connections }) => connections),
+    both(({ megabytes }) => Math.round(megabytes)),
+  ];
+}
+
+writeFileSync(join(home, "roots.pem"), rootCertificates.join("\n"));
+await measure(process.execPath, [cliPath, "install", "--dir", join(home, "mirror")], base);
+await measure(process.execPath, [cliPath, "key", "init", "--name", keyName], base);
+for (const [folder, count] of Object.entries(folders)) await vault.fill(folder, count);
+
+const row = (cells: string[]) => console.log(`| ${cells.join(" | ")} |`);
+console.log(`Node ${process.version}, ${cpus().length} cores of ${cpus()[0]?.model}. Each cell is ours / the other side.\n`);
+row(["Work", "Pairs", "Ratio", "Seconds", "Requests", "Connections", "Plugin's peak MB"]);
+row(new Array(7).fill("---"));
+for (const scenario of scenarios(cliPath)) if (wanted.test(scenario.name)) row(await compare(scenario));
+if (wanted.test("large state")) console.log("\nlarge state", await largeState(base));
+process.exit();

@@ -1,0 +1,94 @@
+export interface Side {
+  hcl: string;
+  /** Applied once before measuring. */
+  needsState?: boolean;
+}
+
+export interface Scenario {
+  name: string;
+  pairs: number;
+  ours: Side;
+  theirs: Side;
+  /** Times an apply from nothing instead of a plan. */
+  creates?: boolean;
+  delayMilliseconds?: number;
+  withExtraCaCerts?: boolean;
+}
+
+/** Folders of secrets that the scenarios read, with their sizes. */
+export const folders = { small: 1000, large: 10_000 };
+
+const credhub = (hcl: string, needsState = false): Side => ({
+  hcl: `terraform {
+  required_providers {
+    credhub = { source = "terraform.local/local/credhub" }
+  }
+}
+variable "run" { default = "0" }
+${hcl}`,
+  needsState,
+});
+
+const peer = (hcl: string, needsState = false): Side => ({
+  hcl: `terraform {
+  required_providers {
+    vault = { source = "registry.terraform.io/hashicorp/vault" }
+  }
+}
+provider "vault" { skip_child_token = true }
+variable "run" { default = "0" }
+${hcl}`,
+  needsState,
+});
+
+const block = (header: string, count: number, ...lines: string[]) => `${header} "it" {\n count = ${count}\n ${lines.join("\n ")}\n}\n`;
+const ourReads = (count: number) => block('data "credhub_value"', count, 'name = "/secret/large/${count.index}"');
+const peerReads = (count: number, mode = "data") => block(`${mode} "vault_kv_secret_v2"`, count, 'mount = "secret"', 'name = "large/${count.index}"');
+const reads = (name: string, count: number, pairs: number): Scenario => ({ name, pairs, ours: credhub(ourReads(count)), theirs: peer(peerReads(count)) });
+const bulk = (folder: keyof typeof folders) => credhub(`data "credhub_secrets" "it" { path = "/secret/${folder}" }`);
+
+const writes = (folder: string, needsState: boolean) => ({
+  ours: credhub(block('resource "credhub_generic"', 200, `name = "/secret/ours-${folder}-\${var.run}/\${count.index}"`, 'type = "value"', 'data_value_wo = "x"'), needsState),
+  theirs: peer(
+    block('resource "vault_kv_secret_v2"', 200, 'mount = "secret"', `name = "theirs-${folder}-\${var.run}/\${count.index}"`, 'data_json_wo = jsonencode({ value = "x" })', "data_json_wo_version = 1"),
+    needsState,
+  ),
+});
+
+const encrypted = (type: string, settings: string): Side => ({
+  needsState: true,
+  hcl: `terraform {
+  encryption {
+    key_provider "${type}" "it" { ${settings} }
+    method "aes_gcm" "it" { keys = key_provider.${type}.it }
+    state { method = method.aes_gcm.it }
+    plan { method = method.aes_gcm.it }
+  }
+}
+resource "terraform_data" "it" {}`,
+});
+
+export const keyName = "/secret/state-key";
+
+export const scenarios = (cliPath: string): Scenario[] => [
+  reads("1 secret", 1, 31),
+  { ...reads("1 secret, NODE_EXTRA_CA_CERTS set", 1, 11), withExtraCaCerts: true },
+  reads("200 data sources", 200, 7),
+  reads("2,000 data sources", 2000, 3),
+  { name: "1,000 in bulk, 50 ms added", pairs: 3, delayMilliseconds: 50, ours: bulk("small"), theirs: peer(peerReads(1000)) },
+  {
+    name: "200 data sources with ephemerals",
+    pairs: 3,
+    ours: credhub(ourReads(200) + block('ephemeral "credhub_value"', 200, "cred_id = data.credhub_value.it[count.index].id")),
+    theirs: peer(peerReads(200) + peerReads(200, "ephemeral")),
+  },
+  { name: "create 200 write-only", pairs: 3, creates: true, ...writes("created", false) },
+  { name: "refresh 200 write-only", pairs: 5, ...writes("refreshed", true) },
+  {
+    name: "encrypted state, against pbkdf2",
+    pairs: 7,
+    ours: encrypted("external", `command = ${JSON.stringify([cliPath, "key-provider", "--name", keyName])}`),
+    theirs: encrypted("pbkdf2", 'passphrase = "a made-up passphrase for the benchmark"'),
+  },
+  { name: "10,000 in bulk, against our 1,000", pairs: 3, ours: bulk("large"), theirs: bulk("small") },
+];
