@@ -11,6 +11,7 @@ import { addExec } from "./exec.js";
 import { addInstall } from "./install.js";
 import { addKey } from "./key.js";
 import { addKeyProvider } from "./key-provider.js";
+import { addScan } from "./scan.js";
 import { addState } from "./state.js";
 import { addTerragruntAuth } from "./terragrunt-auth.js";
 
@@ -18,6 +19,7 @@ const commands = [
   addInstall,
   addDevServer,
   addDoctor,
+  addScan,
   addKey,
   addKeyProvider,
   addState,

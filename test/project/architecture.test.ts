@@ -65,6 +65,7 @@ test("plaintext is opened only in these files", (t) => {
       .map(({ path }) => path)
       .sort(),
     [
+      "cli/scan/parts.ts",
       "cli/terragrunt-values.ts",
       "encryption/envelope.ts",
       "encryption/key-provider.ts",

@@ -1,0 +1,106 @@
+export type Step = string | number;
+
+/** Where something stands in a file. Any of its text may hold a secret. */
+export interface Place {
+  /** The part of a plan, or empty. */
+  section: string;
+  /** Such as `module.a.aws_instance.b["c"]`, `output.d` or `var.e`; empty if there is none. */
+  address: string;
+  attribute: Step[];
+}
+
+export const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+export function pathText(steps: Step[]): string {
+  const isName = (step: Step) => typeof step === "string" && /^[A-Za-z_][\w-]*$/.test(step);
+  return steps
+    .map((step) => (isName(step) ? `.${step}` : `[${JSON.stringify(step)}]`))
+    .join("")
+    .replace(/^\./, "");
+}
+
+function memberOf(value: unknown, step: Step | undefined): unknown {
+  if (Array.isArray(value)) return value[Number(step)];
+  return isRecord(value) ? value[String(step)] : undefined;
+}
+
+/** State wraps a value of dynamic type with that type, which a configuration never sees. */
+function isTypeWrapper(value: unknown): boolean {
+  if (!isRecord(value) || !("value" in value) || Object.keys(value).length !== 2) return false;
+  return Array.isArray(value.type) || value.type === "string" || value.type === "number";
+}
+
+function withoutWrappers(root: unknown, steps: Step[]): Step[] {
+  const kept: Step[] = [];
+  let value = root;
+  for (const step of steps) {
+    if (!isTypeWrapper(value)) kept.push(step);
+    else if (step === "type") break;
+    value = memberOf(value, step);
+  }
+  return kept;
+}
+
+function instanceAddress(resource: unknown, instance: unknown): string {
+  const [module, mode, type, name] = ["module", "mode", "type", "name"].map((key) => memberOf(resource, key));
+  const [key, deposed] = [memberOf(instance, "index_key"), memberOf(instance, "deposed")];
+  const address = [module, mode !== "managed" && mode, type, name].filter((part) => part && typeof part === "string");
+  const index = typeof key === "string" || typeof key === "number" ? `[${JSON.stringify(key)}]` : "";
+  return address.join(".") + index + (typeof deposed === "string" ? ` (deposed ${deposed})` : "");
+}
+
+/** In state as a host stores it. */
+export function placeInState(state: unknown, path: Step[]): Place {
+  const [top, item, inside, index, member, ...rest] = path;
+  if (top === "outputs" && item !== undefined)
+    return { section: "", address: `output.${item}`, attribute: inside === "value" ? path.slice(3) : [] };
+  if (top !== "resources" || item === undefined) return { section: "", address: "", attribute: path };
+
+  const resource = memberOf(memberOf(state, top), item);
+  if (inside !== "instances")
+    return { section: "", address: instanceAddress(resource, undefined), attribute: path.slice(2) };
+  const instance = memberOf(memberOf(resource, inside), index);
+  const attribute = member === "attributes" ? withoutWrappers(memberOf(instance, member), rest) : path.slice(4);
+  return { section: "", address: instanceAddress(resource, instance), attribute };
+}
+
+const namedCollections = new Map<Step, string>([
+  ["outputs", "output"],
+  ["output_changes", "output"],
+  ["variables", "var"],
+  ["provider_config", "provider"],
+]);
+const valueMembers = new Set<Step | undefined>(["value", "values", "default", "expression", "expressions"]);
+
+/** In the output of `show -json`, or a plan that was brought into that shape. */
+export function placeInJson(document: unknown, path: Step[]): Place {
+  const top = path[0] === "values" ? "" : String(path[0]);
+  const modules: string[] = [];
+  function inside(address: string, steps: Step[]): Place {
+    const [first, ...rest] = steps[0] === "change" ? steps.slice(1) : steps;
+    const isSide = first === "before" || first === "after";
+    const attribute = isSide || valueMembers.has(first) ? rest : steps;
+    return {
+      section: isSide ? `${top}.${first}` : top,
+      address: [...modules, address].filter(Boolean).join("."),
+      attribute: top === "configuration" ? attribute.filter((step) => step !== "constant_value") : attribute,
+    };
+  }
+
+  let value = document;
+  for (let at = 0; at < path.length; at++) {
+    const [step = "", name] = path.slice(at, at + 2);
+    if (isRecord(value) && typeof value.address === "string" && "mode" in value)
+      return inside(value.address, path.slice(at));
+    if (namedCollections.has(step) && name !== undefined)
+      return inside(`${namedCollections.get(step)}.${name}`, path.slice(at + 2));
+    if (step === "expressions" && modules.length > 0) return inside("", path.slice(at));
+    value = memberOf(value, step);
+    if (step === "module_calls" && name !== undefined) {
+      modules.push(`module.${name}`);
+      value = memberOf(value, path[++at]);
+    }
+  }
+  return { section: top, address: "", attribute: path.slice(1) };
+}

@@ -1,0 +1,61 @@
+import { statements } from "./configuration.js";
+import { FormatError } from "./format-error.js";
+import type { Match, Matcher } from "./matcher.js";
+import { isRecord, type Place, type Step } from "./places.js";
+
+export type Sighting<T> = Match<T> & Place;
+
+const maxDepth = 1000;
+const maxRemembered = 50_000;
+const maxRememberedLength = 128;
+
+/** Searches every key and value, whatever the document's layout. The layout only serves to name a place. */
+export function searchDocument<T>(
+  document: unknown,
+  matcher: Matcher<T>,
+  placeOf: (document: unknown, path: Step[]) => Place,
+): Sighting<T>[] {
+  const sightings: Sighting<T>[] = [];
+  const path: Step[] = [];
+  // Attribute names and many values recur in every resource.
+  const clean = new Set<string>();
+
+  function search(content: string | Buffer): void {
+    const isSmall = typeof content === "string" && content.length <= maxRememberedLength;
+    if (isSmall && clean.has(content)) return;
+    const matches = matcher.find(content);
+    for (const match of matches) sightings.push({ ...match, ...placeOf(document, [...path]) });
+    if (clean.size === maxRemembered) clean.clear();
+    if (isSmall && matches.length === 0) clean.add(content);
+  }
+
+  function enter(step: Step, value: unknown): void {
+    if (path.push(step) > maxDepth)
+      throw new FormatError(`The file is nested more than ${maxDepth} levels deep. Check that it is the right file.`);
+    if (typeof step === "string") search(step);
+    visit(value);
+    path.pop();
+  }
+
+  function visit(value: unknown): void {
+    if (typeof value === "string" || typeof value === "number" || typeof value === "bigint") search(String(value));
+    else if (value instanceof Uint8Array) search(Buffer.from(value.buffer, value.byteOffset, value.length));
+    else if (Array.isArray(value)) for (const [index, item] of value.entries()) enter(index, item);
+    else if (isRecord(value)) for (const key of Object.keys(value)) enter(key, value[key]);
+  }
+
+  visit(document);
+  return sightings;
+}
+
+/** Any other entry of a plan, which is mostly its configuration. */
+export function searchSource<T>(entryName: string, bytes: Buffer, matcher: Matcher<T>): Sighting<T>[] {
+  const matches = matcher.find(bytes);
+  if (matches.length === 0) return [];
+  const placed = [...statements(entryName, bytes.toString())].flatMap(({ place, text }) =>
+    matcher.find(text).map((match) => ({ ...match, ...place })),
+  );
+  const targets = new Set(placed.map(({ target }) => target));
+  const unplaced = matches.filter(({ target }) => !targets.has(target));
+  return [...placed, ...unplaced.map((match) => ({ ...match, section: entryName, address: "", attribute: [] }))];
+}
