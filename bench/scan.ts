@@ -1,0 +1,109 @@
+import { spawn } from "node:child_process";
+import { createHash, randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { cliPath } from "../scripts/paths.js";
+import { startDevServer } from "../src/dev-server/server.js";
+
+export interface ScanMeasurement {
+  secrets: number;
+  stateMegabytes: number;
+  findings: number;
+  seconds: number;
+  peakRssMegabytes: number;
+}
+
+const leakEvery = 500;
+const digest = (seed: string) => createHash("sha512").update(seed).digest();
+const password = (index: number) => digest(`secret ${index}`).toString("base64url").slice(0, 30);
+
+/** Ids, tags, embedded JSON, a URL and base64, all different in each resource, so that every decoder has work. */
+function resource(index: number, leaked: string) {
+  const id = digest(`id ${index}`).toString("hex").slice(0, 17);
+  const arn = `arn:aws:ec2:eu-west-1:123456789012:instance/i-${id}`;
+  const script = `#!/bin/sh\necho "starting ${id}"\nexport TOKEN=${leaked}\nexec /opt/app/bin/server --port 8080\n`;
+  const attributes = {
+    id: `i-${id}`,
+    arn,
+    instance_type: "m7g.large",
+    private_dns: `ip-10-0-${index >> 8}-${index & 255}.eu-west-1.compute.internal`,
+    callback: `https://example.com/hook?target=${encodeURIComponent(arn)}`,
+    policy: JSON.stringify({ Statement: [{ Effect: "Allow", Resource: arn, Condition: JSON.stringify({ id }) }] }),
+    user_data: btoa(script),
+    checksum: digest(`checksum ${index}`).toString("base64"),
+    root_block_device: [{ volume_id: `vol-${id}`, volume_size: 40, encrypted: true }],
+    tags: { Name: `application-server-${index}`, Request: randomUUID() },
+  };
+  return {
+    mode: "managed",
+    type: "aws_instance",
+    name: `server_${index}`,
+    provider: 'provider["registry.opentofu.org/hashicorp/aws"]',
+    instances: [{ schema_version: 1, attributes, private: btoa(JSON.stringify({ schema_version: "1", id })) }],
+  };
+}
+
+/** Without indentation, as OpenTofu writes it, which puts the most values in a megabyte. */
+function writeState(path: string, megabytes: number, secrets: number): number {
+  const resources: string[] = [];
+  let leaks = 0;
+  for (let size = 0; size < megabytes * 1e6; ) {
+    const index = resources.length;
+    const leaked = index % leakEvery === 0 ? password(leaks++ % secrets) : "none";
+    const json = JSON.stringify(resource(index, leaked));
+    resources.push(json);
+    size += json.length + 1;
+  }
+  writeFileSync(path, `{"version":4,"serial":1,"lineage":"bench","outputs":{},"resources":[${resources.join(",")}]}`);
+  return leaks;
+}
+
+/** One run of the built command against the dev server, from start to exit. It fails unless every leak is found. */
+export async function measureScan(secrets: number, megabytes: number): Promise<ScanMeasurement> {
+  const credentials = Array.from({ length: secrets }, (_, index) => ({
+    name: `/bench/secret-${index}`,
+    type: "password",
+    value: password(index),
+  }));
+  const server = await startDevServer({ load: JSON.stringify({ credentials }) });
+  const folder = mkdtempSync(join(tmpdir(), "credhub-tf-bench-"));
+  try {
+    const leaks = writeState(join(folder, "state"), megabytes, secrets);
+    writeFileSync(
+      join(folder, "peak.cjs"),
+      'process.on("exit", () => require("fs").writeFileSync("peak", String(process.resourceUsage().maxRSS)));',
+    );
+    const started = performance.now();
+    const child = spawn(process.execPath, ["--require", "./peak.cjs", cliPath, "scan", "--json", "state"], {
+      cwd: folder,
+      env: { HOME: folder, ...server.environment },
+      stdio: ["ignore", "pipe", "inherit"],
+    });
+    const [output, [status]] = await Promise.all([text(child.stdout), once(child, "close")]);
+    const seconds = (performance.now() - started) / 1000;
+    const findings: number = status === 2 ? JSON.parse(output).findings.length : 0;
+    if (findings !== leaks) throw new Error(`The scan exited with ${status}, and found ${findings} of ${leaks} leaks.`);
+    return {
+      secrets,
+      stateMegabytes: Math.round(statSync(join(folder, "state")).size / 1e6),
+      findings,
+      seconds: Number(seconds.toFixed(2)),
+      peakRssMegabytes: Math.round((Number(readFileSync(join(folder, "peak"), "utf8")) * 1024) / 1e6),
+    };
+  } finally {
+    await server.close();
+    rmSync(folder, { recursive: true });
+  }
+}
+
+/** The targets for `full` are 10 s and 600 MB. If growth is linear, `timeRatio` is at most about 2. */
+export async function benchmarkScan() {
+  const half = await measureScan(2500, 25);
+  const full = await measureScan(5000, 50);
+  return { half, full, timeRatio: Number((full.seconds / half.seconds).toFixed(2)) };
+}
+
+if (process.argv[1] === import.meta.filename) console.log(JSON.stringify(await benchmarkScan(), null, 2));
