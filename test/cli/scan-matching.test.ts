@@ -63,6 +63,7 @@ test("a secret is found as forms, HCL and hosts rewrite it", (t) => {
   t.deepEqual(finder("value", "two words+more")("p=two+words%2Bmore"), ["value"]);
   t.deepEqual(finder("value", "a${b}c%{d}e")('"a$${b}c%%{d}e"'), ["value"]);
   t.deepEqual(finder("value", "cafe\u0301-au-lait")("caf\u00e9-au-lait"), ["value"]);
+  t.deepEqual(finder("value", "caf\u00e9-au-lait")("cafe\u0301-au-lait"), ["value"]);
   t.deepEqual(finder("value", "from-a-file\n")("from-a-file"), ["value"]);
 });
 

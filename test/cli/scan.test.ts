@@ -188,7 +188,7 @@ test("a file that is not state or a plan is an error that quotes none of it", as
   const state = stateOf({ secret, note: "é" });
   const refusals = [
     ["", /is empty/],
-    [state.slice(0, -9), /not a state, a plan/],
+    [state.slice(0, -9), /not valid JSON/],
     ['{"version":4,"name":"canary"}', /not a state, a plan/],
     ['{"format_version":"1.0","valid":true}', /not a state, a plan/],
     ['{"format_version":"1.0"}', /there is no state/],

@@ -18,18 +18,19 @@ export interface ScannedFile<T> {
 
 const notState = () =>
   new FormatError(
-    'The file is not a state, a plan or the "show -json" of either, or is truncated. Check its name, and the command that wrote it.',
+    'The file is not a state, a plan or the "show -json" of either. Check its name, and the command that wrote it.',
   );
 
 function parseDocument(bytes: Buffer): Record<string, unknown> {
-  if (!isUtf8(bytes) && /^\s*\{/.test(bytes.toString("latin1", 0, 1024)))
+  if (!/^\s*\{/.test(bytes.toString("latin1", 0, 1024))) throw notState();
+  if (!isUtf8(bytes))
     throw new FormatError("The file is not valid UTF-8; it may be in a Windows code page. Save it as UTF-8.");
   let document: unknown;
   try {
     document = JSON.parse(bytes.toString());
   } catch {
     // The parser's message quotes the text.
-    throw notState();
+    throw new FormatError("The file is not valid JSON; it may be truncated, or edited by hand. Write it again.");
   }
   if (!isRecord(document)) throw notState();
   return document;

@@ -16,10 +16,10 @@ const minHiddenLength = 4;
 
 export const isTooShort = (text: string) => text.length < 100 && [...text.normalize("NFC")].length < minWordLength;
 
-/** Changes that cannot be undone in a file's text: hosts' NFC, a form's "+", and HCL's template escapes. */
+/** Changes that cannot be undone in a file's text: Unicode normalisation, a form's "+", and HCL's template escapes. */
 function spellings(text: string): Set<string> {
   return new Set(
-    [text, text.normalize("NFC")]
+    [text, text.normalize("NFC"), text.normalize("NFD")]
       .flatMap((form) => [form, form.replaceAll(" ", "+"), form.replace(/([$%])\{/g, "$1$1{")])
       .map(byteString),
   );
