@@ -11,6 +11,7 @@ import { addKey } from "./key.js";
 import { addKeyProvider } from "./key-provider.js";
 import { addRotate } from "./rotate.js";
 import { addRotateCa } from "./rotate-ca.js";
+import { addScan } from "./scan.js";
 import { addState } from "./state.js";
 import { addStatus } from "./status.js";
 import { addTerragruntAuth } from "./terragrunt-auth.js";
@@ -22,6 +23,7 @@ const commands = [
   addStatus,
   addRotate,
   addRotateCa,
+  addScan,
   addKey,
   addKeyProvider,
   addState,
