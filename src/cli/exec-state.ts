@@ -1,5 +1,5 @@
 import { readFile, rename } from "node:fs/promises";
-import { join, resolve } from "node:path";
+import { basename, join, resolve } from "node:path";
 import { EncryptedState } from "../encryption/backend/encrypted-state.js";
 import type { StateLocation } from "../encryption/backend/location.js";
 import { withLocation } from "../encryption/backend/open-location.js";
@@ -11,8 +11,9 @@ import { quoted } from "../secrets/text.js";
 import { runChild } from "./child.js";
 import { CommandError, explain } from "./errors.js";
 import { readHostCommand, requireEmptyHttpBackend } from "./host-command.js";
-import { about } from "./input.js";
+import { about, shownSource } from "./input.js";
 import { type KeyOptions, type MigrationOptions, withKeyring } from "./key-options.js";
+import { refusals, withBlocked } from "./plaintext-guard.js";
 import { findLeftovers } from "./leftovers.js";
 
 type Options = KeyOptions & MigrationOptions & { force?: boolean };
@@ -26,6 +27,7 @@ export async function execWithState(command: string[], source: string, options: 
       'With --state, only --from-plaintext applies. To go back to plaintext, use "credhub-tf state rekey --to-plaintext FILE".',
     );
   }
+  if (basename(command[0] ?? "").startsWith("terragrunt")) throw new CommandError(refusals.terragrunt);
   const host = readHostCommand(command);
   const localState = join(host.folder, "terraform.tfstate");
   if (resolve(source) === resolve(localState)) {
@@ -43,11 +45,12 @@ export async function execWithState(command: string[], source: string, options: 
       await about(source, async () => {
         if (options.fromPlaintext) await takeOver(location, keyring, localState);
         // Read once now, so that a wrong key stops the run before it starts.
-        if (!(await state.read()) && (await readLocalState(localState))) {
+        if (await state.read()) return;
+ if (await readLocalState(localState)) {
           throw new CommandError(
-            `${quoted(localState)} holds a state, and --state holds none yet. Add --from-plaintext to take it over.`,
-          );
-        }
+            `${quoted(localState)} holds a state, and --state holds none yet. Add --from-plaintext to take it over.`);
+ }
+ warn(`There is no state at ${shownSource(source)} yet, so a new one is started.`);
       });
 
       const causes = new Set<string>();
@@ -58,16 +61,12 @@ export async function execWithState(command: string[], source: string, options: 
       };
       const backend = await serveState(state, { report, forceUnlockId: host.forceUnlockId });
       const inherited = Object.entries(process.env).filter(([name]) => !/^TF_HTTP_(?!RETRY)/.test(name));
-      const status = await runChild(command, { ...Object.fromEntries(inherited), ...backend.variables }).finally(
+      const status = await withBlocked("terragrunt", (PATH) => runChild(command, { ...Object.fromEntries(inherited), ...backend.variables, PATH })).finally(
         backend.close,
       );
 
-      for (const { file, status: kind } of await findLeftovers([host.folder], host.plans, keyring.primary, dataKey)) {
-        if (kind !== "plaintext") continue;
-        const next = file.endsWith("errored.tfstate")
-          ? 'It is newer than the stored state: push it with "terraform state push", then delete it.'
-          : "Delete it when you no longer need it.";
-        warn(`${quoted(file)} holds state in plaintext. ${next}`);
+      for (const { file, status: kind, advice } of await findLeftovers([host.folder], host.plans, keyring.primary, dataKey)) {
+        if (kind === "plaintext") warn(`${quoted(file)} holds state in plaintext. ${advice}`);
       }
       return status;
     }),
@@ -83,7 +82,8 @@ async function readLocalState(path: string): Promise<Buffer | undefined> {
 async function takeOver(location: StateLocation, keyring: Keyring, localState: string): Promise<void> {
   const stored = await location.read();
   const local = stored ? undefined : await readLocalState(localState);
-  if (stored ? parseStateFile(stored).encrypted : !local) return;
+  if (stored && parseStateFile(stored).encrypted) return;
+  if (!stored && !local) throw new CommandError('There is no plaintext state to take over. With the old backend, run "terraform state pull > terraform.tfstate" first.');
   await rewrite(location, keyring, { fromPlaintext: true }, local);
   if (local) await rename(localState, `${localState}.${Date.now()}.backup`);
   warn("The plaintext state was taken over, and is now encrypted.");

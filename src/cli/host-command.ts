@@ -54,13 +54,15 @@ export async function requireEmptyHttpBackend({
   const texts = await Promise.all(names.map((name) => readFile(join(folder, name), "utf8").catch(() => "")));
   const source = texts.join("\n").replace(/^\s*\/\*[\s\S]*?\*\/|^\s*(#|\/\/).*/gm, "");
   const body = /\bbackend"?\s*(?::\s*\{\s*)?"?http"?\s*:?\s*\{([^}]*)/.exec(source)?.[1];
-  if (body === undefined) {
+  const initialised = isInit ? undefined : await initialisedBackend(folder);
+  // An override file wins over the http block.
+  const hasOther = /^\s*(terraform\s*\{\s*)?(backend\s+"(?!http")\w+"|cloud)\s*\{/m.test(source) || (initialised && initialised.type !== "http");
+  if (body === undefined || hasOther) {
     throw new CommandError(
-      'The configuration has no http backend, so its state would not be encrypted. Add: terraform { backend "http" {} }',
+      'The configuration has no http backend, or another one too, so its state would not be encrypted. Keep only backend "http" {}, and run init -reconfigure.',
     );
   }
-  const recorded = isInit ? undefined : (await initialisedBackend(folder))?.config.address;
-  if (/address|username|password|_method/.test(body) || recorded || setsBackend) {
+  if (/address|username|password|_method/.test(body) || initialised?.config.address || setsBackend) {
     throw new CommandError(
       'The http backend has settings of its own, which would send plaintext state past credhub-tf. Move them to TF_HTTP_ variables and --state, leave backend "http" {} empty, and run init -reconfigure.',
     );

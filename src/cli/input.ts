@@ -33,6 +33,10 @@ export async function readInput(source: string, limit = maxStateBytes): Promise<
   return Buffer.concat(chunks);
 }
 
+/** A URL's query or user part may hold a token. */
+export const withoutCredentials = (source: string) => (isUrl(source) ? source.replace(/(?<=\/\/)[^/]*@|\?.*/g, "") : source);
+export const shownSource = (source: string) => (source === "-" ? "Standard input" : quoted(withoutCredentials(source)));
+
 /** Puts the file's name in front of whatever goes wrong with it. */
 export async function about<T>(source: string, work: () => Promise<T>): Promise<T> {
   try {
@@ -40,7 +44,7 @@ export async function about<T>(source: string, work: () => Promise<T>): Promise<
   } catch (error) {
     if (!(error instanceof EncryptionError || error instanceof StoreError)) throw error;
     throw new CommandError(
-      `${source === "-" ? "Standard input" : quoted(isUrl(source) ? source.replace(/\/\/[^/]*@|\?.*/g, (part) => (part[0] === "?" ? "" : "//")) : source)}: ${error.message}`,
+      `${shownSource(source)}: ${error.message}`,
     );
   }
 }

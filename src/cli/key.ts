@@ -1,9 +1,11 @@
 import type { Command } from "commander";
+import type { DataKey, StateKey } from "../encryption/key.js";
+import { explain } from "./errors.js";
 import { versionOf } from "../encryption/metadata.js";
 import { printable } from "../secrets/text.js";
-import { about, readStateFile } from "./input.js";
+import { about, readStateFile, withoutCredentials } from "./input.js";
 import { type KeyOptions, withKeyName, withKeyring } from "./key-options.js";
-import { usageOf } from "./key-usage.js";
+import { metadataOf, usageOf } from "./key-usage.js";
 import { example, printJson, printTable } from "./output.js";
 
 type Options = KeyOptions & { json?: boolean };
@@ -43,13 +45,8 @@ async function status(sources: string[], options: Options): Promise<void> {
   await withKeyring(options, async ({ primary }) => {
     const current = await primary.newDataKey();
     const files = [];
-    for (const source of sources) {
-      const file = await readStateFile(source);
-      files.push({
-        file: source,
-        kind: file.kind,
-        ...(await about(source, async () => usageOf(file, primary, current))),
-      });
+    for (const source of sources.filter((name) => !name.endsWith(".lock"))) {
+      files.push({ file: withoutCredentials(source), ...(await check(source, primary, current)) });
     }
     const version = versionOf(current.metadata);
     if (options.json) return printJson({ key: primary.name, version, files });
@@ -60,4 +57,20 @@ async function status(sources: string[], options: Options): Promise<void> {
       files.map((row) => [row.file, row.kind, row.status, row.key ?? "-", row.version ?? "-"]),
     );
   });
+}
+
+/** A file only counts as behind if its key version can still be had. */
+async function check(source: string, key: StateKey, current: DataKey) {
+  try {
+    const file = await readStateFile(source);
+    return await about(source, async () => {
+      const metadata = metadataOf(file);
+      if (metadata && key.isNamedBy(metadata)) await key.recover(metadata);
+      return { kind: file.kind, ...usageOf(file, key, current) };
+    });
+  } catch (error) {
+    console.error(`credhub-tf: ${explain(error)}`);
+    process.exitCode = 1;
+    return { kind: "-", status: "unreadable", key: null, version: null };
+  }
 }

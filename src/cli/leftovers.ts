@@ -13,15 +13,24 @@ async function candidates(folder: string): Promise<string[]> {
   return [...names.filter((name) => likelyName.test(name)).map((name) => join(folder, name)), ...nested.flat()];
 }
 
+function adviceFor(file: string, kind: "state" | "plan"): string {
+  if (kind === "plan" || file.endsWith(".backup")) return "Delete it when you no longer need it.";
+  if (file.endsWith("errored.tfstate")) return 'It may be newer than the stored state: push it with "state push", and only then delete it.';
+  return "It may be the only copy of another state: encrypt it, do not delete it.";
+}
+
 /** The state, backup and plan files in these folders that are in plaintext or on an earlier key. */
 export async function findLeftovers(folders: string[], extraFiles: string[], key: StateKey, current: DataKey) {
-  const found: ({ file: string } & KeyUsage)[] = [];
+  const found: ({ file: string; advice: string } & KeyUsage)[] = [];
   for (const file of new Set([...(await Promise.all(folders.map(candidates))).flat(), ...extraFiles])) {
     // Whatever cannot be read as state or a plan only has a similar name.
-    const usage = await stat(file)
-      .then(async (entry) => (entry.isFile() ? usageOf(await readStateFile(file), key, current) : undefined))
+    const leftover = await stat(file)
+      .then(async (entry) => {
+        const parsed = entry.isFile() ? await readStateFile(file) : undefined;
+        return parsed && { file, ...usageOf(parsed, key, current), advice: adviceFor(file, parsed.kind) };
+      })
       .catch(() => undefined);
-    if (usage && usage.status !== "current") found.push({ file, ...usage });
+    if (leftover && leftover.status !== "current") found.push(leftover);
   }
   return found;
 }

@@ -6,14 +6,16 @@ import { CommandError } from "./errors.js";
 import { isHostProgram } from "./host-command.js";
 import { identifyHost, isAtLeast } from "./hosts.js";
 
-const refusal =
-  "Terraform ignores TF_ENCRYPTION and would write plaintext state. Use OpenTofu, or add --state to encrypt Terraform's state.";
+export const refusals = {
+ terraform: "Terraform ignores TF_ENCRYPTION and would write plaintext state. Use OpenTofu, or add --state to encrypt Terraform's state.",
+ terragrunt: "--state holds one state, so Terragrunt units would share it and destroy the resources of each other. Run Terragrunt with OpenTofu, without --state.",
+};
 
 export async function requireOpenTofu(program: string): Promise<void> {
   const host = await identifyHost(program);
   if (!host)
     throw new CommandError(`${quoted(program)} is missing, or is not OpenTofu. Install OpenTofu 1.10 or newer.`);
-  if (host.product === "Terraform") throw new CommandError(refusal);
+  if (host.product === "Terraform") throw new CommandError(refusals.terraform);
   if (!isAtLeast(host, "1.10"))
     throw new CommandError(`OpenTofu ${host.version} has no external key providers. Upgrade to 1.10 or newer.`);
 }
@@ -29,11 +31,11 @@ export async function refuseTerraform([program = "", ...args]: string[]): Promis
   if (named && isHostProgram(named)) await requireOpenTofu(named);
 }
 
-/** Gives `work` a PATH on which `terraform` refuses to run, for scripts and for Terragrunt's own choice of host. */
-export async function withTerraformBlocked<T>(work: (path: string) => Promise<T>): Promise<T> {
+/** Gives `work` a PATH on which a program refuses to run, since a script may call it. */
+export async function withBlocked<T>(program: keyof typeof refusals, work: (path: string) => Promise<T>): Promise<T> {
   const folder = await mkdtemp(join(tmpdir(), "credhub-tf-"));
   try {
-    await writeFile(join(folder, "terraform"), `#!/bin/sh\necho "credhub-tf: ${refusal}" >&2\nexit 1\n`, {
+    await writeFile(join(folder, program), `#!/bin/sh\necho "credhub-tf: ${refusals[program]}" >&2\nexit 1\n`, {
       mode: 0o755,
     });
     return await work(`${folder}${delimiter}${process.env.PATH ?? ""}`);

@@ -6,7 +6,7 @@ import type { Keyring } from "../encryption/keyring.js";
 import { versionOf } from "../encryption/metadata.js";
 import { printable } from "../secrets/text.js";
 import { initialisedBackend } from "./host-command.js";
-import { about } from "./input.js";
+import { about, withoutCredentials } from "./input.js";
 import { type KeyOptions, type MigrationOptions, withKeyring, withMigrationOptions } from "./key-options.js";
 import { findLeftovers } from "./leftovers.js";
 import { example, printJson } from "./output.js";
@@ -41,7 +41,7 @@ async function rekey(sources: string[], options: Options, keyring: Keyring): Pro
   const leftovers = options.toPlaintext ? [] : await findLeftovers(folders, [], keyring.primary, current);
   const version = options.toPlaintext ? null : versionOf(current.metadata);
   if (options.json) return printJson({ key: keyring.primary.name, version, leftovers });
-  const subject = sources.length > 0 ? sources.join(", ") : "The stored state";
+  const subject = sources.length > 0 ? sources.map(withoutCredentials).join(", ") : "The stored state";
   console.log(
     printable(
       version
@@ -49,10 +49,10 @@ async function rekey(sources: string[], options: Options, keyring: Keyring): Pro
         : `${subject}: now in plaintext.`,
     ),
   );
-  for (const { file, status, version: used } of leftovers) {
+  for (const { file, status, version: used, advice } of leftovers) {
     console.log(
       printable(
-        `Left as it is: ${file} (${status}${used ? `, version ${used}` : ""}). Delete it, or name it to this command.`,
+        `Left as it is: ${file} (${status}${used ? `, version ${used}` : ""}). ${advice}`,
       ),
     );
   }

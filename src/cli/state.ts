@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { EncryptionError } from "../encryption/errors.js";
 import { versionOf } from "../encryption/metadata.js";
-import { isJsonObject, JsonError, type JsonObject, parseJson, stringifyJson } from "../secrets/json.js";
+import { isJsonObject, JsonError, type JsonObject, parseLargeJson, stringifyJson } from "../secrets/json.js";
 import { printable } from "../secrets/text.js";
 import { about, plaintextOf, readStateFile } from "./input.js";
 import { type KeyOptions, withKeyOptions } from "./key-options.js";
@@ -71,7 +71,7 @@ async function outputs(source: string, options: KeyOptions): Promise<void> {
 
 function outputsIn(state: Buffer): JsonObject {
   try {
-    const document = parseJson(state.toString(), 300);
+    const document = parseLargeJson(state.toString(), 300);
     const stored = isJsonObject(document) ? document.outputs : undefined;
     const entries = Object.entries(isJsonObject(stored) ? stored : {});
     return Object.fromEntries(

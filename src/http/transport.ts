@@ -24,6 +24,8 @@ export interface Request extends Message {
   beforeRepeat?: (() => Promise<Reply | undefined>) | undefined;
   /** Marks a reply that a repeat would not change, whatever its status. */
   isFinal?: (reply: Reply) => boolean;
+  /** Overrides the transport's own limit. */
+  maxReplyBytes?: number | undefined;
   /** Follows a 307 to another https origin, credentials included, as Vault's standby nodes need. */
   followsStandby?: boolean;
 }
@@ -104,7 +106,8 @@ export class Transport {
   }
 
   async #attempt(request: Request, milliseconds: number): Promise<Outcome> {
-    const { maxReplyBytes = defaultMaxReplyBytes, trace } = this.#settings;
+    const { trace } = this.#settings;
+    const maxReplyBytes = request.maxReplyBytes ?? this.#settings.maxReplyBytes ?? defaultMaxReplyBytes;
     const { signal } = this.#lifetime;
     const started = performance.now();
     let { url } = request;

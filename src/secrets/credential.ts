@@ -4,6 +4,8 @@ import type { Plaintext } from "./plaintext.js";
 export const credentialTypes = ["value", "password", "user", "json", "certificate", "rsa", "ssh"] as const;
 export type CredentialType = (typeof credentialTypes)[number];
 
+export const maxSecretBytes = 2 * 2 ** 20;
+
 /** A typed value in CredHub's shape: a string for `value` and `password`, otherwise a document. */
 export interface Credential {
   readonly type: CredentialType;

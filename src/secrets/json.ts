@@ -13,6 +13,8 @@ export const maxJsonDepth = 100;
 /** Its message never quotes the text, which may be a secret. */
 export class JsonError extends Error {}
 
+const tooDeep = () => new JsonError(`is nested more than ${maxJsonDepth} levels deep`);
+
 export function isJsonObject(value: Json | undefined): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber);
 }
@@ -24,7 +26,6 @@ export function parseNumber(text: string): number | ExactNumber {
 
 /** Parses without rounding. `envelopeDepth` is the nesting that a server's reply adds around a secret. */
 export function parseJson(text: string, envelopeDepth = 0): Json {
-  const tooDeep = () => new JsonError(`is nested more than ${maxJsonDepth} levels deep`);
   let value: Json;
   try {
     // The library types its result as unknown; with this number parser it can only build a Json.
@@ -35,6 +36,22 @@ export function parseJson(text: string, envelopeDepth = 0): Json {
     const position = /at position (\d+)$/.exec(message)?.[1];
     const fault = message.startsWith("Duplicate key") ? "repeats a key" : "is not valid JSON";
     throw new JsonError(position ? `${fault} (at character ${Number(position) + 1})` : fault);
+  }
+  if (exceedsDepth(value, maxJsonDepth + envelopeDepth)) throw tooDeep();
+  return value;
+}
+
+// Fifteen digits always survive a double. A match inside a string only costs time.
+const mayBeRounded = /(?:^|[:,[])\s*-?(?:[\d.]{16}|[\d.]+[eE][+-]?\d{3})/;
+
+/** For text that a program wrote, which can be large: the exact parser takes some 30 bytes for each character of a string. */
+export function parseLargeJson(text: string, envelopeDepth: number): Json {
+  if (mayBeRounded.test(text)) return parseJson(text, envelopeDepth);
+  let value: Json;
+  try {
+    value = JSON.parse(text);
+  } catch {
+    throw new JsonError("is not valid JSON");
   }
   if (exceedsDepth(value, maxJsonDepth + envelopeDepth)) throw tooDeep();
   return value;

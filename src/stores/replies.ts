@@ -1,11 +1,14 @@
 import * as v from "valibot";
 import { HttpError } from "../http/errors.js";
 import type { Reply } from "../http/exchange.js";
-import { type Json, JsonError, parseJson } from "../secrets/json.js";
+import { type Json, JsonError, parseLargeJson } from "../secrets/json.js";
 import { StoreError } from "./errors.js";
 
 /** Any JSON value. Replies come from parseJson, so there is nothing more to check. */
 export const anyJson = v.custom<Json>((value) => value !== undefined);
+
+/** For a reply about one secret. Listings and histories may be as large as the transport allows. */
+export const maxSecretReplyBytes = 8 * 2 ** 20;
 
 const envelopeDepth = 3;
 
@@ -17,7 +20,7 @@ export function parseReply<S extends v.GenericSchema>(schema: S, reply: Reply, s
     );
   let json: Json;
   try {
-    json = parseJson(reply.body.toString(), envelopeDepth);
+    json = parseLargeJson(reply.body.toString(), envelopeDepth);
   } catch (error) {
     throw error instanceof JsonError ? wrong(error.message) : error;
   }
@@ -89,7 +92,7 @@ export function connectionError(error: unknown, names: SettingNames): unknown {
     case "too_large":
       return new StoreError(
         "bad_reply",
-        `The reply from ${server} is larger than the limit of ${reason}. Ask for fewer versions or a narrower path.`,
+        `The reply from ${server} is larger than the limit of ${reason}. Ask for fewer versions or a narrower path, or store less in the secret.`,
       );
     case "bad_request":
       return new StoreError(

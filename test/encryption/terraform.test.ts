@@ -155,6 +155,26 @@ test("a wrong key, a damaged file and a missing one are never taken for no state
   t.regex((await attempt(apply)).stderr, /has settings of its own/);
 });
 
+test("set-ups that would share a state, skip the backend or start from nothing are refused", async (t) => {
+  const { ws, attempt } = await prepare(t, "file", { init: false });
+  for (const command of [["terragrunt", "apply"], ["sh", "-c", "terragrunt apply"]]) {
+    t.regex((await ws.tryOurs("exec", ["--state", "s", "--", ...command])).stderr, /Terragrunt units would share it/);
+  }
+  t.regex((await attempt(["init"], ["--from-plaintext"])).stderr, /no plaintext state to take over/);
+  t.regex((await attempt(["init"])).stderr, /no state at "prod.tfstate" yet/);
+  ws.write("backend_override.tf", 'terraform {\n  backend "local" {}\n}');
+  t.regex((await attempt(["init", "-reconfigure"])).stderr, /or another one too/);
+});
+
+test("a token in a state's URL is never printed", async (t) => {
+  const { ws, source, terraform } = await prepare(t, "url");
+  await terraform(apply);
+  const env = { TF_HTTP_ADDRESS: "" };
+  for (const words of ["state rekey", "key status"]) {
+    t.notRegex((await ws.ours(words, [`${source}?token=hunter2`], { env })).output, /hunter2/);
+  }
+});
+
 test("an upstream 500 is reported, changes nothing, and errored.tfstate goes back", async (t) => {
   const { ws, server, attempt, terraform, stored } = await prepare(t, "url");
   await terraform(apply);

@@ -1,7 +1,7 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "ava";
-import { cliPath } from "../../scripts/paths.js";
+import { cliPath, toolsBin } from "../../scripts/paths.js";
 import { encryptedWorkspace, keyKinds } from "../support/encryption.js";
 import { cli, run, succeeded, temporaryFolder } from "../support/process.js";
 import { stateServer } from "../support/state-server.js";
@@ -49,9 +49,10 @@ async function keyPerUnit(key) {
     await succeeded(cli(["key", "init", "--name", `${key.root}/${unit}`], { env: key.environment }));
 }
 
-test("exec gives a cold dependency's real outputs", async (t) => {
+test("exec gives a cold dependency's real outputs, even where terraform_binary names Terraform", async (t) => {
   const key = await keyKinds.transit(t);
-  const { coldPlan, inUnit } = await units(t, key);
+  const { ws, coldPlan, inUnit } = await units(t, key);
+  ws.write("b/terragrunt.hcl", `${ws.read("b/terragrunt.hcl")}terraform_binary = "${join(toolsBin, "terraform")}"\n`);
   await coldPlan((unit, args) => cli(["exec", ...key.flags, "--", "terragrunt", ...args], inUnit(unit)));
 });
 

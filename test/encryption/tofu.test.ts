@@ -55,6 +55,7 @@ for (const backend of ["local", "http"]) {
       result.leftovers.find(({ file }) => file === "old.plan"),
       { status: "behind" },
     );
+    t.regex((await ws.tryOurs("key status", ["old.plan"])).stdout, /old.plan +- +unreadable/);
     await ws.exec(noChanges);
     t.regex((await ws.tryExec(["show", "old.plan"])).text, /Version 1 .* was destroyed/);
   });
@@ -70,11 +71,13 @@ for (const backend of ["local", "http"]) {
     await ws.must(["init"]);
     await ws.apply();
     ws.write("terraform.tfstate.1.backup", stored());
+    ws.write("terraform.tfstate.d/prod/terraform.tfstate", stored());
     t.is((await ws.tryExec(noChanges)).status, 1);
 
     const { stdout } = await ws.ours("state rekey", ["--from-plaintext"]);
     t.true(isEncrypted(stored()));
-    t.regex(stdout, /Left as it is: terraform.tfstate.1.backup \(plaintext\)/);
+    t.regex(stdout, /Left as it is: terraform.tfstate.1.backup \(plaintext\). Delete it/);
+    t.regex(stdout, /prod.terraform.tfstate \(plaintext\).* do not delete it/);
     await ws.exec(noChanges);
 
     await ws.ours("state rekey", ["--to-plaintext"]);

@@ -2,7 +2,7 @@ import { DiagnosticError, type Diagnostics } from "../../framework/diagnostics.j
 import { isEmpty } from "../../framework/plan-rules.js";
 import { attribute, type Config, isKnown, type Pending } from "../../framework/schema.js";
 import { unknown } from "../../framework/values.js";
-import { type Credential, type CredentialType, credentialTypes } from "../../secrets/credential.js";
+import { type Credential, type CredentialType, credentialTypes, maxSecretBytes } from "../../secrets/credential.js";
 import { exceedsDepth, isJsonObject, type Json, JsonError, maxJsonDepth, parseJson } from "../../secrets/json.js";
 import { Plaintext } from "../../secrets/plaintext.js";
 import { toJson } from "../dynamic-json.js";
@@ -62,7 +62,11 @@ export function validateInput(config: Pending<Input>, report: Diagnostics): void
 export function credentialOf(input: Input): Credential {
   const type = typeOf(input);
   const name = inputs.find((candidate) => !isEmpty(input[candidate])) ?? "data_value_wo";
-  const value = name.startsWith("data_json") ? documentIn(name, toJson(input[name])) : toJson(input[name]);
+  const given = toJson(input[name]);
+  if (Buffer.byteLength(typeof given === "string" ? given : JSON.stringify(given)) > maxSecretBytes) {
+    throw new DiagnosticError("The value is too large", `A secret can have at most ${maxSecretBytes / 2 ** 20} MiB, and the store may allow less. Store the data elsewhere, and its key here.`, [name]);
+  }
+  const value = name.startsWith("data_json") ? documentIn(name, given) : given;
   const isText = type === "value" || type === "password";
   const fits = isText
     ? typeof value === "string"

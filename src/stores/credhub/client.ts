@@ -4,7 +4,7 @@ import { type Request, Transport } from "../../http/transport.js";
 import { type Json, stringifyJson } from "../../secrets/json.js";
 import { parseCertificates } from "../../secrets/public-parts.js";
 import type { Lifetime } from "../factory.js";
-import { connectionError, parseReply } from "../replies.js";
+import { connectionError, maxSecretReplyBytes, parseReply } from "../replies.js";
 import type { Session } from "../session.js";
 import type { Identity } from "../store.js";
 import { failure } from "./failures.js";
@@ -73,6 +73,7 @@ export class CredhubClient {
       method,
       url: new URL(query ? `${path}?${new URLSearchParams(query)}` : path, origin),
       body: body === undefined ? undefined : stringifyJson(body),
+      maxReplyBytes: query && !query.current ? undefined : maxSecretReplyBytes,
       isFinal: (reply) => reply.body.includes("read only mode"),
       async beforeRepeat() {
         const landed = await readBack?.();

@@ -5,7 +5,7 @@ import { type Json, stringifyJson } from "../../secrets/json.js";
 import type { Plaintext } from "../../secrets/plaintext.js";
 import { StoreError } from "../errors.js";
 import type { Lifetime } from "../factory.js";
-import { connectionError } from "../replies.js";
+import { connectionError, maxSecretReplyBytes } from "../replies.js";
 import { isPermanent } from "./failures.js";
 import type { VaultSettings } from "./settings.js";
 
@@ -58,6 +58,7 @@ export function createApi(
       beforeRepeat,
       isFinal: isPermanent,
       followsStandby: true,
+ maxReplyBytes: call.path.includes("data") ? maxSecretReplyBytes : undefined,
     });
     // Always a success to node-vault, which would drop an error's headers, and ignore errors on any path holding "sys/health".
     return { statusCode: 200, body: reply };

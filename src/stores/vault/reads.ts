@@ -125,7 +125,7 @@ export function vaultReads(
       if (!isNumber && versionInfo(location.name, wanted.version, entry.metadata.created_time).id !== id) {
         throw new StoreError(
           "not_found",
-          `Version ${wanted.version} of ${quoted(location.name)} is not the one that this id names: the secret was deleted and written again. Plan again.`,
+          `Version ${wanted.version} of ${quoted(location.name)} is not the one that this id names: the secret was deleted and written again. That version is gone.`,
         );
       }
       return live(location, entry);

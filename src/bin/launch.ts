@@ -1,0 +1,65 @@
+// Starts a bundle, from V8's code cache where there is one. It is built by itself, and imports nothing of ours.
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { Script } from "node:vm";
+
+/** Set by the build: the bundle's first file, and those that are worth caching. Each name holds a hash of its contents. */
+declare const BUNDLE: { main: string; hot: string[] };
+
+// Beside the program's folder, not in it: a lock file hashes that folder, and a cache differs between machines.
+const cacheFolder = join(__dirname, "..", ".code-cache", basename(__dirname));
+
+/** A cache is code, so it counts only if nobody but the program's owner could have written it. */
+function isCacheTrusted(): boolean {
+  const owner = statSync(__filename).uid;
+  return [join(cacheFolder, ".."), cacheFolder].every((folder) => {
+    const found = statSync(folder, { throwIfNoEntry: false });
+    return found?.uid === owner && (found.mode & 0o022) === 0;
+  });
+}
+
+function compile(name: string, cachedData?: Buffer): Script {
+  const filename = join(__dirname, name);
+  return new Script(`(function(exports,require,module,__dirname){${readFileSync(filename, "utf8")}\n})`, { filename, cachedData });
+}
+
+function run(): void {
+  let cached: string[] = [];
+  try {
+    if (isCacheTrusted()) cached = readdirSync(cacheFolder);
+  } catch {
+    // A cache that cannot be read is only a slower start.
+  }
+  const modules = new Map<string, { exports: unknown }>();
+  const load = (specifier: string): unknown => {
+    if (!specifier.startsWith("./")) return require(specifier);
+    const name = specifier.slice(2);
+    const known = modules.get(name);
+    if (known) return known.exports;
+    const module = { exports: {} };
+    modules.set(name, module);
+    // V8 itself rejects a cache from another version of Node.
+    const cachedData = cached.includes(name) ? readFileSync(join(cacheFolder, name)) : undefined;
+    compile(name, cachedData).runInThisContext()(module.exports, load, module, __dirname);
+    return module.exports;
+  };
+  load(`./${BUNDLE.main}`);
+}
+
+/** Compiles without running, so the cache can hold no secret. */
+function writeCache(): void {
+  const { setFlagsFromString }: typeof import("node:v8") = require("node:v8");
+  rmSync(cacheFolder, { recursive: true, force: true });
+  mkdirSync(cacheFolder, { recursive: true, mode: 0o755 });
+  for (const name of BUNDLE.hot) {
+    setFlagsFromString("--no-lazy");
+    const script = compile(name);
+    // The cache records the flags, which must be those of an ordinary start.
+    setFlagsFromString("--lazy");
+    writeFileSync(join(cacheFolder, `${name}.tmp`), script.createCachedData(), { mode: 0o644, flush: true });
+    renameSync(join(cacheFolder, `${name}.tmp`), join(cacheFolder, name));
+  }
+}
+
+if (process.argv[2] === "--write-code-cache") writeCache();
+else run();
