@@ -9,13 +9,22 @@ export async function largeState({ cwd: parent, env }: Place) {
   const place = { cwd: join(parent, "large-state"), env };
   mkdirSync(place.cwd);
   writeFileSync(join(place.cwd, "filler"), "x".repeat(50_000_000));
-  const hcl = 'terraform {\n backend "http" {}\n}\nvariable "run" {}\noutput "run" { value = var.run }\noutput "filler" {\n value = file("filler")\n sensitive = true\n}';
+  const hcl =
+    'terraform {\n backend "http" {}\n}\nvariable "run" {}\noutput "run" { value = var.run }\noutput "filler" {\n value = file("filler")\n sensitive = true\n}';
   writeFileSync(join(place.cwd, "main.tf"), hcl);
   const terraform = (...args: string[]) =>
-    measure(process.execPath, [cliPath, "exec", "--name", keyName, "--state", "large.tfstate", "--", join(toolsBin, "terraform"), ...args], place, "itself");
+    measure(
+      process.execPath,
+      [cliPath, "exec", "--name", keyName, "--state", "large.tfstate", "--", join(toolsBin, "terraform"), ...args],
+      place,
+      "itself",
+    );
 
   await terraform("init");
   await terraform("apply", "-auto-approve", "-var=run=1");
   const { megabytes } = await terraform("apply", "-auto-approve", "-var=run=2");
-  return { stateMegabytes: Math.round((statSync(join(place.cwd, "large.tfstate")).size * 0.75) / 1e6), peakMegabytes: Math.round(megabytes) };
+  return {
+    stateMegabytes: Math.round((statSync(join(place.cwd, "large.tfstate")).size * 0.75) / 1e6),
+    peakMegabytes: Math.round(megabytes),
+  };
 }

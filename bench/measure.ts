@@ -23,11 +23,14 @@ const procFile = (path: string) => {
 };
 
 /** The kernel's high-water mark of resident memory, in MB. Linux only. */
-export const peakMegabytes = (pid: string | number) => Number(/VmHWM:\s+(\d+)/.exec(procFile(`${pid}/status`))?.[1] ?? 0) * 1024e-6;
+export const peakMegabytes = (pid: string | number) =>
+  Number(/VmHWM:\s+(\d+)/.exec(procFile(`${pid}/status`))?.[1] ?? 0) * 1024e-6;
 
 function childrenOf(pid: number | undefined): string[] {
   try {
-    return readdirSync(`/proc/${pid}/task`).flatMap((task) => procFile(`${pid}/task/${task}/children`).split(" ").filter(Boolean));
+    return readdirSync(`/proc/${pid}/task`).flatMap((task) =>
+      procFile(`${pid}/task/${task}/children`).split(" ").filter(Boolean),
+    );
   } catch {
     return [];
   }
@@ -40,7 +43,8 @@ export async function measure(program: string, args: string[], place: Place, wat
   let megabytes = 0;
   const sample = () => {
     // A child that has not yet become the plugin still shows its parent's memory.
-    const plugins = () => childrenOf(child.pid).filter((pid) => procFile(`${pid}/cmdline`).includes("terraform-provider"));
+    const plugins = () =>
+      childrenOf(child.pid).filter((pid) => procFile(`${pid}/cmdline`).includes("terraform-provider"));
     megabytes = Math.max(megabytes, ...(watch === "itself" ? [child.pid ?? 0] : plugins()).map(peakMegabytes));
   };
   const timer = watch && setInterval(sample, 5);
@@ -50,4 +54,5 @@ export async function measure(program: string, args: string[], place: Place, wat
   return { seconds: (performance.now() - started) / 1000, megabytes };
 }
 
-export const tofu = (args: string[], place: Place, watch?: "plugins") => measure(join(toolsBin, "tofu"), args, place, watch);
+export const tofu = (args: string[], place: Place, watch?: "plugins") =>
+  measure(join(toolsBin, "tofu"), args, place, watch);

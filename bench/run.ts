@@ -6,6 +6,7 @@ import { rootCertificates } from "node:tls";
 import { cliPath, toolsBin } from "../scripts/paths.js";
 import { largeState } from "./large-state.js";
 import { measure, median, type Place, tofu } from "./measure.js";
+import { benchmarkScan } from "./scan.js";
 import { folders, keyName, type Scenario, type Side, scenarios } from "./scenarios.js";
 import { countingProxy, startVault } from "./vault.js";
 
@@ -13,7 +14,12 @@ const wanted = new RegExp(process.argv[2] ?? "");
 const home = mkdtempSync(join(tmpdir(), "credhub-tf-bench-"));
 process.on("exit", () => rmSync(home, { recursive: true, force: true }));
 const vault = await startVault(home);
-const env = { PATH: `${dirname(process.execPath)}:/usr/bin:/bin`, HOME: home, CHECKPOINT_DISABLE: "1", ...vault.variables };
+const env = {
+  PATH: `${dirname(process.execPath)}:/usr/bin:/bin`,
+  HOME: home,
+  CHECKPOINT_DISABLE: "1",
+  ...vault.variables,
+};
 const base: Place = { cwd: home, env };
 let runs = 0;
 
@@ -21,7 +27,10 @@ async function prepare({ hcl, needsState }: Side, { creates, withExtraCaCerts }:
   const cwd = join(home, `side-${runs++}`);
   mkdirSync(cwd);
   writeFileSync(join(cwd, "main.tf"), hcl);
-  await tofu(["init", `-plugin-dir=${join(home, "mirror")}`, `-plugin-dir=${join(toolsBin, "vault-provider")}`], { cwd, env });
+  await tofu(["init", `-plugin-dir=${join(home, "mirror")}`, `-plugin-dir=${join(toolsBin, "vault-provider")}`], {
+    cwd,
+    env,
+  });
   if (needsState) await tofu(["apply", "-auto-approve"], { cwd, env });
   const extra = withExtraCaCerts ? { NODE_EXTRA_CA_CERTS: join(home, "roots.pem") } : {};
   return (VAULT_ADDR: string, watch?: "plugins") => {
@@ -40,15 +49,17 @@ async function compare(scenario: Scenario): Promise<string[]> {
     Object.assign(proxy.counts, { requests: 0, connections: 0 });
     // This run also warms the file cache.
     const { megabytes } = await run(proxy.url, "plugins");
-    sides.push({ run, megabytes, ...proxy.counts, seconds: new Array<number>() });
+    sides.push({ run, megabytes, ...proxy.counts, seconds: [] as number[] });
   }
   for (let pair = 0; pair < pairs; pair++) {
-    for (const side of pair % 2 ? sides.toReversed() : sides) side.seconds.push((await side.run(delayMilliseconds ? proxy.url : env.VAULT_ADDR)).seconds);
+    for (const side of pair % 2 ? sides.toReversed() : sides)
+      side.seconds.push((await side.run(delayMilliseconds ? proxy.url : env.VAULT_ADDR)).seconds);
   }
   proxy.close();
   const [ours, theirs] = sides;
   const ratio = median(ours?.seconds.map((seconds, pair) => seconds / (theirs?.seconds[pair] ?? Number.NaN)) ?? []);
-  const both = (pick: (side: NonNullable<typeof ours>) => string | number) => [ours, theirs].map((side) => (side && pick(side)) || "-").join(" / ");
+  const both = (pick: (side: NonNullable<typeof ours>) => string | number) =>
+    [ours, theirs].map((side) => (side && pick(side)) || "-").join(" / ");
   return [
     scenario.name,
     String(pairs),
@@ -66,9 +77,12 @@ await measure(process.execPath, [cliPath, "key", "init", "--name", keyName], bas
 for (const [folder, count] of Object.entries(folders)) await vault.fill(folder, count);
 
 const row = (cells: string[]) => console.log(`| ${cells.join(" | ")} |`);
-console.log(`Node ${process.version}, ${cpus().length} cores of ${cpus()[0]?.model}. Each cell is ours / the other side.\n`);
+console.log(
+  `Node ${process.version}, ${cpus().length} cores of ${cpus()[0]?.model}. Each cell is ours / the other side.\n`,
+);
 row(["Work", "Pairs", "Ratio", "Seconds", "Requests", "Connections", "Plugin's peak MB"]);
 row(new Array(7).fill("---"));
 for (const scenario of scenarios(cliPath)) if (wanted.test(scenario.name)) row(await compare(scenario));
 if (wanted.test("large state")) console.log("\nlarge state", await largeState(base));
+if (wanted.test("scan")) console.log("\nscan", await benchmarkScan());
 process.exit();

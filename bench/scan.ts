@@ -105,5 +105,3 @@ export async function benchmarkScan() {
   const full = await measureScan(5000, 50);
   return { half, full, timeRatio: Number((full.seconds / half.seconds).toFixed(2)) };
 }
-
-if (process.argv[1] === import.meta.filename) console.log(JSON.stringify(await benchmarkScan(), null, 2));

@@ -41,16 +41,39 @@ ${hcl}`,
   needsState,
 });
 
-const block = (header: string, count: number, ...lines: string[]) => `${header} "it" {\n count = ${count}\n ${lines.join("\n ")}\n}\n`;
+const block = (header: string, count: number, ...lines: string[]) =>
+  `${header} "it" {\n count = ${count}\n ${lines.join("\n ")}\n}\n`;
 const ourReads = (count: number) => block('data "credhub_value"', count, 'name = "/secret/large/${count.index}"');
-const peerReads = (count: number, mode = "data") => block(`${mode} "vault_kv_secret_v2"`, count, 'mount = "secret"', 'name = "large/${count.index}"');
-const reads = (name: string, count: number, pairs: number): Scenario => ({ name, pairs, ours: credhub(ourReads(count)), theirs: peer(peerReads(count)) });
+const peerReads = (count: number, mode = "data") =>
+  block(`${mode} "vault_kv_secret_v2"`, count, 'mount = "secret"', 'name = "large/${count.index}"');
+const reads = (name: string, count: number, pairs: number): Scenario => ({
+  name,
+  pairs,
+  ours: credhub(ourReads(count)),
+  theirs: peer(peerReads(count)),
+});
 const bulk = (folder: keyof typeof folders) => credhub(`data "credhub_secrets" "it" { path = "/secret/${folder}" }`);
 
 const writes = (folder: string, needsState: boolean) => ({
-  ours: credhub(block('resource "credhub_generic"', 200, `name = "/secret/ours-${folder}-\${var.run}/\${count.index}"`, 'type = "value"', 'data_value_wo = "x"'), needsState),
+  ours: credhub(
+    block(
+      'resource "credhub_generic"',
+      200,
+      `name = "/secret/ours-${folder}-\${var.run}/\${count.index}"`,
+      'type = "value"',
+      'data_value_wo = "x"',
+    ),
+    needsState,
+  ),
   theirs: peer(
-    block('resource "vault_kv_secret_v2"', 200, 'mount = "secret"', `name = "theirs-${folder}-\${var.run}/\${count.index}"`, 'data_json_wo = jsonencode({ value = "x" })', "data_json_wo_version = 1"),
+    block(
+      'resource "vault_kv_secret_v2"',
+      200,
+      'mount = "secret"',
+      `name = "theirs-${folder}-\${var.run}/\${count.index}"`,
+      'data_json_wo = jsonencode({ value = "x" })',
+      "data_json_wo_version = 1",
+    ),
     needsState,
   ),
 });
@@ -75,11 +98,19 @@ export const scenarios = (cliPath: string): Scenario[] => [
   { ...reads("1 secret, NODE_EXTRA_CA_CERTS set", 1, 11), withExtraCaCerts: true },
   reads("200 data sources", 200, 7),
   reads("2,000 data sources", 2000, 3),
-  { name: "1,000 in bulk, 50 ms added", pairs: 3, delayMilliseconds: 50, ours: bulk("small"), theirs: peer(peerReads(1000)) },
+  {
+    name: "1,000 in bulk, 50 ms added",
+    pairs: 3,
+    delayMilliseconds: 50,
+    ours: bulk("small"),
+    theirs: peer(peerReads(1000)),
+  },
   {
     name: "200 data sources with ephemerals",
     pairs: 3,
-    ours: credhub(ourReads(200) + block('ephemeral "credhub_value"', 200, "cred_id = data.credhub_value.it[count.index].id")),
+    ours: credhub(
+      ourReads(200) + block('ephemeral "credhub_value"', 200, "cred_id = data.credhub_value.it[count.index].id"),
+    ),
     theirs: peer(peerReads(200) + peerReads(200, "ephemeral")),
   },
   { name: "create 200 write-only", pairs: 3, creates: true, ...writes("created", false) },

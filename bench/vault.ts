@@ -19,13 +19,24 @@ export async function startVault(home: string) {
   const placeholder = createServer();
   const address = await listen(placeholder);
   await once(placeholder.close(), "close");
-  const args = ["server", "-dev", "-dev-no-store-token", `-dev-root-token-id=${token}`, `-dev-listen-address=${address}`, "-log-level=error"];
+  const args = [
+    "server",
+    "-dev",
+    "-dev-no-store-token",
+    `-dev-root-token-id=${token}`,
+    `-dev-listen-address=${address}`,
+    "-log-level=error",
+  ];
   const child = spawn(join(toolsBin, "vault"), args, { env: { HOME: home }, stdio: "ignore" });
   process.on("exit", () => child.kill("SIGKILL"));
 
   const url = `http://${address}`;
   const put = (name: string) =>
-    fetch(`${url}/v1/secret/data/${name}`, { method: "POST", headers: { "x-vault-token": token }, body: JSON.stringify({ data: { value: `value-of-${name}` } }) });
+    fetch(`${url}/v1/secret/data/${name}`, {
+      method: "POST",
+      headers: { "x-vault-token": token },
+      body: JSON.stringify({ data: { value: `value-of-${name}` } }),
+    });
   for (let tries = 0; !(await put("ready").catch(() => undefined))?.ok; tries++) {
     if (tries === 300) throw new Error("Vault did not start.");
     await sleep(100);
@@ -33,7 +44,9 @@ export async function startVault(home: string) {
   return {
     variables: { VAULT_ADDR: url, VAULT_TOKEN: token },
     fill: (folder: string, count: number) =>
-      pMap(Array.from({ length: count }), async (_, index) => (await put(`${folder}/${index}`)).text(), { concurrency: 8 }),
+      pMap(Array.from({ length: count }), async (_, index) => (await put(`${folder}/${index}`)).text(), {
+        concurrency: 8,
+      }),
   };
 }
 
@@ -44,9 +57,13 @@ export async function countingProxy(upstream: string, delayMilliseconds: number)
   const server = createServer(async (incoming, response) => {
     counts.requests++;
     if (delayMilliseconds > 0) await sleep(delayMilliseconds);
-    const forwarded = request(upstream + incoming.url, { method: incoming.method, headers: incoming.headers, agent }, (reply) => {
-      reply.pipe(response.writeHead(reply.statusCode ?? 502, reply.headers));
-    });
+    const forwarded = request(
+      upstream + incoming.url,
+      { method: incoming.method, headers: incoming.headers, agent },
+      (reply) => {
+        reply.pipe(response.writeHead(reply.statusCode ?? 502, reply.headers));
+      },
+    );
     incoming.pipe(forwarded.on("error", () => response.destroy()));
   }).on("connection", () => counts.connections++);
   const url = `http://${await listen(server)}`;

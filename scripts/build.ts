@@ -17,8 +17,12 @@ function generateMessages(): void {
 
 /** The files of an ordinary run, the entry first. */
 function hotFiles({ outputs }: Metafile): string[] {
-  const startingAt = (pattern: RegExp) => Object.keys(outputs).filter((path) => pattern.test(outputs[path]?.entryPoint ?? ""));
-  const files = new Set([...startingAt(/^src\/bin\//), ...startingAt(/^src\/(stores\/(factory|\w+\/store)|encryption\/\w+)\.ts$/)]);
+  const startingAt = (pattern: RegExp) =>
+    Object.keys(outputs).filter((path) => pattern.test(outputs[path]?.entryPoint ?? ""));
+  const files = new Set([
+    ...startingAt(/^src\/bin\//),
+    ...startingAt(/^src\/(stores\/(factory|\w+\/store)|encryption\/\w+)\.ts$/),
+  ]);
   for (const path of files) {
     for (const { kind, external, path: imported } of outputs[path]?.imports ?? []) {
       if (kind === "import-statement" && !external) files.add(imported);

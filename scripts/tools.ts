@@ -76,7 +76,8 @@ function fromConda(name: string, tool: Tool): string {
 
 mkdirSync(toolsBin, { recursive: true });
 mkdirSync(join(toolsFolder, "home"), { recursive: true });
-const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(tools).filter((name) => !tools[name]?.onRequest);
+const wanted =
+  process.argv.length > 2 ? process.argv.slice(2) : Object.keys(tools).filter((name) => !tools[name]?.onRequest);
 for (const name of wanted) {
   const tool = tools[name] ?? fail(`No such tool: ${name}`);
   const path = onPath(name).find((candidate) => isRecent(candidate, tool)) ?? fromConda(name, tool);

@@ -20,7 +20,10 @@ function isCacheTrusted(): boolean {
 
 function compile(name: string, cachedData?: Buffer): Script {
   const filename = join(__dirname, name);
-  return new Script(`(function(exports,require,module,__dirname){${readFileSync(filename, "utf8")}\n})`, { filename, cachedData });
+  return new Script(`(function(exports,require,module,__dirname){${readFileSync(filename, "utf8")}\n})`, {
+    filename,
+    cachedData,
+  });
 }
 
 function run(): void {

@@ -13,8 +13,8 @@ import { CommandError, explain } from "./errors.js";
 import { readHostCommand, requireEmptyHttpBackend } from "./host-command.js";
 import { about, shownSource } from "./input.js";
 import { type KeyOptions, type MigrationOptions, withKeyring } from "./key-options.js";
-import { refusals, withBlocked } from "./plaintext-guard.js";
 import { findLeftovers } from "./leftovers.js";
+import { refusals, withBlocked } from "./plaintext-guard.js";
 
 type Options = KeyOptions & MigrationOptions & { force?: boolean };
 
@@ -46,11 +46,12 @@ export async function execWithState(command: string[], source: string, options: 
         if (options.fromPlaintext) await takeOver(location, keyring, localState);
         // Read once now, so that a wrong key stops the run before it starts.
         if (await state.read()) return;
- if (await readLocalState(localState)) {
+        if (await readLocalState(localState)) {
           throw new CommandError(
-            `${quoted(localState)} holds a state, and --state holds none yet. Add --from-plaintext to take it over.`);
- }
- warn(`There is no state at ${shownSource(source)} yet, so a new one is started.`);
+            `${quoted(localState)} holds a state, and --state holds none yet. Add --from-plaintext to take it over.`,
+          );
+        }
+        warn(`There is no state at ${shownSource(source)} yet, so a new one is started.`);
       });
 
       const causes = new Set<string>();
@@ -61,11 +62,16 @@ export async function execWithState(command: string[], source: string, options: 
       };
       const backend = await serveState(state, { report, forceUnlockId: host.forceUnlockId });
       const inherited = Object.entries(process.env).filter(([name]) => !/^TF_HTTP_(?!RETRY)/.test(name));
-      const status = await withBlocked("terragrunt", (PATH) => runChild(command, { ...Object.fromEntries(inherited), ...backend.variables, PATH })).finally(
-        backend.close,
-      );
+      const status = await withBlocked("terragrunt", (PATH) =>
+        runChild(command, { ...Object.fromEntries(inherited), ...backend.variables, PATH }),
+      ).finally(backend.close);
 
-      for (const { file, status: kind, advice } of await findLeftovers([host.folder], host.plans, keyring.primary, dataKey)) {
+      for (const { file, status: kind, advice } of await findLeftovers(
+        [host.folder],
+        host.plans,
+        keyring.primary,
+        dataKey,
+      )) {
         if (kind === "plaintext") warn(`${quoted(file)} holds state in plaintext. ${advice}`);
       }
       return status;
@@ -83,7 +89,10 @@ async function takeOver(location: StateLocation, keyring: Keyring, localState: s
   const stored = await location.read();
   const local = stored ? undefined : await readLocalState(localState);
   if (stored && parseStateFile(stored).encrypted) return;
-  if (!stored && !local) throw new CommandError('There is no plaintext state to take over. With the old backend, run "terraform state pull > terraform.tfstate" first.');
+  if (!stored && !local)
+    throw new CommandError(
+      'There is no plaintext state to take over. With the old backend, run "terraform state pull > terraform.tfstate" first.',
+    );
   await rewrite(location, keyring, { fromPlaintext: true }, local);
   if (local) await rename(localState, `${localState}.${Date.now()}.backup`);
   warn("The plaintext state was taken over, and is now encrypted.");

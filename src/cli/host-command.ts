@@ -56,7 +56,9 @@ export async function requireEmptyHttpBackend({
   const body = /\bbackend"?\s*(?::\s*\{\s*)?"?http"?\s*:?\s*\{([^}]*)/.exec(source)?.[1];
   const initialised = isInit ? undefined : await initialisedBackend(folder);
   // An override file wins over the http block.
-  const hasOther = /^\s*(terraform\s*\{\s*)?(backend\s+"(?!http")\w+"|cloud)\s*\{/m.test(source) || (initialised && initialised.type !== "http");
+  const hasOther =
+    /^\s*(terraform\s*\{\s*)?(backend\s+"(?!http")\w+"|cloud)\s*\{/m.test(source) ||
+    (initialised && initialised.type !== "http");
   if (body === undefined || hasOther) {
     throw new CommandError(
       'The configuration has no http backend, or another one too, so its state would not be encrypted. Keep only backend "http" {}, and run init -reconfigure.',

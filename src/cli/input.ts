@@ -34,7 +34,8 @@ export async function readInput(source: string, limit = maxStateBytes): Promise<
 }
 
 /** A URL's query or user part may hold a token. */
-export const withoutCredentials = (source: string) => (isUrl(source) ? source.replace(/(?<=\/\/)[^/]*@|\?.*/g, "") : source);
+export const withoutCredentials = (source: string) =>
+  isUrl(source) ? source.replace(/(?<=\/\/)[^/]*@|\?.*/g, "") : source;
 export const shownSource = (source: string) => (source === "-" ? "Standard input" : quoted(withoutCredentials(source)));
 
 /** Puts the file's name in front of whatever goes wrong with it. */
@@ -43,9 +44,7 @@ export async function about<T>(source: string, work: () => Promise<T>): Promise<
     return await work();
   } catch (error) {
     if (!(error instanceof EncryptionError || error instanceof StoreError)) throw error;
-    throw new CommandError(
-      `${shownSource(source)}: ${error.message}`,
-    );
+    throw new CommandError(`${shownSource(source)}: ${error.message}`);
   }
 }
 

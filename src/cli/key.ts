@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import type { DataKey, StateKey } from "../encryption/key.js";
-import { explain } from "./errors.js";
 import { versionOf } from "../encryption/metadata.js";
 import { printable } from "../secrets/text.js";
+import { explain } from "./errors.js";
 import { about, readStateFile, withoutCredentials } from "./input.js";
 import { type KeyOptions, withKeyName, withKeyring } from "./key-options.js";
 import { metadataOf, usageOf } from "./key-usage.js";

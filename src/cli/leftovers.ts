@@ -15,7 +15,8 @@ async function candidates(folder: string): Promise<string[]> {
 
 function adviceFor(file: string, kind: "state" | "plan"): string {
   if (kind === "plan" || file.endsWith(".backup")) return "Delete it when you no longer need it.";
-  if (file.endsWith("errored.tfstate")) return 'It may be newer than the stored state: push it with "state push", and only then delete it.';
+  if (file.endsWith("errored.tfstate"))
+    return 'It may be newer than the stored state: push it with "state push", and only then delete it.';
   return "It may be the only copy of another state: encrypt it, do not delete it.";
 }
 

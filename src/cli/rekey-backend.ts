@@ -20,7 +20,9 @@ export async function rekeyBackend(options: KeyOptions & MigrationOptions & { to
     child.stdin.on("error", () => {}).end(input);
     const [output, errors] = await Promise.all([buffer(child.stdout), text(child.stderr), once(child, "close")]);
     if (child.exitCode === 0) return output;
-    const hint = errors.includes("Unencrypted method is forbidden") ? "\nThe module enforces encryption. Remove its encryption block first." : "";
+    const hint = errors.includes("Unencrypted method is forbidden")
+      ? "\nThe module enforces encryption. Remove its encryption block first."
+      : "";
     throw new CommandError(`Cannot ${step}: "tofu ${args.join(" ")}" failed.\n${errors.trim()}${hint}`);
   }
 
@@ -29,7 +31,9 @@ export async function rekeyBackend(options: KeyOptions & MigrationOptions & { to
   // Warnings come first on the same stream.
   const start = state.indexOf("{") === 0 ? 0 : state.indexOf("\n{") + 1;
   if (!state.includes("{"))
-    throw new CommandError("This folder's backend holds no state. Check the folder and the workspace. In a Terragrunt unit, put \"terragrunt exec --in-download-dir --\" before this command.");
+    throw new CommandError(
+      'This folder\'s backend holds no state. Check the folder and the workspace. In a Terragrunt unit, put "terragrunt exec --in-download-dir --" before this command.',
+    );
   await tofu("write the state", ["state", "push", "-"], configuration, withNextSerial(state.subarray(start)));
 
   // The key provider sees the stored metadata, so this confirms it on any backend.

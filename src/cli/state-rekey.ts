@@ -50,11 +50,7 @@ async function rekey(sources: string[], options: Options, keyring: Keyring): Pro
     ),
   );
   for (const { file, status, version: used, advice } of leftovers) {
-    console.log(
-      printable(
-        `Left as it is: ${file} (${status}${used ? `, version ${used}` : ""}). ${advice}`,
-      ),
-    );
+    console.log(printable(`Left as it is: ${file} (${status}${used ? `, version ${used}` : ""}). ${advice}`));
   }
   if (version) console.log("Other workspaces and the backend's own history keep the keys that they were written with.");
 }

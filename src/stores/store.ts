@@ -10,6 +10,8 @@ export interface CurrentVersion extends SecretVersion {
 
 export interface HistoryEntry extends VersionInfo {
   readonly status: "current" | "previous" | "transitional" | "deleted" | "destroyed";
+  /** The whole version, where the store sends it unasked. */
+  readonly version?: SecretVersion;
 }
 
 export interface WriteOptions {

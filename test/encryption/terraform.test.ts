@@ -157,7 +157,10 @@ test("a wrong key, a damaged file and a missing one are never taken for no state
 
 test("set-ups that would share a state, skip the backend or start from nothing are refused", async (t) => {
   const { ws, attempt } = await prepare(t, "file", { init: false });
-  for (const command of [["terragrunt", "apply"], ["sh", "-c", "terragrunt apply"]]) {
+  for (const command of [
+    ["terragrunt", "apply"],
+    ["sh", "-c", "terragrunt apply"],
+  ]) {
     t.regex((await ws.tryOurs("exec", ["--state", "s", "--", ...command])).stderr, /Terragrunt units would share it/);
   }
   t.regex((await attempt(["init"], ["--from-plaintext"])).stderr, /no plaintext state to take over/);

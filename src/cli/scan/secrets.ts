@@ -68,9 +68,9 @@ async function readVersions(store: Store, name: string, limit: number, gaps: Gap
   if (wanted.length < history.length) gaps.push({ name, reason: "older_versions" });
 
   const versions: Version[] = [];
-  for (const { id, status } of wanted) {
+  for (const { id, status, version: sent } of wanted) {
     const isGone = status === "deleted" || status === "destroyed";
-    const version = isGone ? undefined : await ifReadable(store.readVersion(id, name));
+    const version = isGone ? undefined : (sent ?? (await ifReadable(store.readVersion(id, name))));
     if (version) versions.push({ ...version, status });
     else gaps.push({ name, version: id, reason: isGone ? "deleted" : "unreadable" });
   }

@@ -4,7 +4,7 @@ import type { Endpoint } from "./endpoint.js";
 
 /** Reads a NO_PROXY list as Go does, since Terraform and both stores' own CLIs see the same variable. */
 export function isListed(target: Endpoint, list: string): boolean {
-  return list.split(",").some((entry) => matches(target, entry.trim().toLowerCase()));
+  return list.split(",").some((entry) => entry !== "" && matches(target, entry.trim().toLowerCase()));
 }
 
 export function isLoopback(target: Endpoint): boolean {

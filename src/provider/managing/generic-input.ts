@@ -64,7 +64,11 @@ export function credentialOf(input: Input): Credential {
   const name = inputs.find((candidate) => !isEmpty(input[candidate])) ?? "data_value_wo";
   const given = toJson(input[name]);
   if (Buffer.byteLength(typeof given === "string" ? given : JSON.stringify(given)) > maxSecretBytes) {
-    throw new DiagnosticError("The value is too large", `A secret can have at most ${maxSecretBytes / 2 ** 20} MiB, and the store may allow less. Store the data elsewhere, and its key here.`, [name]);
+    throw new DiagnosticError(
+      "The value is too large",
+      `A secret can have at most ${maxSecretBytes / 2 ** 20} MiB, and the store may allow less. Store the data elsewhere, and its key here.`,
+      [name],
+    );
   }
   const value = name.startsWith("data_json") ? documentIn(name, given) : given;
   const isText = type === "value" || type === "password";

@@ -64,6 +64,7 @@ export function credhubReads(
         name: version.name,
         createdAt: version.version_created_at,
         status: version.transitional ? "transitional" : version === current ? "current" : "previous",
+        version: toVersion(version),
       }));
     },
 

@@ -58,7 +58,7 @@ export function createApi(
       beforeRepeat,
       isFinal: isPermanent,
       followsStandby: true,
- maxReplyBytes: call.path.includes("data") ? maxSecretReplyBytes : undefined,
+      maxReplyBytes: call.path.includes("data") ? maxSecretReplyBytes : undefined,
     });
     // Always a success to node-vault, which would drop an error's headers, and ignore errors on any path holding "sys/health".
     return { statusCode: 200, body: reply };
