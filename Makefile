@@ -1,7 +1,7 @@
 BIN := node_modules/.bin
 DEPENDENCIES := node_modules/.package-lock.json
 
-.PHONY: help demo test lint format build generate tools clean
+.PHONY: help demo test lint format build generate release tools clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -25,6 +25,9 @@ build: $(DEPENDENCIES) ## Bundle the plugin and the CLI into dist/
 
 generate: build ## Rewrite schemas/ and the reference pages from the schema
 	@$(BIN)/tsx scripts/generate.ts
+
+release: build ## Build this platform's archives, checksums and mirror into release/ (signed: GPG_KEY=ID)
+	@$(BIN)/tsx scripts/release.ts $(if $(GPG_KEY),--sign "$(GPG_KEY)") $(if $(SOURCE),--source "$(SOURCE)")
 
 tools: $(DEPENDENCIES) ## Find or install the real tools that the tests run
 	@$(BIN)/tsx scripts/tools.ts

@@ -1,0 +1,43 @@
+// Builds this platform's archives, then assembles a release from all the archives in the folder.
+// Usage: release.ts [archives|assemble] [--out FOLDER] [--source ADDRESS] [--sign GPG_KEY] [--uncompressed]
+import { join } from "node:path";
+import { parseArgs } from "node:util";
+import { fullAddresses } from "../src/cli/install/addresses.js";
+import { pluginName } from "../src/cli/install/names.js";
+import { defaultSource } from "../src/cli/provider-source.js";
+import { root } from "./paths.js";
+import { writeArchives } from "./release/archives.js";
+import { writeChecksums } from "./release/checksums.js";
+import { archivesIn } from "./release/inventory.js";
+import { writeMirror } from "./release/mirror.js";
+
+async function main(): Promise<void> {
+  const { positionals, values } = parseArgs({
+    allowPositionals: true,
+    options: {
+      out: { type: "string" },
+      source: { type: "string" },
+      sign: { type: "string" },
+      uncompressed: { type: "boolean" },
+    },
+  });
+  const { out = join(root, "release"), source = defaultSource, sign, uncompressed } = values;
+  const step = positionals.join(" ");
+  if (!["", "archives", "assemble"].includes(step)) throw new Error(`No such step: ${step}. Use archives or assemble.`);
+  const addresses = fullAddresses(source);
+
+  if (step !== "assemble") await writeArchives(out, { compress: !uncompressed });
+  if (step !== "archives") {
+    const archives = archivesIn(out);
+    const plugins = archives.filter(({ product }) => product === pluginName);
+    if (plugins.length === 0) throw new Error(`${out} holds no archive of the provider. Run the archives step first.`);
+    writeChecksums(out, archives, sign);
+    writeMirror(out, plugins, addresses);
+  }
+  console.log(`Wrote ${out}`);
+}
+
+await main().catch((error: Error) => {
+  console.error(error.message);
+  process.exitCode = 1;
+});

@@ -1,0 +1,173 @@
+import { createHash } from "node:crypto";
+import { createReadStream, existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import test from "ava";
+import { unzipSync, zipSync } from "fflate";
+import { root, toolsBin } from "../../scripts/paths.js";
+import { platform, pluginFile, version } from "../../src/cli/install/names.js";
+import { canaryConfiguration } from "../support/encryption.js";
+import { loopbackCertificate, tlsServer } from "../support/fault-proxy.js";
+import { onEachHost } from "../support/matrix.js";
+import { run, succeeded, temporaryFolder } from "../support/process.js";
+import { devServer } from "../support/stores.js";
+import { consumer, hosts, requiredProviders } from "../support/workspace.js";
+
+const [out, bin, unpacked] = [temporaryFolder(), temporaryFolder(), temporaryFolder()];
+const prefix = `terraform-provider-credhub_${version}`;
+const otherPlatform = "plan9_arm";
+const PATH = [unpacked, bin].join(delimiter);
+
+const release = (...args) => run(process.execPath, ["--import=tsx", "scripts/release.ts", ...args], { cwd: root });
+const text = (...path) => readFileSync(join(...path), "utf8");
+const offered = () => JSON.parse(text(out, `mirror/terraform.local/local/credhub/${version}.json`)).archives;
+const otherArchive = () => zipSync({ [pluginFile]: Buffer.from("for another platform") });
+
+test.before(async () => {
+  writeFileSync(join(out, `${prefix}_${otherPlatform}.zip`), otherArchive());
+  await succeeded(release("--out", out, "--uncompressed"));
+  for (const [name, data] of Object.entries(
+    unzipSync(readFileSync(join(out, `credhub-tf_${version}_${platform}.zip`))),
+  ))
+    writeFileSync(join(unpacked, name), data, { mode: 0o755 });
+  for (const host of hosts) symlinkSync(join(toolsBin, host), join(bin, host));
+  symlinkSync("/bin/sh", join(bin, "sh"));
+});
+
+/** A folder on a machine that has the two hosts, a shell and the released CLI, but no Node. */
+function machine(hcl, variables = {}) {
+  const cwd = temporaryFolder();
+  const env = { PATH, HOME: temporaryFolder(), TF_CLI_ARGS: "-no-color", ...variables };
+  writeFileSync(join(cwd, "main.tf"), hcl);
+  return { cwd, must: (command, ...args) => succeeded(run(command, args, { cwd, env })) };
+}
+
+async function networkMirror(t) {
+  const { url } = await tlsServer(t, (request, response) => {
+    const path = join(out, "mirror", request.url);
+    if (!existsSync(path)) return response.writeHead(404).end();
+    response.setHeader("content-type", path.endsWith(".json") ? "application/json" : "application/zip");
+    createReadStream(path).pipe(response);
+  });
+  const folder = temporaryFolder();
+  const env = { SSL_CERT_FILE: join(folder, "ca.pem"), TF_CLI_CONFIG_FILE: join(folder, "cli.tfrc") };
+  writeFileSync(env.SSL_CERT_FILE, (await loopbackCertificate()).certificate);
+  writeFileSync(env.TF_CLI_CONFIG_FILE, `provider_installation {\n  network_mirror { url = "${url}/" }\n}\n`);
+  return { url: `${url}/`, env };
+}
+
+onEachHost("without Node, the plugin comes from the network mirror and runs the main job", async (t, host) => {
+  const { cwd, must } = machine(
+    `${requiredProviders}
+data "credhub_value" "db" { name = "/db" }
+ephemeral "credhub_value" "db" { cred_id = data.credhub_value.db.id }
+${consumer("app", { db: "ephemeral.credhub_value.db.value" })}`,
+    (await networkMirror(t)).env,
+  );
+  const credentials = [{ name: "/db", type: "value", value: "canary-of-the-release" }];
+  writeFileSync(join(cwd, "secrets.json"), JSON.stringify({ credentials }));
+
+  await must("sh", "-c", "! command -v node");
+  await must(host, "init");
+  await must("credhub-tf", "dev-server", "--load", "secrets.json", "--", host, "apply", "-auto-approve");
+
+  t.is(text(cwd, "db.received"), "canary-of-the-release");
+  t.notRegex(text(cwd, "terraform.tfstate"), /canary/);
+});
+
+onEachHost("a lock made from the mirror covers each platform, and accepts the CLI's own install", async (t, host) => {
+  const { url, env } = await networkMirror(t);
+  const { cwd, must } = machine(requiredProviders, { SSL_CERT_FILE: env.SSL_CERT_FILE });
+
+  await must(host, "providers", "lock", `-net-mirror=${url}`, `-platform=${platform}`, `-platform=${otherPlatform}`);
+  await must("credhub-tf", "install", "--dir", "plugins");
+  await must(host, "init", "-plugin-dir=plugins", "-lockfile=readonly");
+
+  for (const one of [platform, otherPlatform])
+    t.true(text(cwd, ".terraform.lock.hcl").includes(`"${offered()[one].hashes[0]}"`));
+});
+
+test("without Node, exec makes OpenTofu call the executable as its key provider", async (t) => {
+  const { cwd, must } = machine(canaryConfiguration(), (await devServer(t)).environment);
+  const exec = (...args) => must("credhub-tf", "exec", "--name", "/state-key", "--", "tofu", ...args);
+
+  await must("credhub-tf", "key", "init", "--name", "/state-key");
+  await exec("apply", "-auto-approve");
+
+  t.notRegex(text(cwd, "terraform.tfstate"), /canary/);
+  t.is((await exec("output", "-raw", "secret")).stdout, "canary-in-state");
+});
+
+test("the CLI stays the CLI when it inherits a host's cookie", async (t) => {
+  const TF_PLUGIN_MAGIC_COOKIE = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";
+  const { output } = await machine("", { TF_PLUGIN_MAGIC_COOKIE }).must("credhub-tf", "--version");
+  t.is(output, `${version}\n`);
+});
+
+test("the provider's checksums cover its archives and the manifest, and the CLI has its own", (t) => {
+  const sum = (file) =>
+    createHash("sha256")
+      .update(readFileSync(join(out, file)))
+      .digest("hex");
+  const lines = (...files) => files.map((file) => `${sum(file)}  ${file}\n`).join("");
+  const archives = [platform, otherPlatform].map((one) => `${prefix}_${one}.zip`);
+
+  t.is(text(out, `${prefix}_SHA256SUMS`), lines(...archives, `${prefix}_manifest.json`));
+  t.is(text(out, `credhub-tf_${version}_SHA256SUMS`), lines(`credhub-tf_${version}_${platform}.zip`));
+  t.is(offered()[platform].hashes[1], `zh:${sum(archives[0])}`);
+  t.deepEqual(JSON.parse(text(out, `${prefix}_manifest.json`)), {
+    version: 1,
+    metadata: { protocol_versions: ["6.0"] },
+  });
+});
+
+test("a second build, in another time zone and with another umask, gives the same bytes", async (t) => {
+  const again = temporaryFolder();
+  const command = [
+    process.execPath,
+    "--import=tsx",
+    "scripts/release.ts",
+    "archives",
+    "--uncompressed",
+    "--out",
+    again,
+  ];
+  const env = { TZ: "Asia/Tokyo", HOME: temporaryFolder() };
+  await succeeded(run("sh", ["-c", 'umask 077 && exec "$@"', "sh", ...command], { cwd: root, env }));
+
+  const same = (file) => readFileSync(join(again, file)).equals(readFileSync(join(out, file)));
+  t.deepEqual(readdirSync(again).map(same), [true, true]);
+});
+
+test("the archives and the npm package carry the licences of what they bundle", (t) => {
+  const released = text(unpacked, "THIRD-PARTY-LICENSES.txt");
+  for (const licences of [released, text(root, "dist/THIRD-PARTY-LICENSES.txt")]) {
+    t.regex(licences, /^@grpc\/grpc-js \d.*\n=+\n\nApache License/m);
+    t.regex(licences, /^commander \d/m);
+    t.notRegex(licences, /^ava \d/m);
+  }
+  t.regex(released, /^Node\.js \d/m);
+  t.is(text(unpacked, "LICENSE.txt"), text(root, "LICENSE"));
+});
+
+test("assembling lists every version under the given source, and drops a stale signature", async (t) => {
+  const folder = temporaryFolder();
+  for (const one of ["1.0.0", "1.1.0-rc1"])
+    writeFileSync(join(folder, `terraform-provider-credhub_${one}_${otherPlatform}.zip`), otherArchive());
+  const signature = join(folder, "terraform-provider-credhub_1.0.0_SHA256SUMS.sig");
+  writeFileSync(signature, "stale");
+
+  await succeeded(release("assemble", "--out", folder, "--source", "example.com/team/credhub"));
+
+  t.deepEqual(JSON.parse(text(folder, "mirror/example.com/team/credhub/index.json")), {
+    versions: { "1.0.0": {}, "1.1.0-rc1": {} },
+  });
+  t.false(existsSync(signature));
+});
+
+test("assembling an empty folder is refused", async (t) => {
+  const folder = temporaryFolder();
+  const { status, stderr } = await release("assemble", "--out", folder);
+  t.is(status, 1);
+  t.regex(stderr, /holds no archive/);
+  t.deepEqual(readdirSync(folder), []);
+});
