@@ -5,6 +5,7 @@ import { basename, dirname, join } from "node:path";
 import { build, type Metafile, transform } from "esbuild";
 import { bundleOptions, commonJsOptions } from "./bundle-options.js";
 import { cliPath, root } from "./paths.js";
+import { bundledLicences } from "./release/licences.js";
 
 function generateMessages(): void {
   const out = join(root, "src/framework/tfplugin6/generated/messages.js");
@@ -64,5 +65,6 @@ async function bundle(entry: string, folder: string): Promise<Metafile> {
 
 rmSync(join(root, "dist"), { recursive: true, force: true });
 generateMessages();
-await Promise.all([bundle("plugin", "plugin"), bundle("credhub-tf", "cli")]);
+const bundles = await Promise.all([bundle("plugin", "plugin"), bundle("credhub-tf", "cli")]);
+writeFileSync(join(root, "dist", "THIRD-PARTY-LICENSES.txt"), bundledLicences(bundles));
 chmodSync(cliPath, 0o755);

@@ -23,6 +23,7 @@ const tools: Record<string, Tool> = {
   terragrunt: { package: "terragrunt", version: "1.0.6", versionArgument: "--version" },
   vault: { package: "vault", version: "2.0.1", versionArgument: "version" },
   "vault-provider": { package: "terraform-provider-vault", version: "5.9.0", target: "plugins", onRequest: true },
+  actionlint: { package: "actionlint", version: "1.7.12", versionArgument: "-version" },
   postgresql: { package: "postgresql", version: "17.6", target: "bin" },
   "postgresql-provider": { package: "terraform-provider-postgresql", version: "1.26.0", target: "plugins" },
 };

@@ -52,16 +52,18 @@ function run(): void {
 /** Compiles without running, so the cache can hold no secret. */
 function writeCache(): void {
   const { setFlagsFromString }: typeof import("node:v8") = require("node:v8");
-  rmSync(cacheFolder, { recursive: true, force: true });
   mkdirSync(cacheFolder, { recursive: true, mode: 0o755 });
   for (const name of BUNDLE.hot) {
     setFlagsFromString("--no-lazy");
     const script = compile(name);
     // The cache records the flags, which must be those of an ordinary start.
     setFlagsFromString("--lazy");
-    writeFileSync(join(cacheFolder, `${name}.tmp`), script.createCachedData(), { mode: 0o644, flush: true });
-    renameSync(join(cacheFolder, `${name}.tmp`), join(cacheFolder, name));
+    const draft = join(cacheFolder, `${name}.${process.pid}`);
+    writeFileSync(draft, script.createCachedData(), { mode: 0o644, flush: true });
+    renameSync(draft, join(cacheFolder, name));
   }
+  const isStale = (name: string) => name.endsWith(".cjs") && !BUNDLE.hot.includes(name);
+  for (const name of readdirSync(cacheFolder).filter(isStale)) rmSync(join(cacheFolder, name), { force: true });
 }
 
 if (process.argv[2] === "--write-code-cache") writeCache();

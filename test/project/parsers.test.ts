@@ -6,7 +6,7 @@ import { EncryptionError } from "../../src/encryption/errors.js";
 import { parseRequest } from "../../src/encryption/key-provider.js";
 import { parseMetadata } from "../../src/encryption/metadata.js";
 import { parseStateFile } from "../../src/encryption/state-file.js";
-import { HttpError } from "../../src/http/errors.js";
+import { ProxyError } from "../../src/http/errors.js";
 import { chooseProxy } from "../../src/http/proxy/choice.js";
 import { parseDuration } from "../../src/secrets/duration.js";
 import { JsonError, parseJson, parseLargeJson, stringifyJson } from "../../src/secrets/json.js";
@@ -43,7 +43,7 @@ async function staysCalm(t, inputs, parse) {
     try {
       await parse(input);
     } catch (error) {
-      const isOurs = [JsonError, StoreError, EncryptionError, HttpError].some((kind) => error instanceof kind);
+      const isOurs = [JsonError, StoreError, EncryptionError, ProxyError].some((kind) => error instanceof kind);
       if (!isOurs || error.message.includes(canary)) throw error;
       refused++;
     }
