@@ -67,7 +67,7 @@ function keyringChoice({
 }
 
 /** This very program, by absolute paths, since OpenTofu may run it from anywhere. */
-export const ownProgram = () => [
+const ownProgram = () => [
   process.execPath,
   ...process.argv.slice(1, 2).filter((script) => script !== process.execPath),
 ];

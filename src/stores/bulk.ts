@@ -2,7 +2,7 @@ import pMap from "p-map";
 import { StoreError } from "./errors.js";
 
 export const defaultConcurrency = 64;
-export const maxBulkSecrets = 50_000;
+const maxBulkSecrets = 50_000;
 
 export function requireBulkSize(count: number): void {
   if (count <= maxBulkSecrets) return;

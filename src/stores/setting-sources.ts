@@ -101,7 +101,7 @@ export function parseTimeout(timeout: Setting | undefined): number {
 }
 
 /** PEM text or the path of a file, in any layout that survives pasting: CRLF, indented, on one line, or with `\n` spelt out. */
-export function readPem(pem: Setting): string {
+function readPem(pem: Setting): string {
   const text = pem.text.includes("-----BEGIN") ? pem.text : readSettingFile(pem);
   const blocks = text
     .replace(/\\[rn]/g, "\n")
