@@ -25,6 +25,9 @@ const tools: Record<string, Tool> = {
   "vault-provider": { package: "terraform-provider-vault", version: "5.9.0", target: "plugins", onRequest: true },
   postgresql: { package: "postgresql", version: "17.6", target: "bin" },
   "postgresql-provider": { package: "terraform-provider-postgresql", version: "1.26.0", target: "plugins" },
+  "older-tofu": { package: "opentofu", version: "1.9.1", target: "bin" },
+  "older-terraform": { package: "terraform", version: "1.9.8", target: "bin" },
+  "newest-node": { package: "nodejs", version: "26.10.0", target: "bin" },
 };
 
 function fail(message: string): never {
