@@ -4,6 +4,7 @@ import { createRequire } from "node:module";
 import { basename, dirname, join } from "node:path";
 import { build, type Metafile, transform } from "esbuild";
 import { bundleOptions, commonJsOptions } from "./bundle-options.js";
+import { buildBindings } from "./cdktf/build.js";
 import { cliPath, root } from "./paths.js";
 
 function generateMessages(): void {
@@ -60,5 +61,5 @@ async function bundle(entry: string, folder: string): Promise<Metafile> {
 
 rmSync(join(root, "dist"), { recursive: true, force: true });
 generateMessages();
-await Promise.all([bundle("plugin", "plugin"), bundle("credhub-tf", "cli")]);
+await Promise.all([bundle("plugin", "plugin"), bundle("credhub-tf", "cli"), buildBindings()]);
 chmodSync(cliPath, 0o755);

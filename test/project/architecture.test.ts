@@ -19,6 +19,7 @@ const mayImport = {
   plugin: [],
   secrets: [],
   http: [],
+  cdktf: [],
 };
 
 const importsOf = (text) => [...text.matchAll(/(?:from|import)\s*\(?"([^"]+)"/g)].map(([, specifier]) => specifier);
