@@ -4,6 +4,7 @@ import { createRequire } from "node:module";
 import { basename, dirname, join } from "node:path";
 import { build, type Metafile, transform } from "esbuild";
 import { bundleOptions, commonJsOptions } from "./bundle-options.js";
+import { buildBindings } from "./cdktf/build.js";
 import { cliPath, root } from "./paths.js";
 import { bundledLicences } from "./release/licences.js";
 
@@ -65,6 +66,6 @@ async function bundle(entry: string, folder: string): Promise<Metafile> {
 
 rmSync(join(root, "dist"), { recursive: true, force: true });
 generateMessages();
-const bundles = await Promise.all([bundle("plugin", "plugin"), bundle("credhub-tf", "cli")]);
+const [, ...bundles] = await Promise.all([buildBindings(), bundle("plugin", "plugin"), bundle("credhub-tf", "cli")]);
 writeFileSync(join(root, "dist", "THIRD-PARTY-LICENSES.txt"), bundledLicences(bundles));
 chmodSync(cliPath, 0o755);
