@@ -8,7 +8,8 @@ export interface Format {
   text(raw: unknown): string | undefined;
   number(raw: unknown): Value | undefined;
   dynamic(raw: unknown): { type: unknown; value: unknown } | undefined;
-  entries(raw: unknown): Map<string, unknown> | undefined;
+  /** What the parser has put in front of each key of a map. */
+  keyPrefix: string;
 }
 
 export function malformed(expected: string, path: Path): DiagnosticError {
@@ -48,19 +49,21 @@ function readPresent(format: Format, type: Type, raw: unknown, path: Path): Valu
         ? type[1].map((itemType, index) => readValue(format, itemType, raw[index], [...path, index]))
         : undefined;
     case "map": {
-      const entries = format.entries(raw);
-      return (
-        entries &&
-        mapValues(Object.fromEntries(entries), (item, key) => readValue(format, type[1], item, [...path, { key }]))
+      if (!isObject(raw)) return undefined;
+      const members = Object.entries(raw).map(([key, item]): [string, unknown] => [
+        key.slice(format.keyPrefix.length),
+        item,
+      ]);
+      return mapValues(Object.fromEntries(members), (item, key) =>
+        readValue(format, type[1], item, [...path, { key }]),
       );
     }
-    case "object": {
-      const entries = format.entries(raw);
-      return (
-        entries &&
-        mapValues(type[1], (itemType, name) => readValue(format, itemType, entries.get(name) ?? null, [...path, name]))
-      );
-    }
+    case "object":
+      if (!isObject(raw)) return undefined;
+      return mapValues(type[1], (itemType, name) => {
+        const item = Object.hasOwn(raw, format.keyPrefix + name) ? raw[format.keyPrefix + name] : null;
+        return item === null ? null : readValue(format, itemType, item, [...path, name]);
+      });
   }
 }
 

@@ -50,8 +50,7 @@ const format: Format = {
   },
   dynamic: (raw) =>
     Array.isArray(raw) && raw[0] instanceof Uint8Array ? { type: JSON.parse(utf8(raw[0])), value: raw[1] } : undefined,
-  entries: (raw) =>
-    isObject(raw) ? new Map(Object.entries(raw).map(([key, item]) => [key.slice(keyPrefix.length), item])) : undefined,
+  keyPrefix,
 };
 
 export function decodeMsgpack(type: Type, bytes: Uint8Array): Value {

@@ -57,5 +57,14 @@ export function mapValues<In, Out>(
   record: { readonly [key: string]: In },
   convert: (value: In, key: string) => Out,
 ): { [key: string]: Out } {
-  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, convert(value, key)]));
+  // A loop, because every attribute of every call passes through here, and Object.fromEntries is slow.
+  const mapped: { [key: string]: Out } = {};
+  for (const key of Object.keys(record)) {
+    // The key is the record's own, so the value is there.
+    const value = convert(record[key] as In, key);
+    if (key === "__proto__")
+      Object.defineProperty(mapped, key, { value, enumerable: true, writable: true, configurable: true });
+    else mapped[key] = value;
+  }
+  return mapped;
 }
