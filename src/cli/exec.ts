@@ -4,7 +4,7 @@ import { runChild } from "./child.js";
 import { CommandError } from "./errors.js";
 import { type KeyOptions, keyProviderCommand, type MigrationOptions, withMigrationOptions } from "./key-options.js";
 import { example } from "./output.js";
-import { refuseTerraform, withBlocked } from "./plaintext-guard.js";
+import { refuseTerraform, terragruntHost, withBlocked } from "./plaintext-guard.js";
 
 type Options = KeyOptions & MigrationOptions & { state?: string; force?: boolean };
 
@@ -42,6 +42,6 @@ async function withEncryptionVariable(command: string[], options: Options): Prom
   }
   await refuseTerraform(command);
   // This overrides a terraform_binary in Terragrunt's configuration, which we cannot see.
-  const TG_TF_PATH = process.env.TG_TF_PATH || process.env.TERRAGRUNT_TFPATH || "tofu";
+  const TG_TF_PATH = terragruntHost() ?? "tofu";
   return withBlocked("terraform", (PATH) => runChild(command, { ...process.env, PATH, TF_ENCRYPTION, TG_TF_PATH }));
 }

@@ -80,15 +80,11 @@ export function keyProviderCommand(options: KeyOptions, program = ownProgram()):
 }
 
 /** Opens the keys under the state's identity, for the length of `work`. */
-export async function withKeyring<T>(
-  options: KeyOptions,
-  work: (keyring: Keyring) => Promise<T>,
-  lifetime?: AbortController,
-): Promise<T> {
+export async function withKeyring<T>(options: KeyOptions, work: (keyring: Keyring) => Promise<T>): Promise<T> {
   const choice = keyringChoice(options);
   const [{ Keyring }, { stateEnvironment }] = await Promise.all([
     import("../encryption/keyring.js"),
     import("../encryption/identity.js"),
   ]);
-  return withStore((store) => work(new Keyring(store, choice)), stateEnvironment(process.env), lifetime);
+  return withStore((store) => work(new Keyring(store, choice)), stateEnvironment(process.env));
 }

@@ -23,7 +23,7 @@ export async function requireOpenTofu(program: string): Promise<void> {
 }
 
 /** The host that Terragrunt's variables name, if they do. */
-const terragruntHost = () => process.env.TG_TF_PATH || process.env.TERRAGRUNT_TFPATH || undefined;
+export const terragruntHost = () => process.env.TG_TF_PATH || process.env.TERRAGRUNT_TFPATH || undefined;
 
 /** Only a program with a host's name is asked for its version: an unknown script might ignore the question and run. */
 export async function refuseTerraform([program = "", ...args]: string[]): Promise<void> {

@@ -2,12 +2,9 @@ import type { Environment } from "../stores/setting-sources.js";
 import type { Store } from "../stores/store.js";
 
 /** Opens the store that the environment names, for the length of `work`. */
-export async function withStore<T>(
-  work: (store: Store) => Promise<T>,
-  environment?: Environment,
-  lifetime = new AbortController(),
-): Promise<T> {
+export async function withStore<T>(work: (store: Store) => Promise<T>, environment?: Environment): Promise<T> {
   const { openStore } = await import("../stores/factory.js");
+  const lifetime = new AbortController();
   const store = await openStore({}, { signal: lifetime.signal }, environment);
   try {
     return await work(store);

@@ -17,12 +17,16 @@ export function malformed(expected: string, path: Path): DiagnosticError {
   return new DiagnosticError("Malformed value", detail, path);
 }
 
+export function notOfType(type: Type, path: Path): DiagnosticError {
+  return malformed(`a value of type ${typeof type === "string" ? type : type[0]}`, path);
+}
+
 /** Builds a value of the declared type. Attributes that an object lacks are null, and extra ones are dropped. */
 export function readValue(format: Format, type: Type, raw: unknown, path: Path = []): Value {
   const absent = format.absent(raw);
   if (absent !== undefined) return absent;
   const value = readPresent(format, type, raw, path);
-  if (value === undefined) throw malformed(`a value of type ${typeof type === "string" ? type : type[0]}`, path);
+  if (value === undefined) throw notOfType(type, path);
   return value;
 }
 

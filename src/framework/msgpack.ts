@@ -1,6 +1,6 @@
 import { Decoder, Encoder, ExtData, type ExtensionCodecType } from "@msgpack/msgpack";
 import { isNumber } from "lossless-json";
-import { type Format, malformed, readValue } from "./codec.js";
+import { type Format, malformed, notOfType, readValue } from "./codec.js";
 import {
   Decimal,
   Dynamic,
@@ -90,5 +90,5 @@ function toWire(type: Type, value: Value, path: Path): unknown {
       return mapValues(type[1], (itemType, name) => toWire(itemType, value[name] ?? null, path.length ? path : [name]));
     }
   }
-  throw malformed(`a value of type ${typeof type === "string" ? type : type[0]}`, path);
+  throw notOfType(type, path);
 }

@@ -1,14 +1,14 @@
-const day = 86_400_000;
+export const dayMilliseconds = 86_400_000;
 const unitMilliseconds: Record<string, number> = {
-  y: 365 * day,
-  w: 7 * day,
-  d: day,
+  y: 365 * dayMilliseconds,
+  w: 7 * dayMilliseconds,
+  d: dayMilliseconds,
   h: 3_600_000,
   m: 60_000,
   s: 1000,
   ms: 1,
 };
-const longest = 1000 * 365 * day;
+const longest = 1000 * 365 * dayMilliseconds;
 
 export const durationHelp =
   'Write whole numbers with the units y, w, d, h, m (minutes), s or ms, such as "90d" or "1h30m", up to 1000y.';

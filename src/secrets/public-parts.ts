@@ -86,7 +86,7 @@ const sshFieldCounts = new Map([
   ["sk-ecdsa-sha2-nistp256@openssh.com", 4],
 ]);
 
-export function parseSshKeys(text: string): { line: string; blob: Buffer; fields: Buffer[]; comment: string }[] {
+export function parseSshKeys(text: string): { line: string; blob: Buffer; fields: Buffer[] }[] {
   return [...text.matchAll(/^[ \t]*(\S+)[ \t]+([A-Za-z0-9+/]+=*)(.*)$/gm)].flatMap(
     ([, kind = "", encoded = "", rest = ""]) => {
       const blob = Buffer.from(encoded, "base64");
@@ -94,7 +94,7 @@ export function parseSshKeys(text: string): { line: string; blob: Buffer; fields
       if (fields.length !== sshFieldCounts.get(kind) || fields[0]?.toString() !== kind) return [];
       // A comment is free text, so it is where a key lands when its line breaks are lost.
       const comment = rest.length > 256 || /-----|PRIVATE|[A-Za-z0-9+/]{40}/.test(rest) ? "" : rest.trim();
-      return [{ line: `${kind} ${blob.toString("base64")} ${comment}`.trim(), blob, fields, comment }];
+      return [{ line: `${kind} ${blob.toString("base64")} ${comment}`.trim(), blob, fields }];
     },
   );
 }

@@ -2,9 +2,8 @@
 import { X509Certificate } from "node:crypto";
 import { AsnConvert } from "@peculiar/asn1-schema";
 import * as asn1 from "@peculiar/asn1-x509";
+import { dayMilliseconds } from "./duration.js";
 import { type CertificateParameters, extendedKeyUsages, keyUsages } from "./recipe.js";
-
-export const dayMilliseconds = 86_400_000;
 
 /** In the order that CredHub encodes them. */
 export const subjectFields = [

@@ -4,7 +4,7 @@ import type { Reply } from "../http/exchange.js";
 import { type Json, JsonError, parseLargeJson } from "../secrets/json.js";
 import { StoreError } from "./errors.js";
 
-/** Any JSON value. Replies come from parseJson, so there is nothing more to check. */
+/** Any JSON value. Replies come from parseLargeJson, so there is nothing more to check. */
 export const anyJson = v.custom<Json>((value) => value !== undefined);
 
 /** For a reply about one secret. Listings and histories may be as large as the transport allows. */

@@ -1,11 +1,7 @@
 import { textMember } from "../../secrets/credential.js";
 import { isJsonObject, type Json, type JsonObject } from "../../secrets/json.js";
+import { timestamp } from "../../secrets/text.js";
 import type { Version } from "./table.js";
-
-/** Whole seconds, which is all that CredHub shows. */
-export function timestamp(milliseconds: number): string {
-  return new Date(milliseconds).toISOString().replace(/\.\d+Z$/, "Z");
-}
 
 export function versionView(version: Version, { concatenateCas = false } = {}): JsonObject {
   return {

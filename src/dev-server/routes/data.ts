@@ -1,12 +1,13 @@
 import { withLeadingSlash } from "../../secrets/credential.js";
+import { dayMilliseconds } from "../../secrets/duration.js";
 import { isJsonObject, type JsonObject } from "../../secrets/json.js";
-import { dayMilliseconds } from "../../secrets/x509.js";
+import { timestamp } from "../../secrets/text.js";
 import { type Call, demand, ok, type Reply, type Routes } from "../call.js";
 import { validCertificate } from "../credentials/certificate-value.js";
 import { certificateOf, signingVersion } from "../credentials/signers.js";
 import type { StoredCredential, Version } from "../credentials/table.js";
 import { knownType, validMetadata, validValue } from "../credentials/values.js";
-import { timestamp, versionView } from "../credentials/views.js";
+import { versionView } from "../credentials/views.js";
 import { errors } from "../errors.js";
 import { startsLike, validName } from "../names.js";
 import { flagQuery, integerQuery, jsonBody, requiredQuery } from "../request.js";

@@ -38,10 +38,7 @@ export function fileLocation(given: string): StateLocation {
   async function removeTemporaryFiles(): Promise<void> {
     const isOurs = (name: string) =>
       [path, backupPath].some(
-        (file) =>
-          basename(file) === name.replace(/\.[0-9a-f-]{36}\.tmp$/, "") &&
-          name.endsWith(".tmp") &&
-          name !== basename(file),
+        (file) => basename(file) === name.replace(/\.[0-9a-f-]{36}\.tmp$/, "") && name !== basename(file),
       );
     for (const name of (await readdir(dirname(path))).filter(isOurs))
       await rm(join(dirname(path), name), { force: true });

@@ -3,7 +3,7 @@ import type { Diagnostics } from "../../framework/diagnostics.js";
 import { attribute, type Config, type Pending } from "../../framework/schema.js";
 import { unknown } from "../../framework/values.js";
 import type { SecretVersion } from "../../secrets/credential.js";
-import { parseDuration } from "../../secrets/duration.js";
+import { dayMilliseconds, parseDuration } from "../../secrets/duration.js";
 import { certificateOf, isSignedBy } from "../../secrets/inspection.js";
 import { certificateDays, extendedKeyUsages, keyUsages, type Recipe } from "../../secrets/recipe.js";
 import { quoted } from "../../secrets/text.js";
@@ -14,8 +14,6 @@ import { publicSchema } from "../version-attributes.js";
 import { generated, withoutDefaults } from "./generated.js";
 import { key_length } from "./keys.js";
 import { managedSecret } from "./resource.js";
-
-const day = 86_400_000;
 
 const subjectField = (description: string, limit: number) =>
   attribute
@@ -82,7 +80,7 @@ function validate(config: Pending<Config<typeof schema>>, report: Diagnostics): 
     report.error("Two signers", "Remove either ca or self_sign.", ["self_sign"]);
   if (typeof renew_before !== "string" || duration === unknown) return;
   const days = duration || certificateDays.default;
-  if ((parseDuration(renew_before) ?? 0) >= days * day) {
+  if ((parseDuration(renew_before) ?? 0) >= days * dayMilliseconds) {
     report.error(
       "Invalid renew_before",
       `The certificate lasts ${days} days, so every run would reissue it. Shorten renew_before, or raise duration.`,
@@ -143,7 +141,9 @@ export const certificateResource = managedSecret<typeof schema>({
   async write(config, options, call) {
     const version = await lifeCycle.write(config, options, call);
     const certificate = certificateOf(version);
-    const days = certificate && Math.round((Date.parse(certificate.validTo) - Date.parse(certificate.validFrom)) / day);
+    const days =
+      certificate &&
+      Math.round((Date.parse(certificate.validTo) - Date.parse(certificate.validFrom)) / dayMilliseconds);
     if (days !== (config.duration || certificateDays.default)) {
       call.report.warn(
         "The store changed the duration",

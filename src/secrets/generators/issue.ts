@@ -8,15 +8,9 @@ import {
 } from "node:crypto";
 import { AsnConvert, OctetString } from "@peculiar/asn1-schema";
 import * as asn1 from "@peculiar/asn1-x509";
+import { dayMilliseconds } from "../duration.js";
 import { type CertificateParameters, certificateDays, keyUsages } from "../recipe.js";
-import {
-  dayMilliseconds,
-  extendedKeyUsageIds,
-  findExtension,
-  isAuthority,
-  parseFields,
-  subjectFields,
-} from "../x509.js";
+import { extendedKeyUsageIds, findExtension, isAuthority, parseFields, subjectFields } from "../x509.js";
 import { parseAlternativeName } from "./alternative-name.js";
 import { GenerationError } from "./error.js";
 
