@@ -29,7 +29,8 @@ export const terragruntHost = () => process.env.TG_TF_PATH || process.env.TERRAG
 export async function refuseTerraform([program = "", ...args]: string[]): Promise<void> {
   if (isHostProgram(program)) return requireOpenTofu(program);
   const flag = args.join("\n").match(/^--(?:tf-path|terragrunt-tfpath)[=\n](.+)$/m)?.[1];
-  const named = /^terragrunt/.test(basename(program)) ? (flag ?? terragruntHost()) : undefined;
+  // A script may run Terragrunt, which then obeys the variable.
+  const named = (/^terragrunt/.test(basename(program)) && flag) || terragruntHost();
   if (named && isHostProgram(named)) await requireOpenTofu(named);
 }
 

@@ -35,7 +35,7 @@ export async function readUnits(file: string | undefined): Promise<Map<string, U
     );
   const where = v.getDotPath(parsed.issues[0]);
   throw new CommandError(
-    `${quoted(file)} is ${where ? `wrong at ${quoted(where)}` : "not a JSON object"}. It maps each unit's path to any of: ${Object.keys(unitSchema.entries).join(", ")}.`,
+    `${quoted(file)} is ${where ? `wrong at ${quoted(where)}` : "not a valid JSON object (comments and trailing commas are not allowed)"}. It maps each unit's path to any of: ${Object.keys(unitSchema.entries).join(", ")}.`,
   );
 }
 

@@ -136,6 +136,17 @@ test("vault: a key that would expire is neither created nor used", async (t) => 
   t.regex((await ask(expiring, null)).stderr, /will delete the current version/);
 });
 
+test("vault: a key that was restored by hand is protected too, and marked at its next rotation", async (t) => {
+  const { vault, folder, root, store, value, keyName, environment } = await keyKinds.vault(t);
+  for (const text of [await value(keyName), "overwritten"])
+    await vault.api("POST", `secret/data/${folder}/copy`, { data: { value: text } });
+
+  await t.throwsAsync(store.delete(`${root}/copy`), { code: "protected" });
+  await succeeded(cli(["key", "rotate", "--name", `${root}/copy`], { env: environment }));
+
+  t.deepEqual((await store.read(`${root}/copy`)).metadata, { "credhub-tf.state-key": "true" });
+});
+
 test("a key restored into another store opens old files with --restored", async (t) => {
   const [lost, spare] = [await keyKinds.credhub(t), await vaultFixture.open(t)];
   const { keys, meta } = await reply(lost, null);

@@ -1,4 +1,4 @@
-import { renameSync } from "node:fs";
+import { renameSync, symlinkSync } from "node:fs";
 import test from "ava";
 import { apply, canaryConfiguration, encryptedWorkspace, keyKinds } from "../support/encryption.js";
 import { cli, succeeded, until } from "../support/process.js";
@@ -151,6 +151,8 @@ test("a wrong key, a damaged file and a missing one are never taken for no state
   }
   renameSync(ws.path("prod.tfstate"), ws.path("elsewhere"));
   t.regex((await attempt(apply)).stderr, /is missing, but its backup is there/);
+  symlinkSync(ws.path("unmounted/prod.tfstate"), ws.path("prod.tfstate"));
+  t.regex((await attempt(apply)).stderr, /is a link to a file that is missing/);
   ws.configure('terraform {\n backend "http" { address = "http://127.0.0.1:1/" }\n}');
   t.regex((await attempt(apply)).stderr, /has settings of its own/);
 });

@@ -239,6 +239,11 @@ test("exec refuses Terraform, however it is reached", async (t) => {
     t.is(status, 1);
     t.regex(stderr, /Terraform ignores TF_ENCRYPTION/);
   }
+  const env = { TG_TF_PATH: join(toolsBin, "terraform") };
+  t.regex(
+    (await ws.tryOurs("exec", ["--", "sh", "-c", "terragrunt apply"], { env })).stderr,
+    /Terraform ignores TF_ENCRYPTION/,
+  );
   t.false(ws.has("terraform.tfstate"));
   t.regex((await ws.tryExec(apply, [], { TF_ENCRYPTION: "state {}" })).stderr, /TF_ENCRYPTION is set already/);
 });

@@ -5,7 +5,7 @@ import { root } from "../../scripts/paths.js";
 
 const source = join(root, "src");
 const files = readdirSync(source, { recursive: true })
-  .filter((path) => path.endsWith(".ts") && !path.includes("generated"))
+  .filter((path) => path.endsWith(".ts") && !path.includes(`${sep}generated${sep}`))
   .map((path) => ({ path, text: readFileSync(join(source, path), "utf8") }));
 
 const mayImport = {

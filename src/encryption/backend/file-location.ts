@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, realpathSync } from "node:fs";
-import { link, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
+import { link, lstat, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { errorCode } from "../../http/errors.js";
 import { quoted } from "../../secrets/text.js";
@@ -54,6 +54,11 @@ export function fileLocation(given: string): StateLocation {
         if (found) return readFile(path);
         // A missing folder is a typing error or an unmounted disk, not a new state.
         await stat(dirname(path));
+        if (await ifExists(lstat(path))) {
+          throw new Refusal(
+            `${quoted(path)} is a link to a file that is missing. Check that its disk is mounted, or remove the link to start afresh.`,
+          );
+        }
         if (!existsSync(backupPath)) return undefined;
         throw new Refusal(
           `${quoted(path)} is missing, but its backup is there. Restore the state from it, or delete the backup to start afresh.`,

@@ -25,14 +25,23 @@ export async function prepareForKey(client: VaultClient, location: Location): Pr
       `Vault would let a version of ${name} expire, because delete_version_after is set on the secret or its mount. Set it to 0s, or use another mount.`,
     );
   }
+  const mark = (settings: Record<string, number>) =>
+    client.expect({
+      method: "POST",
+      path: location.at("metadata"),
+      body: { ...settings, custom_metadata: { ...own?.custom_metadata, [stateKeyMark]: "true" } },
+    });
   if (!own?.current_version) {
-    const body = { max_versions: keptVersions, custom_metadata: { ...own?.custom_metadata, [stateKeyMark]: "true" } };
-    await client.expect({ method: "POST", path: location.at("metadata"), body });
+    await mark({ max_versions: keptVersions });
     return;
   }
   const limit = Math.max(own.max_versions, mount?.max_versions ?? 0) || (mount ? defaultMaxVersions : 0);
   const oldest = Number(Object.keys(own.versions)[0]);
-  if (own.current_version + 1 - oldest < limit) return;
+  if (own.current_version + 1 - oldest < limit) {
+    // A key that was restored by hand has no mark yet.
+    if (!own.custom_metadata?.[stateKeyMark]) await mark({});
+    return;
+  }
   throw new StoreError(
     "refused",
     `A new version of ${name} could make Vault prune version ${oldest}, which state may still need. Raise the limit first: vault kv metadata put -max-versions=${keptVersions} ${quoted(location.name.slice(1))}`,

@@ -152,7 +152,12 @@ export function vaultWrites(
 
     async delete(name) {
       const location = await locate(name);
-      await unprotected(location);
+      // A key that was restored by hand has no mark, and may lie under a later version. An absent version ends the search.
+      for (let version = ((await unprotected(location))?.metadata.version ?? 0) - 1; version > 0; version--) {
+        const earlier = await fetchEntry(client, location, version);
+        if (!earlier) break;
+        if (earlier.data && isStateKey(fromData(earlier.data))) throw stateKeyProtected(location.name);
+      }
       await client.expect({ method: "DELETE", path: location.at("metadata") });
     },
   };
