@@ -74,13 +74,11 @@ export class Core<Session> {
 
   async plan(resource: Resource<Session>, config: ObjectValue | null, prior: Instance, call: Call) {
     if (!config && prior.state) resource.planDestroy?.({ state: prior.state }, this.#withSession(call));
-    if (!config || !this.validate(resource, config, call.report))
-      return { state: null, notes: prior.notes, replace: [] };
+    if (!config || !this.validate(resource, config, call.report)) return { state: null, replace: [] };
     const stored = prior.state && { state: prior.state, notes: prior.notes };
     const plan = await resource.plan(pending(config), stored, this.#withSession(call));
     return {
       state: plannedState(resource.schema, config, prior.state, asValues(plan.computed)),
-      notes: plan.notes ?? prior.notes,
       replace: plan.replace ?? [],
     };
   }

@@ -33,8 +33,6 @@ export interface Plan<S extends Schema> {
   /** Computed attributes left out keep their prior value, or are unknown in a new resource. */
   computed?: Partial<Pending<State<S>>>;
   replace?: string[];
-  /** Passed to `update`. Defaults to the prior notes. */
-  notes?: unknown;
 }
 
 export interface Change<S extends Schema> {

@@ -30,6 +30,9 @@ export interface Request extends Message {
   followsStandby?: boolean;
 }
 
+/** What `beforeRepeat` returns for a write that has landed, in place of the reply that was lost. */
+export const landedReply = (body = ""): Reply => ({ status: 200, headers: {}, body: Buffer.from(body) });
+
 const defaultMaxReplyBytes = 64 * 2 ** 20;
 const maxRedirects = 3;
 const outageMemoryMilliseconds = 30_000;

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import type { Reply } from "../../http/exchange.js";
-import { type Request, Transport } from "../../http/transport.js";
+import { landedReply, type Request, Transport } from "../../http/transport.js";
 import { connectionError } from "../../stores/replies.js";
 import {
   Environment,
@@ -100,8 +100,7 @@ export function httpLocation(given: string, variables: NodeJS.ProcessEnv): State
     async write(bytes, lockId) {
       const url = new URL(address);
       if (lockAddress) url.searchParams.set("ID", lockId);
-      const landed = async () =>
-        (await read())?.equals(bytes) ? { status: 200, headers: {}, body: Buffer.alloc(0) } : undefined;
+      const landed = async () => ((await read())?.equals(bytes) ? landedReply() : undefined);
       check("write", await send(variable("UPDATE_METHOD")?.text ?? "POST", url, bytes, landed));
     },
 

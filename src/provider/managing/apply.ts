@@ -5,12 +5,17 @@ import { metadataText, type SecretVersion } from "../../secrets/credential.js";
 import type { JsonObject } from "../../secrets/json.js";
 import { quoted } from "../../secrets/text.js";
 import { hasCode, orMissing, StoreError } from "../../stores/errors.js";
+import type { Store } from "../../stores/store.js";
 import { connected, type Session } from "../session.js";
 import { attributesOf, sameMap } from "./attributes.js";
 import type { Family } from "./family.js";
 import { type Notes, readNotes } from "./notes.js";
 import { alreadyExists, deletesOnDestroy } from "./ownership.js";
 import type { ManagedConfig, ManagedSchema } from "./schema.js";
+
+/** State then shows the configured metadata, and the notes keep the store's until the next version. */
+const metadataWaits = (family: Family, config: ManagedConfig, store: Store) =>
+  config.metadata !== null && family.generated && !store.setMetadata;
 
 export function create(family: Family, config: ManagedConfig, call: Call & Session): Promise<Applied<ManagedSchema>> {
   const { store, ownership } = connected(call);
@@ -72,10 +77,14 @@ export async function update(
   if (planned.id !== unknown) {
     if (config.metadata && !sameMap(config.metadata, storedMetadata))
       await store.setMetadata?.(config.name, config.metadata);
-    const waits = config.metadata && family.generated && !store.setMetadata;
     return {
       computed: {},
-      notes: { ...before, due: undefined, imported: undefined, storedMetadata: waits ? storedMetadata : undefined },
+      notes: {
+        ...before,
+        due: undefined,
+        imported: undefined,
+        storedMetadata: metadataWaits(family, config, store) ? storedMetadata : undefined,
+      },
     };
   }
 
@@ -110,8 +119,10 @@ async function settle(family: Family, config: ManagedConfig, version: SecretVers
       );
     });
   }
-  const waits = config.metadata && family.generated && !store.setMetadata;
-  const notes: Notes = { written: version.id, storedMetadata: waits ? storedMetadata : undefined };
+  const notes: Notes = {
+    written: version.id,
+    storedMetadata: metadataWaits(family, config, store) ? storedMetadata : undefined,
+  };
   return { computed: attributesOf(family, version, { ...config, last_generation: null }, call), notes };
 }
 

@@ -1,6 +1,6 @@
 import type * as v from "valibot";
 import type { Reply } from "../../http/exchange.js";
-import { type Request, Transport } from "../../http/transport.js";
+import { landedReply, type Request, Transport } from "../../http/transport.js";
 import { type Json, stringifyJson } from "../../secrets/json.js";
 import { parseCertificates } from "../../secrets/public-parts.js";
 import type { Lifetime } from "../factory.js";
@@ -77,9 +77,7 @@ export class CredhubClient {
       isFinal: (reply) => reply.body.includes("read only mode"),
       async beforeRepeat() {
         const landed = await readBack?.();
-        return landed === undefined
-          ? undefined
-          : { status: 200, headers: {}, body: Buffer.from(stringifyJson(landed)) };
+        return landed === undefined ? undefined : landedReply(stringifyJson(landed));
       },
     };
 

@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { landedReply } from "../../http/transport.js";
 import { Plaintext } from "../../secrets/plaintext.js";
 import { quoted } from "../../secrets/text.js";
 import { StoreError } from "../errors.js";
@@ -51,10 +52,9 @@ export function vaultTransit(client: VaultClient, key: string): Transit {
       await client.expect(post(keyPath));
     },
     async rotate(from) {
-      const landed = { status: 204, headers: {}, body: Buffer.alloc(0) };
       await client.expect({
         ...post([...keyPath, "rotate"]),
-        beforeRepeat: async () => ((await latestVersion()) === from ? undefined : landed),
+        beforeRepeat: async () => ((await latestVersion()) === from ? undefined : landedReply()),
       });
     },
   };

@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { landedReply } from "../../http/transport.js";
 import { type Credential, type SecretVersion, textMember } from "../../secrets/credential.js";
 import type { JsonObject } from "../../secrets/json.js";
 import { Plaintext } from "../../secrets/plaintext.js";
@@ -51,7 +52,7 @@ export function vaultWrites(
       body: { data: toData(credential), options: { cas } },
       async beforeRepeat() {
         const data = await readBack();
-        return data && { status: 200, headers: {}, body: Buffer.from(JSON.stringify({ data })) };
+        return data && landedReply(JSON.stringify({ data }));
       },
     };
     const reply = await client.send(call);
