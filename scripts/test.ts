@@ -6,7 +6,6 @@ import { stripVTControlCharacters } from "node:util";
 import { root } from "./paths.js";
 
 const ava = spawn(join(root, "node_modules/.bin/ava"), process.argv.slice(2), {
-  cwd: root,
   stdio: ["ignore", "pipe", "inherit"],
 });
 let output = "";
@@ -16,7 +15,10 @@ ava.stdout.setEncoding("utf8").on("data", (text: string) => {
 });
 await once(ava, "close");
 
-const summary = stripVTControlCharacters(output).split("\n").slice(-12).join("\n");
+const lines = stripVTControlCharacters(output).split("\n");
+// ava's own summary leaves out the passed tests as soon as one has failed.
+const passed = lines.filter((line) => /^ {2}[✔√] /.test(line)).length;
+const summary = lines.slice(-12).join("\n");
 const count = (pattern: string) => Number(new RegExp(`^ +(\\d+) ${pattern}`, "m").exec(summary)?.[1] ?? 0);
 const failures = [
   "tests? failed",
@@ -25,5 +27,5 @@ const failures = [
   "unhandled rejection",
   "tests? remained pending",
 ];
-console.log(`${count("tests? passed")} passed, ${failures.map(count).reduce((sum, n) => sum + n)} failed`);
+console.log(`${passed} passed, ${failures.map(count).reduce((sum, n) => sum + n)} failed`);
 process.exitCode = ava.exitCode ?? 1;

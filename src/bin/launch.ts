@@ -26,13 +26,17 @@ function compile(name: string, cachedData?: Buffer): Script {
   });
 }
 
-function run(): void {
-  let cached: string[] = [];
+/** A cache that cannot be read is only a slower start. */
+function orUncached<T>(read: () => T): T | undefined {
   try {
-    if (isCacheTrusted()) cached = readdirSync(cacheFolder);
+    return read();
   } catch {
-    // A cache that cannot be read is only a slower start.
+    return undefined;
   }
+}
+
+function run(): void {
+  const cached = orUncached(isCacheTrusted) ? BUNDLE.hot : [];
   const modules = new Map<string, { exports: unknown }>();
   const load = (specifier: string): unknown => {
     if (!specifier.startsWith("./")) return require(specifier);
@@ -42,7 +46,7 @@ function run(): void {
     const module = { exports: {} };
     modules.set(name, module);
     // V8 itself rejects a cache from another version of Node.
-    const cachedData = cached.includes(name) ? readFileSync(join(cacheFolder, name)) : undefined;
+    const cachedData = cached.includes(name) ? orUncached(() => readFileSync(join(cacheFolder, name))) : undefined;
     compile(name, cachedData).runInThisContext()(module.exports, load, module, __dirname);
     return module.exports;
   };

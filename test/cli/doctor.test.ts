@@ -1,6 +1,7 @@
 import test from "ava";
+import { refusingPort } from "../http/harness.js";
 import { onEachStore } from "../support/matrix.js";
-import { cli, freePort } from "../support/process.js";
+import { cli } from "../support/process.js";
 import { devServer } from "../support/stores.js";
 
 onEachStore("a working set-up passes every step, and shows no value", async (t, { root, set, environment }) => {
@@ -20,7 +21,7 @@ test("the step that fails is named", async (t) => {
   const { environment } = await devServer(t);
   const faults = {
     settings: { CREDHUB_SECRET: "" },
-    connection: { CREDHUB_SERVER: `127.0.0.1:${await freePort()}` },
+    connection: { CREDHUB_SERVER: `127.0.0.1:${await refusingPort(t)}` },
     TLS: { CREDHUB_CA_CERT: "" },
     login: { CREDHUB_SECRET: "wrong" },
     read: {},

@@ -1,7 +1,7 @@
-import { appendFileSync, cpSync, readdirSync, utimesSync, writeFileSync } from "node:fs";
+import { appendFileSync, readdirSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "ava";
-import { root } from "../../scripts/paths.js";
+import { copyBuild } from "../support/build.js";
 import { onEachHost } from "../support/matrix.js";
 import { cli, run, succeeded, temporaryFolder } from "../support/process.js";
 import { daysLater, workspace } from "../support/workspace.js";
@@ -28,7 +28,7 @@ onEachHost("the printed block initialises, and the printed advice mends a stale 
 
 onEachHost("a lock file holds for an install with another home, umask, folder, time and platform", async (t, host) => {
   const [elsewhere, HOME] = [join(temporaryFolder(), "another place"), temporaryFolder()];
-  cpSync(join(root, "dist"), elsewhere, { recursive: true });
+  copyBuild(elsewhere);
   writeFileSync(join(elsewhere, "plugin", ".DS_Store"), "left by a file manager");
   utimesSync(join(elsewhere, "plugin", "plugin.cjs"), 1e9, 1e9);
   const preload = join(HOME, "other-processor.cjs");

@@ -2,8 +2,9 @@ import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import test from "ava";
 import { cliPath, toolsBin } from "../../scripts/paths.js";
+import { refusingPort } from "../http/harness.js";
 import { apply, canaryConfiguration, encryptedWorkspace, keyKinds, onEachKey } from "../support/encryption.js";
-import { cli, freePort, start, succeeded } from "../support/process.js";
+import { cli, start, succeeded } from "../support/process.js";
 import { stateServer } from "../support/state-server.js";
 import { requiredProviders } from "../support/workspace.js";
 
@@ -203,7 +204,7 @@ test("a failure names its step and cause, changes no state and makes no key", as
   }
 
   await refused(/Cannot get the current state key. Cannot connect to Vault/, {
-    env: { VAULT_ADDR: `http://127.0.0.1:${await freePort()}` },
+    env: { VAULT_ADDR: `http://127.0.0.1:${await refusingPort(t)}` },
   });
   await refused(/Cannot get the .*key.* Vault denied access/, {
     env: await key.vault.as({ "secret/data/other": ["read"] }),

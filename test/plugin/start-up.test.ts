@@ -1,4 +1,4 @@
-import { chmodSync, cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import test from "ava";
 import { faultProxy } from "../support/fault-proxy.js";
@@ -62,6 +62,12 @@ test("a code cache is used only beside the installed plugin, and only if nobody 
   t.false(await usesCache(copy));
   for (const path of readdirSync(cache, { recursive: true }).filter((name) => name.endsWith(".cjs")))
     writeFileSync(join(cache, path), "from another Node");
+  t.true(await usesCache(folder));
+  for (const path of readdirSync(cache, { recursive: true }).filter((name) => name.endsWith(".cjs"))) {
+    rmSync(join(cache, path));
+    // Unreadable even to root.
+    mkdirSync(join(cache, path));
+  }
   t.true(await usesCache(folder));
   chmodSync(cache, 0o777);
   t.false(await usesCache(folder));

@@ -2,6 +2,7 @@ import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "nod
 import { dirname, join } from "node:path";
 import test from "ava";
 import { root } from "../../scripts/paths.js";
+import { copyBuild } from "../support/build.js";
 import { run, succeeded, temporaryFolder } from "../support/process.js";
 import { consumer, hosts, requiredProviders } from "../support/workspace.js";
 
@@ -65,8 +66,8 @@ ${consumer("app", { db: "ephemeral.credhub_value.db.value" })}`,
 test("the packed package installs elsewhere and runs the main job", async (t) => {
   const [copy, destination] = [temporaryFolder(), temporaryFolder()];
   // Packing in place would rebuild dist/ under the other tests.
-  for (const name of ["package.json", "dist", "schemas"])
-    cpSync(join(root, name), join(copy, name), { recursive: true });
+  copyBuild(join(copy, "dist"));
+  for (const name of ["package.json", "schemas"]) cpSync(join(root, name), join(copy, name), { recursive: true });
   await npm(["pkg", "delete", "scripts.prepare"], copy);
   await npm(["pack", "--pack-destination", destination], copy);
   await installAndRun(t, join(destination, readdirSync(destination)[0]));
