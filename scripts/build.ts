@@ -1,21 +1,11 @@
-import { execFileSync } from "node:child_process";
 import { chmodSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
-import { basename, dirname, join } from "node:path";
+import { basename, join } from "node:path";
 import { build, type Metafile, transform } from "esbuild";
 import { bundleOptions, commonJsOptions } from "./bundle-options.js";
 import { buildBindings } from "./cdktf/build.js";
+import { generateMessages } from "./messages.js";
 import { cliPath, root } from "./paths.js";
 import { bundledLicences } from "./release/licences.js";
-
-function generateMessages(): void {
-  const out = join(root, "src/framework/tfplugin6/generated/messages.js");
-  const without = ["create", "verify", "convert", "delimited", "typeurl", "service"].map((part) => `--no-${part}`);
-  const pbjs = createRequire(import.meta.url).resolve("protobufjs-cli/bin/pbjs");
-  mkdirSync(dirname(out), { recursive: true });
-  const args = [pbjs, "-t", "static-module", "-w", "esm", "--dts", "--force-number", ...without, "-o", out];
-  execFileSync(process.execPath, [...args, join(root, "proto/tfplugin6.proto")], { stdio: "inherit" });
-}
 
 /** The files of an ordinary run, the entry first. */
 function hotFiles({ outputs }: Metafile): string[] {

@@ -2,7 +2,8 @@ import { existsSync, mkdirSync, statSync } from "node:fs";
 import { createServer } from "node:net";
 import { dirname, join } from "node:path";
 import test from "ava";
-import { tfplugin6 as wire } from "../../src/framework/tfplugin6/generated/messages.js";
+import protobuf from "protobufjs";
+import { root } from "../../scripts/paths.js";
 import { createPluginCertificate } from "../../src/plugin/certificate.js";
 import { listenOnLoopback } from "../../src/plugin/listen.js";
 import { describeCrash } from "../../src/plugin/log.js";
@@ -20,7 +21,8 @@ test("only the host's certificate is served", async (t) => {
 
   await t.throwsAsync(call(getMetadata, undefined, createPluginCertificate()));
   await t.throwsAsync(call(getMetadata, undefined, {}));
-  t.is(wire.GetMetadata.Response.decode(await call(getMetadata)).dataSources[0].typeName, "credhub_value");
+  const response = protobuf.loadSync(`${root}/proto/tfplugin6.proto`).lookupType("GetMetadata.Response");
+  t.is(response.decode(await call(getMetadata)).dataSources[0].typeName, "credhub_value");
 });
 
 test("the socket is private, and Shutdown ends the process and removes it", async (t) => {

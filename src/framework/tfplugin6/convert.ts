@@ -5,7 +5,7 @@ import { decodeJson } from "../json-codec.js";
 import { decodeMsgpack, encodeMsgpack } from "../msgpack.js";
 import { objectType } from "../schema.js";
 import { isObject, mapValues, type ObjectValue, type Path, unknown } from "../values.js";
-import { tfplugin6 as wire } from "./generated/messages.js";
+import { tfplugin6 as wire } from "./generated/responses.js";
 
 type WireValue = wire.DynamicValue.$Properties | null | undefined;
 

@@ -5,13 +5,20 @@ import type { Call, Described, Provider } from "../definitions.js";
 import { DiagnosticError } from "../diagnostics.js";
 import { refuseWriteOnly } from "../validate.js";
 import { configFromWire, fromWire, notesFromWire, notesToWire, toWire, wireDiagnostic, wirePath } from "./convert.js";
-import { tfplugin6 as wire } from "./generated/messages.js";
+import { tfplugin6 as requests } from "./generated/requests.js";
+import { tfplugin6 as responses } from "./generated/responses.js";
 import { schemaVersion, wireSchema } from "./wire-schema.js";
 
-interface Messages<Request, Response> {
-  Request: { decode(bytes: Uint8Array): Request };
-  Response: { encode(response: Response): { finish(): Uint8Array } };
-}
+type CallName = {
+  [Name in keyof typeof requests]: (typeof requests)[Name] extends { Request: unknown } ? Name : never;
+}[keyof typeof requests];
+type Request<Name extends CallName> = ReturnType<(typeof requests)[Name]["Request"]["decode"]>;
+type Response<Name extends CallName> = Parameters<(typeof responses)[Name]["Response"]["encode"]>[0];
+
+// Written by call name, so that one name picks a matching decoder, encoder and handler.
+const decoders: { [Name in CallName]: { Request: { decode(bytes: Uint8Array): Request<Name> } } } = requests;
+const encoders: { [Name in CallName]: { Response: { encode(response: Response<Name>): { finish(): Uint8Array } } } } =
+  responses;
 
 const serverCapabilities = { getProviderSchemaOptional: true, planDestroy: true };
 
@@ -27,28 +34,27 @@ export function providerService<Session>(provider: Provider<Session>): Methods {
   const { dataSources, ephemeralResources, resources } = provider;
   const methods: Methods = {};
 
-  function on<Request, Response>(
-    name: string,
-    messages: Messages<Request, Response>,
-    handle: (request: Request, call: Call) => NoInfer<Response> | Promise<NoInfer<Response>>,
-    onFailure?: (request: Request) => NoInfer<Response>,
+  function on<Name extends CallName>(
+    name: Name,
+    handle: (request: Request<Name>, call: Call) => Response<Name> | Promise<Response<Name>>,
+    onFailure?: (request: Request<Name>) => Response<Name>,
   ): void {
     methods[`/tfplugin6.Provider/${name}`] = async (bytes) => {
-      const request = messages.Request.decode(bytes);
+      const request = decoders[name].Request.decode(bytes);
       const { result, report } = await core.run((call) => handle(request, call));
       log("trace", "Answered a call", { call: name, diagnostics: report.all.length });
       const response = { ...(result ?? onFailure?.(request)), diagnostics: report.all.map(wireDiagnostic) };
       // Every field of a response is optional, so diagnostics alone make a valid one.
-      return messages.Response.encode(response as Response).finish();
+      return encoders[name].Response.encode(response as Response<Name>).finish();
     };
   }
 
-  function validate(definition: Described, request: wire.ValidateProviderConfig.Request.$Properties, call: Call) {
+  function validate(definition: Described, request: requests.ValidateProviderConfig.Request.$Properties, call: Call) {
     core.validate(definition, configFromWire(definition, request.config), call.report);
     return {};
   }
 
-  on("GetMetadata", wire.GetMetadata, () => {
+  on("GetMetadata", () => {
     const names = (definitions: readonly Described[]) => definitions.map(({ name }) => ({ typeName: name }));
     return {
       serverCapabilities,
@@ -58,7 +64,7 @@ export function providerService<Session>(provider: Provider<Session>): Methods {
     };
   });
 
-  on("GetProviderSchema", wire.GetProviderSchema, () => {
+  on("GetProviderSchema", () => {
     const schemas = (definitions: readonly Described[]) =>
       Object.fromEntries(definitions.map((definition) => [definition.name, wireSchema(definition)]));
     return {
@@ -70,26 +76,24 @@ export function providerService<Session>(provider: Provider<Session>): Methods {
     };
   });
 
-  on("GetResourceIdentitySchemas", wire.GetResourceIdentitySchemas, () => ({}));
-  on("GetFunctions", wire.GetFunctions, () => ({}));
-  on("CloseEphemeralResource", wire.CloseEphemeralResource, () => ({}));
+  on("GetResourceIdentitySchemas", () => ({}));
+  on("GetFunctions", () => ({}));
+  on("CloseEphemeralResource", () => ({}));
 
-  on("StopProvider", wire.StopProvider, () => {
+  on("StopProvider", () => {
     core.stop();
     return {};
   });
 
-  on("ValidateProviderConfig", wire.ValidateProviderConfig, (request, call) => validate(provider, request, call));
+  on("ValidateProviderConfig", (request, call) => validate(provider, request, call));
 
-  on("ValidateDataResourceConfig", wire.ValidateDataResourceConfig, (request, call) =>
-    validate(find(dataSources, request.typeName), request, call),
-  );
+  on("ValidateDataResourceConfig", (request, call) => validate(find(dataSources, request.typeName), request, call));
 
-  on("ValidateEphemeralResourceConfig", wire.ValidateEphemeralResourceConfig, (request, call) =>
+  on("ValidateEphemeralResourceConfig", (request, call) =>
     validate(find(ephemeralResources, request.typeName), request, call),
   );
 
-  on("ValidateResourceConfig", wire.ValidateResourceConfig, (request, { report }) => {
+  on("ValidateResourceConfig", (request, { report }) => {
     const resource = find(resources, request.typeName);
     const config = configFromWire(resource, request.config);
     if (!request.clientCapabilities?.writeOnlyAttributesAllowed) refuseWriteOnly(resource.schema, config, report);
@@ -97,23 +101,23 @@ export function providerService<Session>(provider: Provider<Session>): Methods {
     return {};
   });
 
-  on("ConfigureProvider", wire.ConfigureProvider, async (request, call) => {
+  on("ConfigureProvider", async (request, call) => {
     log("debug", "Configuring", { host_version: request.terraformVersion });
     await core.configure(configFromWire(provider, request.config), call);
     return {};
   });
 
-  on("ReadDataSource", wire.ReadDataSource, async (request, call) => {
+  on("ReadDataSource", async (request, call) => {
     const reader = find(dataSources, request.typeName);
     return { state: toWire(reader, await core.readDataSource(reader, configFromWire(reader, request.config), call)) };
   });
 
-  on("OpenEphemeralResource", wire.OpenEphemeralResource, async (request, call) => {
+  on("OpenEphemeralResource", async (request, call) => {
     const reader = find(ephemeralResources, request.typeName);
     return { result: toWire(reader, await core.openEphemeral(reader, configFromWire(reader, request.config), call)) };
   });
 
-  on("UpgradeResourceState", wire.UpgradeResourceState, ({ typeName, version, rawState }) => {
+  on("UpgradeResourceState", ({ typeName, version, rawState }) => {
     if (Number(version) > schemaVersion) {
       throw new DiagnosticError("State from a newer provider", `Upgrade the provider to read this ${typeName}.`);
     }
@@ -126,7 +130,6 @@ export function providerService<Session>(provider: Provider<Session>): Methods {
 
   on(
     "ReadResource",
-    wire.ReadResource,
     async (request, call) => {
       const resource = find(resources, request.typeName);
       const stored = { state: configFromWire(resource, request.currentState), notes: notesFromWire(request.private) };
@@ -136,7 +139,7 @@ export function providerService<Session>(provider: Provider<Session>): Methods {
     (request) => ({ newState: request.currentState, private: request.private }),
   );
 
-  on("PlanResourceChange", wire.PlanResourceChange, async (request, call) => {
+  on("PlanResourceChange", async (request, call) => {
     const resource = find(resources, request.typeName);
     const prior = { state: fromWire(resource, request.priorState), notes: notesFromWire(request.priorPrivate) };
     const { state, replace } = await core.plan(resource, fromWire(resource, request.config), prior, call);
@@ -149,7 +152,6 @@ export function providerService<Session>(provider: Provider<Session>): Methods {
 
   on(
     "ApplyResourceChange",
-    wire.ApplyResourceChange,
     async (request, call) => {
       const resource = find(resources, request.typeName);
       const change = {
@@ -163,7 +165,7 @@ export function providerService<Session>(provider: Provider<Session>): Methods {
     (request) => ({ newState: request.priorState, private: request.plannedPrivate }),
   );
 
-  on("ImportResourceState", wire.ImportResourceState, async ({ typeName, id }, call) => {
+  on("ImportResourceState", async ({ typeName, id }, call) => {
     const resource = find(resources, typeName);
     const { state, notes } = await core.import(resource, id, call);
     return { importedResources: [{ typeName, state: toWire(resource, state), private: notesToWire(notes) }] };

@@ -1,6 +1,6 @@
 import type { Described } from "../definitions.js";
 import { modeFlags, type Schema } from "../schema.js";
-import { tfplugin6 as wire } from "./generated/messages.js";
+import { tfplugin6 as wire } from "./generated/responses.js";
 
 /** Every schema is at version 0: attributes are only ever added, and stored state reads them as null. */
 export const schemaVersion = 0;

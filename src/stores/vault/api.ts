@@ -30,6 +30,9 @@ const settingNames = {
   timeout: "timeout or VAULT_CLIENT_TIMEOUT",
 };
 
+// node-vault would check each call's path and method against a JSON Schema; ApiCall's type already does. Its types ask for a function.
+const trustingTypes = Object.assign(() => {}, { validate: () => true });
+
 /** node-vault over our transport: its own cannot abort, drops some keys, and puts the token in network errors. */
 export function createApi(
   { address, namespace, tls, proxy, timeoutMilliseconds }: VaultSettings,
@@ -64,7 +67,13 @@ export function createApi(
     return { statusCode: 200, body: reply };
   }
 
-  const client = createClient({ endpoint: address, debug() {}, "request-promise": { defaults: () => relay } });
+  const client = createClient({
+    endpoint: address,
+    debug() {},
+    commands: {},
+    tv4: trustingTypes,
+    "request-promise": { defaults: () => relay },
+  });
   // It fills these from variables that may be meant for another server.
   Object.assign(client, { token: "", namespace: "", pathPrefix: "" });
 
