@@ -13,7 +13,7 @@ function hotFiles({ outputs }: Metafile): string[] {
     Object.keys(outputs).filter((path) => pattern.test(outputs[path]?.entryPoint ?? ""));
   const files = new Set([
     ...startingAt(/^src\/bin\//),
-    ...startingAt(/^src\/(stores\/(factory|\w+\/store)|encryption\/\w+)\.ts$/),
+    ...startingAt(/^src\/(stores\/(factory|\w+\/store)|encryption\/\w+|cli\/commands)\.ts$/),
   ]);
   for (const path of files) {
     for (const { kind, external, path: imported } of outputs[path]?.imports ?? []) {

@@ -20,6 +20,8 @@ const unused = [
   // Only request() is called, over our own transport and with our own checks.
   { by: /node-vault.*index\.js$/, imports: ["axios", "tv4", "mustache", "./commands.js"], instead: nothing },
   { by: /node-vault.*index\.js$/, imports: ["debug"], instead: "module.exports = () => {};" },
+  // No command of ours is a separate executable.
+  { by: /commander.*command\.js$/, imports: ["node:child_process"], instead: nothing },
   // ssh2 tries two optional native addons, and uses Node's own crypto when loading them throws.
   {
     by: /ssh2/,

@@ -25,7 +25,7 @@ export function addKeyProvider(program: Command): void {
         throw new CommandError(
           'This command is for OpenTofu to run. "credhub-tf encryption-config" prints the block that does so.',
         );
-      console.log(protocolHeader);
+      process.stdout.write(`${protocolHeader}\n`);
       setTimeout(() => {
         console.error(
           `credhub-tf: Cannot get the state key. The store did not answer within ${deadlineSeconds} s. Check it with "credhub-tf doctor".`,
@@ -34,8 +34,9 @@ export function addKeyProvider(program: Command): void {
       }, deadlineSeconds * 1000).unref();
 
       const stored = parseRequest((await readInput("-", 2 ** 20)).toString());
-      console.log(
-        await withKeyring(options, (keyring) => answer(keyring, stored, { currentOnly: options.currentOnly === true })),
+      const keys = await withKeyring(options, (keyring) =>
+        answer(keyring, stored, { currentOnly: options.currentOnly === true }),
       );
+      process.stdout.write(`${keys}\n`);
     });
 }

@@ -1,36 +1,8 @@
 import { Command } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { errorCode } from "../http/errors.js";
-import { addDevServer } from "./dev-server.js";
-import { addDoctor } from "./doctor.js";
-import { addEncryptionConfig } from "./encryption-config.js";
 import { explain } from "./errors.js";
-import { addExec } from "./exec.js";
-import { addInstall } from "./install.js";
-import { addKey } from "./key.js";
 import { addKeyProvider } from "./key-provider.js";
-import { addRotate } from "./rotate.js";
-import { addRotateCa } from "./rotate-ca.js";
-import { addScan } from "./scan.js";
-import { addState } from "./state.js";
-import { addStatus } from "./status.js";
-import { addTerragruntAuth } from "./terragrunt-auth.js";
-
-const commands = [
-  addInstall,
-  addDevServer,
-  addDoctor,
-  addStatus,
-  addRotate,
-  addRotateCa,
-  addScan,
-  addKey,
-  addKeyProvider,
-  addState,
-  addEncryptionConfig,
-  addExec,
-  addTerragruntAuth,
-];
 
 export async function runProgram(argv: string[]): Promise<void> {
   const program = new Command("credhub-tf")
@@ -38,6 +10,8 @@ export async function runProgram(argv: string[]): Promise<void> {
     .version(manifest.version)
     .enablePositionalOptions()
     .showHelpAfterError("Add --help for usage and an example.");
+  // OpenTofu starts the key provider four times a plan, so it loads no other command.
+  const commands = argv[2] === "key-provider" ? [addKeyProvider] : (await import("./commands.js")).commands;
   for (const add of commands) add(program);
 
   // A reader that stops early, such as `head`, is no failure of ours.

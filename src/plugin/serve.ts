@@ -1,3 +1,4 @@
+import { writeSync } from "node:fs";
 import { createServer, type Server } from "node:net";
 import { createGrpcServer, type Methods } from "./grpc.js";
 import { type Listener, listenOnLoopback, listenOnSocket } from "./listen.js";
@@ -33,7 +34,8 @@ export async function serve(methods: Methods): Promise<void> {
   const pinned = hostCertificate ? createPinnedServer(hostCertificate, accept) : undefined;
   const { network, address } = await listen(pinned?.server ?? createServer(accept));
   const certificate = pinned?.certificate.toString("base64").replace(/=+$/, "") ?? "";
-  process.stdout.write(`1|${protocolVersion}|${network}|${address}|grpc|${certificate}\n`);
+  // Not process.stdout, which would be set up for this one line.
+  writeSync(1, `1|${protocolVersion}|${network}|${address}|grpc|${certificate}\n`);
 }
 
 /** Serves any number of hosts, without TLS, until interrupted. Returns the value for `TF_REATTACH_PROVIDERS`. */
