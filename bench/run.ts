@@ -1,14 +1,15 @@
 // Paired, alternating runs against hashicorp/vault on one real Vault. Usage: run.ts [PATTERN]
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { cpus, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { rootCertificates } from "node:tls";
 import { cliPath, toolsBin } from "../scripts/paths.js";
+import { buildExecutable } from "../scripts/release/executable.js";
 import { largeState } from "./large-state.js";
 import { measure, median, type Place, tofu } from "./measure.js";
 import { benchmarkScan } from "./scan.js";
 import { folders, keyName, type Scenario, type Side, scenarios } from "./scenarios.js";
-import { countingProxy, startVault } from "./vault.js";
+import { countingProxy, delayingRelay, startVault } from "./vault.js";
 
 const wanted = new RegExp(process.argv[2] ?? "");
 const home = mkdtempSync(join(tmpdir(), "credhub-tf-bench-"));
@@ -23,11 +24,21 @@ const env = {
 const base: Place = { cwd: home, env };
 let runs = 0;
 
-async function prepare({ hcl, needsState }: Side, { creates, withExtraCaCerts }: Scenario) {
+/** A filesystem mirror that holds our plugin: the scripts, or the release executable. */
+async function mirror(released = false): Promise<string> {
+  const folder = join(home, released ? "released" : "scripts");
+  if (existsSync(folder)) return folder;
+  const executable = join(home, "credhub-tf");
+  if (released) writeFileSync(executable, (await buildExecutable()).executable, { mode: 0o755 });
+  await measure(released ? executable : cliPath, ["install", "--dir", folder], base);
+  return folder;
+}
+
+async function prepare({ hcl, needsState }: Side, { creates, withExtraCaCerts, released }: Scenario) {
   const cwd = join(home, `side-${runs++}`);
   mkdirSync(cwd);
   writeFileSync(join(cwd, "main.tf"), hcl);
-  await tofu(["init", `-plugin-dir=${join(home, "mirror")}`, `-plugin-dir=${join(toolsBin, "vault-provider")}`], {
+  await tofu(["init", `-plugin-dir=${await mirror(released)}`, `-plugin-dir=${join(toolsBin, "vault-provider")}`], {
     cwd,
     env,
   });
@@ -41,8 +52,9 @@ async function prepare({ hcl, needsState }: Side, { creates, withExtraCaCerts }:
 }
 
 async function compare(scenario: Scenario): Promise<string[]> {
-  const { pairs, delayMilliseconds = 0 } = scenario;
-  const proxy = await countingProxy(env.VAULT_ADDR, delayMilliseconds);
+  const { pairs, delayMilliseconds } = scenario;
+  const relay = delayMilliseconds ? await delayingRelay(env.VAULT_ADDR, delayMilliseconds) : undefined;
+  const proxy = await countingProxy(relay?.url ?? env.VAULT_ADDR);
   const sides = [];
   for (const side of [scenario.ours, scenario.theirs]) {
     const run = await prepare(side, scenario);
@@ -53,9 +65,10 @@ async function compare(scenario: Scenario): Promise<string[]> {
   }
   for (let pair = 0; pair < pairs; pair++) {
     for (const side of pair % 2 ? sides.toReversed() : sides)
-      side.seconds.push((await side.run(delayMilliseconds ? proxy.url : env.VAULT_ADDR)).seconds);
+      side.seconds.push((await side.run(relay?.url ?? env.VAULT_ADDR)).seconds);
   }
   proxy.close();
+  relay?.close();
   const [ours, theirs] = sides;
   const ratio = median(ours?.seconds.map((seconds, pair) => seconds / (theirs?.seconds[pair] ?? Number.NaN)) ?? []);
   const both = (pick: (side: NonNullable<typeof ours>) => string | number) =>
@@ -72,7 +85,6 @@ async function compare(scenario: Scenario): Promise<string[]> {
 }
 
 writeFileSync(join(home, "roots.pem"), rootCertificates.join("\n"));
-await measure(process.execPath, [cliPath, "install", "--dir", join(home, "mirror")], base);
 await measure(process.execPath, [cliPath, "key", "init", "--name", keyName], base);
 for (const [folder, count] of Object.entries(folders)) await vault.fill(folder, count);
 

@@ -13,6 +13,8 @@ export interface Scenario {
   creates?: boolean;
   delayMilliseconds?: number;
   withExtraCaCerts?: boolean;
+  /** Runs the release executable instead of the scripts. */
+  released?: boolean;
 }
 
 /** Folders of secrets that the scenarios read, with their sizes. */
@@ -44,8 +46,8 @@ ${hcl}`,
 const block = (header: string, count: number, ...lines: string[]) =>
   `${header} "it" {\n count = ${count}\n ${lines.join("\n ")}\n}\n`;
 const ourReads = (count: number) => block('data "credhub_value"', count, 'name = "/secret/large/${count.index}"');
-const peerReads = (count: number, mode = "data") =>
-  block(`${mode} "vault_kv_secret_v2"`, count, 'mount = "secret"', 'name = "large/${count.index}"');
+const peerReads = (count: number, mode = "data", ...more: string[]) =>
+  block(`${mode} "vault_kv_secret_v2"`, count, 'mount = "secret"', 'name = "large/${count.index}"', ...more);
 const reads = (name: string, count: number, pairs: number): Scenario => ({
   name,
   pairs,
@@ -96,11 +98,12 @@ export const keyName = "/secret/state-key";
 export const scenarios = (cliPath: string): Scenario[] => [
   reads("1 secret", 1, 31),
   { ...reads("1 secret, NODE_EXTRA_CA_CERTS set", 1, 11), withExtraCaCerts: true },
-  reads("200 data sources", 200, 7),
-  reads("2,000 data sources", 2000, 3),
+  { ...reads("1 secret, release executable", 1, 11), released: true },
+  reads("200 data sources", 200, 15),
+  reads("2,000 data sources", 2000, 5),
   {
     name: "1,000 in bulk, 50 ms added",
-    pairs: 3,
+    pairs: 5,
     delayMilliseconds: 50,
     ours: bulk("small"),
     theirs: peer(peerReads(1000)),
@@ -111,10 +114,12 @@ export const scenarios = (cliPath: string): Scenario[] => [
     ours: credhub(
       ourReads(200) + block('ephemeral "credhub_value"', 200, "cred_id = data.credhub_value.it[count.index].id"),
     ),
-    theirs: peer(peerReads(200) + peerReads(200, "ephemeral")),
+    theirs: peer(
+      peerReads(200) + peerReads(200, "ephemeral", "version = data.vault_kv_secret_v2.it[count.index].version"),
+    ),
   },
-  { name: "create 200 write-only", pairs: 3, creates: true, ...writes("created", false) },
-  { name: "refresh 200 write-only", pairs: 5, ...writes("refreshed", true) },
+  { name: "create 200 write-only", pairs: 7, creates: true, ...writes("created", false) },
+  { name: "refresh 200 write-only", pairs: 11, ...writes("refreshed", true) },
   {
     name: "encrypted state, against pbkdf2",
     pairs: 7,

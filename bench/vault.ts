@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { Agent, createServer, request, type Server } from "node:http";
+import { Agent, createServer, request } from "node:http";
+import { connect, createServer as createTcpServer, type Server } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import pMap from "p-map";
@@ -50,13 +51,11 @@ export async function startVault(home: string) {
   };
 }
 
-/** Counts what passes through it, and can hold each request back as a network would. */
-export async function countingProxy(upstream: string, delayMilliseconds: number) {
+export async function countingProxy(upstream: string) {
   const counts = { requests: 0, connections: 0 };
   const agent = new Agent({ keepAlive: true });
-  const server = createServer(async (incoming, response) => {
+  const server = createServer((incoming, response) => {
     counts.requests++;
-    if (delayMilliseconds > 0) await sleep(delayMilliseconds);
     const forwarded = request(
       upstream + incoming.url,
       { method: incoming.method, headers: incoming.headers, agent },
@@ -75,4 +74,18 @@ export async function countingProxy(upstream: string, delayMilliseconds: number)
       agent.destroy();
     },
   };
+}
+
+/** Holds each request back as a network would. It parses nothing, to leave the cores to what is measured. */
+export async function delayingRelay(upstream: string, milliseconds: number) {
+  const { hostname, port } = new URL(upstream);
+  const server = createTcpServer({ noDelay: true }, (client) => {
+    const vault = connect({ host: hostname, port: Number(port), noDelay: true });
+    client.on("data", (bytes) => setTimeout(() => vault.write(bytes), milliseconds));
+    vault.pipe(client);
+    for (const socket of [client, vault]) {
+      socket.on("error", () => {}).on("close", () => (socket === client ? vault : client).destroy());
+    }
+  });
+  return { url: `http://${await listen(server)}`, close: () => server.close() };
 }
