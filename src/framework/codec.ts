@@ -8,8 +8,9 @@ export interface Format {
   text(raw: unknown): string | undefined;
   number(raw: unknown): Value | undefined;
   dynamic(raw: unknown): { type: unknown; value: unknown } | undefined;
-  /** What the parser has put in front of each key of a map. */
-  keyPrefix: string;
+  /** A key of a map as the parser holds it, and back. */
+  escapeKey(key: string): string;
+  unescapeKey(held: string): string;
 }
 
 export function malformed(expected: string, path: Path): DiagnosticError {
@@ -54,10 +55,7 @@ function readPresent(format: Format, type: Type, raw: unknown, path: Path): Valu
         : undefined;
     case "map": {
       if (!isObject(raw)) return undefined;
-      const members = Object.entries(raw).map(([key, item]): [string, unknown] => [
-        key.slice(format.keyPrefix.length),
-        item,
-      ]);
+      const members = Object.entries(raw).map(([key, item]): [string, unknown] => [format.unescapeKey(key), item]);
       return mapValues(Object.fromEntries(members), (item, key) =>
         readValue(format, type[1], item, [...path, { key }]),
       );
@@ -65,7 +63,8 @@ function readPresent(format: Format, type: Type, raw: unknown, path: Path): Valu
     case "object":
       if (!isObject(raw)) return undefined;
       return mapValues(type[1], (itemType, name) => {
-        const item = Object.hasOwn(raw, format.keyPrefix + name) ? raw[format.keyPrefix + name] : null;
+        const key = format.escapeKey(name);
+        const item = Object.hasOwn(raw, key) ? raw[key] : null;
         return item === null ? null : readValue(format, itemType, item, [...path, name]);
       });
   }

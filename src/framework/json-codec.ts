@@ -7,7 +7,8 @@ const format: Format = {
   text: (raw) => (typeof raw === "string" ? raw : undefined),
   number: (raw) => (typeof raw === "number" || raw instanceof Decimal ? raw : undefined),
   dynamic: (raw) => (isObject(raw) ? { type: raw.type, value: raw.value } : undefined),
-  keyPrefix: "",
+  escapeKey: (key) => key,
+  unescapeKey: (held) => held,
 };
 
 /** Reads the JSON form of a value, in which hosts hand over stored state. */

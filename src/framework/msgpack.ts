@@ -22,18 +22,21 @@ const extensionCodec: ExtensionCodecType<undefined> = {
   decode: () => unknown,
 };
 
-const utf8 = (bytes: Uint8Array, start = 0, length = bytes.length) =>
-  Buffer.from(bytes.buffer, bytes.byteOffset + start, length).toString();
+function utf8(bytes: Uint8Array, start = 0, length = bytes.length): string {
+  const buffer = bytes instanceof Buffer ? bytes : Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+  return buffer.toString("utf8", start, start + length);
+}
 
-// The library refuses the key `__proto__`, which a secret may hold, so keys carry a prefix while inside it.
-const keyPrefix = ".";
+// The library refuses the key `__proto__`, which a secret may hold. Attribute names pass unchanged, which is faster.
+const escapeKey = (key: string) => (key.startsWith("__") ? `${key}.` : key);
+const unescapeKey = (held: string) => (held.startsWith("__") ? held.slice(0, -1) : held);
 
 const decoder = new Decoder({
   extensionCodec,
   useBigInt64: true,
   // Its own text decoder drops a leading byte-order mark from long strings.
   rawStrings: true,
-  keyDecoder: { canBeCached: () => true, decode: (bytes, start, length) => keyPrefix + utf8(bytes, start, length) },
+  keyDecoder: { canBeCached: () => true, decode: (bytes, start, length) => escapeKey(utf8(bytes, start, length)) },
 });
 const encoder = new Encoder({ extensionCodec, maxDepth: 512 });
 
@@ -50,7 +53,8 @@ const format: Format = {
   },
   dynamic: (raw) =>
     Array.isArray(raw) && raw[0] instanceof Uint8Array ? { type: JSON.parse(utf8(raw[0])), value: raw[1] } : undefined,
-  keyPrefix,
+  escapeKey,
+  unescapeKey,
 };
 
 export function decodeMsgpack(type: Type, bytes: Uint8Array): Value {

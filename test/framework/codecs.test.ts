@@ -53,7 +53,10 @@ test("stored state may lack attributes, or have retired ones", (t) => {
   });
 });
 
-const key = fc.oneof(fc.string(), fc.constantFrom("__proto__", "constructor", "10", "9", "isLosslessNumber"));
+const key = fc.oneof(
+  fc.string(),
+  fc.constantFrom("__proto__", "__proto__.", "__", "constructor", "10", "9", "isLosslessNumber"),
+);
 const entries = (item) => fc.array(fc.tuple(key, item), { maxLength: 3 }).map(Object.fromEntries);
 const { anyType } = fc.letrec((tie) => ({
   anyType: fc.oneof(
