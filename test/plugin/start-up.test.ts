@@ -22,6 +22,11 @@ process.on("exit", () => fs.appendFileSync(__dirname + "/log", JSON.stringify({ 
 }
 
 const isCache = (path) => path.includes(".code-cache");
+const codeIn = (files) =>
+  files
+    .filter((path) => path.endsWith(".cjs") && !isCache(path))
+    .map((path) => readFileSync(path, "utf8"))
+    .join();
 
 test("only the start that reads loads a store, and none loads a heavy library", async (t) => {
   const { root, set, environment } = await vaultFixture.open(t);
@@ -32,16 +37,39 @@ test("only the start that reads loads a store, and none loads a heavy library", 
   await ws.plan([], env);
 
   const loaded = starts().map(({ files, builtIn }) => {
-    const code = files
-      .filter((path) => path.endsWith(".cjs") && !isCache(path))
-      .map((path) => readFileSync(path, "utf8"))
-      .join();
+    const code = codeIn(files);
     t.notRegex(code, /AsnConvert|SocksClient|AssumeRole|curve25519|loadPackageDefinition=/);
+    t.deepEqual(
+      [...new Set(code.match(/(?<="node_modules\/)(@[\w-]+\/)?[\w-]+/g))]
+        .filter((name) => name !== "node-vault")
+        .sort(),
+      ["@grpc/grpc-js", "protobufjs"],
+    );
     t.notRegex(builtIn.join(), /undici/);
     t.true(files.some(isCache));
     return code.includes("x-vault-token");
   });
   t.deepEqual(loaded, [false, false, true]);
+});
+
+test("the key provider loads no other command", async (t) => {
+  const { root, environment } = await vaultFixture.open(t);
+  const { env, starts } = recording();
+  const options = { env: { ...environment, ...env }, input: "null" };
+
+  await succeeded(cli(["key", "init", "--name", `${root}/key`], options));
+  await succeeded(cli(["key-provider", "--name", `${root}/key`], options));
+
+  t.deepEqual(
+    starts().map(({ files, builtIn }) => [
+      codeIn(files).includes('command("rotate-ca'),
+      builtIn.includes("NativeModule child_process"),
+    ]),
+    [
+      [true, true],
+      [false, false],
+    ],
+  );
 });
 
 test("a code cache is used only beside the installed plugin, and only if nobody else could write it", async (t) => {
