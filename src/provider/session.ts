@@ -23,7 +23,7 @@ export function createConnection(store: Store, fingerprint: Fingerprinter): Conn
   return {
     store,
     fingerprint,
-    ownership: new Ownership(),
+    ownership: new Ownership(store.nameKey),
     readOnce(name) {
       const reading = reads.get(store.nameKey(name)) ?? store.read(name);
       reads.set(store.nameKey(name), reading);

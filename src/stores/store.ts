@@ -102,6 +102,8 @@ export interface Store {
 
   /** Whether writing `credential` would store what `version` already holds. */
   holds(version: SecretVersion, credential: Credential): boolean;
+  /** Throws what `write` would for a value that this store cannot keep. */
+  requireStorable?: ((name: string, credential: Credential) => void) | undefined;
   /** Writes one version, even if a reply is lost on the way. */
   write(name: string, credential: Credential, options: WriteOptions): Promise<SecretVersion>;
   generate(name: string, recipe: Recipe, options: WriteOptions): Promise<SecretVersion>;

@@ -6,6 +6,7 @@ import type { JsonObject } from "../../secrets/json.js";
 import { quoted } from "../../secrets/text.js";
 import { hasCode, orMissing, StoreError } from "../../stores/errors.js";
 import type { Store } from "../../stores/store.js";
+import { explain } from "../explain.js";
 import { connected, type Session } from "../session.js";
 import { attributesOf, sameMap } from "./attributes.js";
 import type { Family } from "./family.js";
@@ -18,25 +19,52 @@ const metadataWaits = (family: Family, config: ManagedConfig, store: Store) =>
   config.metadata !== null && family.generated && !store.setMetadata;
 
 export function create(family: Family, config: ManagedConfig, call: Call & Session): Promise<Applied<ManagedSchema>> {
-  const { store, ownership } = connected(call);
-  return ownership.claim(store.nameKey(config.name), async () => {
-    const policy = config.on_exists ?? "fail";
-    const existing = policy === "fail" ? null : await orMissing(store.read(config.name));
-    if (existing && policy === "adopt") return adopt(family, config, existing, call);
-    try {
-      const options = { replaces: existing?.id ?? null, metadata: config.metadata ?? existing?.metadata ?? null };
-      const version = await family.write(config, options, call);
-      if (policy === "fail" && version.followsDeleted) {
-        call.report.warn(
-          "The secret has earlier versions",
-          `${quoted(version.name)} was written on top of a deleted version. Destroying this resource deletes the earlier versions too; if they are not yours, set on_destroy = "retain".`,
-        );
-      }
-      return await settle(family, config, version, call);
-    } catch (error) {
-      throw policy === "fail" && hasCode(error, "conflict") ? alreadyExists(config.name) : error;
+  return connected(call).ownership.claim(config.name, (deleted) =>
+    takeName(family, config, call).catch((error: unknown) => {
+      if (!deleted) throw error;
+      return putBack(family, config, deleted, error, call);
+    }),
+  );
+}
+
+async function takeName(family: Family, config: ManagedConfig, call: Call & Session): Promise<Applied<ManagedSchema>> {
+  const policy = config.on_exists ?? "fail";
+  const existing = policy === "fail" ? null : await orMissing(connected(call).store.read(config.name));
+  if (existing && policy === "adopt") return adopt(family, config, existing, call);
+  try {
+    const options = { replaces: existing?.id ?? null, metadata: config.metadata ?? existing?.metadata ?? null };
+    const version = await family.write(config, options, call);
+    if (policy === "fail" && version.followsDeleted) {
+      call.report.warn(
+        "The secret has earlier versions",
+        `${quoted(version.name)} was written on top of a deleted version. Destroying this resource deletes the earlier versions too; if they are not yours, set on_destroy = "retain".`,
+      );
     }
-  });
+    return await settle(family, config, version, call);
+  } catch (error) {
+    throw policy === "fail" && hasCode(error, "conflict") ? alreadyExists(config.name) : error;
+  }
+}
+
+/** A replacement has deleted the secret and cannot write its successor. A result with an error leaves the resource tainted. */
+async function putBack(
+  family: Family,
+  config: ManagedConfig,
+  deleted: SecretVersion,
+  error: unknown,
+  call: Call & Session,
+) {
+  const { store } = connected(call);
+  const cause = error instanceof DiagnosticError ? error : explain(error);
+  const restored = await store
+    .write(config.name, deleted, { replaces: null, metadata: deleted.metadata })
+    .catch(() => null);
+  if (!restored) throw error;
+  call.report.error(
+    cause?.summary ?? "The replacement failed",
+    `${cause?.detail ?? ""} The last value of ${quoted(config.name)}, which this replacement had deleted, was written back. The next apply replaces it again.`.trim(),
+  );
+  return settle(family, config, restored, call);
 }
 
 async function adopt(family: Family, config: ManagedConfig, existing: SecretVersion, call: Call & Session) {
@@ -49,6 +77,11 @@ async function adopt(family: Family, config: ManagedConfig, existing: SecretVers
     call.report.warn(
       "Adopted a secret that differs",
       `${quoted(existing.name)} was adopted as it is, although it does not match the arguments. ${next}`,
+    );
+  } else if (family.generated) {
+    call.report.warn(
+      "Adopted, not generated",
+      `${quoted(existing.name)} keeps the value that it had, even if this resource was replaced. To rotate it, change rotation_triggers.`,
     );
   }
   const { computed, notes } = await settle(family, config, existing, call);
@@ -129,7 +162,12 @@ async function settle(family: Family, config: ManagedConfig, version: SecretVers
 export async function destroy({ state }: Stored<ManagedSchema>, call: Call & Session): Promise<void> {
   if (!deletesOnDestroy(state)) return;
   const { store, ownership } = connected(call);
-  if (await ownership.release(store.nameKey(state.name), () => store.delete(state.name))) return;
+  async function remove() {
+    const last = await orMissing(store.read(state.name));
+    await store.delete(state.name);
+    return last;
+  }
+  if (await ownership.release(state.name, remove)) return;
   call.report.warn(
     "The secret was kept",
     `${quoted(state.name)} was not deleted, because another resource took it over in this run.`,

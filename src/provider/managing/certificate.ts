@@ -111,12 +111,13 @@ export const certificateResource = managedSecret<typeof schema>({
   publicAttributes: { certificate: "certificate", ca_certificate: "ca", expiry_date: "expiry_date" },
   ...lifeCycle,
 
-  async importedArguments(version) {
+  async importedArguments(version, store) {
     const certificate = certificateOf(version);
     if (!certificate) return {};
     const { certificateParameters } = await import("../../secrets/x509.js");
     const found = certificateParameters(certificate.toString());
-    return withoutDefaults({ ...found, self_sign: !found.is_ca && isSignedBy(version, version) });
+    if (isSignedBy(version, version)) return withoutDefaults({ ...found, self_sign: !found.is_ca });
+    return withoutDefaults({ ...found, ca: (await store.signerOf(version.name)) ?? null });
   },
 
   async inspect(state, version, call) {

@@ -27,12 +27,12 @@ export interface Family<S extends Schema = Schema> {
   generated: boolean;
   type(config: Config<S>): CredentialType;
   validate?(config: Pending<Config<S> & ManagedConfig>, report: Diagnostics): void;
-  /** Rules that depend on the provider's settings. */
-  checkPlan?(config: Pending<Config<S>>, call: Call & Session): void;
+  /** Rules that depend on the provider's settings or its store. */
+  checkPlan?(config: Pending<Config<S> & ManagedConfig>, call: Call & Session): void;
   /** Computed attributes, by the public part that each shows. */
   publicAttributes?: Record<string, Exclude<keyof PublicParts, "withheld">>;
   /** The arguments that an imported version implies, so that generated configuration keeps its strength. */
-  importedArguments?(version: SecretVersion): Partial<State<S>> | Promise<Partial<State<S>>>;
+  importedArguments?(version: SecretVersion, store: Store): Partial<State<S>> | Promise<Partial<State<S>>>;
   /** Looks over the current version at each refresh. */
   inspect?(state: State<S>, version: CurrentVersion, call: Call & Session): Promise<Notes>;
   /** Arguments that play no part in this plan, so that their being unknown changes nothing. */

@@ -1,5 +1,6 @@
 import { DiagnosticError } from "../../framework/diagnostics.js";
 import { isEmpty } from "../../framework/plan-rules.js";
+import { isKnown } from "../../framework/schema.js";
 import { unknown } from "../../framework/values.js";
 import { canonicalJson, givenValue } from "../../secrets/canonical.js";
 import { quoted } from "../../secrets/text.js";
@@ -16,6 +17,7 @@ import {
   validateInput,
 } from "./generic-input.js";
 import { managedSecret } from "./resource.js";
+import type { ManagedConfig } from "./schema.js";
 
 export const genericResource = managedSecret<typeof inputSchema>({
   name: "credhub_generic",
@@ -36,7 +38,8 @@ export const genericResource = managedSecret<typeof inputSchema>({
     }
   },
 
-  checkPlan(config, { plaintextInState }) {
+  checkPlan(config, { plaintextInState, connection }) {
+    if (isKnown<Input & ManagedConfig>(config)) connection?.store.requireStorable?.(config.name, credentialOf(config));
     const name = savedInputs.find((input) => !isEmpty(config[input]));
     if (!name || plaintextInState) return;
     throw new DiagnosticError(

@@ -1,6 +1,7 @@
 import { attribute } from "../../framework/schema.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { keyLengthOf } from "../../secrets/inspection.js";
+import { publicParts } from "../../secrets/public-parts.js";
 import { keyLengths } from "../../secrets/recipe.js";
 import { publicSchema } from "../version-attributes.js";
 import { generated, withoutDefaults } from "./generated.js";
@@ -37,6 +38,9 @@ export const sshResource = managedSecret({
   description: "Generates and rotates an SSH key pair, whose private key never reaches state.",
   schema: { key_length, ssh_comment, public_key, public_key_fingerprint },
   publicAttributes: { public_key: "public_key", public_key_fingerprint: "public_key_fingerprint" },
-  importedArguments,
+  importedArguments: (version) => ({
+    ...importedArguments(version),
+    ssh_comment: /^\S+ \S+ (.+)$/.exec(publicParts(version).public_key.trim())?.[1] ?? null,
+  }),
   ...generated("ssh", { key_length, ssh_comment }),
 });

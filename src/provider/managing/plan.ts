@@ -35,7 +35,10 @@ export async function plan(
   if (given.name !== unknown && call.connection) {
     const { store, ownership } = call.connection;
     requireValidName(given.name, store);
-    if (!stored || readNotes(stored.notes).imported) ownership.note("take", store.nameKey(given.name), given.name);
+    ownership.plan("hold", given.name);
+    // Found out during apply, this would come after the old resource had left state.
+    if (!stored && (given.on_exists ?? "fail") === "fail" && ownership.isRetained(given.name))
+      throw alreadyExists(given.name);
   }
   const isScheduled = Boolean(given.rotate_interval || ("renew_before" in given && given.renew_before));
   const next_rotation_at = isScheduled ? unknown : null;
@@ -92,7 +95,7 @@ export async function plan(
 }
 
 async function isRenamed(
-  { name, on_exists }: Pending<ManagedConfig>,
+  { name, on_exists, on_destroy }: Pending<ManagedConfig>,
   prior: ManagedState,
   call: Call & Session,
 ): Promise<boolean> {
@@ -106,14 +109,22 @@ async function isRenamed(
     );
   }
   if (withLeadingSlash(name) === withLeadingSlash(before)) return false;
-  const { store, readOnce } = connected(call);
+  const { store, readOnce, ownership } = connected(call);
   if (store.nameKey(name) === store.nameKey(before)) return false;
+  if (deletesOnDestroy(prior)) ownership.plan("delete", before);
   // Found out during apply, this would come after the old secret had been deleted.
   if ((on_exists ?? "fail") === "fail" && (await orMissing(readOnce(name)))) throw alreadyExists(name);
+  if (deletesOnDestroy(prior) && on_destroy === "retain") {
+    throw new DiagnosticError(
+      "The old secret would not be retained",
+      `${quoted(before)} would be deleted, because a destroy follows the settings in state. Apply on_destroy = "retain" first, then change the name.`,
+      ["on_destroy"],
+    );
+  }
   if (deletesOnDestroy(prior)) {
     call.report.warn(
       "Renaming deletes the old secret",
-      `Every version of ${quoted(before)} will be deleted, and ${quoted(name)} gets a new value. Set create_before_destroy, so that the old secret stays if the new one cannot be written.`,
+      `Every version of ${quoted(before)} will be deleted, and ${quoted(name)} gets a new value. Set create_before_destroy, so that the old secret stays if the new one cannot be written. To keep it for good, apply on_destroy = "retain" first.`,
       ["name"],
     );
   }

@@ -8,6 +8,7 @@ import { connected, type Session } from "../session.js";
 import { attributesOf } from "./attributes.js";
 import type { Family } from "./family.js";
 import { type Notes, readNotes } from "./notes.js";
+import { deletesOnDestroy } from "./ownership.js";
 import type { ManagedSchema } from "./schema.js";
 
 /** State always moves to the current version. What to do about it is left to the plan, through the notes. */
@@ -18,7 +19,7 @@ export async function refresh(
 ): Promise<Stored<ManagedSchema> | null> {
   const { state } = stored;
   const before = readNotes(stored.notes);
-  const { readOnce, ownership, store } = connected(call);
+  const { readOnce, ownership } = connected(call);
   const version = await orMissing(
     readOnce(state.name).catch((error: unknown) => {
       if (hasCode(error, "deleted"))
@@ -30,7 +31,7 @@ export async function refresh(
     }),
   );
   if (!version) return null;
-  ownership.note("refresh", store.nameKey(state.name), state.name);
+  if (!deletesOnDestroy(state)) ownership.noteRetained(state.name);
 
   const sameVersion = version.id === state.id;
   // While a CA is rotated, CredHub copies its children to new versions with the same certificate.

@@ -35,8 +35,7 @@ export function managedSecret<S extends Schema>(typed: Family<S>): Resource<Sess
     refresh: (stored, call) => refresh(family, stored, call),
     plan: (config, stored, call) => plan(family, config, stored, call),
     planDestroy({ state }, { connection }) {
-      if (deletesOnDestroy(state))
-        connection?.ownership.note("delete", connection.store.nameKey(state.name), state.name);
+      if (deletesOnDestroy(state)) connection?.ownership.plan("delete", state.name);
     },
     create: ({ config }, call) => create(family, config, call),
     update: (change, stored, call) => update(family, change, stored, call),
@@ -49,7 +48,12 @@ export function managedSecret<S extends Schema>(typed: Family<S>): Resource<Sess
       if (family.generated) requireType(family.type({}), version);
       const computed = attributesOf(family, version, { rotate_interval: null }, call);
       return {
-        computed: { ...computed, ...(await family.importedArguments?.(version)), name, rotation_reason: "imported" },
+        computed: {
+          ...computed,
+          ...(await family.importedArguments?.(version, store)),
+          name,
+          rotation_reason: "imported",
+        },
         notes: { written: version.id, imported: true },
       };
     },

@@ -4,7 +4,7 @@ import type { Lifetime } from "../factory.js";
 import type { Environment } from "../setting-sources.js";
 import type { Store } from "../store.js";
 import { VaultClient } from "./client.js";
-import { holds } from "./documents.js";
+import { holds, requireStorable } from "./documents.js";
 import { mountLocator, nameFault } from "./mounts.js";
 import { fetchEntry, vaultReads } from "./reads.js";
 import { recordedRecipe } from "./recipes.js";
@@ -25,6 +25,7 @@ export function openVault(args: StoreArguments, environment: Environment, lifeti
     nameKey: withLeadingSlash,
     nameFault,
     holds,
+    requireStorable,
     ...vaultReads(client, locate),
     ...vaultWrites(client, locate),
     async signerOf(name) {
