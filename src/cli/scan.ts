@@ -19,7 +19,7 @@ export function addScan(program: Command): void {
     .command("scan")
     .description("Find the store's secrets in state and plan files. Exits 0 if clean, 2 if found, 1 on error.")
     .argument("<file...>", 'a state, a plan or the "show -json" of either; - for standard input')
-    .option("--path <path>", "look for the secrets below this path (repeatable; needed on Vault)", repeated)
+    .option("--path <path>", "look for the secrets at or below this path (repeatable; needed on Vault)", repeated)
     .option("--versions <count>", "how many of each secret's newest versions to look for", versionCount, 10)
     .option("--ignore <name[#field]>", "a value, or one field of it, that is no secret (repeatable)", repeated)
     .option("--json", "print JSON");

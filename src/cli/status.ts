@@ -25,7 +25,7 @@ export function addStatus(program: Command): void {
   program
     .command("status")
     .description("Show each secret's age, expiry and signer, soonest first. With a filter, exit 2 if anything matches.")
-    .option("--path <path>", "only below this path (repeatable; needed on Vault)", repeated)
+    .option("--path <path>", "only at or below this path (repeatable; needed on Vault)", repeated)
     .option("--expires-within <duration>", "only certificates whose chain expires within this time", duration)
     .option("--older-than <duration>", "only secrets older than this", duration)
     .option("--tree", "show the certificates under their CAs")

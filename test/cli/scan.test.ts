@@ -244,3 +244,15 @@ test("progress shows on a terminal, and is erased", async (t) => {
   t.true(stderr.includes("Reading secrets 0/1"));
   t.true(stderr.endsWith("\r\x1b[K"));
 });
+
+onEachStore("a path that is a secret and has others below it stands for all of them", async (t, backend) => {
+  const root = `${backend.root}/db`;
+  await backend.set(root, "value", secret);
+  await backend.set(`${root}/replica`, "value", "another-canary");
+
+  const { findings } = await report({ ...backend, root }, stateOf({ a: secret, b: "another-canary" }));
+  const { stdout } = await cli(["status", "--path", root], { env: backend.environment });
+
+  t.deepEqual(findings.map(({ secret }) => secret).sort(), [root, `${root}/replica`]);
+  t.regex(stdout, /\/db .*\/db\/replica |\/db\/replica .*\/db /s);
+});

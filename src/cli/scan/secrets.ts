@@ -3,6 +3,7 @@ import { readEach } from "../../stores/bulk.js";
 import { hasCode, type StoreError } from "../../stores/errors.js";
 import type { HistoryEntry, Store } from "../../stores/store.js";
 import { CommandError } from "../errors.js";
+import { namesAt } from "../names-at.js";
 import { progress } from "../progress.js";
 import type { ScanOptions } from "../scan.js";
 import { isTooShort, Matcher } from "./matcher.js";
@@ -48,8 +49,8 @@ async function namesBelow(store: Store, paths: string[] | undefined): Promise<st
     throw new CommandError("On Vault, say where the secrets are with --path, such as --path /secret/prod.");
   const names = new Map<string, string>();
   for (const path of (paths ?? ["/"]).map(withLeadingSlash)) {
-    const listed = await store.list(path);
-    // A path with nothing below it may be a secret's name. If it is not, it is reported as unreadable.
+    const listed = await namesAt(store, path);
+    // A path that stands for nothing is reported as unreadable.
     for (const name of listed.length > 0 ? listed : [path]) names.set(store.nameKey(name), name);
   }
   return [...names.values()];

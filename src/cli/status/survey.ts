@@ -5,6 +5,7 @@ import { timestamp } from "../../secrets/text.js";
 import { readEach } from "../../stores/bulk.js";
 import { hasCode, orMissing } from "../../stores/errors.js";
 import type { CurrentVersion, Store } from "../../stores/store.js";
+import { namesAt } from "../names-at.js";
 import { progress } from "../progress.js";
 
 export interface Row {
@@ -29,7 +30,7 @@ interface Surveyed {
 
 /** Reads the secrets under a path, and the CAs above them, wherever those are. */
 export async function survey(store: Store, paths: string[]): Promise<{ rows: Row[]; unreadable: string[] }> {
-  const names = [...new Set((await Promise.all(paths.map((path) => store.list(path)))).flat())];
+  const names = [...new Set((await Promise.all(paths.map((path) => namesAt(store, path)))).flat())];
   const all = new Map<string, Surveyed | null>();
   const unreadable: string[] = [];
   const meter = progress("Reading secrets", names.length);
