@@ -10,7 +10,7 @@ import { parseStateFile } from "../encryption/state-file.js";
 import { quoted } from "../secrets/text.js";
 import { runChild } from "./child.js";
 import { CommandError, explain } from "./errors.js";
-import { readHostCommand, requireEmptyHttpBackend } from "./host-command.js";
+import { readHostCommand, requireEmptyHttpBackend, requireNoWorkspaces } from "./host-command.js";
 import { about, shownSource } from "./input.js";
 import { type KeyOptions, type MigrationOptions, withKeyring } from "./key-options.js";
 import { findLeftovers } from "./leftovers.js";
@@ -36,6 +36,7 @@ export async function execWithState(command: string[], source: string, options: 
     );
   }
   if (host.isHost) await requireEmptyHttpBackend(host);
+  await requireNoWorkspaces(host.folder);
 
   return withKeyring(options, (keyring) =>
     withLocation(source, async (location) => {
@@ -63,7 +64,7 @@ export async function execWithState(command: string[], source: string, options: 
       const backend = await serveState(state, { report, forceUnlockId: host.forceUnlockId });
       const inherited = Object.entries(process.env).filter(([name]) => !/^TF_HTTP_(?!RETRY)/.test(name));
       const status = await withBlocked("terragrunt", (PATH) =>
-        runChild(command, { ...Object.fromEntries(inherited), ...backend.variables, PATH }),
+        runChild(command, { ...Object.fromEntries(inherited), ...backend.variables, PATH }, { savesOnHangUp: true }),
       ).finally(backend.close);
 
       for (const { file, status: kind, advice } of await findLeftovers(

@@ -34,13 +34,12 @@ const recordSchema = v.pipe(
   }),
 );
 
+const readRecord = (folder: string, name: string) =>
+  readFile(resolve(folder, process.env.TF_DATA_DIR || ".terraform", name), "utf8").catch(() => "");
+
 /** The backend that `init` recorded in a folder. */
 export async function initialisedBackend(folder: string) {
-  const text = await readFile(
-    resolve(folder, process.env.TF_DATA_DIR || ".terraform", "terraform.tfstate"),
-    "utf8",
-  ).catch(() => "");
-  const parsed = v.safeParse(recordSchema, text);
+  const parsed = v.safeParse(recordSchema, await readRecord(folder, "terraform.tfstate"));
   return parsed.success ? parsed.output.backend : undefined;
 }
 
@@ -69,4 +68,14 @@ export async function requireEmptyHttpBackend({
       'The http backend has settings of its own, which would send plaintext state past credhub-tf. Move them to TF_HTTP_ variables and --state, leave backend "http" {} empty, and run init -reconfigure.',
     );
   }
+}
+
+/** The http backend has none, so init would offer to copy one workspace's state over another's. */
+export async function requireNoWorkspaces(folder: string): Promise<void> {
+  const files = await readdir(join(folder, "terraform.tfstate.d"), { recursive: true }).catch((): string[] => []);
+  const selected = process.env.TF_WORKSPACE || (await readRecord(folder, "environment")).trim() || "default";
+  if (selected === "default" && !files.some((file) => basename(file) === "terraform.tfstate")) return;
+  throw new CommandError(
+    'This folder uses workspaces, which the http backend does not have. Move each terraform.tfstate.d/NAME/terraform.tfstate to NAME.tfstate, and terraform.tfstate to default.tfstate. Delete .terraform/environment, and unset TF_WORKSPACE. Then run init with --from-plaintext once for each file. terraform.workspace is then always "default", so replace it with a variable first.',
+  );
 }

@@ -98,6 +98,16 @@ export function secretKey(store: Store, givenName: string): StateKey {
       const version = await store.readVersion(id, name).catch((error: unknown) => {
         if (hasCode(error, "not_found"))
           throw new EncryptionError(`${error.message} If the key was restored from a backup, add --restored.`);
+        if (hasCode(error, "deleted")) {
+          throw new EncryptionError(
+            `The version ${quoted(id)} was deleted, or has expired, and no new version can open the file. Restore it with "vault kv undelete".`,
+          );
+        }
+        if (hasCode(error, "destroyed", "pruned")) {
+          throw new EncryptionError(
+            `The version ${quoted(id)} was ${error.code}, and no new version can open the file. Write that version's value back from a backup, and add --restored.`,
+          );
+        }
         if (!hasCode(error, "mismatch", "refused")) throw error;
         throw new EncryptionError(
           `The file's key metadata names a version that is not one of ${quoted(name)}, so it was edited. Restore the file from a backup.`,

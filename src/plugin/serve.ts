@@ -22,6 +22,8 @@ export async function serve(methods: Methods): Promise<void> {
 
   // Ctrl-C reaches the whole process group; the host answers it by calling StopProvider.
   process.on("SIGINT", () => {});
+  // So does a hang-up. A host that outlives it needs its calls answered; otherwise this process follows it.
+  process.on("SIGHUP", () => {});
   exitWithHost();
 
   const accept = createGrpcServer({

@@ -1,4 +1,4 @@
-import { renameSync, symlinkSync } from "node:fs";
+import { renameSync, rmSync, symlinkSync } from "node:fs";
 import test from "ava";
 import { apply, canaryConfiguration, encryptedWorkspace, keyKinds } from "../support/encryption.js";
 import { cli, succeeded, until } from "../support/process.js";
@@ -214,4 +214,45 @@ test("a full disk is reported, and leaves the stored state unchanged", async (t)
   t.is(status, 1);
   t.regex(stderr, /Cannot write ".*prod.tfstate" .* The disk is full/);
   t.is(stored(), before);
+});
+
+// The inner shell stays, as a user's would, so that the whole foreground group gets the hang-up.
+const script = process.platform === "darwin" ? 'script -q /dev/null sh -c "$*; :"' : 'script -qc "$*; :" /dev/null';
+const inTerminal = ["sh", "-c", `exec ${script}`, "sh"];
+
+for (const terminal of [false, true]) {
+  test(`a hang-up ${terminal ? "of the terminal" : "with no terminal"} saves what was done, and frees the lock`, async (t) => {
+    const { ws } = await prepare(t, "file");
+    ws.write("slow.tf", waiting.replace("{\n", "{\n  depends_on = [terraform_data.it]\n"));
+    const wrapper = terminal ? inTerminal : [];
+    const { child } = ws.startOurs("exec", ["--state", "prod.tfstate", "--", "terraform", ...apply], wrapper);
+    await until(() => ws.has("started") || child.exitCode !== null);
+
+    // Killing script closes the terminal that it made.
+    child.kill(terminal ? "SIGKILL" : "SIGHUP");
+    await until(() => !ws.has("prod.tfstate.lock"));
+
+    t.regex((await ws.ours("state decrypt", ["prod.tfstate"])).stdout, /canary-in-state/);
+  });
+}
+
+test("a folder with workspaces is refused, and the advice takes each over", async (t) => {
+  const { ws } = await prepare(t, "file", { init: false });
+  ws.configure('output "name" { value = terraform.workspace }');
+  await ws.apply();
+  await ws.must(["workspace", "new", "dev"]);
+  await ws.apply();
+  ws.write("backend.tf", http);
+  const init = (name) => ws.tryExec(["init"], ["--state", `${name}.tfstate`, "--from-plaintext"]);
+
+  t.regex((await init("dev")).stderr, /This folder uses workspaces/);
+  renameSync(ws.path("terraform.tfstate.d/dev/terraform.tfstate"), ws.path("dev.tfstate"));
+  renameSync(ws.path("terraform.tfstate"), ws.path("default.tfstate"));
+  rmSync(ws.path(".terraform/environment"));
+
+  for (const name of ["dev", "default"]) {
+    await succeeded(init(name));
+    t.true(isEncrypted(ws.read(`${name}.tfstate`)));
+    t.is((await ws.json("state outputs", [`${name}.tfstate`])).name.value, name);
+  }
 });

@@ -139,3 +139,17 @@ test("a misspelt unit setting is an error, not a plaintext unit", async (t) => {
   t.regex((await cli(["terragrunt-auth", "--units", join(cwd, "units.json")], { cwd })).stderr, /is wrong at "a.nmae"/);
   t.regex((await cli(["terragrunt-auth"], { cwd })).stderr, /either --name or --transit/);
 });
+
+test("units in plaintext are encrypted one by one, a dependency first, from a cold cache", async (t) => {
+  const key = await keyKinds.vault(t);
+  const { ws, inUnit, keyOf } = await units(t, key);
+  for (const unit of ["b", "a"]) await succeeded(run("terragrunt", ["apply", "-auto-approve"], inUnit(unit)));
+  const TG_AUTH_PROVIDER_CMD = `${cliPath} terragrunt-auth ${key.flags.join(" ")} --from-plaintext`;
+  const rekey = ["exec", "--in-download-dir", "--", cliPath, "state", "rekey", ...key.flags, "--from-plaintext"];
+
+  for (const unit of ["b", "a"]) {
+    rmSync(ws.path(`${unit}/.terragrunt-cache`), { recursive: true });
+    await succeeded(run("terragrunt", rekey, inUnit(unit, { TG_AUTH_PROVIDER_CMD })));
+    t.is(await keyOf(unit), key.keyName);
+  }
+});

@@ -58,7 +58,10 @@ for (const backend of ["local", "http"]) {
     );
     t.regex((await ws.tryOurs("key status", ["old.plan"])).stdout, /old.plan +- +unreadable/);
     await ws.exec(noChanges);
-    t.regex((await ws.tryExec(["show", "old.plan"])).text, /Version 1 .* was destroyed/);
+    t.regex(
+      (await ws.tryExec(["show", "old.plan"])).text,
+      /version "\S+@1@\S+" was destroyed, and no new version can open/,
+    );
   });
 
   test(`${backend}: plaintext to encrypted and back changes no resource`, async (t) => {
