@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { holdsSecret, keyCanary, unzipped } from "../support/leaks.js";
-import { onEachHostAndStore } from "../support/matrix.js";
+import { onEveryPair } from "../support/matrix.js";
 import { consumer, workspace } from "../support/workspace.js";
 
 const parts = {
@@ -62,7 +62,7 @@ ephemeral "credhub_${kind}" "it" { cred_id = data.credhub_${kind}.it.id }`,
 
 const placesHolding = (places, secret) => Object.keys(places).filter((place) => holdsSecret(places[place], secret));
 
-onEachHostAndStore("every type reaches a consumer and is written nowhere else", async (t, host, backend) => {
+onEveryPair("every type reaches a consumer and is written nowhere else", async (t, host, backend) => {
   const canaries = await plantCanaries(backend);
   const { ws, places } = await traces(host, backend, "");
 
@@ -75,7 +75,7 @@ onEachHostAndStore("every type reaches a consumer and is written nowhere else", 
   t.regex(ws.attributes("data.credhub_value.it").fingerprint, /^version-sha256:[0-9a-f]{64}$/);
 });
 
-onEachHostAndStore("the same search finds every type under plaintext_in_state", async (t, host, backend) => {
+onEveryPair("the same search finds every type under plaintext_in_state", async (t, host, backend) => {
   const canaries = await plantCanaries(backend);
   const { places } = await traces(host, backend, 'provider "credhub" { plaintext_in_state = true }');
 
@@ -84,43 +84,40 @@ onEachHostAndStore("the same search finds every type under plaintext_in_state", 
   }
 });
 
-onEachHostAndStore(
-  "a private key pasted into a public field never reaches a plain attribute",
-  async (t, host, backend) => {
-    const { root, set, generate, environment } = backend;
-    const tls = (await generate(`${root}/tls`, "certificate", { common_name: "a", is_ca: true })).value.reveal();
-    const rsa = (await generate(`${root}/rsa`, "rsa")).value.reveal();
-    const ssh = (await generate(`${root}/ssh`, "ssh")).value.reveal();
-    const combined = tls.certificate + tls.private_key;
-    await set(`${root}/tls`, "certificate", { ca: combined, certificate: combined, private_key: tls.private_key });
-    await set(`${root}/rsa`, "rsa", { public_key: rsa.private_key + rsa.public_key, private_key: rsa.private_key });
-    await set(`${root}/ssh`, "ssh", {
-      public_key: `${ssh.public_key} ${ssh.private_key.replaceAll("\n", " ")}`,
-      private_key: ssh.private_key,
-    });
-    const ws = await workspace(
-      host,
-      environment,
-      `
+onEveryPair("a private key pasted into a public field never reaches a plain attribute", async (t, host, backend) => {
+  const { root, set, generate, environment } = backend;
+  const tls = (await generate(`${root}/tls`, "certificate", { common_name: "a", is_ca: true })).value.reveal();
+  const rsa = (await generate(`${root}/rsa`, "rsa")).value.reveal();
+  const ssh = (await generate(`${root}/ssh`, "ssh")).value.reveal();
+  const combined = tls.certificate + tls.private_key;
+  await set(`${root}/tls`, "certificate", { ca: combined, certificate: combined, private_key: tls.private_key });
+  await set(`${root}/rsa`, "rsa", { public_key: rsa.private_key + rsa.public_key, private_key: rsa.private_key });
+  await set(`${root}/ssh`, "ssh", {
+    public_key: `${ssh.public_key} ${ssh.private_key.replaceAll("\n", " ")}`,
+    private_key: ssh.private_key,
+  });
+  const ws = await workspace(
+    host,
+    environment,
+    `
 data "credhub_certificate" "it" { name = "${root}/tls" }
 data "credhub_rsa" "it" { name = "${root}/rsa" }
 data "credhub_ssh" "it" { name = "${root}/ssh" }`,
-    );
+  );
 
-    const { text } = await ws.apply();
+  const { text } = await ws.apply();
 
-    t.like(ws.attributes("data.credhub_certificate.it"), { certificate: tls.certificate, ca: tls.certificate });
-    t.is(ws.attributes("data.credhub_rsa.it").public_key, rsa.public_key);
-    t.is(ws.attributes("data.credhub_ssh.it").public_key, ssh.public_key);
-    t.regex(text, /Text withheld from a public attribute/);
-    for (const { private_key } of [tls, rsa, ssh]) {
-      t.false(holdsSecret(ws.read("terraform.tfstate") + text, keyCanary(private_key)));
-    }
-    t.true(holdsSecret(combined, keyCanary(tls.private_key)));
-  },
-);
+  t.like(ws.attributes("data.credhub_certificate.it"), { certificate: tls.certificate, ca: tls.certificate });
+  t.is(ws.attributes("data.credhub_rsa.it").public_key, rsa.public_key);
+  t.is(ws.attributes("data.credhub_ssh.it").public_key, ssh.public_key);
+  t.regex(text, /Text withheld from a public attribute/);
+  for (const { private_key } of [tls, rsa, ssh]) {
+    t.false(holdsSecret(ws.read("terraform.tfstate") + text, keyCanary(private_key)));
+  }
+  t.true(holdsSecret(combined, keyCanary(tls.private_key)));
+});
 
-onEachHostAndStore("a sealed attribute wired to a string or a map fails the plan", async (t, host, backend) => {
+onEveryPair("a sealed attribute wired to a string or a map fails the plan", async (t, host, backend) => {
   await backend.set(`${backend.root}/db`, "json", { token: "secret" });
   const ws = await workspace(
     host,

@@ -10,6 +10,18 @@ export function onEachStore(title, body) {
   for (const { name, open } of fixtures) test(`${name}: ${title}`, async (t) => body(t, await open(t)));
 }
 
-export function onEachHostAndStore(title, body) {
+export function onEveryPair(title, body) {
   for (const host of hosts) onEachStore(`${host}: ${title}`, (t, backend) => body(t, host, backend));
+}
+
+let turn = 0;
+
+/** Each host and each store once, paired the other way round from one test to the next. EVERY_PAIR=1 gives all four. */
+export function onEachHostAndStore(title, body) {
+  if (process.env.EVERY_PAIR) return onEveryPair(title, body);
+  turn++;
+  for (const [index, host] of hosts.entries()) {
+    const { name, open } = fixtures[(index + turn) % fixtures.length];
+    test(`${name}: ${host}: ${title}`, async (t) => body(t, host, await open(t)));
+  }
 }
