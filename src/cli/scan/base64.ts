@@ -63,6 +63,17 @@ const role = (code: number) => (code >>> 7) * (1 + ((code >>> 6) & 1));
 /** A bit for each pair of roles that UTF-8 allows: 0 0, 0 2, 1 0, 1 1, 1 2 and 2 1. */
 const allowedPairs = 0b010_111_101;
 
+const [backslash, percent] = Buffer.from("\\%");
+
+function mayBeEncoded(bytes: Uint8Array, start: number, end: number): boolean {
+  for (let at = start, run = 0; at < end; at++) {
+    const code = bytes[at] ?? 0;
+    run = sextets[code] === -1 ? 0 : run + 1;
+    if (run === minRun || code === backslash || code === percent) return true;
+  }
+  return false;
+}
+
 /** The stretches that could be a secret under one more encoding. The rest is noise, and is decoded no further. */
 export function textStretches(readings: Uint8Array): string[] {
   const stretches: string[] = [];
@@ -71,7 +82,7 @@ export function textStretches(readings: Uint8Array): string[] {
     const isText = textual[code] ?? 0;
     // Arithmetic, since a branch on noise cannot be predicted.
     const continues = isText & (allowedPairs >>> (3 * previous + role(code)));
-    if (length > minWordLength && !continues)
+    if (length > minWordLength && !continues && mayBeEncoded(readings, at - length, at))
       stretches.push(Buffer.from(readings.buffer, readings.byteOffset + at - length, length).toString("latin1"));
     length = length * continues + isText;
     previous = role(code);
