@@ -61,6 +61,16 @@ test("any secret is found under any three encodings, at any offset", (t) => {
   t.notThrows(() => fc.assert(fc.property(secrets, layers, isFound), { seed: 6, numRuns: 1000 }));
 });
 
+test("the shortest secret, and one with control characters, are found in base64 between any two bytes", (t) => {
+  for (const secret of ["8 bytes!", "é2345678", "with\u0001a\u001bcontrol"]) {
+    const find = finder("value", secret);
+    const missed = Array.from({ length: 256 }, (_, code) => Buffer.from([code])).filter(
+      (byte) => !find(Buffer.concat([byte, Buffer.from(secret), byte]).toString("base64")).includes("value"),
+    );
+    t.deepEqual(missed, [], secret);
+  }
+});
+
 test("a secret is found as forms, HCL and hosts rewrite it", (t) => {
   t.deepEqual(finder("value", "two words+more")("p=two+words%2Bmore"), ["value"]);
   t.deepEqual(finder("value", "a${b}c%{d}e")('"a$${b}c%%{d}e"'), ["value"]);

@@ -63,10 +63,13 @@ const role = (code: number) => (code >>> 7) * (1 + ((code >>> 6) & 1));
 /** A bit for each pair of roles that UTF-8 allows: 0 0, 0 2, 1 0, 1 1, 1 2 and 2 1. */
 const allowedPairs = 0b010_111_101;
 
+export const isText = (byteString: string) => bytesOf(byteString).every((code) => textual[code]);
+
 const [backslash, percent] = Buffer.from("\\%");
 
-function mayBeEncoded(bytes: Uint8Array, start: number, end: number): boolean {
-  for (let at = start, run = 0; at < end; at++) {
+/** Whether one more decoding could reveal anything. */
+export function mayBeEncoded(bytes: Uint8Array): boolean {
+  for (let at = 0, run = 0; at < bytes.length; at++) {
     const code = bytes[at] ?? 0;
     run = sextets[code] === -1 ? 0 : run + 1;
     if (run === minRun || code === backslash || code === percent) return true;
@@ -74,17 +77,16 @@ function mayBeEncoded(bytes: Uint8Array, start: number, end: number): boolean {
   return false;
 }
 
-/** The stretches that could be a secret under one more encoding. The rest is noise, and is decoded no further. */
-export function textStretches(readings: Uint8Array): string[] {
-  const stretches: string[] = [];
+/** The stretches of text that are long enough to hold a secret. The rest is noise. */
+export function textStretches(readings: Uint8Array): Uint8Array[] {
+  const stretches: Uint8Array[] = [];
   for (let at = 0, length = 0, previous = 0; at < readings.length; at++) {
     const code = readings[at] ?? 0;
-    const isText = textual[code] ?? 0;
+    const isTextual = textual[code] ?? 0;
     // Arithmetic, since a branch on noise cannot be predicted.
-    const continues = isText & (allowedPairs >>> (3 * previous + role(code)));
-    if (length > minWordLength && !continues && mayBeEncoded(readings, at - length, at))
-      stretches.push(Buffer.from(readings.buffer, readings.byteOffset + at - length, length).toString("latin1"));
-    length = length * continues + isText;
+    const continues = isTextual & (allowedPairs >>> (3 * previous + role(code)));
+    if (length >= minWordLength && !continues) stretches.push(readings.subarray(at - length, at));
+    length = length * continues + isTextual;
     previous = role(code);
   }
   return stretches;

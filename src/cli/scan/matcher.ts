@@ -1,4 +1,4 @@
-import { base64Characters, base64Readings, bytesOf, textStretches } from "./base64.js";
+import { base64Characters, base64Readings, bytesOf, isText, mayBeEncoded, textStretches } from "./base64.js";
 import { byteString, withoutEscapes, withoutPercents } from "./decodings.js";
 import { Dictionary, minWordLength } from "./dictionary.js";
 import type { Part } from "./parts.js";
@@ -31,12 +31,15 @@ export class Matcher<T> {
   readonly #keys = new Dictionary<T>();
   readonly #short = new Set<string>();
   #hasKeys = false;
+  /** A secret with control characters could lie in what otherwise counts as noise. */
+  #hasBinary = false;
 
   add({ kind, text }: Part, target: T): void {
     if (isTooShort(text)) this.#short.add(text).add(text.normalize("NFC"));
     else if (kind === "key") this.#keys.add(text, target);
     else for (const spelling of spellings(text)) this.#texts.add(spelling, target);
     this.#hasKeys ||= kind === "key";
+    this.#hasBinary ||= !isText(byteString(text));
   }
 
   /** Each target once, under the fewest encodings that show it. */
@@ -72,8 +75,9 @@ export class Matcher<T> {
       if (!characters) continue;
       const inner: Encoding[] = [...encodings, "base64"];
       const readings = base64Readings(characters);
-      this.#texts.search(readings, recorder(inner));
-      for (const stretch of textStretches(readings)) enqueue(stretch, inner);
+      const stretches = textStretches(readings);
+      for (const part of this.#hasBinary ? [readings] : stretches) this.#texts.search(part, recorder(inner));
+      for (const stretch of stretches.filter(mayBeEncoded)) enqueue(Buffer.from(stretch).toString("latin1"), inner);
     }
     return matches;
   }
