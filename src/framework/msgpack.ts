@@ -22,10 +22,8 @@ const extensionCodec: ExtensionCodecType<undefined> = {
   decode: () => unknown,
 };
 
-function utf8(bytes: Uint8Array, start = 0, length = bytes.length): string {
-  const buffer = bytes instanceof Buffer ? bytes : Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
-  return buffer.toString("utf8", start, start + length);
-}
+const utf8 = (bytes: Uint8Array, start = 0, length = bytes.length) =>
+  Buffer.from(bytes.buffer, bytes.byteOffset + start, length).toString();
 
 // The library refuses the key `__proto__`, which a secret may hold. Attribute names pass unchanged, which is faster.
 const escapeKey = (key: string) => (key.startsWith("__") ? `${key}.` : key);

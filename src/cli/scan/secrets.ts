@@ -44,7 +44,7 @@ const isUnreadable = (error: unknown): error is StoreError =>
 const ifReadable = <T>(reading: Promise<T>) =>
   reading.catch((error: unknown) => (isUnreadable(error) ? undefined : Promise.reject(error)));
 
-async function namesBelow(store: Store, paths: string[] | undefined): Promise<string[]> {
+async function namesToScan(store: Store, paths: string[] | undefined): Promise<string[]> {
   if (!paths && store.kind === "vault")
     throw new CommandError("On Vault, say where the secrets are with --path, such as --path /secret/prod.");
   const names = new Map<string, string>();
@@ -113,7 +113,7 @@ export async function loadSecrets(store: Store, { path, versions, ignore = [] }:
   const isIgnored = (name: string, field: Step[]) =>
     [name, `${name}#${pathText(field)}`].some((entry) => ignored.has(store.nameKey(entry)));
 
-  const names = await namesBelow(store, path);
+  const names = await namesToScan(store, path);
   const counter = progress("Reading secrets", names.length);
   await readEach(names, async (name) => {
     addSecret(secrets, await readVersions(store, name, versions, secrets.gaps), isIgnored);

@@ -3,7 +3,7 @@ import type { SecretVersion } from "../../secrets/credential.js";
 import { quoted } from "../../secrets/text.js";
 import type { ManagedState } from "./schema.js";
 
-export function deletesOnDestroy({ on_destroy, on_exists }: Pick<ManagedState, "on_destroy" | "on_exists">): boolean {
+export function deletesOnDestroy({ on_destroy, on_exists }: ManagedState): boolean {
   return (on_destroy ?? ((on_exists ?? "fail") === "fail" ? "delete" : "retain")) === "delete";
 }
 
