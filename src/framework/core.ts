@@ -1,7 +1,14 @@
 import { describeCrash, log } from "../plugin/log.js";
 import type { Call, Described, Provider, Reader, Resource, Stored } from "./definitions.js";
 import { DiagnosticError, Diagnostics } from "./diagnostics.js";
-import { appliedState, type Overrides, pending, plannedState, withoutWriteOnly } from "./plan-rules.js";
+import {
+  appliedState,
+  configAsPlanned,
+  type Overrides,
+  pending,
+  plannedState,
+  withoutWriteOnly,
+} from "./plan-rules.js";
 import type { Schema } from "./schema.js";
 import { validateAttributes } from "./validate.js";
 import { isWhollyKnown, mapValues, type ObjectValue } from "./values.js";
@@ -10,6 +17,11 @@ import { isWhollyKnown, mapValues, type ObjectValue } from "./values.js";
 export interface Instance {
   state: ObjectValue | null;
   notes: unknown;
+}
+
+export interface Planned extends Instance {
+  /** The attributes whose change needs a replacement. */
+  replace: string[];
 }
 
 // Handlers are typed by their own schema, which the core cannot see; the codec checks each result against it.
@@ -72,17 +84,24 @@ export class Core<Session> {
     return { state: fresh && withoutWriteOnly(resource.schema, asValues(fresh.state)), notes: fresh?.notes };
   }
 
-  async plan(resource: Resource<Session>, config: ObjectValue | null, prior: Instance, call: Call) {
-    if (!config && prior.state) resource.planDestroy?.({ state: prior.state }, this.#withSession(call));
-    if (!config || !this.validate(resource, config, call.report)) return { state: null, replace: [] };
+  /** Hosts validate just before they plan. `config` comes after `ignore_changes`, and so may break the rules. */
+  async plan(resource: Resource<Session>, config: ObjectValue | null, prior: Instance, call: Call): Promise<Planned> {
     const stored = prior.state && { state: prior.state, notes: prior.notes };
-    const plan = await resource.plan(pending(config), stored, this.#withSession(call));
+    if (!config) {
+      const destroy = stored && resource.planDestroy?.(stored, this.#withSession(call));
+      return { state: null, notes: destroy?.notes ?? prior.notes, replace: [] };
+    }
+    const plan = await (stored
+      ? resource.planUpdate(pending(config), stored, this.#withSession(call))
+      : resource.planCreate(pending(config), prior.notes, this.#withSession(call)));
     return {
       state: plannedState(resource.schema, config, prior.state, asValues(plan.computed)),
+      notes: plan.notes ?? prior.notes,
       replace: plan.replace ?? [],
     };
   }
 
+  /** The notes in `prior` are the plan's. */
   async apply(
     resource: Resource<Session>,
     change: { config: ObjectValue | null; planned: ObjectValue | null; prior: Instance },
@@ -94,7 +113,7 @@ export class Core<Session> {
       if (stored) await resource.delete(stored, this.#withSession(call));
       return { state: null, notes: undefined };
     }
-    const view = { config, planned: pending(planned) };
+    const view = { config: configAsPlanned(resource.schema, config, planned), planned: pending(planned) };
     const { computed, notes } = await (stored
       ? resource.update(view, stored, this.#withSession(call))
       : resource.create(view, this.#withSession(call)));

@@ -33,9 +33,12 @@ export interface Plan<S extends Schema> {
   /** Computed attributes left out keep their prior value, or are unknown in a new resource. */
   computed?: Partial<Pending<State<S>>>;
   replace?: string[];
+  /** What apply receives as the notes. Left out, it receives the prior ones. */
+  notes?: unknown;
 }
 
 export interface Change<S extends Schema> {
+  /** The arguments as the plan saw them, so those under `ignore_changes` have their prior values. */
   config: Config<S>;
   planned: Pending<State<S>>;
 }
@@ -50,8 +53,13 @@ export interface Resource<Session, S extends Schema = Schema> extends Described<
   /** Returns null if the object is gone. */
   refresh(stored: Stored<S>, call: Call & Session): Promise<Stored<S> | null>;
   /** Runs again at apply, and must then agree with every value it planned as known: it may not read the clock. */
-  plan(config: Pending<Config<S>>, prior: Stored<S> | null, call: Call & Session): Promise<Plan<S>>;
-  planDestroy?(prior: Stored<S>, call: Call & Session): void;
+  planUpdate(config: Pending<Config<S>>, prior: Stored<S>, call: Call & Session): Promise<Plan<S>>;
+  /**
+   * Hosts plan a replacement as an update and then as a creation, which gets the update's notes as `predecessor`.
+   * A tainted resource skips the update. The creation's notes go to the `delete` that precedes it.
+   */
+  planCreate(config: Pending<Config<S>>, predecessor: unknown, call: Call & Session): Promise<Plan<S>>;
+  planDestroy?(prior: Stored<S>, call: Call & Session): Pick<Plan<S>, "notes">;
   create(change: Change<S>, call: Call & Session): Promise<Applied<S>>;
   /** If it throws, the prior state is kept, so the next plan shows the work again. */
   update(change: Change<S>, prior: Stored<S>, call: Call & Session): Promise<Applied<S>>;

@@ -32,6 +32,15 @@ export function plannedState(
   });
 }
 
+/** Hosts apply `ignore_changes` to the configuration that they plan with, but not to the one that they apply. */
+export function configAsPlanned(schema: Schema, config: ObjectValue, planned: ObjectValue): ObjectValue {
+  return mapValues(schema, ({ mode, spec }, name) => {
+    const configured = config[name] ?? null;
+    const isLeftToProvider = mode === "computed" || (mode === "optionalComputed" && configured === null);
+    return spec.writeOnly || isLeftToProvider ? configured : (planned[name] ?? null);
+  });
+}
+
 /** Fills in what the plan left unknown, and nothing else, so the result cannot contradict the plan. */
 export function appliedState(planned: ObjectValue, computed: Overrides): ObjectValue {
   return mapValues(planned, (value, name) => (isWhollyKnown(value) ? value : (computed[name] ?? null)));

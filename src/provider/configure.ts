@@ -4,20 +4,24 @@ import { type Config, isKnown, type Pending } from "../framework/schema.js";
 import { unknown } from "../framework/values.js";
 import { type Fingerprinter, hmacFingerprinter, minimumKeyLength, versionFingerprint } from "../secrets/fingerprint.js";
 import { Plaintext } from "../secrets/plaintext.js";
+import type { openStore } from "../stores/factory.js";
 import { createConnection, type Session } from "./session.js";
 import type { settingsSchema } from "./settings.js";
+
+// Two of a plan's three starts never open a store, so they need not load the code for one.
+const openConfiguredStore: typeof openStore = async (...args) =>
+  (await import("../stores/factory.js")).openStore(...args);
 
 export async function configure(
   config: Pending<Config<typeof settingsSchema>>,
   { signal, trace }: Call,
+  open = openConfiguredStore,
 ): Promise<Session> {
   const plaintextInState = config.plaintext_in_state === unknown ? undefined : config.plaintext_in_state === true;
   if (!isKnown(config)) return { connection: undefined, plaintextInState };
 
   const fingerprint = config.fingerprint_mode === "hmac" ? keyedFingerprinter() : versionFingerprint;
-  // Two of a plan's three starts never get here, so they need not load any of this.
-  const { openStore } = await import("../stores/factory.js");
-  const store = await openStore(config, { signal, trace });
+  const store = await open(config, { signal, trace });
   // Logging in here makes a bad login one error, not one for each read.
   await store.connect();
   return { connection: createConnection(store, fingerprint), plaintextInState };

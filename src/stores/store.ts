@@ -1,4 +1,4 @@
-import type { Credential, SecretVersion, VersionInfo } from "../secrets/credential.js";
+import type { Credential, CredentialType, SecretVersion, VersionInfo } from "../secrets/credential.js";
 import type { JsonObject } from "../secrets/json.js";
 import type { Plaintext } from "../secrets/plaintext.js";
 import type { Recipe } from "../secrets/recipe.js";
@@ -63,6 +63,21 @@ export interface Authorities {
   markTransitional(name: string, id: string | null): Promise<void>;
 }
 
+/** Keeps a destroyed secret unreadable, with its name free, until it is restored or purged. */
+export interface Trash {
+  /**
+   * Moves every version to the trash. Fails with `conflict`, and removes nothing, if the current version is not
+   * `newest`. After any failure the secret is either still readable or wholly in the trash.
+   */
+  discard(name: string, newest: string): Promise<void>;
+  /** What `restore` would bring back under a free name, or finish bringing back. The type is there if the store can tell. */
+  awaitingRestore(name: string): Promise<{ type?: CredentialType } | null>;
+  /** Resolves with the version that is then current. Running it again after a failure finishes the work. */
+  restore(name: string): Promise<SecretVersion>;
+  /** Deletes for good what the trash holds under a name, and leaves a live secret of that name alone. */
+  purge(name: string): Promise<void>;
+}
+
 /** One key of Vault's transit engine. */
 export interface Transit {
   /** Undefined if there is no such key. */
@@ -82,6 +97,8 @@ export interface Store {
   readonly address: string;
   /** What TLS does for the connection. */
   readonly protection: "verified" | "unverified" | "none";
+  /** Whether all versions of a secret must have the same type. */
+  readonly fixesType: boolean;
   /** Logs in, so that a bad login fails once and early. Other methods do so themselves when needed. */
   connect(): Promise<void>;
   identity(): Promise<Identity>;
@@ -116,6 +133,7 @@ export interface Store {
   /** Removes every version. Succeeds if there is none. */
   delete(name: string): Promise<void>;
 
+  readonly trash?: Trash | undefined;
   readonly permissions?: Permissions | undefined;
   readonly authorities?: Authorities | undefined;
   transit?: ((key: string) => Transit) | undefined;

@@ -142,10 +142,10 @@ export function providerService<Session>(provider: Provider<Session>): Methods {
   on("PlanResourceChange", async (request, call) => {
     const resource = find(resources, request.typeName);
     const prior = { state: fromWire(resource, request.priorState), notes: notesFromWire(request.priorPrivate) };
-    const { state, replace } = await core.plan(resource, fromWire(resource, request.config), prior, call);
+    const { state, notes, replace } = await core.plan(resource, fromWire(resource, request.config), prior, call);
     return {
       plannedState: toWire(resource, state),
-      plannedPrivate: notesToWire(prior.notes),
+      plannedPrivate: notesToWire(notes),
       requiresReplace: replace.map((name) => wirePath([name])),
     };
   });

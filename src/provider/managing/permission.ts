@@ -44,9 +44,12 @@ export const permissionResource = defineResource({
     return found && { state: { ...found, path: samePath(found.path, state.path) ? state.path : found.path } };
   },
 
-  async plan({ path, actor }, stored, call) {
+  async planCreate(_config, _predecessor, call) {
     if (call.connection) permissionsOf(call);
-    if (!stored) return {};
+    return {};
+  },
+
+  async planUpdate({ path, actor }, stored) {
     const keepsPath = path !== unknown && samePath(path, stored.state.path);
     return { replace: [...(keepsPath ? [] : ["path"]), ...(actor === stored.state.actor ? [] : ["actor"])] };
   },

@@ -33,9 +33,11 @@ export function managedSecret<S extends Schema>(typed: Family<S>): Resource<Sess
     },
 
     refresh: (stored, call) => refresh(family, stored, call),
-    plan: (config, stored, call) => plan(family, config, stored, call),
+    planCreate: (config, _predecessor, call) => plan(family, config, null, call),
+    planUpdate: (config, stored, call) => plan(family, config, stored, call),
     planDestroy({ state }, { connection }) {
       if (deletesOnDestroy(state)) connection?.ownership.plan("delete", state.name);
+      return {};
     },
     create: ({ config }, call) => create(family, config, call),
     update: (change, stored, call) => update(family, change, stored, call),

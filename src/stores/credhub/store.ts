@@ -27,6 +27,7 @@ export function openCredhub(args: StoreArguments, environment: Environment, life
     kind: "credhub",
     address: settings.origin,
     protection: settings.tls.skipVerify ? "unverified" : "verified",
+    fixesType: true,
     connect: () => client.connect(),
     identity: () => client.identity(),
     nameKey,

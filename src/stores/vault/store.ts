@@ -20,6 +20,7 @@ export function openVault(args: StoreArguments, environment: Environment, lifeti
     kind: "vault",
     address: client.address,
     protection: client.address.startsWith("http:") ? "none" : settings.tls.skipVerify ? "unverified" : "verified",
+    fixesType: false,
     connect: () => client.connect(),
     identity: () => client.identity(),
     nameKey: withLeadingSlash,
