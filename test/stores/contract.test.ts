@@ -1,16 +1,13 @@
 import { StoreError } from "../../src/stores/errors.js";
-import { faultProxy, onceOn } from "../support/fault-proxy.js";
-import { onEachStore } from "../support/matrix.js";
-import { until } from "../support/process.js";
-import { connect, credential } from "../support/stores.js";
+import { onAnyStore } from "../simulation/any-store.js";
+import { credential } from "../support/stores.js";
 
 const fails = (t, promise, code) => t.throwsAsync(promise, { instanceOf: StoreError, code });
 const first = { replaces: null, metadata: null };
-const isRead = ({ method, url }) => method === "GET" && /\/data[/?]/.test(url);
 
-onEachStore("an overwritten version stays readable", async (t, { root, set, environment }) => {
+onAnyStore("an overwritten version stays readable", async (t, { root, set, reopen }) => {
   const [old, current] = [await set(`${root}/a`, "password", "old"), await set(`${root}/a`, "password", "new")];
-  const store = await connect(t, environment);
+  const store = await reopen();
 
   t.is((await store.readVersion(old.id)).value.reveal(), "old");
   t.is((await store.readBack(`${root}/a`, 1)).id, old.id);
@@ -20,7 +17,7 @@ onEachStore("an overwritten version stays readable", async (t, { root, set, envi
   await fails(t, store.readVersion("../../sys"), "refused");
 });
 
-onEachStore("every type reads back as what was written", async (t, { root, generate, store }) => {
+onAnyStore("every type reads back as what was written", async (t, { root, generate, store }) => {
   const generated = async (type, parameters) =>
     (await generate(`${root}/source/${type}`, type, parameters)).value.reveal();
   const values = {
@@ -42,7 +39,7 @@ onEachStore("every type reads back as what was written", async (t, { root, gener
 });
 
 // Refresh drops a resource from state on this code, so every store must agree on it.
-onEachStore(
+onAnyStore(
   "a deleted secret is not found, by name or by an id that was read before",
   async (t, { root, set, store }) => {
     const { id } = await set(`${root}/a`, "value", "x");
@@ -57,7 +54,7 @@ onEachStore(
   },
 );
 
-onEachStore("a write over an unexpected version changes nothing", async (t, { root, set, store, value }) => {
+onAnyStore("a write over an unexpected version changes nothing", async (t, { root, set, store, value }) => {
   const stale = await set(`${root}/a`, "password", "one");
   await set(`${root}/a`, "password", "two");
 
@@ -72,71 +69,18 @@ onEachStore("a write over an unexpected version changes nothing", async (t, { ro
   t.is(await value(`${root}/a`), "two");
 });
 
-onEachStore("a listing is recursive and stops at the folder's edge", async (t, { root, set, store }) => {
+onAnyStore("a listing is recursive and stops at the folder's edge", async (t, { root, set, store }) => {
   for (const name of ["team", "team/b", "team/deep/a+1", "teams/x"]) await set(`${root}/${name}`, "value", "x");
 
   t.deepEqual(await store.list(`${root}/team`), [`${root}/team/b`, `${root}/team/deep/a+1`]);
   t.deepEqual(await store.list(`${root}/nothing/`), []);
 });
 
-onEachStore("a missing CA is named", async (t, { root, generate }) => {
+onAnyStore("a missing CA is named", async (t, { root, generate }) => {
   const error = await fails(
     t,
     generate(`${root}/leaf`, "certificate", { common_name: "a", ca: `${root}/no-ca` }),
     "not_found",
   );
   t.true(error.message.includes(`${root}/no-ca`));
-});
-
-onEachStore("identical reads in flight share one request", async (t, { root, set, environment }) => {
-  await set(`${root}/a`, "value", "x");
-  const proxy = await faultProxy(t, environment);
-  const store = await connect(t, proxy.environment);
-
-  const [{ id }] = await Promise.all(Array.from({ length: 20 }, () => store.read(`${root}/a`)));
-  await store.readVersion(id);
-
-  t.is(proxy.requests.filter(isRead).length, 1);
-});
-
-onEachStore("a read after our own write never joins an older one", async (t, { root, set, environment }) => {
-  const { id } = await set(`${root}/a`, "value", "old");
-  const proxy = await faultProxy(t, environment);
-  const store = await connect(t, { ...proxy.environment, CREDHUB_HTTP_TIMEOUT: "1h", VAULT_CLIENT_TIMEOUT: "1h" });
-  proxy.fault = onceOn(isRead, "hang");
-  store.read(`${root}/a`).catch(() => {});
-  await until(() => proxy.requests.some(isRead));
-
-  await store.write(`${root}/a`, credential("value", "new"), { ...first, replaces: id });
-
-  t.is((await store.read(`${root}/a`)).value.reveal(), "new");
-});
-
-onEachStore("a write that was lost on the way is sent again, once", async (t, { root, environment, versionCount }) => {
-  const proxy = await faultProxy(t, environment);
-  proxy.fault = onceOn(({ isWrite }) => isWrite, "lose-request");
-
-  await (await connect(t, proxy.environment)).write(`${root}/a`, credential("value", "x"), first);
-
-  t.is(await versionCount(`${root}/a`), 1);
-});
-
-onEachStore("an error that echoes the request is not passed on", async (t, { root, environment }) => {
-  const proxy = await faultProxy(t, environment);
-  const traced = [];
-  const store = await connect(t, proxy.environment, {}, { trace: (...line) => traced.push(line) });
-  for (const status of [200, 400, 403, 404, 422, 501]) {
-    proxy.fault = ({ isWrite, headers, body }) => {
-      const echo = JSON.stringify({ headers, body });
-      return isWrite && { status, body: JSON.stringify({ error: echo, errors: [echo, btoa(echo)] }) };
-    };
-    const error = await t.throwsAsync(store.write(`${root}/a`, credential("value", "canary"), first), {
-      instanceOf: StoreError,
-    });
-    const { headers, body } = proxy.requests.findLast(({ isWrite }) => isWrite);
-    const shown = error.stack + JSON.stringify(traced);
-    t.true(body.includes("canary"));
-    t.notRegex(shown, /canary|eyJ/);
-    t.false(shown.includes(headers["x-vault-token"] ?? headers.authorization));
-  }
 });

@@ -10,7 +10,7 @@ import { credhubReads, nameKey } from "./reads.js";
 import { resolveCredhubSettings } from "./settings.js";
 import { credhubWrites, holds } from "./writes.js";
 
-function nameFault(name: string): string | undefined {
+export function nameFault(name: string): string | undefined {
   const full = withLeadingSlash(name);
   if (full.length > 1024) return "CredHub names have at most 1024 characters.";
   if (!/^[\w/.:,()[\]+-]+$/.test(full))

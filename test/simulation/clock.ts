@@ -1,0 +1,33 @@
+const realNow = Date.now;
+let turn = Promise.resolve();
+
+/** The time as one simulated world sees it. */
+export class Clock {
+  #offset = 0;
+
+  now = () => realNow() + this.#offset;
+
+  advanceDays(days) {
+    this.#offset += days * 86_400_000;
+  }
+
+  /** Runs `work` with this time and these variables. Both belong to the whole process, so callers take turns. */
+  during(environment, work) {
+    const running = turn.then(async () => {
+      const before = Object.keys(environment).map((name) => [name, process.env[name]]);
+      Object.assign(process.env, environment);
+      Date.now = this.now;
+      try {
+        return await work();
+      } finally {
+        Date.now = realNow;
+        for (const [name, value] of before) {
+          if (value === undefined) delete process.env[name];
+          else process.env[name] = value;
+        }
+      }
+    });
+    turn = running.catch(() => {});
+    return running;
+  }
+}

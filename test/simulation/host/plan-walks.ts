@@ -1,0 +1,95 @@
+import { isWhollyKnown } from "../../../src/framework/values.js";
+import { dependenciesOf } from "./configuration.js";
+import { planInstance } from "./plan-instance.js";
+import { StepFailed } from "./run.js";
+import { addressOf, blockOfObject, isManaged, put } from "./state.js";
+import { walk } from "./walk.js";
+
+/** The first walk of a plan, in which no provider is configured and no reference is known. */
+export async function validateWalk(run) {
+  for (const block of run.configuration.blocks.values()) {
+    await run.validate(block, run.configOf(block)).catch((error) => {
+      if (!(error instanceof StepFailed)) throw error;
+    });
+  }
+}
+
+async function planRemoval(run, block, object) {
+  return { ...(await run.plan(block, null, object)), action: "delete", before: object.attributes };
+}
+
+/** Refreshes `state` in place, and resolves with the changes by key. */
+export async function planWalk(run, state, { refresh = true, refreshOnly = false, replace = [], target, destroy }) {
+  const { blocks, imports } = run.configuration;
+  const changes = {};
+
+  async function refreshed(block, key) {
+    if (refresh && state[key]) put(state, key, await run.refresh(block, state[key]));
+    return state[key];
+  }
+
+  async function planResource(block) {
+    const { address } = block;
+    const isImported = !state[address] && address in imports && !destroy;
+    if (isImported) state[address] = await run.import(block, imports[address]);
+    const object = isImported ? state[address] : await refreshed(block, address);
+    if (refreshOnly) return run.values.set(address, object?.attributes);
+    const change = await planInstance(run, block, object, { forceReplace: replace.includes(address) });
+    changes[address] = { ...change, before: object?.attributes, isImported };
+    return run.values.set(address, change.after);
+  }
+
+  async function planReader(block) {
+    const { address, kind, provider } = block;
+    const config = run.configOf(block);
+    const isChanging = (dependency) => (changes[dependency]?.action ?? "no-op") !== "no-op";
+    if (kind === "data" && (!isWhollyKnown(config) || block.dependencies.some(isChanging))) {
+      changes[address] = { action: "read" };
+      return;
+    }
+    const attributes = await run.read(block, config);
+    run.values.set(address, attributes);
+    if (kind === "data") state[address] = { attributes, provider, dependencies: [] };
+  }
+
+  async function planOrphan(block, key) {
+    const object = await refreshed(block, key);
+    if (object && !refreshOnly) changes[key] = await planRemoval(run, block, object);
+  }
+
+  const steps = [...blocks.values()].map((block) => ({
+    key: block.address,
+    block,
+    after: block.dependencies,
+    act: () => (block.kind === "resource" ? planResource(block) : planReader(block)),
+  }));
+  for (const key of Object.keys(state).filter((candidate) => !blocks.has(candidate))) {
+    const block = blockOfObject(run, key, state[key]);
+    if (isManaged(key)) steps.push({ key, block, after: [], act: () => planOrphan(block, key) });
+    else delete state[key];
+  }
+  const targeted = target?.flatMap((address) => [address, ...dependenciesOf(blocks, address)]);
+  await walk(
+    run,
+    steps.filter(({ key }) => targeted?.includes(addressOf(key)) ?? true),
+  );
+  return changes;
+}
+
+/** The last walk of a plan to destroy, which neither refreshes nor reads. */
+export async function destroyWalk(run, state, { target }) {
+  const changes = {};
+  const isTargeted = (key) =>
+    !target || [addressOf(key), ...state[key].dependencies].some((address) => target.includes(address));
+  const steps = [];
+  for (const key of Object.keys(state).filter(isTargeted)) {
+    const block = blockOfObject(run, key, state[key]);
+    const act = async () => {
+      changes[key] = await planRemoval(run, block, state[key]);
+    };
+    if (isManaged(key)) steps.push({ key, block, after: [], act });
+    else delete state[key];
+  }
+  await walk(run, steps);
+  return changes;
+}

@@ -1,0 +1,39 @@
+import { describeAddress } from "./configuration.js";
+
+// State maps a key to an object that is never changed in place. The key is the address, unless the object is deposed.
+
+export const isDeposed = (key) => key.includes(" (deposed");
+export const addressOf = (key) => key.split(" (deposed")[0];
+export const isManaged = (key) => !key.startsWith("data.");
+
+export function freeDeposedKey(state, address) {
+  let count = 1;
+  while (state[`${address} (deposed ${count})`]) count++;
+  return `${address} (deposed ${count})`;
+}
+
+export function put(state, key, object) {
+  if (object) state[key] = object;
+  else delete state[key];
+}
+
+/** Applies `moved` blocks. As in the hosts, nothing moves to an address that is taken. */
+export function withMoves(state, moved) {
+  const result = { ...state };
+  for (const [from, to] of Object.entries(moved)) {
+    const keys = Object.keys(result);
+    if (keys.some((key) => addressOf(key) === to)) continue;
+    for (const key of keys.filter((candidate) => addressOf(candidate) === from)) {
+      result[key.replace(from, to)] = result[key];
+      delete result[key];
+    }
+  }
+  return result;
+}
+
+/** What a call needs to know of an object, which may have no block in the configuration. */
+export function blockOfObject(run, key, { provider }) {
+  return (
+    run.configuration.blocks.get(addressOf(key)) ?? { ...describeAddress(run.host.provider, addressOf(key)), provider }
+  );
+}

@@ -1,0 +1,124 @@
+import { randomUUID } from "node:crypto";
+import { givenValue } from "../../../src/secrets/canonical.js";
+import { withLeadingSlash } from "../../../src/secrets/credential.js";
+import { Plaintext } from "../../../src/secrets/plaintext.js";
+import { isStateKey } from "../../../src/secrets/state-key.js";
+import { quoted, timestamp } from "../../../src/secrets/text.js";
+import { nameKey } from "../../../src/stores/credhub/reads.js";
+import { nameFault } from "../../../src/stores/credhub/store.js";
+import { isUuid } from "../../../src/stores/credhub/versions.js";
+import { holds } from "../../../src/stores/credhub/writes.js";
+import {
+  conflict,
+  foreignVersion,
+  StoreError,
+  setByHand,
+  stateKeyProtected,
+  tooFarBack,
+} from "../../../src/stores/errors.js";
+import { generated } from "./generation.js";
+
+/** CredHub in memory: one type for a secret, metadata on each version, and names that ignore case. */
+export function memoryCredhub(clock) {
+  /** Each secret's entries, newest first. An entry is a version, with its recipe and its signer if it has them. */
+  const secrets = new Map();
+  const absent = (subject) =>
+    new StoreError("not_found", `${subject} does not exist, or this identity may not read it.`);
+
+  function entriesOf(name) {
+    if (secrets.has(nameKey(name))) return secrets.get(nameKey(name));
+    throw absent(`The secret ${quoted(withLeadingSlash(name))}`);
+  }
+  const read = (name) => entriesOf(name)[0].version;
+  const versions = () => [...secrets.values()].flatMap((entries) => entries.map(({ version }) => version));
+
+  function put(name, { type, value }, { replaces, metadata, stateKey }, origin) {
+    const entries = secrets.get(nameKey(name)) ?? [];
+    const current = entries[0]?.version;
+    if (current && !stateKey && isStateKey(current)) throw stateKeyProtected(current.name);
+    if ((current?.id ?? null) !== replaces) throw conflict(withLeadingSlash(name), replaces);
+    if (current && current.type !== type)
+      throw new StoreError("refused", `The type of ${quoted(current.name)} cannot be modified.`);
+    const version = {
+      id: randomUUID(),
+      name: current?.name ?? withLeadingSlash(name),
+      createdAt: timestamp(clock.now()),
+      type,
+      value,
+      metadata: Object.keys(metadata ?? {}).length > 0 ? metadata : null,
+      generated: type === "certificate" ? origin.recipe !== undefined : undefined,
+    };
+    secrets.set(nameKey(name), [{ version, ...origin }, ...entries]);
+    return version;
+  }
+
+  function write(name, credential, options) {
+    const given = givenValue(credential);
+    if (credential.type !== "certificate" || !given.ca_name)
+      return put(name, { ...credential, value: new Plaintext(given) }, options, {});
+    const { ca_name, ...parts } = given;
+    const authority = read(ca_name);
+    const value = new Plaintext({ ...parts, ca: authority.value.reveal().certificate });
+    return put(name, { ...credential, value }, options, { signer: authority.name });
+  }
+
+  async function generate(name, recipe, options) {
+    const credential = await generated(name, recipe, read);
+    return put(name, credential, options, { recipe, signer: recipe.parameters.ca && read(recipe.parameters.ca).name });
+  }
+
+  return {
+    versions,
+    current: (name) => secrets.get(nameKey(name))?.[0].version,
+    traits: { kind: "credhub", fixesType: true, nameKey, nameFault, holds },
+    complete: (store) => store,
+    calls: {
+      read,
+      write,
+      generate,
+
+      readVersion(id, name) {
+        if (!isUuid(id)) throw new StoreError("refused", "A CredHub version id is a UUID.");
+        const version = versions().find((candidate) => candidate.id === id.toLowerCase());
+        if (!version) throw absent(`The version ${quoted(id)}`);
+        if (name !== undefined && nameKey(name) !== nameKey(version.name)) throw foreignVersion(version.name, name);
+        return version;
+      },
+
+      readBack(name, steps) {
+        const entries = entriesOf(name);
+        if (steps >= entries.length) throw tooFarBack(withLeadingSlash(name), entries.length - 1, steps);
+        return entries[steps].version;
+      },
+
+      history: (name, limit) =>
+        entriesOf(name)
+          .slice(0, limit)
+          .map(({ version }, age) => {
+            const { id, name, createdAt } = version;
+            return { id, name, createdAt, status: age === 0 ? "current" : "previous", version };
+          }),
+
+      list: (path) =>
+        [...secrets.keys()]
+          .filter((key) => key.startsWith(nameKey(path).replace(/\/?$/, "/")))
+          .map((key) => read(key).name)
+          .sort(),
+
+      regenerate(name) {
+        const [{ version, recipe }] = entriesOf(name);
+        if (isStateKey(version)) throw stateKeyProtected(version.name);
+        if (!recipe) throw setByHand(version.name);
+        return generate(name, recipe, { replaces: version.id, metadata: version.metadata });
+      },
+
+      signerOf: (name) => secrets.get(nameKey(name))?.[0].signer,
+
+      delete(name) {
+        if (secrets.get(nameKey(name))?.some(({ version }) => isStateKey(version)))
+          throw stateKeyProtected(withLeadingSlash(name));
+        secrets.delete(nameKey(name));
+      },
+    },
+  };
+}

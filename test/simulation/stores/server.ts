@@ -1,0 +1,117 @@
+import { mapValues } from "../../../src/framework/values.js";
+import { Plaintext } from "../../../src/secrets/plaintext.js";
+import { StoreError } from "../../../src/stores/errors.js";
+import { withSharedReads } from "../../../src/stores/shared-reads.js";
+import { Clock } from "../clock.js";
+import { memoryCredhub } from "./credhub.js";
+import { memoryVault } from "./vault.js";
+
+const flavourMakers = { credhub: memoryCredhub, vault: memoryVault };
+export const flavours = Object.keys(flavourMakers);
+
+const address = "https://store.invalid";
+const connection = {
+  address,
+  protection: "verified",
+  connect: async () => {},
+  identity: async () => ({ address, method: "token", actor: "simulation", policies: [] }),
+  close() {},
+};
+
+/** A store's server in memory, which any number of runs can open. */
+export class MemoryServer {
+  /** Every call that a run has made, as `{ method, name }`. A test's own calls, through `store`, are not listed. */
+  calls = [];
+  /** Runs after each call of a run has taken effect. */
+  afterCall = () => {};
+  /** Whether the fault that was last set has struck. */
+  faultStruck = false;
+  #fault;
+
+  constructor(flavour, clock = new Clock(), options = {}) {
+    this.contents = flavourMakers[flavour](clock, options);
+    /** Reaches the contents behind the provider's back, free of faults and of shared reads. */
+    this.store = this.#storeOf(async (_method, act) => act());
+  }
+
+  /**
+   * Sets the one fault to come, or with no argument clears it.
+   * - `on`: the method whose calls are counted, or a test of `{ method, name }`. By default all are.
+   * - `at`: which of those calls it strikes, counted from 1.
+   * - `when`: "before" or "after" the call takes effect.
+   * - `kind`: "error" fails that call, "outage" every later one too, and "interrupt" is Ctrl-C.
+   */
+  setFault(fault) {
+    this.#fault = fault && { at: 1, when: "before", kind: "error", ...fault };
+    this.faultStruck = false;
+  }
+
+  /** Opens the store for one run, as the factory does. */
+  open({ signal = new AbortController().signal, interrupt } = {}) {
+    const strike = ({ kind }) => {
+      this.faultStruck = true;
+      if (kind === "interrupt") interrupt();
+      signal.throwIfAborted();
+      throw new StoreError("unavailable", "The simulated store is failing. Try again.");
+    };
+    const intercept = async (method, act, name) => {
+      signal.throwIfAborted();
+      const call = { method, name };
+      this.calls.push(call);
+      const fault = this.#faultFor(call);
+      if (fault?.when === "before") strike(fault);
+      try {
+        return await act();
+      } finally {
+        this.afterCall(call);
+        if (fault) strike(fault);
+      }
+    };
+    return withSharedReads(this.#storeOf(intercept));
+  }
+
+  #faultFor(call) {
+    const fault = this.#fault;
+    if (!fault) return undefined;
+    if (this.faultStruck) return fault.kind === "outage" ? { ...fault, when: "before" } : undefined;
+    const isCounted = typeof fault.on === "function" ? fault.on(call) : (fault.on ?? call.method) === call.method;
+    return isCounted && --fault.at === 0 ? fault : undefined;
+  }
+
+  #storeOf(intercept) {
+    const { traits, calls, complete } = this.contents;
+    const intercepted =
+      (act, method) =>
+      (...args) =>
+        intercept(method, () => act(...args), args[0]);
+    return complete({ ...connection, ...traits, ...mapValues(calls, intercepted) }, intercepted);
+  }
+
+  /** The ways in which a test changes and inspects the store, named as in the fixtures of the real stores. */
+  access() {
+    const { store, contents } = this;
+    async function writing(name, metadata, write) {
+      const version = await write({ replaces: contents.current(name)?.id ?? null, metadata });
+      if (metadata) await store.setMetadata?.(name, metadata);
+      return version;
+    }
+    const versionsOf = (name) =>
+      contents.versions().filter((version) => store.nameKey(version.name) === store.nameKey(name));
+    return {
+      root: "/secret",
+      store,
+      set: (name, type, value, metadata = null) =>
+        writing(name, metadata, (options) => store.write(name, { type, value: new Plaintext(value) }, options)),
+      generate: (name, type, parameters = {}, metadata = null) =>
+        writing(name, metadata, (options) => store.generate(name, { type, parameters }, options)),
+      /** Undefined if the secret cannot be read. */
+      value: (name) => contents.current(name)?.value.reveal(),
+      /** Oldest first, with Vault's soft-deleted ones. */
+      values: (name) =>
+        versionsOf(name)
+          .map(({ value }) => value.reveal())
+          .reverse(),
+      versionCount: (name) => versionsOf(name).length,
+    };
+  }
+}

@@ -1,0 +1,140 @@
+import { withLeadingSlash } from "../../../src/secrets/credential.js";
+import { isStateKey } from "../../../src/secrets/state-key.js";
+import { quoted } from "../../../src/secrets/text.js";
+import {
+  conflict,
+  foreignVersion,
+  StoreError,
+  setByHand,
+  stateKeyProtected,
+  tooFarBack,
+} from "../../../src/stores/errors.js";
+import { fromData, holds, requireStorable, toData } from "../../../src/stores/vault/documents.js";
+import { nameFault } from "../../../src/stores/vault/mounts.js";
+import { parseId, versionInfo } from "../../../src/stores/vault/versions.js";
+import { generated } from "./generation.js";
+
+/** Vault in memory: types that follow from keys, metadata on the secret, soft deletes, and a limit on versions. */
+export function memoryVault(clock, { maxVersions = 10 } = {}) {
+  /** Each secret's metadata and its entries, newest first. */
+  const secrets = new Map();
+  const pruned = new Set();
+  let writes = 0;
+
+  const find = (name) => secrets.get(withLeadingSlash(name));
+  const absent = (name) => new StoreError("not_found", `The secret ${quoted(withLeadingSlash(name))} does not exist.`);
+
+  function entriesOf(name) {
+    if (!find(name)) throw absent(name);
+    return find(name).entries;
+  }
+
+  function live({ version, number, status }) {
+    if (status !== "live") throw new StoreError(status, `Version ${number} of ${quoted(version.name)} was ${status}.`);
+    return { ...version, metadata: find(version.name).metadata };
+  }
+
+  const read = (name) => live(entriesOf(name)[0]);
+  const current = (name) => (find(name)?.entries[0].status === "live" ? read(name) : undefined);
+
+  function numbered(name, number) {
+    const entry = entriesOf(name).find((candidate) => candidate.number === number);
+    if (entry) return entry;
+    const code = number < entriesOf(name)[0].number ? "pruned" : "not_found";
+    throw new StoreError(code, `Version ${number} of ${quoted(name)} does not exist.`);
+  }
+
+  function put(given, credential, { replaces, stateKey }, recipe) {
+    const name = withLeadingSlash(given);
+    requireStorable(name, credential);
+    const before = current(name);
+    if (before && !stateKey && isStateKey(before)) throw stateKeyProtected(name);
+    if ((before?.id ?? null) !== replaces) throw conflict(name, replaces);
+    const secret = find(name) ?? { metadata: null, entries: [] };
+    const number = (secret.entries[0]?.number ?? 0) + 1;
+    // The count stands in for Vault's nanoseconds, which keep the ids of two secrets of one name apart.
+    const created = new Date(clock.now()).toISOString().replace("Z", `${String(++writes).padStart(6, "0")}Z`);
+    const version = { ...versionInfo(name, number, created), ...fromData(toData(credential)) };
+    secret.entries.unshift({ version, number, recipe, status: "live" });
+    for (const dropped of secret.entries.splice(maxVersions)) pruned.add(dropped.version.id);
+    secrets.set(name, secret);
+    return { ...read(name), followsDeleted: replaces === null && number > 1 };
+  }
+
+  const generate = async (name, recipe, options) => put(name, await generated(name, recipe, read), options, recipe);
+
+  function requireNoStateKey(name) {
+    if (find(name)?.entries.some(({ version }) => isStateKey(version))) throw stateKeyProtected(withLeadingSlash(name));
+  }
+
+  return {
+    current,
+    versions: () =>
+      [...secrets.values()].flatMap(({ entries }) =>
+        entries.filter(({ status }) => status !== "destroyed").map(({ version }) => version),
+      ),
+    /** The ids of the versions that the limit has dropped. */
+    pruned,
+    /** Does what `vault kv delete` does: the newest version becomes unreadable. */
+    softDelete(name) {
+      if (current(name)) entriesOf(name)[0].status = "deleted";
+    },
+    traits: { kind: "vault", fixesType: false, nameKey: withLeadingSlash, nameFault, holds, requireStorable },
+    complete: (store) => store,
+    calls: {
+      read,
+      generate,
+      write: (name, credential, options) => put(name, credential, options),
+
+      readVersion(id, name) {
+        const isNumber = /^[1-9]\d*$/.test(id);
+        const wanted = isNumber && name ? { name, version: Number(id) } : parseId(id);
+        if (!wanted) throw new StoreError("refused", "That is no Vault version id.");
+        if (name !== undefined && withLeadingSlash(name) !== withLeadingSlash(wanted.name))
+          throw foreignVersion(wanted.name, name);
+        const entry = numbered(wanted.name, wanted.version);
+        if (!isNumber && entry.version.id !== id) throw absent(wanted.name);
+        return live(entry);
+      },
+
+      readBack(name, steps) {
+        const [{ number }] = entriesOf(name);
+        if (number <= steps) throw tooFarBack(withLeadingSlash(name), number - 1, steps);
+        return live(numbered(name, number - steps));
+      },
+
+      history: (name, limit) =>
+        entriesOf(name)
+          .slice(0, limit)
+          .map(({ version: { id, name, createdAt }, status }, age) => {
+            const alive = age === 0 ? "current" : "previous";
+            return { id, name, createdAt, status: status === "live" ? alive : status };
+          }),
+
+      list: (path) =>
+        [...secrets.keys()].filter((name) => name.startsWith(withLeadingSlash(path).replace(/\/?$/, "/"))).sort(),
+
+      regenerate(name) {
+        const version = read(name);
+        const [{ recipe }] = entriesOf(name);
+        if (!recipe) throw setByHand(version.name);
+        return generate(name, recipe, { replaces: version.id });
+      },
+
+      signerOf(name) {
+        const signer = find(name)?.entries[0].recipe?.parameters.ca;
+        return signer && withLeadingSlash(signer);
+      },
+
+      setMetadata(name, metadata) {
+        requireNoStateKey(name);
+        if (find(name)) find(name).metadata = Object.keys(metadata).length > 0 ? metadata : null;
+      },
+
+      delete(name) {
+        requireNoStateKey(name);
+        secrets.delete(withLeadingSlash(name));
+      },
+    },
+  };
+}
