@@ -41,7 +41,7 @@ export function withSharedReads(store: Store): Store {
     }
   }
 
-  const { setMetadata } = store;
+  const { setMetadata, trash } = store;
   return {
     ...store,
     read: (name) => share(currentInFlight, store.nameKey(name), () => store.read(name)),
@@ -57,5 +57,12 @@ export function withSharedReads(store: Store): Store {
     regenerate: (name) => changing(name, store.regenerate(name)).then(remember),
     setMetadata: setMetadata && ((name, metadata) => changing(name, setMetadata(name, metadata))),
     delete: (name) => changing(name, store.delete(name)),
+    trash: {
+      ...trash,
+      discard: (name, newest) => changing(name, trash.discard(name, newest)),
+      restore: (name, options) => changing(name, trash.restore(name, options)),
+      restoreAs: (name, otherName) => changing(name, changing(otherName, trash.restoreAs(name, otherName))),
+      purge: (name) => changing(name, trash.purge(name)),
+    },
   };
 }

@@ -16,6 +16,15 @@ const summaryReply = v.object({
   ),
 });
 
+const signerIn = ({ name, signed_by }: { name: string; signed_by: string }) =>
+  signed_by && nameKey(signed_by) !== nameKey(name) ? signed_by : undefined;
+
+/** Asks about one certificate, where `list` asks about them all. */
+export async function fetchSigner(client: CredhubClient, name: string): Promise<string | undefined> {
+  const call = { path: route, query: { name }, subject: secretSubject(name) };
+  return (await client.json(summaryReply, call)).certificates.map(signerIn)[0];
+}
+
 export function credhubAuthorities(client: CredhubClient): Authorities {
   const summaries = async (subject: string, query?: Record<string, string>) =>
     (await client.json(summaryReply, { path: route, query, subject })).certificates;
@@ -27,7 +36,7 @@ export function credhubAuthorities(client: CredhubClient): Authorities {
     list: async () =>
       (await summaries("The list of certificates")).map(({ name, signed_by, signs }) => ({
         name,
-        signer: signed_by && nameKey(signed_by) !== nameKey(name) ? signed_by : undefined,
+        signer: signerIn({ name, signed_by }),
         signs,
       })),
 

@@ -3,7 +3,8 @@ import type { StoreArguments } from "../arguments.js";
 import type { Lifetime } from "../factory.js";
 import type { Environment } from "../setting-sources.js";
 import type { Store } from "../store.js";
-import { credhubAuthorities } from "./authorities.js";
+import { trashByCopying } from "../trash/by-copying.js";
+import { credhubAuthorities, fetchSigner } from "./authorities.js";
 import { CredhubClient } from "./client.js";
 import { credhubPermissions } from "./permissions.js";
 import { credhubReads, nameKey } from "./reads.js";
@@ -22,6 +23,7 @@ export function openCredhub(args: StoreArguments, environment: Environment, life
   const settings = resolveCredhubSettings(args, environment);
   const client = new CredhubClient(settings, lifetime);
   const authorities = credhubAuthorities(client);
+  const secrets = { nameFault, ...credhubReads(client), ...credhubWrites(client), authorities };
   let signers: Promise<Map<string, string | undefined>> | undefined;
   return {
     kind: "credhub",
@@ -31,11 +33,10 @@ export function openCredhub(args: StoreArguments, environment: Environment, life
     connect: () => client.connect(),
     identity: () => client.identity(),
     nameKey,
-    nameFault,
     holds,
-    ...credhubReads(client),
-    ...credhubWrites(client),
-    authorities,
+    ...secrets,
+    // The trash records a signer for good, so it does not use the listing below, which may be out of date.
+    trash: trashByCopying({ ...secrets, signerOf: (name) => fetchSigner(client, name) }),
     async signerOf(name) {
       signers ??= authorities.list().then((all) => new Map(all.map((entry) => [nameKey(entry.name), entry.signer])));
       return (await signers).get(nameKey(name));

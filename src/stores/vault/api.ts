@@ -15,6 +15,8 @@ export interface ApiCall {
   path: string[];
   query?: Record<string, string>;
   body?: Json;
+  /** What a policy must grant on the path, for messages, where the method does not tell. */
+  capability?: string;
   beforeRepeat?: Request["beforeRepeat"];
 }
 

@@ -52,12 +52,12 @@ export class VaultClient {
   }
 
   /** Throws unless the reply to `call` is a success. */
-  check(reply: Reply, { method = "GET", path, query }: ApiCall): Reply {
+  check(reply: Reply, { method = "GET", path, query, capability }: ApiCall): Reply {
     if (reply.status < 300) return reply;
-    const capability = query?.list
+    const byMethod = query?.list
       ? '"list"'
       : ({ GET: '"read"', DELETE: '"delete"' }[method] ?? '"create" and "update"');
-    throw failure(reply, quoted(path.join("/")), capability, this.address);
+    throw failure(reply, quoted(path.join("/")), capability ?? byMethod, this.address);
   }
 
   async expect(call: ApiCall): Promise<Reply> {

@@ -16,7 +16,7 @@ const mountReply = v.object({
 export interface Location {
   name: string;
   mount: string[];
-  at(section: "data" | "metadata"): string[];
+  at(section: "data" | "metadata" | "delete" | "undelete" | "destroy"): string[];
 }
 
 export type Locate = (name: string) => Promise<Location>;

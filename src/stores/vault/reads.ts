@@ -7,8 +7,10 @@ import { readEach, requireBulkSize } from "../bulk.js";
 import { foreignVersion, StoreError, tooFarBack } from "../errors.js";
 import { anyJson } from "../replies.js";
 import type { HistoryEntry, Store } from "../store.js";
+import { inTrash } from "../trash/errors.js";
 import type { VaultClient } from "./client.js";
 import { type Locate, type Location, nameFault } from "./mounts.js";
+import { wasTrashed } from "./trash-record.js";
 import { lifeSchema, parseId, toVersion, type VersionMetadata, versionInfo, versionMetadata } from "./versions.js";
 
 const dataReply = v.object({ data: v.object({ data: anyJson, metadata: versionMetadata }) });
@@ -63,6 +65,7 @@ export function live({ name }: Location, entry: Entry | undefined): SecretVersio
   const { data, metadata } = entry;
   if (data) return toVersion(name, data, metadata);
   const subject = `Version ${metadata.version} of ${quoted(name)}`;
+  if (wasTrashed(metadata)) throw inTrash(subject, name);
   throw metadata.destroyed
     ? new StoreError(
         "destroyed",

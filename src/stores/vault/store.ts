@@ -10,12 +10,14 @@ import { fetchEntry, vaultReads } from "./reads.js";
 import { recordedRecipe } from "./recipes.js";
 import { resolveVaultSettings } from "./settings.js";
 import { vaultTransit } from "./transit.js";
+import { vaultTrash } from "./trash.js";
 import { vaultWrites } from "./writes.js";
 
 export function openVault(args: StoreArguments, environment: Environment, lifetime: Lifetime): Store {
   const settings = resolveVaultSettings(args, environment);
   const client = new VaultClient(settings, lifetime);
   const locate = mountLocator(client);
+  const writes = vaultWrites(client, locate);
   return {
     kind: "vault",
     address: client.address,
@@ -28,7 +30,8 @@ export function openVault(args: StoreArguments, environment: Environment, lifeti
     holds,
     requireStorable,
     ...vaultReads(client, locate),
-    ...vaultWrites(client, locate),
+    ...writes,
+    trash: vaultTrash(client, locate, writes),
     async signerOf(name) {
       const entry = await fetchEntry(client, await locate(name));
       const signer = entry && recordedRecipe(entry.metadata)?.ca;

@@ -10,6 +10,22 @@ export const recipeKey = "credhub-tf.generated";
 /** Marks a state key, and unlike its value is still there when the newest version is deleted or overwritten. */
 export const stateKeyMark = "credhub-tf.state-key";
 
+/** Where the trash records which versions it deleted. */
+export const trashKey = "credhub-tf.trash";
+
+/** Names the secret whose trashed versions are being copied here, until the last has arrived. */
+export const restoringKey = "credhub-tf.restoring";
+
+/** Parts the custom metadata into our own records and what users see and set. */
+export function splitMetadata<T>(custom: Record<string, T> | null | undefined) {
+  const entries = Object.entries(custom ?? {});
+  const isRecord = ([key]: [string, T]) => [recipeKey, trashKey, restoringKey].includes(key);
+  return {
+    records: Object.fromEntries(entries.filter(isRecord)),
+    users: Object.fromEntries(entries.filter((entry) => !isRecord(entry))),
+  };
+}
+
 export const lifeSchema = v.object({
   created_time: v.pipe(v.string(), v.regex(/^\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-][\d:]+)$/)),
   deletion_time: v.string(),
@@ -38,7 +54,7 @@ export function toVersion(
   data: JsonObject,
   { version, created_time, deletion_time, custom_metadata }: VersionMetadata,
 ): SecretVersion {
-  const { [recipeKey]: _recipe, ...metadata } = custom_metadata ?? {};
+  const metadata = splitMetadata(custom_metadata).users;
   return {
     ...versionInfo(name, version, created_time),
     ...fromData(data),

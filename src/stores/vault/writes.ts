@@ -15,17 +15,23 @@ import type { Locate, Location } from "./mounts.js";
 import { type Entry, fetchEntry, live } from "./reads.js";
 import { recordRecipe } from "./recipes.js";
 import { recipeFor } from "./regeneration.js";
-import { recipeKey, stateKeyMark, toVersion, type VersionMetadata, versionInfo, versionMetadata } from "./versions.js";
+import { wasTrashed } from "./trash-record.js";
+import {
+  recipeKey,
+  splitMetadata,
+  stateKeyMark,
+  toVersion,
+  type VersionMetadata,
+  versionInfo,
+  versionMetadata,
+} from "./versions.js";
 
 const writeReply = v.object({ data: versionMetadata });
 
-function result(
-  { name }: Location,
-  credential: Credential,
-  written: VersionMetadata,
-  { replaces }: WriteOptions,
-): SecretVersion {
-  return { ...toVersion(name, toData(credential), written), followsDeleted: replaces === null && written.version > 1 };
+type Written = VersionMetadata & { followsDeleted: boolean };
+
+function result({ name }: Location, credential: Credential, written: Written): SecretVersion {
+  return { ...toVersion(name, toData(credential), written), followsDeleted: written.followsDeleted };
 }
 
 export function vaultWrites(
@@ -73,11 +79,11 @@ export function vaultWrites(
     location: Location,
     credential: Credential,
     { replaces, stateKey }: WriteOptions,
-  ): Promise<VersionMetadata> {
+  ): Promise<Written> {
     requireStorable(location.name, credential);
     if (stateKey) await prepareForKey(client, location);
     const created = replaces === null ? await checkAndSet(location, credential, 0) : undefined;
-    if (created) return created;
+    if (created) return { ...created, followsDeleted: false };
 
     // A number alone could be that of a secret that was deleted and written again. A deleted version counts as absent.
     const current = await unprotected(location, stateKey);
@@ -87,7 +93,7 @@ export function vaultWrites(
     const written =
       current && currentId === replaces && (await checkAndSet(location, credential, current.metadata.version));
     if (!written) throw conflict(location.name, replaces);
-    return written;
+    return { ...written, followsDeleted: !current.data && !wasTrashed(current.metadata) };
   }
 
   async function signingKeyFor(recipe: Recipe): Promise<{ certificate: string; privateKey: string } | undefined> {
@@ -125,13 +131,13 @@ export function vaultWrites(
     await postMetadata(location, { ...written.custom_metadata, [recipeKey]: recordRecipe(recipe, written) }).catch(
       () => {},
     );
-    return result(location, credential, written, options);
+    return result(location, credential, written);
   }
 
   return {
     async write(name, credential, options): Promise<SecretVersion> {
       const location = await locate(name);
-      return result(location, credential, await put(location, credential, options), options);
+      return result(location, credential, await put(location, credential, options));
     },
 
     generate,
@@ -147,8 +153,8 @@ export function vaultWrites(
 
     async setMetadata(name, metadata) {
       const location = await locate(name);
-      const recipe = (await unprotected(location))?.metadata.custom_metadata?.[recipeKey];
-      await postMetadata(location, recipe ? { ...metadata, [recipeKey]: recipe } : metadata);
+      const { records } = splitMetadata((await unprotected(location))?.metadata.custom_metadata);
+      await postMetadata(location, { ...splitMetadata(metadata).users, ...records });
     },
 
     async delete(name) {

@@ -1,0 +1,103 @@
+import { type Credential, type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
+import { isSignedBy } from "../../secrets/inspection.js";
+import { isJsonObject } from "../../secrets/json.js";
+import { Plaintext } from "../../secrets/plaintext.js";
+import { trashNameOf } from "../../secrets/reserved-names.js";
+import { quoted } from "../../secrets/text.js";
+import { orMissing, StoreError } from "../errors.js";
+import type { TrashContents } from "../store.js";
+import type { TrashEntry } from "./entries.js";
+import { commandFor, nameInUse, nothingInTrash, otherNameInUse } from "./errors.js";
+import { append, type CopyingStore, note, observe, requireOwnTrash, type Situation, withoutCa } from "./situation.js";
+
+export function contentsOf({ live, trashed, restored }: Situation): TrashContents | null {
+  const type = trashed.at(-1)?.version.type;
+  if (!type) return null;
+  const state = restored?.length ? "restoring" : live.all.length > 0 ? "superseded" : "trashed";
+  return { state, versions: trashed.length, type };
+}
+
+/** Links a certificate to its CA by name where the server would accept that, which is if the active version signed it. */
+async function linked(store: CopyingStore, { version, ca }: TrashEntry): Promise<Credential> {
+  const authority = ca ? await orMissing(store.read(ca)) : null;
+  const value = withoutCa(version);
+  const isLinkable = ca && authority && isSignedBy(version, authority) && isJsonObject(value);
+  return { type: version.type, value: isLinkable ? new Plaintext({ ...value, ca_name: ca }) : version.value };
+}
+
+async function requireRestorable(store: CopyingStore, name: string, newest: TrashEntry, live?: SecretVersion) {
+  const { ca, version } = newest;
+  if (live && live.type !== version.type) {
+    throw new StoreError(
+      "refused",
+      `${quoted(name)} has the type ${live.type} and the trashed secret has the type ${version.type}, so nothing was restored. Use --as OTHER to bring it back under another name.`,
+    );
+  }
+  const authority = ca && contentsOf(await observe(store, ca));
+  if (authority && authority.state !== "superseded") {
+    throw new StoreError(
+      "refused",
+      `${quoted(name)} was signed by ${quoted(ca)}, which is in the trash too. Restore the CA first: ${commandFor("restore", ca)}`,
+    );
+  }
+}
+
+/** Checks what was written, sets the transitional flag, and only then empties the trash. */
+async function finish(store: CopyingStore, name: string): Promise<void> {
+  const { live, trashed, transitional, restored } = await observe(store, name);
+  if (restored?.length !== trashed.length) {
+    throw new StoreError(
+      "conflict",
+      `${quoted(name)} does not hold what was just restored; someone else may have written to it. The trash still holds every version. Check the secret, then restore it with --overwrite or --as OTHER.`,
+    );
+  }
+  const flagged = restored[trashed.findIndex(({ source }) => source === transitional)];
+  // With concatenate_cas, every such call gives each child a new version, so a needless one is avoided.
+  if (flagged && flagged.id !== live.transitionalId) await store.authorities?.markTransitional(name, flagged.id);
+  await store.delete(trashNameOf(name));
+}
+
+export async function restore(store: CopyingStore, givenName: string, overwrite: boolean): Promise<SecretVersion> {
+  const situation = await observe(store, givenName);
+  const { name, live, stored, trashed, restored } = situation;
+  const [newest, newestLive] = [trashed.at(-1), live.all.at(-1)];
+  if (!newest) {
+    if (newestLive) return store.read(name);
+    throw nothingInTrash(name);
+  }
+  if (contentsOf(situation)?.state === "superseded" && !overwrite) throw nameInUse(name);
+  requireOwnTrash(situation);
+  await requireRestorable(store, name, newest, newestLive);
+
+  const marker = note(newest.version, { restoring: { onto: newestLive?.id ?? null } });
+  if (!restored) await append(store, name, stored.currentId, [marker]);
+  let replaces = live.currentId;
+  for (const entry of trashed.slice(restored?.length)) {
+    const options = { replaces, metadata: entry.version.metadata };
+    replaces = (await store.write(name, await linked(store, entry), options)).id;
+  }
+  await finish(store, name);
+  return store.read(name);
+}
+
+/** Goes by way of the other name's trash, so that an interruption is recognised under the name that it affects. */
+export async function restoreAs(store: CopyingStore, name: string, otherName: string): Promise<SecretVersion> {
+  const { trashed, transitional } = await observe(store, name);
+  const newest = trashed.at(-1);
+  if (!newest) throw nothingInTrash(withLeadingSlash(name));
+  const other = await observe(store, otherName);
+  const copied = other.entries.filter(({ source }) => source !== undefined);
+  const isFree =
+    other.live.all.length === (other.restored?.length ?? 0) &&
+    other.stored.all.length === other.entries.length &&
+    copied.every(({ source }, index) => source === trashed[index]?.source);
+  if (!isFree) throw otherNameInUse(other.name);
+  await requireRestorable(store, withLeadingSlash(name), newest);
+
+  const additions = trashed.slice(copied.length).map(({ version, source, ca }) => ({
+    version,
+    record: { source, ca, complete: source === newest.source ? { transitional } : undefined },
+  }));
+  await append(store, other.name, other.stored.currentId, additions);
+  return restore(store, other.name, false);
+}

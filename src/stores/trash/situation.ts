@@ -1,0 +1,117 @@
+import { canonicalJson, givenValue } from "../../secrets/canonical.js";
+import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
+import { isJsonObject, type Json } from "../../secrets/json.js";
+import { trashNameOf } from "../../secrets/reserved-names.js";
+import { quoted } from "../../secrets/text.js";
+import { orMissing, StoreError } from "../errors.js";
+import type { Store } from "../store.js";
+import { type TrashEntry, type TrashRecord, toEntry, withRecord } from "./entries.js";
+
+/** The part of a store that the copying trash is built on. */
+export type CopyingStore = Pick<
+  Store,
+  "nameFault" | "read" | "readVersion" | "history" | "write" | "delete" | "signerOf" | "authorities"
+>;
+
+export interface Versions {
+  /** Oldest first. */
+  all: SecretVersion[];
+  currentId: string | null;
+  transitionalId: string | null;
+}
+
+/** What a name and its trash hold at one moment. Lists are oldest first. */
+export interface Situation {
+  name: string;
+  live: Versions;
+  /** The versions of the trash's own name, as they are stored. */
+  stored: Versions;
+  entries: TrashEntry[];
+  /** The copies that a restore would write. */
+  trashed: TrashEntry[];
+  /** The source of the copy that a restore would make transitional. */
+  transitional: string | null;
+  /** The versions that an unfinished restore has written. Undefined if none has begun, or someone has written since. */
+  restored: SecretVersion[] | undefined;
+}
+
+export async function versionsOf(store: CopyingStore, name: string): Promise<Versions> {
+  const history = (await orMissing(store.history(name))) ?? [];
+  const idOf = (wanted: string) => history.find(({ status }) => status === wanted)?.id;
+  const all: SecretVersion[] = [];
+  for (const { id, version } of history.toReversed()) all.push(version ?? (await store.readVersion(id, name)));
+  return { all, currentId: idOf("current") ?? history[0]?.id ?? null, transitionalId: idOf("transitional") ?? null };
+}
+
+/** A certificate's value without `ca`, which the server fills in when the CA is given by name. */
+export function withoutCa(version: SecretVersion): Json {
+  const value = givenValue(version);
+  if (version.type !== "certificate" || !isJsonObject(value)) return value;
+  const { ca: _ca, ca_name: _name, ...rest } = value;
+  return rest;
+}
+
+export function isSameContent(one: SecretVersion, other: SecretVersion, compared: typeof withoutCa = givenValue) {
+  const content = (version: SecretVersion) => canonicalJson([version.type, compared(version), version.metadata ?? {}]);
+  return content(one) === content(other);
+}
+
+function restoredSoFar(live: SecretVersion[], trashed: TrashEntry[], onto: string | null) {
+  const start = live.findIndex(({ id }) => id === onto) + 1;
+  if (onto !== null && start === 0) return undefined;
+  const written = live.slice(start);
+  const isOurs = (version: SecretVersion, index: number) => {
+    const copy = trashed[index];
+    return copy !== undefined && isSameContent(version, copy.version, withoutCa);
+  };
+  return written.every(isOurs) ? written : undefined;
+}
+
+export async function observe(store: CopyingStore, givenName: string): Promise<Situation> {
+  const name = withLeadingSlash(givenName);
+  const stored = await versionsOf(store, trashNameOf(name));
+  const live = await versionsOf(store, name);
+  const entries = stored.all.flatMap((version) => toEntry(version) ?? []);
+
+  // A failed discard leaves copies of a secret that is still there, or of only its older versions.
+  const liveIds = new Set(live.all.map(({ id }) => id));
+  const firstAlive = entries.findIndex(({ source }) => source !== undefined && liveIds.has(source));
+  const gone = firstAlive < 0 ? entries : entries.slice(0, firstAlive);
+  const end = gone.findLastIndex(({ complete }) => complete);
+  const trashed = gone.slice(0, end + 1).filter(({ source }) => source !== undefined);
+
+  const restoring = entries.at(-1)?.restoring;
+  const restored = restoring && restoredSoFar(live.all, trashed, restoring.onto);
+  return { name, live, stored, entries, trashed, transitional: gone[end]?.complete?.transitional ?? null, restored };
+}
+
+/** Keeps us from adding to, or deleting, a secret that merely has the reserved name. */
+export function requireOwnTrash({ name, stored, entries }: Situation): void {
+  if (entries.length === stored.all.length) return;
+  throw new StoreError(
+    "refused",
+    `${quoted(trashNameOf(name))} is reserved for the trash, but holds a version that something else wrote, so nothing was changed. Save what you need from it, then remove it with "credhub delete".`,
+  );
+}
+
+export interface Addition {
+  version: SecretVersion;
+  record: TrashRecord;
+}
+
+/** An entry that copies nothing new. It repeats the last value, so that reading the trash by hand still gives that. */
+export const note = (last: SecretVersion, record: TrashRecord): Addition => ({
+  version: { ...last, metadata: null },
+  record,
+});
+
+/** Resolves with the id of the trash's newest version. */
+export async function append(store: CopyingStore, name: string, after: string | null, additions: Addition[]) {
+  let replaces = after;
+  for (const { version, record } of additions) {
+    const metadata = withRecord(version.metadata, record);
+    const credential = { type: version.type, value: version.value };
+    replaces = (await store.write(trashNameOf(name), credential, { replaces, metadata })).id;
+  }
+  return replaces;
+}

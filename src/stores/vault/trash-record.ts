@@ -1,0 +1,45 @@
+import * as v from "valibot";
+import { trashKey, type VersionMetadata } from "./versions.js";
+
+const ranges = v.optional(v.pipe(v.string(), v.regex(/^(\d+(-\d+)?(,\d+(-\d+)?)*)?$/)), "");
+
+// This is a stored format, within Vault's 512 bytes a value. Version numbers are written as ranges, such as "1-3,5".
+const recordSchema = v.object({
+  /** The versions that the trash took. */
+  taken: ranges,
+  /** When it deleted the last of them, by Vault's clock. A version with that number that was deleted later is not ours. */
+  until: v.optional(v.string()),
+  /** The versions that it is about to delete, or has deleted without yet noting when. */
+  taking: ranges,
+  /** Set while the taken versions are undeleted in order to be copied. */
+  open: v.optional(v.boolean()),
+});
+export type TrashRecord = v.InferInput<typeof recordSchema>;
+
+export function trashRecordOf({ custom_metadata }: VersionMetadata): TrashRecord | undefined {
+  const parsed = v.safeParse(v.pipe(v.string(), v.parseJson(), recordSchema), custom_metadata?.[trashKey]);
+  return parsed.success ? parsed.output : undefined;
+}
+
+/** `versions` is in ascending order. */
+export function toRanges(versions: number[]): string {
+  const starts = versions.filter((version, index) => versions[index - 1] !== version - 1);
+  const ends = versions.filter((version, index) => versions[index + 1] !== version + 1);
+  return starts.map((start, index) => (start === ends[index] ? `${start}` : `${start}-${ends[index]}`)).join(",");
+}
+
+export function inRanges(text: string | undefined, version: number): boolean {
+  return (text ?? "").split(",").some((range) => {
+    const [start = 0, end = start] = range.split("-").map(Number);
+    return start <= version && version <= end;
+  });
+}
+
+/** Whether a version that cannot be read was deleted by the trash, rather than by an operator or by expiry. */
+export function wasTrashed(metadata: VersionMetadata): boolean {
+  const { version, deletion_time, destroyed } = metadata;
+  const record = trashRecordOf(metadata);
+  if (!record || destroyed) return false;
+  if (inRanges(record.taking, version)) return true;
+  return inRanges(record.taken, version) && Date.parse(deletion_time) <= Date.parse(record.until ?? "");
+}

@@ -1,0 +1,111 @@
+import type { SecretVersion } from "../../secrets/credential.js";
+import { Plaintext } from "../../secrets/plaintext.js";
+import type { Store, Trash, TrashContents } from "../store.js";
+import { nameInUse, nothingInTrash, otherNameInUse, restoreUnfinished } from "../trash/errors.js";
+import type { VaultClient } from "./client.js";
+import { holds } from "./documents.js";
+import type { Locate } from "./mounts.js";
+import { type Entry, fetchEntry, live } from "./reads.js";
+import { discard, take } from "./trash-discard.js";
+import { trashRecordOf } from "./trash-record.js";
+import { numbersOf, recordOf, TrashVersions } from "./trash-versions.js";
+import { restoringKey } from "./versions.js";
+
+/** The name whose trash was being copied here when the copying stopped. */
+const unfinishedSource = (entry: Entry | undefined) => entry?.metadata.custom_metadata?.[restoringKey];
+
+/** Makes the trashed versions readable, in such a way that they still count as trashed if we are interrupted. */
+async function open(secret: TrashVersions, trashed: Entry[]): Promise<Entry[]> {
+  await secret.record({ ...recordOf(trashed), open: true });
+  await secret.change("undelete", trashed);
+  const entries: Entry[] = [];
+  for (const version of numbersOf(trashed)) {
+    const entry = await fetchEntry(secret.client, secret.location, version);
+    if (entry) entries.push(entry);
+  }
+  return entries;
+}
+
+/** Soft-deletes versions, and notes in the secret's custom metadata which ones. */
+export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Store, "write" | "delete">): Trash {
+  async function observe(name: string) {
+    const secret = new TrashVersions(client, await locate(name));
+    const newest = await secret.newest();
+    const trashed = newest ? await secret.trashed(newest) : [];
+    const isOnTop = newest !== undefined && numbersOf(trashed).includes(newest.metadata.version);
+    return { secret, location: secret.location, newest, trashed, isOnTop };
+  }
+
+  /** Writes exactly the keys that a version has, whatever type they suggest. */
+  const copy = (name: string, { data }: Entry, replaces: string | null) =>
+    store.write(name, { type: "json", value: new Plaintext(data) }, { replaces, metadata: null });
+
+  async function inspect(name: string): Promise<TrashContents | null> {
+    const { newest, trashed, isOnTop } = await observe(name);
+    const source = unfinishedSource(newest);
+    if (source) return { state: "restoring", versions: (await observe(source)).trashed.length };
+    if (trashed.length === 0) return null;
+    return { state: !newest?.data ? "trashed" : isOnTop ? "restoring" : "superseded", versions: trashed.length };
+  }
+
+  async function restoreAs(name: string, otherName: string): Promise<SecretVersion> {
+    const { secret, location, newest, trashed } = await observe(name);
+    if (!newest || trashed.length === 0) throw nothingInTrash(location.name);
+    const other = await observe(otherName);
+    const target = other.location;
+    if (other.newest && unfinishedSource(other.newest) !== location.name) throw otherNameInUse(target.name);
+
+    const entries = await open(secret, trashed);
+    await take(secret, [], entries);
+    const written = other.newest?.metadata.version ?? 0;
+    let current = other.newest && live(target, other.newest);
+    const lastWritten = entries[written - 1];
+    if (current && !(lastWritten && holds(current, { type: "json", value: new Plaintext(lastWritten.data) }))) {
+      await other.secret.annotate(restoringKey, undefined);
+      throw otherNameInUse(target.name);
+    }
+    const custom_metadata = { ...live(location, entries.at(-1)).metadata, [restoringKey]: location.name };
+    await client.expect({ method: "POST", path: target.at("metadata"), body: { custom_metadata } });
+    for (const entry of entries.slice(written)) current = await copy(target.name, entry, current?.id ?? null);
+    await other.secret.annotate(restoringKey, undefined);
+    return live(target, await other.secret.newest());
+  }
+
+  return {
+    inspect,
+    restoreAs,
+    discard: async (name, newest) => discard(new TrashVersions(client, await locate(name)), newest),
+
+    async awaitingRestore(name) {
+      const contents = await inspect(name);
+      return contents && contents.state !== "superseded" ? {} : null;
+    },
+
+    async restore(name, { overwrite = false } = {}) {
+      const { secret, location, newest, trashed, isOnTop } = await observe(name);
+      const source = unfinishedSource(newest);
+      if (source) return restoreAs(source, name);
+      if (!newest || (!newest.data && trashed.length === 0)) throw nothingInTrash(location.name);
+      if (isOnTop) await secret.change("undelete", trashed);
+      else if (trashed.length > 0) {
+        if (newest.data && !overwrite) throw nameInUse(location.name);
+        const current = newest.data && live(location, newest);
+        for (const last of (await open(secret, trashed)).slice(-1)) {
+          const isCurrent = current && holds(current, { type: "json", value: new Plaintext(last.data) });
+          if (!isCurrent) await copy(name, last, current?.id ?? null);
+        }
+      }
+      if (trashRecordOf(newest.metadata)) await secret.record(undefined);
+      return live(location, await secret.newest());
+    },
+
+    async purge(name) {
+      const { secret, location, newest, trashed, isOnTop } = await observe(name);
+      if (unfinishedSource(newest) || (isOnTop && newest?.data)) throw restoreUnfinished(location.name);
+      if (isOnTop) return store.delete(name);
+      if (trashed.length === 0) return;
+      await secret.change("destroy", trashed);
+      await secret.record(undefined);
+    },
+  };
+}
