@@ -36,14 +36,13 @@ export class Core<Session> {
 
   constructor(readonly provider: Provider<Session>) {}
 
-  /** Runs one call. Whatever it throws becomes a diagnostic here, and nowhere else. */
+  /** Runs one call. Whatever it throws becomes a diagnostic. */
   async run<T>(work: (call: Call) => T | Promise<T>): Promise<{ result?: T; report: Diagnostics }> {
     const report = new Diagnostics();
     try {
       return { result: await work({ signal: this.#run.signal, report, trace }), report };
     } catch (error) {
-      const { summary, detail, path } = this.#explain(error);
-      report.error(summary, detail, path);
+      this.#report(error, report);
       return { report };
     }
   }
@@ -114,9 +113,10 @@ export class Core<Session> {
       return { state: null, notes: undefined };
     }
     const view = { config: configAsPlanned(resource.schema, config, planned), planned: pending(planned) };
-    const { computed, notes } = await (stored
+    const { computed, notes, failure } = await (stored
       ? resource.update(view, stored, this.#withSession(call))
       : resource.create(view, this.#withSession(call)));
+    if (failure !== undefined) this.#report(failure, call.report);
     return { state: appliedState(planned, asValues(computed)), notes };
   }
 
@@ -128,6 +128,11 @@ export class Core<Session> {
   #withSession(call: Call): Call & Session {
     if (this.#session) return { ...call, ...this.#session };
     throw new DiagnosticError("Provider not configured", "Correct the provider's earlier error, then run again.");
+  }
+
+  #report(error: unknown, report: Diagnostics): void {
+    const { summary, detail, path } = this.#explain(error);
+    report.error(summary, detail, path);
   }
 
   #explain(error: unknown): DiagnosticError {

@@ -47,6 +47,8 @@ export interface Change<S extends Schema> {
 export interface Applied<S extends Schema> {
   computed: Partial<State<S>>;
   notes?: unknown;
+  /** An error to report although there is a result to save. The host marks a resource created like this as tainted. */
+  failure?: unknown;
 }
 
 export interface Resource<Session, S extends Schema = Schema> extends Described<S> {

@@ -5,6 +5,7 @@ import { unknown } from "../framework/values.js";
 import { type Fingerprinter, hmacFingerprinter, minimumKeyLength, versionFingerprint } from "../secrets/fingerprint.js";
 import { Plaintext } from "../secrets/plaintext.js";
 import type { openStore } from "../stores/factory.js";
+import { type DestroyPolicy, destroyPolicies } from "./lifecycle/destroy-policy.js";
 import { createConnection, type Session } from "./session.js";
 import type { settingsSchema } from "./settings.js";
 
@@ -18,13 +19,25 @@ export async function configure(
   open = openConfiguredStore,
 ): Promise<Session> {
   const plaintextInState = config.plaintext_in_state === unknown ? undefined : config.plaintext_in_state === true;
-  if (!isKnown(config)) return { connection: undefined, plaintextInState };
+  // While the setting is unknown, a plan warns of the harshest outcome.
+  const onDestroy = config.on_destroy === unknown ? "delete" : (config.on_destroy ?? destroyPolicyFromEnvironment());
+  if (!isKnown(config)) return { connection: undefined, plaintextInState, onDestroy };
 
   const fingerprint = config.fingerprint_mode === "hmac" ? keyedFingerprinter() : versionFingerprint;
   const store = await open(config, { signal, trace });
   // Logging in here makes a bad login one error, not one for each read.
   await store.connect();
-  return { connection: createConnection(store, fingerprint), plaintextInState };
+  return { connection: createConnection(store, fingerprint), plaintextInState, onDestroy };
+}
+
+function destroyPolicyFromEnvironment(): DestroyPolicy {
+  const text = process.env.CREDHUB_ON_DESTROY?.trim().toLowerCase() || "delete";
+  const policy = destroyPolicies.find((candidate) => candidate === text);
+  if (policy) return policy;
+  throw new DiagnosticError(
+    "Invalid CREDHUB_ON_DESTROY",
+    `It must be one of: ${destroyPolicies.join(", ")}, without quotes. Correct the variable, or unset it.`,
+  );
 }
 
 function keyedFingerprinter(): Fingerprinter {

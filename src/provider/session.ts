@@ -1,19 +1,22 @@
 import { DiagnosticError } from "../framework/diagnostics.js";
 import type { Fingerprinter } from "../secrets/fingerprint.js";
 import type { CurrentVersion, Store } from "../stores/store.js";
-import { Ownership } from "./managing/ownership.js";
+import type { DestroyPolicy } from "./lifecycle/destroy-policy.js";
+import { Ledger } from "./lifecycle/ledger.js";
 
 /** What the configured provider gives to every data source and resource. */
 export interface Session {
   /** Undefined while a setting is unknown, which happens only during a plan. */
   connection: Connection | undefined;
   plaintextInState: boolean | undefined;
+  /** The default for resources that would otherwise delete their secret. */
+  onDestroy: DestroyPolicy;
 }
 
 export interface Connection {
   store: Store;
   fingerprint: Fingerprinter;
-  ownership: Ownership;
+  ledger: Ledger;
   /** For refresh and plan, which write nothing: a CA costs one request however many certificates it signs. */
   readOnce(name: string): Promise<CurrentVersion>;
 }
@@ -23,7 +26,7 @@ export function createConnection(store: Store, fingerprint: Fingerprinter): Conn
   return {
     store,
     fingerprint,
-    ownership: new Ownership(store.nameKey),
+    ledger: new Ledger(store.nameKey),
     readOnce(name) {
       const reading = reads.get(store.nameKey(name)) ?? store.read(name);
       reads.set(store.nameKey(name), reading);

@@ -1,6 +1,7 @@
 import { attribute, block } from "../framework/schema.js";
 import { durationHelp, parseDuration } from "../secrets/duration.js";
 import { vaultAuthMethods } from "../stores/arguments.js";
+import { destroyPolicies } from "./lifecycle/destroy-policy.js";
 
 export const checkDuration = (text: string) =>
   text === "" || parseDuration(text) !== undefined ? undefined : durationHelp;
@@ -79,6 +80,10 @@ export const settingsSchema = {
   ),
   plaintext_in_state: attribute.bool(
     "Let data sources return secrets, and `credhub_generic` take them, although they are then saved in state and plan files. Default `false`.",
+  ),
+  on_destroy: attribute.string(
+    "What becomes of a secret whose resource is destroyed, if that sets no `on_destroy` and would otherwise delete it: `delete` (default), `trash` or `retain`. It applies at once, with no apply first. Variable: `CREDHUB_ON_DESTROY`.",
+    { oneOf: destroyPolicies },
   ),
   fingerprint_mode: attribute.string(
     "`version` (default): a fingerprint changes with every version. `hmac`: it changes only with the value, and needs a key in `CREDHUB_FINGERPRINT_KEY`.",

@@ -6,20 +6,20 @@ import { quoted } from "../../secrets/text.js";
 import { hasCode, orMissing } from "../../stores/errors.js";
 import { connected, type Session } from "../session.js";
 import { attributesOf } from "./attributes.js";
-import type { Family } from "./family.js";
+import { destroyPolicyOf } from "./destroy-policy.js";
+import type { ResourceKind } from "./kind.js";
 import { type Notes, readNotes } from "./notes.js";
-import { deletesOnDestroy } from "./ownership.js";
 import type { ManagedSchema } from "./schema.js";
 
 /** State always moves to the current version. What to do about it is left to the plan, through the notes. */
 export async function refresh(
-  family: Family,
+  kind: ResourceKind,
   stored: Stored<ManagedSchema>,
   call: Call & Session,
 ): Promise<Stored<ManagedSchema> | null> {
   const { state } = stored;
   const before = readNotes(stored.notes);
-  const { readOnce, ownership } = connected(call);
+  const { store, readOnce, ledger } = connected(call);
   const version = await orMissing(
     readOnce(state.name).catch((error: unknown) => {
       if (hasCode(error, "deleted"))
@@ -31,7 +31,8 @@ export async function refresh(
     }),
   );
   if (!version) return null;
-  if (!deletesOnDestroy(state)) ownership.noteRetained(state.name);
+  const policy = destroyPolicyOf(state, call.onDestroy);
+  ledger.record(state.name, { inState: { resourceType: kind.name, policy, storedType: version.type } });
 
   const sameVersion = version.id === state.id;
   // While a CA is rotated, CredHub copies its children to new versions with the same certificate.
@@ -39,7 +40,7 @@ export async function refresh(
     other !== undefined && "certificate" in state && state.certificate === certificateOf(other)?.toString();
   const sameValue = sameVersion || isInState(version);
   const fresh = attributesOf(
-    family,
+    kind,
     version,
     { ...state, last_generation: sameValue ? state.last_generation : null },
     call,
@@ -48,7 +49,7 @@ export async function refresh(
   const next = {
     ...state,
     ...fresh,
-    type: family.generated ? fresh.type : state.type,
+    type: kind.isGenerated ? fresh.type : state.type,
     metadata: before.storedMetadata ? state.metadata : fresh.metadata,
     signature: inheritedSignature ? state.signature : fresh.signature,
     rotation_reason: sameValue ? state.rotation_reason : "written outside Terraform",
@@ -56,22 +57,26 @@ export async function refresh(
 
   const written = before.written === undefined ? state.id : before.written;
   const isAccepted =
-    (family.generated && state.on_drift !== "repair") ||
+    (kind.isGenerated && state.on_drift !== "repair") ||
     (written === state.id && (sameValue || isInState(version.transitional)));
   const rotation = nextRotation(next);
   const notes: Notes = {
     written: isAccepted ? version.id : written,
     due: rotation && Date.parse(rotation.at) <= Date.now() ? rotation.reason : undefined,
     midRotation: version.transitional ? true : undefined,
+    transitional: version.transitional?.id,
+    defaultOnDestroy: call.onDestroy === "delete" ? undefined : call.onDestroy,
     storedMetadata: before.storedMetadata && fresh.metadata,
     imported: before.imported,
-    ...(await family.inspect?.(next, version, call)),
+    awaitsArguments: before.awaitsArguments,
+    ...(await kind.inspect?.(next, version, call)),
   };
-  if (family.generated && version.type !== family.type(state)) {
+  if (kind.isGenerated && version.type !== kind.type(state)) {
     call.report.warn(
       "The secret has another type",
       `${quoted(version.name)} is now of type ${version.type}. If it is no longer this resource's, remove the resource from state so that destroying it does not delete the secret.`,
     );
   }
-  return { state: next, notes };
+  const isToBeRepaired = !isAccepted && state.on_drift !== "adopt";
+  return { state: isToBeRepaired ? { ...next, ...kind.argumentsAfterDrift?.(state, version, store) } : next, notes };
 }

@@ -3,9 +3,9 @@ import type { SecretVersion } from "../../secrets/credential.js";
 import { keyLengthOf } from "../../secrets/inspection.js";
 import { publicParts } from "../../secrets/public-parts.js";
 import { keyLengths } from "../../secrets/recipe.js";
+import { managedSecret } from "../lifecycle/resource.js";
 import { publicSchema } from "../version-attributes.js";
 import { generated, withoutDefaults } from "./generated.js";
-import { managedSecret } from "./resource.js";
 
 export const key_length = attribute
   .integer(`The RSA key's size in bits: ${keyLengths.join(", ")}. Default ${keyLengths[0]}.`, {

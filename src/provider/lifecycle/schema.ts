@@ -1,6 +1,7 @@
 import { attribute, type Config, type State } from "../../framework/schema.js";
 import { checkDuration } from "../settings.js";
 import { versionSchema } from "../version-attributes.js";
+import { destroyPolicies } from "./destroy-policy.js";
 
 /** What every resource that manages a secret has. */
 export const managedSchema = {
@@ -24,8 +25,8 @@ export const managedSchema = {
     { oneOf: ["adopt", "repair"] },
   ),
   on_destroy: attribute.string(
-    "`delete` every version, or `retain` the secret. The default is `delete` if `on_exists` is `fail`, and `retain` otherwise.",
-    { oneOf: ["delete", "retain"] },
+    "`delete` every version, move the secret to the `trash`, or `retain` it. If `on_exists` is `fail` the default is the provider's `on_destroy`, and otherwise `retain`.",
+    { oneOf: destroyPolicies },
   ),
   changed: attribute
     .bool("Inherited from orange-cloudfoundry/credhub: flipping it writes a new version. Prefer `rotation_triggers`.")

@@ -4,8 +4,8 @@ import type { SecretVersion } from "../../secrets/credential.js";
 import { passwordOf } from "../../secrets/inspection.js";
 import { publicParts } from "../../secrets/public-parts.js";
 import { passwordLength } from "../../secrets/recipe.js";
+import { managedSecret } from "../lifecycle/resource.js";
 import { generated } from "./generated.js";
-import { managedSecret } from "./resource.js";
 
 const { min, max } = passwordLength;
 

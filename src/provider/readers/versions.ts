@@ -1,5 +1,6 @@
 import { attribute } from "../../framework/schema.js";
 import { defineReader } from "../define.js";
+import { claim } from "../lifecycle/claims.js";
 import { connected } from "../session.js";
 import { requireValidName } from "./choose.js";
 
@@ -19,6 +20,7 @@ export const versionsDataSource = defineReader({
   async read({ name, limit }, call) {
     const { store } = connected(call);
     requireValidName(name, store);
+    claim(name, "isReadByDataSource", call);
     const history = await store.history(name, limit ?? undefined);
     return {
       ids: history.map(({ id }) => id),

@@ -8,6 +8,7 @@ import { orMissing } from "../../stores/errors.js";
 import type { Store } from "../../stores/store.js";
 import { defineReader } from "../define.js";
 import { toDynamic, toJson } from "../dynamic-json.js";
+import { claim } from "../lifecycle/claims.js";
 import { connected } from "../session.js";
 import { describeVersion, versionSchema } from "../version-attributes.js";
 import { requireValidName } from "./choose.js";
@@ -30,6 +31,8 @@ function exactlyOne(choices: Record<string, unknown>, report: Diagnostics): void
   if (given.length > 0 && given.filter((value) => value !== unknown).length <= 1) return;
   report.error("Choose the secrets one way", `Set exactly one of: ${Object.keys(choices).join(", ")}.`, ["path"]);
 }
+
+const requiredNames = ({ names, allow_missing }: Selection) => (allow_missing ? [] : (names ?? []));
 
 async function readSelection({ path, names, allow_missing, concurrency }: Selection, store: Store): Promise<Found[]> {
   for (const name of names ?? []) requireValidName(name, store, "names");
@@ -65,6 +68,7 @@ export const bulkDataSource = defineReader({
 
   async read(config, call) {
     const { store, fingerprint } = connected(call);
+    for (const name of requiredNames(config)) claim(name, "isReadByDataSource", call);
     const found = await readSelection(config, store);
     return {
       secrets: mapValues(Object.fromEntries(found), (version, name) =>
@@ -106,6 +110,7 @@ export const bulkEphemeralResource = defineReader({
 
   async read(config, call) {
     const { store } = connected(call);
+    for (const name of requiredNames(config)) claim(name, "isReadByEphemeral", call);
     const found = await (config.cred_ids ? readIds(config.cred_ids, config, store) : readSelection(config, store));
     const present = found.flatMap(([name, version]) => (version ? [{ name, version }] : []));
     for (const { version } of present) warnIfNotNormalised(version, call.report);

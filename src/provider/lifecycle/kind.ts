@@ -5,27 +5,25 @@ import type { CredentialType, SecretVersion } from "../../secrets/credential.js"
 import type { PublicParts } from "../../secrets/public-parts.js";
 import type { CurrentVersion, Store, WriteOptions } from "../../stores/store.js";
 import type { Session } from "../session.js";
+import type { ValueFacts } from "./facts.js";
 import type { Notes } from "./notes.js";
 import type { ManagedConfig, ManagedState } from "./schema.js";
 
-export interface Comparison<S extends Schema> {
-  config: Config<S> & ManagedConfig;
+export interface Edit<S extends Schema> {
+  config: Pending<Config<S> & ManagedConfig>;
   prior: State<S> & ManagedState;
   notes: Notes;
-  /** The current version is not the one that this resource wrote. */
-  drifted: boolean;
-  store: Store;
-  report: Diagnostics;
 }
 
-/** What sets one kind of managed secret apart. The life cycle around it is shared. */
-export interface Family<S extends Schema = Schema> {
+/** What sets one resource type apart, such as `credhub_password`. The life cycle around it is shared. */
+export interface ResourceKind<S extends Schema = Schema> {
   name: string;
   description: string;
   schema: S;
-  /** A generated value cannot be written again without CredHub taking it as set by hand. */
-  generated: boolean;
-  type(config: Config<S>): CredentialType;
+  /** Whether the store makes the value, as opposed to the configuration supplying it. */
+  isGenerated: boolean;
+  /** Undefined while the argument that sets the type is unknown. */
+  type(config: Pending<Config<S>>): CredentialType | undefined;
   validate?(config: Pending<Config<S> & ManagedConfig>, report: Diagnostics): void;
   /** Rules that depend on the provider's settings or its store. */
   checkPlan?(config: Pending<Config<S> & ManagedConfig>, call: Call & Session): void;
@@ -35,11 +33,11 @@ export interface Family<S extends Schema = Schema> {
   importedArguments?(version: SecretVersion, store: Store): Partial<State<S>> | Promise<Partial<State<S>>>;
   /** Looks over the current version at each refresh. */
   inspect?(state: State<S>, version: CurrentVersion, call: Call & Session): Promise<Notes>;
-  /** Arguments that play no part in this plan, so that their being unknown changes nothing. */
-  disregards?(config: Pending<Config<S>>, prior: State<S>, notes: Notes): Partial<Config<S>>;
-  /** Why the configuration, or a version written elsewhere, calls for a new version. */
-  reasonToWrite(comparison: Comparison<S>): Promise<string | undefined>;
-  /** Whether an existing version is what the configuration asks for. */
-  accepts(config: Config<S>, version: SecretVersion, store: Store): Promise<boolean>;
+  /** Corrects the arguments in state that a version written elsewhere has made untrue. */
+  argumentsAfterDrift?(state: State<S>, version: SecretVersion, store: Store): Partial<State<S>>;
+  /** Compares the arguments with state and the store. Undefined while one that matters is unknown. */
+  observeValue(edit: Edit<S>, store: Store): Promise<ValueFacts | undefined>;
+  /** Whether an existing version is what the arguments ask for. */
+  matches(config: Config<S>, version: SecretVersion, store: Store): Promise<boolean>;
   write(config: Config<S> & ManagedConfig, options: WriteOptions, call: Call & Session): Promise<SecretVersion>;
 }

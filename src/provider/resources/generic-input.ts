@@ -12,7 +12,7 @@ const typeNamed = (text: string) => credentialTypes.find((type) => type === text
 
 export const inputSchema = {
   type: attribute
-    .string(`The credential type, in any case: ${credentialTypes.join(", ")}. It cannot change later.`, {
+    .string(`The credential type, in any case: ${credentialTypes.join(", ")}. On CredHub it cannot change later.`, {
       check: (text) => (typeNamed(text) ? undefined : `It must be one of: ${credentialTypes.join(", ")}.`),
     })
     .required(),
@@ -41,6 +41,7 @@ export const savedInputs = ["data_value", "data_json", "data_credential"] as con
 const inputs = ["data_value_wo", "data_json_wo", ...savedInputs] as const;
 
 export const typeOf = (input: Pick<Input, "type">): CredentialType => typeNamed(input.type) ?? "json";
+export const hasInput = (input: Pending<Input>) => inputs.some((name) => !isEmpty(input[name]));
 export const hasSavedInput = (input: Input) => savedInputs.some((name) => !isEmpty(input[name]));
 
 export function validateInput(config: Pending<Input>, report: Diagnostics): void {

@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import { isEmpty } from "../../framework/plan-rules.js";
-import type { Config, Schema } from "../../framework/schema.js";
+import { isKnown, type Schema } from "../../framework/schema.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { keyLengthOf, unmetParameters } from "../../secrets/inspection.js";
 import { certificateDays, keyLengths, passwordLength, type Recipe } from "../../secrets/recipe.js";
 import { quoted } from "../../secrets/text.js";
 import type { Store } from "../../stores/store.js";
+import type { ResourceKind } from "../lifecycle/kind.js";
 import { connected } from "../session.js";
-import type { Family } from "./family.js";
 
 const defaults = { length: passwordLength.default, key_length: keyLengths[0], duration: certificateDays.default };
 
@@ -21,22 +21,34 @@ export function withoutDefaults<T extends object>(parameters: T): Partial<T> {
   ) as Partial<T>;
 }
 
-/** The life cycle of a secret that is generated from `parameters`, which are named as CredHub names them. */
+/** How the arguments of one type are checked against an existing secret. */
+interface ArgumentChecks {
+  unmet(recipe: Recipe, version: SecretVersion): string[] | Promise<string[]>;
+  /** The arguments that `unmet` cannot judge. */
+  unverifiable: string[];
+}
+
+type GeneratedKind<S extends Schema> = Pick<
+  Required<ResourceKind<S>>,
+  "isGenerated" | "type" | "inspect" | "observeValue" | "matches" | "write"
+>;
+
+/** What resources share whose secret is generated from `parameters`, which are named as CredHub names them. */
 export function generated<S extends Schema>(
   type: Recipe["type"],
   parameters: Schema,
-  unmet: (recipe: Recipe, version: SecretVersion) => string[] | Promise<string[]> = unmetParameters,
-): Pick<Required<Family<S>>, "generated" | "type" | "inspect" | "reasonToWrite" | "accepts" | "write"> {
-  function recipeOf(values: Config<S>): Recipe {
+  { unmet, unverifiable }: ArgumentChecks = { unmet: unmetParameters, unverifiable: [] },
+): GeneratedKind<S> {
+  function recipeOf(values: object): Recipe {
     const stated = Object.entries(values).filter(([name, value]) => name in parameters && !isEmpty(value));
     // The schema of `parameters` has validated each value as this type's recipe defines it.
     return { type, parameters: Object.fromEntries(stated) } as Recipe;
   }
 
   return {
-    generated: true,
+    isGenerated: true,
     type: () => type,
-    accepts: async (config, version) => version.type === type && (await unmet(recipeOf(config), version)).length === 0,
+    matches: async (config, version) => version.type === type && (await unmet(recipeOf(config), version)).length === 0,
 
     async inspect(state, version, { report }) {
       const names = unmetParameters(recipeOf(state), version);
@@ -49,17 +61,18 @@ export function generated<S extends Schema>(
       return {};
     },
 
-    async reasonToWrite({ config, prior, notes, drifted, store }) {
-      if (notes.imported) {
-        const names = await unmet(recipeOf(config), await store.readVersion(prior.id ?? ""));
-        return names.length > 0 ? `the imported secret does not meet ${names.join(", ")}` : undefined;
-      }
-      const [before, after] = [effective(recipeOf(prior), store), effective(recipeOf(config), store)];
-      const names = Object.keys(parameters).filter((name) => !isDeepStrictEqual(before[name], after[name]));
-      if (names.length > 0) return `${names.join(", ")} changed`;
-      if (notes.midRotation) return undefined;
-      if (notes.signerChanged) return "its CA's active version is no longer its signer";
-      return drifted && config.on_drift === "repair" ? "a version was written outside Terraform" : undefined;
+    async observeValue({ config, prior, notes }, store) {
+      const recipe = recipeOf(config);
+      if (!isKnown<object>(recipe.parameters)) return undefined;
+      const [before, after] = [effective(recipeOf(prior), store), effective(recipe, store)];
+      const edited = Object.keys(parameters).filter((name) => !isDeepStrictEqual(before[name], after[name]));
+      return {
+        origin: "generated",
+        type,
+        edited,
+        unmet: notes.imported ? await unmet(recipe, await store.readVersion(prior.id ?? "")) : [],
+        unverifiable: edited.filter((name) => unverifiable.includes(name) && name in recipe.parameters),
+      };
     },
 
     async write(config, options, call) {

@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { destroyPolicies } from "./destroy-policy.js";
 
 // A stored format: fields may be added, never changed. Apply plans again, so whatever a plan
 // depends on that could change with time is settled here, by refresh.
@@ -11,10 +12,16 @@ const notesSchema = v.object({
   signerChanged: v.optional(v.boolean()),
   /** This is a CA with a transitional version. */
   midRotation: v.optional(v.boolean()),
+  /** The id of that transitional version, which a removal must find unchanged. */
+  transitional: v.optional(v.string()),
+  /** The provider's `on_destroy` at the last refresh, for a destroy that is only planned during apply. */
+  defaultOnDestroy: v.optional(v.picklist(destroyPolicies)),
   /** The store's metadata, while state shows configured metadata that awaits the next version. */
   storedMetadata: v.optional(v.custom<Record<string, string>>((value) => typeof value === "object" && value !== null)),
   /** State holds no arguments yet, so a difference from them is no edit. */
   imported: v.optional(v.boolean()),
+  /** No apply has followed the import. The first release did not set this, and could leave `imported` set for good. */
+  awaitsArguments: v.optional(v.boolean()),
 });
 
 export type Notes = v.InferOutput<typeof notesSchema>;
@@ -24,3 +31,7 @@ export function readNotes(stored: unknown): Notes {
   const parsed = v.safeParse(notesSchema, stored);
   return parsed.success ? parsed.output : {};
 }
+
+/** Whether the current version is not the one that the resource wrote or accepted. */
+export const hasDrifted = ({ written }: Notes, currentId: string | null) =>
+  written !== undefined && written !== currentId;

@@ -7,6 +7,7 @@ import { trustBundle } from "../../secrets/inspection.js";
 import { stringifyJson } from "../../secrets/json.js";
 import { quoted } from "../../secrets/text.js";
 import { defineReader } from "../define.js";
+import { claim } from "../lifecycle/claims.js";
 import { connected, type Session } from "../session.js";
 import { checkedPublicParts, describeVersion, versionSchema } from "../version-attributes.js";
 import { choiceSchema, chooseVersion, validateChoice } from "./choose.js";
@@ -83,6 +84,7 @@ export const secretDataSources = kinds.map((kind) =>
     },
     validate: validateChoice,
     async read(config, call) {
+      if (config.name && !config.allow_missing) claim(config.name, "isReadByDataSource", call);
       const { version, plain, secrets } = await readKind(kind, config, call);
       if (!(config.plaintext_in_state ?? call.plaintextInState)) {
         return { ...mapValues(kind.secretParts, () => sealed(kind, plain.fingerprint)), ...plain };
@@ -101,6 +103,7 @@ export const secretEphemeralResources = kinds.map((kind) =>
     schema: { ...mapValues(kind.secretParts, (part) => part.attribute.computed().sensitive()), ...plainSchema(kind) },
     validate: validateChoice,
     async read(config, call) {
+      if (config.name && !config.allow_missing) claim(config.name, "isReadByEphemeral", call);
       const { version, plain, secrets } = await readKind(kind, config, call);
       if (version) warnIfNotNormalised(version, call.report);
       return { ...secrets, ...plain };

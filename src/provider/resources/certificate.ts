@@ -8,12 +8,12 @@ import { certificateOf, isSignedBy } from "../../secrets/inspection.js";
 import { certificateDays, extendedKeyUsages, keyUsages, type Recipe } from "../../secrets/recipe.js";
 import { quoted } from "../../secrets/text.js";
 import { hasCode, orMissing } from "../../stores/errors.js";
+import { managedSecret } from "../lifecycle/resource.js";
 import { connected } from "../session.js";
 import { checkDuration } from "../settings.js";
 import { publicSchema } from "../version-attributes.js";
 import { generated, withoutDefaults } from "./generated.js";
 import { key_length } from "./keys.js";
-import { managedSecret } from "./resource.js";
 
 const subjectField = (description: string, limit: number) =>
   attribute
@@ -89,7 +89,9 @@ function validate(config: Pending<Config<typeof schema>>, report: Diagnostics): 
   }
 }
 
-/** Who signed is left to refresh, and the duration may have been raised by the server. */
+// Who signed is left to refresh, and the duration may have been raised by the server.
+const unverifiable = ["ca", "self_sign", "duration"];
+
 async function unmetByCertificate(recipe: Recipe, version: SecretVersion): Promise<string[]> {
   const pem = certificateOf(version)?.toString();
   if (!pem) return Object.keys(recipe.parameters);
@@ -97,11 +99,11 @@ async function unmetByCertificate(recipe: Recipe, version: SecretVersion): Promi
   const actual = new Map(Object.entries(certificateParameters(pem)));
   const unordered = (value: unknown) => (Array.isArray(value) ? value.toSorted() : value);
   return Object.entries(recipe.parameters)
-    .filter(([name]) => !["ca", "self_sign", "duration"].includes(name))
+    .filter(([name]) => !unverifiable.includes(name))
     .flatMap(([name, value]) => (isDeepStrictEqual(unordered(value), unordered(actual.get(name))) ? [] : [name]));
 }
 
-const lifeCycle = generated<typeof schema>("certificate", parameters, unmetByCertificate);
+const generatedKind = generated<typeof schema>("certificate", parameters, { unmet: unmetByCertificate, unverifiable });
 
 export const certificateResource = managedSecret<typeof schema>({
   name: "credhub_certificate",
@@ -109,7 +111,7 @@ export const certificateResource = managedSecret<typeof schema>({
   schema,
   validate,
   publicAttributes: { certificate: "certificate", ca_certificate: "ca", expiry_date: "expiry_date" },
-  ...lifeCycle,
+  ...generatedKind,
 
   async importedArguments(version, store) {
     const certificate = certificateOf(version);
@@ -121,7 +123,7 @@ export const certificateResource = managedSecret<typeof schema>({
   },
 
   async inspect(state, version, call) {
-    await lifeCycle.inspect(state, version, call);
+    await generatedKind.inspect(state, version, call);
     if (!state.ca) return {};
     const authority = await orMissing(connected(call).readOnce(state.ca)).catch((error: unknown) => {
       if (hasCode(error, "forbidden")) return null;
@@ -140,7 +142,7 @@ export const certificateResource = managedSecret<typeof schema>({
   },
 
   async write(config, options, call) {
-    const version = await lifeCycle.write(config, options, call);
+    const version = await generatedKind.write(config, options, call);
     const certificate = certificateOf(version);
     const days =
       certificate &&

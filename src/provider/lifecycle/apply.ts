@@ -1,0 +1,63 @@
+import type { Applied, Call, Stored } from "../../framework/definitions.js";
+import { connected, type Session } from "../session.js";
+import { decideCreation } from "./decide-creation.js";
+import { decideRemoval } from "./decide-removal.js";
+import { executeCreation, executeRemoval, executeRestore, executeUpdate } from "./execute.js";
+import { readIntent } from "./intent.js";
+import type { ResourceKind } from "./kind.js";
+import { announce, warn } from "./messages.js";
+import { observeCreation, observeRemoval } from "./observe.js";
+import { planDestroy } from "./plan.js";
+import { resultFor } from "./result.js";
+import type { ManagedConfig, ManagedSchema } from "./schema.js";
+
+// A creation and a removal observe the store again, because a saved plan may be old. An update executes its plan.
+
+export function create(kind: ResourceKind, config: ManagedConfig, call: Call & Session) {
+  const { ledger } = connected(call);
+  return ledger.inTurn(config.name, async (): Promise<Applied<ManagedSchema>> => {
+    const { handedOver } = ledger.of(config.name);
+    try {
+      const applied = await takeName(kind, config, call);
+      ledger.record(config.name, { isCreated: true });
+      return applied;
+    } catch (failure) {
+      if (!handedOver) throw failure;
+      // The old resource has left state. Its version goes back in, tainted, so that the next run replaces it again.
+      warn({ is: "replacement-unfinished" }, config.name, call.report);
+      return { ...resultFor(kind, config, handedOver, call), failure };
+    } finally {
+      ledger.record(config.name, { handedOver: undefined });
+    }
+  });
+}
+
+async function takeName(
+  kind: ResourceKind,
+  config: ManagedConfig,
+  call: Call & Session,
+): Promise<Applied<ManagedSchema>> {
+  let { facts, version } = await observeCreation(kind, config, call);
+  if (decideCreation(facts).do === "restore") {
+    await executeRestore(config.name, call);
+    ({ facts, version } = await observeCreation(kind, config, call));
+  }
+  const decision = announce(decideCreation({ ...facts, trashed: null }), config.name, call.report);
+  return executeCreation(kind, decision, config, version, call);
+}
+
+export function update(kind: ResourceKind, config: ManagedConfig, stored: Stored<ManagedSchema>, call: Call & Session) {
+  const decided = readIntent(stored.notes)?.update;
+  if (!decided) throw new Error("The host applied an update that it had not planned with known arguments.");
+  return executeUpdate(kind, decided, config, stored, call);
+}
+
+export function destroy(stored: Stored<ManagedSchema>, call: Call & Session): Promise<void> {
+  const { name } = stored.state;
+  // Hosts before Terraform 1.3 do not ask a provider to plan a destroy.
+  const intent = readIntent(stored.notes) ?? readIntent(planDestroy(stored, call).notes) ?? {};
+  return connected(call).ledger.inTurn(name, async () => {
+    const { facts, version } = await observeRemoval(stored, intent, call);
+    await executeRemoval(announce(decideRemoval(facts), name, call.report), name, version, call);
+  });
+}

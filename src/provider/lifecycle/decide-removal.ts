@@ -1,0 +1,53 @@
+import { type Notice, type Refuse, type RemovalDecision, refuse, type WithNotices } from "./decision.js";
+import { type DestroyPolicy, gentlerOf } from "./destroy-policy.js";
+import type { RemovalFacts, SuccessionFacts, Uses } from "./facts.js";
+
+type PlannedRemoval = WithNotices<Exclude<RemovalDecision, { do: "handOver" }>>;
+
+/** What the plan for a destroy announces. */
+export function decideDestroyPlan(policy: DestroyPolicy, isCreatedInThisRun: boolean): PlannedRemoval {
+  // Under create_before_destroy the destroy is planned during apply, when the successor already holds the secret.
+  if (policy === "retain" || isCreatedInThisRun) return { do: "nothing" };
+  return { do: "remove", how: policy, notices: [{ is: "removal", how: policy, cause: "destroy" }] };
+}
+
+/** A replacement under the same name removes the secret only if the store cannot put the successor on top of it. */
+export function decideSuccession({ policy, storedType, canHoldSuccessor, canWarn }: SuccessionFacts): PlannedRemoval {
+  if (canHoldSuccessor) return { do: "nothing" };
+  if (policy === "retain" || !canWarn) return refuse({ is: "type-fixed", stored: storedType });
+  return { do: "remove", how: policy, notices: [{ is: "removal", how: policy, cause: "type" }] };
+}
+
+/** A secret may not be removed while another resource holds it, or a reader depends on it. */
+export function decideClash({ isHeld, isRead }: Uses): Refuse | undefined {
+  if (isHeld) return refuse({ is: "held-by-another" });
+  return isRead ? refuse({ is: "still-read" }) : undefined;
+}
+
+/** What destroying a resource does to its secret. Nothing is removed that the plan did not announce. */
+export function decideRemoval(facts: RemovalFacts): WithNotices<RemovalDecision> {
+  const { policy, announced, successor, current } = facts;
+  if (!current) return { do: "nothing" };
+  if (facts.isHeld) return { do: "nothing", notices: policy === "retain" ? [] : [{ is: "kept-for-another" }] };
+  if (policy === "retain") return successor && !successor.adopts ? decideHandOver(facts, current) : { do: "nothing" };
+
+  if (!announced) {
+    const notices: Notice[] = successor?.isNameKnown ? [] : [{ is: "kept-unannounced" }];
+    return successor ? { notices, ...decideHandOver(facts, current) } : { do: "nothing", notices };
+  }
+  if (facts.isRead && !successor) return refuse({ is: "still-read" });
+  if (isWrittenSincePlan(facts)) return refuse({ is: "written-since-plan" });
+  return { do: "remove", how: gentlerOf(policy, announced) };
+}
+
+/** Whatever would stop the successor's write is refused here, while the resource is still in state. */
+function decideHandOver(facts: RemovalFacts, current: NonNullable<RemovalFacts["current"]>): RemovalDecision {
+  if (isWrittenSincePlan(facts)) return refuse({ is: "written-since-plan" });
+  if (current.transitional) return refuse({ is: "ca-mid-rotation" });
+  if (!facts.successor?.fitsStoredType) return refuse({ is: "type-fixed", stored: current.type });
+  return { do: "handOver" };
+}
+
+function isWrittenSincePlan({ planned, current }: RemovalFacts): boolean {
+  return current?.active !== planned.active || current.transitional !== planned.transitional;
+}

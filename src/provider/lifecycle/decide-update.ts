@@ -1,0 +1,72 @@
+import { sameMap, sameSchedule } from "./comparisons.js";
+import { decideGeneratedValue, decideSuppliedValue, type ValueVerdict } from "./decide-value.js";
+import { type Notice, type Reason, refuse, type UpdateDecision, type WithNotices } from "./decision.js";
+import { gentlerOf } from "./destroy-policy.js";
+import type { EditFacts, RenameFacts, UpdateFacts } from "./facts.js";
+
+/** What a plan does about a resource that is in state and in the configuration. */
+export function decideUpdate(facts: UpdateFacts): WithNotices<UpdateDecision> {
+  if (facts.change === "unknown") return { do: "defer" };
+  return facts.change === "name" ? decideRename(facts) : decideEdit(facts);
+}
+
+function decideRename(facts: RenameFacts): WithNotices<UpdateDecision> {
+  const { newName, policy, configuredPolicy = policy } = facts;
+  // During apply this would be found only after the old resource had been destroyed.
+  if (newName && facts.isNewNameTaken) return refuse({ is: "name-taken", name: newName });
+  if (policy === "retain") return { do: "replace", removal: null };
+  if (!newName) return refuse({ is: "name-unknown" });
+  // Under create_before_destroy the destroy sees nothing but state, so it could not follow the edit.
+  if (gentlerOf(policy, configuredPolicy) !== policy) return refuse({ is: "policy-not-applied" });
+  return { do: "replace", removal: policy, notices: [{ is: "removal", how: policy, cause: "rename" }] };
+}
+
+function decideEdit(facts: EditFacts): WithNotices<UpdateDecision> {
+  const { prior, notes, value } = facts;
+  const storedType = prior.type?.toLowerCase() ?? value.type;
+  const isOtherType = storedType !== value.type;
+  if (isOtherType && value.origin === "supplied" && facts.storeFixesType)
+    return refuse({ is: "type-fixed", stored: storedType });
+
+  const { reason, notices = [] } = decideNewVersion(facts);
+  if (!reason) return decideMetadata(facts, notices);
+  if (notes.midRotation) return refuse({ is: "ca-mid-rotation" });
+  if (isOtherType && value.origin === "generated") return refuse({ is: "type-drifted", stored: storedType });
+  return { do: "write", because: reason };
+}
+
+function decideNewVersion(facts: EditFacts): ValueVerdict {
+  const { config, prior, notes, value } = facts;
+  const verdict = value.origin === "generated" ? decideGeneratedValue(facts, value) : decideSuppliedValue(facts, value);
+  if (verdict.reason) return verdict;
+
+  const notices = verdict.notices ?? [];
+  if (notes.imported) {
+    const names = sameMap(config.rotation_triggers, prior.rotation_triggers) ? [] : ["rotation_triggers"];
+    if (value.origin === "generated") names.push(...value.unverifiable);
+    return { notices: names.length > 0 ? [...notices, { is: "recorded-only", names }] : notices };
+  }
+  const reason = requestedRotation(facts);
+  if (value.origin === "supplied" && !value.hasInput)
+    return { notices: reason || value.inputVersion === "changed" ? [{ is: "left-ignored" }] : [] };
+  return { reason, notices };
+}
+
+function requestedRotation({ config, prior, notes }: EditFacts): Reason | undefined {
+  if (!sameMap(config.rotation_triggers, prior.rotation_triggers)) return { is: "triggers-changed" };
+  if (Boolean(config.changed) !== Boolean(prior.changed))
+    return { is: config.changed === null ? "regeneration-pending" : "changed-flipped" };
+  // An edit of the schedule writes nothing, because refresh judged by the old one. The next refresh judges again.
+  if (!notes.due || notes.midRotation || !sameSchedule(config, prior)) return undefined;
+  return { is: "due", deadline: notes.due };
+}
+
+function decideMetadata(facts: EditFacts, notices: Notice[]): WithNotices<UpdateDecision> {
+  const { config, prior, notes, value } = facts;
+  if (!config.metadata || sameMap(config.metadata, notes.storedMetadata ?? prior.metadata))
+    return { do: "nothing", notices };
+  if (facts.storeRelabels) return { do: "relabel", notices };
+  if (value.origin === "supplied") return { do: "relabelCopy", notices };
+  // A copy of a generated secret would count as set by hand.
+  return { do: "nothing", notices: [...notices, { is: "metadata-waits" }] };
+}

@@ -1,0 +1,45 @@
+import type { Notice, Reason } from "./decision.js";
+import type { EditFacts, GeneratedValueFacts, SuppliedValueFacts } from "./facts.js";
+import { hasDrifted } from "./notes.js";
+
+/** Whether the arguments that make a value, or a version written elsewhere, call for a new version. */
+export interface ValueVerdict {
+  reason?: Reason | undefined;
+  notices?: Notice[];
+}
+
+export function decideGeneratedValue({ config, prior, notes }: EditFacts, value: GeneratedValueFacts): ValueVerdict {
+  if (notes.imported) {
+    if (value.unmet.length > 0) return { reason: { is: "import-unmet", names: value.unmet } };
+    // Without this note the import may be long past, so a difference that cannot be checked counts as an edit.
+    const names = notes.awaitsArguments ? [] : value.unverifiable;
+    return names.length > 0 ? { reason: { is: "arguments-changed", names } } : {};
+  }
+  if (value.edited.length > 0) return { reason: { is: "arguments-changed", names: value.edited } };
+  if (notes.midRotation) return {};
+  if (notes.signerChanged) return { reason: { is: "signer-changed" } };
+  return hasDrifted(notes, prior.id) && config.on_drift === "repair" ? { reason: { is: "drifted" } } : {};
+}
+
+export function decideSuppliedValue({ config, prior, notes }: EditFacts, value: SuppliedValueFacts): ValueVerdict {
+  const { inputVersion, isEdited } = value;
+  const isDrifted = hasDrifted(notes, prior.id);
+  const adoptsDrift = config.on_drift === "adopt";
+  if (!value.hasInput) return {};
+
+  if (inputVersion !== "unset" && notes.imported) return { notices: [{ is: "left-imported" }] };
+  if (inputVersion === "changed") return { reason: { is: "input-version-changed" } };
+  if (inputVersion === "same") {
+    if (value.type !== prior.type?.toLowerCase()) return { reason: { is: "type-changed" } };
+    return isDrifted && !adoptsDrift ? { notices: [{ is: "left-pinned" }] } : {};
+  }
+
+  if ((isEdited === false && !isDrifted) || value.isCurrent) return {};
+  if (isEdited || !isDrifted) return { reason: { is: "value-changed" } };
+  if (!adoptsDrift) return { reason: { is: "value-drifted" } };
+  // No hash of a write-only input is kept, so an edit shows only against the version that this resource last wrote.
+  if (isEdited === false || value.isLastWritten) return {};
+  return value.isLastWritten === false
+    ? { reason: { is: "value-changed" } }
+    : { notices: [{ is: "left-unverifiable" }] };
+}

@@ -1,0 +1,56 @@
+import type { RemovalMethod } from "./destroy-policy.js";
+
+/** Why a new version is written. The plan shows it as `rotation_reason`. */
+export type Reason =
+  | { is: "arguments-changed" | "import-unmet"; names: string[] }
+  | { is: "due"; deadline: string }
+  | { is: "triggers-changed" | "changed-flipped" | "regeneration-pending" | "signer-changed" | "drifted" }
+  | { is: "type-changed" | "input-version-changed" | "value-changed" | "value-drifted" };
+
+/** Why a plan or an apply stops, with the secret left as it is. */
+export type Refusal =
+  | { is: "name-unknown" | "policy-not-applied" | "held-by-another" | "still-read" | "written-since-plan" }
+  | { is: "name-taken"; name: string }
+  | { is: "name-reserved" | "ca-mid-rotation" }
+  | { is: "type-fixed" | "type-drifted"; stored: string }
+  | { is: "wrong-type"; stored: string; wanted: string; isGenerated: boolean };
+
+/** What the user is warned of while the work goes ahead. */
+export type Notice =
+  | { is: "removal"; how: RemovalMethod; cause: "destroy" | "rename" | "type" }
+  | { is: "recorded-only"; names: string[] }
+  | { is: "kept-for-another" | "kept-unannounced" | "restored" | "follows-deleted" | "replacement-unfinished" }
+  | { is: "adopted-generated" | "adopted-generated-differs" | "adopted-value-differs" }
+  | { is: "left-imported" | "left-pinned" | "left-unverifiable" | "left-ignored" }
+  | { is: "metadata-waits" | "metadata-missing" }
+  | { is: "metadata-failed"; cause: string };
+
+export interface Refuse {
+  do: "refuse";
+  because: Refusal;
+}
+
+export type CreationDecision =
+  /** Writes on top of the existing version, if there is one. */
+  { do: "write" } | { do: "adopt"; isOurs: boolean } | { do: "restore" } | Refuse;
+
+export type UpdateDecision =
+  | { do: "nothing" }
+  /** An argument is unknown, so the plan that is made again during apply decides. */
+  | { do: "defer" }
+  | { do: "write"; because: Reason }
+  /** Changes the metadata alone. Where metadata belongs to a version, that takes a copy of the current one. */
+  | { do: "relabel" | "relabelCopy" }
+  | { do: "replace"; removal: RemovalMethod | null }
+  | Refuse;
+
+export type RemovalDecision =
+  | { do: "nothing" }
+  /** Leaves the secret in place for the creation that completes a replacement. */
+  | { do: "handOver" }
+  | { do: "remove"; how: RemovalMethod }
+  | Refuse;
+
+export type WithNotices<Decision> = Decision & { notices?: Notice[] };
+
+export const refuse = (because: Refusal): Refuse => ({ do: "refuse", because });

@@ -1,0 +1,102 @@
+import type { Applied, Call, Stored } from "../../framework/definitions.js";
+import { metadataText, type SecretVersion } from "../../secrets/credential.js";
+import { hasCode, StoreError } from "../../stores/errors.js";
+import { connected, type Session } from "../session.js";
+import { sameMap } from "./comparisons.js";
+import type { CreationDecision, Refuse, RemovalDecision } from "./decision.js";
+import { destroyPolicyOf } from "./destroy-policy.js";
+import type { Intent } from "./intent.js";
+import type { ResourceKind } from "./kind.js";
+import { refusalError, warn } from "./messages.js";
+import { hasDrifted, type Notes, readNotes } from "./notes.js";
+import { metadataWaits, resultFor } from "./result.js";
+import type { ManagedConfig, ManagedSchema } from "./schema.js";
+
+// Every change that a resource makes to a store is made here. What to change has been decided already.
+
+export async function executeCreation(
+  kind: ResourceKind,
+  decision: Exclude<CreationDecision, Refuse>,
+  config: ManagedConfig,
+  existing: SecretVersion | null,
+  call: Call & Session,
+): Promise<Applied<ManagedSchema>> {
+  if (decision.do === "adopt" && existing) {
+    const { computed, notes } = await labelled(kind, config, existing, call);
+    return { computed, notes: { ...notes, written: decision.isOurs ? existing.id : null } };
+  }
+  const options = { replaces: existing?.id ?? null, metadata: config.metadata ?? existing?.metadata ?? null };
+  const version = await kind.write(config, options, call).catch((error: unknown) => {
+    if (existing || !hasCode(error, "conflict")) throw error;
+    throw refusalError({ is: "name-taken", name: config.name }, config.name);
+  });
+  if (version.followsDeleted && destroyPolicyOf(config, call.onDestroy) === "delete")
+    warn({ is: "follows-deleted" }, version.name, call.report);
+  return labelled(kind, config, version, call);
+}
+
+export async function executeRestore(name: string, call: Call & Session): Promise<void> {
+  await connected(call).store.trash.restore(name);
+  warn({ is: "restored" }, name, call.report);
+}
+
+export async function executeUpdate(
+  kind: ResourceKind,
+  decided: NonNullable<Intent["update"]>,
+  config: ManagedConfig,
+  stored: Stored<ManagedSchema>,
+  call: Call & Session,
+): Promise<Applied<ManagedSchema>> {
+  const { store } = connected(call);
+  const [prior, before] = [stored.state, readNotes(stored.notes)];
+  const storedMetadata = before.storedMetadata ?? prior.metadata ?? {};
+  const current = () => store.readVersion(prior.id ?? "");
+
+  if (decided === "write") {
+    // Kept metadata is read back, because state has turned its other values into text.
+    const carriesMetadata = !store.setMetadata && Object.keys(storedMetadata).length > 0;
+    const metadata = config.metadata ?? (carriesMetadata ? (await current()).metadata : null);
+    return labelled(kind, config, await kind.write(config, { replaces: prior.id, metadata }, call), call);
+  }
+  if (decided === "relabelCopy") {
+    const copy = await store.write(config.name, await current(), { replaces: prior.id, metadata: config.metadata });
+    const { computed, notes } = resultFor(kind, config, copy, call);
+    return { computed, notes: { ...notes, written: hasDrifted(before, prior.id) ? before.written : copy.id } };
+  }
+  if (decided === "relabel") await store.setMetadata?.(config.name, config.metadata ?? {});
+  const notes: Notes = {
+    ...before,
+    due: undefined,
+    imported: undefined,
+    awaitsArguments: undefined,
+    storedMetadata: metadataWaits(kind, config, store) ? storedMetadata : undefined,
+  };
+  return { computed: {}, notes };
+}
+
+export async function executeRemoval(
+  decision: Exclude<RemovalDecision, Refuse>,
+  name: string,
+  current: SecretVersion | null,
+  session: Session,
+): Promise<void> {
+  const { store, ledger } = connected(session);
+  ledger.record(name, { isToBeRemoved: false });
+  if (!current || decision.do === "nothing") return;
+  if (decision.do === "handOver") ledger.record(name, { handedOver: current });
+  else if (decision.how === "trash") await store.trash.discard(name, current.id);
+  else await store.delete(name);
+}
+
+/** Gives a version the configured metadata. This never fails, since an error would keep the version out of state. */
+async function labelled(kind: ResourceKind, config: ManagedConfig, version: SecretVersion, call: Call & Session) {
+  const { store } = connected(call);
+  if (config.metadata && !sameMap(config.metadata, metadataText(version.metadata))) {
+    if (!store.setMetadata) warn({ is: "metadata-missing" }, version.name, call.report);
+    await store.setMetadata?.(config.name, config.metadata).catch((error: unknown) => {
+      const cause = error instanceof StoreError ? error.message : "The run was interrupted.";
+      warn({ is: "metadata-failed", cause }, version.name, call.report);
+    });
+  }
+  return resultFor(kind, config, version, call);
+}

@@ -1,0 +1,102 @@
+import type { DestroyPolicy, RemovalMethod } from "./destroy-policy.js";
+import type { Notes } from "./notes.js";
+import type { ManagedConfig, ManagedState } from "./schema.js";
+
+// Facts are all that a decision sees. They hold no secret, no store and no clock.
+
+export interface CreationFacts {
+  onExists: "fail" | "adopt" | "overwrite";
+  type: string;
+  isGenerated: boolean;
+  storeFixesType: boolean;
+  /** Whether the first half of a replacement left the existing version for this creation. */
+  isHandedOver: boolean;
+  /** Not looked up with `on_exists = "fail"`, where the write itself refuses a taken name. */
+  existing: { type: string; matchesArguments: boolean } | null;
+  trashed: { type?: string } | null;
+}
+
+export interface RenameFacts {
+  change: "name";
+  /** Undefined until apply. */
+  newName: string | undefined;
+  isNewNameTaken: boolean;
+  /** The policy that state holds, which is the one that a destroy follows. */
+  policy: DestroyPolicy;
+  configuredPolicy: DestroyPolicy | undefined;
+}
+
+export interface GeneratedValueFacts {
+  origin: "generated";
+  type: string;
+  /** The generation arguments that differ in effect from those in state. */
+  edited: string[];
+  /** For an imported secret: the arguments that it plainly does not meet. */
+  unmet: string[];
+  /** The edited arguments that cannot be checked against a secret. */
+  unverifiable: string[];
+}
+
+export interface SuppliedValueFacts {
+  origin: "supplied";
+  type: string;
+  /** False if `ignore_changes` withholds the input. */
+  hasInput: boolean;
+  /** How `data_wo_version` compares with state. */
+  inputVersion: "unset" | "added" | "same" | "changed";
+  /** Whether the input differs from the one in state. Undefined unless both are saved inputs. */
+  isEdited?: boolean | undefined;
+  /** Whether the current version holds the input. */
+  isCurrent?: boolean | undefined;
+  /** Whether the version that this resource last wrote holds the input. Undefined if that version is gone. */
+  isLastWritten?: boolean | undefined;
+}
+
+export type ValueFacts = GeneratedValueFacts | SuppliedValueFacts;
+
+export type Schedule = Pick<ManagedConfig, "rotate_interval"> & { renew_before?: string | null };
+export type SharedArguments = Schedule & Pick<ManagedConfig, "rotation_triggers" | "on_drift" | "changed" | "metadata">;
+
+export interface EditFacts {
+  change: "arguments";
+  config: SharedArguments;
+  prior: ManagedState;
+  notes: Notes;
+  value: ValueFacts;
+  storeFixesType: boolean;
+  /** Whether the store can change metadata without writing a version. */
+  storeRelabels: boolean;
+}
+
+export type UpdateFacts = RenameFacts | EditFacts | { change: "unknown" };
+
+/** What planning a creation can tell of a resource in state that holds the same name. */
+export interface SuccessionFacts {
+  policy: DestroyPolicy;
+  storedType: string;
+  canHoldSuccessor: boolean;
+  /** Hosts drop the warnings of this plan, unless the resource is tainted. */
+  canWarn: boolean;
+}
+
+export interface Versions {
+  active: string | null;
+  transitional: string | undefined;
+}
+
+/** The ways in which the resources and readers of one run use a name. */
+export interface Uses {
+  isHeld: boolean;
+  isRead: boolean;
+}
+
+export interface RemovalFacts extends Uses {
+  policy: DestroyPolicy;
+  /** The removal that the plan warned of. */
+  announced: RemovalMethod | undefined;
+  /** Set in the first half of a replacement whose successor has, or may turn out to have, the same name. */
+  successor: { isNameKnown: boolean; adopts: boolean; fitsStoredType: boolean } | undefined;
+  planned: Versions;
+  /** Null if the secret is gone. */
+  current: (Versions & { type: string }) | null;
+}

@@ -1,0 +1,30 @@
+import type { Applied, Call } from "../../framework/definitions.js";
+import { requireValidName } from "../readers/choose.js";
+import { connected, type Session } from "../session.js";
+import { attributesOf } from "./attributes.js";
+import type { ResourceKind } from "./kind.js";
+import { refusalError } from "./messages.js";
+import type { Notes } from "./notes.js";
+import type { ManagedSchema } from "./schema.js";
+
+export async function importSecret(
+  kind: ResourceKind,
+  name: string,
+  call: Call & Session,
+): Promise<Applied<ManagedSchema>> {
+  const { store } = connected(call);
+  requireValidName(name, store);
+  const version = await store.read(name);
+  const wanted = kind.isGenerated ? kind.type({}) : undefined;
+  if (wanted && wanted !== version.type)
+    throw refusalError({ is: "wrong-type", stored: version.type, wanted, isGenerated: true }, name);
+
+  const computed = {
+    ...attributesOf(kind, version, { rotate_interval: null }, call),
+    ...(await kind.importedArguments?.(version, store)),
+    name,
+    rotation_reason: "imported",
+  };
+  const notes: Notes = { written: version.id, imported: true, awaitsArguments: true };
+  return { computed, notes };
+}

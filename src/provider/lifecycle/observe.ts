@@ -1,0 +1,131 @@
+import type { Stored } from "../../framework/definitions.js";
+import { isKnown, type Pending } from "../../framework/schema.js";
+import { unknown } from "../../framework/values.js";
+import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
+import { orMissing } from "../../stores/errors.js";
+import { connected, type Session } from "../session.js";
+import { type DestroyPolicy, destroyPolicyOf, gentlerOf } from "./destroy-policy.js";
+import type { CreationFacts, RemovalFacts, RenameFacts, SharedArguments, UpdateFacts } from "./facts.js";
+import type { Intent } from "./intent.js";
+import type { ResourceKind } from "./kind.js";
+import { readNotes } from "./notes.js";
+import type { ManagedConfig, ManagedSchema } from "./schema.js";
+
+/** The facts to decide by, and the version that they describe, which only execution may see. */
+export interface Observed<Facts> {
+  facts: Facts;
+  version: SecretVersion | null;
+}
+
+/** The provider's default may differ between a plan and its apply, and then the gentler one holds. */
+export function observePolicy({ state, notes }: Stored<ManagedSchema>, { onDestroy }: Session): DestroyPolicy {
+  return destroyPolicyOf(state, gentlerOf(onDestroy, readNotes(notes).defaultOnDestroy ?? "delete"));
+}
+
+export async function observeCreation(
+  kind: ResourceKind,
+  config: ManagedConfig,
+  session: Session,
+): Promise<Observed<CreationFacts>> {
+  const { store, ledger } = connected(session);
+  const onExists = config.on_exists ?? "fail";
+  const { handedOver } = ledger.of(config.name);
+  const version = handedOver ?? (onExists === "fail" ? null : await orMissing(store.read(config.name)));
+  const mayAdopt = onExists === "adopt" && !handedOver;
+  const facts: CreationFacts = {
+    onExists,
+    type: kind.type(config) ?? "",
+    isGenerated: kind.isGenerated,
+    storeFixesType: store.fixesType,
+    isHandedOver: handedOver !== undefined,
+    existing: version && {
+      type: version.type,
+      matchesArguments: mayAdopt && (await kind.matches(config, version, store)),
+    },
+    trashed: mayAdopt ? await store.trash.awaitingRestore(config.name) : null,
+  };
+  return { facts, version };
+}
+
+export async function observeUpdate(
+  kind: ResourceKind,
+  config: Pending<ManagedConfig & SharedArguments>,
+  stored: Stored<ManagedSchema>,
+  session: Session,
+): Promise<UpdateFacts> {
+  const prior = stored.state;
+  if (config.name === unknown || !isSameName(config.name, prior.name, session))
+    return observeRename(config, stored, session);
+
+  const { rotate_interval, renew_before = null, rotation_triggers, on_drift, changed, metadata } = config;
+  const shared: Pending<SharedArguments> = {
+    rotate_interval,
+    renew_before,
+    rotation_triggers,
+    on_drift,
+    changed,
+    metadata,
+  };
+  if (!isKnown<SharedArguments>(shared)) return { change: "unknown" };
+  const { store } = connected(session);
+  const notes = readNotes(stored.notes);
+  const value = await kind.observeValue({ config, prior, notes }, store);
+  if (!value) return { change: "unknown" };
+  return {
+    change: "arguments",
+    config: shared,
+    prior,
+    notes,
+    value,
+    storeFixesType: store.fixesType,
+    storeRelabels: store.setMetadata !== undefined,
+  };
+}
+
+function isSameName(a: string, b: string, session: Session): boolean {
+  if (withLeadingSlash(a) === withLeadingSlash(b)) return true;
+  const { nameKey } = connected(session).store;
+  return nameKey(a) === nameKey(b);
+}
+
+async function observeRename(
+  { name, on_exists, on_destroy }: Pending<ManagedConfig>,
+  stored: Stored<ManagedSchema>,
+  session: Session,
+): Promise<RenameFacts> {
+  const newName = name === unknown ? undefined : name;
+  const needsFreeName = newName !== undefined && (on_exists ?? "fail") === "fail";
+  return {
+    change: "name",
+    newName,
+    isNewNameTaken: needsFreeName && (await orMissing(connected(session).readOnce(newName))) !== null,
+    policy: observePolicy(stored, session),
+    configuredPolicy: on_destroy === unknown ? undefined : (on_destroy ?? undefined),
+  };
+}
+
+export async function observeRemoval(
+  stored: Stored<ManagedSchema>,
+  { removal, successor }: Intent,
+  session: Session,
+): Promise<Observed<RemovalFacts>> {
+  const { name, id } = stored.state;
+  const { store, ledger } = connected(session);
+  const policy = observePolicy(stored, session);
+  const heir = successor && isSameName(successor.name ?? name, name, session) ? successor : undefined;
+  // A secret that is simply retained need not be readable.
+  const version = policy === "retain" && !heir ? null : await orMissing(store.read(name));
+  const facts: RemovalFacts = {
+    ...ledger.usesOf(name),
+    policy,
+    announced: removal && isSameName(removal.name, name, session) ? removal.how : undefined,
+    successor: heir && {
+      isNameKnown: heir.name !== null,
+      adopts: heir.adopts,
+      fitsStoredType: !store.fixesType || heir.type === null || heir.type === version?.type,
+    },
+    planned: { active: id, transitional: readNotes(stored.notes).transitional },
+    current: version && { active: version.id, transitional: version.transitional?.id, type: version.type },
+  };
+  return { facts, version };
+}

@@ -1,0 +1,90 @@
+import type { Call, Plan, Stored } from "../../framework/definitions.js";
+import type { Pending } from "../../framework/schema.js";
+import { unknown } from "../../framework/values.js";
+import { isReservedName } from "../../secrets/reserved-names.js";
+import { requireValidName } from "../readers/choose.js";
+import type { Session } from "../session.js";
+import { claim } from "./claims.js";
+import { decideDestroyPlan, decideSuccession } from "./decide-removal.js";
+import { decideUpdate } from "./decide-update.js";
+import { type Intent, readIntent, withIntent } from "./intent.js";
+import type { ResourceKind } from "./kind.js";
+import { announce, refusalError } from "./messages.js";
+import { readNotes } from "./notes.js";
+import { observePolicy, observeUpdate } from "./observe.js";
+import { renderCreation, renderUpdate } from "./render.js";
+import type { ManagedConfig, ManagedSchema } from "./schema.js";
+
+// Each plan observes, decides, shows the decision to the user, and hands it to apply as an intent.
+
+function admit(kind: ResourceKind, config: Pending<ManagedConfig>, call: Call & Session): void {
+  kind.checkPlan?.(config, call);
+  if (config.name === unknown || !call.connection) return;
+  requireValidName(config.name, call.connection.store);
+  claim(config.name, "isHeld", call);
+}
+
+export async function planCreate(
+  kind: ResourceKind,
+  config: Pending<ManagedConfig>,
+  predecessor: unknown,
+  call: Call & Session,
+): Promise<Plan<ManagedSchema>> {
+  if (config.name !== unknown && isReservedName(config.name)) throw refusalError({ is: "name-reserved" }, config.name);
+  admit(kind, config, call);
+  const successor = {
+    name: config.name === unknown ? null : config.name,
+    type: kind.type(config) ?? null,
+    adopts: config.on_exists === "adopt",
+  };
+  const earlier = readIntent(predecessor);
+  const removal = earlier?.removal ?? planSuccession(kind, successor, earlier === undefined, call);
+  return { computed: renderCreation(config), notes: withIntent(readNotes(predecessor), { successor, removal }) };
+}
+
+/** The plan for a tainted resource is told nothing of it, so it relies on what refresh saw under the same name. */
+function planSuccession(
+  kind: ResourceKind,
+  { name, type }: NonNullable<Intent["successor"]>,
+  canWarn: boolean,
+  { connection, report }: Call & Session,
+): Intent["removal"] {
+  if (name === null || !connection) return undefined;
+  const { inState } = connection.ledger.of(name);
+  if (inState?.resourceType !== kind.name) return undefined;
+  const canHoldSuccessor = !connection.store.fixesType || type === null || type === inState.storedType;
+  const decision = announce(decideSuccession({ ...inState, canHoldSuccessor, canWarn }), name, report);
+  return decision.do === "remove" ? { name, how: decision.how } : undefined;
+}
+
+export async function planUpdate(
+  kind: ResourceKind,
+  config: Pending<ManagedConfig>,
+  stored: Stored<ManagedSchema>,
+  call: Call & Session,
+): Promise<Plan<ManagedSchema>> {
+  admit(kind, config, call);
+  const [prior, notes] = [stored.state, readNotes(stored.notes)];
+  const facts = await observeUpdate(kind, config, stored, call);
+  const decision = announce(decideUpdate(facts), prior.name, call.report);
+
+  if (decision.do === "replace") {
+    if (decision.removal) claim(prior.name, "isToBeRemoved", call);
+    const removal = decision.removal ? { name: prior.name, how: decision.removal } : undefined;
+    return { replace: ["name"], notes: withIntent(notes, { removal }) };
+  }
+  return {
+    computed: renderUpdate(kind, decision, facts, { config, prior, notes }),
+    notes: withIntent(notes, decision.do === "defer" ? {} : { update: decision.do }),
+  };
+}
+
+export function planDestroy(stored: Stored<ManagedSchema>, call: Call & Session): Plan<ManagedSchema> {
+  const { name } = stored.state;
+  const isCreated = call.connection?.ledger.of(name).isCreated === true;
+  const decision = decideDestroyPlan(observePolicy(stored, call), isCreated);
+  const removal = decision.do === "remove" ? { name, how: decision.how } : undefined;
+  if (removal) claim(name, "isToBeRemoved", call);
+  announce(decision, name, call.report);
+  return { notes: withIntent(readNotes(stored.notes), { removal }) };
+}

@@ -1,0 +1,33 @@
+import type { Resource } from "../../framework/definitions.js";
+import type { Schema } from "../../framework/schema.js";
+import { defineResource } from "../define.js";
+import type { Session } from "../session.js";
+import { create, destroy, update } from "./apply.js";
+import { importSecret } from "./import.js";
+import type { ResourceKind } from "./kind.js";
+import { planCreate, planDestroy, planUpdate } from "./plan.js";
+import { refresh } from "./refresh.js";
+import { type ManagedSchema, managedSchema } from "./schema.js";
+
+/** A resource that manages one secret, with the shared arguments and life cycle. */
+export function managedSecret<S extends Schema>(typed: ResourceKind<S>): Resource<Session> {
+  // The cast is sound because the life cycle only hands the kind values of the combined schema below.
+  const kind = typed as unknown as ResourceKind;
+  const { name: nameAttribute, ...shared } = managedSchema;
+
+  return defineResource<ManagedSchema>({
+    name: kind.name,
+    description: `${kind.description} Import it by the secret's name.`,
+    // The kind's attributes come first in the reference page, and win where both have the same name.
+    schema: { name: nameAttribute, ...kind.schema, ...shared, ...kind.schema },
+    validate: (config, report) => kind.validate?.(config, report),
+    refresh: (stored, call) => refresh(kind, stored, call),
+    planCreate: (config, predecessor, call) => planCreate(kind, config, predecessor, call),
+    planUpdate: (config, stored, call) => planUpdate(kind, config, stored, call),
+    planDestroy,
+    create: ({ config }, call) => create(kind, config, call),
+    update: ({ config }, stored, call) => update(kind, config, stored, call),
+    delete: destroy,
+    import: (name, call) => importSecret(kind, name, call),
+  });
+}

@@ -1,0 +1,22 @@
+import type { Call } from "../../framework/definitions.js";
+import { metadataText, type SecretVersion } from "../../secrets/credential.js";
+import type { Store } from "../../stores/store.js";
+import { connected, type Session } from "../session.js";
+import { attributesOf } from "./attributes.js";
+import type { ResourceKind } from "./kind.js";
+import type { Notes } from "./notes.js";
+import type { ManagedConfig } from "./schema.js";
+
+/** While metadata waits for the next version, state shows the configured metadata and the notes keep the store's. */
+export function metadataWaits(kind: ResourceKind, config: ManagedConfig, store: Store): boolean {
+  return config.metadata !== null && kind.isGenerated && !store.setMetadata;
+}
+
+/** The attributes and notes of a resource that has just taken a version as its own. */
+export function resultFor(kind: ResourceKind, config: ManagedConfig, version: SecretVersion, call: Call & Session) {
+  const notes: Notes = {
+    written: version.id,
+    storedMetadata: metadataWaits(kind, config, connected(call).store) ? metadataText(version.metadata) : undefined,
+  };
+  return { computed: attributesOf(kind, version, { ...config, last_generation: null }, call), notes };
+}

@@ -1,0 +1,105 @@
+import { DiagnosticError } from "../../framework/diagnostics.js";
+import { isEmpty } from "../../framework/plan-rules.js";
+import { isKnown, type Pending } from "../../framework/schema.js";
+import { unknown } from "../../framework/values.js";
+import { canonicalJson, givenValue } from "../../secrets/canonical.js";
+import { orMissing } from "../../stores/errors.js";
+import type { Store } from "../../stores/store.js";
+import type { SuppliedValueFacts } from "../lifecycle/facts.js";
+import type { Edit } from "../lifecycle/kind.js";
+import { hasDrifted } from "../lifecycle/notes.js";
+import { managedSecret } from "../lifecycle/resource.js";
+import { connected } from "../session.js";
+import {
+  credentialOf,
+  hasInput,
+  hasSavedInput,
+  type Input,
+  inputSchema,
+  savedInputs,
+  typeOf,
+  validateInput,
+} from "./generic-input.js";
+
+export const genericResource = managedSecret<typeof inputSchema>({
+  name: "credhub_generic",
+  description: "Stores a value that you supply. With a write-only input, the value never reaches state.",
+  schema: inputSchema,
+  isGenerated: false,
+  type: ({ type }) => (type === unknown ? undefined : typeOf({ type })),
+  importedArguments: ({ type }) => ({ type }),
+  observeValue,
+  matches: async (config, version, store) => store.holds(version, credentialOf(config)),
+  write: (config, options, call) => connected(call).store.write(config.name, credentialOf(config), options),
+
+  validate(config, report) {
+    validateInput(config, report);
+    if (typeof config.data_wo_version === "number" && config.rotate_interval && config.rotate_interval !== unknown) {
+      report.error("Two schedules", "With data_wo_version, only its change writes. Remove it or rotate_interval.", [
+        "rotate_interval",
+      ]);
+    }
+  },
+
+  checkPlan(config, { plaintextInState, connection }) {
+    const input = inputOf(config);
+    if (config.name !== unknown && hasInput(input) && isKnown<Input>(input))
+      connection?.store.requireStorable?.(config.name, credentialOf(input));
+    const name = savedInputs.find((saved) => !isEmpty(config[saved]));
+    if (!name || plaintextInState) return;
+    throw new DiagnosticError(
+      `${name} would be saved in state`,
+      `Use ${name === "data_value" ? "data_value_wo" : "data_json_wo"} instead, or set plaintext_in_state = true on the provider.`,
+      [name],
+    );
+  },
+
+  // A host hands an ignored argument back as state has it. Without the outdated input, a plan can tell that it is
+  // ignored, and the value that was set by hand still stays out of state.
+  argumentsAfterDrift: (state, version, store) =>
+    hasSavedInput(state) && !store.holds(version, credentialOf(state))
+      ? { data_value: null, data_json: null, data_credential: null }
+      : {},
+});
+
+/** Leaves out the shared arguments, whose being unknown says nothing about the value. */
+function inputOf(config: Pending<Input>): Pending<Input> {
+  const { type, data_value_wo, data_json_wo, data_wo_version, data_value, data_json, data_credential } = config;
+  return { type, data_value_wo, data_json_wo, data_wo_version, data_value, data_json, data_credential };
+}
+
+function compareVersions(configured: number | null, saved: number | null): SuppliedValueFacts["inputVersion"] {
+  if (configured === null) return "unset";
+  if (saved === null) return "added";
+  return configured === saved ? "same" : "changed";
+}
+
+const savedText = (input: Input) => `${typeOf(input)} ${canonicalJson(givenValue(credentialOf(input)))}`;
+
+async function observeValue(
+  { config, prior, notes }: Edit<typeof inputSchema>,
+  store: Store,
+): Promise<SuppliedValueFacts | undefined> {
+  const input = inputOf(config);
+  const { type, data_wo_version } = input;
+  if (type === unknown || data_wo_version === unknown) return undefined;
+  const inputVersion = compareVersions(data_wo_version, prior.data_wo_version);
+  const facts = { origin: "supplied", type: typeOf({ type }), hasInput: hasInput(input), inputVersion } as const;
+  // With a version, the input is only compared when that version is first set. Otherwise it may even be unknown.
+  const isCompared = inputVersion === "unset" || (inputVersion === "added" && !notes.imported);
+  if (!facts.hasInput || !isCompared) return facts;
+  if (!isKnown<Input>(input)) return undefined;
+
+  const isHeldBy = async (id: string | null | undefined) => {
+    const version = id ? await orMissing(store.readVersion(id)) : null;
+    return version ? store.holds(version, credentialOf(input)) : undefined;
+  };
+  const needsLastWritten = hasDrifted(notes, prior.id) && config.on_drift === "adopt";
+  return {
+    ...facts,
+    // State is asked first, because the inherited provider stored large numbers rounded.
+    isEdited: hasSavedInput(input) && hasSavedInput(prior) ? savedText(input) !== savedText(prior) : undefined,
+    isCurrent: await isHeldBy(prior.id),
+    isLastWritten: needsLastWritten ? await isHeldBy(notes.written) : undefined,
+  };
+}
