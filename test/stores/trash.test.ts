@@ -1,5 +1,5 @@
 import { orMissing } from "../../src/stores/errors.js";
-import { onEachStore } from "../support/matrix.js";
+import { onAnyStore } from "../simulation/any-store.js";
 
 /** The values that can be read under a name, oldest first. */
 async function values(store, name) {
@@ -8,7 +8,7 @@ async function values(store, name) {
   return versions.flatMap((version) => (version ? [version.value.reveal()] : [])).reverse();
 }
 
-onEachStore("a trashed secret is unreadable until it is restored", async (t, { root, set, store }) => {
+onAnyStore("a trashed secret is unreadable until it is restored", async (t, { root, set, store }) => {
   const name = `${root}/a`;
   const old = await set(name, "password", "one");
   const { id } = await set(name, "password", "two", { owner: "web" });
@@ -28,7 +28,7 @@ onEachStore("a trashed secret is unreadable until it is restored", async (t, { r
   t.deepEqual(await store.list(root), [name]);
 });
 
-onEachStore("every generation stays restorable", async (t, { root, set, generate, store }) => {
+onAnyStore("every generation stays restorable", async (t, { root, set, generate, store }) => {
   const name = `${root}/a`;
   await store.trash.discard(name, (await set(name, "password", "first")).id);
   const second = await generate(name, "password", {}, { owner: "web" });
@@ -42,7 +42,7 @@ onEachStore("every generation stays restorable", async (t, { root, set, generate
   t.deepEqual(await values(store, name), ["first", second.value.reveal()]);
 });
 
-onEachStore("a live secret is restored over, or beside, only on request", async (t, { root, set, store }) => {
+onAnyStore("a live secret is restored over, or beside, only on request", async (t, { root, set, store }) => {
   const name = `${root}/a`;
   await set(name, "value", "one");
   await store.trash.discard(name, (await set(name, "value", "two", { owner: "web" })).id);
@@ -61,7 +61,7 @@ onEachStore("a live secret is restored over, or beside, only on request", async 
   t.is(await store.trash.inspect(name), null);
 });
 
-onEachStore("purge removes what is trashed, and nothing that is live", async (t, { root, set, store }) => {
+onAnyStore("purge removes what is trashed, and nothing that is live", async (t, { root, set, store }) => {
   const [free, used] = [`${root}/free`, `${root}/used`];
   for (const name of [free, used]) await store.trash.discard(name, (await set(name, "value", "old")).id);
   await set(used, "value", "live");

@@ -1,12 +1,13 @@
 import { checkCompatible, checkStorable, HostCheckError } from "./checks.js";
 import { dependenciesOf } from "./configuration.js";
 import { planInstance } from "./plan-instance.js";
+import { readInto } from "./plan-walks.js";
 import { StepFailed } from "./run.js";
 import { addressOf, blockOfObject, freeDeposedKey, isDeposed, put } from "./state.js";
 import { walk } from "./walk.js";
 
 /** Carries out a plan's changes on `state`, in place. */
-export async function applyWalk(run, state, { changes, isDestroy }) {
+export async function applyWalk(run, state, changes) {
   const { blocks } = run.configuration;
   for (const [key, { attributes }] of Object.entries(state)) run.values.set(key, attributes);
 
@@ -47,12 +48,7 @@ export async function applyWalk(run, state, { changes, isDestroy }) {
     if (failed) throw new StepFailed();
   }
 
-  async function read(block) {
-    const attributes = await run.read(block, run.configOf(block));
-    run.values.set(block.address, attributes);
-    if (block.kind === "data") state[block.address] = { attributes, provider: block.provider, dependencies: [] };
-  }
-
+  const read = (block) => readInto(run, state, block);
   const removalOf = (key) => `remove ${key}`;
   const dependentsOf = (key) =>
     Object.keys(state).filter((other) => state[other].dependencies.includes(addressOf(key)));
@@ -63,16 +59,18 @@ export async function applyWalk(run, state, { changes, isDestroy }) {
     const block = blockOfObject(run, key, state[key] ?? {});
     const deposedKey = createBeforeDestroy && freeDeposedKey(state, key);
     if (action === "delete" || action === "replace") {
-      const after = [...dependentsOf(key).map(removalOf), ...(deposedKey ? [key, ...dependentsOf(key)] : [])];
+      const comesLast = deposedKey || isDeposed(key);
+      const after = [...dependentsOf(key).map(removalOf), ...(comesLast ? [addressOf(key), ...dependentsOf(key)] : [])];
       steps.push({ key: removalOf(key), block, after, act: () => remove(block, deposedKey || key, change) });
     }
     if (action === "delete") continue;
     const after = [...dependenciesOf(blocks, key), ...(deposedKey ? [] : [removalOf(key)])];
     steps.push({ key, block, after, act: () => (action === "read" ? read(block) : write(block, change, deposedKey)) });
   }
-  for (const block of isDestroy ? [] : blocks.values()) {
+  for (const block of blocks.values()) {
     const after = dependenciesOf(blocks, block.address);
-    if (block.kind === "ephemeral") steps.push({ key: block.address, block, after, act: () => read(block) });
+    if (block.kind === "ephemeral" && changes[block.address])
+      steps.push({ key: block.address, block, after, act: () => read(block) });
   }
   await walk(run, steps);
 }

@@ -1,10 +1,10 @@
 import { applyWalk } from "./apply-walk.js";
 import { same } from "./checks.js";
 import { readConfiguration } from "./configuration.js";
-import { destroyWalk, planWalk, validateWalk } from "./plan-walks.js";
+import { destroyWalk, importWalk, planWalk, validateWalk } from "./plan-walks.js";
 import { Run } from "./run.js";
 import { withMoves } from "./state.js";
-import { chooser, walk } from "./walk.js";
+import { chooser } from "./walk.js";
 
 /** What a command printed. Like the hosts, it shows a diagnostic that a block repeats only once. */
 function outcome(diagnostics, changes = {}) {
@@ -68,7 +68,7 @@ export class Host {
       let ok = await succeeds(validateWalk);
       if (ok && hasNormalWalk) ok = await succeeds(planWalk, { showsWarnings: !destroy });
       if (ok && destroy) ok = await succeeds(destroyWalk);
-      const saved = { configuration, state, serial: this.#serial, isDestroy: destroy };
+      const saved = { configuration, state, serial: this.#serial };
       return { ...outcome(diagnostics, ok ? changes : {}), saved };
     });
   }
@@ -81,7 +81,7 @@ export class Host {
         return outcome([{ severity: "error", summary: "Saved plan is stale", detail: "The state has changed." }]);
       const run = new Run(this, saved.configuration, { isApplying: true });
       const state = { ...saved.state };
-      await applyWalk(run, state, { changes, isDestroy: saved.isDestroy });
+      await applyWalk(run, state, changes);
       this.#save(state);
       return outcome(run.diagnostics, changes);
     });
@@ -103,12 +103,10 @@ export class Host {
   import(address, id) {
     return this.clock.during(this.environment, async () => {
       const run = new Run(this, this.#configuration);
-      const block = this.#configuration.blocks.get(address);
-      const act = async () => {
-        if (this.state[address]) run.fail(address, "Resource already managed");
-        this.#save({ ...this.state, [address]: await run.import(block, id) });
-      };
-      await walk(run, [{ key: address, block, after: [], act }]);
+      const state = { ...this.state };
+      if (state[address]) return outcome([{ severity: "error", summary: "Resource already managed", detail: address }]);
+      await importWalk(run, state, address, id);
+      if (!run.failed) this.#save(state);
       return outcome(run.diagnostics);
     });
   }

@@ -14,6 +14,20 @@ export async function validateWalk(run) {
   }
 }
 
+const stepsOfBlocks = (run, act) =>
+  [...run.configuration.blocks.values()].map((block) => ({
+    key: block.address,
+    block,
+    after: block.dependencies,
+    act: () => act(block),
+  }));
+
+export async function readInto(run, state, block) {
+  const attributes = await run.read(block, run.configOf(block));
+  run.values.set(block.address, attributes);
+  if (block.kind === "data") state[block.address] = { attributes, provider: block.provider, dependencies: [] };
+}
+
 async function planRemoval(run, block, object) {
   return { ...(await run.plan(block, null, object)), action: "delete", before: object.attributes };
 }
@@ -40,16 +54,11 @@ export async function planWalk(run, state, { refresh = true, refreshOnly = false
   }
 
   async function planReader(block) {
-    const { address, kind, provider } = block;
-    const config = run.configOf(block);
     const isChanging = (dependency) => (changes[dependency]?.action ?? "no-op") !== "no-op";
-    if (kind === "data" && (!isWhollyKnown(config) || block.dependencies.some(isChanging))) {
-      changes[address] = { action: "read" };
-      return;
-    }
-    const attributes = await run.read(block, config);
-    run.values.set(address, attributes);
-    if (kind === "data") state[address] = { attributes, provider, dependencies: [] };
+    // An ephemeral resource is no change, but the entry has apply open it again.
+    if (block.kind === "ephemeral") changes[block.address] = { action: "no-op" };
+    if (isWhollyKnown(run.configOf(block)) && !block.dependencies.some(isChanging)) await readInto(run, state, block);
+    else if (block.kind === "data") changes[block.address] = { action: "read" };
   }
 
   async function planOrphan(block, key) {
@@ -57,12 +66,7 @@ export async function planWalk(run, state, { refresh = true, refreshOnly = false
     if (object && !refreshOnly) changes[key] = await planRemoval(run, block, object);
   }
 
-  const steps = [...blocks.values()].map((block) => ({
-    key: block.address,
-    block,
-    after: block.dependencies,
-    act: () => (block.kind === "resource" ? planResource(block) : planReader(block)),
-  }));
+  const steps = stepsOfBlocks(run, (block) => (block.kind === "resource" ? planResource(block) : planReader(block)));
   for (const key of Object.keys(state).filter((candidate) => !blocks.has(candidate))) {
     const block = blockOfObject(run, key, state[key]);
     if (isManaged(key)) steps.push({ key, block, after: [], act: () => planOrphan(block, key) });
@@ -74,6 +78,16 @@ export async function planWalk(run, state, { refresh = true, refreshOnly = false
     steps.filter(({ key }) => targeted?.includes(addressOf(key)) ?? true),
   );
   return changes;
+}
+
+/** The `import` command's walk, which also reads the data sources. */
+export async function importWalk(run, state, address, id) {
+  for (const [key, { attributes }] of Object.entries(state)) run.values.set(key, attributes);
+  async function act(block) {
+    if (block.address === address) state[address] = await run.import(block, id);
+    else if (block.kind !== "resource" && isWhollyKnown(run.configOf(block))) await readInto(run, state, block);
+  }
+  await walk(run, stepsOfBlocks(run, act));
 }
 
 /** The last walk of a plan to destroy, which neither refreshes nor reads. */

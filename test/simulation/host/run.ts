@@ -75,7 +75,8 @@ export class Run {
     return this.#call(block, (core, { report }) => core.validate(block.definition, config, report));
   }
 
-  read(block, config) {
+  async read(block, config) {
+    await this.validate(block, config);
     const method = block.kind === "data" ? "readDataSource" : "openEphemeral";
     return this.#call(block, (core, call) => core[method](block.definition, config, call));
   }

@@ -16,6 +16,7 @@ import {
   stateKeyProtected,
   tooFarBack,
 } from "../../../src/stores/errors.js";
+import { trashByCopying } from "../../../src/stores/trash/by-copying.js";
 import { generated } from "./generation.js";
 
 /** CredHub in memory: one type for a secret, metadata on each version, and names that ignore case. */
@@ -71,7 +72,7 @@ export function memoryCredhub(clock) {
     versions,
     current: (name) => secrets.get(nameKey(name))?.[0].version,
     traits: { kind: "credhub", fixesType: true, nameKey, nameFault, holds },
-    complete: (store) => store,
+    trashOf: (store) => trashByCopying(store),
     calls: {
       read,
       write,

@@ -79,12 +79,13 @@ export class MemoryServer {
   }
 
   #storeOf(intercept) {
-    const { traits, calls, complete } = this.contents;
+    const { traits, calls, trashOf } = this.contents;
     const intercepted =
       (act, method) =>
       (...args) =>
         intercept(method, () => act(...args), args[0]);
-    return complete({ ...connection, ...traits, ...mapValues(calls, intercepted) }, intercepted);
+    const store = { ...connection, ...traits, ...mapValues(calls, intercepted) };
+    return { ...store, trash: trashOf(store, intercepted) };
   }
 
   /** The ways in which a test changes and inspects the store, named as in the fixtures of the real stores. */

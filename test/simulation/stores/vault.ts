@@ -1,3 +1,4 @@
+import { mapValues } from "../../../src/framework/values.js";
 import { withLeadingSlash } from "../../../src/secrets/credential.js";
 import { isStateKey } from "../../../src/secrets/state-key.js";
 import { quoted } from "../../../src/secrets/text.js";
@@ -9,10 +10,12 @@ import {
   stateKeyProtected,
   tooFarBack,
 } from "../../../src/stores/errors.js";
+import { inTrash } from "../../../src/stores/trash/errors.js";
 import { fromData, holds, requireStorable, toData } from "../../../src/stores/vault/documents.js";
 import { nameFault } from "../../../src/stores/vault/mounts.js";
 import { parseId, versionInfo } from "../../../src/stores/vault/versions.js";
 import { generated } from "./generation.js";
+import { memoryVaultTrash } from "./vault-trash.js";
 
 /** Vault in memory: types that follow from keys, metadata on the secret, soft deletes, and a limit on versions. */
 export function memoryVault(clock, { maxVersions = 10 } = {}) {
@@ -30,6 +33,7 @@ export function memoryVault(clock, { maxVersions = 10 } = {}) {
   }
 
   function live({ version, number, status }) {
+    if (status === "trashed") throw inTrash(`Version ${number} of ${quoted(version.name)}`, version.name);
     if (status !== "live") throw new StoreError(status, `Version ${number} of ${quoted(version.name)} was ${status}.`);
     return { ...version, metadata: find(version.name).metadata };
   }
@@ -55,10 +59,11 @@ export function memoryVault(clock, { maxVersions = 10 } = {}) {
     // The count stands in for Vault's nanoseconds, which keep the ids of two secrets of one name apart.
     const created = new Date(clock.now()).toISOString().replace("Z", `${String(++writes).padStart(6, "0")}Z`);
     const version = { ...versionInfo(name, number, created), ...fromData(toData(credential)) };
+    const followsDeleted = ["deleted", "destroyed"].includes(secret.entries[0]?.status);
     secret.entries.unshift({ version, number, recipe, status: "live" });
     for (const dropped of secret.entries.splice(maxVersions)) pruned.add(dropped.version.id);
     secrets.set(name, secret);
-    return { ...read(name), followsDeleted: replaces === null && number > 1 };
+    return { ...read(name), followsDeleted };
   }
 
   const generate = async (name, recipe, options) => put(name, await generated(name, recipe, read), options, recipe);
@@ -66,6 +71,13 @@ export function memoryVault(clock, { maxVersions = 10 } = {}) {
   function requireNoStateKey(name) {
     if (find(name)?.entries.some(({ version }) => isStateKey(version))) throw stateKeyProtected(withLeadingSlash(name));
   }
+
+  function remove(name) {
+    requireNoStateKey(name);
+    secrets.delete(withLeadingSlash(name));
+  }
+
+  const trash = memoryVaultTrash({ find, current, put, remove, requireNoStateKey });
 
   return {
     current,
@@ -80,7 +92,7 @@ export function memoryVault(clock, { maxVersions = 10 } = {}) {
       if (current(name)) entriesOf(name)[0].status = "deleted";
     },
     traits: { kind: "vault", fixesType: false, nameKey: withLeadingSlash, nameFault, holds, requireStorable },
-    complete: (store) => store,
+    trashOf: (_store, intercepted) => mapValues(trash, intercepted),
     calls: {
       read,
       generate,
@@ -108,7 +120,7 @@ export function memoryVault(clock, { maxVersions = 10 } = {}) {
           .slice(0, limit)
           .map(({ version: { id, name, createdAt }, status }, age) => {
             const alive = age === 0 ? "current" : "previous";
-            return { id, name, createdAt, status: status === "live" ? alive : status };
+            return { id, name, createdAt, status: { live: alive, trashed: "deleted" }[status] ?? status };
           }),
 
       list: (path) =>
@@ -131,10 +143,7 @@ export function memoryVault(clock, { maxVersions = 10 } = {}) {
         if (find(name)) find(name).metadata = Object.keys(metadata).length > 0 ? metadata : null;
       },
 
-      delete(name) {
-        requireNoStateKey(name);
-        secrets.delete(withLeadingSlash(name));
-      },
+      delete: remove,
     },
   };
 }
