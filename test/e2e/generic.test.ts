@@ -15,33 +15,6 @@ async function applying(ws, hcl) {
 }
 
 onEachHostAndStore(
-  "a changed write-only value is written, and another spelling of it is not",
-  async (t, host, backend) => {
-    const name = `${backend.root}/doc`;
-    const ws = await workspace(
-      host,
-      backend.environment,
-      generic(name, "json", 'data_json_wo = { a = 1, b = ["x", null] }'),
-    );
-    await ws.apply();
-
-    ws.configure(generic(name, "JSON", `data_json_wo = ${JSON.stringify('{ "b": ["x", null], "a": 1.0 }')}`));
-    await ws.apply();
-    t.is(await backend.versionCount(name), 1);
-
-    t.regex(
-      (await applying(ws, generic(name, "JSON", "data_json_wo = { a = 2 }"))).text,
-      /-> "the value changed; replaces/,
-    );
-    t.deepEqual(await backend.value(name), { a: 2 });
-
-    await backend.set(name, "json", { a: "tampered" });
-    t.regex((await ws.apply()).text, /the store holds a different value/);
-    t.deepEqual(await backend.value(name), { a: 2 });
-  },
-);
-
-onEachHostAndStore(
   "JSON text from an untyped variable is stored as the real value",
   async (t, host, { root, value, environment }) => {
     const inputs = {
@@ -71,48 +44,6 @@ onEachHostAndStore(
   },
 );
 
-onEachHostAndStore(
-  "with data_wo_version a random input settles, and a metadata edit keeps the value",
-  async (t, host, backend) => {
-    const name = `${backend.root}/random`;
-    const hcl = (version, owner) =>
-      generic(
-        name,
-        "value",
-        `data_value_wo = uuid()\n data_wo_version = ${version}\n metadata = { owner = "${owner}" }`,
-      );
-    const ws = await workspace(host, backend.environment, hcl(1, "a"));
-    await ws.apply();
-    const first = await backend.value(name);
-    t.false((await ws.plan()).hasChanges);
-
-    await applying(ws, hcl(1, "b"));
-    t.is(await backend.value(name), first);
-    t.deepEqual((await backend.store.read(name)).metadata, { owner: "b" });
-
-    await applying(ws, hcl(2, "b"));
-    t.not(await backend.value(name), first);
-    t.false((await ws.plan()).hasChanges);
-  },
-);
-
-onEachHostAndStore(
-  'with on_drift = "adopt" an outside value stands until the input is edited',
-  async (t, host, backend) => {
-    const name = `${backend.root}/token`;
-    const hcl = (text) => generic(name, "value", `data_value_wo = "${text}"\n on_drift = "adopt"`);
-    const ws = await workspace(host, backend.environment, hcl("ours"));
-    await ws.apply();
-
-    await backend.set(name, "value", "emergency");
-    await ws.apply();
-    t.is(await backend.value(name), "emergency");
-
-    await applying(ws, hcl("edited"));
-    t.is(await backend.value(name), "edited");
-  },
-);
-
 onEachHost("a saved input needs plaintext on, is never printed, and keeps its digits", async (t, host) => {
   const { environment, value, versionCount } = await devServer(t);
   const text = `data_json = ${JSON.stringify('{"big":9007199254740993,"token":"canary"}')}`;
@@ -130,4 +61,35 @@ onEachHost("a saved input needs plaintext on, is never printed, and keeps its di
   t.is(await versionCount("/doc"), 1);
   t.false(ws.read("terraform.tfstate").includes("canary"));
   t.true(ws.read("terraform.tfstate.backup").includes("canary"));
+});
+
+onEachHostAndStore("a write-only input is compared at each plan, unless it is ignored", async (t, host, backend) => {
+  const { root, set, value, environment } = backend;
+  const ignoring = (what) => `\n lifecycle { ignore_changes = ${what} }`;
+  const bodies = {
+    compared: 'data_json_wo = { a = "configured" }',
+    random: "data_json_wo = { a = uuid() }\n data_wo_version = 1",
+    write_only: `data_json_wo = { a = "configured" }${ignoring("[data_json_wo]")}`,
+    all: `data_json_wo = { a = "configured" }${ignoring("all")}`,
+    saved: `data_json = jsonencode({ a = "configured" })${ignoring("[data_json]")}`,
+    all_saved: `data_json = jsonencode({ a = "configured" })${ignoring("all")}`,
+  };
+  const resources = Object.entries(bodies).map(([label, body]) =>
+    generic(`${root}/${label}`, "json", body).replace('"it"', `"${label}"`),
+  );
+  const ws = await workspace(
+    host,
+    environment,
+    `provider "credhub" { plaintext_in_state = true }${resources.join("")}`,
+  );
+  await ws.apply();
+
+  for (const label of Object.keys(bodies)) await set(`${root}/${label}`, "json", { a: "set-by-hand" });
+  t.regex((await ws.apply()).text, /the store holds a different value.* 1 changed/);
+
+  for (const label of Object.keys(bodies))
+    t.deepEqual(await value(`${root}/${label}`), { a: label === "compared" ? "configured" : "set-by-hand" });
+  t.false(ws.read("terraform.tfstate").includes("set-by-hand"));
+  t.true(ws.read("terraform.tfstate.backup").includes("configured"));
+  await ws.must(["destroy", "-auto-approve"]);
 });

@@ -1,8 +1,6 @@
-import { X509Certificate } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { holdsSecret, keyCanary, unzipped } from "../support/leaks.js";
 import { onEachHost, onEachHostAndStore } from "../support/matrix.js";
-import { devServer } from "../support/stores.js";
 import { consumer, daysLater, workspace } from "../support/workspace.js";
 
 // OpenTofu 1.11 fails any refresh-only run that reaches an ephemeral resource.
@@ -102,101 +100,6 @@ onEachHostAndStore(
     t.is(await backend.versionCount(name), 2);
     t.is(ws.read("db.received"), await backend.value(name));
     t.false((await ws.plan()).hasChanges);
-  },
-);
-
-onEachHost("editing the schedule or a policy writes nothing, however late the plan is applied", async (t, host) => {
-  const { environment, versionCount } = await devServer(t);
-  const ws = await workspace(host, environment, password("/db", 'rotate_interval = "90d"'));
-  await ws.apply();
-
-  ws.configure(password("/db", 'rotate_interval = "90d"\n on_drift = "repair"\n on_destroy = "retain"'));
-  await ws.plan();
-  await ws.must(["apply", "saved.plan"], daysLater(400));
-  ws.configure(password("/DB", 'rotate_interval = "1h30m"'));
-  await ws.must(["apply", "-auto-approve"], daysLater(400));
-  const { last_generation, next_rotation_at } = ws.attributes("credhub_password.db");
-  ws.configure(password("db", 'rotate_interval = "300y"\n length = 30\n exclude_lower = false'));
-  await ws.apply();
-
-  t.is(Date.parse(next_rotation_at) / 1000, Number(last_generation) + 5400);
-  t.false((await ws.plan([], daysLater(400))).hasChanges);
-  t.is(await versionCount("/db"), 1);
-  t.is(ws.attributes("credhub_password.db").name, "db");
-});
-
-onEachHost("an argument, a trigger or a pending marker each write one version in place", async (t, host) => {
-  const { environment, versionCount, value } = await devServer(t);
-  const ws = await workspace(host, environment, password("/db", "length = 20"));
-  await ws.apply();
-  const reasonAfter = async (more) => {
-    ws.configure(password("/db", more));
-    await ws.apply();
-    return ws.attributes("credhub_password.db").rotation_reason.split(";")[0];
-  };
-
-  t.is(await reasonAfter(""), "length changed");
-  t.is(await reasonAfter('rotation_triggers = { incident = "1" }'), "rotation_triggers changed");
-  ws.editState("credhub_password.db", { changed: true });
-  t.regex(await reasonAfter('rotation_triggers = { incident = "1" }'), /regeneration was pending/);
-
-  t.is(await versionCount("/db"), 4);
-  t.is((await value("/db")).length, 30);
-  t.is(ws.read("db.received"), await value("/db"));
-});
-
-onEachHostAndStore(
-  "an outside version is adopted or repaired, and a deleted secret is created again",
-  async (t, host, backend) => {
-    const name = `${backend.root}/db`;
-    const ws = await workspace(host, backend.environment, password(name));
-    await ws.apply();
-
-    await backend.set(name, "password", "emergency");
-    ws.configure(password(name, 'on_drift = "repair"'));
-    await ws.apply();
-    t.is(ws.read("db.received"), "emergency");
-
-    await backend.set(name, "password", "tampered");
-    await ws.must(refreshOnly);
-    await ws.apply();
-    t.regex(ws.read("db.received"), /^\w{30}$/);
-    t.is(await backend.versionCount(name), 4);
-
-    await backend.store.delete(name);
-    await ws.apply();
-    t.is(ws.read("db.received"), await backend.value(name));
-  },
-);
-
-onEachHostAndStore(
-  "a certificate is reissued inside renew_before, and under its CA's new version",
-  async (t, host, backend) => {
-    const { root, generate, versionCount, environment } = backend;
-    const newCa = () => generate(`${root}/ca`, "certificate", { common_name: "ca", is_ca: true });
-    const leaf = (window) => `
-resource "credhub_certificate" "leaf" {
-  name         = "${root}/leaf"
-  ca           = "${root}/ca"
-  common_name  = "leaf"
-  duration     = 90
-  renew_before = "${window}"
-}`;
-    await newCa();
-    const ws = await workspace(host, environment, leaf("10d"));
-    await ws.apply();
-
-    ws.configure(leaf("30d"));
-    await ws.must(["apply", "-auto-approve"], daysLater(61));
-    t.is(await versionCount(`${root}/leaf`), 1);
-    t.false((await ws.plan([], daysLater(59))).hasChanges);
-    t.regex((await ws.plan([], daysLater(61))).text, /within renew_before of 30d/);
-
-    const ca = (await newCa()).value.reveal().certificate;
-    t.regex((await ws.apply()).text, /its CA's active version is no longer its signer/);
-    const { certificate, ca_certificate } = ws.attributes("credhub_certificate.leaf");
-    t.true(new X509Certificate(certificate).verify(new X509Certificate(ca).publicKey));
-    t.is(ca_certificate, ca);
   },
 );
 

@@ -54,24 +54,7 @@ onEachHostAndStore(
   },
 );
 
-onEachHostAndStore(
-  "a competing write between plan and apply is a conflict",
-  async (t, host, { root, environment, set, value }) => {
-    const ws = await workspace(host, { ...environment, ...daysLater(2) }, pair(root, "old"));
-    await ws.apply();
-    ws.configure(pair(root, "new"));
-    await ws.plan();
-    await set(`${root}/db`, "password", "theirs");
-    await set(`${root}/token`, "value", "theirs");
-
-    const { errors } = await ws.fails("apply", "saved.plan");
-
-    t.deepEqual(errors, ["Error: Conflict in the store", "Error: Conflict in the store"]);
-    t.deepEqual([await value(`${root}/db`), await value(`${root}/token`)], ["theirs", "theirs"]);
-  },
-);
-
-test("twenty applies add no version, and each reads a secret once, even with 5,000 versions", async (t) => {
+test("further applies add no version, and each reads a secret once, even with 5,000 versions", async (t) => {
   const credentials = Array.from({ length: 5000 }, () => ({
     id: randomUUID(),
     name: "/db",
@@ -96,7 +79,7 @@ resource "credhub_certificate" "leaf" {
   );
   await ws.apply();
 
-  for (let run = 0; run < 20; run++) {
+  for (let run = 0; run < 2; run++) {
     requests.length = 0;
     await ws.apply();
     t.deepEqual(

@@ -40,9 +40,11 @@ test("format 1: state under a transit key", async (t) => {
   await opens(t, "transit.tfstate", ["--transit", `${mount}/state`], environment);
 });
 
-test("format 1: resource state, with its private notes, plans no change", async (t) => {
-  const { environment } = await devServer(t, { load: frozen("resources-credentials.json") });
+test("format 1: resource state, with its private notes, plans no change and is destroyed", async (t) => {
+  const { environment, store } = await devServer(t, { load: frozen("resources-credentials.json") });
   const ws = await workspace("tofu", environment, frozen("resources.tf"));
   ws.write("terraform.tfstate", frozen("resources.tfstate"));
   t.false((await ws.plan()).hasChanges);
+  await ws.must(["destroy", "-auto-approve"]);
+  t.deepEqual(await store.list("/frozen"), []);
 });
