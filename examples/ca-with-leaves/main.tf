@@ -6,7 +6,9 @@ terraform {
   }
 }
 
-provider "credhub" {}
+provider "credhub" {
+  on_destroy = "trash" # "credhub-tf restore" undoes a destroy
+}
 
 variable "folder" {
   description = "Where the secrets live. On Vault, start with the mount: /secret/example."

@@ -4,7 +4,9 @@ terraform {
   }
 }
 
-provider "credhub" {}
+provider "credhub" {
+  on_destroy = "trash" # "credhub-tf restore" undoes a destroy
+}
 
 # Saved in state: which version is current, and its fingerprint.
 data "credhub_password" "db" {

@@ -6,4 +6,5 @@ resource "credhub_certificate" "web" {
   extended_key_usage = ["server_auth"]
   duration           = 90
   renew_before       = "30d"
+  on_destroy         = "trash"
 }

@@ -2,6 +2,7 @@ resource "credhub_password" "db" {
   name            = "/prod/db/password"
   length          = 40
   rotate_interval = "90d"
+  on_destroy      = "trash"
 }
 
 ephemeral "credhub_password" "db" {

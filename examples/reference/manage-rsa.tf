@@ -1,4 +1,5 @@
 resource "credhub_rsa" "signing" {
   name       = "/prod/jwt/signing"
   key_length = 3072
+  on_destroy = "trash"
 }

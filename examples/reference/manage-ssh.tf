@@ -1,4 +1,5 @@
 resource "credhub_ssh" "deploy" {
   name        = "/prod/deploy/key"
   ssh_comment = "deploy"
+  on_destroy  = "trash"
 }
