@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Notice, Reason } from "./decision.js";
 import type { EditFacts, GeneratedValueFacts, SuppliedValueFacts } from "./facts.js";
 import { hasDrifted } from "./notes.js";
@@ -11,8 +12,8 @@ export interface ValueVerdict {
 export function decideGeneratedValue({ config, prior, notes }: EditFacts, value: GeneratedValueFacts): ValueVerdict {
   if (notes.imported) {
     if (value.unmet.length > 0) return { reason: { is: "import-unmet", names: value.unmet } };
-    // Without this note the import may be long past, so a difference that cannot be checked counts as an edit.
-    const names = notes.awaitsArguments ? [] : value.unverifiable;
+    // Triggers that equal the import's mean an empty first plan, so a difference now is an edit made since.
+    const names = isDeepStrictEqual(config.rotation_triggers, prior.rotation_triggers) ? value.unverifiable : [];
     return names.length > 0 ? { reason: { is: "arguments-changed", names } } : {};
   }
   if (value.edited.length > 0) return { reason: { is: "arguments-changed", names: value.edited } };

@@ -68,7 +68,6 @@ export async function executeUpdate(
     ...before,
     due: undefined,
     imported: undefined,
-    awaitsArguments: undefined,
     storedMetadata: metadataWaits(kind, config, store) ? storedMetadata : undefined,
   };
   return { computed: {}, notes };

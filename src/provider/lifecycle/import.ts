@@ -23,8 +23,11 @@ export async function importSecret(
     ...attributesOf(kind, version, { rotate_interval: null }, call),
     ...(await kind.importedArguments?.(version, store)),
     name,
+    // Only an update can clear the imported note, and hosts never apply an empty plan. The empty map differs from an
+    // unset one, so it causes that update. Generated configuration repeats it, and hosts need that plan to be empty.
+    rotation_triggers: {},
     rotation_reason: "imported",
   };
-  const notes: Notes = { written: version.id, imported: true, awaitsArguments: true };
+  const notes: Notes = { written: version.id, imported: true };
   return { computed, notes };
 }

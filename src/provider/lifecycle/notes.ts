@@ -20,8 +20,6 @@ const notesSchema = v.object({
   storedMetadata: v.optional(v.custom<Record<string, string>>((value) => typeof value === "object" && value !== null)),
   /** State holds no arguments yet, so a difference from them is no edit. */
   imported: v.optional(v.boolean()),
-  /** No apply has followed the import. The first release did not set this, and could leave `imported` set for good. */
-  awaitsArguments: v.optional(v.boolean()),
 });
 
 export type Notes = v.InferOutput<typeof notesSchema>;

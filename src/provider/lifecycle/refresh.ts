@@ -68,7 +68,6 @@ export async function refresh(
     defaultOnDestroy: call.onDestroy === "delete" ? undefined : call.onDestroy,
     storedMetadata: before.storedMetadata && fresh.metadata,
     imported: before.imported,
-    awaitsArguments: before.awaitsArguments,
     ...(await kind.inspect?.(next, version, call)),
   };
   if (kind.isGenerated && version.type !== kind.type(state)) {

@@ -53,7 +53,5 @@ export function renderUpdate(
     : { next_rotation_at: nextRotation({ ...prior, ...scheduleOf(facts.config) })?.at ?? null };
   if (decision.do === "relabelCopy")
     return { ...newVersion, ...schedule, rotation_reason: replacing("metadata changed, value unchanged") };
-  // Hosts never apply an empty plan, and only an apply can record that the arguments of an import have been seen.
-  const afterImport = notes.awaitsArguments ? { rotation_reason: "imported, and kept as it was" } : {};
-  return { ...schedule, metadata, ...afterImport };
+  return { ...schedule, metadata };
 }
