@@ -22,7 +22,8 @@ export function isSignedBy(leaf: Credential, authority: Credential): boolean {
 export function keyLengthOf(credential: Credential): number | undefined {
   if (credential.type === "certificate")
     return certificateOf(credential)?.publicKey.asymmetricKeyDetails?.modulusLength;
-  const publicKey = textMember(credential.value.reveal(), "public_key") ?? "";
+  const publicKey = textMember(credential.value.reveal(), "public_key");
+  if (!publicKey) return undefined;
   const [kind, , modulus] = parseSshKeys(publicKey)[0]?.fields ?? [];
   if (modulus && String(kind) === "ssh-rsa") return BigInt(`0x0${modulus.toString("hex")}`).toString(2).length;
   try {
