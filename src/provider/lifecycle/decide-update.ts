@@ -27,6 +27,8 @@ function decideEdit(facts: EditFacts): WithNotices<UpdateDecision> {
   const isOtherType = storedType !== value.type;
   if (isOtherType && value.origin === "supplied" && facts.storeFixesType)
     return refuse({ is: "type-fixed", stored: storedType });
+  // A write could not replace that version, and during apply it would contradict a plan that wrote nothing.
+  if (value.origin === "supplied" && value.isVersionGone) return refuse({ is: "version-gone" });
 
   const { reason, notices = [] } = decideNewVersion(facts);
   if (!reason) return decideMetadata(facts, notices);

@@ -11,7 +11,7 @@ export type Reason =
 export type Refusal =
   | { is: "name-unknown" | "policy-not-applied" | "held-by-another" | "still-read" | "written-since-plan" }
   | { is: "name-taken"; name: string }
-  | { is: "name-reserved" | "ca-mid-rotation" }
+  | { is: "name-reserved" | "ca-mid-rotation" | "version-gone" }
   | { is: "type-fixed" | "type-drifted"; stored: string }
   | { is: "wrong-type"; stored: string; wanted: string; isGenerated: boolean };
 

@@ -48,6 +48,8 @@ export interface SuppliedValueFacts {
   isEdited?: boolean | undefined;
   /** Whether the current version holds the input. */
   isCurrent?: boolean | undefined;
+  /** The version in state had to be compared with the input, and the store no longer has it. */
+  isVersionGone?: boolean;
   /** Whether the version that this resource last wrote holds the input. Undefined if that version is gone. */
   isLastWritten?: boolean | undefined;
 }

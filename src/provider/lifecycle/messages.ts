@@ -119,6 +119,11 @@ function describeRefusal(refusal: Refusal, secret: string): Message {
         `${secret} has a version that the plan did not show, so it was left as it is.`,
         "Plan again, with refresh on, to see its current version.",
       ]);
+    case "version-gone":
+      return message("The secret has changed since the plan", [
+        `The version of ${secret} that state records is no longer in the store, so nothing was written.`,
+        "Plan again, with refresh on, to see what the store holds.",
+      ]);
     case "ca-mid-rotation":
       return message("This CA is being rotated", [
         `${secret} has a transitional version, and a new one now would leave its certificates without a trusted signer.`,

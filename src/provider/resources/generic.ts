@@ -94,12 +94,15 @@ async function observeValue(
     const version = id ? await orMissing(store.readVersion(id)) : null;
     return version ? store.holds(version, credentialOf(input)) : undefined;
   };
-  const needsLastWritten = hasDrifted(notes, prior.id) && config.on_drift === "adopt";
+  const isDrifted = hasDrifted(notes, prior.id);
+  // State is asked first, because the inherited provider stored large numbers rounded.
+  const isEdited = hasSavedInput(input) && hasSavedInput(prior) ? savedText(input) !== savedText(prior) : undefined;
+  const isCurrent = await isHeldBy(prior.id);
   return {
     ...facts,
-    // State is asked first, because the inherited provider stored large numbers rounded.
-    isEdited: hasSavedInput(input) && hasSavedInput(prior) ? savedText(input) !== savedText(prior) : undefined,
-    isCurrent: await isHeldBy(prior.id),
-    isLastWritten: needsLastWritten ? await isHeldBy(notes.written) : undefined,
+    isEdited,
+    isCurrent,
+    isVersionGone: isCurrent === undefined && (isEdited !== false || isDrifted),
+    isLastWritten: isDrifted && config.on_drift === "adopt" ? await isHeldBy(notes.written) : undefined,
   };
 }
