@@ -70,6 +70,7 @@ export function memoryCredhub(clock) {
 
   return {
     versions,
+    readable: versions,
     current: (name) => secrets.get(nameKey(name))?.[0].version,
     traits: { kind: "credhub", fixesType: true, nameKey, nameFault, holds },
     trashOf: (store) => trashByCopying(store),

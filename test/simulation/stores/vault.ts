@@ -21,7 +21,7 @@ import { memoryVaultTrash } from "./vault-trash.js";
 export function memoryVault(clock, { maxVersions = 10 } = {}) {
   /** Each secret's metadata and its entries, newest first. */
   const secrets = new Map();
-  const pruned = new Set();
+  const pruned = [];
   let writes = 0;
 
   const find = (name) => secrets.get(withLeadingSlash(name));
@@ -61,7 +61,7 @@ export function memoryVault(clock, { maxVersions = 10 } = {}) {
     const version = { ...versionInfo(name, number, created), ...fromData(toData(credential)) };
     const followsDeleted = ["deleted", "destroyed"].includes(secret.entries[0]?.status);
     secret.entries.unshift({ version, number, recipe, status: "live" });
-    for (const dropped of secret.entries.splice(maxVersions)) pruned.add(dropped.version.id);
+    for (const dropped of secret.entries.splice(maxVersions)) pruned.push(dropped.version);
     secrets.set(name, secret);
     return { ...read(name), followsDeleted };
   }
@@ -77,15 +77,17 @@ export function memoryVault(clock, { maxVersions = 10 } = {}) {
     secrets.delete(withLeadingSlash(name));
   }
 
+  const versionsWith = (isWanted) =>
+    [...secrets.values()].flatMap(({ entries }) =>
+      entries.filter(({ status }) => isWanted(status)).map(({ version }) => version),
+    );
   const trash = memoryVaultTrash({ find, current, put, remove, requireNoStateKey });
 
   return {
     current,
-    versions: () =>
-      [...secrets.values()].flatMap(({ entries }) =>
-        entries.filter(({ status }) => status !== "destroyed").map(({ version }) => version),
-      ),
-    /** The ids of the versions that the limit has dropped. */
+    versions: () => versionsWith((status) => status !== "destroyed"),
+    readable: () => versionsWith((status) => status === "live"),
+    /** The versions that the limit has dropped. */
     pruned,
     /** Does what `vault kv delete` does: the newest version becomes unreadable. */
     softDelete(name) {

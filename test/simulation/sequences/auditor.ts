@@ -1,0 +1,159 @@
+import { isReservedName } from "../../../src/secrets/reserved-names.js";
+
+/** One of the provider's promises was broken. */
+export class Violation extends Error {}
+
+const removalWarning = /^"(.+)" will be (deleted|moved to the trash)$/;
+const changingMethods = new Set(["write", "generate", "delete", "discard", "restore", "purge"]);
+const textOf = ({ value }) => JSON.stringify(value.reveal());
+
+/** Watches a world's store, and throws a Violation when a secret is lost or leaks. It shares no code with the provider. */
+export class Auditor {
+  /** The readable versions, by id. */
+  #readable = new Map();
+  /** For each name, the values that were current once and that nobody has agreed to lose. */
+  #owed = new Map();
+  #secrets = new Set();
+
+  constructor({ server, store }) {
+    Object.assign(this, { server, store, keyOf: store.nameKey });
+  }
+
+  /** Looks at the store, and returns the versions that have stopped being readable, other than by its own retention. */
+  look() {
+    const { contents } = this.server;
+    const before = this.#readable;
+    const versions = contents.readable().filter(({ name }) => !isReservedName(name));
+    this.#readable = new Map(versions.map((version) => [version.id, version]));
+    for (const version of versions.filter(({ id }) => !before.has(id))) {
+      const key = this.keyOf(version.name);
+      this.#owed.set(key, (this.#owed.get(key) ?? new Set()).add(textOf(version)));
+      this.knowSecret(version.value.reveal());
+    }
+    for (const version of contents.pruned?.splice(0) ?? []) {
+      this.forgive([version]);
+      before.delete(version.id);
+    }
+    return [...before.values()].filter(({ id }) => !this.#readable.has(id));
+  }
+
+  forgive(versions) {
+    for (const version of versions) this.#owed.get(this.keyOf(version.name))?.delete(textOf(version));
+  }
+
+  /** Runs what a person does to the store by hand. Whatever that loses is no fault of the provider's. */
+  async byHand(act) {
+    const stored = this.server.contents.versions();
+    await act();
+    const left = new Set(this.server.contents.versions().map(({ id }) => id));
+    this.forgive([...this.look(), ...stored.filter(({ id }) => !left.has(id))]);
+  }
+
+  knowSecret(value) {
+    for (const text of typeof value === "string" ? [value] : Object.values(value)) this.#secrets.add(text);
+  }
+
+  checkOutput({ state }, { changes, errors, warnings }) {
+    const bug = errors.find(({ summary }) => summary === "Bug in the provider");
+    if (bug) throw new Violation(`${bug.summary}: ${bug.detail}`);
+    const kept = JSON.stringify([state, changes, errors, warnings]);
+    for (const secret of this.#secrets) {
+      if (kept.includes(secret)) throw new Violation("A secret reached state, a plan or a diagnostic.");
+    }
+  }
+
+  /** What a person agrees to by approving a plan: `removals` maps a name to "delete" or "trash". */
+  consentTo(plan, providerDefault = "delete") {
+    const removals = new Map();
+    for (const { summary } of plan.warnings) {
+      const [, name, how] = removalWarning.exec(summary) ?? [];
+      if (name && removals.get(this.keyOf(name)) !== "delete")
+        removals.set(this.keyOf(name), how === "deleted" ? "delete" : "trash");
+    }
+    const leaving = Object.entries(plan.changes).filter(([, { action }]) => ["replace", "delete"].includes(action));
+    const policyOf = ({ on_destroy, on_exists }) =>
+      on_destroy ?? ((on_exists ?? "fail") === "fail" ? providerDefault : "retain");
+    // A provider cannot tell a tainted resource that changes type from a second resource with that name and another type.
+    const isFalseAlarm = (key) =>
+      Object.values(plan.changes).some(
+        ({ action, after }) =>
+          ["create", "replace"].includes(action) &&
+          typeof after.name === "string" &&
+          this.keyOf(after.name) === key &&
+          after.type !== this.server.contents.current(key)?.type,
+      );
+    for (const [key, how] of removals) {
+      const allows = ({ before }) => this.keyOf(before.name) === key && ["delete", how].includes(policyOf(before));
+      if (leaving.some(([, change]) => allows(change))) continue;
+      if (!isFalseAlarm(key)) throw new Violation(`The plan would ${how} ${key}, which no on_destroy allows.`);
+      removals.delete(key);
+    }
+
+    const shownByHost = new Map();
+    const replacedInPlace = new Set();
+    for (const [address, { action, before, after, createBeforeDestroy }] of leaving) {
+      const key = this.keyOf(before.name);
+      if (action !== "replace" || typeof after.name !== "string") continue;
+      if (this.keyOf(after.name) === key) replacedInPlace.add(key);
+      // No plan call sees the old name of a tainted resource that is renamed under create_before_destroy.
+      else if (createBeforeDestroy && plan.saved.state[address].tainted && policyOf(before) !== "retain")
+        shownByHost.set(key, policyOf(before));
+    }
+    return { removals, shownByHost, replacedInPlace, seen: new Set(this.#readable.keys()) };
+  }
+
+  /** Checks the store after each call of a command. Resolves with its outcome and how each name was `removed`. */
+  async watch({ removals, shownByHost, replacedInPlace, seen }, command) {
+    const { contents } = this.server;
+    const howFor = (key) =>
+      shownByHost.get(key) === "delete" ? "delete" : (removals.get(key) ?? shownByHost.get(key));
+    const mustStay = [...replacedInPlace].filter((key) => contents.current(key) && !howFor(key));
+    const removed = new Map();
+    // These are thrown afterwards, because the provider would take an error in a store call for a failing store.
+    const broken = [];
+    let stored = contents.versions();
+    this.server.afterCall = ({ method }) => {
+      if (!changingMethods.has(method)) return;
+      for (const key of mustStay) if (!contents.current(key)) broken.push(`A replacement left ${key} unreadable.`);
+      for (const version of this.look()) {
+        const key = this.keyOf(version.name);
+        if (!howFor(key)) broken.push(`A version of ${key} went, but the plan did not name it.`);
+        else if (!seen.has(version.id)) broken.push(`A version of ${key} went that was written after the plan.`);
+        // On Vault, the trash lies under the same name and goes with it.
+        if (howFor(key) === "delete") this.forgive(stored.filter(({ name }) => this.keyOf(name) === key));
+        removed.set(key, howFor(key));
+      }
+      stored = contents.versions();
+    };
+    const outcome = await command().finally(() => {
+      this.server.afterCall = () => {};
+    });
+    if (broken.length > 0) throw new Violation(broken[0]);
+    return { outcome, removed };
+  }
+
+  /** Checks a command that may remove nothing, such as a plan. */
+  async watchHarmless(command) {
+    const nothing = { removals: new Map(), shownByHost: new Map(), replacedInPlace: new Set(), seen: new Set() };
+    return (await this.watch(nothing, command)).outcome;
+  }
+
+  /** Restores every trash beside its secret, and resolves with the number of values that only a trash still had. */
+  async checkRestorable() {
+    const valuesOf = (key) =>
+      this.server.contents
+        .readable()
+        .filter(({ name }) => this.keyOf(name) === key)
+        .map(textOf);
+    let recovered = 0;
+    for (const [key, owed] of this.#owed) {
+      const missing = [...owed].filter((text) => !valuesOf(key).includes(text));
+      if (missing.length === 0) continue;
+      if (await this.store.trash.inspect(key)) await this.store.trash.restoreAs(key, `${key}-restored`);
+      if (missing.some((text) => !valuesOf(`${key}-restored`).includes(text)))
+        throw new Violation(`A value of ${key} can be neither read nor restored.`);
+      recovered += missing.length;
+    }
+    return recovered;
+  }
+}

@@ -1,0 +1,113 @@
+import { StoreError } from "../../../src/stores/errors.js";
+import { names } from "./moves.js";
+
+// What a person does between runs. Each takes the player, a project and the move, and does nothing if it cannot apply.
+
+function add(project, resource) {
+  const address = project.newAddress(resource.kind);
+  project.resources.set(address, resource);
+  return address;
+}
+
+/** Calls `act` with the resource that the move picks, if there is one. */
+const picking = (act) => (_player, project, move) => {
+  const address = project.pick(move.on);
+  if (address) act(project, address, project.resources.get(address), move);
+};
+
+const changing = (changesOf) =>
+  picking((project, address, resource, move) =>
+    project.resources.set(address, { ...resource, ...changesOf(move, resource) }),
+  );
+
+function unlessRefused(error) {
+  if (!(error instanceof StoreError) && error.name !== "AbortError") throw error;
+}
+
+export const edits = {
+  add({ world }, project, { resource, prefersFreeName }) {
+    const free = prefersFreeName && names.find((name) => !world.value(name));
+    add(project, { ...resource, name: free || resource.name });
+  },
+
+  edit: changing(({ change }) => change),
+  rename: changing(({ name, isNameLate }) => ({ name, isNameLate })),
+  retype: changing((_move, { kind }) => ({ kind: { value: "json", json: "value" }[kind] ?? kind })),
+  taint: picking(({ host }, address) => host.state[address] && host.taint(address)),
+  stateRm: picking(({ host }, address) => host.state[address] && host.stateRm(address)),
+  dropReaders: (_player, project) => project.readers.clear(),
+
+  remove: picking((project, address, resource) => {
+    project.resources.delete(address);
+    project.lastRemoved = resource;
+  }),
+
+  addAgain(_player, project, { on_exists }) {
+    if (project.lastRemoved) add(project, { ...project.lastRemoved, on_exists });
+  },
+
+  relabel: picking((project, address, resource, { moved }) => {
+    project.resources.delete(address);
+    const successor = add(project, resource);
+    if (moved) project.moved[address] = successor;
+  }),
+
+  toReader: picking((project, address, resource, { kind, allow_missing }) => {
+    project.resources.delete(address);
+    const label = address.split(".")[1];
+    project.readers.set(`${kind}.credhub_${resource.kind}.${label}`, { name: resource.name, allow_missing });
+  }),
+
+  setDefault(_player, project, { providerDefault }) {
+    project.providerDefault = providerDefault;
+  },
+
+  async import(player, project, { resource, byCommand }) {
+    if (!player.world.value(resource.name)) await edits.write(player, project, resource);
+    const type = player.world.server.contents.current(resource.name).type;
+    const address = add(project, { ...resource, kind: type });
+    if (!byCommand) project.imports[address] = resource.name;
+    else await player.command(project, (host) => host.import(address, resource.name));
+    player.count("imports");
+  },
+
+  /** Drops a resource from state, with its deposed objects, and imports its secret. */
+  async importAgain(player, project, { on }) {
+    const address = project.pick(on);
+    project.host.stateRm(address);
+    await player.command(project, (host) => host.import(address, project.resources.get(address).name));
+  },
+
+  write({ world, auditor }, _project, { name, kind = world.server.contents.current(name)?.type ?? "password" }) {
+    const secret = `written-by-hand-${crypto.randomUUID()}`;
+    return auditor.byHand(() =>
+      world.set(name, kind, kind === "json" ? { token: secret } : secret).catch(unlessRefused),
+    );
+  },
+
+  writeToHeld(player, project, { on }) {
+    const held = Object.values(project.host.state).map(({ attributes }) => attributes.name);
+    return held.length > 0 && edits.write(player, project, { name: held[on % held.length] });
+  },
+
+  delete: ({ world, auditor }, _project, { name }) => auditor.byHand(() => world.store.delete(name)),
+  softDelete: ({ world, auditor }, _project, { name }) =>
+    auditor.byHand(() => world.server.contents.softDelete?.(name)),
+
+  /** Does what `credhub-tf restore` does, which may lose nothing even if it fails. */
+  async restore(player, _project, { on, overwrite, fault }) {
+    const { server, store } = player.world;
+    const contents = await Promise.all(names.map((name) => store.trash.inspect(name)));
+    const trashed = names.filter((_name, index) => contents[index]);
+    if (trashed.length === 0) return;
+    const run = new AbortController();
+    const { trash } = server.open({ signal: run.signal, interrupt: () => run.abort() });
+    server.setFault(fault);
+    await player.auditor.watchHarmless(() =>
+      trash
+        .restore(trashed[on % trashed.length], { overwrite })
+        .then(() => player.count("restores by hand"), unlessRefused),
+    );
+    server.setFault();
+  },
+};

@@ -1,0 +1,109 @@
+import { createWorld } from "../create-world.js";
+import { Auditor, Violation } from "./auditor.js";
+import { edits } from "./edits.js";
+import { Project, suppliedSecret } from "./project.js";
+
+/** An adoption takes a secret as it is, and says with these warnings that another apply will bring it into line. */
+const leavesWork = ["Adopted a secret that differs", "Metadata not written"];
+
+const describe = ({ errors, actions }) => JSON.stringify({ actions, errors: errors.map(({ detail }) => detail) });
+
+/** Plays moves in a new world under an auditor, and adds up in `counts` what they came to. */
+export class Player {
+  constructor(flavour, { providerDefault, counts = {}, ...options } = {}) {
+    // A low limit makes short sequences reach Vault's pruning.
+    this.world = createWorld(flavour, { maxVersions: 4, ...options });
+    this.auditor = new Auditor(this.world);
+    this.counts = counts;
+    this.projects = [new Project(this.world.host), new Project(this.world.newHost())];
+    for (const project of this.projects) project.providerDefault = providerDefault;
+    for (const edition of [0, 1, 2, 3]) this.auditor.knowSecret(suppliedSecret(edition));
+  }
+
+  count(what, amount = 1) {
+    this.counts[what] = (this.counts[what] ?? 0) + amount;
+  }
+
+  /** Resolves with the outcome of the round's run, if it had one. */
+  async playRound({ project: index = 0, edits: moves = [], run = { do: "apply" } }) {
+    const project = this.projects[index];
+    for (const move of moves) await edits[move.do](this, project, move);
+    if (run.do === "applySaved" && project.savedPlans.length > 0)
+      return this.#apply(project, project.savedPlans.pop(), run, "saved plans applied late");
+    const saved = await this.#plan(project, run);
+    if (!saved.plan.ok) return saved.plan;
+    if (run.do === "savePlan") return void project.savedPlans.push(saved);
+    if (run.meanwhile) await edits[run.meanwhile.do](this, project, run.meanwhile);
+    const outcome = await this.#apply(project, saved, run, "applies");
+    const isComplete = outcome.ok && !this.faultStruck && !run.meanwhile && !run.noRefresh && run.target === undefined;
+    if (isComplete) await this.#checkSettled(project, run, outcome);
+    return outcome;
+  }
+
+  async finish() {
+    this.count("values that only the trash kept", await this.auditor.checkRestorable());
+  }
+
+  /** Runs a command that may remove nothing. */
+  async command(project, act) {
+    const outcome = await this.auditor.watchHarmless(() => act(project.configure()));
+    this.auditor.checkOutput(project.host, outcome);
+    return outcome;
+  }
+
+  async #plan(project, { replace, target, destroy, noRefresh, planFault }) {
+    const picked = (number) => (number === undefined || !project.pick(number) ? undefined : [project.pick(number)]);
+    const options = { destroy, refresh: !noRefresh, target: picked(target), replace: destroy ? [] : picked(replace) };
+    this.world.server.setFault(planFault);
+    const plan = await this.command(project, (host) => host.plan(options));
+    this.#endFault();
+    if (!plan.ok && !this.faultStruck) this.count("refused plans");
+    return { plan, consent: plan.ok && this.auditor.consentTo(plan, project.providerDefault) };
+  }
+
+  async #apply(project, { plan, consent }, { fault }, countedAs) {
+    const { server } = this.world;
+    const before = new Map([...consent.replacedInPlace].map((key) => [key, server.contents.current(key)?.id]));
+    server.setFault(fault);
+    const { outcome, removed } = await this.auditor.watch(consent, () => project.host.applySaved(plan));
+    this.#endFault();
+    this.auditor.checkOutput(project.host, outcome);
+
+    project.learnNames();
+    if (outcome.errors[0]?.summary !== "Saved plan is stale") this.count(countedAs);
+    if (this.faultStruck) this.count(`faults: ${fault.kind}`);
+    else if (!outcome.ok) this.count("refused applies");
+    for (const how of removed.values()) this.count(`removals: ${how}`);
+    for (const [key, id] of before) {
+      if (id && !removed.has(key) && server.contents.current(key)?.id !== id) this.count("hand-overs");
+    }
+    for (const { summary } of [...outcome.errors, ...outcome.warnings]) this.count(summary.replace(/^".*"/, "NAME"));
+    return outcome;
+  }
+
+  #endFault() {
+    this.faultStruck = this.world.server.faultStruck;
+    this.world.server.setFault();
+  }
+
+  async #checkSettled(project, { destroy }, { warnings }) {
+    const { nameKey } = this.world.store;
+    const keys = [...project.resources.values()].map(({ name }) => nameKey(name));
+    // Two resources of one name overwrite each other for ever.
+    if (new Set(keys).size < keys.length) return;
+    if (warnings.some(({ summary }) => leavesWork.includes(summary))) {
+      await this.playRound({ project: this.projects.indexOf(project) });
+      return;
+    }
+    const next = await this.command(project, (host) => host.plan({ destroy }));
+    if (!next.ok || Object.keys(next.actions).length > 0)
+      throw new Violation(`The plan after a successful apply is not empty: ${describe(next)}`);
+    this.count("empty plans after an apply");
+  }
+}
+
+export async function playSequence(flavour, { resource, rounds, ...settings }, options = {}) {
+  const player = new Player(flavour, { ...settings, ...options });
+  for (const round of [{ edits: [{ do: "add", resource }] }, ...rounds]) await player.playRound(round);
+  await player.finish();
+}

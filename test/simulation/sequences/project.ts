@@ -1,0 +1,62 @@
+import { unknownUntilApply } from "../host/configuration.js";
+
+/** A configuration that moves edit, and the host that has its state. */
+export class Project {
+  /** Resources by address. `kind` is "password", or the type of a credhub_generic. */
+  resources = new Map();
+  readers = new Map();
+  providerDefault;
+  lastRemoved;
+  /** Plans that wait to be applied, each with what its approver agreed to. */
+  savedPlans = [];
+  moved = {};
+  imports = {};
+  #labels = 0;
+
+  constructor(host) {
+    this.host = host;
+  }
+
+  newAddress(kind) {
+    return `${kind === "password" ? "credhub_password" : "credhub_generic"}.r${++this.#labels}`;
+  }
+
+  /** Picks a resource by any number, so that a move rarely misses. */
+  pick(number) {
+    const addresses = [...this.resources.keys()];
+    return addresses[number % addresses.length];
+  }
+
+  /** A computed name is unknown only until an apply has computed it. */
+  learnNames() {
+    for (const [address, resource] of this.resources) this.resources.set(address, { ...resource, isNameLate: false });
+  }
+
+  /** Hands the configuration to the host. A moved or import block lasts only while its resource does. */
+  configure() {
+    const inUse = (entries, addressOf) =>
+      Object.fromEntries(Object.entries(entries).filter((entry) => this.resources.has(addressOf(entry))));
+    return this.host.configure({
+      provider: { on_destroy: this.providerDefault },
+      moved: inUse(this.moved, ([, to]) => to),
+      import: inUse(this.imports, ([to]) => to),
+      ...Object.fromEntries([...this.resources].map(([address, resource]) => [address, blockOf(resource)])),
+      ...Object.fromEntries(this.readers),
+    });
+  }
+}
+
+export const suppliedSecret = (edition) => `supplied-secret-${edition}-canary`;
+
+function blockOf({ kind, name, isNameLate, edition = 0, trigger, owner, first, ignoresAll, ...policies }) {
+  const secret = suppliedSecret(edition);
+  const supplied = kind === "json" ? { data_json_wo: { token: secret } } : { data_value_wo: secret };
+  return {
+    name: isNameLate ? unknownUntilApply(name) : name,
+    ...(kind === "password" ? { length: 20 + edition } : { type: kind, ...supplied }),
+    rotation_triggers: trigger && { trigger },
+    metadata: owner && { owner },
+    lifecycle: { create_before_destroy: first, ignore_changes: ignoresAll ? "all" : [] },
+    ...policies,
+  };
+}
