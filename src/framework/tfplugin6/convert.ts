@@ -4,17 +4,26 @@ import type { Diagnostic } from "../diagnostics.js";
 import { decodeJson } from "../json-codec.js";
 import { decodeMsgpack, encodeMsgpack } from "../msgpack.js";
 import { objectType } from "../schema.js";
-import { isObject, mapValues, type ObjectValue, type Path, unknown } from "../values.js";
+import { Dynamic, isObject, mapValues, type ObjectValue, type Path, unknown, type Value } from "../values.js";
 import { tfplugin6 as wire } from "./generated/responses.js";
 
 type WireValue = wire.DynamicValue.$Properties | null | undefined;
 
-export function fromWire({ schema }: Described, encoded: WireValue): ObjectValue | null {
+function decode({ schema }: Described, encoded: WireValue): ObjectValue | null {
   const type = objectType(schema);
   const { msgpack, json } = encoded ?? {};
   const value = msgpack?.length ? decodeMsgpack(type, msgpack) : json?.length ? decodeJson(type, json) : null;
   if (value === unknown) return mapValues(schema, () => unknown);
   return isObject(value) ? value : null;
+}
+
+/** A dynamic attribute can hold a null or an unknown that has a type, such as `tostring(null)`. The type means nothing. */
+const bare = (value: Value): Value =>
+  value instanceof Dynamic && (value.value === null || value.value === unknown) ? value.value : value;
+
+export function fromWire(definition: Described, encoded: WireValue): ObjectValue | null {
+  const values = decode(definition, encoded);
+  return values && mapValues(values, bare);
 }
 
 export function configFromWire(definition: Described, encoded: WireValue): ObjectValue {
@@ -23,6 +32,20 @@ export function configFromWire(definition: Described, encoded: WireValue): Objec
 
 export function toWire({ schema }: Described, value: ObjectValue | null): wire.DynamicValue.$Properties {
   return { msgpack: encodeMsgpack(objectType(schema), value) };
+}
+
+/** Encodes the answer to `given`. Hosts compare the two, types included, so a null or unknown gets its type back. */
+export function answerToWire(definition: Described, value: ObjectValue | null, given: WireValue) {
+  const echoed = Object.entries(definition.schema).filter(
+    ([, { mode, spec }]) => spec.type === "dynamic" && mode !== "computed",
+  );
+  if (!value || echoed.length === 0) return toWire(definition, value);
+  const typed = decode(definition, given) ?? {};
+  const unchanged = echoed.filter(([name]) => bare(typed[name] ?? null) === value[name]);
+  return toWire(definition, {
+    ...value,
+    ...Object.fromEntries(unchanged.map(([name]) => [name, typed[name] ?? null])),
+  });
 }
 
 export function notesFromWire(bytes: Uint8Array): unknown {

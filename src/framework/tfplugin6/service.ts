@@ -4,7 +4,16 @@ import { Core } from "../core.js";
 import type { Call, Described, Provider } from "../definitions.js";
 import { DiagnosticError } from "../diagnostics.js";
 import { refuseWriteOnly } from "../validate.js";
-import { configFromWire, fromWire, notesFromWire, notesToWire, toWire, wireDiagnostic, wirePath } from "./convert.js";
+import {
+  answerToWire,
+  configFromWire,
+  fromWire,
+  notesFromWire,
+  notesToWire,
+  toWire,
+  wireDiagnostic,
+  wirePath,
+} from "./convert.js";
 import { tfplugin6 as requests } from "./generated/requests.js";
 import { tfplugin6 as responses } from "./generated/responses.js";
 import { schemaVersion, wireSchema } from "./wire-schema.js";
@@ -109,12 +118,14 @@ export function providerService<Session>(provider: Provider<Session>): Methods {
 
   on("ReadDataSource", async (request, call) => {
     const reader = find(dataSources, request.typeName);
-    return { state: toWire(reader, await core.readDataSource(reader, configFromWire(reader, request.config), call)) };
+    const state = await core.readDataSource(reader, configFromWire(reader, request.config), call);
+    return { state: answerToWire(reader, state, request.config) };
   });
 
   on("OpenEphemeralResource", async (request, call) => {
     const reader = find(ephemeralResources, request.typeName);
-    return { result: toWire(reader, await core.openEphemeral(reader, configFromWire(reader, request.config), call)) };
+    const result = await core.openEphemeral(reader, configFromWire(reader, request.config), call);
+    return { result: answerToWire(reader, result, request.config) };
   });
 
   on("UpgradeResourceState", ({ typeName, version, rawState }) => {
@@ -125,7 +136,7 @@ export function providerService<Session>(provider: Provider<Session>): Methods {
     const state = fromWire(resource, { json: rawState?.json });
     // A null result would make the host forget the resource.
     if (!state) throw new DiagnosticError("Unreadable state", "This state predates Terraform 0.12. Upgrade it first.");
-    return { upgradedState: toWire(resource, state) };
+    return { upgradedState: answerToWire(resource, state, { json: rawState?.json }) };
   });
 
   on(
@@ -134,7 +145,7 @@ export function providerService<Session>(provider: Provider<Session>): Methods {
       const resource = find(resources, request.typeName);
       const stored = { state: configFromWire(resource, request.currentState), notes: notesFromWire(request.private) };
       const { state, notes } = await core.refresh(resource, stored, call);
-      return { newState: toWire(resource, state), private: notesToWire(notes) };
+      return { newState: answerToWire(resource, state, request.currentState), private: notesToWire(notes) };
     },
     (request) => ({ newState: request.currentState, private: request.private }),
   );
@@ -144,7 +155,7 @@ export function providerService<Session>(provider: Provider<Session>): Methods {
     const prior = { state: fromWire(resource, request.priorState), notes: notesFromWire(request.priorPrivate) };
     const { state, notes, replace } = await core.plan(resource, fromWire(resource, request.config), prior, call);
     return {
-      plannedState: toWire(resource, state),
+      plannedState: answerToWire(resource, state, request.config),
       plannedPrivate: notesToWire(notes),
       requiresReplace: replace.map((name) => wirePath([name])),
     };
@@ -160,7 +171,7 @@ export function providerService<Session>(provider: Provider<Session>): Methods {
         prior: { state: fromWire(resource, request.priorState), notes: notesFromWire(request.plannedPrivate) },
       };
       const { state, notes } = await core.apply(resource, change, call);
-      return { newState: toWire(resource, state), private: notesToWire(notes) };
+      return { newState: answerToWire(resource, state, request.plannedState), private: notesToWire(notes) };
     },
     (request) => ({ newState: request.priorState, private: request.plannedPrivate }),
   );
