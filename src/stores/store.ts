@@ -45,10 +45,14 @@ export interface Permission extends Grant {
 }
 
 export interface Permissions {
-  read(id: string): Promise<Permission>;
+  /**
+   * CredHub hides a permission from an identity without `read_acl` as if it were gone. Given the permission's `path`,
+   * `read` and `delete` tell the two apart, and fail with `forbidden` unless it is certainly gone.
+   */
+  read(id: string, path?: string): Promise<Permission>;
   create(grant: Grant): Promise<Permission>;
   update(permission: Permission): Promise<Permission>;
-  delete(id: string): Promise<void>;
+  delete(id: string, path?: string): Promise<void>;
 }
 
 /** CredHub's certificates, with the transitional versions by which a CA is rotated. */

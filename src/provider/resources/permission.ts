@@ -40,7 +40,7 @@ export const permissionResource = defineResource({
   },
 
   async refresh({ state }, call) {
-    const found = await orMissing(permissionsOf(call).read(state.id ?? ""));
+    const found = await orMissing(permissionsOf(call).read(state.id ?? "", state.path));
     return found && { state: { ...found, path: samePath(found.path, state.path) ? state.path : found.path } };
   },
 
@@ -63,6 +63,6 @@ export const permissionResource = defineResource({
     return { computed: {} };
   },
 
-  delete: ({ state }, call) => permissionsOf(call).delete(state.id ?? ""),
+  delete: ({ state }, call) => permissionsOf(call).delete(state.id ?? "", state.path),
   import: async (id, call) => ({ computed: await permissionsOf(call).read(id) }),
 });

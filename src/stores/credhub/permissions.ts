@@ -19,7 +19,8 @@ const entryOrBlank = v.union([entry, v.object({ path: v.nullish(v.null()) })]);
 
 const toPermission = ({ uuid, ...grant }: v.InferOutput<typeof entry>): Permission => ({ id: uuid, ...grant });
 const bodyOf = ({ path, actor, operations }: Grant) => ({ path: withLeadingSlash(path), actor, operations });
-const subjectOf = ({ path, actor }: Grant) => `The permission of ${quoted(actor)} on ${quoted(path)}`;
+const subjectOf = ({ path, actor }: Omit<Grant, "operations">) =>
+  `The permission of ${quoted(actor)} on ${quoted(path)}`;
 
 function byId(id: string) {
   if (!isUuid(id)) throw new StoreError("refused", 'A permission\'s id is a UUID. "credhub get-permission" shows it.');
@@ -32,14 +33,44 @@ const mayNotChange = (subject: string) =>
     `${subject} could not be changed. Grant this identity "read_acl" and "write_acl" on that path.`,
   );
 
+/** The paths on which a grant covers `path`: itself, and the wildcard of each folder above it. */
+function pathsCovering(path: string): Set<string> {
+  const full = withLeadingSlash(path);
+  return new Set([full, ...[...full.matchAll(/\//g)].map(({ index }) => `${full.slice(0, index)}/*`)]);
+}
+
 export function credhubPermissions(client: CredhubClient): Permissions {
-  async function read(id: string): Promise<Permission> {
-    const found = await client.json(entryOrBlank, byId(id));
-    if (!("uuid" in found)) throw absentOrForbidden(byId(id).subject);
-    return toPermission(found);
+  async function read(id: string, path?: string): Promise<Permission> {
+    const { subject } = byId(id);
+    const found = await orMissing(client.json(entryOrBlank, byId(id)));
+    if (found && "uuid" in found) return toPermission(found);
+    if (found || path === undefined || (await mayReadAcl(path))) throw absentOrForbidden(subject);
+    throw new StoreError(
+      "forbidden",
+      `${subject} may still be in force, but this identity may not read it. Grant it "read_acl" on ${quoted(path)}. If you know that the permission is gone, remove the resource from state.`,
+    );
   }
 
-  async function find(grant: Grant) {
+  /** The entry that gives us `read_acl` is itself readable by us, so finding none proves that there is none. */
+  async function mayReadAcl(path: string): Promise<boolean> {
+    const { actor } = await client.identity();
+    for (const covering of pathsCovering(path)) {
+      if ((await find({ path: covering, actor }))?.operations.includes("read_acl")) return true;
+    }
+    return false;
+  }
+
+  /** A permission that we cannot read could never be refreshed, so it is taken back. */
+  async function confirmed(created: Permission): Promise<Permission> {
+    if (await orMissing(read(created.id))) return created;
+    await client.send({ ...byId(created.id), method: "DELETE" });
+    throw new StoreError(
+      "forbidden",
+      `${subjectOf(created)} was not kept, because this identity may write it but not read it. Grant it "read_acl" on that path.`,
+    );
+  }
+
+  async function find(grant: Omit<Grant, "operations">) {
     const query = { path: withLeadingSlash(grant.path), actor: grant.actor };
     return (await orMissing(client.json(entry, { path: route, query, subject: subjectOf(grant) }))) ?? undefined;
   }
@@ -54,7 +85,7 @@ export function credhubPermissions(client: CredhubClient): Permissions {
         throw new StoreError("conflict", `${subject} already exists. Import it by its id, ${existing.uuid}.`);
       try {
         const call = { method: "POST", path: route, body: bodyOf(grant), subject, readBack: () => find(grant) };
-        return toPermission(await client.json(entry, call));
+        return await confirmed(toPermission(await client.json(entry, call)));
       } catch (error) {
         throw hasCode(error, "not_found") ? mayNotChange(subject) : error;
       }
@@ -68,9 +99,9 @@ export function credhubPermissions(client: CredhubClient): Permissions {
       return toPermission(updated);
     },
 
-    async delete(id) {
+    async delete(id, path) {
       const deleted = await orMissing(client.send({ ...byId(id), method: "DELETE" }));
-      if (!deleted && (await orMissing(read(id)))) throw mayNotChange(byId(id).subject);
+      if (!deleted && (await orMissing(read(id, path)))) throw mayNotChange(byId(id).subject);
     },
   };
 }
