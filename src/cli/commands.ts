@@ -5,6 +5,8 @@ import { addExec } from "./exec.js";
 import { addInstall } from "./install.js";
 import { addKey } from "./key.js";
 import { addKeyProvider } from "./key-provider.js";
+import { addPurge } from "./purge.js";
+import { addRestore } from "./restore.js";
 import { addRotate } from "./rotate.js";
 import { addRotateCa } from "./rotate-ca.js";
 import { addScan } from "./scan.js";
@@ -20,6 +22,8 @@ export const commands = [
   addStatus,
   addRotate,
   addRotateCa,
+  addRestore,
+  addPurge,
   addScan,
   addKey,
   addKeyProvider,

@@ -1,10 +1,12 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { durationHelp, parseDuration } from "../secrets/duration.js";
 import { quoted } from "../secrets/text.js";
+import { commandFor } from "../stores/trash/errors.js";
 import { CommandError } from "./errors.js";
 import { repeated } from "./key-options.js";
 import { example, printJson, printTable } from "./output.js";
 import type { Row } from "./status/survey.js";
+import type { TrashRow } from "./status/trash.js";
 import { withStore } from "./with-store.js";
 
 interface Options {
@@ -36,7 +38,7 @@ export function addStatus(program: Command): void {
 
 async function status({ path = ["/"], expiresWithin, olderThan, tree, json }: Options): Promise<void> {
   const { survey } = await import("./status/survey.js");
-  const { rows, unreadable } = await withStore((store) => survey(store, path));
+  const { rows, trash, unreadable } = await withStore((store) => survey(store, path));
   const now = Date.now();
   const isFiltered = expiresWithin !== undefined || olderThan !== undefined;
   const matches = ({ expires_at, created_at }: Row) =>
@@ -44,7 +46,7 @@ async function status({ path = ["/"], expiresWithin, olderThan, tree, json }: Op
     (olderThan !== undefined && Date.parse(created_at) < now - olderThan);
   const shown = isFiltered ? rows.filter(matches) : rows;
 
-  if (json) printJson({ secrets: shown, unreadable });
+  if (json) printJson({ secrets: shown, trash, unreadable });
   else if (shown.length === 0)
     console.log(rows.length === 0 ? "No secrets." : `None of the ${rows.length} secrets matches.`);
   else
@@ -52,6 +54,9 @@ async function status({ path = ["/"], expiresWithin, olderThan, tree, json }: Op
       ["NAME", "TYPE", "AGE", "EXPIRES", "SIGNER"],
       (tree ? asTree(shown) : shown.map((row) => ({ row, depth: 0 }))).map(({ row, depth }) => cells(row, depth, now)),
     );
+  if (!json && !isFiltered && trash.length > 0) printTrash(trash);
+  for (const { name } of trash.filter(({ state }) => state === "restoring"))
+    console.error(`${quoted(name)} may hold an old value. To finish its restore, run: ${commandFor("restore", name)}`);
   for (const name of unreadable) console.error(`Not checked, because it may not be read: ${quoted(name)}`);
 
   if (isFiltered && shown.length > 0) process.exitCode = 2;
@@ -61,6 +66,20 @@ async function status({ path = ["/"], expiresWithin, olderThan, tree, json }: Op
       `${rows.length === 0 ? "No secret" : "Not every secret"} could be checked. Check --path and this identity's permissions.`,
     );
   }
+}
+
+const trashStates: Record<TrashRow["state"], string> = {
+  trashed: "trashed",
+  superseded: "trashed, and a live secret has the name",
+  restoring: "restore interrupted",
+};
+
+function printTrash(trash: TrashRow[]): void {
+  console.log();
+  printTable(
+    ["IN THE TRASH", "TYPE", "VERSIONS", "STATE"],
+    trash.map(({ name, type, versions, state }) => [name, type ?? "-", String(versions), trashStates[state]]),
+  );
 }
 
 function span(milliseconds: number): string {

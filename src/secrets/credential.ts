@@ -29,6 +29,8 @@ export interface SecretVersion extends Credential, VersionInfo {
   readonly generated?: boolean | undefined;
   /** Set by a write that expected no secret, and found one whose newest version was deleted. */
   readonly followsDeleted?: boolean;
+  /** Set where the version itself shows that the trash has a record of its secret. */
+  readonly hasTrashRecord?: boolean;
   /** When the store will delete this version by itself, if ever. */
   readonly deletedAt?: string | undefined;
 }

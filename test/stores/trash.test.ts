@@ -1,12 +1,5 @@
-import { orMissing } from "../../src/stores/errors.js";
 import { onAnyStore } from "../simulation/any-store.js";
-
-/** The values that can be read under a name, oldest first. */
-async function values(store, name) {
-  const history = (await orMissing(store.history(name))) ?? [];
-  const versions = await Promise.all(history.map(({ id }) => orMissing(store.readVersion(id))));
-  return versions.flatMap((version) => (version ? [version.value.reveal()] : [])).reverse();
-}
+import { readableValues } from "../support/trash.js";
 
 onAnyStore("a trashed secret is unreadable until it is restored", async (t, { root, set, store }) => {
   const name = `${root}/a`;
@@ -23,7 +16,7 @@ onAnyStore("a trashed secret is unreadable until it is restored", async (t, { ro
 
   const restored = await store.trash.restore(name);
   t.deepEqual([restored.value.reveal(), restored.metadata], ["two", { owner: "web" }]);
-  t.deepEqual(await values(store, name), ["one", "two"]);
+  t.deepEqual(await readableValues(store, name), ["one", "two"]);
   t.is(await store.trash.inspect(name), null);
   t.deepEqual(await store.list(root), [name]);
 });
@@ -39,7 +32,7 @@ onAnyStore("every generation stays restorable", async (t, { root, set, generate,
 
   await store.trash.discard(name, second.id);
   await store.trash.restore(name);
-  t.deepEqual(await values(store, name), ["first", second.value.reveal()]);
+  t.deepEqual(await readableValues(store, name), ["first", second.value.reveal()]);
 });
 
 onAnyStore("a live secret is restored over, or beside, only on request", async (t, { root, set, store }) => {
@@ -51,13 +44,13 @@ onAnyStore("a live secret is restored over, or beside, only on request", async (
   await t.throwsAsync(store.trash.restoreAs(name, name), { code: "conflict" });
 
   t.deepEqual((await store.trash.restoreAs(name, `${root}/b`)).metadata, { owner: "web" });
-  t.deepEqual(await values(store, `${root}/b`), ["one", "two"]);
+  t.deepEqual(await readableValues(store, `${root}/b`), ["one", "two"]);
   t.is(await store.trash.inspect(`${root}/b`), null);
-  t.deepEqual(await values(store, name), ["live"]);
+  t.deepEqual(await readableValues(store, name), ["live"]);
 
   t.is((await store.trash.restore(name, { overwrite: true })).value.reveal(), "two");
   const order = store.kind === "vault" ? ["one", "two", "live", "two"] : ["live", "one", "two"];
-  t.deepEqual(await values(store, name), order);
+  t.deepEqual(await readableValues(store, name), order);
   t.is(await store.trash.inspect(name), null);
 });
 
@@ -68,7 +61,7 @@ onAnyStore("purge removes what is trashed, and nothing that is live", async (t, 
   for (const name of [free, used, free, used]) await store.trash.purge(name);
 
   t.deepEqual(await store.list(root), [used]);
-  t.deepEqual(await values(store, used), ["live"]);
+  t.deepEqual(await readableValues(store, used), ["live"]);
   t.is(await store.trash.inspect(used), null);
   await t.throwsAsync(store.trash.restore(free), { code: "not_found", message: /holds nothing/ });
 });

@@ -1,6 +1,7 @@
 import type { SecretVersion } from "../../secrets/credential.js";
 import { certificateOf } from "../../secrets/inspection.js";
 import type { JsonObject } from "../../secrets/json.js";
+import { isReservedName } from "../../secrets/reserved-names.js";
 import { quoted } from "../../secrets/text.js";
 import { readEach } from "../../stores/bulk.js";
 import type { Authorities } from "../../stores/store.js";
@@ -29,10 +30,11 @@ export interface Hierarchy {
 }
 
 export async function readHierarchy(authorities: Authorities, topName: string): Promise<Hierarchy> {
-  const listed = await authorities.list();
+  const listed = (await authorities.list()).filter(({ name }) => !isReservedName(name));
   const meter = progress("Reading certificates", listed.length);
   const all = await readEach(listed, async ({ name, signs }) => {
-    const member = memberOf(name, signs, await authorities.versions(name));
+    const children = signs.filter((child) => !isReservedName(child));
+    const member = memberOf(name, children, await authorities.versions(name));
     meter.step();
     return member;
   }).finally(meter.done);

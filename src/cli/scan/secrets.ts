@@ -1,4 +1,5 @@
 import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
+import { ownerOfTrash } from "../../secrets/reserved-names.js";
 import { readEach } from "../../stores/bulk.js";
 import { hasCode, type StoreError } from "../../stores/errors.js";
 import type { HistoryEntry, Store } from "../../stores/store.js";
@@ -15,7 +16,7 @@ export interface Target {
   name: string;
   field: Step[];
   version: string;
-  status: HistoryEntry["status"];
+  status: HistoryEntry["status"] | "trashed";
   isSignature: boolean;
   ignored: boolean;
 }
@@ -83,7 +84,8 @@ function addSecret(secrets: Secrets, versions: Version[], isIgnored: (name: stri
   const known = new Set<string>();
   let checkedVersions = 0;
   for (const version of versions) {
-    const { name, id, status } = version;
+    const { name, id } = version;
+    const status = ownerOfTrash(name) ? "trashed" : version.status;
     const targets = new Map<string, Target>();
     let isChecked = false;
     for (const part of secretParts(version)) {
@@ -111,7 +113,9 @@ export async function loadSecrets(store: Store, { path, versions, ignore = [] }:
   const secrets: Secrets = { matcher: new Matcher(), gaps: [], checked: { secrets: 0, versions: 0 } };
   const ignored = new Set(ignore.map((entry) => store.nameKey(entry)));
   const isIgnored = (name: string, field: Step[]) =>
-    [name, `${name}#${pathText(field)}`].some((entry) => ignored.has(store.nameKey(entry)));
+    [name, ownerOfTrash(name) ?? name]
+      .flatMap((secret) => [secret, `${secret}#${pathText(field)}`])
+      .some((entry) => ignored.has(store.nameKey(entry)));
 
   const names = await namesToScan(store, path);
   const counter = progress("Reading secrets", names.length);

@@ -1,12 +1,15 @@
 import type { X509Certificate } from "node:crypto";
+import { withLeadingSlash } from "../../secrets/credential.js";
 import { certificateOf } from "../../secrets/inspection.js";
 import { parseCertificates, publicParts } from "../../secrets/public-parts.js";
+import { isReservedName, ownerOfTrash } from "../../secrets/reserved-names.js";
 import { timestamp } from "../../secrets/text.js";
 import { readEach } from "../../stores/bulk.js";
 import { hasCode, orMissing } from "../../stores/errors.js";
 import type { CurrentVersion, Store } from "../../stores/store.js";
 import { namesAt } from "../names-at.js";
 import { progress } from "../progress.js";
+import { surveyTrash, type TrashRow } from "./trash.js";
 
 export interface Row {
   name: string;
@@ -28,9 +31,16 @@ interface Surveyed {
   signer: string | undefined;
 }
 
+interface Survey {
+  rows: Row[];
+  trash: TrashRow[];
+  unreadable: string[];
+}
+
 /** Reads the secrets under a path, and the CAs above them, wherever those are. */
-export async function survey(store: Store, paths: string[]): Promise<{ rows: Row[]; unreadable: string[] }> {
-  const names = [...new Set((await Promise.all(paths.map((path) => namesAt(store, path)))).flat())];
+export async function survey(store: Store, paths: string[]): Promise<Survey> {
+  const listed = [...new Set((await Promise.all(paths.map((path) => namesAt(store, path)))).flat())];
+  const names = listed.filter((name) => !isReservedName(name));
   const all = new Map<string, Surveyed | null>();
   const unreadable: string[] = [];
   const meter = progress("Reading secrets", names.length);
@@ -53,7 +63,17 @@ export async function survey(store: Store, paths: string[]): Promise<{ rows: Row
   const rows = names.flatMap((name) => all.get(store.nameKey(name)) ?? []).map((entry) => rowOf(entry, issuers));
   const soonest = (row: Row) => (row.expires_at ? Date.parse(row.expires_at) : Number.MAX_SAFE_INTEGER);
   rows.sort((a, b) => soonest(a) - soonest(b) || Date.parse(a.created_at) - Date.parse(b.created_at));
-  return { rows, unreadable: unreadable.sort() };
+
+  const mayBeInTrash = (name: string) => {
+    const live = all.get(store.nameKey(name));
+    return !live || live.version.hasTrashRecord;
+  };
+  const owners = listed.flatMap((name) => ownerOfTrash(name) ?? []);
+  const trash = await surveyTrash(store, [
+    ...[...paths.map(withLeadingSlash), ...names].filter(mayBeInTrash),
+    ...owners,
+  ]);
+  return { rows, trash, unreadable: unreadable.sort() };
 }
 
 interface Issuer {

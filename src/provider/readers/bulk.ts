@@ -3,6 +3,7 @@ import { attribute, type Config } from "../../framework/schema.js";
 import { type Dynamic, mapValues, unknown } from "../../framework/values.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { isJsonObject } from "../../secrets/json.js";
+import { isReservedName } from "../../secrets/reserved-names.js";
 import { defaultConcurrency, readEach } from "../../stores/bulk.js";
 import { orMissing } from "../../stores/errors.js";
 import type { Store } from "../../stores/store.js";
@@ -44,7 +45,8 @@ async function readSelection({ path, names, allow_missing, concurrency }: Select
     name,
     await (names && !allow_missing ? store.read(name) : orMissing(store.read(name))),
   ];
-  const found = await readEach(names ?? (await store.list(path ?? "")), read, concurrency ?? undefined);
+  const chosen = names ?? (await store.list(path ?? "")).filter((name) => !isReservedName(name));
+  const found = await readEach(chosen, read, concurrency ?? undefined);
   return names ? found : found.filter(([, version]) => version);
 }
 

@@ -41,5 +41,6 @@ export function wasTrashed(metadata: VersionMetadata): boolean {
   const record = trashRecordOf(metadata);
   if (!record || destroyed) return false;
   if (inRanges(record.taking, version)) return true;
-  return inRanges(record.taken, version) && Date.parse(deletion_time) <= Date.parse(record.until ?? "");
+  if (!inRanges(record.taken, version)) return false;
+  return record.open === true || Date.parse(deletion_time) <= Date.parse(record.until ?? "");
 }

@@ -64,6 +64,13 @@ export class TrashVersions {
     }
     await this.annotate(trashKey, text);
   }
+
+  /** Notes which versions are in the trash and when they went there. Resolves with the newest version. */
+  async confirmRecord(): Promise<Entry | undefined> {
+    const newest = await this.newest();
+    if (newest) await this.record(recordOf(await this.trashed(newest)));
+    return newest;
+  }
 }
 
 /** The record of versions that are in the trash. */

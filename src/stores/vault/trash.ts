@@ -6,13 +6,10 @@ import type { VaultClient } from "./client.js";
 import { holds } from "./documents.js";
 import type { Locate } from "./mounts.js";
 import { type Entry, fetchEntry, live } from "./reads.js";
-import { discard, take } from "./trash-discard.js";
+import { discard } from "./trash-discard.js";
 import { trashRecordOf } from "./trash-record.js";
 import { numbersOf, recordOf, TrashVersions } from "./trash-versions.js";
 import { restoringKey } from "./versions.js";
-
-/** The name whose trash was being copied here when the copying stopped. */
-const unfinishedSource = (entry: Entry | undefined) => entry?.metadata.custom_metadata?.[restoringKey];
 
 /** Makes the trashed versions readable, in such a way that they still count as trashed if we are interrupted. */
 async function open(secret: TrashVersions, trashed: Entry[]): Promise<Entry[]> {
@@ -36,14 +33,22 @@ export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Stor
     return { secret, location: secret.location, newest, trashed, isOnTop };
   }
 
+  /** The trash that was being copied here when the copying stopped, unless it is gone or the secret has moved on. */
+  async function unfinishedSource(newest: Entry | undefined) {
+    const name = newest?.metadata.custom_metadata?.[restoringKey];
+    if (!name || !newest.data) return undefined;
+    const versions = (await observe(name)).trashed.length;
+    return newest.metadata.version <= versions ? { name, versions } : undefined;
+  }
+
   /** Writes exactly the keys that a version has, whatever type they suggest. */
   const copy = (name: string, { data }: Entry, replaces: string | null) =>
     store.write(name, { type: "json", value: new Plaintext(data) }, { replaces, metadata: null });
 
   async function inspect(name: string): Promise<TrashContents | null> {
     const { newest, trashed, isOnTop } = await observe(name);
-    const source = unfinishedSource(newest);
-    if (source) return { state: "restoring", versions: (await observe(source)).trashed.length };
+    const source = await unfinishedSource(newest);
+    if (source) return { state: "restoring", versions: source.versions };
     if (trashed.length === 0) return null;
     return { state: !newest?.data ? "trashed" : isOnTop ? "restoring" : "superseded", versions: trashed.length };
   }
@@ -53,10 +58,12 @@ export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Stor
     if (!newest || trashed.length === 0) throw nothingInTrash(location.name);
     const other = await observe(otherName);
     const target = other.location;
-    if (other.newest && unfinishedSource(other.newest) !== location.name) throw otherNameInUse(target.name);
+    if (other.newest && (await unfinishedSource(other.newest))?.name !== location.name)
+      throw otherNameInUse(target.name);
 
     const entries = await open(secret, trashed);
-    await take(secret, [], entries);
+    await secret.change("delete", entries);
+    await secret.confirmRecord();
     const written = other.newest?.metadata.version ?? 0;
     let current = other.newest && live(target, other.newest);
     const lastWritten = entries[written - 1];
@@ -83,8 +90,8 @@ export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Stor
 
     async restore(name, { overwrite = false } = {}) {
       const { secret, location, newest, trashed, isOnTop } = await observe(name);
-      const source = unfinishedSource(newest);
-      if (source) return restoreAs(source, name);
+      const source = await unfinishedSource(newest);
+      if (source) return restoreAs(source.name, name);
       if (!newest || (!newest.data && trashed.length === 0)) throw nothingInTrash(location.name);
       if (isOnTop) await secret.change("undelete", trashed);
       else if (trashed.length > 0) {
@@ -101,7 +108,7 @@ export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Stor
 
     async purge(name) {
       const { secret, location, newest, trashed, isOnTop } = await observe(name);
-      if (unfinishedSource(newest) || (isOnTop && newest?.data)) throw restoreUnfinished(location.name);
+      if ((await unfinishedSource(newest)) || (isOnTop && newest?.data)) throw restoreUnfinished(location.name);
       if (isOnTop) return store.delete(name);
       if (trashed.length === 0) return;
       await secret.change("destroy", trashed);

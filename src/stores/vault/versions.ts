@@ -54,10 +54,11 @@ export function toVersion(
   data: JsonObject,
   { version, created_time, deletion_time, custom_metadata }: VersionMetadata,
 ): SecretVersion {
-  const metadata = splitMetadata(custom_metadata).users;
+  const { users: metadata, records } = splitMetadata(custom_metadata);
   return {
     ...versionInfo(name, version, created_time),
     ...fromData(data),
+    ...(trashKey in records || restoringKey in records ? { hasTrashRecord: true } : {}),
     deletedAt: deletion_time || undefined,
     metadata: Object.keys(metadata).length > 0 ? metadata : null,
   };

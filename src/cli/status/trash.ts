@@ -1,0 +1,24 @@
+import { readEach } from "../../stores/bulk.js";
+import { hasCode } from "../../stores/errors.js";
+import type { Store, TrashContents } from "../../stores/store.js";
+
+export interface TrashRow {
+  name: string;
+  state: TrashContents["state"];
+  versions: number;
+  /** Null where the store does not show the type of what it has deleted. */
+  type: string | null;
+}
+
+/** What the trash holds under any of these names, sorted by name. */
+export async function surveyTrash(store: Store, candidates: string[]): Promise<TrashRow[]> {
+  const names = new Map(candidates.filter((name) => !store.nameFault(name)).map((name) => [store.nameKey(name), name]));
+  const rows = await readEach([...names.values()].sort(), async (name) => {
+    const contents = await store.trash.inspect(name).catch((error: unknown) => {
+      // The survey of live secrets reports a name that may not be read.
+      if (!hasCode(error, "forbidden")) throw error;
+    });
+    return contents ? [{ name, ...contents, type: contents.type ?? null }] : [];
+  });
+  return rows.flat();
+}

@@ -1,0 +1,44 @@
+import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
+import { isReservedName, ownerOfTrash } from "../../secrets/reserved-names.js";
+import { quoted } from "../../secrets/text.js";
+import { StoreError } from "../errors.js";
+import type { Store } from "../store.js";
+import { nothingInTrash } from "./errors.js";
+
+export interface RestoreRequest {
+  overwrite?: boolean | undefined;
+  as?: string | undefined;
+}
+
+function validName(store: Store, name: string): string {
+  const fault = store.nameFault(name);
+  if (fault) throw new StoreError("refused", `${quoted(name)} cannot be a secret's name. ${fault}`);
+  return withLeadingSlash(name);
+}
+
+/** A listing of CredHub shows the trash's own name, so that is taken to mean its secret. */
+const secretNamed = (store: Store, name: string) => validName(store, ownerOfTrash(name) ?? name);
+
+/** Restores as a person asks for it, to whom an empty trash is an error. */
+export async function restoreSecret(
+  store: Store,
+  givenName: string,
+  { overwrite = false, as }: RestoreRequest,
+): Promise<{ from: string; versions: number; current: SecretVersion }> {
+  const name = secretNamed(store, givenName);
+  if (as !== undefined && isReservedName(as))
+    throw new StoreError("refused", `${quoted(as)} ends in a suffix that is reserved. Give --as another name.`);
+  const otherName = as === undefined ? undefined : validName(store, as);
+  const contents = await store.trash.inspect(name);
+  if (!contents) throw nothingInTrash(name);
+  const current = await (otherName ? store.trash.restoreAs(name, otherName) : store.trash.restore(name, { overwrite }));
+  return { from: name, versions: contents.versions, current };
+}
+
+/** Also clears the copies that a failed move to the trash left behind, which count as no versions. */
+export async function purgeSecret(store: Store, givenName: string): Promise<{ name: string; versions: number }> {
+  const name = secretNamed(store, givenName);
+  const contents = await store.trash.inspect(name);
+  await store.trash.purge(name);
+  return { name, versions: contents?.versions ?? 0 };
+}
