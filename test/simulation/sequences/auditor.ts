@@ -93,8 +93,8 @@ export class Auditor {
     const replacedInPlace = new Set();
     for (const [address, { action, before, after, createBeforeDestroy }] of leaving) {
       const key = this.keyOf(before.name);
-      if (action !== "replace" || typeof after.name !== "string") continue;
-      if (this.keyOf(after.name) === key) replacedInPlace.add(key);
+      if (action !== "replace") continue;
+      if (typeof after.name === "string" && this.keyOf(after.name) === key) replacedInPlace.add(key);
       // No plan call sees the old name of a tainted resource that is renamed under create_before_destroy.
       else if (createBeforeDestroy && plan.saved.state[address].tainted && policyOf(before) !== "retain")
         shownByHost.set(key, policyOf(before));

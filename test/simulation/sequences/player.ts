@@ -36,7 +36,7 @@ export class Player {
     if (run.meanwhile) await edits[run.meanwhile.do](this, project, run.meanwhile);
     const outcome = await this.#apply(project, saved, run, "applies");
     const isComplete = outcome.ok && !this.faultStruck && !run.meanwhile && !run.noRefresh && run.target === undefined;
-    if (isComplete) await this.#checkSettled(project, run, outcome);
+    if (isComplete) await this.#checkSettled(project, run, outcome, saved.consent);
     return outcome;
   }
 
@@ -86,7 +86,7 @@ export class Player {
     this.world.server.setFault();
   }
 
-  async #checkSettled(project, { destroy }, { warnings }) {
+  async #checkSettled(project, { destroy }, { warnings }, { shownByHost }) {
     const { nameKey } = this.world.store;
     const keys = [...project.resources.values()].map(({ name }) => nameKey(name));
     // Two resources of one name overwrite each other for ever.
@@ -96,6 +96,11 @@ export class Player {
       return;
     }
     const next = await this.command(project, (host) => host.plan({ destroy }));
+    // A reader may meet a secret of another type, or lose its secret to a removal that no plan call could see.
+    const isExcused = ({ address, summary }) =>
+      project.readers.has(address) &&
+      (summary === "Wrong secret type" || shownByHost.has(nameKey(project.readers.get(address).name)));
+    if (!next.ok && next.errors.every(isExcused)) return;
     if (!next.ok || Object.keys(next.actions).length > 0)
       throw new Violation(`The plan after a successful apply is not empty: ${describe(next)}`);
     this.count("empty plans after an apply");
