@@ -23,7 +23,7 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
-      - run: make test EVERY_PAIR=1
+      - run: make test EVERY_PAIR=1 NO_SHORTCUTS=1
 
   # The suite needs Linux's tools, so the other platforms run the main job from their own archive.
   archives:

@@ -103,6 +103,7 @@ onEveryPair("a private key pasted into a public field never reaches a plain attr
 data "credhub_certificate" "it" { name = "${root}/tls" }
 data "credhub_rsa" "it" { name = "${root}/rsa" }
 data "credhub_ssh" "it" { name = "${root}/ssh" }`,
+    { launch: true },
   );
 
   const { text } = await ws.apply();

@@ -12,7 +12,7 @@ test("schemas/ and the reference pages are current", (t) => {
 });
 
 onEachHost("schemas/provider.json is what the host sees", async (t, host) => {
-  const { stdout } = await (await workspace(host, {})).must(["providers", "schema", "-json"]);
+  const { stdout } = await (await workspace(host, {}, "", { launch: true })).must(["providers", "schema", "-json"]);
   // Only some hosts print the message, and all leave out an empty group.
   const comparable = (key, value) =>
     key === "deprecation_message" || JSON.stringify(value) === "{}" ? undefined : value;

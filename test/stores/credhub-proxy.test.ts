@@ -57,7 +57,7 @@ for (const [name, start] of [
     const [dev, proxy] = [await serverWithSecret(t), await start(t)];
     const hcl = `ephemeral "credhub_value" "db" { name = "/db" }
 ${consumer("app", { db: "ephemeral.credhub_value.db.value" })}`;
-    const folder = await workspace("tofu", { ...dev.environment, CREDHUB_PROXY: proxy.url }, hcl);
+    const folder = await workspace("tofu", { ...dev.environment, CREDHUB_PROXY: proxy.url }, hcl, { launch: true });
 
     await folder.apply();
 

@@ -1,2 +1,2 @@
 const now = Date.now;
-Date.now = () => now() + Number(process.env.CLOCK_OFFSET_DAYS) * 86_400_000;
+Date.now = () => now() + Number(process.env.CLOCK_OFFSET_DAYS ?? 0) * 86_400_000;

@@ -47,7 +47,7 @@ export async function encryptedWorkspace(
   extra = {},
   host = "tofu",
 ) {
-  const ws = await workspace(host, { ...environment, ...extra }, hcl, { init: false, requirements: "" });
+  const ws = await workspace(host, { ...environment, ...extra }, hcl, { init: false, requirements: "", launch: true });
   const tryOurs = (words, args = [], { env = {}, input = "" } = {}) =>
     cli([...words.split(" "), ...flags, ...args], { cwd: ws.folder, env: { ...ws.env, ...env }, input });
   const tryExec = (args, more = [], env = {}) => tryOurs("exec", [...more, "--", host, ...args], { env });

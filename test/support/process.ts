@@ -6,6 +6,9 @@ import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { cliPath, toolsBin } from "../../scripts/paths.js";
 
+/** A real CredHub may have a public certificate, so a run against one takes no shortcuts either. */
+export const takesShortcuts = !process.env.NO_SHORTCUTS && !process.env.CREDHUB_TEST_SERVER;
+
 const scratch = mkdtempSync(join(tmpdir(), "credhub-tf-test-"));
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
 
@@ -48,15 +51,17 @@ export function start(command, args, { env = {}, input = "", ...options } = {}) 
 let freeSlots = 2;
 const waiting = [];
 
-export async function run(command, args, options = {}) {
+export async function inTurn(work) {
   if (freeSlots-- <= 0) await new Promise((resolve) => waiting.push(resolve));
   try {
-    return await start(command, args, options).finished;
+    return await work();
   } finally {
     freeSlots++;
     waiting.shift()?.();
   }
 }
+
+export const run = (command, args, options = {}) => inTurn(() => start(command, args, options).finished);
 
 export async function succeeded(running) {
   const result = await running;
@@ -64,7 +69,14 @@ export async function succeeded(running) {
   return result;
 }
 
-export const cli = (args, options = {}) => run(process.execPath, [cliPath, ...args], options);
+/** The value of `NODE_OPTIONS` that runs a script of this folder first. */
+export const preloading = (name) => `--require ${JSON.stringify(join(import.meta.dirname, name))}`;
+
+// As a variable, this also reaches the key provider that OpenTofu starts under `exec`.
+const cliShortcuts = takesShortcuts ? { NODE_OPTIONS: preloading("no-public-roots.cjs") } : {};
+
+export const cli = (args, { env = {}, ...options } = {}) =>
+  run(process.execPath, [cliPath, ...args], { ...options, env: { ...cliShortcuts, ...env } });
 
 export async function freePort() {
   const server = createServer();

@@ -1,3 +1,4 @@
+import "./shortcuts.js";
 import { randomUUID } from "node:crypto";
 import { startDevServer } from "../../src/dev-server/server.js";
 import { parseJson } from "../../src/secrets/json.js";

@@ -1,7 +1,8 @@
 import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { toolsBin } from "../../scripts/paths.js";
-import { cli, run, start, succeeded, temporaryFolder } from "./process.js";
+import { cli, preloading, run, start, succeeded, takesShortcuts, temporaryFolder } from "./process.js";
+import { runAttached } from "./resident.js";
 
 export const hosts = ["tofu", "terraform"];
 
@@ -39,18 +40,24 @@ function instanceIn({ resources }, address) {
     ?.instances[0];
 }
 
-/** Variables that move the clock of the plugin, and of nothing else. */
-export const daysLater = (days) => ({
-  NODE_OPTIONS: `--require ${JSON.stringify(join(import.meta.dirname, "clock.cjs"))}`,
-  CLOCK_OFFSET_DAYS: String(days),
-});
+const withClock = preloading("clock.cjs");
 
-/** A folder in which a real host runs. */
+/** Variables that move the clock of the plugin, and of nothing else. */
+export const daysLater = (days) => ({ NODE_OPTIONS: withClock, CLOCK_OFFSET_DAYS: String(days) });
+
+/** Whether these variables ask for the plugin's log or say how to reach it, which a resident provider would ignore. */
+const concernsPluginProcess = (env) =>
+  Object.entries(env).some(([name, value]) => /^(TF_LOG|TF_REATTACH|NODE_|PATH$)/.test(name) && value !== withClock);
+
+/**
+ * A folder in which a real host runs. The host attaches to a resident provider, unless `launch` or the variables
+ * make it start the installed plugin. `init`, `start` and whatever runs with `env` always use the installed plugin.
+ */
 export async function workspace(
   host,
   environment,
   hcl = "",
-  { init = true, requirements = requiredProviders, mirrors = [] } = {},
+  { init = true, requirements = requiredProviders, mirrors = [], launch = !takesShortcuts } = {},
 ) {
   const folder = temporaryFolder();
   const env = {
@@ -64,7 +71,11 @@ export async function workspace(
     mkdirSync(dirname(path(name)), { recursive: true });
     writeFileSync(path(name), text);
   };
-  const attempt = (args, extra = {}) => run(host, args, { cwd: folder, env: { ...env, ...extra } });
+  const attempt = (args, extra = {}) => {
+    const options = { cwd: folder, env: { ...env, ...extra } };
+    const launches = launch || args.includes("init") || concernsPluginProcess(options.env);
+    return (launches ? run : runAttached)(host, args, options);
+  };
   const must = (args, extra = {}) => succeeded(attempt(args, extra));
   const state = () => JSON.parse(readFileSync(path("terraform.tfstate"), "utf8"));
 

@@ -1,0 +1,42 @@
+// A host starts the plugin three times for each command, and those starts are most of the command's CPU time.
+// So a host can instead attach to a resident provider, which outlives the command.
+import { fork } from "node:child_process";
+import { once } from "node:events";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { defaultSource } from "../../src/cli/provider-source.js";
+import { cleanEnvironment, inTurn, start, temporaryFolder } from "./process.js";
+
+const idle = [];
+
+function startResident() {
+  const socket = join(temporaryFolder(), "socket");
+  const child = fork(join(import.meta.dirname, "resident-main.ts"), [socket], {
+    execArgv: ["--import=tsx"],
+    // tsx keeps what it has compiled in the temporary folder.
+    env: { ...cleanEnvironment, TMPDIR: tmpdir() },
+  });
+  child.on("exit", (status, signal) => {
+    throw new Error(`The resident provider ended with ${signal ?? status}`);
+  });
+  const Addr = { Network: "unix", String: socket };
+  const address = { Protocol: "grpc", ProtocolVersion: 6, Pid: child.pid, Test: true, Addr };
+  return { child, TF_REATTACH_PROVIDERS: JSON.stringify({ [defaultSource]: address }) };
+}
+
+/** Runs a host, or a program that runs one, against a resident provider. */
+export function runAttached(command, args, { cwd, env }) {
+  return inTurn(async () => {
+    const resident = idle.pop() ?? startResident();
+    const { child, TF_REATTACH_PROVIDERS } = resident;
+    for (const handle of [child, child.channel]) handle.ref();
+    try {
+      child.send({ cwd, env: { ...cleanEnvironment, ...env } });
+      await once(child, "message");
+      return await start(command, args, { cwd, env: { ...env, TF_REATTACH_PROVIDERS } }).finished;
+    } finally {
+      for (const handle of [child, child.channel]) handle.unref();
+      idle.push(resident);
+    }
+  });
+}
