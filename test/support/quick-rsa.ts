@@ -6,10 +6,10 @@ import { promisify } from "node:util";
 
 const exponent = 65537n;
 
-function* primePairs(bits) {
+async function* primePairs(bits) {
   const primes = [];
   while (true) {
-    const prime = crypto.generatePrimeSync(bits, { bigint: true });
+    const prime = await promisify(crypto.generatePrime)(bits, { bigint: true });
     // The exponent would have no inverse.
     if (prime % exponent === 1n) continue;
     for (const earlier of primes) yield [prime, earlier];
@@ -34,9 +34,9 @@ function base64url(number) {
 
 const pairsByLength = new Map();
 
-function rsaKeyPair(modulusLength) {
+async function rsaKeyPair(modulusLength) {
   if (!pairsByLength.has(modulusLength)) pairsByLength.set(modulusLength, primePairs(modulusLength / 2));
-  const [p, q] = pairsByLength.get(modulusLength).next().value;
+  const [p, q] = (await pairsByLength.get(modulusLength).next()).value;
   const d = inverse(exponent, (p - 1n) * (q - 1n));
   const numbers = { n: p * q, e: exponent, d, p, q, dp: d % (p - 1n), dq: d % (q - 1n), qi: inverse(q, p) };
   const fields = Object.entries(numbers).map(([name, number]) => [name, base64url(number)]);
