@@ -61,7 +61,7 @@ onEachStore(
   async (t, { root, environment }) => {
     const proxy = await faultProxy(t, environment);
     proxy.fault = ({ url }) => !/info|token/.test(url) && { status: 503 };
-    const ws = await workspace("tofu", proxy.environment, reads(root).replace("20s", "5s"));
+    const ws = await workspace("tofu", proxy.environment, reads(root).replace("20s", "5s"), { launch: true });
 
     const { errors } = await ws.fails("plan");
 
