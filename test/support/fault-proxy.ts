@@ -64,9 +64,10 @@ export async function faultProxy(t, environment) {
   });
   server.on("connection", () => proxy.connections++);
 
+  // A real CredHub sends its clients straight to UAA, so its own CA stays trusted.
   const through = isVault
     ? { VAULT_ADDR: url, VAULT_CACERT_BYTES: certificate }
-    : { CREDHUB_SERVER: url, CREDHUB_CA_CERT: certificate };
+    : { CREDHUB_SERVER: url, CREDHUB_CA_CERT: certificate + (environment.CREDHUB_CA_CERT ?? "") };
   return Object.assign(proxy, { environment: { ...environment, ...through } });
 }
 
