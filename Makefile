@@ -10,7 +10,7 @@ demo: build ## Rotate a secret with real tofu against the dev server
 	@$(BIN)/tsx scripts/tools.ts tofu
 	@$(BIN)/tsx scripts/demo.ts
 
-test: lint tools ## Lint, check types and run all tests (some: ONLY=test/e2e/reading.test.ts)
+test: lint tools ## Lint, check types and run all tests (some: ONLY=test/provider/readers/reading.test.ts)
 	@$(BIN)/tsx scripts/test.ts $(ONLY)
 
 bench: build ## Compare with hashicorp/vault on a real Vault (some: ONLY=secret)

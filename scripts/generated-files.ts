@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { toJsonSchema } from "@valibot/to-json-schema";
-import { defaultSource } from "../src/cli/provider-source.js";
 import { metadataSchema } from "../src/encryption/metadata.js";
+import { defaultSource } from "../src/hosts/install/provider-source.js";
 import { provider } from "../src/provider/provider.js";
 import { root } from "./paths.js";
 import { referencePage } from "./reference-page.js";

@@ -2,9 +2,9 @@
 // Usage: release.ts [archives|assemble] [--out FOLDER] [--source ADDRESS] [--sign GPG_KEY] [--uncompressed]
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { fullAddresses } from "../src/cli/install/addresses.js";
-import { pluginName } from "../src/cli/install/names.js";
-import { defaultSource } from "../src/cli/provider-source.js";
+import { fullAddresses } from "../src/hosts/install/addresses.js";
+import { pluginName } from "../src/hosts/install/names.js";
+import { defaultSource } from "../src/hosts/install/provider-source.js";
 import { root } from "./paths.js";
 import { writeArchives } from "./release/archives.js";
 import { writeChecksums } from "./release/checksums.js";

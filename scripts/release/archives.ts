@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type Zippable, zipSync } from "fflate";
-import { executableSuffix, platform, pluginFile, pluginName, version } from "../../src/cli/install/names.js";
+import { executableSuffix, platform, pluginFile, pluginName, version } from "../../src/hosts/install/names.js";
 import { buildExecutable } from "./executable.js";
 
 export const cliName = "credhub-tf";

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { pluginName } from "../../src/cli/install/names.js";
+import { pluginName } from "../../src/hosts/install/names.js";
 import { type Archive, sha256 } from "./inventory.js";
 
 const manifest = `${JSON.stringify({ version: 1, metadata: { protocol_versions: ["6.0"] } }, null, 2)}\n`;

@@ -4,7 +4,7 @@ import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { build } from "esbuild";
-import { executableSuffix, licenceFiles } from "../../src/cli/install/names.js";
+import { executableSuffix, licenceFiles } from "../../src/hosts/install/names.js";
 import { bundleOptions, commonJsOptions } from "../bundle-options.js";
 import { root } from "../paths.js";
 import { bundledLicences, nodeLicence } from "./licences.js";

@@ -6,7 +6,7 @@ import { copyFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { unzipSync } from "fflate";
-import { executableSuffix, platform, version } from "../../src/cli/install/names.js";
+import { executableSuffix, platform, version } from "../../src/hosts/install/names.js";
 import { root } from "../paths.js";
 import { cliName } from "./archives.js";
 

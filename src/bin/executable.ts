@@ -1,6 +1,6 @@
 // The release executable is both programs, so that `install` can copy it.
 import { basename } from "node:path";
-import { pluginName } from "../cli/install/names.js";
+import { pluginName } from "../hosts/install/names.js";
 
 // Where a script's path would be, Node repeats the command as typed, which means nothing in another folder.
 process.argv[1] = process.execPath;

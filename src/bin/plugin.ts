@@ -1,5 +1,5 @@
-import { defaultSource } from "../cli/provider-source.js";
 import { providerService } from "../framework/tfplugin6/service.js";
+import { defaultSource } from "../hosts/install/provider-source.js";
 import { serve, serveForDebugging, startedByHost } from "../plugin/serve.js";
 import { provider } from "../provider/provider.js";
 

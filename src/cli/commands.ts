@@ -1,18 +1,18 @@
-import { addDevServer } from "./dev-server.js";
-import { addDoctor } from "./doctor.js";
-import { addEncryptionConfig } from "./encryption-config.js";
-import { addExec } from "./exec.js";
-import { addInstall } from "./install.js";
-import { addKey } from "./key.js";
-import { addKeyProvider } from "./key-provider.js";
-import { addPurge } from "./purge.js";
-import { addRestore } from "./restore.js";
-import { addRotate } from "./rotate.js";
-import { addRotateCa } from "./rotate-ca.js";
-import { addScan } from "./scan.js";
-import { addState } from "./state.js";
-import { addStatus } from "./status.js";
-import { addTerragruntAuth } from "./terragrunt-auth.js";
+import { addDevServer } from "./commands/dev-server.js";
+import { addDoctor } from "./commands/doctor.js";
+import { addEncryptionConfig } from "./commands/encryption-config.js";
+import { addExec } from "./commands/exec.js";
+import { addInstall } from "./commands/install.js";
+import { addKey } from "./commands/key.js";
+import { addKeyProvider } from "./commands/key-provider.js";
+import { addPurge } from "./commands/purge.js";
+import { addRestore } from "./commands/restore.js";
+import { addRotate } from "./commands/rotate.js";
+import { addRotateCa } from "./commands/rotate-ca.js";
+import { addScan } from "./commands/scan.js";
+import { addState } from "./commands/state.js";
+import { addStatus } from "./commands/status.js";
+import { addTerragruntAuth } from "./commands/terragrunt-auth.js";
 
 /** In the order of --help. */
 export const commands = [

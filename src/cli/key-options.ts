@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError } from "commander";
-import type { ConfigurationOptions } from "../encryption/configuration.js";
 import type { KeyChoice, Keyring, KeyringChoice } from "../encryption/keyring.js";
+import type { ConfigurationOptions } from "../hosts/encryption-config.js";
+import { withStore } from "../stores/with-store.js";
 import { CommandError } from "./errors.js";
-import { withStore } from "./with-store.js";
 
 export interface KeyOptions {
   name?: string | undefined;

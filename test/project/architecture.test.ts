@@ -9,9 +9,13 @@ const files = readdirSync(source, { recursive: true })
   .map((path) => ({ path, text: readFileSync(join(source, path), "utf8") }));
 
 const mayImport = {
-  bin: ["cli", "provider", "encryption", "dev-server", "framework", "stores", "plugin", "secrets", "http"],
-  cli: ["encryption", "dev-server", "stores", "secrets", "http"],
+  bin: ["cli", "hosts", "provider", "encryption", "dev-server", "framework", "stores", "plugin", "secrets", "http"],
+  cli: ["scan", "hosts", "state", "rotation", "encryption", "dev-server", "stores", "secrets", "http"],
   provider: ["framework", "stores", "secrets"],
+  scan: ["cli", "state", "encryption", "stores", "secrets"],
+  hosts: ["cli", "state", "encryption", "stores", "secrets", "http"],
+  state: ["cli", "encryption", "stores", "secrets", "http"],
+  rotation: ["cli", "stores", "secrets"],
   encryption: ["stores", "secrets", "http"],
   "dev-server": ["secrets"],
   framework: ["plugin"],
@@ -66,15 +70,15 @@ test("plaintext is opened only in these files", (t) => {
       .map(({ path }) => path)
       .sort(),
     [
-      "cli/scan/parts.ts",
-      "cli/terragrunt-values.ts",
       "encryption/envelope.ts",
       "encryption/key-provider.ts",
       "encryption/secret-key.ts",
       "encryption/transit-key.ts",
+      "hosts/terragrunt/values.ts",
       "provider/readers/bulk.ts",
       "provider/readers/kinds.ts",
       "provider/readers/secret-readers.ts",
+      "scan/parts.ts",
       "secrets/canonical.ts",
       "secrets/credential.ts",
       "secrets/fingerprint.ts",

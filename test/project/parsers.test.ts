@@ -5,13 +5,13 @@ import { openEnvelope, parseEnvelope, sealEnvelope } from "../../src/encryption/
 import { EncryptionError } from "../../src/encryption/errors.js";
 import { parseRequest } from "../../src/encryption/key-provider.js";
 import { parseMetadata } from "../../src/encryption/metadata.js";
-import { parseStateFile } from "../../src/encryption/state-file.js";
 import { ProxyError } from "../../src/http/errors.js";
 import { chooseProxy } from "../../src/http/proxy/choice.js";
 import { parseDuration } from "../../src/secrets/duration.js";
 import { JsonError, parseJson, parseLargeJson, stringifyJson } from "../../src/secrets/json.js";
 import { Plaintext } from "../../src/secrets/plaintext.js";
 import { publicParts } from "../../src/secrets/public-parts.js";
+import { parseStateFile } from "../../src/state/state-file.js";
 import { StoreError } from "../../src/stores/errors.js";
 import { openStore } from "../../src/stores/factory.js";
 import { Environment } from "../../src/stores/setting-sources.js";

@@ -4,7 +4,7 @@ import { delimiter, join } from "node:path";
 import test from "ava";
 import { unzipSync, zipSync } from "fflate";
 import { root, toolsBin } from "../../scripts/paths.js";
-import { platform, pluginFile, version } from "../../src/cli/install/names.js";
+import { platform, pluginFile, version } from "../../src/hosts/install/names.js";
 import { canaryConfiguration } from "../support/encryption.js";
 import { loopbackCertificate, tlsServer } from "../support/fault-proxy.js";
 import { onEachHost } from "../support/matrix.js";

@@ -4,7 +4,7 @@ import { fork } from "node:child_process";
 import { once } from "node:events";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { defaultSource } from "../../src/cli/provider-source.js";
+import { defaultSource } from "../../src/hosts/install/provider-source.js";
 import { cleanEnvironment, inTurn, start, temporaryFolder } from "./process.js";
 
 const idle = [];

@@ -1,0 +1,66 @@
+import { once } from "node:events";
+import { type Command, InvalidArgumentError } from "commander";
+import { runChild } from "../../hosts/child.js";
+import { readTextFile } from "../../hosts/text-file.js";
+import { printable } from "../../secrets/text.js";
+import { CommandError } from "../errors.js";
+import { example, printJson, shellWord } from "../output.js";
+
+interface Options {
+  port?: number;
+  load?: string;
+  json?: boolean;
+}
+
+// These would win over the dev server's own settings, or send its traffic elsewhere.
+const competing = [
+  "CREDHUB_USERNAME",
+  "CREDHUB_PASSWORD",
+  "CREDHUB_CLIENT_CERT",
+  "CREDHUB_CLIENT_KEY",
+  "CREDHUB_PROXY",
+];
+
+export function addDevServer(program: Command): void {
+  program
+    .command("dev-server")
+    .description("Run an in-memory stand-in for CredHub on loopback, for development.")
+    .argument("[command...]", "run this with the server's variables set, then stop")
+    .option("--port <number>", "the port (default: any free one)", parsePort)
+    .option("--load <file>", "start with the credentials in this JSON file")
+    .option("--json", "print the variables as JSON instead of export lines")
+    .passThroughOptions()
+    .addHelpText("after", example("credhub-tf dev-server --load secrets.json -- tofu apply"))
+    .action(run);
+}
+
+function parsePort(text: string): number {
+  if (!/^\d+$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError("Give a number from 0 to 65535.");
+  return Number(text);
+}
+
+async function run(command: string[], { port, load, json }: Options): Promise<void> {
+  const { startDevServer } = await import("../../dev-server/server.js");
+  const contents = load === undefined ? undefined : await readTextFile(load);
+  const server = await startDevServer({ port, load: contents }).catch((error: Error) => {
+    throw new CommandError(printable(error.message));
+  });
+  console.error(
+    `Dev server at ${server.url}. It is for development only: it is not CredHub, and forgets everything when it stops.`,
+  );
+
+  try {
+    if (command.length > 0) {
+      const inherited = Object.entries(process.env).filter(([name]) => !competing.includes(name));
+      process.exitCode = await runChild(command, { ...Object.fromEntries(inherited), ...server.environment });
+      return;
+    }
+    const stopped = Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
+    const exports = Object.entries(server.environment).map(([name, value]) => `export ${name}=${shellWord(value)}`);
+    if (json) printJson(server.environment);
+    else console.log([`unset ${competing.join(" ")}`, ...exports].join("\n"));
+    await stopped;
+  } finally {
+    await server.close();
+  }
+}

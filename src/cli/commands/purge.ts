@@ -1,0 +1,23 @@
+import type { Command } from "commander";
+import { printable } from "../../secrets/text.js";
+import { withStore } from "../../stores/with-store.js";
+import { example, printJson } from "../output.js";
+
+export function addPurge(program: Command): void {
+  program
+    .command("purge")
+    .description("Delete for good what the trash holds under a name. A live secret of that name is left alone.")
+    .argument("<name>", "the secret's name")
+    .option("--json", "print the result as JSON")
+    .addHelpText("after", example("credhub-tf purge /prod/db/password"))
+    .action(async (name: string, { json }: { json?: boolean }) => {
+      const { purgeSecret } = await import("../../stores/trash/requests.js");
+      const purged = await withStore((store) => purgeSecret(store, name));
+      if (json) return printJson(purged);
+      const outcome =
+        purged.versions > 0
+          ? `Purged ${purged.versions} version(s) of ${purged.name}`
+          : `The trash holds nothing under ${purged.name} that this identity may read.`;
+      console.log(printable(outcome));
+    });
+}

@@ -1,0 +1,27 @@
+import { type Command, Option } from "commander";
+import { printable } from "../../secrets/text.js";
+import type { RestoreRequest } from "../../stores/trash/requests.js";
+import { withStore } from "../../stores/with-store.js";
+import { example, printJson } from "../output.js";
+
+export function addRestore(program: Command): void {
+  program
+    .command("restore")
+    .description("Bring a secret back from the trash, or finish a restore that was interrupted.")
+    .argument("<name>", "the secret's name")
+    .option("--overwrite", "if a live secret has the name, make the trashed value its newest version")
+    .addOption(
+      new Option("--as <other>", "copy it to another name, and leave the trash as it is").conflicts("overwrite"),
+    )
+    .option("--json", "print the current version as JSON, without its value")
+    .addHelpText("after", example("credhub-tf restore /prod/db/password"))
+    .action(async (name: string, options: RestoreRequest & { json?: boolean }) => {
+      const { restoreSecret } = await import("../../stores/trash/requests.js");
+      const { from, versions, current } = await withStore((store) => restoreSecret(store, name, options));
+      const { type, id, createdAt } = current;
+      if (options.json)
+        return printJson({ name: current.name, from, versions, type, id, version_created_at: createdAt });
+      console.log(printable(`Restored ${versions} version(s). ${current.name} is at version ${id}`));
+      if (options.as) console.log(printable(`The trash keeps ${from} until you purge it.`));
+    });
+}

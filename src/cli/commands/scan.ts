@@ -1,0 +1,35 @@
+import { type Command, InvalidArgumentError } from "commander";
+import { type KeyOptions, repeated, withKeyOptions } from "../key-options.js";
+import { example } from "../output.js";
+
+export interface ScanOptions extends KeyOptions {
+  path?: string[];
+  ignore?: string[];
+  versions: number;
+  json?: boolean;
+}
+
+function versionCount(text: string): number {
+  if (!/^[1-9]\d{0,5}$/.test(text)) throw new InvalidArgumentError("Give a whole number from 1 to 999999.");
+  return Number(text);
+}
+
+export function addScan(program: Command): void {
+  const command = program
+    .command("scan")
+    .description("Find the store's secrets in state and plan files. Exits 0 if clean, 2 if found, 1 on error.")
+    .argument("<file...>", 'a state, a plan or the "show -json" of either; - for standard input')
+    .option("--path <path>", "look for the secrets at or below this path (repeatable; needed on Vault)", repeated)
+    .option("--versions <count>", "how many of each secret's newest versions to look for", versionCount, 10)
+    .option("--ignore <name[#field]>", "a value, or one field of it, that is no secret (repeatable)", repeated)
+    .option("--json", "print JSON");
+  withKeyOptions(command)
+    .addHelpText(
+      "after",
+      example("credhub-tf scan --path /prod saved.plan", "tofu state pull | credhub-tf scan --path /prod -"),
+    )
+    .action(async (sources: string[], options: ScanOptions) => {
+      const { runScan } = await import("../../scan/run.js");
+      await runScan(sources, options);
+    });
+}

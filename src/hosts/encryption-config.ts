@@ -1,0 +1,127 @@
+import { alias } from "../encryption/envelope.js";
+import { EncryptionError } from "../encryption/errors.js";
+
+export interface ConfigurationOptions {
+  /** The key provider's program and arguments. */
+  command: string[];
+  fromPlaintext?: boolean | undefined;
+  /** The name of a `key_provider "pbkdf2"` block that stays in the module, so that we never handle its passphrase. */
+  fromPbkdf2?: string | undefined;
+  toPlaintext?: boolean | undefined;
+  remoteState?: boolean | undefined;
+  plaintextRemoteState?: string[] | undefined;
+}
+
+/** A reference to another block, as opposed to a string. */
+class Reference {
+  constructor(readonly address: string) {}
+}
+
+interface Block {
+  labels: string[];
+  attributes?: Record<string, Reference | string | string[] | boolean>;
+  blocks?: Block[];
+}
+
+const ours = new Reference("method.aes_gcm.credhub");
+const previous = new Reference("method.aes_gcm.credhub_previous");
+const plaintext = new Reference("method.unencrypted.credhub");
+
+function target(labels: string[], [method = ours, ...fallbacks]: Reference[], attributes = {}): Block {
+  return {
+    labels,
+    attributes: { method, ...attributes },
+    blocks: fallbacks.length > 0 ? [target(["fallback"], fallbacks)] : [],
+  };
+}
+
+function blocksFor(options: ConfigurationOptions): Block[] {
+  const { command, fromPlaintext, fromPbkdf2, toPlaintext, remoteState, plaintextRemoteState = [] } = options;
+  if (fromPbkdf2 !== undefined && !/^[A-Za-z_][\w-]*$/.test(fromPbkdf2)) {
+    throw new EncryptionError('--from-pbkdf2 takes the name of your key_provider "pbkdf2" block, not its passphrase.');
+  }
+  const encrypted = [ours, ...(fromPbkdf2 ? [previous] : [])];
+  const methods = toPlaintext ? [plaintext, ...encrypted] : [...encrypted, ...(fromPlaintext ? [plaintext] : [])];
+  const enforced = methods.includes(plaintext) ? {} : { enforced: true };
+  const sources = [
+    ...(remoteState ? [target(["default"], [ours])] : []),
+    ...plaintextRemoteState.map((name) => target(["remote_state_data_source", name], [plaintext])),
+  ];
+  const aesGcm = (name: string, keys: string): Block => ({
+    labels: ["method", "aes_gcm", name],
+    attributes: { keys: new Reference(keys) },
+  });
+  return [
+    { labels: ["key_provider", "external", "credhub"], attributes: { command, encrypted_metadata_alias: alias } },
+    aesGcm("credhub", "key_provider.external.credhub"),
+    ...(fromPbkdf2 ? [aesGcm("credhub_previous", `key_provider.pbkdf2.${fromPbkdf2}`)] : []),
+    ...(methods.includes(plaintext) || plaintextRemoteState.length > 0
+      ? [{ labels: ["method", "unencrypted", "credhub"] }]
+      : []),
+    target(["state"], methods, enforced),
+    target(["plan"], methods, enforced),
+    ...(sources.length > 0 ? [{ labels: ["remote_state_data_sources"], blocks: sources }] : []),
+  ];
+}
+
+const withoutTemplates = (text: string) => text.replace(/([$%])\{/g, "$1$1{");
+
+/** A quoted HCL string in which nothing is interpolated. */
+export const hclString = (text: string) => JSON.stringify(withoutTemplates(text));
+
+function toHcl({ labels: [type, ...names], attributes = {}, blocks = [] }: Block): string {
+  const width = Math.max(...Object.keys(attributes).map((name) => name.length));
+  const lines = Object.entries(attributes).map(([name, value]) => {
+    const list = Array.isArray(value) ? `[${value.map(hclString).join(", ")}]` : String(value);
+    return `${name.padEnd(width)} = ${value instanceof Reference ? value.address : typeof value === "string" ? hclString(value) : list}`;
+  });
+  const body = [...lines, ...blocks.map(toHcl)].join("\n");
+  return `${[type, ...names.map(hclString)].join(" ")} {${body && `\n${body.replace(/^/gm, "  ")}\n`}}`;
+}
+
+type Tree = { [name: string]: Tree | string | string[] | boolean };
+
+function toJson(blocks: Block[], into: Tree = {}): Tree {
+  for (const { labels, attributes = {}, blocks: nested = [] } of blocks) {
+    const body = labels.reduce((parent: Tree, label) => {
+      const existing = Object.hasOwn(parent, label) ? parent[label] : undefined;
+      const child = typeof existing === "object" && !Array.isArray(existing) ? existing : {};
+      parent[label] = child;
+      return child;
+    }, into);
+    for (const [name, value] of Object.entries(attributes)) {
+      // In JSON, `keys` is an expression and `method` a bare address.
+      if (value instanceof Reference) body[name] = name === "keys" ? `\${${value.address}}` : value.address;
+      else body[name] = Array.isArray(value) ? value.map(withoutTemplates) : value;
+    }
+    toJson(nested, body);
+  }
+  return into;
+}
+
+/** The inside of an `encryption` block, which is also what TF_ENCRYPTION takes. */
+export const encryptionHcl = (options: ConfigurationOptions) => blocksFor(options).map(toHcl).join("\n");
+export const encryptionJson = (options: ConfigurationOptions) => toJson(blocksFor(options));
+export const moduleHcl = (options: ConfigurationOptions) =>
+  toHcl({ labels: ["terraform"], blocks: [{ labels: ["encryption"], blocks: blocksFor(options) }] });
+
+/** The `encryption` attribute of Terragrunt's `remote_state` block. */
+export function terragruntHcl({ command, ...rest }: ConfigurationOptions): string {
+  if (
+    rest.fromPlaintext ||
+    rest.fromPbkdf2 ||
+    rest.toPlaintext ||
+    rest.remoteState ||
+    rest.plaintextRemoteState?.length
+  ) {
+    throw new EncryptionError(
+      'Terragrunt\'s remote_state.encryption has no fallbacks or remote-state sources. Use "credhub-tf exec" or "terragrunt-auth" for those.',
+    );
+  }
+  return `# Inside remote_state, which must also set generate: without it Terragrunt ignores this and writes plaintext.
+encryption = {
+  key_provider             = "external"
+  command                  = [${command.map(hclString).join(", ")}]
+  encrypted_metadata_alias = "${alias}"
+}`;
+}

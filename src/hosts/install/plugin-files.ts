@@ -1,0 +1,47 @@
+import { execFile } from "node:child_process";
+import { chmod, copyFile, readdir, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { getAsset, isSea } from "node:sea";
+import { promisify } from "node:util";
+import { CommandError } from "../../cli/errors.js";
+import { licenceFiles, pluginFile } from "./names.js";
+
+/** Fills an empty plugin folder. A lock file hashes every file in it, so none may depend on the machine. */
+export function pluginWriter(): (folder: string) => Promise<void> {
+  if (isSea()) return writeExecutable;
+  if (process.platform !== "win32") return writeScripts;
+  throw new CommandError(
+    "Windows cannot start the plugin as a Node script. Run install with credhub-tf.exe from the release archive.",
+  );
+}
+
+/** Exactly the files of the provider's release archive, so either satisfies a lock file made from the other. */
+async function writeExecutable(folder: string): Promise<void> {
+  await copyFile(process.execPath, join(folder, pluginFile));
+  await chmod(join(folder, pluginFile), 0o755);
+  for (const name of Object.values(licenceFiles)) await writeFile(join(folder, name), getAsset(name, "utf8"));
+}
+
+async function writeScripts(folder: string): Promise<void> {
+  const built = join(import.meta.dirname, "..", "plugin");
+  // Not what a file manager has left there, such as .DS_Store or ._plugin.cjs.
+  const scripts = (await readdir(built)).filter((name) => /^[^.].*\.cjs$/.test(name));
+  for (const name of scripts) await copyFile(join(built, name), join(folder, name));
+  await writeFile(join(folder, pluginFile), '#!/usr/bin/env node\nrequire("./plugin.cjs");\n');
+  await chmod(join(folder, pluginFile), 0o755);
+  // Otherwise a package.json further up would decide how Node reads the launcher.
+  await writeFile(join(folder, "package.json"), '{ "type": "commonjs" }\n');
+}
+
+/** For the installed plugins, and for this command, which OpenTofu starts as its key provider. The executable has its own. */
+export async function writeCodeCaches(folders: string[]): Promise<void> {
+  if (isSea()) return;
+  const launchers = [
+    ...folders.map((folder) => join(folder, "plugin.cjs")),
+    join(import.meta.dirname, "credhub-tf.cjs"),
+  ];
+  // A read-only installation works without a cache, only more slowly.
+  await Promise.allSettled(
+    launchers.map((launcher) => promisify(execFile)(process.execPath, [launcher, "--write-code-cache"])),
+  );
+}

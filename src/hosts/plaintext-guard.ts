@@ -1,0 +1,48 @@
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { basename, delimiter, join } from "node:path";
+import { CommandError } from "../cli/errors.js";
+import { quoted } from "../secrets/text.js";
+import { isHostProgram } from "./host-command.js";
+import { identifyHost, isAtLeast } from "./identify.js";
+
+export const refusals = {
+  terraform:
+    "Terraform ignores TF_ENCRYPTION and would write plaintext state. Use OpenTofu, or add --state to encrypt Terraform's state.",
+  terragrunt:
+    "--state holds one state, so Terragrunt units would share it and destroy the resources of each other. Run Terragrunt with OpenTofu, without --state.",
+};
+
+export async function requireOpenTofu(program: string): Promise<void> {
+  const host = await identifyHost(program);
+  if (!host)
+    throw new CommandError(`${quoted(program)} is missing, or is not OpenTofu. Install OpenTofu 1.10 or newer.`);
+  if (host.product === "Terraform") throw new CommandError(refusals.terraform);
+  if (!isAtLeast(host, "1.10"))
+    throw new CommandError(`OpenTofu ${host.version} has no external key providers. Upgrade to 1.10 or newer.`);
+}
+
+/** The host that Terragrunt's variables name, if they do. */
+export const terragruntHost = () => process.env.TG_TF_PATH || process.env.TERRAGRUNT_TFPATH || undefined;
+
+/** Only a program with a host's name is asked for its version: an unknown script might ignore the question and run. */
+export async function refuseTerraform([program = "", ...args]: string[]): Promise<void> {
+  if (isHostProgram(program)) return requireOpenTofu(program);
+  const flag = args.join("\n").match(/^--(?:tf-path|terragrunt-tfpath)[=\n](.+)$/m)?.[1];
+  // A script may run Terragrunt, which then obeys the variable.
+  const named = (/^terragrunt/.test(basename(program)) && flag) || terragruntHost();
+  if (named && isHostProgram(named)) await requireOpenTofu(named);
+}
+
+/** Gives `work` a PATH on which a program refuses to run, since a script may call it. */
+export async function withBlocked<T>(program: keyof typeof refusals, work: (path: string) => Promise<T>): Promise<T> {
+  const folder = await mkdtemp(join(tmpdir(), "credhub-tf-"));
+  try {
+    await writeFile(join(folder, program), `#!/bin/sh\necho "credhub-tf: ${refusals[program]}" >&2\nexit 1\n`, {
+      mode: 0o755,
+    });
+    return await work(`${folder}${delimiter}${process.env.PATH ?? ""}`);
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}

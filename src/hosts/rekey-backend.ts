@@ -1,0 +1,43 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { buffer, text } from "node:stream/consumers";
+import { CommandError } from "../cli/errors.js";
+import { type KeyOptions, keyProviderCommand, type MigrationOptions } from "../cli/key-options.js";
+import { withNextSerial } from "../state/state-file.js";
+import { encryptionHcl } from "./encryption-config.js";
+import { requireOpenTofu } from "./plaintext-guard.js";
+
+/**
+ * Rewrites the state of the current folder's backend, whichever it is, through pipes. A remote backend skips
+ * a write that changes nothing, so the serial goes up by one. Without -force, a write in between is caught.
+ */
+export async function rekeyBackend(options: KeyOptions & MigrationOptions & { tofu: string }): Promise<void> {
+  await requireOpenTofu(options.tofu);
+  const command = keyProviderCommand(options);
+
+  async function tofu(step: string, args: string[], configuration: string, input?: Buffer): Promise<Buffer> {
+    const child = spawn(options.tofu, args, { env: { ...process.env, TF_ENCRYPTION: configuration } });
+    child.stdin.on("error", () => {}).end(input);
+    const [output, errors] = await Promise.all([buffer(child.stdout), text(child.stderr), once(child, "close")]);
+    if (child.exitCode === 0) return output;
+    const hint = errors.includes("Unencrypted method is forbidden")
+      ? "\nThe module enforces encryption. Remove its encryption block first."
+      : "";
+    throw new CommandError(`Cannot ${step}: "tofu ${args.join(" ")}" failed.\n${errors.trim()}${hint}`);
+  }
+
+  const configuration = encryptionHcl({ ...options, command });
+  const state = await tofu("read the state", ["state", "pull"], configuration);
+  // Warnings come first on the same stream.
+  const start = state.indexOf("{") === 0 ? 0 : state.indexOf("\n{") + 1;
+  if (!state.includes("{"))
+    throw new CommandError(
+      'This folder\'s backend holds no state. Check the folder and the workspace. In a Terragrunt unit, put "terragrunt exec --in-download-dir --" before this command.',
+    );
+  await tofu("write the state", ["state", "push", "-"], configuration, withNextSerial(state.subarray(start)));
+
+  // The key provider sees the stored metadata, so this confirms it on any backend.
+  if (options.toPlaintext) return;
+  const strict = encryptionHcl({ command: [...command, "--current-only"] });
+  await tofu("confirm that the stored state is on the current key", ["state", "pull"], strict);
+}

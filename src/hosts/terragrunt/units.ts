@@ -1,0 +1,61 @@
+import { realpathSync } from "node:fs";
+import { basename, dirname, isAbsolute, posix, relative, sep } from "node:path";
+import * as v from "valibot";
+import { CommandError, fileError } from "../../cli/errors.js";
+import { quoted } from "../../secrets/text.js";
+import { readTextFile } from "../text-file.js";
+
+export const variableName = /^[A-Za-z_][\w-]*$/;
+
+const text = v.pipe(v.string(), v.nonEmpty());
+const references = v.record(v.pipe(v.string(), v.regex(variableName)), text);
+const unitSchema = v.strictObject({
+  name: v.optional(text),
+  transit: v.optional(text),
+  plaintext: v.optional(v.boolean()),
+  variables: v.optional(references),
+  env: v.optional(references),
+  aws_credentials: v.optional(text),
+  aws_role: v.optional(text),
+});
+const unitsSchema = v.pipe(v.string(), v.parseJson(), v.record(v.string(), unitSchema));
+
+/** What one unit gets. Values name secrets, and never are any. */
+export type Unit = v.InferOutput<typeof unitSchema>;
+
+export async function readUnits(file: string | undefined): Promise<Map<string, Unit>> {
+  if (file === undefined) return new Map();
+  const parsed = v.safeParse(unitsSchema, await readTextFile(file));
+  if (parsed.success)
+    return new Map(
+      Object.entries(parsed.output).map(([path, unit]) => [
+        posix.join(path.replaceAll("\\", "/"), ".").replace(/\/$/, ""),
+        unit,
+      ]),
+    );
+  const where = v.getDotPath(parsed.issues[0]);
+  throw new CommandError(
+    `${quoted(file)} is ${where ? `wrong at ${quoted(where)}` : "not a valid JSON object (comments and trailing commas are not allowed)"}. It maps each unit's path to any of: ${Object.keys(unitSchema.entries).join(", ")}.`,
+  );
+}
+
+/** The current folder's path below the root, or without a root its own name. */
+export function currentUnit(root: string | undefined, unitsFile: string | undefined): string {
+  const top = root ?? (unitsFile && dirname(unitsFile));
+  if (top === undefined) return basename(process.cwd());
+  if (!isAbsolute(top))
+    throw new CommandError(
+      "Terragrunt runs this command in each unit's folder, so --root and --units need absolute paths.",
+    );
+  let path: string;
+  try {
+    path = relative(realpathSync(top), process.cwd());
+  } catch (error) {
+    throw fileError("read", top, error);
+  }
+  if (path.split(sep)[0] === "..")
+    throw new CommandError(
+      `The unit ${quoted(process.cwd())} is outside ${quoted(top)}. Set --root to a folder above every unit.`,
+    );
+  return path.replaceAll(sep, "/") || ".";
+}

@@ -1,0 +1,14 @@
+import { readFile } from "node:fs/promises";
+import { CommandError, fileError } from "../cli/errors.js";
+import { quoted } from "../secrets/text.js";
+
+export async function readTextFile(path: string): Promise<string> {
+  const bytes = await readFile(path).catch((error: unknown) => {
+    throw fileError("read", path, error);
+  });
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    throw new CommandError(`${quoted(path)} is not UTF-8 text; PowerShell's ">" writes UTF-16. Save it as UTF-8.`);
+  }
+}

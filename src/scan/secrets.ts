@@ -1,0 +1,127 @@
+import type { ScanOptions } from "../cli/commands/scan.js";
+import { CommandError } from "../cli/errors.js";
+import { progress } from "../cli/progress.js";
+import { type SecretVersion, withLeadingSlash } from "../secrets/credential.js";
+import { ownerOfTrash } from "../secrets/reserved-names.js";
+import { readEach } from "../stores/bulk.js";
+import { hasCode, type StoreError } from "../stores/errors.js";
+import { namesAt } from "../stores/names-at.js";
+import type { HistoryEntry, Store } from "../stores/store.js";
+import { isTooShort, Matcher } from "./matcher.js";
+import { secretParts } from "./parts.js";
+import { pathText, type Step } from "./places.js";
+
+/** What a match stands for: one field of one version, or that version's signature. */
+export interface Target {
+  name: string;
+  field: Step[];
+  version: string;
+  status: HistoryEntry["status"] | "trashed";
+  isSignature: boolean;
+  ignored: boolean;
+}
+
+/** Something that was not looked for. */
+export interface Gap {
+  name: string;
+  field?: Step[];
+  version?: string;
+  reason: "too_short" | "unreadable" | "deleted" | "history_unreadable" | "older_versions" | "ignored";
+}
+
+export interface Secrets {
+  matcher: Matcher<Target>;
+  gaps: Gap[];
+  /** How many secrets and versions have a value that is looked for. */
+  checked: { secrets: number; versions: number };
+}
+
+type Version = SecretVersion & Pick<HistoryEntry, "status">;
+
+/** A failure that concerns one secret. Any other, such as an outage, ends the scan. */
+const isUnreadable = (error: unknown): error is StoreError =>
+  hasCode(error, "not_found", "forbidden", "deleted", "destroyed", "pruned", "refused");
+
+const ifReadable = <T>(reading: Promise<T>) =>
+  reading.catch((error: unknown) => (isUnreadable(error) ? undefined : Promise.reject(error)));
+
+async function namesToScan(store: Store, paths: string[] | undefined): Promise<string[]> {
+  if (!paths && store.kind === "vault")
+    throw new CommandError("On Vault, say where the secrets are with --path, such as --path /secret/prod.");
+  const names = new Map<string, string>();
+  for (const path of (paths ?? ["/"]).map(withLeadingSlash)) {
+    const listed = await namesAt(store, path);
+    // A path that stands for nothing is reported as unreadable.
+    for (const name of listed.length > 0 ? listed : [path]) names.set(store.nameKey(name), name);
+  }
+  return [...names.values()];
+}
+
+async function readVersions(store: Store, name: string, limit: number, gaps: Gap[]): Promise<Version[]> {
+  // Two more: a staged certificate can come before the current one, and the last shows that there are others.
+  const history = await ifReadable(store.history(name, limit + 2));
+  if (!history) {
+    // Vault grants a secret's history apart from its value.
+    const current = await ifReadable(store.read(name));
+    gaps.push({ name, reason: current ? "history_unreadable" : "unreadable" });
+    return current ? [{ ...current, status: "current" }] : [];
+  }
+  const wanted = history.filter(({ status }, index) => index < limit || status === "current");
+  if (wanted.length < history.length) gaps.push({ name, reason: "older_versions" });
+
+  const versions: Version[] = [];
+  for (const { id, status, version: sent } of wanted) {
+    const isGone = status === "deleted" || status === "destroyed";
+    const version = isGone ? undefined : (sent ?? (await ifReadable(store.readVersion(id, name))));
+    if (version) versions.push({ ...version, status });
+    else gaps.push({ name, version: id, reason: isGone ? "deleted" : "unreadable" });
+  }
+  return versions.sort((a, b) => Number(b.status === "current") - Number(a.status === "current"));
+}
+
+/** A value that several versions share is put down to the first of them, so to the current one if it has it. */
+function addSecret(secrets: Secrets, versions: Version[], isIgnored: (name: string, field: Step[]) => boolean): void {
+  const known = new Set<string>();
+  let checkedVersions = 0;
+  for (const version of versions) {
+    const { name, id } = version;
+    const status = ownerOfTrash(name) ? "trashed" : version.status;
+    const targets = new Map<string, Target>();
+    let isChecked = false;
+    for (const part of secretParts(version)) {
+      const { field, kind, text } = part;
+      const [isSignature, ignored, isShort] = [kind === "signature", isIgnored(name, field), isTooShort(text)];
+      isChecked ||= !isSignature && !ignored && !isShort;
+      const place = `${isSignature} ${pathText(field)}`;
+      if (known.has(`${place} ${text}`)) continue;
+      known.add(`${place} ${text}`);
+
+      const target = targets.get(place) ?? { name, field, version: id, status, isSignature, ignored };
+      if (!targets.has(place) && !isSignature && (ignored || isShort))
+        secrets.gaps.push({ name, field, version: id, reason: ignored ? "ignored" : "too_short" });
+      targets.set(place, target);
+      // Even if ignored, so that it is kept out of the report.
+      secrets.matcher.add(part, target);
+    }
+    if (isChecked) checkedVersions++;
+  }
+  secrets.checked.versions += checkedVersions;
+  if (checkedVersions > 0) secrets.checked.secrets++;
+}
+
+export async function loadSecrets(store: Store, { path, versions, ignore = [] }: ScanOptions): Promise<Secrets> {
+  const secrets: Secrets = { matcher: new Matcher(), gaps: [], checked: { secrets: 0, versions: 0 } };
+  const ignored = new Set(ignore.map((entry) => store.nameKey(entry)));
+  const isIgnored = (name: string, field: Step[]) =>
+    [name, ownerOfTrash(name) ?? name]
+      .flatMap((secret) => [secret, `${secret}#${pathText(field)}`])
+      .some((entry) => ignored.has(store.nameKey(entry)));
+
+  const names = await namesToScan(store, path);
+  const counter = progress("Reading secrets", names.length);
+  await readEach(names, async (name) => {
+    addSecret(secrets, await readVersions(store, name, versions, secrets.gaps), isIgnored);
+    counter.step();
+  }).finally(counter.done);
+  return secrets;
+}

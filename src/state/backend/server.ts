@@ -1,0 +1,118 @@
+import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
+import { once } from "node:events";
+import { createServer, type IncomingMessage } from "node:http";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
+import { Locked, lockWithId, parseLock, Refusal } from "../locations/location.js";
+import { maxStateBytes, tooLarge } from "../state-file.js";
+import type { EncryptedState } from "./encrypted-state.js";
+
+export interface BackendOptions {
+  /** Hosts hide the body of an error, so the cause has to reach the user some other way. */
+  report(error: unknown): void;
+  /** The id given to force-unlock, which Terraform itself does not send. */
+  forceUnlockId?: string | undefined;
+}
+
+interface Answer {
+  status: number;
+  body?: Buffer | string;
+}
+
+const sha256 = (text: string) => createHash("sha256").update(text).digest();
+const collectAboveBytes = 4 * 2 ** 20;
+
+/** Node frees large buffers late, which would leave several requests' copies of a state in memory at once. */
+function collectGarbage(): void {
+  setFlagsFromString("--expose-gc");
+  runInNewContext("gc")();
+}
+
+async function readBody(request: IncomingMessage): Promise<Buffer> {
+  const declared = Number(request.headers["content-length"] ?? 2 ** 16);
+  if (declared > maxStateBytes) throw new Refusal(tooLarge().message);
+  const body = Buffer.allocUnsafe(declared);
+  let length = 0;
+  for await (const chunk of request) {
+    if (length + chunk.length > declared)
+      throw new Refusal("A request to the state backend gave no length, and is too long for that.");
+    length += chunk.copy(body, length);
+  }
+  const checksum = request.headers["content-md5"];
+  if (checksum && length > 0 && checksum !== createHash("md5").update(body.subarray(0, length)).digest("base64")) {
+    throw new Refusal("The state arrived damaged, and was not written.");
+  }
+  return body.subarray(0, length);
+}
+
+/** Serves the hosts' http backend on loopback. Resolves with the variables that point a host at it. */
+export async function serveState(state: EncryptedState, { report, forceUnlockId }: BackendOptions) {
+  const password = randomBytes(32).toString("base64url");
+  const expected = sha256(`Basic ${Buffer.from(`credhub-tf:${password}`).toString("base64")}`);
+  let isLarge = false;
+
+  async function handle(request: IncomingMessage): Promise<Answer> {
+    const body = await readBody(request);
+    isLarge ||= body.length > collectAboveBytes;
+    switch (request.method) {
+      case "GET": {
+        const plaintext = await state.read();
+        isLarge ||= (plaintext?.length ?? 0) > collectAboveBytes;
+        return plaintext ? { status: 200, body: plaintext } : { status: 404 };
+      }
+      case "POST":
+        await state.write(body, new URL(request.url ?? "", "http://localhost").searchParams.get("ID"));
+        return { status: 200 };
+      case "LOCK": {
+        const lock = parseLock(body);
+        if (!lock) throw new Refusal("A request to lock the state had no lock id.");
+        await state.location.lock(lock);
+        return { status: 200 };
+      }
+      case "UNLOCK":
+        await state.location.unlock(parseLock(body) ?? (forceUnlockId ? lockWithId(forceUnlockId) : undefined));
+        return { status: 200 };
+      default:
+        return { status: 405 };
+    }
+  }
+
+  function failed(error: unknown, { method }: IncomingMessage): Answer {
+    // The host shows a lock's holder itself.
+    if (error instanceof Locked && method === "LOCK") return { status: 423, body: JSON.stringify(error.holder) };
+    report(error);
+    return { status: error instanceof Refusal ? 409 : 500 };
+  }
+
+  let queue = Promise.resolve();
+  const server = createServer({ keepAliveTimeout: 0, requestTimeout: 0 }, (request, response) => {
+    if (!timingSafeEqual(sha256(request.headers.authorization ?? ""), expected)) {
+      response.writeHead(401, { connection: "close" }).end();
+      return;
+    }
+    queue = queue.then(async () => {
+      if (isLarge) collectGarbage();
+      const { status, body } = await handle(request).catch((error: unknown) => failed(error, request));
+      response.writeHead(status, { "content-length": Buffer.byteLength(body ?? "") }).end(body);
+    });
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const bound = server.address();
+  const address = `http://127.0.0.1:${typeof bound === "object" && bound?.port}/state`;
+
+  return {
+    variables: {
+      TF_HTTP_ADDRESS: address,
+      TF_HTTP_LOCK_ADDRESS: address,
+      TF_HTTP_UNLOCK_ADDRESS: address,
+      TF_HTTP_USERNAME: "credhub-tf",
+      TF_HTTP_PASSWORD: password,
+    },
+    /** Waits for a write that is under way. */
+    async close(): Promise<void> {
+      server.close();
+      await queue;
+      server.closeAllConnections();
+    },
+  };
+}

@@ -1,0 +1,60 @@
+import { createReadStream } from "node:fs";
+import { readFile, stat } from "node:fs/promises";
+import { CommandError, fileError } from "../cli/errors.js";
+import { hasKey, type KeyOptions, withKeyring } from "../cli/key-options.js";
+import { EncryptionError } from "../encryption/errors.js";
+import { quoted } from "../secrets/text.js";
+import { StoreError } from "../stores/errors.js";
+import { isUrl, withLocation } from "./locations/open-location.js";
+import { maxStateBytes, parseStateFile, type StateFile, tooLarge } from "./state-file.js";
+
+/** A file, the URL of an HTTP state server, or standard input for `-`. */
+export async function readInput(source: string, limit = maxStateBytes): Promise<Buffer> {
+  if (isUrl(source)) {
+    const stored = await withLocation(source, (location) => location.read());
+    if (!stored) throw new EncryptionError("The server holds no state there. Check the URL.");
+    return stored;
+  }
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    // A file's size is known, which spares a copy; a pipe has to be collected.
+    const file = source === "-" ? undefined : await stat(source);
+    if (file && file.size > limit) throw tooLarge(limit);
+    if (file?.isFile()) return await readFile(source);
+    for await (const chunk of source === "-" ? process.stdin : createReadStream(source)) {
+      size += chunk.length;
+      if (size > limit) throw tooLarge(limit);
+      chunks.push(chunk);
+    }
+  } catch (error) {
+    throw error instanceof EncryptionError ? error : fileError("read", source, error);
+  }
+  return Buffer.concat(chunks);
+}
+
+/** A URL's query or user part may hold a token. */
+export const withoutCredentials = (source: string) =>
+  isUrl(source) ? source.replace(/(?<=\/\/)[^/]*@|\?.*/g, "") : source;
+export const shownSource = (source: string) => (source === "-" ? "Standard input" : quoted(withoutCredentials(source)));
+
+/** Puts the file's name in front of whatever goes wrong with it. */
+export async function about<T>(source: string, work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    if (!(error instanceof EncryptionError || error instanceof StoreError)) throw error;
+    throw new CommandError(`${shownSource(source)}: ${error.message}`);
+  }
+}
+
+export const readStateFile = (source: string) => about(source, async () => parseStateFile(await readInput(source)));
+
+export async function plaintextOf(file: StateFile, options: KeyOptions): Promise<Buffer> {
+  if (!file.encrypted) return file.bytes;
+  if (!hasKey(options))
+    throw new EncryptionError(
+      'It is encrypted. Give its key with --name or --transit; "credhub-tf state inspect" shows which.',
+    );
+  return withKeyring(options, (keyring) => keyring.decrypt(file.envelope));
+}

@@ -1,0 +1,28 @@
+import type { DataKey, StateKey } from "../encryption/key.js";
+import { type KeyMetadata, parseMetadata, versionOf } from "../encryption/metadata.js";
+import type { StateFile } from "./state-file.js";
+
+export interface KeyUsage {
+  status: "current" | "behind" | "plaintext" | "other key";
+  key: string | null;
+  version: string | null;
+}
+
+export function metadataOf(file: StateFile): KeyMetadata | undefined {
+  return file.encrypted && file.envelope.keyMetadata !== undefined
+    ? parseMetadata(file.envelope.keyMetadata)
+    : undefined;
+}
+
+/** How a file stands against a key, by its metadata alone. `current` is any fresh data key of that key. */
+export function usageOf(file: StateFile, key: StateKey, current: DataKey): KeyUsage {
+  const metadata = metadataOf(file);
+  if (!metadata) return { status: file.encrypted ? "other key" : "plaintext", key: null, version: null };
+  const version = versionOf(metadata);
+  const status = !key.isNamedBy(metadata)
+    ? "other key"
+    : version === versionOf(current.metadata)
+      ? "current"
+      : "behind";
+  return { status, key: metadata.name, version };
+}

@@ -1,0 +1,104 @@
+import { randomUUID } from "node:crypto";
+import { existsSync, realpathSync } from "node:fs";
+import { link, lstat, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
+import { basename, dirname, join, resolve } from "node:path";
+import { EncryptionError } from "../../encryption/errors.js";
+import { errorCode } from "../../http/errors.js";
+import { quoted } from "../../secrets/text.js";
+import { maxStateBytes, tooLarge } from "../state-file.js";
+import { writeAtomically } from "./atomic-file.js";
+import { type Lock, Locked, lockWithId, parseLock, Refusal, type StateLocation } from "./location.js";
+
+export function fileLocation(given: string): StateLocation {
+  // Two names for one file must share one lock.
+  const path = existsSync(given) ? realpathSync(given) : resolve(given);
+  const [lockPath, backupPath] = [`${path}.lock`, `${path}.backup`];
+
+  async function attempt<T>(action: string, file: string, work: () => Promise<T>): Promise<T> {
+    try {
+      return await work();
+    } catch (error) {
+      if (error instanceof EncryptionError) throw error;
+      const next = ["ENOSPC", "EDQUOT", "EFBIG"].includes(errorCode(error))
+        ? "The disk is full: free some space."
+        : "Check the path and its permissions.";
+      throw new EncryptionError(`Cannot ${action} ${quoted(file)} (${errorCode(error)}). ${next}`);
+    }
+  }
+
+  const ifExists = <T>(work: Promise<T>) =>
+    work.catch((error: unknown) => (errorCode(error) === "ENOENT" ? undefined : Promise.reject(error)));
+
+  async function holder(): Promise<Lock | undefined> {
+    const bytes = await attempt("read", lockPath, () => ifExists(readFile(lockPath)));
+    return bytes && (parseLock(bytes) ?? lockWithId("unknown"));
+  }
+
+  /** What a killed writer left. Only the lock's holder writes, so none of these is in use. */
+  async function removeTemporaryFiles(): Promise<void> {
+    const isOurs = (name: string) =>
+      [path, backupPath].some(
+        (file) => basename(file) === name.replace(/\.[0-9a-f-]{36}\.tmp$/, "") && name !== basename(file),
+      );
+    for (const name of (await readdir(dirname(path))).filter(isOurs))
+      await rm(join(dirname(path), name), { force: true });
+  }
+
+  return {
+    needsNewSerial: false,
+
+    read: () =>
+      attempt("read", path, async () => {
+        const found = await ifExists(stat(path));
+        if (found && found.size > maxStateBytes) throw tooLarge();
+        if (found) return readFile(path);
+        // A missing folder is a typing error or an unmounted disk, not a new state.
+        await stat(dirname(path));
+        if (await ifExists(lstat(path))) {
+          throw new Refusal(
+            `${quoted(path)} is a link to a file that is missing. Check that its disk is mounted, or remove the link to start afresh.`,
+          );
+        }
+        if (!existsSync(backupPath)) return undefined;
+        throw new Refusal(
+          `${quoted(path)} is missing, but its backup is there. Restore the state from it, or delete the backup to start afresh.`,
+        );
+      }),
+
+    async write(bytes, lockId, backup) {
+      const current = await holder();
+      if (current && current.ID !== lockId) throw new Locked(current);
+      if (!current)
+        throw new Refusal(
+          "This run's lock was released by someone else, so its state was not written. Make sure that no other run is active, then push errored.tfstate.",
+        );
+      if (backup) await attempt("write", backupPath, () => writeAtomically(backupPath, backup));
+      await attempt("write", path, () => writeAtomically(path, bytes));
+    },
+
+    lock: (lock) =>
+      attempt("write", lockPath, async () => {
+        // A link fails if the name is taken, and makes the lock appear with its holder already in it.
+        const draft = `${lockPath}.${randomUUID()}`;
+        try {
+          await writeFile(draft, JSON.stringify(lock));
+          await link(draft, lockPath);
+          await removeTemporaryFiles();
+        } catch (error) {
+          if (errorCode(error) !== "EEXIST") throw error;
+          const current = (await holder()) ?? lockWithId("released just now");
+          if (current.ID !== lock.ID) throw new Locked(current);
+        } finally {
+          await rm(draft, { force: true });
+        }
+      }),
+
+    async unlock(lock) {
+      const current = await holder();
+      if (current && lock && current.ID !== lock.ID) throw new Locked(current);
+      if (current) await attempt("remove", lockPath, () => rm(lockPath, { force: true }));
+    },
+
+    close() {},
+  };
+}

@@ -1,0 +1,129 @@
+import { createHash } from "node:crypto";
+import { EncryptionError } from "../../encryption/errors.js";
+import type { Reply } from "../../http/exchange.js";
+import { landedReply, type Request, Transport } from "../../http/transport.js";
+import { connectionError } from "../../stores/replies.js";
+import {
+  Environment,
+  invalid,
+  parseAddress,
+  readCertificates,
+  readClientCertificate,
+} from "../../stores/setting-sources.js";
+import { maxStateBytes } from "../state-file.js";
+import { Locked, lockWithId, parseLock, Refusal, type StateLocation } from "./location.js";
+
+const settingNames = {
+  product: "The state server",
+  address: "the state's URL",
+  authorities: "TF_HTTP_CLIENT_CA_CERTIFICATE_PEM",
+  timeout: "the server's capacity",
+};
+
+/** A team's HTTP state server, set up by the variables that the hosts' own http backend reads. */
+export function httpLocation(given: string, variables: NodeJS.ProcessEnv): StateLocation & { locks: boolean } {
+  const environment = new Environment(variables);
+  const variable = (name: string) => environment.get(`TF_HTTP_${name}`);
+  const address = parseAddress({ source: "The state's URL", text: given });
+  const ambient = variable("ADDRESS");
+  if (ambient && parseAddress(ambient).href !== address.href) {
+    throw invalid(
+      ambient,
+      "differs from the state's URL, so the other TF_HTTP_ variables may be another state's. Make the two the same, or unset it.",
+    );
+  }
+  const [lockAddress, unlockAddress] = [variable("LOCK_ADDRESS"), variable("UNLOCK_ADDRESS")];
+  const half = lockAddress ?? unlockAddress;
+  if (half && !(lockAddress && unlockAddress))
+    throw invalid(half, "is set alone. Set both TF_HTTP_LOCK_ADDRESS and TF_HTTP_UNLOCK_ADDRESS.");
+
+  const [authorities, certificate, key] = [
+    "CLIENT_CA_CERTIFICATE_PEM",
+    "CLIENT_CERTIFICATE_PEM",
+    "CLIENT_PRIVATE_KEY_PEM",
+  ].map(variable);
+  const transport = new Transport({
+    tls: {
+      authorities: authorities && readCertificates(authorities),
+      client: certificate && key && readClientCertificate(certificate, key),
+    },
+    proxy: { variables },
+    timeoutMilliseconds: 240_000,
+    maxReplyBytes: maxStateBytes,
+    signal: new AbortController().signal,
+  });
+  const user = variable("USERNAME")?.text;
+  const login = user
+    ? { authorization: `Basic ${Buffer.from(`${user}:${variable("PASSWORD")?.text ?? ""}`).toString("base64")}` }
+    : undefined;
+
+  function send(method: string, url: URL, body?: Buffer, beforeRepeat?: Request["beforeRepeat"]): Promise<Reply> {
+    const content = body && {
+      "content-type": "application/json",
+      "content-md5": createHash("md5").update(body).digest("base64"),
+    };
+    // The host repeats a failed request itself, so a 500 is handed straight back.
+    const isFinal = ({ status }: Reply) => status === 500;
+    return transport
+      .send({ method, url, headers: { ...login, ...content }, body, beforeRepeat, isFinal })
+      .catch((error: unknown) => {
+        throw connectionError(error, settingNames);
+      });
+  }
+
+  function check(action: string, { status, body }: Reply): void {
+    if (status < 300) return;
+    const holder = [409, 423].includes(status)
+      ? (parseLock(body) ?? (action === "lock" ? lockWithId("unknown") : undefined))
+      : undefined;
+    if (holder) throw new Locked(holder);
+    const next = [401, 403].includes(status)
+      ? "Check TF_HTTP_USERNAME and TF_HTTP_PASSWORD."
+      : "Check the server and its log.";
+    throw new (status < 500 ? Refusal : EncryptionError)(
+      `The state server at ${address.origin} answered HTTP ${status} to a ${action}. ${next}`,
+    );
+  }
+
+  async function read(): Promise<Buffer | undefined> {
+    const reply = await send("GET", address);
+    if (reply.status === 404) return undefined;
+    check("read", reply);
+    return reply.body.length > 0 ? reply.body : undefined;
+  }
+
+  return {
+    needsNewSerial: true,
+    locks: lockAddress !== undefined,
+    read,
+
+    async write(bytes, lockId) {
+      const url = new URL(address);
+      if (lockAddress) url.searchParams.set("ID", lockId);
+      const landed = async () => ((await read())?.equals(bytes) ? landedReply() : undefined);
+      check("write", await send(variable("UPDATE_METHOD")?.text ?? "POST", url, bytes, landed));
+    },
+
+    async lock(lock) {
+      if (!lockAddress) return;
+      const reply = await send(
+        variable("LOCK_METHOD")?.text ?? "LOCK",
+        parseAddress(lockAddress),
+        Buffer.from(JSON.stringify(lock)),
+      );
+      // A repeat, after a reply was lost, finds our own lock.
+      if (![409, 423].includes(reply.status) || parseLock(reply.body)?.ID !== lock.ID) check("lock", reply);
+    },
+
+    async unlock(lock) {
+      if (!unlockAddress) return;
+      const body = Buffer.from(lock ? JSON.stringify(lock) : "");
+      check(
+        "request to unlock",
+        await send(variable("UNLOCK_METHOD")?.text ?? "UNLOCK", parseAddress(unlockAddress), body),
+      );
+    },
+
+    close: () => transport.close(),
+  };
+}

@@ -1,0 +1,87 @@
+import { randomUUID } from "node:crypto";
+import { hostname, userInfo } from "node:os";
+import * as v from "valibot";
+import { EncryptionError } from "../../encryption/errors.js";
+import { printable } from "../../secrets/text.js";
+
+const text = v.optional(v.string(), "");
+const lockSchema = v.pipe(
+  v.string(),
+  v.parseJson(),
+  v.object({
+    ID: v.string(),
+    Operation: text,
+    Info: text,
+    Who: text,
+    Version: text,
+    Created: v.optional(v.string()),
+    Path: text,
+  }),
+);
+
+/** A lock in the form that hosts send and show. */
+export type Lock = v.InferOutput<typeof lockSchema>;
+
+export function parseLock(bytes: Buffer): Lock | undefined {
+  const parsed = v.safeParse(lockSchema, bytes.toString());
+  return parsed.success ? parsed.output : undefined;
+}
+
+export const lockWithId = (ID: string): Lock => ({ ID, Operation: "", Info: "", Who: "", Version: "", Path: "" });
+
+/** The request was understood and turned down, so repeating it is of no use. */
+export class Refusal extends EncryptionError {}
+
+export class Locked extends Refusal {
+  constructor(readonly holder: Lock) {
+    const { ID, Who, Operation, Created } = holder;
+    super(
+      printable(
+        `The state is locked by ${Who || "someone else"} (${[Operation, Created && `since ${Created}`, `ID ${ID}`].filter(Boolean).join(", ")}). If that run is over, release it with "terraform force-unlock".`,
+      ),
+    );
+  }
+}
+
+/** Where encrypted state is kept. It handles bytes, and knows no keys. */
+export interface StateLocation {
+  /** Undefined only if there is certainly no state. */
+  read(): Promise<Buffer | undefined>;
+  /** `backup` is kept beside the state, where the location has no history of its own. */
+  write(bytes: Buffer, lockId: string, backup?: Buffer): Promise<void>;
+  /** Succeeds again for the holder's own id. */
+  lock(lock: Lock): Promise<void>;
+  /** Without a lock, whoever holds it loses it. */
+  unlock(lock: Lock | undefined): Promise<void>;
+  /** A server may ignore or refuse a write that does not raise the serial. */
+  readonly needsNewSerial: boolean;
+  close(): void;
+}
+
+export async function whileLocked<T>(
+  location: StateLocation,
+  operation: string,
+  work: (lockId: string) => Promise<T>,
+): Promise<T> {
+  const lock = {
+    ...lockWithId(randomUUID()),
+    Operation: operation,
+    Who: `${userName()}@${hostname()}`,
+    Created: new Date().toISOString(),
+  };
+  await location.lock(lock);
+  try {
+    return await work(lock.ID);
+  } finally {
+    await location.unlock(lock);
+  }
+}
+
+function userName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // Containers often run as a user id that has no name.
+    return "unknown";
+  }
+}

@@ -1,0 +1,44 @@
+import { sealEnvelope } from "../encryption/envelope.js";
+import { EncryptionError } from "../encryption/errors.js";
+import type { Keyring } from "../encryption/keyring.js";
+import { type StateLocation, whileLocked } from "./locations/location.js";
+import { identityOf, parseStateFile, type StateFile, withNextSerial } from "./state-file.js";
+
+interface Direction {
+  fromPlaintext?: boolean | undefined;
+  toPlaintext?: boolean | undefined;
+}
+
+/** Writes a stored file again under the current key, holding its lock, and reads it back. `seed` stands in if there is none. */
+export function rewrite(
+  location: StateLocation,
+  keyring: Keyring,
+  { fromPlaintext, toPlaintext }: Direction,
+  seed?: Buffer,
+): Promise<void> {
+  const contents = (file: StateFile) => (file.encrypted ? keyring.decrypt(file.envelope) : file.bytes);
+  async function stored(fallback?: Buffer): Promise<StateFile> {
+    const bytes = (await location.read()) ?? fallback;
+    if (!bytes) throw new EncryptionError("There is no such state. Check the name.");
+    return parseStateFile(bytes);
+  }
+
+  return whileLocked(location, "credhub-tf rekey", async (lockId) => {
+    const file = await stored(seed);
+    if (!file.encrypted && !fromPlaintext && !toPlaintext)
+      throw new EncryptionError("It is in plaintext. Add --from-plaintext to encrypt it.");
+    const plaintext = location.needsNewSerial ? withNextSerial(await contents(file)) : await contents(file);
+    const identity = file.kind === "state" ? identityOf(plaintext) : {};
+    await location.write(
+      toPlaintext ? plaintext : sealEnvelope(plaintext, await keyring.primary.newDataKey(), identity),
+      lockId,
+    );
+
+    const written = await stored();
+    if (written.encrypted === Boolean(toPlaintext) || !plaintext.equals(await contents(written))) {
+      throw new EncryptionError(
+        "What is stored now is not what was written. Run the command again when nothing else is using the state.",
+      );
+    }
+  });
+}

@@ -1,0 +1,60 @@
+import * as v from "valibot";
+import { type Envelope, parseEnvelope, type StateIdentity } from "../encryption/envelope.js";
+import { EncryptionError } from "../encryption/errors.js";
+
+export const maxStateBytes = 384 * 2 ** 20;
+
+export type StateFile =
+  | ({ kind: "state" | "plan"; encrypted: true; envelope: Envelope } & StateIdentity)
+  | ({ kind: "state" | "plan"; encrypted: false; bytes: Buffer } & StateIdentity);
+
+const identitySchema = v.pipe(
+  v.string(),
+  v.parseJson(),
+  v.object({ version: v.number(), serial: v.number(), lineage: v.string() }),
+);
+
+export const tooLarge = (limit = maxStateBytes) =>
+  new EncryptionError(
+    `The file is larger than the limit of ${limit / 2 ** 20} MiB. Check that it is the right file, or split the state.`,
+  );
+
+/** UTF-8 without its byte-order mark. PowerShell's `>` writes UTF-16, which is named rather than guessed at. */
+export function asUtf8(bytes: Buffer): Buffer {
+  if (bytes.length === 0)
+    throw new EncryptionError("The file is empty. Restore it from a backup, or check the command that wrote it.");
+  if (["fffe", "feff"].includes(bytes.toString("hex", 0, 2)) || bytes.subarray(0, 2).includes(0)) {
+    throw new EncryptionError(
+      'The file is UTF-16, as PowerShell\'s ">" writes it. Save it as UTF-8, for example with "| Set-Content -Encoding utf8".',
+    );
+  }
+  return bytes.toString("hex", 0, 3) === "efbbbf" ? bytes.subarray(3) : bytes;
+}
+
+export const isZip = (bytes: Buffer) => bytes.toString("latin1", 0, 2) === "PK";
+
+export function parseStateFile(stored: Buffer): StateFile {
+  if (isZip(stored)) return { kind: "plan", encrypted: false, bytes: stored };
+  const bytes = asUtf8(stored);
+  const envelope = parseEnvelope(bytes);
+  if (!envelope) return { kind: "state", encrypted: false, bytes, ...identityOf(bytes, { whole: true }) };
+  const { serial, lineage } = envelope;
+  return { kind: lineage === undefined ? "plan" : "state", encrypted: true, envelope, serial, lineage };
+}
+
+/** Hosts write these members first. Unless `whole` is set, the rest is not parsed, since it can be huge. */
+export function identityOf(state: Buffer, { whole = false } = {}): { serial: number; lineage: string } {
+  const opening = whole ? undefined : /^[^[\]]*?"lineage"\s*:\s*"[^"]*"/.exec(state.toString("utf8", 0, 1024))?.[0];
+  const quick = v.safeParse(identitySchema, `${opening}}`);
+  const parsed = quick.success ? quick : v.safeParse(identitySchema, state.toString());
+  if (!parsed.success)
+    throw new EncryptionError(
+      "The file is not a Terraform state or plan, or is truncated. Check its name, or restore it from a backup.",
+    );
+  return { serial: parsed.output.serial, lineage: parsed.output.lineage };
+}
+
+export function withNextSerial(state: Buffer): Buffer {
+  const { serial } = identityOf(state, { whole: true });
+  return Buffer.from(state.toString().replace(/"serial":\s*\d+/, `"serial": ${serial + 1}`));
+}

@@ -1,0 +1,24 @@
+import { withLeadingSlash } from "../secrets/credential.js";
+import { nextSuffix, trashSuffix } from "../secrets/reserved-names.js";
+import { hasCode } from "./errors.js";
+import type { Store } from "./store.js";
+
+/**
+ * What --path stands for: the secrets below it, and the secret of that very name, which both stores allow beside them.
+ * The reserved names that belong to those secrets are included.
+ */
+export async function namesAt(store: Store, path: string): Promise<string[]> {
+  const name = withLeadingSlash(path);
+  const ifSecret = (candidate: string) =>
+    store.read(candidate).then(
+      () => [candidate],
+      (error: unknown) => {
+        if (hasCode(error, "deleted", "destroyed")) return [candidate];
+        if (hasCode(error, "not_found", "forbidden")) return [];
+        throw error;
+      },
+    );
+  const below = await store.list(name);
+  const exact = store.nameFault(name) ? [] : [name, name + trashSuffix, name + nextSuffix];
+  return [...(await Promise.all(exact.map(ifSecret))).flat(), ...below];
+}

@@ -1,0 +1,122 @@
+import test from "ava";
+import { readEach } from "../../../src/stores/bulk.js";
+import { faultProxy } from "../../support/fault-proxy.js";
+import { onEachHost, onEachHostAndStore, onEachStore } from "../../support/matrix.js";
+import { devServer, vaultFixture } from "../../support/stores.js";
+import { consumer, workspace } from "../../support/workspace.js";
+
+onEachHostAndStore(
+  "a folder is read in bulk at the planned versions, and stays out of state",
+  async (t, host, { root, set, store, environment }) => {
+    const password = await set(`${root}/app/password`, "password", "canary-one");
+    await set(`${root}/app/deep/doc`, "json", { port: 5432, token: "canary-two" });
+    const ws = await workspace(
+      host,
+      environment,
+      `
+data "credhub_identity" "me" {}
+data "credhub_secrets" "app" { path = "${root}/app" }
+data "credhub_secrets" "some" {
+  names         = ["${root.slice(1)}/app/password", "${root}/absent"]
+  allow_missing = true
+}
+ephemeral "credhub_secrets" "pinned" { cred_ids = data.credhub_secrets.app.ids }
+ephemeral "credhub_secrets" "listed" { cred_ids = values(data.credhub_secrets.some.ids) }
+ephemeral "credhub_secrets" "current" { path = "${root}/app" }
+${consumer("app", Object.fromEntries(["pinned", "listed", "current"].map((name) => [name, `jsonencode(ephemeral.credhub_secrets.${name}.values)`])))}`,
+    );
+    await ws.plan();
+    await set(`${root}/app/password`, "password", "canary-three");
+
+    await ws.must(["apply", "saved.plan"]);
+
+    const received = (name) => JSON.parse(ws.read(`${name}.received`));
+    t.deepEqual(received("pinned"), {
+      [`${root}/app/deep/doc`]: { port: 5432, token: "canary-two" },
+      [password.name]: "canary-one",
+    });
+    t.deepEqual(received("listed"), { [password.name]: "canary-one" });
+    t.is(received("current")[password.name], "canary-three");
+    t.like(ws.attributes("data.credhub_secrets.app").secrets[password.name], {
+      id: password.id,
+      type: "password",
+      exists: true,
+    });
+    t.deepEqual(ws.attributes("data.credhub_secrets.some").ids, { [password.name.slice(1)]: password.id });
+    t.false(ws.attributes("data.credhub_secrets.some").secrets[`${root}/absent`].exists);
+    t.deepEqual(ws.attributes("data.credhub_identity.me"), { store: store.kind, ...(await store.identity()) });
+    t.false(ws.read("terraform.tfstate").includes("canary"));
+  },
+);
+
+onEachStore("a bulk read has 64 requests in flight, and no more", async (t, { root, set, environment }) => {
+  await readEach(
+    Array.from({ length: 128 }, (_, index) => index),
+    (index) => set(`${root}/${index}`, "value", "x"),
+    8,
+  );
+  const proxy = await faultProxy(t, environment);
+  const held = [];
+  const batches = [];
+  // Replies wait until 64 requests are open, and a little longer for any that should not come.
+  proxy.fault = ({ url }) =>
+    /\/data\/|name=/.test(url) &&
+    new Promise((release) => {
+      if (held.push(release) !== 64) return;
+      setTimeout(() => {
+        batches.push(held.length);
+        for (const next of held.splice(0)) next(undefined);
+      }, 300);
+    });
+  const ws = await workspace(
+    "tofu",
+    proxy.environment,
+    `provider "credhub" { timeout = "4m" }\ndata "credhub_secrets" "all" { path = "${root}" }`,
+  );
+
+  await ws.plan();
+
+  t.deepEqual(batches, [64, 64]);
+});
+
+onEachHost("a vault block selects Vault, which explains deleted versions and permissions", async (t, host) => {
+  const { vault, folder, root, set } = await vaultFixture.open(t);
+  const credhub = await devServer(t);
+  for (const name of ["deleted", "destroyed"]) await set(`${root}/${name}`, "value", "x");
+  await vault.api("DELETE", `secret/data/${folder}/deleted`);
+  await vault.api("POST", `secret/destroy/${folder}/destroyed`, { versions: [1] });
+  const ws = await workspace(
+    host,
+    credhub.environment,
+    `
+provider "credhub" {
+  vault {
+    address = "${vault.url}"
+    token   = "${vault.environment.VAULT_TOKEN}"
+  }
+}
+data "credhub_value" "deleted" { name = "${root}/deleted" }
+data "credhub_value" "destroyed" {
+  name    = "${root}/destroyed"
+  cred_id = 1
+}
+resource "credhub_permission" "it" {
+  path       = "/a"
+  actor      = "b"
+  operations = ["read"]
+}`,
+  );
+
+  const { errors } = await ws.fails("plan");
+
+  t.deepEqual(errors.sort(), [
+    "Error: Not supported by this store",
+    "Error: Secret version deleted",
+    "Error: Secret version destroyed",
+  ]);
+  t.deepEqual(credhub.requests, []);
+});
+
+test("too many names are refused before any request", (t) => {
+  t.throws(() => readEach(new Array(50_001), () => t.fail()), { code: "refused", message: /At most 50000/ });
+});

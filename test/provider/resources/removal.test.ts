@@ -1,0 +1,111 @@
+import { faultProxy } from "../../support/fault-proxy.js";
+import { onEachHostAndStore } from "../../support/matrix.js";
+import { cli, succeeded, until } from "../../support/process.js";
+import { workspace } from "../../support/workspace.js";
+
+const password = (name, more = "") => `
+resource "credhub_password" "db" {
+  name = "${name}"
+  ${more}
+}`;
+const replace = ["apply", "-auto-approve", "-replace=credhub_password.db"];
+
+async function valuesOf(store, name) {
+  const versions = await Promise.all((await store.history(name)).map(({ id }) => store.readVersion(id)));
+  return versions.map(({ value }) => value.reveal()).reverse();
+}
+
+onEachHostAndStore("a replacement adds a version, also after an outage or Ctrl-C", async (t, host, backend) => {
+  const name = `${backend.root}/db`;
+  const proxy = await faultProxy(t, backend.environment);
+  const ws = await workspace(host, proxy.environment, password(name));
+  await ws.apply();
+  const first = await backend.value(name);
+
+  t.notRegex((await ws.must(replace)).text, /Warning/);
+  await ws.must(["taint", "credhub_password.db"]);
+  await ws.apply();
+  const history = await valuesOf(backend.store, name);
+  t.deepEqual([new Set(history).size, history[0]], [3, first]);
+
+  let isDown = false;
+  proxy.fault = ({ isWrite }) => {
+    isDown ||= isWrite;
+    return isDown && { status: 503, headers: { "retry-after": "3600" } };
+  };
+  t.regex((await ws.fails(...replace)).text, /The replacement did not finish.*Error: The store is failing/);
+  t.deepEqual(await valuesOf(backend.store, name), history);
+
+  proxy.requests.length = 0;
+  proxy.fault = ({ isWrite }) => isWrite && "hang";
+  const { child, finished } = ws.start(["apply", "-auto-approve"]);
+  await until(() => proxy.requests.some(({ isWrite }) => isWrite));
+  child.kill("SIGINT");
+  t.regex((await finished).text, /is tainted.*The replacement did not finish.*Error: Interrupted/);
+  t.deepEqual(await valuesOf(backend.store, name), history);
+
+  proxy.fault = () => undefined;
+  await ws.apply();
+  t.deepEqual((await valuesOf(backend.store, name)).slice(0, -1), history);
+  t.false((await ws.plan()).hasChanges);
+});
+
+onEachHostAndStore("a removal is named, and is refused if stale or still read", async (t, host, backend) => {
+  const { root, set, value, versionCount, environment } = backend;
+  const [name, renamed] = [`${root}/db`, `${root}/renamed`];
+  const reader = (read) => `\ndata "credhub_password" "db" { name = "${read}" }`;
+  const ws = await workspace(host, environment, password(name));
+  await ws.apply();
+
+  t.true((await ws.plan(["-destroy"])).text.includes(`Warning: "${name}" will be deleted`));
+  await set(name, "password", "newer");
+  t.deepEqual((await ws.fails("apply", "saved.plan")).errors, ["Error: The secret has changed since the plan"]);
+  t.deepEqual([await value(name), await versionCount(name)], ["newer", 2]);
+
+  ws.configure(reader(name));
+  t.deepEqual((await ws.fails("plan")).errors, ["Error: A secret that is still read would be removed"]);
+
+  ws.configure(password(renamed));
+  t.true((await ws.apply()).text.includes(`Warning: "${name}" will be deleted`));
+  // A provider that depends on an ephemeral resource has it opened even in a full destroy.
+  ws.configure(`${password(renamed)}${reader(renamed)}
+ephemeral "credhub_password" "db" { name = "${renamed}" }
+provider "credhub" {
+  alias   = "dependent"
+  timeout = "\${length(ephemeral.credhub_password.db.password)}s"
+}
+resource "credhub_password" "other" {
+  provider = credhub.dependent
+  name     = "${root}/other"
+}`);
+  await ws.apply();
+  const { text } = await ws.must(["destroy", "-auto-approve"]);
+  for (const removed of [renamed, `${root}/other`]) t.true(text.includes(`Warning: "${removed}" will be deleted`));
+  t.deepEqual(await backend.store.list(root), []);
+});
+
+onEachHostAndStore("what a second state destroys can be restored, or adopted back", async (t, host, backend) => {
+  const { root, set, store, environment } = backend;
+  const name = `${root}/db`;
+  const owner = await workspace(host, environment, password(name, 'metadata = { owner = "ops" }'));
+  await owner.apply();
+  await set(name, "password", "second", { owner: "ops" });
+  const history = await valuesOf(store, name);
+
+  const second = await workspace(host, { ...environment, CREDHUB_ON_DESTROY: "trash" }, password(name));
+  await second.must(["import", "credhub_password.db", name]);
+  const { text } = await second.must(["destroy", "-auto-approve"]);
+  t.true(text.includes(`Warning: "${name}" will be moved to the trash`));
+  await t.throwsAsync(store.read(name), { code: "not_found" });
+
+  await succeeded(cli(["restore", name], { env: environment }));
+  t.deepEqual(await valuesOf(store, name), history);
+  t.false((await owner.plan()).hasChanges);
+
+  owner.configure('provider "credhub" { on_destroy = "trash" }');
+  await owner.apply();
+  second.configure(password(name, 'on_exists = "adopt"'));
+  t.regex((await second.apply()).text, /Restored from the trash/);
+  t.deepEqual(await valuesOf(store, name), history);
+  t.deepEqual((await store.read(name)).metadata, { owner: "ops" });
+});
