@@ -23,7 +23,11 @@ async function run(command: string, args: string[], { quiet = false, expected = 
 }
 
 async function rotate(replaces: string | null) {
-  return store.generate("/demo/db/password", { type: "password", parameters: {} }, { replaces, metadata: null });
+  return store.generator.generate(
+    "/demo/db/password",
+    { type: "password", parameters: {} },
+    { replaces, metadata: null },
+  );
 }
 
 function check(claim: string, holds: boolean): void {
@@ -61,7 +65,7 @@ try {
     [first, second].every(({ value }) => !saved.includes(String(value.reveal()))),
   );
 } finally {
-  store.close();
+  store.server.close();
   await server.close();
   rmSync(folder, { recursive: true, force: true });
 }

@@ -29,7 +29,7 @@ function matching(version: SecretVersion, metadata: KeyMetadata): Plaintext<Buff
 /** A key that is a secret in either store. Each data key is derived from one immutable version. */
 export function secretKey(store: Store, givenName: string): StateKey {
   const name = withLeadingSlash(givenName);
-  const fault = store.nameFault(name);
+  const fault = store.rules.nameFault(name);
   if (fault) throw new EncryptionError(`${quoted(name)} cannot be a key's name. ${fault}`);
 
   async function newDataKey(): Promise<DataKey> {
@@ -89,7 +89,8 @@ export function secretKey(store: Store, givenName: string): StateKey {
 
   return {
     name,
-    isNamedBy: (metadata) => metadata.kind === "secret" && store.nameKey(metadata.name) === store.nameKey(name),
+    isNamedBy: (metadata) =>
+      metadata.kind === "secret" && store.rules.nameKey(metadata.name) === store.rules.nameKey(name),
     newDataKey,
     search: (metadata) => firstVersion((version) => matching(version, metadata)),
 

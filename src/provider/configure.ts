@@ -26,7 +26,7 @@ export async function configure(
   const fingerprint = config.fingerprint_mode === "hmac" ? keyedFingerprinter() : versionFingerprint;
   const store = await open(config, { signal, trace });
   // Logging in here makes a bad login one error, not one for each read.
-  await store.connect();
+  await store.server.connect();
   return { connection: createConnection(store, fingerprint), plaintextInState, onDestroy };
 }
 

@@ -26,10 +26,10 @@ export function createConnection(store: Store, fingerprint: Fingerprinter): Conn
   return {
     store,
     fingerprint,
-    ledger: new Ledger(store.nameKey),
+    ledger: new Ledger(store.rules.nameKey),
     readOnce(name) {
-      const reading = reads.get(store.nameKey(name)) ?? store.read(name);
-      reads.set(store.nameKey(name), reading);
+      const reading = reads.get(store.rules.nameKey(name)) ?? store.read(name);
+      reads.set(store.rules.nameKey(name), reading);
       return reading;
     },
   };

@@ -46,13 +46,13 @@ const ifReadable = <T>(reading: Promise<T>) =>
   reading.catch((error: unknown) => (isUnreadable(error) ? undefined : Promise.reject(error)));
 
 async function namesToScan(store: Store, paths: string[] | undefined): Promise<string[]> {
-  if (!paths && store.kind === "vault")
+  if (!paths && !store.rules.listsRoot)
     throw new CommandError("On Vault, say where the secrets are with --path, such as --path /secret/prod.");
   const names = new Map<string, string>();
   for (const path of (paths ?? ["/"]).map(withLeadingSlash)) {
     const listed = await namesAt(store, path);
     // A path that stands for nothing is reported as unreadable.
-    for (const name of listed.length > 0 ? listed : [path]) names.set(store.nameKey(name), name);
+    for (const name of listed.length > 0 ? listed : [path]) names.set(store.rules.nameKey(name), name);
   }
   return [...names.values()];
 }
@@ -111,11 +111,11 @@ function addSecret(secrets: Secrets, versions: Version[], isIgnored: (name: stri
 
 export async function loadSecrets(store: Store, { path, versions, ignore = [] }: ScanOptions): Promise<Secrets> {
   const secrets: Secrets = { matcher: new Matcher(), gaps: [], checked: { secrets: 0, versions: 0 } };
-  const ignored = new Set(ignore.map((entry) => store.nameKey(entry)));
+  const ignored = new Set(ignore.map((entry) => store.rules.nameKey(entry)));
   const isIgnored = (name: string, field: Step[]) =>
     [name, ownerOfTrash(name) ?? name]
       .flatMap((secret) => [secret, `${secret}#${pathText(field)}`])
-      .some((entry) => ignored.has(store.nameKey(entry)));
+      .some((entry) => ignored.has(store.rules.nameKey(entry)));
 
   const names = await namesToScan(store, path);
   const counter = progress("Reading secrets", names.length);

@@ -1,14 +1,7 @@
-import type { Trace } from "../http/transport.js";
 import { givenCredhubArguments, type StoreArguments } from "./arguments.js";
 import { Environment } from "./setting-sources.js";
 import { withSharedReads } from "./shared-reads.js";
-import type { Store } from "./store.js";
-
-export interface Lifetime {
-  /** Ends every call of the store that is in flight, and all later ones. */
-  signal: AbortSignal;
-  trace?: Trace | undefined;
-}
+import type { Lifetime, Store } from "./store.js";
 
 /** The only place that knows which stores exist. It checks the settings, but does not connect. */
 export async function openStore(

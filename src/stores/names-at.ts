@@ -19,6 +19,6 @@ export async function namesAt(store: Store, path: string): Promise<string[]> {
       },
     );
   const below = await store.list(name);
-  const exact = store.nameFault(name) ? [] : [name, name + trashSuffix, name + nextSuffix];
+  const exact = store.rules.nameFault(name) ? [] : [name, name + trashSuffix, name + nextSuffix];
   return [...(await Promise.all(exact.map(ifSecret))).flat(), ...below];
 }

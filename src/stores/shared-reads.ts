@@ -34,29 +34,32 @@ export function withSharedReads(store: Store): Store {
     try {
       return await change;
     } finally {
-      const key = store.nameKey(name);
+      const key = store.rules.nameKey(name);
       currentInFlight.delete(key);
       versionsInFlight.clear();
-      for (const [id, version] of versions) if (store.nameKey(version.name) === key) versions.delete(id);
+      for (const [id, version] of versions) if (store.rules.nameKey(version.name) === key) versions.delete(id);
     }
   }
 
-  const { setMetadata, trash } = store;
+  const { generator, setMetadata, trash } = store;
   return {
     ...store,
-    read: (name) => share(currentInFlight, store.nameKey(name), () => store.read(name)),
+    read: (name) => share(currentInFlight, store.rules.nameKey(name), () => store.read(name)),
     readVersion(id, name) {
       const known = versions.get(id);
-      if (known && (name === undefined || store.nameKey(name) === store.nameKey(known.name)))
+      if (known && (name === undefined || store.rules.nameKey(name) === store.rules.nameKey(known.name)))
         return Promise.resolve(known);
       return share(versionsInFlight, `${id}\n${name}`, () => store.readVersion(id, name));
     },
     readBack: (name, steps) => share(versionsInFlight, `\n${name}\n${steps}`, () => store.readBack(name, steps)),
     write: (name, credential, options) => changing(name, store.write(name, credential, options)).then(remember),
-    generate: (name, recipe, options) => changing(name, store.generate(name, recipe, options)).then(remember),
-    regenerate: (name) => changing(name, store.regenerate(name)).then(remember),
     setMetadata: setMetadata && ((name, metadata) => changing(name, setMetadata(name, metadata))),
     delete: (name) => changing(name, store.delete(name)),
+    generator: {
+      ...generator,
+      generate: (name, recipe, options) => changing(name, generator.generate(name, recipe, options)).then(remember),
+      regenerate: (name) => changing(name, generator.regenerate(name)).then(remember),
+    },
     trash: {
       ...trash,
       discard: (name, newest) => changing(name, trash.discard(name, newest)),

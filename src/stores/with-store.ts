@@ -10,6 +10,6 @@ export async function withStore<T>(work: (store: Store) => Promise<T>, environme
     return await work(store);
   } finally {
     lifetime.abort();
-    store.close();
+    store.server.close();
   }
 }

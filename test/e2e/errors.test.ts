@@ -39,7 +39,8 @@ data "credhub_user" "disagree" {
       "Error: Wrong secret type",
       "Error: name and cred_id disagree",
     ]);
-    const meanings = store.kind === "credhub" ? "does not exist, or this identity may not read it" : "does not exist";
+    const meanings =
+      store.server.product === "credhub" ? "does not exist, or this identity may not read it" : "does not exist";
     t.true(text.includes(`"${root}/missing" ${meanings}`));
     t.regex(text, /is of type user, which credhub_password does not read. Use credhub_user, or set key/);
     t.false(text.includes("hunter2"));

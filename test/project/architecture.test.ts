@@ -86,10 +86,10 @@ test("plaintext is opened only in these files", (t) => {
       "secrets/public-parts.ts",
       "stores/credhub/client.ts",
       "stores/credhub/uaa.ts",
+      "stores/local-generation.ts",
       "stores/vault/api.ts",
       "stores/vault/regeneration.ts",
       "stores/vault/tokens.ts",
-      "stores/vault/writes.ts",
     ],
   );
 });

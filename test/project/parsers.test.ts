@@ -184,7 +184,7 @@ test("settings: mangled variables are refused calmly, before any connection", as
     t,
     fc.oneof(oneMangled(credhub), oneMangled({ ...vault, VAULT_CACERT: certificate }), oneMangled(vault)),
     async (variables) => {
-      (await openStore({}, { signal: AbortSignal.abort() }, new Environment(variables))).close();
+      (await openStore({}, { signal: AbortSignal.abort() }, new Environment(variables))).server.close();
     },
   );
   await staysCalm(t, mangled(`socks5://user:${canary}@127.0.0.1:1080`), (text) =>

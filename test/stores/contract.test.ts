@@ -1,3 +1,4 @@
+import { newStateKey } from "../../src/secrets/state-key.js";
 import { StoreError } from "../../src/stores/errors.js";
 import { onAnyStore } from "../simulation/any-store.js";
 import { credential } from "../support/stores.js";
@@ -33,8 +34,8 @@ onAnyStore("every type reads back as what was written", async (t, { root, genera
     await store.write(`${root}/${type}`, credential(type, value), first);
     const version = await store.read(`${root}/${type}`);
     t.is(version.type, type);
-    t.true(store.holds(version, credential(type, value)), type);
-    t.false(store.holds(version, credential("password", "other")), type);
+    t.true(store.rules.hasValue(version, credential(type, value)), type);
+    t.false(store.rules.hasValue(version, credential("password", "other")), type);
   }
 });
 
@@ -62,7 +63,7 @@ onAnyStore("a write over an unexpected version changes nothing", async (t, { roo
     await fails(t, store.write(`${root}/a`, credential("password", "x"), { ...first, replaces }), "conflict");
     await fails(
       t,
-      store.generate(`${root}/a`, { type: "password", parameters: {} }, { ...first, replaces }),
+      store.generator.generate(`${root}/a`, { type: "password", parameters: {} }, { ...first, replaces }),
       "conflict",
     );
   }
@@ -83,4 +84,17 @@ onAnyStore("a missing CA is named", async (t, { root, generate }) => {
     "not_found",
   );
   t.true(error.message.includes(`${root}/no-ca`));
+});
+
+onAnyStore("only a key command may change a state key", async (t, { root, store, reopen }) => {
+  const name = `${root}/key`;
+  const { id } = await store.write(name, newStateKey(), { ...first, stateKey: true });
+  const over = { ...first, replaces: id };
+
+  await fails(t, store.write(name, credential("value", "x"), over), "protected");
+  await fails(t, store.generator.generate(name, { type: "password", parameters: {} }, over), "protected");
+  await fails(t, store.trash.discard(name, id), "protected");
+  await fails(t, store.delete(name), "protected");
+  t.is((await (await reopen()).read(name)).id, id);
+  t.not((await store.write(name, newStateKey(), { ...over, stateKey: true })).id, id);
 });

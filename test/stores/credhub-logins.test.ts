@@ -17,7 +17,7 @@ const asUser = (dev) => ({
   CREDHUB_USERNAME: dev.server.user.name,
   CREDHUB_PASSWORD: dev.server.user.password,
 });
-const whoIs = async (t, variables, args = {}) => (await connect(t, variables, args)).identity();
+const whoIs = async (t, variables, args = {}) => (await connect(t, variables, args)).server.identity();
 const refused = (t, variables, message, args = {}) =>
   t.throwsAsync(whoIs(t, variables, args), { instanceOf: StoreError, code: "settings", message });
 
@@ -40,7 +40,7 @@ for (const [name, variables] of [
 test("an expired refresh token leads to a new password login", async (t) => {
   const dev = await devServer(t);
   const store = await connect(t, asUser(dev));
-  await store.connect();
+  await store.server.connect();
   dev.server.expireTokens({ refreshTokens: true });
 
   t.deepEqual(codes(await readMany(store)), ["not_found"]);
@@ -50,7 +50,7 @@ test("an expired refresh token leads to a new password login", async (t) => {
 test("a token near its end is replaced before the server has to refuse it", async (t) => {
   const dev = await devServer(t, { tokenSeconds: 3 });
   const store = await connect(t, dev.environment);
-  await store.connect();
+  await store.server.connect();
   await sleep(3100);
   dev.requests.length = 0;
 

@@ -75,7 +75,7 @@ onEachStore("a restore over a live secret that stops anywhere is finished by the
     async check(name) {
       await store.trash.restore(name, { overwrite: true });
       t.is(await value(name), "new");
-      t.is((await readableValues(store, name)).length, store.kind === "vault" ? 4 : 3);
+      t.is((await readableValues(store, name)).length, !store.rules.listsRoot ? 4 : 3);
     },
   });
 });

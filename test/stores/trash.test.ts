@@ -49,7 +49,7 @@ onAnyStore("a live secret is restored over, or beside, only on request", async (
   t.deepEqual(await readableValues(store, name), ["live"]);
 
   t.is((await store.trash.restore(name, { overwrite: true })).value.reveal(), "two");
-  const order = store.kind === "vault" ? ["one", "two", "live", "two"] : ["live", "one", "two"];
+  const order = !store.rules.listsRoot ? ["one", "two", "live", "two"] : ["live", "one", "two"];
   t.deepEqual(await readableValues(store, name), order);
   t.is(await store.trash.inspect(name), null);
 });
@@ -64,4 +64,16 @@ onAnyStore("purge removes what is trashed, and nothing that is live", async (t, 
   t.deepEqual(await readableValues(store, used), ["live"]);
   t.is(await store.trash.inspect(used), null);
   await t.throwsAsync(store.trash.restore(free), { code: "not_found", message: /holds nothing/ });
+});
+
+onAnyStore("deleting a live secret leaves an earlier one in the trash", async (t, { root, set, store }) => {
+  const name = `${root}/a`;
+  await store.trash.discard(name, (await set(name, "value", "trashed")).id);
+  const { id } = await set(name, "value", "deleted");
+
+  await store.delete(name);
+
+  await t.throwsAsync(store.readVersion(id));
+  t.is((await store.trash.restore(name)).value.reveal(), "trashed");
+  t.false((await readableValues(store, name)).includes("deleted"));
 });

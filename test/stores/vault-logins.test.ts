@@ -130,7 +130,7 @@ test("approle: arguments win over an ambient token, and a wrong secret ID is exp
     { vault: { role_id: "app-id" } },
   );
 
-  t.like(await store.identity(), { method: "approle", policies: ["default", ...token_policies] });
+  t.like(await store.server.identity(), { method: "approle", policies: ["default", ...token_policies] });
   await fails(
     t,
     { ...variables, VAULT_SECRET_ID: "wrong" },
@@ -158,13 +158,13 @@ test("jwt: the file is read again when the token is revoked mid-run", async (t) 
   await post("role/ci", { role_type: "jwt", user_claim: "sub", bound_audiences: ["vault"], token_policies });
   const VAULT_JWT_FILE = file(`${jwt({ sub: "first" })}\n`);
   const store = await connect(t, { ...variables, VAULT_ROLE: "ci", VAULT_JWT_FILE });
-  await store.connect();
+  await store.server.connect();
 
   writeFileSync(VAULT_JWT_FILE, jwt({ sub: "second" }));
   await vault.api("POST", `sys/leases/revoke-prefix/auth/${mount}`, { sync: true });
 
   t.is(await valueIn(store), "it works");
-  t.regex((await store.identity()).actor, /second$/);
+  t.regex((await store.server.identity()).actor, /second$/);
 });
 
 test("kubernetes: the service account's token is reviewed by the cluster", async (t) => {
@@ -296,7 +296,7 @@ test("a token that is given is renewed while nothing else happens", async (t) =>
     await vault.as({ "secret/data/db": ["read"] }, { ttl: "20s", no_default_policy: false }),
   );
   const store = await connect(t, proxy.environment);
-  await store.connect();
+  await store.server.connect();
 
   await sleep(21_000);
 
@@ -307,7 +307,7 @@ test("a token that is given is renewed while nothing else happens", async (t) =>
 test("a token that cannot be renewed is replaced by a new login", async (t) => {
   const proxy = await faultProxy(t, await approle({ token_ttl: "3s", token_type: "batch" }));
   const store = await connect(t, proxy.environment);
-  await store.connect();
+  await store.server.connect();
 
   await sleep(4000);
 

@@ -101,7 +101,7 @@ test("the type of another tool's secret follows from its keys", async (t) => {
     await vault.api("POST", `secret/data/${folder}/${index}`, { data });
     const version = await store.read(`${root}/${index}`);
     t.is(version.type, type);
-    t.true(store.holds(version, credential("json", data)));
+    t.true(store.rules.hasValue(version, credential("json", data)));
   }
 });
 

@@ -12,7 +12,7 @@ import { sharedVault } from "./vault.js";
 export async function connect(t, variables, args = {}, lifetime = {}) {
   const environment = new Environment({ HOME: cleanEnvironment.HOME, ...variables });
   const store = await openStore(args, { signal: new AbortController().signal, ...lifetime }, environment);
-  t.teardown(() => store.close());
+  t.teardown(() => store.server.close());
   return store;
 }
 
@@ -35,7 +35,7 @@ async function access(t, environment, root) {
     set,
     setJson: (name, text) => set(name, "json", parseJson(text)),
     generate: (name, type, parameters = {}, metadata = null) =>
-      writing(name, metadata, (options) => store.generate(name, { type, parameters }, options)),
+      writing(name, metadata, (options) => store.generator.generate(name, { type, parameters }, options)),
     value: async (name) => (await store.read(name)).value.reveal(),
     versionCount: async (name) => (await orMissing(store.history(name)))?.length ?? 0,
   };

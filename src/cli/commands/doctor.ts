@@ -49,16 +49,16 @@ async function checkStore(name: string | undefined, environment?: Environment): 
   const ok = (step: string, detail: string) => findings.push({ step, result: "ok", detail });
   try {
     await withStore(async (store) => {
-      ok("settings", `${store.kind} at ${store.address}`);
-      const { method, actor, policies } = await store.identity();
+      ok("settings", `${store.server.product} at ${store.server.address}`);
+      const { method, actor, policies } = await store.server.identity();
       ok("connection", "the server answers");
-      if (store.protection === "verified") ok("TLS", "the server's certificate is trusted");
+      if (store.server.protection === "verified") ok("TLS", "the server's certificate is trusted");
       else
         findings.push({
           step: "TLS",
           result: "warning",
           detail:
-            store.protection === "none"
+            store.server.protection === "none"
               ? "plain http: secrets travel unencrypted"
               : "certificate checks are turned off",
         });

@@ -26,7 +26,7 @@ export function addRotate(program: Command): void {
             `${quoted(before.name)} is a CA that is in use, and replacing it at a stroke would break trust in its certificates. Use "credhub-tf rotate-ca".`,
           );
         }
-        const { id, type, createdAt } = await store.regenerate(name);
+        const { id, type, createdAt } = await store.generator.regenerate(name);
         if (json)
           return printJson({ name: before.name, type, id, version_created_at: createdAt, previous_id: before.id });
         console.log(printable(`${before.name} is at version ${id}`));

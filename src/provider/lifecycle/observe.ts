@@ -36,7 +36,7 @@ export async function observeCreation(
     onExists,
     type: kind.type(config) ?? "",
     isGenerated: kind.isGenerated,
-    storeFixesType: store.fixesType,
+    storeFixesType: store.rules.fixesType,
     isHandedOver: handedOver !== undefined,
     existing: version && {
       type: version.type,
@@ -77,14 +77,14 @@ export async function observeUpdate(
     prior,
     notes,
     value,
-    storeFixesType: store.fixesType,
+    storeFixesType: store.rules.fixesType,
     storeRelabels: store.setMetadata !== undefined,
   };
 }
 
 function isSameName(a: string, b: string, session: Session): boolean {
   if (withLeadingSlash(a) === withLeadingSlash(b)) return true;
-  const { nameKey } = connected(session).store;
+  const { nameKey } = connected(session).store.rules;
   return nameKey(a) === nameKey(b);
 }
 
@@ -122,7 +122,7 @@ export async function observeRemoval(
     successor: heir && {
       isNameKnown: heir.name !== null,
       adopts: heir.adopts,
-      fitsStoredType: !store.fixesType || heir.type === null || heir.type === version?.type,
+      fitsStoredType: !store.rules.fixesType || heir.type === null || heir.type === version?.type,
     },
     planned: { active: id, transitional: readNotes(stored.notes).transitional },
     current: version && { active: version.id, transitional: version.transitional?.id, type: version.type },

@@ -52,7 +52,7 @@ function planSuccession(
   if (name === null || !connection) return undefined;
   const { inState } = connection.ledger.of(name);
   if (inState?.resourceType !== kind.name) return undefined;
-  const canHoldSuccessor = !connection.store.fixesType || type === null || type === inState.storedType;
+  const canHoldSuccessor = !connection.store.rules.fixesType || type === null || type === inState.storedType;
   const decision = announce(decideSuccession({ ...inState, canHoldSuccessor, canWarn }), name, report);
   return decision.do === "remove" ? { name, how: decision.how } : undefined;
 }

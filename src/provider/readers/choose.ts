@@ -54,7 +54,7 @@ async function readChosen({ name, cred_id, versions_back }: Choice, store: Store
 
 /** Without this, a name with a stray space or line end would read as merely missing. */
 export function requireValidName(name: string, store: Store, argument = "name"): void {
-  const fault = store.nameFault(name);
+  const fault = store.rules.nameFault(name);
   if (fault)
     throw new DiagnosticError("Invalid name", `${quoted(name)} cannot be a secret's name. ${fault}`, [argument]);
 }

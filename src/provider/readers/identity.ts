@@ -19,6 +19,6 @@ export const identityDataSource = defineReader({
 
   async read(_config, call) {
     const { store } = connected(call);
-    return { store: store.kind, ...(await store.identity()) };
+    return { store: store.server.product, ...(await store.server.identity()) };
   },
 });

@@ -119,7 +119,7 @@ export const certificateResource = managedSecret<typeof schema>({
     const { certificateParameters } = await import("../../secrets/x509.js");
     const found = certificateParameters(certificate.toString());
     if (isSignedBy(version, version)) return withoutDefaults({ ...found, self_sign: !found.is_ca });
-    return withoutDefaults({ ...found, ca: (await store.signerOf(version.name)) ?? null });
+    return withoutDefaults({ ...found, ca: (await store.generator.signerOf(version.name)) ?? null });
   },
 
   async inspect(state, version, call) {

@@ -80,7 +80,7 @@ export function generated<S extends Schema>(
       const recipe = recipeOf(config);
       const previous =
         options.replaces && "key_length" in parameters ? await store.readVersion(options.replaces) : undefined;
-      const version = await store.generate(config.name, recipe, options);
+      const version = await store.generator.generate(config.name, recipe, options);
       const names = unmetParameters(recipe, version);
       if (names.length > 0) {
         call.report.warn(
@@ -104,7 +104,7 @@ export function generated<S extends Schema>(
 function effective({ parameters }: Recipe, store: Store): Record<string, unknown> {
   return Object.fromEntries(
     Object.entries({ ...defaults, ...parameters }).map(([name, value]) => {
-      if (name === "ca") return [name, store.nameKey(String(value))];
+      if (name === "ca") return [name, store.rules.nameKey(String(value))];
       return [name, Array.isArray(value) ? value.toSorted() : value];
     }),
   );

@@ -29,7 +29,7 @@ export const genericResource = managedSecret<typeof inputSchema>({
   type: ({ type }) => (type === unknown ? undefined : typeOf({ type })),
   importedArguments: ({ type }) => ({ type }),
   observeValue,
-  matches: async (config, version, store) => store.holds(version, credentialOf(config)),
+  matches: async (config, version, store) => store.rules.hasValue(version, credentialOf(config)),
   write: (config, options, call) => connected(call).store.write(config.name, credentialOf(config), options),
 
   validate(config, report) {
@@ -44,7 +44,7 @@ export const genericResource = managedSecret<typeof inputSchema>({
   checkPlan(config, { plaintextInState, connection }) {
     const input = inputOf(config);
     if (config.name !== unknown && hasInput(input) && isKnown<Input>(input))
-      connection?.store.requireStorable?.(config.name, credentialOf(input));
+      connection?.store.rules.requireStorable?.(config.name, credentialOf(input));
     const name = savedInputs.find((saved) => !isEmpty(config[saved]));
     if (!name || plaintextInState) return;
     throw new DiagnosticError(
@@ -57,7 +57,7 @@ export const genericResource = managedSecret<typeof inputSchema>({
   // A host hands an ignored argument back as state has it. Without the outdated input, a plan can tell that it is
   // ignored, and the value that was set by hand still stays out of state.
   argumentsAfterDrift: (state, version, store) =>
-    hasSavedInput(state) && !store.holds(version, credentialOf(state))
+    hasSavedInput(state) && !store.rules.hasValue(version, credentialOf(state))
       ? { data_value: null, data_json: null, data_credential: null }
       : {},
 });
@@ -92,7 +92,7 @@ async function observeValue(
 
   const isHeldBy = async (id: string | null | undefined) => {
     const version = id ? await orMissing(store.readVersion(id)) : null;
-    return version ? store.holds(version, credentialOf(input)) : undefined;
+    return version ? store.rules.hasValue(version, credentialOf(input)) : undefined;
   };
   const isDrifted = hasDrifted(notes, prior.id);
   // State is asked first, because the inherited provider stored large numbers rounded.

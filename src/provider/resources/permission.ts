@@ -1,8 +1,8 @@
 import { attribute } from "../../framework/schema.js";
 import { unknown } from "../../framework/values.js";
 import { withLeadingSlash } from "../../secrets/credential.js";
+import { operations, type Permissions } from "../../stores/abilities.js";
 import { orMissing, StoreError } from "../../stores/errors.js";
-import { operations, type Permissions } from "../../stores/store.js";
 import { defineResource } from "../define.js";
 import { connected, type Session } from "../session.js";
 

@@ -5,8 +5,8 @@ import { certificateOf } from "../../secrets/inspection.js";
 import type { JsonObject } from "../../secrets/json.js";
 import { isReservedName } from "../../secrets/reserved-names.js";
 import { quoted } from "../../secrets/text.js";
+import type { Authorities } from "../../stores/abilities.js";
 import { readEach } from "../../stores/bulk.js";
-import type { Authorities } from "../../stores/store.js";
 
 /** One certificate's place in a rotation, as the server shows it. */
 export interface Member {

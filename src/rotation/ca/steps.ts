@@ -1,7 +1,7 @@
 import { CommandError } from "../../cli/errors.js";
 import { isSignedBy } from "../../secrets/inspection.js";
 import { quoted } from "../../secrets/text.js";
-import type { Authorities } from "../../stores/store.js";
+import type { Authorities } from "../../stores/abilities.js";
 import type { Hierarchy, Member } from "./hierarchy.js";
 
 export type StepName = "stage" | "switch" | "reissue" | "retire";

@@ -46,26 +46,26 @@ export async function survey(store: Store, paths: string[]): Promise<Survey> {
   const meter = progress("Reading secrets", names.length);
 
   async function visit(name: string): Promise<void> {
-    if (all.has(store.nameKey(name))) return;
-    all.set(store.nameKey(name), null);
+    if (all.has(store.rules.nameKey(name))) return;
+    all.set(store.rules.nameKey(name), null);
     const version = await orMissing(store.read(name)).catch((error: unknown) => {
       if (!hasCode(error, "forbidden")) throw error;
       unreadable.push(name);
     });
     if (!version) return;
-    const signer = version.type === "certificate" ? await store.signerOf(name) : undefined;
-    all.set(store.nameKey(name), { version, signer });
+    const signer = version.type === "certificate" ? await store.generator.signerOf(name) : undefined;
+    all.set(store.rules.nameKey(name), { version, signer });
     if (signer) await visit(signer);
   }
   await readEach(names, (name) => visit(name).then(meter.step)).finally(meter.done);
 
   const issuers = issuersAmong([...all.values()].flatMap((entry) => entry?.version ?? []));
-  const rows = names.flatMap((name) => all.get(store.nameKey(name)) ?? []).map((entry) => rowOf(entry, issuers));
+  const rows = names.flatMap((name) => all.get(store.rules.nameKey(name)) ?? []).map((entry) => rowOf(entry, issuers));
   const soonest = (row: Row) => (row.expires_at ? Date.parse(row.expires_at) : Number.MAX_SAFE_INTEGER);
   rows.sort((a, b) => soonest(a) - soonest(b) || Date.parse(a.created_at) - Date.parse(b.created_at));
 
   const mayBeInTrash = (name: string) => {
-    const live = all.get(store.nameKey(name));
+    const live = all.get(store.rules.nameKey(name));
     return !live || live.version.hasTrashRecord;
   };
   const owners = listed.flatMap((name) => ownerOfTrash(name) ?? []);

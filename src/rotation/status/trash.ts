@@ -1,6 +1,7 @@
 import { readEach } from "../../stores/bulk.js";
 import { hasCode } from "../../stores/errors.js";
-import type { Store, TrashContents } from "../../stores/store.js";
+import type { Store } from "../../stores/store.js";
+import type { TrashContents } from "../../stores/trash/trash.js";
 
 export interface TrashRow {
   name: string;
@@ -12,7 +13,9 @@ export interface TrashRow {
 
 /** What the trash holds under any of these names, sorted by name. */
 export async function surveyTrash(store: Store, candidates: string[]): Promise<TrashRow[]> {
-  const names = new Map(candidates.filter((name) => !store.nameFault(name)).map((name) => [store.nameKey(name), name]));
+  const names = new Map(
+    candidates.filter((name) => !store.rules.nameFault(name)).map((name) => [store.rules.nameKey(name), name]),
+  );
   const rows = await readEach([...names.values()].sort(), async (name) => {
     const contents = await store.trash.inspect(name).catch((error: unknown) => {
       // The survey of live secrets reports a name that may not be read.

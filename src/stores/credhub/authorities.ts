@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import type { Authorities } from "../store.js";
+import type { Authorities } from "../abilities.js";
 import type { CredhubClient } from "./client.js";
 import { fetchVersions, nameKey, secretSubject } from "./reads.js";
 import { asReplyBody, toVersion, versionReply } from "./versions.js";

@@ -53,12 +53,12 @@ export const absentOrForbidden = (subject: string, operation = "read") =>
 
 /** The error for a reply that is no success. `subject` is what was asked for, such as `The secret "/a"`. */
 export function failure(reply: Reply, subject: string, origin: string): StoreError {
-  const said = knownPhrases(reply, phrases);
+  const explanation = knownPhrases(reply, phrases);
   const lowered = subject.replace(/^T/, "t");
   if (reply.status === 401) {
     return new StoreError(
       "login",
-      `CredHub at ${origin} did not accept this identity (${said}). Check that it trusts the UAA or the client certificate's CA, and the clocks of both machines.`,
+      `CredHub at ${origin} did not accept this identity (${explanation}). Check that it trusts the UAA or the client certificate's CA, and the clocks of both machines.`,
     );
   }
   if (
@@ -86,15 +86,15 @@ export function failure(reply: Reply, subject: string, origin: string): StoreErr
     );
   }
   if (reply.status === 409)
-    return new StoreError("conflict", `CredHub already has ${lowered} (${said}). Import it instead.`);
+    return new StoreError("conflict", `CredHub already has ${lowered} (${explanation}). Import it instead.`);
   if (reply.status >= 500 || reply.status === 429 || reply.status === 408) {
     return new StoreError(
       "unavailable",
-      `CredHub at ${origin} kept failing for ${lowered} (${said}). Check the server, then run again.`,
+      `CredHub at ${origin} kept failing for ${lowered} (${explanation}). Check the server, then run again.`,
     );
   }
   return new StoreError(
     "refused",
-    `CredHub refused the request for ${lowered} (${said}). Correct that, then run again.`,
+    `CredHub refused the request for ${lowered} (${explanation}). Correct that, then run again.`,
   );
 }

@@ -1,8 +1,8 @@
 import * as v from "valibot";
 import { withLeadingSlash } from "../../secrets/credential.js";
 import { quoted } from "../../secrets/text.js";
+import { type Grant, operations, type Permission, type Permissions } from "../abilities.js";
 import { hasCode, orMissing, StoreError } from "../errors.js";
-import { type Grant, operations, type Permission, type Permissions } from "../store.js";
 import type { CredhubClient } from "./client.js";
 import { absentOrForbidden } from "./failures.js";
 import { isUuid } from "./versions.js";

@@ -1,15 +1,14 @@
 import { withLeadingSlash } from "../../secrets/credential.js";
 import type { StoreArguments } from "../arguments.js";
-import type { Lifetime } from "../factory.js";
 import type { Environment } from "../setting-sources.js";
-import type { Store } from "../store.js";
+import type { Lifetime, Store } from "../store.js";
 import { trashByCopying } from "../trash/by-copying.js";
 import { credhubAuthorities, fetchSigner } from "./authorities.js";
 import { CredhubClient } from "./client.js";
 import { credhubPermissions } from "./permissions.js";
 import { credhubReads, nameKey } from "./reads.js";
 import { resolveCredhubSettings } from "./settings.js";
-import { credhubWrites, holds } from "./writes.js";
+import { credhubWrites, hasValue } from "./writes.js";
 
 export function nameFault(name: string): string | undefined {
   const full = withLeadingSlash(name);
@@ -23,25 +22,32 @@ export function openCredhub(args: StoreArguments, environment: Environment, life
   const settings = resolveCredhubSettings(args, environment);
   const client = new CredhubClient(settings, lifetime);
   const authorities = credhubAuthorities(client);
-  const secrets = { nameFault, ...credhubReads(client), ...credhubWrites(client), authorities };
+  const { generate, regenerate, ...writes } = credhubWrites(client);
+  const secrets = {
+    ...credhubReads(client),
+    ...writes,
+    rules: { fixesType: true, listsRoot: true, nameKey, nameFault, hasValue },
+    authorities,
+  };
   let signers: Promise<Map<string, string | undefined>> | undefined;
+  async function signerOf(name: string): Promise<string | undefined> {
+    signers ??= authorities.list().then((all) => new Map(all.map((entry) => [nameKey(entry.name), entry.signer])));
+    return (await signers).get(nameKey(name));
+  }
+
   return {
-    kind: "credhub",
-    address: settings.origin,
-    protection: settings.tls.skipVerify ? "unverified" : "verified",
-    fixesType: true,
-    connect: () => client.connect(),
-    identity: () => client.identity(),
-    nameKey,
-    holds,
     ...secrets,
-    // The trash records a signer for good, so it does not use the listing below, which may be out of date.
-    trash: trashByCopying({ ...secrets, signerOf: (name) => fetchSigner(client, name) }),
-    async signerOf(name) {
-      signers ??= authorities.list().then((all) => new Map(all.map((entry) => [nameKey(entry.name), entry.signer])));
-      return (await signers).get(nameKey(name));
+    server: {
+      product: "credhub",
+      address: settings.origin,
+      protection: settings.tls.skipVerify ? "unverified" : "verified",
+      connect: () => client.connect(),
+      identity: () => client.identity(),
+      close: () => client.close(),
     },
+    generator: { generate, regenerate, signerOf },
+    // The trash records a signer for good, so it does not use the listing above, which may be out of date.
+    trash: trashByCopying({ ...secrets, generator: { signerOf: (name) => fetchSigner(client, name) } }),
     permissions: credhubPermissions(client),
-    close: () => client.close(),
   };
 }

@@ -2,16 +2,16 @@ import { canonicalJson, givenValue } from "../../secrets/canonical.js";
 import { type Credential, type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
 import { keyParameters } from "../../secrets/inspection.js";
 import { isJsonObject, type JsonObject } from "../../secrets/json.js";
-import { isStateKey } from "../../secrets/state-key.js";
 import { quoted } from "../../secrets/text.js";
-import { conflict, hasCode, orMissing, StoreError, setByHand, stateKeyProtected } from "../errors.js";
-import type { Store, WriteOptions } from "../store.js";
+import { hasCode, orMissing, StoreError, setByHand } from "../errors.js";
+import { hasLanded, requireNoStateKey, requireReplaceable } from "../safeguards.js";
+import type { Generator, Store, WriteOptions } from "../store.js";
 import type { CredhubClient } from "./client.js";
 import { absentOrForbidden } from "./failures.js";
 import { fetchVersions, secretSubject } from "./reads.js";
 import { asReplyBody, toVersion, type VersionReply, versionReply } from "./versions.js";
 
-export function holds(version: SecretVersion, credential: Credential): boolean {
+export function hasValue(version: SecretVersion, credential: Credential): boolean {
   const [stored, given] = [givenValue(version), givenValue(credential)];
   if (version.type !== credential.type) return false;
   if (credential.type !== "certificate" || !isJsonObject(stored) || !isJsonObject(given)) {
@@ -22,7 +22,7 @@ export function holds(version: SecretVersion, credential: Credential): boolean {
   return caMatches && stored.certificate === given.certificate && stored.private_key === given.private_key;
 }
 
-export function credhubWrites(client: CredhubClient): Pick<Store, "write" | "generate" | "regenerate" | "delete"> {
+export function credhubWrites(client: CredhubClient): Pick<Store, "write" | "delete"> & Omit<Generator, "signerOf"> {
   const current = async (name: string) => (await orMissing(fetchVersions(client, name, { current: "true" })))?.[0];
 
   /** CredHub has no check-and-set, so a write that races this check goes unseen. */
@@ -30,12 +30,12 @@ export function credhubWrites(client: CredhubClient): Pick<Store, "write" | "gen
     method: "PUT" | "POST",
     name: string,
     fields: JsonObject,
-    { replaces, metadata, stateKey }: WriteOptions,
+    options: WriteOptions,
     isOurs: (version: SecretVersion) => boolean,
   ): Promise<VersionReply> {
     const before = await current(name);
-    if (before && !stateKey && isStateKey(toVersion(before))) throw stateKeyProtected(before.name);
-    if ((before?.id ?? null) !== replaces) throw conflict(withLeadingSlash(name), replaces);
+    requireReplaceable(name, { versions: before ? [toVersion(before)] : [] }, options);
+    const { metadata } = options;
     const hasMetadata = Object.keys(metadata ?? {}).length > 0;
     return client.json(versionReply, {
       method,
@@ -44,9 +44,7 @@ export function credhubWrites(client: CredhubClient): Pick<Store, "write" | "gen
       subject: secretSubject(name),
       async readBack() {
         const after = await current(name);
-        if (!after || after.id === before?.id) return undefined;
-        if (isOurs(toVersion(after))) return asReplyBody(after);
-        throw conflict(withLeadingSlash(name), replaces);
+        return after && hasLanded(toVersion(after), isOurs, options) ? asReplyBody(after) : undefined;
       },
     });
   }
@@ -63,7 +61,7 @@ export function credhubWrites(client: CredhubClient): Pick<Store, "write" | "gen
   return {
     async write(name, credential, options) {
       const fields = { type: credential.type, value: givenValue(credential) };
-      return confirmed(await submit("PUT", name, fields, options, (version) => holds(version, credential)), options);
+      return confirmed(await submit("PUT", name, fields, options, (version) => hasValue(version, credential)), options);
     },
 
     async generate(name, { type, parameters }, options) {
@@ -84,7 +82,7 @@ export function credhubWrites(client: CredhubClient): Pick<Store, "write" | "gen
       const [latest] = await fetchVersions(client, name, { current: "true" });
       const version = toVersion(latest);
       const { type } = version;
-      if (isStateKey(version)) throw stateKeyProtected(version.name);
+      requireNoStateKey(name, { versions: [version] });
       const isKeyPair = type === "rsa" || type === "ssh";
       const parameters = isKeyPair ? keyParameters(version) : {};
       if (type === "value" || type === "json" || version.generated === false || !parameters)
@@ -103,7 +101,7 @@ export function credhubWrites(client: CredhubClient): Pick<Store, "write" | "gen
       // What cannot be read is not deleted either, since it might be a state key.
       const versions = await orMissing(fetchVersions(client, name, {}));
       if (!versions) return;
-      if (versions.some((version) => isStateKey(toVersion(version)))) throw stateKeyProtected(withLeadingSlash(name));
+      requireNoStateKey(name, { versions: versions.map(toVersion) });
       const call = { method: "DELETE", path: "/api/v1/data", query: { name: withLeadingSlash(name) } };
       const deleted = await orMissing(client.send({ ...call, subject: secretSubject(name) }));
       if (deleted || !(await current(name))) return;

@@ -1,9 +1,9 @@
 import { trashNameOf } from "../../secrets/reserved-names.js";
-import type { Trash } from "../store.js";
 import { discard } from "./discard.js";
 import { restoreUnfinished } from "./errors.js";
 import { contentsOf, restore, restoreAs } from "./restore.js";
 import { type CopyingStore, observe, requireOwnTrash } from "./situation.js";
+import type { Trash } from "./trash.js";
 
 /**
  * The trash of a store that can only delete for good. `<name>.credhub-tf-trash` is a log that is only ever added to,

@@ -1,9 +1,9 @@
 import type { SecretVersion } from "../../secrets/credential.js";
 import { stringifyJson } from "../../secrets/json.js";
 import { trashNameOf } from "../../secrets/reserved-names.js";
-import { isStateKey } from "../../secrets/state-key.js";
 import { quoted } from "../../secrets/text.js";
-import { hasCode, StoreError, stateKeyProtected } from "../errors.js";
+import { hasCode, StoreError } from "../errors.js";
+import { requireNoStateKey } from "../safeguards.js";
 import { withRecord } from "./entries.js";
 import { cannotTrash, changedSinceRead, commandFor } from "./errors.js";
 import {
@@ -34,7 +34,7 @@ function missingCopies({ live, entries }: Situation, newest: SecretVersion, ca: 
 }
 
 function requireRoom(store: CopyingStore, { name, stored }: Situation, additions: Addition[]): void {
-  const fault = store.nameFault(trashNameOf(name));
+  const fault = store.rules.nameFault(trashNameOf(name));
   if (fault) throw cannotTrash(name, `its name leaves no room for the suffix. ${fault.replace(/\.$/, "")}`);
   const heldType = stored.all[0]?.type;
   for (const { version, record } of additions) {
@@ -77,12 +77,12 @@ export async function discard(store: CopyingStore, givenName: string, newest: st
   const { name, live, stored, restored } = situation;
   const last = live.all.at(-1);
   if (!last) return;
-  if (live.all.some(isStateKey)) throw stateKeyProtected(name);
+  requireNoStateKey(name, { versions: live.all });
   if (live.currentId !== newest) throw changedSinceRead(name);
   requireOwnTrash(situation);
   if (restored?.length === live.all.length) return undoRestore(store, situation);
 
-  const ca = last.type === "certificate" ? await store.signerOf(name) : undefined;
+  const ca = last.type === "certificate" ? await store.generator.signerOf(name) : undefined;
   const additions = missingCopies(situation, last, ca);
   requireRoom(store, situation, additions);
   await append(store, name, stored.currentId, additions).catch((error: unknown) => {

@@ -11,7 +11,7 @@ export interface RestoreRequest {
 }
 
 function validName(store: Store, name: string): string {
-  const fault = store.nameFault(name);
+  const fault = store.rules.nameFault(name);
   if (fault) throw new StoreError("refused", `${quoted(name)} cannot be a secret's name. ${fault}`);
   return withLeadingSlash(name);
 }

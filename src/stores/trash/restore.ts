@@ -5,10 +5,10 @@ import { Plaintext } from "../../secrets/plaintext.js";
 import { trashNameOf } from "../../secrets/reserved-names.js";
 import { quoted } from "../../secrets/text.js";
 import { orMissing, StoreError } from "../errors.js";
-import type { TrashContents } from "../store.js";
 import type { TrashEntry } from "./entries.js";
 import { commandFor, nameInUse, nothingInTrash, otherNameInUse } from "./errors.js";
 import { append, type CopyingStore, note, observe, requireOwnTrash, type Situation, withoutCa } from "./situation.js";
+import type { TrashContents } from "./trash.js";
 
 export function contentsOf({ live, trashed, restored }: Situation): TrashContents | null {
   const type = trashed.at(-1)?.version.type;

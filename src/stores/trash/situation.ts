@@ -8,10 +8,10 @@ import type { Store } from "../store.js";
 import { type TrashEntry, type TrashRecord, toEntry, withRecord } from "./entries.js";
 
 /** The part of a store that the copying trash is built on. */
-export type CopyingStore = Pick<
-  Store,
-  "nameFault" | "read" | "readVersion" | "history" | "write" | "delete" | "signerOf" | "authorities"
->;
+export interface CopyingStore
+  extends Pick<Store, "rules" | "read" | "readVersion" | "history" | "write" | "delete" | "authorities"> {
+  generator: Pick<Store["generator"], "signerOf">;
+}
 
 export interface Versions {
   /** Oldest first. */

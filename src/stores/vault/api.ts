@@ -4,8 +4,8 @@ import { type Request, Transport } from "../../http/transport.js";
 import { type Json, stringifyJson } from "../../secrets/json.js";
 import type { Plaintext } from "../../secrets/plaintext.js";
 import { StoreError } from "../errors.js";
-import type { Lifetime } from "../factory.js";
 import { connectionError, maxSecretReplyBytes } from "../replies.js";
+import type { Lifetime } from "../store.js";
 import { isPermanent } from "./failures.js";
 import type { VaultSettings } from "./settings.js";
 

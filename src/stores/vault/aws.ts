@@ -5,7 +5,7 @@ import { HttpError } from "../../http/errors.js";
 import { Transport } from "../../http/transport.js";
 import { quoted } from "../../secrets/text.js";
 import { StoreError } from "../errors.js";
-import type { Lifetime } from "../factory.js";
+import type { Lifetime } from "../store.js";
 import type { VaultSettings } from "./settings.js";
 
 interface AwsOptions {

@@ -44,7 +44,7 @@ export function toData(credential: Credential): JsonObject {
   return credential.type === "user" ? { username: "", ...value } : value;
 }
 
-export function holds(version: SecretVersion, credential: Credential): boolean {
+export function hasValue(version: SecretVersion, credential: Credential): boolean {
   return canonicalJson(documentOf(version)) === canonicalJson(toData(credential));
 }
 

@@ -52,7 +52,7 @@ const phrases = [
   "invalid ciphertext",
 ];
 
-export const said = (reply: Reply) => knownPhrases(reply, phrases);
+export const recognisedPhrases = (reply: Reply) => knownPhrases(reply, phrases);
 export const isPermanent = (reply: Reply) => permanent.some((phrase) => reply.body.includes(phrase));
 export const isInvalidToken = (reply: Reply) => reply.status === 403 && reply.body.includes("invalid token");
 export const isServerTrouble = (reply: Reply) =>
@@ -69,17 +69,17 @@ export function failure(reply: Reply, path: string, capability: string, address:
   if (isServerTrouble(reply)) {
     return new StoreError(
       "unavailable",
-      `Vault at ${address} kept failing for ${path} (${said(reply)}). Check the server, then run again.`,
+      `Vault at ${address} kept failing for ${path} (${recognisedPhrases(reply)}). Check the server, then run again.`,
     );
   }
   if (reply.status === 404) {
     return new StoreError(
       "bad_reply",
-      `${address} has no route for ${path} (${said(reply)}). Check the address, the namespace and the mount.`,
+      `${address} has no route for ${path} (${recognisedPhrases(reply)}). Check the address, the namespace and the mount.`,
     );
   }
   return new StoreError(
     "refused",
-    `Vault refused the request for ${path} (${said(reply)}). Correct that, then run again.`,
+    `Vault refused the request for ${path} (${recognisedPhrases(reply)}). Correct that, then run again.`,
   );
 }

@@ -1,8 +1,8 @@
 import { Plaintext } from "../../secrets/plaintext.js";
 import { vaultAuthMethods } from "../arguments.js";
 import { StoreError } from "../errors.js";
-import type { Lifetime } from "../factory.js";
 import { invalid, readSettingFile, type Setting } from "../setting-sources.js";
+import type { Lifetime } from "../store.js";
 import type { Sources, TextArgument, VaultSettings } from "./settings.js";
 
 type Method = (typeof vaultAuthMethods)[number];

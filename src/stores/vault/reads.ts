@@ -6,12 +6,21 @@ import { quoted } from "../../secrets/text.js";
 import { readEach, requireBulkSize } from "../bulk.js";
 import { foreignVersion, StoreError, tooFarBack } from "../errors.js";
 import { anyJson } from "../replies.js";
+import type { Found } from "../safeguards.js";
 import type { HistoryEntry, Store } from "../store.js";
 import { inTrash } from "../trash/errors.js";
 import type { VaultClient } from "./client.js";
 import { type Locate, type Location, nameFault } from "./mounts.js";
 import { wasTrashed } from "./trash-record.js";
-import { lifeSchema, parseId, toVersion, type VersionMetadata, versionInfo, versionMetadata } from "./versions.js";
+import {
+  lifeSchema,
+  parseId,
+  stateKeyMark,
+  toVersion,
+  type VersionMetadata,
+  versionInfo,
+  versionMetadata,
+} from "./versions.js";
 
 const dataReply = v.object({ data: v.object({ data: anyJson, metadata: versionMetadata }) });
 const listReply = v.object({ data: v.object({ keys: v.array(v.string()) }) });
@@ -75,6 +84,14 @@ export function live({ name }: Location, entry: Entry | undefined): SecretVersio
         "deleted",
         `${subject} was deleted, or has expired. Restore it with "vault kv undelete -versions=${metadata.version}", or write a new version.`,
       );
+}
+
+/** Describes entries, given newest first, for the checks that every store shares. */
+export function found(location: Location, entries: (Entry | undefined)[]): Found {
+  return {
+    versions: entries.flatMap((entry) => (entry?.data ? [live(location, entry)] : [])),
+    isMarkedAsStateKey: entries.some((entry) => entry?.metadata.custom_metadata?.[stateKeyMark]),
+  };
 }
 
 export function vaultReads(

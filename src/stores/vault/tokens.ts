@@ -6,7 +6,7 @@ import { StoreError } from "../errors.js";
 import { parseReply } from "../replies.js";
 import { renewalTime, Session, type Token } from "../session.js";
 import type { Api } from "./api.js";
-import { failure, isInvalidToken, isServerTrouble, said } from "./failures.js";
+import { failure, isInvalidToken, isServerTrouble, recognisedPhrases } from "./failures.js";
 import type { VaultLogin } from "./logins.js";
 
 export interface VaultToken extends Token {
@@ -81,7 +81,7 @@ export function vaultSession(
     if (reply.status >= 300) {
       throw new StoreError(
         "login",
-        `Vault at ${address} refused the ${login.method} login at ${where} (${said(reply)}). Check ${login.check}, and that the method is mounted there.`,
+        `Vault at ${address} refused the ${login.method} login at ${where} (${recognisedPhrases(reply)}). Check ${login.check}, and that the method is mounted there.`,
       );
     }
     const { client_token, lease_duration, renewable } = parseReply(authReply, reply, address).auth;

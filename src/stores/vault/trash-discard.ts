@@ -1,20 +1,17 @@
-import { isStateKey } from "../../secrets/state-key.js";
 import { quoted } from "../../secrets/text.js";
-import { hasCode, StoreError, stateKeyProtected } from "../errors.js";
+import { hasCode, StoreError } from "../errors.js";
+import { requireNoStateKey } from "../safeguards.js";
 import { changedSinceRead, commandFor } from "../trash/errors.js";
-import { fromData } from "./documents.js";
-import { type Entry, live } from "./reads.js";
+import { type Entry, found, live } from "./reads.js";
 import { toRanges, trashRecordOf } from "./trash-record.js";
 import { numbersOf, recordOf, type TrashVersions } from "./trash-versions.js";
-import { stateKeyMark } from "./versions.js";
 
 export async function discard(secret: TrashVersions, newestId: string): Promise<void> {
   const { location } = secret;
   const newest = await secret.newest();
   if (!newest?.data) return;
   const readable = (await secret.all(newest)).filter(({ data }) => data);
-  const holdsKey = readable.some(({ data }) => data && isStateKey(fromData(data)));
-  if (holdsKey || newest.metadata.custom_metadata?.[stateKeyMark]) throw stateKeyProtected(location.name);
+  requireNoStateKey(location.name, found(location, readable.toReversed()));
   const isExpected = (entry: Entry | undefined) => Boolean(entry?.data) && live(location, entry).id === newestId;
   if (!isExpected(newest)) throw changedSinceRead(location.name);
 

@@ -49,6 +49,11 @@ export class TrashVersions {
     await this.client.expect({ method: "POST", path: this.location.at(action), body, capability: '"update"' });
   }
 
+  /** Removes every version and the metadata, whether or not they are in the trash. */
+  async erase(): Promise<void> {
+    await this.client.expect({ method: "DELETE", path: this.location.at("metadata") });
+  }
+
   /** Sets or removes one key of the custom metadata. Vault replaces the whole map, so it is read just before. */
   async annotate(key: string, text: string | undefined): Promise<void> {
     const { [key]: _old, ...others } = (await this.newest())?.metadata.custom_metadata ?? {};

@@ -1,9 +1,10 @@
 import type { SecretVersion } from "../../secrets/credential.js";
 import { Plaintext } from "../../secrets/plaintext.js";
-import type { Store, Trash, TrashContents } from "../store.js";
+import type { Store } from "../store.js";
 import { nameInUse, nothingInTrash, otherNameInUse, restoreUnfinished } from "../trash/errors.js";
+import type { Trash, TrashContents } from "../trash/trash.js";
 import type { VaultClient } from "./client.js";
-import { holds } from "./documents.js";
+import { hasValue } from "./documents.js";
 import type { Locate } from "./mounts.js";
 import { type Entry, fetchEntry, live } from "./reads.js";
 import { discard } from "./trash-discard.js";
@@ -24,7 +25,7 @@ async function open(secret: TrashVersions, trashed: Entry[]): Promise<Entry[]> {
 }
 
 /** Soft-deletes versions, and notes in the secret's custom metadata which ones. */
-export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Store, "write" | "delete">): Trash {
+export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Store, "write">): Trash {
   async function observe(name: string) {
     const secret = new TrashVersions(client, await locate(name));
     const newest = await secret.newest();
@@ -67,7 +68,7 @@ export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Stor
     const written = other.newest?.metadata.version ?? 0;
     let current = other.newest && live(target, other.newest);
     const lastWritten = entries[written - 1];
-    if (current && !(lastWritten && holds(current, { type: "json", value: new Plaintext(lastWritten.data) }))) {
+    if (current && !(lastWritten && hasValue(current, { type: "json", value: new Plaintext(lastWritten.data) }))) {
       await other.secret.annotate(restoringKey, undefined);
       throw otherNameInUse(target.name);
     }
@@ -98,7 +99,7 @@ export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Stor
         if (newest.data && !overwrite) throw nameInUse(location.name);
         const current = newest.data && live(location, newest);
         for (const last of (await open(secret, trashed)).slice(-1)) {
-          const isCurrent = current && holds(current, { type: "json", value: new Plaintext(last.data) });
+          const isCurrent = current && hasValue(current, { type: "json", value: new Plaintext(last.data) });
           if (!isCurrent) await copy(name, last, current?.id ?? null);
         }
       }
@@ -109,7 +110,7 @@ export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Stor
     async purge(name) {
       const { secret, location, newest, trashed, isOnTop } = await observe(name);
       if ((await unfinishedSource(newest)) || (isOnTop && newest?.data)) throw restoreUnfinished(location.name);
-      if (isOnTop) return store.delete(name);
+      if (isOnTop) return secret.erase();
       if (trashed.length === 0) return;
       await secret.change("destroy", trashed);
       await secret.record(undefined);

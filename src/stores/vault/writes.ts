@@ -1,30 +1,22 @@
 import * as v from "valibot";
 import { landedReply } from "../../http/transport.js";
-import { type Credential, type SecretVersion, textMember } from "../../secrets/credential.js";
+import type { Credential, SecretVersion } from "../../secrets/credential.js";
 import type { JsonObject } from "../../secrets/json.js";
-import { Plaintext } from "../../secrets/plaintext.js";
 import type { Recipe } from "../../secrets/recipe.js";
-import { isStateKey } from "../../secrets/state-key.js";
-import { quoted } from "../../secrets/text.js";
-import { conflict, hasCode, StoreError, setByHand, stateKeyProtected } from "../errors.js";
-import type { Store, WriteOptions } from "../store.js";
+import { conflict, hasCode, setByHand } from "../errors.js";
+import { generateLocally } from "../local-generation.js";
+import { hasLanded, requireNoStateKey, requireReplaceable } from "../safeguards.js";
+import type { Generator, Store, WriteOptions } from "../store.js";
 import type { VaultClient } from "./client.js";
-import { fromData, holds, requireStorable, toData } from "./documents.js";
+import { hasValue, requireStorable, toData } from "./documents.js";
 import { prepareForKey } from "./key-retention.js";
 import type { Locate, Location } from "./mounts.js";
-import { type Entry, fetchEntry, live } from "./reads.js";
+import { type Entry, fetchEntry, found, live } from "./reads.js";
 import { recordRecipe } from "./recipes.js";
 import { recipeFor } from "./regeneration.js";
 import { wasTrashed } from "./trash-record.js";
-import {
-  recipeKey,
-  splitMetadata,
-  stateKeyMark,
-  toVersion,
-  type VersionMetadata,
-  versionInfo,
-  versionMetadata,
-} from "./versions.js";
+import { numbersOf, TrashVersions } from "./trash-versions.js";
+import { recipeKey, splitMetadata, toVersion, type VersionMetadata, versionMetadata } from "./versions.js";
 
 const writeReply = v.object({ data: versionMetadata });
 
@@ -37,12 +29,13 @@ function result({ name }: Location, credential: Credential, written: Written): S
 export function vaultWrites(
   client: VaultClient,
   locate: Locate,
-): Pick<Store, "write" | "generate" | "regenerate" | "setMetadata" | "delete"> {
+): Pick<Store, "write" | "setMetadata" | "delete"> & Omit<Generator, "signerOf"> {
   /** Resolves with nothing if `cas` is no longer the current version. */
   async function checkAndSet(
     location: Location,
     credential: Credential,
     cas: number,
+    options: WriteOptions,
   ): Promise<VersionMetadata | undefined> {
     let mayHaveLanded = false;
     async function readBack(): Promise<VersionMetadata | undefined> {
@@ -50,7 +43,8 @@ export function vaultWrites(
       const next = await fetchEntry(client, location, cas + 1).catch((error: unknown) => {
         if (!hasCode(error, "forbidden")) throw error;
       });
-      return next?.data && holds(live(location, next), credential) ? next.metadata : undefined;
+      const successor = next?.data ? live(location, next) : undefined;
+      return hasLanded(successor, (version) => hasValue(version, credential), options) ? next?.metadata : undefined;
     }
     const call = {
       method: "POST",
@@ -67,57 +61,30 @@ export function vaultWrites(
     return client.parse(writeReply, client.check(reply, call)).data;
   }
 
-  /** The newest version, unless it is a state key that the caller has no business with. */
-  async function unprotected(location: Location, stateKey = false): Promise<Entry | undefined> {
+  async function newestUnlessStateKey(location: Location): Promise<Entry | undefined> {
     const entry = await fetchEntry(client, location);
-    const isKey = entry?.metadata.custom_metadata?.[stateKeyMark] || (entry?.data && isStateKey(fromData(entry.data)));
-    if (isKey && !stateKey) throw stateKeyProtected(location.name);
+    requireNoStateKey(location.name, found(location, [entry]));
     return entry;
   }
 
-  async function put(
-    location: Location,
-    credential: Credential,
-    { replaces, stateKey }: WriteOptions,
-  ): Promise<Written> {
+  async function put(location: Location, credential: Credential, options: WriteOptions): Promise<Written> {
     requireStorable(location.name, credential);
-    if (stateKey) await prepareForKey(client, location);
-    const created = replaces === null ? await checkAndSet(location, credential, 0) : undefined;
+    if (options.stateKey) await prepareForKey(client, location);
+    const created = options.replaces === null ? await checkAndSet(location, credential, 0, options) : undefined;
     if (created) return { ...created, followsDeleted: false };
 
-    // A number alone could be that of a secret that was deleted and written again. A deleted version counts as absent.
-    const current = await unprotected(location, stateKey);
-    const currentId = current?.data
-      ? versionInfo(location.name, current.metadata.version, current.metadata.created_time).id
-      : null;
-    const written =
-      current && currentId === replaces && (await checkAndSet(location, credential, current.metadata.version));
-    if (!written) throw conflict(location.name, replaces);
+    // Version numbers start again after a secret is deleted, so the whole id is compared before the number is used.
+    // A newest version that is deleted counts as no secret.
+    const current = await fetchEntry(client, location);
+    requireReplaceable(location.name, found(location, [current]), options);
+    const written = current && (await checkAndSet(location, credential, current.metadata.version, options));
+    if (!written) throw conflict(location.name, options.replaces);
     return { ...written, followsDeleted: !current.data && !wasTrashed(current.metadata) };
   }
 
-  async function signingKeyFor(recipe: Recipe): Promise<{ certificate: string; privateKey: string } | undefined> {
-    if (recipe.type !== "certificate" || !recipe.parameters.ca) return undefined;
-    const location = await locate(recipe.parameters.ca);
-    const authority = live(location, await fetchEntry(client, location)).value.reveal();
-    const [certificate, privateKey] = [textMember(authority, "certificate"), textMember(authority, "private_key")];
-    if (certificate && privateKey) return { certificate, privateKey };
-    throw new StoreError(
-      "refused",
-      `${quoted(location.name)} cannot sign: it lacks a certificate or a private_key. Set ca to a stored CA.`,
-    );
-  }
-
-  async function make(name: string, recipe: Recipe): Promise<Credential> {
-    const { generate } = await import("../../secrets/generators/generate.js");
-    const { GenerationError } = await import("../../secrets/generators/error.js");
-    try {
-      return { type: recipe.type, value: new Plaintext(await generate(recipe, await signingKeyFor(recipe))) };
-    } catch (error) {
-      throw error instanceof GenerationError
-        ? new StoreError("refused", `Cannot generate ${quoted(name)}. ${error.message}`)
-        : error;
-    }
+  async function read(name: string): Promise<SecretVersion> {
+    const location = await locate(name);
+    return live(location, await fetchEntry(client, location));
   }
 
   const postMetadata = (location: Location, custom_metadata: JsonObject) =>
@@ -125,7 +92,7 @@ export function vaultWrites(
 
   async function generate(name: string, recipe: Recipe, options: WriteOptions): Promise<SecretVersion> {
     const location = await locate(name);
-    const credential = await make(location.name, recipe);
+    const credential = await generateLocally(location.name, recipe, read);
     const written = await put(location, credential, options);
     // The secret is in place, and must be reported. Without this record, "credhub-tf rotate" refuses it and says why.
     await postMetadata(location, { ...written.custom_metadata, [recipeKey]: recordRecipe(recipe, written) }).catch(
@@ -144,7 +111,7 @@ export function vaultWrites(
 
     async regenerate(name) {
       const location = await locate(name);
-      const entry = await unprotected(location);
+      const entry = await newestUnlessStateKey(location);
       const version = live(location, entry);
       const recipe = entry && (await recipeFor(version, entry.metadata));
       if (!recipe) throw setByHand(location.name);
@@ -153,19 +120,23 @@ export function vaultWrites(
 
     async setMetadata(name, metadata) {
       const location = await locate(name);
-      const { records } = splitMetadata((await unprotected(location))?.metadata.custom_metadata);
+      const { records } = splitMetadata((await newestUnlessStateKey(location))?.metadata.custom_metadata);
       await postMetadata(location, { ...splitMetadata(metadata).users, ...records });
     },
 
     async delete(name) {
       const location = await locate(name);
-      // A key that was restored by hand has no mark, and may lie under a later version. An absent version ends the search.
-      for (let version = ((await unprotected(location))?.metadata.version ?? 0) - 1; version > 0; version--) {
-        const earlier = await fetchEntry(client, location, version);
-        if (!earlier) break;
-        if (earlier.data && isStateKey(fromData(earlier.data))) throw stateKeyProtected(location.name);
-      }
-      await client.expect({ method: "DELETE", path: location.at("metadata") });
+      const secret = new TrashVersions(client, location);
+      const newest = await secret.newest();
+      // A state key that was restored by hand has no mark, and may lie under a later version.
+      const entries = newest ? await secret.all(newest) : [];
+      requireNoStateKey(location.name, found(location, entries.toReversed()));
+
+      // Deleting the metadata would take along an earlier secret of this name that is in the trash.
+      const trashed = newest ? numbersOf(await secret.trashed(newest)) : [];
+      const others = entries.filter(({ metadata }) => !trashed.includes(metadata.version));
+      if (trashed.length === 0) await secret.erase();
+      else if (others.length > 0) await secret.change("destroy", others);
     },
   };
 }

@@ -44,7 +44,10 @@ ${consumer("app", Object.fromEntries(["pinned", "listed", "current"].map((name) 
     });
     t.deepEqual(ws.attributes("data.credhub_secrets.some").ids, { [password.name.slice(1)]: password.id });
     t.false(ws.attributes("data.credhub_secrets.some").secrets[`${root}/absent`].exists);
-    t.deepEqual(ws.attributes("data.credhub_identity.me"), { store: store.kind, ...(await store.identity()) });
+    t.deepEqual(ws.attributes("data.credhub_identity.me"), {
+      store: store.server.product,
+      ...(await store.server.identity()),
+    });
     t.false(ws.read("terraform.tfstate").includes("canary"));
   },
 );

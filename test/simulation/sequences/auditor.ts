@@ -16,7 +16,7 @@ export class Auditor {
   #secrets = new Set();
 
   constructor({ server, store }) {
-    Object.assign(this, { server, store, keyOf: store.nameKey });
+    Object.assign(this, { server, store, keyOf: store.rules.nameKey });
   }
 
   /** Looks at the store, and returns the versions that have stopped being readable, other than by its own retention. */

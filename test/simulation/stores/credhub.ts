@@ -2,22 +2,15 @@ import { randomUUID } from "node:crypto";
 import { givenValue } from "../../../src/secrets/canonical.js";
 import { withLeadingSlash } from "../../../src/secrets/credential.js";
 import { Plaintext } from "../../../src/secrets/plaintext.js";
-import { isStateKey } from "../../../src/secrets/state-key.js";
 import { quoted, timestamp } from "../../../src/secrets/text.js";
 import { nameKey } from "../../../src/stores/credhub/reads.js";
 import { nameFault } from "../../../src/stores/credhub/store.js";
 import { isUuid } from "../../../src/stores/credhub/versions.js";
-import { holds } from "../../../src/stores/credhub/writes.js";
-import {
-  conflict,
-  foreignVersion,
-  StoreError,
-  setByHand,
-  stateKeyProtected,
-  tooFarBack,
-} from "../../../src/stores/errors.js";
+import { hasValue } from "../../../src/stores/credhub/writes.js";
+import { foreignVersion, StoreError, setByHand, tooFarBack } from "../../../src/stores/errors.js";
+import { generateLocally } from "../../../src/stores/local-generation.js";
+import * as safeguards from "../../../src/stores/safeguards.js";
 import { trashByCopying } from "../../../src/stores/trash/by-copying.js";
-import { generated } from "./generation.js";
 
 /** CredHub in memory: one type for a secret, metadata on each version, and names that ignore case. */
 export function memoryCredhub(clock) {
@@ -33,11 +26,11 @@ export function memoryCredhub(clock) {
   const read = (name) => entriesOf(name)[0].version;
   const versions = () => [...secrets.values()].flatMap((entries) => entries.map(({ version }) => version));
 
-  function put(name, { type, value }, { replaces, metadata, stateKey }, origin) {
+  function put(name, { type, value }, options, origin) {
+    const { metadata } = options;
     const entries = secrets.get(nameKey(name)) ?? [];
     const current = entries[0]?.version;
-    if (current && !stateKey && isStateKey(current)) throw stateKeyProtected(current.name);
-    if ((current?.id ?? null) !== replaces) throw conflict(withLeadingSlash(name), replaces);
+    safeguards.requireReplaceable(name, { versions: current ? [current] : [] }, options);
     if (current && current.type !== type)
       throw new StoreError("refused", `The type of ${quoted(current.name)} cannot be modified.`);
     const version = {
@@ -64,7 +57,7 @@ export function memoryCredhub(clock) {
   }
 
   async function generate(name, recipe, options) {
-    const credential = await generated(name, recipe, read);
+    const credential = await generateLocally(name, recipe, read);
     return put(name, credential, options, { recipe, signer: recipe.parameters.ca && read(recipe.parameters.ca).name });
   }
 
@@ -72,7 +65,7 @@ export function memoryCredhub(clock) {
     versions,
     readable: versions,
     current: (name) => secrets.get(nameKey(name))?.[0].version,
-    traits: { kind: "credhub", fixesType: true, nameKey, nameFault, holds },
+    rules: { fixesType: true, listsRoot: true, nameKey, nameFault, hasValue },
     trashOf: (store) => trashByCopying(store),
     calls: {
       read,
@@ -109,7 +102,7 @@ export function memoryCredhub(clock) {
 
       regenerate(name) {
         const [{ version, recipe }] = entriesOf(name);
-        if (isStateKey(version)) throw stateKeyProtected(version.name);
+        safeguards.requireNoStateKey(name, { versions: [version] });
         if (!recipe) throw setByHand(version.name);
         return generate(name, recipe, { replaces: version.id, metadata: version.metadata });
       },
@@ -117,8 +110,9 @@ export function memoryCredhub(clock) {
       signerOf: (name) => secrets.get(nameKey(name))?.[0].signer,
 
       delete(name) {
-        if (secrets.get(nameKey(name))?.some(({ version }) => isStateKey(version)))
-          throw stateKeyProtected(withLeadingSlash(name));
+        safeguards.requireNoStateKey(name, {
+          versions: (secrets.get(nameKey(name)) ?? []).map(({ version }) => version),
+        });
         secrets.delete(nameKey(name));
       },
     },

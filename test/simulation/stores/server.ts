@@ -11,6 +11,7 @@ export const flavours = Object.keys(flavourMakers);
 
 const address = "https://store.invalid";
 const connection = {
+  product: "memory",
   address,
   protection: "verified",
   connect: async () => {},
@@ -79,12 +80,13 @@ export class MemoryServer {
   }
 
   #storeOf(intercept) {
-    const { traits, calls, trashOf } = this.contents;
+    const { rules, calls, trashOf } = this.contents;
     const intercepted =
       (act, method) =>
       (...args) =>
         intercept(method, () => act(...args), args[0]);
-    const store = { ...connection, ...traits, ...mapValues(calls, intercepted) };
+    const { generate, regenerate, signerOf, ...secrets } = mapValues(calls, intercepted);
+    const store = { ...secrets, server: connection, rules, generator: { generate, regenerate, signerOf } };
     return { ...store, trash: trashOf(store, intercepted) };
   }
 
@@ -97,14 +99,14 @@ export class MemoryServer {
       return version;
     }
     const versionsOf = (name) =>
-      contents.versions().filter((version) => store.nameKey(version.name) === store.nameKey(name));
+      contents.versions().filter((version) => store.rules.nameKey(version.name) === store.rules.nameKey(name));
     return {
       root: "/secret",
       store,
       set: (name, type, value, metadata = null) =>
         writing(name, metadata, (options) => store.write(name, { type, value: new Plaintext(value) }, options)),
       generate: (name, type, parameters = {}, metadata = null) =>
-        writing(name, metadata, (options) => store.generate(name, { type, parameters }, options)),
+        writing(name, metadata, (options) => store.generator.generate(name, { type, parameters }, options)),
       /** Undefined if the secret cannot be read. */
       value: (name) => contents.current(name)?.value.reveal(),
       /** Oldest first, with Vault's soft-deleted ones. */

@@ -1,6 +1,6 @@
 import { withLeadingSlash } from "../../../src/secrets/credential.js";
 import { changedSinceRead, nameInUse, nothingInTrash, otherNameInUse } from "../../../src/stores/trash/errors.js";
-import { holds } from "../../../src/stores/vault/documents.js";
+import { hasValue } from "../../../src/stores/vault/documents.js";
 
 /** Vault's trash in memory. Each call is one step here, where the real one makes several requests. */
 export function memoryVaultTrash({ find, current, put, remove, requireNoStateKey }) {
@@ -33,7 +33,7 @@ export function memoryVaultTrash({ find, current, put, remove, requireNoStateKey
       const live = current(name);
       if (trashed.length === 0 && !live) throw nothingInTrash(withLeadingSlash(name));
       if (trashed.length > 0 && live && !overwrite) throw nameInUse(live.name);
-      const needsCopy = trashed.length > 0 && !isOnTop(name) && !(live && holds(live, trashed[0].version));
+      const needsCopy = trashed.length > 0 && !isOnTop(name) && !(live && hasValue(live, trashed[0].version));
       if (needsCopy) copy(name, trashed[0]);
       mark(trashed, "live");
       return current(name);

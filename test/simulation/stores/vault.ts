@@ -1,20 +1,13 @@
 import { mapValues } from "../../../src/framework/values.js";
 import { withLeadingSlash } from "../../../src/secrets/credential.js";
-import { isStateKey } from "../../../src/secrets/state-key.js";
 import { quoted } from "../../../src/secrets/text.js";
-import {
-  conflict,
-  foreignVersion,
-  StoreError,
-  setByHand,
-  stateKeyProtected,
-  tooFarBack,
-} from "../../../src/stores/errors.js";
+import { foreignVersion, StoreError, setByHand, tooFarBack } from "../../../src/stores/errors.js";
+import { generateLocally } from "../../../src/stores/local-generation.js";
+import * as safeguards from "../../../src/stores/safeguards.js";
 import { inTrash } from "../../../src/stores/trash/errors.js";
-import { fromData, holds, requireStorable, toData } from "../../../src/stores/vault/documents.js";
+import { fromData, hasValue, requireStorable, toData } from "../../../src/stores/vault/documents.js";
 import { nameFault } from "../../../src/stores/vault/mounts.js";
 import { parseId, versionInfo } from "../../../src/stores/vault/versions.js";
-import { generated } from "./generation.js";
 import { memoryVaultTrash } from "./vault-trash.js";
 
 /** Vault in memory: types that follow from keys, metadata on the secret, soft deletes, and a limit on versions. */
@@ -48,12 +41,11 @@ export function memoryVault(clock, { maxVersions = 10 } = {}) {
     throw new StoreError(code, `Version ${number} of ${quoted(name)} does not exist.`);
   }
 
-  function put(given, credential, { replaces, stateKey }, recipe) {
+  function put(given, credential, options, recipe) {
     const name = withLeadingSlash(given);
     requireStorable(name, credential);
     const before = current(name);
-    if (before && !stateKey && isStateKey(before)) throw stateKeyProtected(name);
-    if ((before?.id ?? null) !== replaces) throw conflict(name, replaces);
+    safeguards.requireReplaceable(name, { versions: before ? [before] : [] }, options);
     const secret = find(name) ?? { metadata: null, entries: [] };
     const number = (secret.entries[0]?.number ?? 0) + 1;
     // The count stands in for Vault's nanoseconds, which keep the ids of two secrets of one name apart.
@@ -66,10 +58,11 @@ export function memoryVault(clock, { maxVersions = 10 } = {}) {
     return { ...read(name), followsDeleted };
   }
 
-  const generate = async (name, recipe, options) => put(name, await generated(name, recipe, read), options, recipe);
+  const generate = async (name, recipe, options) =>
+    put(name, await generateLocally(name, recipe, read), options, recipe);
 
   function requireNoStateKey(name) {
-    if (find(name)?.entries.some(({ version }) => isStateKey(version))) throw stateKeyProtected(withLeadingSlash(name));
+    safeguards.requireNoStateKey(name, { versions: (find(name)?.entries ?? []).map(({ version }) => version) });
   }
 
   function remove(name) {
@@ -93,7 +86,7 @@ export function memoryVault(clock, { maxVersions = 10 } = {}) {
     softDelete(name) {
       if (current(name)) entriesOf(name)[0].status = "deleted";
     },
-    traits: { kind: "vault", fixesType: false, nameKey: withLeadingSlash, nameFault, holds, requireStorable },
+    rules: { fixesType: false, listsRoot: false, nameKey: withLeadingSlash, nameFault, hasValue, requireStorable },
     trashOf: (_store, intercepted) => mapValues(trash, intercepted),
     calls: {
       read,
@@ -145,7 +138,12 @@ export function memoryVault(clock, { maxVersions = 10 } = {}) {
         if (find(name)) find(name).metadata = Object.keys(metadata).length > 0 ? metadata : null;
       },
 
-      delete: remove,
+      delete(name) {
+        requireNoStateKey(name);
+        const entries = find(name)?.entries ?? [];
+        if (!entries.some(({ status }) => status === "trashed")) remove(name);
+        for (const entry of entries) if (entry.status !== "trashed") entry.status = "destroyed";
+      },
     },
   };
 }

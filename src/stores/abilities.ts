@@ -1,0 +1,57 @@
+import type { SecretVersion } from "../secrets/credential.js";
+import type { JsonObject } from "../secrets/json.js";
+import type { Plaintext } from "../secrets/plaintext.js";
+
+/** What only some stores can do. A caller checks for the ability, and never asks which store it has. */
+export interface Abilities {
+  /** Changes metadata without writing a version. It is absent where metadata belongs to a version. */
+  setMetadata?: ((name: string, metadata: JsonObject) => Promise<void>) | undefined;
+  readonly permissions?: Permissions | undefined;
+  readonly authorities?: Authorities | undefined;
+  transit?: ((key: string) => Transit) | undefined;
+}
+
+export const operations = ["read", "write", "delete", "read_acl", "write_acl"] as const;
+
+export interface Grant {
+  path: string;
+  actor: string;
+  operations: (typeof operations)[number][];
+}
+
+export interface Permission extends Grant {
+  id: string;
+}
+
+export interface Permissions {
+  /**
+   * CredHub hides a permission from an identity without `read_acl` as if it were gone. Given the permission's `path`,
+   * `read` and `delete` tell the two apart, and fail with `forbidden` unless it is certainly gone.
+   */
+  read(id: string, path?: string): Promise<Permission>;
+  create(grant: Grant): Promise<Permission>;
+  update(permission: Permission): Promise<Permission>;
+  delete(id: string, path?: string): Promise<void>;
+}
+
+/** CredHub's certificates, with the transitional versions by which a CA is rotated. */
+export interface Authorities {
+  /** Every certificate that we may read. `signs` can name some that we may not. */
+  list(): Promise<{ name: string; signer: string | undefined; signs: string[] }[]>;
+  /** Newest first. */
+  versions(name: string): Promise<(SecretVersion & { transitional: boolean })[]>;
+  /** A staged version is transitional, and is signed by its CA's staged version if there is one. */
+  reissue(name: string, options: { staged: boolean; metadata: JsonObject | null }): Promise<void>;
+  /** Moves the flag to a version, or clears it. */
+  markTransitional(name: string, id: string | null): Promise<void>;
+}
+
+/** One key of Vault's transit engine. */
+export interface Transit {
+  /** Undefined if there is no such key. */
+  latestVersion(): Promise<number | undefined>;
+  newDataKey(): Promise<{ key: Plaintext<Buffer>; wrapped: string }>;
+  unwrap(wrapped: string): Promise<Plaintext<Buffer>>;
+  create(): Promise<void>;
+  rotate(fromVersion: number): Promise<void>;
+}
