@@ -16,7 +16,7 @@ export function generatedFiles(): Map<string, string> {
   const files = new Map([
     ["schemas/provider.json", json(providerSchemaJson(defaultSource))],
     ["schemas/key-metadata.json", json({ title: "Key metadata of credhub-tf", ...toJsonSchema(metadataSchema) })],
-    ["docs/index.md", referencePage(provider, "provider", example("provider"))],
+    ["docs/index.md", referencePage(provider, "provider", { usage: example("provider") })],
   ]);
   const families = [
     ["data-sources", "data source", provider.dataSources],
@@ -27,8 +27,11 @@ export function generatedFiles(): Map<string, string> {
     for (const definition of definitions) {
       const name = definition.name.replace("credhub_", "");
       // A data source and its ephemeral resource are used together, so they share an example.
-      const text = example(`${folder === "resources" ? "manage" : "read"}-${name}`);
-      files.set(`docs/${folder}/${name}.md`, referencePage(definition, kind, text));
+      const examples =
+        folder === "resources"
+          ? { usage: example(`manage-${name}`), importBlock: example(`import-${name}`) }
+          : { usage: example(`read-${name}`) };
+      files.set(`docs/${folder}/${name}.md`, referencePage(definition, kind, examples));
     }
   }
   return files;

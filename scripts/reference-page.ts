@@ -29,8 +29,28 @@ function blockTables(schema: Schema, parents: string[]): string[] {
   });
 }
 
+/** The command is made from the block, so that the two cannot disagree. */
+function importSection(importBlock: string): string[] {
+  const [, address, id] = /^ {2}to = (\S+)\n {2}id = "(.+)"$/m.exec(importBlock) ?? [];
+  if (!address || !id) throw new Error(`An import example needs a "to" line and then an "id" line:\n${importBlock}`);
+  return [
+    "## Import",
+    "Add this block beside the resource, then plan and apply:",
+    `\`\`\`terraform\n${importBlock}\`\`\``,
+    "Or run this command, with `terraform` in place of `tofu` if that is your tool:",
+    `\`\`\`sh\ntofu import ${address} ${id}\n\`\`\``,
+    "[Importing](../guides/life-cycle.md#importing) says how to find the id, and what the first apply does.",
+  ];
+}
+
+interface Examples {
+  usage: string;
+  /** Only a resource can be imported. */
+  importBlock?: string;
+}
+
 /** One page in the registry's documentation layout. */
-export function referencePage({ name, description, schema }: Described, kind: string, example: string): string {
+export function referencePage({ name, description, schema }: Described, kind: string, examples: Examples): string {
   const members = Object.entries(schema).sort(
     ([, a], [, b]) => Number(b.mode === "required") - Number(a.mode === "required"),
   );
@@ -40,7 +60,7 @@ export function referencePage({ name, description, schema }: Described, kind: st
     `# ${name} (${kind})`,
     description,
     "## Example",
-    `\`\`\`terraform\n${example}\`\`\``,
+    `\`\`\`terraform\n${examples.usage}\`\`\``,
     ...table(
       "Arguments",
       members.filter(([, { mode }]) => mode !== "computed"),
@@ -50,5 +70,6 @@ export function referencePage({ name, description, schema }: Described, kind: st
       "Attributes",
       members.filter(([, { mode }]) => mode === "computed"),
     ),
+    ...(examples.importBlock ? importSection(examples.importBlock) : []),
   ].join("\n\n")}\n`;
 }

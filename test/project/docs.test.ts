@@ -1,5 +1,5 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import test from "ava";
 import { root } from "../../scripts/paths.js";
 import { onEachHost } from "../support/matrix.js";
@@ -11,6 +11,8 @@ const filesIn = (folder, ending) =>
   );
 const read = (path) => readFileSync(join(root, path), "utf8");
 const pages = ["README.md", "SECURITY.md", ...filesIn("docs", ".md")];
+const hclBlocks = (page) => [...read(page).matchAll(/^```(?:terraform|hcl)\n(.*?)^```/gms)].map(([, block]) => block);
+const isImport = (block) => block.startsWith("import {");
 
 const requirements = `terraform {
   required_providers {
@@ -20,13 +22,7 @@ const requirements = `terraform {
 }`;
 
 onEachHost("every HCL block in the docs is valid and formatted", async (t, host) => {
-  const blocks = [
-    ...new Set(
-      pages.flatMap((page) =>
-        [...read(page).matchAll(/^```(?:terraform|hcl)\n(.*?)^```/gms)].map(([, block]) => block),
-      ),
-    ),
-  ];
+  const blocks = [...new Set(pages.flatMap(hclBlocks))].filter((block) => !isImport(block));
   // Each block is a module of its own, so that one run checks them all.
   const calls = blocks.map(
     (block, index) =>
@@ -50,6 +46,29 @@ onEachHost("every HCL block in the docs is valid and formatted", async (t, host)
   t.deepEqual((await ws.fails("validate")).errors, ["Error: Unsupported argument"]);
 });
 
+// Hosts take import blocks only in the root module, so these cannot be checked with the other blocks.
+onEachHost("each resource's import example is valid and formatted beside its resource", async (t, host) => {
+  const ws = await workspace(host, {}, "");
+  const resourcePages = filesIn("docs/resources", ".md");
+  for (const page of resourcePages) {
+    const [usage, importBlock] = hclBlocks(page);
+    const [, type, label] = /^resource "(\w+)" "(\w+)"/m.exec(usage);
+    t.true(importBlock.includes(`to = ${type}.${label}\n`), page);
+    t.true(read(page).includes(`\ntofu import ${type}.${label} `), page);
+    ws.write(`${type}.tf`, `${usage}\n${importBlock}`);
+  }
+
+  await ws.must(["validate"]);
+  await ws.must(["fmt", "-check", "-diff", ...resourcePages.map((page) => `credhub_${basename(page, ".md")}.tf`)]);
+
+  t.deepEqual(
+    pages.filter((page) => hclBlocks(page).some(isImport)),
+    resourcePages,
+  );
+  ws.write("wrong.tf", 'import { di = "/a" }');
+  t.true((await ws.fails("validate")).errors.includes("Error: Unsupported argument"));
+});
+
 test("every link in the docs leads somewhere, and the README lists every page", (t) => {
   const links = (page) =>
     [...read(page).matchAll(/\]\((?!https?:)([^)#]+)[^)]*\)/g)].map(([, target]) => join(dirname(page), target));
@@ -61,6 +80,29 @@ test("every link in the docs leads somewhere, and the README lists every page", 
   const listed = links("README.md");
   t.deepEqual(
     pages.slice(1).filter((page) => !listed.includes(page) && !listed.includes(dirname(page))),
+    [],
+  );
+});
+
+test("every link to a heading finds it", (t) => {
+  const anchors = (page) =>
+    [...read(page).matchAll(/^#+ (.+)/gm)].map(([, heading]) =>
+      heading
+        .toLowerCase()
+        .replace(/[^\w -]/g, "")
+        .replaceAll(" ", "-"),
+    );
+  const links = pages.flatMap((page) =>
+    [...read(page).matchAll(/\]\((?!https?:)([^)#]*)#([^)]+)\)/g)].map(([, file, anchor]) => ({
+      page,
+      target: file ? join(dirname(page), file) : page,
+      anchor,
+    })),
+  );
+
+  t.true(links.length > 10);
+  t.deepEqual(
+    links.filter(({ target, anchor }) => !anchors(target).includes(anchor)),
     [],
   );
 });

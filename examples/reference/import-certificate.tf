@@ -1,0 +1,4 @@
+import {
+  to = credhub_certificate.web
+  id = "/prod/web/tls"
+}

@@ -1,0 +1,4 @@
+import {
+  to = credhub_generic.api
+  id = "/prod/api/connection"
+}

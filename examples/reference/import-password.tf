@@ -1,0 +1,4 @@
+import {
+  to = credhub_password.db
+  id = "/prod/db/password"
+}

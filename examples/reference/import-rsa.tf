@@ -1,0 +1,4 @@
+import {
+  to = credhub_rsa.signing
+  id = "/prod/jwt/signing"
+}

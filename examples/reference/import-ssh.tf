@@ -1,0 +1,4 @@
+import {
+  to = credhub_ssh.deploy
+  id = "/prod/deploy/key"
+}

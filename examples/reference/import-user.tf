@@ -1,0 +1,4 @@
+import {
+  to = credhub_user.app
+  id = "/prod/db/app"
+}
