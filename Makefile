@@ -27,7 +27,7 @@ format: $(DEPENDENCIES) ## Apply Biome's formatting and safe fixes
 build: $(DEPENDENCIES) ## Bundle the plugin and the CLI into dist/
 	@$(BIN)/tsx scripts/build.ts
 
-generate: build ## Rewrite schemas/ and the reference pages from the schema
+generate: build ## Rewrite schemas/ and the reference pages from the schema and the commands
 	@$(BIN)/tsx scripts/generate.ts
 
 release: build ## Build this platform's archives, checksums and mirror into release/ (signed: GPG_KEY=ID)

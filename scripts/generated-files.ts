@@ -1,9 +1,11 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { toJsonSchema } from "@valibot/to-json-schema";
+import { buildProgram } from "../src/cli/program.js";
 import { metadataSchema } from "../src/encryption/metadata.js";
 import { defaultSource } from "../src/hosts/install/provider-source.js";
 import { provider } from "../src/provider/provider.js";
+import { commandPage } from "./command-page.js";
 import { root } from "./paths.js";
 import { referencePage } from "./reference-page.js";
 import { providerSchemaJson } from "./schema-json.js";
@@ -12,11 +14,12 @@ const example = (name: string) => readFileSync(join(root, "examples/reference", 
 const json = (value: object) => `${JSON.stringify(value, null, 2)}\n`;
 
 /** Every generated file that is committed, by its path in the project. */
-export function generatedFiles(): Map<string, string> {
+export async function generatedFiles(): Promise<Map<string, string>> {
   const files = new Map([
     ["schemas/provider.json", json(providerSchemaJson(defaultSource))],
     ["schemas/key-metadata.json", json({ title: "Key metadata of credhub-tf", ...toJsonSchema(metadataSchema) })],
     ["docs/index.md", referencePage(provider, "provider", { usage: example("provider") })],
+    ["docs/commands.md", commandPage(await buildProgram())],
   ]);
   const families = [
     ["data-sources", "data source", provider.dataSources],
