@@ -1,8 +1,9 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import test from "ava";
-import { root } from "../../scripts/paths.js";
+import { cliPath, root } from "../../scripts/paths.js";
 import { onEachHost } from "../support/matrix.js";
+import { run, succeeded, temporaryFolder } from "../support/process.js";
 import { mirrorOf, workspace } from "../support/workspace.js";
 
 const filesIn = (folder, ending) =>
@@ -67,6 +68,28 @@ onEachHost("each resource's import example is valid and formatted beside its res
   );
   ws.write("wrong.tf", 'import { di = "/a" }');
   t.true((await ws.fails("validate")).errors.includes("Error: Unsupported argument"));
+});
+
+test("the README's own commands rotate a secret and hand it to its consumer", async (t) => {
+  const [install, startServer, steps] = [...read("README.md").matchAll(/^```sh\n(.*?)\n```/gms)].map(
+    ([, text]) => text,
+  );
+  const folder = temporaryFolder();
+  writeFileSync(join(folder, "main.tf"), hclBlocks("README.md")[0]);
+  // The package tests cover the line that runs npm, so a function stands in for the command that it installs.
+  const script = [
+    'credhub-tf() { node "$CLI" "$@"; }; export -f credhub-tf',
+    install.replace(/^npm .*\n/, ""),
+    startServer,
+  ].join("\n");
+  const env = { CLI: cliPath, HOME: temporaryFolder(), TF_CLI_ARGS: "-no-color" };
+
+  const { text } = await succeeded(run("bash", ["-ec", script], { cwd: folder, env, input: `set -e\n${steps}\n` }));
+
+  const [, rotatedId] = /is at version (\S+)/.exec(text);
+  t.regex(text, /Resources: 2 added.*is at version.*credhub_generic\.app will be updated.*0 added, 1 changed/);
+  t.true(readFileSync(join(folder, "terraform.tfstate"), "utf8").includes(rotatedId));
+  t.regex(text, /Found nothing\. Searched 1 file for 4 versions of 2 secrets/);
 });
 
 test("every link in the docs leads somewhere, and the README lists every page", (t) => {
