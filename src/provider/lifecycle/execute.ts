@@ -8,7 +8,7 @@ import { destroyPolicyOf } from "./destroy-policy.js";
 import type { Intent } from "./intent.js";
 import type { ResourceKind } from "./kind.js";
 import { refusalError, warn } from "./messages.js";
-import { hasDrifted, type Notes, readNotes } from "./notes.js";
+import { hasDrifted, type PrivateNotes, readNotes } from "./notes.js";
 import { metadataWaits, resultFor } from "./result.js";
 import type { ManagedConfig, ManagedSchema } from "./schema.js";
 
@@ -64,7 +64,7 @@ export async function executeUpdate(
     return { computed, notes: { ...notes, written: hasDrifted(before, prior.id) ? before.written : copy.id } };
   }
   if (decided === "relabel") await store.setMetadata?.(config.name, config.metadata ?? {});
-  const notes: Notes = {
+  const notes: PrivateNotes = {
     ...before,
     due: undefined,
     imported: undefined,

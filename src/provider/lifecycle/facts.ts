@@ -1,5 +1,5 @@
 import type { DestroyPolicy, RemovalMethod } from "./destroy-policy.js";
-import type { Notes } from "./notes.js";
+import type { PrivateNotes } from "./notes.js";
 import type { ManagedConfig, ManagedState } from "./schema.js";
 
 // Facts are all that a decision sees. They hold no secret, no store and no clock.
@@ -63,7 +63,7 @@ export interface EditFacts {
   change: "arguments";
   config: SharedArguments;
   prior: ManagedState;
-  notes: Notes;
+  notes: PrivateNotes;
   value: ValueFacts;
   storeFixesType: boolean;
   /** Whether the store can change metadata without writing a version. */

@@ -4,7 +4,7 @@ import { connected, type Session } from "../session.js";
 import { attributesOf } from "./attributes.js";
 import type { ResourceKind } from "./kind.js";
 import { refusalError } from "./messages.js";
-import type { Notes } from "./notes.js";
+import type { PrivateNotes } from "./notes.js";
 import type { ManagedSchema } from "./schema.js";
 
 export async function importSecret(
@@ -28,6 +28,6 @@ export async function importSecret(
     rotation_triggers: {},
     rotation_reason: "imported",
   };
-  const notes: Notes = { written: version.id, imported: true };
+  const notes: PrivateNotes = { written: version.id, imported: true };
   return { computed, notes };
 }

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import type { Notes } from "./notes.js";
+import type { PrivateNotes } from "./notes.js";
 
 const intentSchema = v.object({
   /** What an update was decided to do. */
@@ -14,7 +14,7 @@ const intentSchema = v.object({
 export type Intent = v.InferOutput<typeof intentSchema>;
 
 /** A host saves a plan's notes in state if apply fails, so the intent goes beside the notes and not around them. */
-export const withIntent = (notes: Notes, intent: Intent) => ({ ...notes, intent });
+export const withIntent = (notes: PrivateNotes, intent: Intent) => ({ ...notes, intent });
 
 export function readIntent(planned: unknown): Intent | undefined {
   const parsed = v.safeParse(v.object({ intent: intentSchema }), planned);

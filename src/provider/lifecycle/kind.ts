@@ -6,13 +6,13 @@ import type { PublicParts } from "../../secrets/public-parts.js";
 import type { CurrentVersion, Store, WriteOptions } from "../../stores/store.js";
 import type { Session } from "../session.js";
 import type { ValueFacts } from "./facts.js";
-import type { Notes } from "./notes.js";
+import type { PrivateNotes } from "./notes.js";
 import type { ManagedConfig, ManagedState } from "./schema.js";
 
 export interface Edit<S extends Schema> {
   config: Pending<Config<S> & ManagedConfig>;
   prior: State<S> & ManagedState;
-  notes: Notes;
+  notes: PrivateNotes;
 }
 
 /** What sets one resource type apart, such as `credhub_password`. The life cycle around it is shared. */
@@ -32,7 +32,7 @@ export interface ResourceKind<S extends Schema = Schema> {
   /** The arguments that an imported version implies, so that generated configuration keeps its strength. */
   importedArguments?(version: SecretVersion, store: Store): Partial<State<S>> | Promise<Partial<State<S>>>;
   /** Looks over the current version at each refresh. */
-  inspect?(state: State<S>, version: CurrentVersion, call: Call & Session): Promise<Notes>;
+  inspect?(state: State<S>, version: CurrentVersion, call: Call & Session): Promise<PrivateNotes>;
   /** Corrects the arguments in state that a version written elsewhere has made untrue. */
   argumentsAfterDrift?(state: State<S>, version: SecretVersion, store: Store): Partial<State<S>>;
   /** Compares the arguments with state and the store. Undefined while one that matters is unknown. */

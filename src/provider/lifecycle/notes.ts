@@ -1,8 +1,8 @@
 import * as v from "valibot";
 import { destroyPolicies } from "./destroy-policy.js";
 
-// A stored format: fields may be added, never changed. Apply plans again, so whatever a plan
-// depends on that could change with time is settled here, by refresh.
+// The host keeps these notes in a resource's private state. They are a stored format, so fields may be added but
+// never changed. Apply plans again, so refresh records here whatever a plan depends on that could change with time.
 const notesSchema = v.object({
   /** The version that this resource wrote or accepted. Null if it adopted a value that it was not given. */
   written: v.optional(v.nullable(v.string())),
@@ -22,14 +22,14 @@ const notesSchema = v.object({
   imported: v.optional(v.boolean()),
 });
 
-export type Notes = v.InferOutput<typeof notesSchema>;
+export type PrivateNotes = v.InferOutput<typeof notesSchema>;
 
 /** State inherited from orange-cloudfoundry/credhub has none. */
-export function readNotes(stored: unknown): Notes {
+export function readNotes(stored: unknown): PrivateNotes {
   const parsed = v.safeParse(notesSchema, stored);
   return parsed.success ? parsed.output : {};
 }
 
 /** Whether the current version is not the one that the resource wrote or accepted. */
-export const hasDrifted = ({ written }: Notes, currentId: string | null) =>
+export const hasDrifted = ({ written }: PrivateNotes, currentId: string | null) =>
   written !== undefined && written !== currentId;

@@ -8,7 +8,7 @@ import { connected, type Session } from "../session.js";
 import { attributesOf } from "./attributes.js";
 import { destroyPolicyOf } from "./destroy-policy.js";
 import type { ResourceKind } from "./kind.js";
-import { type Notes, readNotes } from "./notes.js";
+import { type PrivateNotes, readNotes } from "./notes.js";
 import type { ManagedSchema } from "./schema.js";
 
 /** State always moves to the current version. What to do about it is left to the plan, through the notes. */
@@ -60,7 +60,7 @@ export async function refresh(
     (kind.isGenerated && state.on_drift !== "repair") ||
     (written === state.id && (sameValue || isInState(version.transitional)));
   const rotation = nextRotation(next);
-  const notes: Notes = {
+  const notes: PrivateNotes = {
     written: isAccepted ? version.id : written,
     due: rotation && Date.parse(rotation.at) <= Date.now() ? rotation.reason : undefined,
     midRotation: version.transitional ? true : undefined,

@@ -4,7 +4,7 @@ import type { Store } from "../../stores/store.js";
 import { connected, type Session } from "../session.js";
 import { attributesOf } from "./attributes.js";
 import type { ResourceKind } from "./kind.js";
-import type { Notes } from "./notes.js";
+import type { PrivateNotes } from "./notes.js";
 import type { ManagedConfig } from "./schema.js";
 
 /** While metadata waits for the next version, state shows the configured metadata and the notes keep the store's. */
@@ -14,7 +14,7 @@ export function metadataWaits(kind: ResourceKind, config: ManagedConfig, store: 
 
 /** The attributes and notes of a resource that has just taken a version as its own. */
 export function resultFor(kind: ResourceKind, config: ManagedConfig, version: SecretVersion, call: Call & Session) {
-  const notes: Notes = {
+  const notes: PrivateNotes = {
     written: version.id,
     storedMetadata: metadataWaits(kind, config, connected(call).store) ? metadataText(version.metadata) : undefined,
   };
