@@ -1,18 +1,4 @@
 import { type Command, InvalidArgumentError } from "commander";
-import type { KeyChoice, Keyring, KeyringChoice } from "../encryption/keyring.js";
-import type { ConfigurationOptions } from "../hosts/encryption-config.js";
-import { withStore } from "../stores/with-store.js";
-import { CommandError } from "./errors.js";
-
-export interface KeyOptions {
-  name?: string | undefined;
-  transit?: string | undefined;
-  readName?: string[] | undefined;
-  readTransit?: string[] | undefined;
-  restored?: boolean | undefined;
-}
-
-export type MigrationOptions = Omit<ConfigurationOptions, "command">;
 
 export const repeated = (value: string, earlier: string[] = []) => [...earlier, value];
 
@@ -48,43 +34,4 @@ export function withMigrationOptions(command: Command): Command {
       "a terraform_remote_state source that is not encrypted (repeatable)",
       repeated,
     );
-}
-
-export const hasKey = ({ name, transit }: KeyOptions) => name !== undefined || transit !== undefined;
-
-function keyringChoice({
-  name,
-  transit,
-  readName = [],
-  readTransit = [],
-  restored = false,
-}: KeyOptions): KeyringChoice {
-  const choices = (kind: KeyChoice["kind"], names: (string | undefined)[]) =>
-    names.flatMap((one) => (one ? [{ kind, name: one }] : []));
-  const [primary, second] = [...choices("name", [name]), ...choices("transit", [transit])];
-  if (!primary || second) throw new CommandError("Name the state key with either --name or --transit.");
-  return { primary, readable: [...choices("name", readName), ...choices("transit", readTransit)], restored };
-}
-
-/** This very program, by absolute paths, since OpenTofu may run it from anywhere. */
-const ownProgram = () => [
-  process.execPath,
-  ...process.argv.slice(1, 2).filter((script) => script !== process.execPath),
-];
-
-/** Credentials are never part of it: the key provider finds them in its environment. */
-export function keyProviderCommand(options: KeyOptions, program = ownProgram()): string[] {
-  const { primary, readable, restored } = keyringChoice(options);
-  const extra = readable.flatMap(({ kind, name }) => [`--read-${kind}`, name]);
-  return [...program, "key-provider", `--${primary.kind}`, primary.name, ...extra, ...(restored ? ["--restored"] : [])];
-}
-
-/** Opens the keys under the state's identity, for the length of `work`. */
-export async function withKeyring<T>(options: KeyOptions, work: (keyring: Keyring) => Promise<T>): Promise<T> {
-  const choice = keyringChoice(options);
-  const [{ Keyring }, { stateEnvironment }] = await Promise.all([
-    import("../encryption/keyring.js"),
-    import("../encryption/identity.js"),
-  ]);
-  return withStore((store) => work(new Keyring(store, choice)), stateEnvironment(process.env));
 }

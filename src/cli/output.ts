@@ -5,7 +5,7 @@ export function example(...lines: string[]): string {
 }
 
 export function printJson(value: unknown): void {
-  // JSON leaves some control characters as they are.
+  // JSON.stringify leaves some control characters unescaped, and a terminal would obey them.
   console.log(JSON.stringify(value, null, 2).replace(/[^\n]+/g, printable));
 }
 
@@ -28,4 +28,8 @@ export function printTable(header: string[], rows: string[][]): void {
       )
       .join("\n"),
   );
+}
+
+export function printProblem(text: string): void {
+  console.error(`credhub-tf: ${text}`);
 }

@@ -3,6 +3,7 @@ import manifest from "../../package.json" with { type: "json" };
 import { errorCode } from "../http/errors.js";
 import { addKeyProvider } from "./commands/key-provider.js";
 import { explain } from "./errors.js";
+import { printProblem } from "./output.js";
 
 function programWith(commands: ((program: Command) => void)[]): Command {
   const program = new Command("credhub-tf")
@@ -29,7 +30,7 @@ export async function runProgram(argv: string[]): Promise<void> {
   try {
     await program.parseAsync(argv);
   } catch (error) {
-    console.error(`credhub-tf: ${explain(error)}`);
+    printProblem(explain(error));
     process.exitCode = 1;
   }
 }

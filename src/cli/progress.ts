@@ -1,10 +1,11 @@
 import { printable } from "../secrets/text.js";
+import type { Progress } from "../stores/progress.js";
 
 const redrawMilliseconds = 100;
 const clearLine = "\r\x1b[K";
 
-/** A counter on standard error, which `done` erases. In a pipe or a log it writes nothing. */
-export function progress(label: string, total: number): { step(): void; done(): void } {
+/** Shows a counter on standard error, which `done` erases. In a pipe or a log, nothing is written. */
+export function showProgress(label: string, total: number): Progress {
   const { stderr } = process;
   let visible = stderr.isTTY && process.env.TERM !== "dumb";
   let count = 0;
@@ -13,7 +14,7 @@ export function progress(label: string, total: number): { step(): void; done(): 
   function draw(): void {
     if (!visible || Date.now() - drawnAt < redrawMilliseconds) return;
     drawnAt = Date.now();
-    // A line that wraps could not be erased.
+    // The counter is cut to the terminal's width, because a line that wraps could not be erased.
     stderr.write(clearLine + `${printable(label)} ${count}/${total}`.slice(0, (stderr.columns || 80) - 1));
   }
 

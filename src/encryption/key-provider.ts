@@ -34,7 +34,7 @@ async function step<T>(name: string, work: Promise<T>): Promise<T> {
 }
 
 /** Every reply needs an encryption key, even one to a request to decrypt. */
-export async function answer(
+export async function answerRequest(
   keyring: Keyring,
   stored: KeyMetadata | undefined,
   { currentOnly }: { currentOnly: boolean },

@@ -1,9 +1,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { constants } from "node:os";
-import { CommandError } from "../cli/errors.js";
 import { errorCode } from "../http/errors.js";
 import { quoted } from "../secrets/text.js";
+import { UserError } from "../secrets/user-error.js";
 
 const signals = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
 
@@ -39,9 +39,7 @@ export async function runChild(
     await once(child, "exit");
     return child.exitCode ?? 128 + constants.signals[child.signalCode ?? "SIGKILL"];
   } catch (error) {
-    throw new CommandError(
-      `Cannot run ${quoted(command)} (${errorCode(error)}). Check that it is installed and on PATH.`,
-    );
+    throw new UserError(`Cannot run ${quoted(command)} (${errorCode(error)}). Check that it is installed and on PATH.`);
   } finally {
     for (const signal of signals) process.off(signal, forward);
   }

@@ -12,6 +12,9 @@ export interface ConfigurationOptions {
   plaintextRemoteState?: string[] | undefined;
 }
 
+/** The options that move state into encryption, out of it, or from another key provider. */
+export type MigrationOptions = Omit<ConfigurationOptions, "command">;
+
 /** A reference to another block, as opposed to a string. */
 class Reference {
   constructor(readonly address: string) {}

@@ -1,8 +1,8 @@
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, delimiter, join } from "node:path";
-import { CommandError } from "../cli/errors.js";
 import { quoted } from "../secrets/text.js";
+import { UserError } from "../secrets/user-error.js";
 import { isHostProgram } from "./host-command.js";
 import { identifyHost, isAtLeast } from "./identify.js";
 
@@ -15,11 +15,10 @@ export const refusals = {
 
 export async function requireOpenTofu(program: string): Promise<void> {
   const host = await identifyHost(program);
-  if (!host)
-    throw new CommandError(`${quoted(program)} is missing, or is not OpenTofu. Install OpenTofu 1.10 or newer.`);
-  if (host.product === "Terraform") throw new CommandError(refusals.terraform);
+  if (!host) throw new UserError(`${quoted(program)} is missing, or is not OpenTofu. Install OpenTofu 1.10 or newer.`);
+  if (host.product === "Terraform") throw new UserError(refusals.terraform);
   if (!isAtLeast(host, "1.10"))
-    throw new CommandError(`OpenTofu ${host.version} has no external key providers. Upgrade to 1.10 or newer.`);
+    throw new UserError(`OpenTofu ${host.version} has no external key providers. Upgrade to 1.10 or newer.`);
 }
 
 /** The host that Terragrunt's variables name, if they do. */

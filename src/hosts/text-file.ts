@@ -1,6 +1,7 @@
 import { readFile } from "node:fs/promises";
-import { CommandError, fileError } from "../cli/errors.js";
 import { quoted } from "../secrets/text.js";
+import { UserError } from "../secrets/user-error.js";
+import { fileError } from "../state/file-error.js";
 
 export async function readTextFile(path: string): Promise<string> {
   const bytes = await readFile(path).catch((error: unknown) => {
@@ -9,6 +10,6 @@ export async function readTextFile(path: string): Promise<string> {
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
   } catch {
-    throw new CommandError(`${quoted(path)} is not UTF-8 text; PowerShell's ">" writes UTF-16. Save it as UTF-8.`);
+    throw new UserError(`${quoted(path)} is not UTF-8 text; PowerShell's ">" writes UTF-16. Save it as UTF-8.`);
   }
 }

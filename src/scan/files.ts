@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
-import type { KeyOptions } from "../cli/key-options.js";
 import { parseEnvelope } from "../encryption/envelope.js";
+import type { KeyOptions } from "../encryption/key-options.js";
 import { plaintextOf, readInput } from "../state/input.js";
 import { asUtf8, isZip } from "../state/state-file.js";
 import { FormatError } from "./format-error.js";

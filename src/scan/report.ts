@@ -1,4 +1,3 @@
-import { printTable } from "../cli/output.js";
 import { printable } from "../secrets/text.js";
 import type { ScannedFile } from "./files.js";
 import { redactor } from "./redaction.js";
@@ -9,7 +8,7 @@ export type Report = ReturnType<typeof buildReport>;
 
 const distinct = <T>(items: T[]) => [...new Map(items.map((item) => [JSON.stringify(item), item])).values()];
 
-/** The one way from a scan to its output, so every text in it is redacted here. */
+/** All output of a scan comes from this report, so every text is redacted here. */
 export function buildReport(files: NamedFile[], { matcher, gaps, checked }: Secrets) {
   const safe = redactor(matcher);
   const findings = files.flatMap(({ source, sightings }) =>
@@ -52,35 +51,9 @@ const reasons: Record<Gap["reason"], string> = {
   ignored: "left out by --ignore",
 };
 
-const count = (number: number, noun: string) => `${number} ${noun}${number === 1 ? "" : "s"}`;
-const label = ({ secret, field }: { secret: string; field: string | null }) => (field ? `${secret}#${field}` : secret);
+export const secretLabel = ({ secret, field }: { secret: string; field: string | null }) =>
+  field ? `${secret}#${field}` : secret;
 
 export function gapLines({ not_checked }: Report): string[] {
-  return [...new Set(not_checked.map((gap) => `  ${printable(label(gap))}: ${reasons[gap.reason]}`))];
-}
-
-export function printReport(report: Report): void {
-  const { files, checked, findings } = report;
-  if (findings.length > 0) {
-    printTable(
-      ["FILE", "ADDRESS", "ATTRIBUTE", "SECRET", "VERSION", "FORM"],
-      findings.map((finding) => [
-        finding.section ? `${finding.file} (${finding.section})` : finding.file,
-        finding.address ?? "-",
-        finding.attribute ?? "-",
-        label(finding),
-        finding.status,
-        finding.form,
-      ]),
-    );
-    console.log();
-  }
-  const gaps = gapLines(report);
-  if (gaps.length > 0) console.log(`Not checked:\n${gaps.join("\n")}\n`);
-
-  const found = new Set(findings.map(({ secret }) => secret)).size;
-  const verdict = found > 0 ? `Found ${count(found, "secret")} in ${count(findings.length, "place")}` : "Found nothing";
-  const scope = `${count(checked.versions, "version")} of ${count(checked.secrets, "secret")}`;
-  const remainder = gaps.length > 0 ? `; ${gaps.length} not checked` : "";
-  console.log(`${verdict}. Searched ${count(files.length, "file")} for ${scope}${remainder}.`);
+  return [...new Set(not_checked.map((gap) => `  ${printable(secretLabel(gap))}: ${reasons[gap.reason]}`))];
 }

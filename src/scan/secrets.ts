@@ -1,15 +1,23 @@
-import type { ScanOptions } from "../cli/commands/scan.js";
-import { CommandError } from "../cli/errors.js";
-import { progress } from "../cli/progress.js";
 import { type SecretVersion, withLeadingSlash } from "../secrets/credential.js";
 import { ownerOfTrash } from "../secrets/reserved-names.js";
+import { UserError } from "../secrets/user-error.js";
 import { readEach } from "../stores/bulk.js";
 import { hasCode, type StoreError } from "../stores/errors.js";
 import { namesAt } from "../stores/names-at.js";
+import type { StartProgress } from "../stores/progress.js";
 import type { HistoryEntry, Store } from "../stores/store.js";
 import { isTooShort, Matcher } from "./matcher.js";
 import { secretParts } from "./parts.js";
 import { pathText, type Step } from "./places.js";
+
+/** Which secrets a scan looks for. */
+export interface SecretSelection {
+  path?: string[];
+  /** Each entry is NAME or NAME#FIELD. */
+  ignore?: string[];
+  /** How many of each secret's newest versions are looked for. */
+  versions: number;
+}
 
 /** What a match stands for: one field of one version, or that version's signature. */
 export interface Target {
@@ -47,7 +55,7 @@ const ifReadable = <T>(reading: Promise<T>) =>
 
 async function namesToScan(store: Store, paths: string[] | undefined): Promise<string[]> {
   if (!paths && !store.rules.listsRoot)
-    throw new CommandError("On Vault, say where the secrets are with --path, such as --path /secret/prod.");
+    throw new UserError("On Vault, say where the secrets are with --path, such as --path /secret/prod.");
   const names = new Map<string, string>();
   for (const path of (paths ?? ["/"]).map(withLeadingSlash)) {
     const listed = await namesAt(store, path);
@@ -109,7 +117,11 @@ function addSecret(secrets: Secrets, versions: Version[], isIgnored: (name: stri
   if (checkedVersions > 0) secrets.checked.secrets++;
 }
 
-export async function loadSecrets(store: Store, { path, versions, ignore = [] }: ScanOptions): Promise<Secrets> {
+export async function loadSecrets(
+  store: Store,
+  { path, versions, ignore = [] }: SecretSelection,
+  startProgress: StartProgress,
+): Promise<Secrets> {
   const secrets: Secrets = { matcher: new Matcher(), gaps: [], checked: { secrets: 0, versions: 0 } };
   const ignored = new Set(ignore.map((entry) => store.rules.nameKey(entry)));
   const isIgnored = (name: string, field: Step[]) =>
@@ -118,10 +130,10 @@ export async function loadSecrets(store: Store, { path, versions, ignore = [] }:
       .some((entry) => ignored.has(store.rules.nameKey(entry)));
 
   const names = await namesToScan(store, path);
-  const counter = progress("Reading secrets", names.length);
+  const progress = startProgress("Reading secrets", names.length);
   await readEach(names, async (name) => {
     addSecret(secrets, await readVersions(store, name, versions, secrets.gaps), isIgnored);
-    counter.step();
-  }).finally(counter.done);
+    progress.step();
+  }).finally(progress.done);
   return secrets;
 }

@@ -1,10 +1,11 @@
 import { createReadStream } from "node:fs";
 import { readFile, stat } from "node:fs/promises";
-import { CommandError, fileError } from "../cli/errors.js";
-import { hasKey, type KeyOptions, withKeyring } from "../cli/key-options.js";
 import { EncryptionError } from "../encryption/errors.js";
+import { hasKey, type KeyOptions, withKeyring } from "../encryption/key-options.js";
 import { quoted } from "../secrets/text.js";
+import { UserError } from "../secrets/user-error.js";
 import { StoreError } from "../stores/errors.js";
+import { fileError } from "./file-error.js";
 import { isUrl, withLocation } from "./locations/open-location.js";
 import { maxStateBytes, parseStateFile, type StateFile, tooLarge } from "./state-file.js";
 
@@ -39,16 +40,17 @@ export const withoutCredentials = (source: string) =>
 export const shownSource = (source: string) => (source === "-" ? "Standard input" : quoted(withoutCredentials(source)));
 
 /** Puts the file's name in front of whatever goes wrong with it. */
-export async function about<T>(source: string, work: () => Promise<T>): Promise<T> {
+export async function namingSource<T>(source: string, work: () => Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (error) {
     if (!(error instanceof EncryptionError || error instanceof StoreError)) throw error;
-    throw new CommandError(`${shownSource(source)}: ${error.message}`);
+    throw new UserError(`${shownSource(source)}: ${error.message}`);
   }
 }
 
-export const readStateFile = (source: string) => about(source, async () => parseStateFile(await readInput(source)));
+export const readStateFile = (source: string) =>
+  namingSource(source, async () => parseStateFile(await readInput(source)));
 
 export async function plaintextOf(file: StateFile, options: KeyOptions): Promise<Buffer> {
   if (!file.encrypted) return file.bytes;

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { dirname, join, relative, sep } from "node:path";
+import { dirname, join, sep } from "node:path";
 import test from "ava";
 import { root } from "../../scripts/paths.js";
 
@@ -8,39 +8,102 @@ const files = readdirSync(source, { recursive: true })
   .filter((path) => path.endsWith(".ts") && !path.includes(`${sep}generated${sep}`))
   .map((path) => ({ path, text: readFileSync(join(source, path), "utf8") }));
 
-const mayImport = {
-  bin: ["cli", "hosts", "provider", "encryption", "dev-server", "framework", "stores", "plugin", "secrets", "http"],
-  cli: ["scan", "hosts", "state", "rotation", "encryption", "dev-server", "stores", "secrets", "http"],
-  provider: ["framework", "stores", "secrets"],
-  scan: ["cli", "state", "encryption", "stores", "secrets"],
-  hosts: ["cli", "state", "encryption", "stores", "secrets", "http"],
-  state: ["cli", "encryption", "stores", "secrets", "http"],
-  rotation: ["cli", "stores", "secrets"],
-  encryption: ["stores", "secrets", "http"],
-  "dev-server": ["secrets"],
-  framework: ["plugin"],
-  stores: ["secrets", "http"],
-  plugin: [],
-  secrets: [],
-  http: [],
-  cdktf: [],
+/** The folders of src/ from top to bottom. A folder may import only from the rows below its own. */
+const layers = [
+  ["bin"],
+  ["cli"],
+  ["provider"],
+  ["scan"],
+  ["hosts"],
+  ["state"],
+  ["encryption"],
+  ["rotation"],
+  ["dev-server", "cdktf"],
+  ["framework"],
+  ["plugin"],
+  ["stores"],
+  ["secrets", "http"],
+];
+
+/** These folders may import less than their row allows. */
+const onlyImports = { framework: ["plugin"], plugin: [], "dev-server": ["secrets"], cdktf: [] };
+
+/** Only the provider speaks the plugin protocol, and only a command starts the dev server. */
+const onlyImportedBy = {
+  provider: ["bin"],
+  framework: ["bin", "provider"],
+  plugin: ["bin", "framework"],
+  "dev-server": ["bin", "cli"],
 };
 
-const importsOf = (text) => [...text.matchAll(/(?:from|import)\s*\(?"([^"]+)"/g)].map(([, specifier]) => specifier);
+const rowOf = (folder) => layers.findIndex((row) => row.includes(folder));
+const folderOf = (path) => path.split(sep)[0];
 
-function upwardImports({ path, text }) {
-  const [layer] = path.split(sep);
-  return importsOf(text)
+const mayImport = (importer, target) =>
+  rowOf(importer) < rowOf(target) &&
+  (onlyImports[importer]?.includes(target) ?? true) &&
+  (onlyImportedBy[target]?.includes(importer) ?? true);
+
+/** Static, dynamic and type-only imports all count, and so do re-exports. */
+const importsOf = (text) => [...text.matchAll(/(?:from|import)\s*\(?\s*"([^"]+)"/g)].map(([, specifier]) => specifier);
+
+const importedFiles = ({ path, text }) =>
+  importsOf(text)
     .filter((specifier) => specifier.startsWith(".") && !specifier.endsWith("package.json"))
-    .map((specifier) => relative(source, join(source, dirname(path), specifier)).split(sep)[0])
-    .filter((target) => target !== layer && !mayImport[layer].includes(target))
-    .map((target) => `${path} imports ${target}`);
+    .map((specifier) => join(dirname(path), specifier).replace(/\.js$/, ".ts"));
+
+function forbiddenImports(file) {
+  const folder = folderOf(file.path);
+  return importedFiles(file)
+    .map(folderOf)
+    .filter((target) => target !== folder && !mayImport(folder, target))
+    .map((target) => `${file.path} imports ${target}`);
 }
 
+function circlesAmong(sources) {
+  const imports = new Map(sources.map((file) => [file.path, importedFiles(file)]));
+  const visited = new Set();
+  function circlesFrom(path, trail) {
+    if (trail.includes(path)) return [[...trail.slice(trail.indexOf(path)), path].join(" > ")];
+    if (visited.has(path)) return [];
+    visited.add(path);
+    return (imports.get(path) ?? []).flatMap((next) => circlesFrom(next, [...trail, path]));
+  }
+  return sources.flatMap(({ path }) => circlesFrom(path, []));
+}
+
+test("every folder has a row, in the order that the architecture page gives", (t) => {
+  const page = readFileSync(join(root, "docs", "architecture.md"), "utf8");
+  const documented = [...page.matchAll(/^\| `([\w-]+)\/` \|/gm)].map(([, folder]) => folder);
+
+  t.deepEqual([...new Set(files.map(({ path }) => folderOf(path)))].sort(), layers.flat().sort());
+  t.deepEqual(documented, ["src", ...layers.flat()]);
+});
+
 test("imports only point down the layers", (t) => {
-  t.deepEqual(files.flatMap(upwardImports), []);
-  t.deepEqual(upwardImports({ path: "http/a.ts", text: 'await import("../stores/b.js")' }), [
-    "http/a.ts imports stores",
+  t.deepEqual(files.flatMap(forbiddenImports), []);
+
+  for (const [path, text, target] of [
+    ["http/a.ts", 'await import("../stores/b.js")', "stores"],
+    ["scan/a.ts", 'import type { B } from "../cli/b.js"', "cli"],
+    ["state/backend/a.ts", 'export { b } from "../../hosts/b.js"', "hosts"],
+    ["secrets/a.ts", 'import "../http/b.js"', "http"],
+    ["framework/a.ts", 'import { b } from "../secrets/b.js"', "secrets"],
+    ["cli/a.ts", 'import { b } from "../provider/b.js"', "provider"],
+  ])
+    t.deepEqual(forbiddenImports({ path, text }), [`${path} imports ${target}`]);
+});
+
+test("no imports form a circle, not even for a type", (t) => {
+  t.deepEqual(circlesAmong(files), []);
+
+  const line = [
+    { path: "scan/a.ts", text: 'import { b } from "./b.js"; import { c } from "./inner/c.js";' },
+    { path: "scan/b.ts", text: 'await import(\n  "./inner/c.js"\n);' },
+  ];
+  t.deepEqual(circlesAmong([...line, { path: "scan/inner/c.ts", text: "" }]), []);
+  t.deepEqual(circlesAmong([...line, { path: "scan/inner/c.ts", text: 'import type { A } from "../a.js";' }]), [
+    "scan/a.ts > scan/b.ts > scan/inner/c.ts > scan/a.ts",
   ]);
 });
 

@@ -1,9 +1,10 @@
 import { once } from "node:events";
 import { type Command, InvalidArgumentError } from "commander";
+import { competingVariables, withoutCompetingVariables } from "../../dev-server/variables.js";
 import { runChild } from "../../hosts/child.js";
 import { readTextFile } from "../../hosts/text-file.js";
 import { printable } from "../../secrets/text.js";
-import { CommandError } from "../errors.js";
+import { UserError } from "../../secrets/user-error.js";
 import { example, printJson, shellWord } from "../output.js";
 
 interface Options {
@@ -11,15 +12,6 @@ interface Options {
   load?: string;
   json?: boolean;
 }
-
-// These would win over the dev server's own settings, or send its traffic elsewhere.
-const competing = [
-  "CREDHUB_USERNAME",
-  "CREDHUB_PASSWORD",
-  "CREDHUB_CLIENT_CERT",
-  "CREDHUB_CLIENT_KEY",
-  "CREDHUB_PROXY",
-];
 
 export function addDevServer(program: Command): void {
   program
@@ -43,7 +35,7 @@ async function run(command: string[], { port, load, json }: Options): Promise<vo
   const { startDevServer } = await import("../../dev-server/server.js");
   const contents = load === undefined ? undefined : await readTextFile(load);
   const server = await startDevServer({ port, load: contents }).catch((error: Error) => {
-    throw new CommandError(printable(error.message));
+    throw new UserError(printable(error.message));
   });
   console.error(
     `Dev server at ${server.url}. It is for development only: it is not CredHub, and forgets everything when it stops.`,
@@ -51,14 +43,13 @@ async function run(command: string[], { port, load, json }: Options): Promise<vo
 
   try {
     if (command.length > 0) {
-      const inherited = Object.entries(process.env).filter(([name]) => !competing.includes(name));
-      process.exitCode = await runChild(command, { ...Object.fromEntries(inherited), ...server.environment });
+      process.exitCode = await runChild(command, { ...withoutCompetingVariables(process.env), ...server.environment });
       return;
     }
     const stopped = Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
     const exports = Object.entries(server.environment).map(([name, value]) => `export ${name}=${shellWord(value)}`);
     if (json) printJson(server.environment);
-    else console.log([`unset ${competing.join(" ")}`, ...exports].join("\n"));
+    else console.log([`unset ${competingVariables.join(" ")}`, ...exports].join("\n"));
     await stopped;
   } finally {
     await server.close();

@@ -1,6 +1,14 @@
 import { type Command, Option } from "commander";
-import { encryptionHcl, encryptionJson, moduleHcl, terragruntHcl } from "../../hosts/encryption-config.js";
-import { type KeyOptions, keyProviderCommand, type MigrationOptions, withMigrationOptions } from "../key-options.js";
+import type { KeyOptions } from "../../encryption/key-options.js";
+import {
+  encryptionHcl,
+  encryptionJson,
+  type MigrationOptions,
+  moduleHcl,
+  terragruntHcl,
+} from "../../hosts/encryption-config.js";
+import { keyProviderCommand } from "../../hosts/key-provider-command.js";
+import { withMigrationOptions } from "../key-options.js";
 import { example, printJson } from "../output.js";
 
 const formats = ["hcl", "json", "terragrunt", "env"] as const;

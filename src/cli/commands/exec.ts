@@ -1,10 +1,10 @@
 import type { Command } from "commander";
-import { runChild } from "../../hosts/child.js";
-import { encryptionHcl } from "../../hosts/encryption-config.js";
-import { refuseTerraform, terragruntHost, withBlocked } from "../../hosts/plaintext-guard.js";
-import { CommandError } from "../errors.js";
-import { type KeyOptions, keyProviderCommand, type MigrationOptions, withMigrationOptions } from "../key-options.js";
-import { example } from "../output.js";
+import type { KeyOptions } from "../../encryption/key-options.js";
+import type { MigrationOptions } from "../../hosts/encryption-config.js";
+import { execWithEncryption } from "../../hosts/exec/with-encryption.js";
+import { explain } from "../errors.js";
+import { withMigrationOptions } from "../key-options.js";
+import { example, printProblem } from "../output.js";
 
 type Options = KeyOptions & MigrationOptions & { state?: string; force?: boolean };
 
@@ -26,22 +26,12 @@ export function addExec(program: Command): void {
       ),
     )
     .action(async (command: string[], options: Options) => {
-      if (options.state?.trim() === "") throw new CommandError("--state is empty. Give a file or a URL.");
-      process.exitCode = await (options.state
-        ? (await import("../../hosts/exec-state.js")).execWithState(command, options.state, options)
-        : withEncryptionVariable(command, options));
+      process.exitCode = await exec(command, options);
     });
 }
 
-async function withEncryptionVariable(command: string[], options: Options): Promise<number> {
-  const TF_ENCRYPTION = encryptionHcl({ ...options, command: keyProviderCommand(options) });
-  if (process.env.TF_ENCRYPTION?.trim() && process.env.TF_ENCRYPTION !== TF_ENCRYPTION) {
-    throw new CommandError(
-      "TF_ENCRYPTION is set already, and existing state may depend on it. Unset it; to migrate from it, move its blocks into the module and use --from-pbkdf2.",
-    );
-  }
-  await refuseTerraform(command);
-  // This overrides a terraform_binary in Terragrunt's configuration, which we cannot see.
-  const TG_TF_PATH = terragruntHost() ?? "tofu";
-  return withBlocked("terraform", (PATH) => runChild(command, { ...process.env, PATH, TF_ENCRYPTION, TG_TF_PATH }));
+async function exec(command: string[], options: Options): Promise<number> {
+  if (options.state === undefined) return execWithEncryption(command, options);
+  const { execWithState } = await import("../../hosts/exec/with-state.js");
+  return execWithState(command, options.state, options, { warn: printProblem, explain });
 }

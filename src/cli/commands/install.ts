@@ -1,12 +1,7 @@
-import { mkdir, mkdtemp, rename, rm } from "node:fs/promises";
-import { homedir } from "node:os";
-import { dirname, join, resolve } from "node:path";
 import type { Command } from "commander";
 import { hclString } from "../../hosts/encryption-config.js";
-import { fullAddresses } from "../../hosts/install/addresses.js";
-import { platform, version } from "../../hosts/install/names.js";
+import { version } from "../../hosts/install/names.js";
 import { defaultSource } from "../../hosts/install/provider-source.js";
-import { fileError } from "../errors.js";
 import { example, printJson, shellWord } from "../output.js";
 
 export function addInstall(program: Command): void {
@@ -21,16 +16,8 @@ export function addInstall(program: Command): void {
 }
 
 async function install({ dir, source, json }: { dir?: string; source: string; json?: boolean }): Promise<void> {
-  const { pluginWriter, writeCodeCaches } = await import("../../hosts/install/plugin-files.js");
-  const fill = pluginWriter();
-  const mirror = dir === undefined ? defaultMirror() : resolve(dir.replace(/^~(?=\/|$)/, homedir()));
-  const folders = fullAddresses(source).map((address) => join(mirror, address, version, platform));
-  for (const folder of folders) {
-    await placePlugin(mirror, folder, fill).catch((error: unknown) => {
-      throw fileError("write", folder, error);
-    });
-  }
-  await writeCodeCaches(folders);
+  const { installPlugin } = await import("../../hosts/install/install.js");
+  const { mirror, folders } = await installPlugin(source, dir);
   if (json) return printJson({ source, version, mirror, folders });
 
   const mirrorHint =
@@ -54,23 +41,4 @@ ${mirrorHint}
 
 If init says that the package does not match the checksums in .terraform.lock.hcl, the lock file is from
 another build. Delete this provider's block from that file, then run init again.`);
-}
-
-function defaultMirror(): string {
-  if (process.platform !== "win32") return join(homedir(), ".terraform.d", "plugins");
-  return join(process.env.APPDATA ?? join(homedir(), "AppData", "Roaming"), "terraform.d", "plugins");
-}
-
-async function placePlugin(mirror: string, folder: string, fill: (folder: string) => Promise<void>): Promise<void> {
-  await mkdir(dirname(folder), { recursive: true });
-  const staging = await mkdtemp(join(mirror, ".installing-"));
-  try {
-    const fresh = join(staging, "new");
-    await mkdir(fresh);
-    await fill(fresh);
-    await rm(folder, { recursive: true, force: true });
-    await rename(fresh, folder);
-  } finally {
-    await rm(staging, { recursive: true, force: true });
-  }
 }

@@ -1,9 +1,10 @@
 import type { Command } from "commander";
-import { answer, parseRequest, protocolHeader } from "../../encryption/key-provider.js";
+import { type KeyOptions, withKeyring } from "../../encryption/key-options.js";
+import { answerRequest, parseRequest, protocolHeader } from "../../encryption/key-provider.js";
+import { UserError } from "../../secrets/user-error.js";
 import { readInput } from "../../state/input.js";
-import { CommandError } from "../errors.js";
-import { type KeyOptions, withKeyOptions, withKeyring } from "../key-options.js";
-import { example } from "../output.js";
+import { withKeyOptions } from "../key-options.js";
+import { example, printProblem } from "../output.js";
 
 // OpenTofu kills a key provider after a minute, and does not say why.
 const deadlineSeconds = 30;
@@ -22,20 +23,20 @@ export function addKeyProvider(program: Command): void {
     )
     .action(async (options: KeyOptions & { currentOnly?: boolean }) => {
       if (process.stdin.isTTY)
-        throw new CommandError(
+        throw new UserError(
           'This command is for OpenTofu to run. "credhub-tf encryption-config" prints the block that does so.',
         );
       process.stdout.write(`${protocolHeader}\n`);
       setTimeout(() => {
-        console.error(
-          `credhub-tf: Cannot get the state key. The store did not answer within ${deadlineSeconds} s. Check it with "credhub-tf doctor".`,
+        printProblem(
+          `Cannot get the state key. The store did not answer within ${deadlineSeconds} s. Check it with "credhub-tf doctor".`,
         );
         process.exit(1);
       }, deadlineSeconds * 1000).unref();
 
       const stored = parseRequest((await readInput("-", 2 ** 20)).toString());
       const keys = await withKeyring(options, (keyring) =>
-        answer(keyring, stored, { currentOnly: options.currentOnly === true }),
+        answerRequest(keyring, stored, { currentOnly: options.currentOnly === true }),
       );
       process.stdout.write(`${keys}\n`);
     });

@@ -1,12 +1,11 @@
 import type { Command } from "commander";
-import type { DataKey, StateKey } from "../../encryption/key.js";
+import { type KeyOptions, withKeyring } from "../../encryption/key-options.js";
 import { versionOf } from "../../encryption/metadata.js";
 import { printable } from "../../secrets/text.js";
-import { about, readStateFile, withoutCredentials } from "../../state/input.js";
-import { metadataOf, usageOf } from "../../state/key-usage.js";
+import { keyStatus } from "../../state/key-status.js";
 import { explain } from "../errors.js";
-import { type KeyOptions, withKeyName, withKeyring } from "../key-options.js";
-import { example, printJson, printTable } from "../output.js";
+import { withKeyName } from "../key-options.js";
+import { example, printJson, printProblem, printTable } from "../output.js";
 
 type Options = KeyOptions & { json?: boolean };
 
@@ -42,35 +41,16 @@ async function addVersion(how: "init" | "rotate", options: Options): Promise<voi
 }
 
 async function status(sources: string[], options: Options): Promise<void> {
-  await withKeyring(options, async ({ primary }) => {
-    const current = await primary.newDataKey();
-    const files = [];
-    for (const source of sources.filter((name) => !name.endsWith(".lock"))) {
-      files.push({ file: withoutCredentials(source), ...(await check(source, primary, current)) });
-    }
-    const version = versionOf(current.metadata);
-    if (options.json) return printJson({ key: primary.name, version, files });
-    console.log(printable(`${primary.name} is at version ${version}`));
-    if (files.length === 0) return;
-    printTable(
-      ["FILE", "KIND", "STATUS", "KEY", "VERSION"],
-      files.map((row) => [row.file, row.kind, row.status, row.key ?? "-", row.version ?? "-"]),
-    );
-  });
-}
-
-/** A file only counts as behind if its key version can still be had. */
-async function check(source: string, key: StateKey, current: DataKey) {
-  try {
-    const file = await readStateFile(source);
-    return await about(source, async () => {
-      const metadata = metadataOf(file);
-      if (metadata && key.isNamedBy(metadata)) await key.recover(metadata);
-      return { kind: file.kind, ...usageOf(file, key, current) };
-    });
-  } catch (error) {
-    console.error(`credhub-tf: ${explain(error)}`);
+  const onUnreadable = (error: unknown) => {
+    printProblem(explain(error));
     process.exitCode = 1;
-    return { kind: "-", status: "unreadable", key: null, version: null };
-  }
+  };
+  const report = await withKeyring(options, ({ primary }) => keyStatus(primary, sources, onUnreadable));
+  if (options.json) return printJson(report);
+  console.log(printable(`${report.key} is at version ${report.version}`));
+  if (report.files.length === 0) return;
+  printTable(
+    ["FILE", "KIND", "STATUS", "KEY", "VERSION"],
+    report.files.map((row) => [row.file, row.kind, row.status, row.key ?? "-", row.version ?? "-"]),
+  );
 }

@@ -1,11 +1,9 @@
 import { type Command, Option } from "commander";
 import type { StepName } from "../../rotation/ca/steps.js";
-import { printable, quoted } from "../../secrets/text.js";
-import type { Store } from "../../stores/store.js";
+import { printable } from "../../secrets/text.js";
 import { withStore } from "../../stores/with-store.js";
-import { CommandError } from "../errors.js";
 import { example, printJson } from "../output.js";
-import { progress } from "../progress.js";
+import { showProgress } from "../progress.js";
 
 interface Options {
   dryRun?: boolean;
@@ -53,44 +51,23 @@ export function addRotateCa(program: Command): void {
     .option("--bundle", "only print the CA's trust bundle")
     .option("--json", "print JSON")
     .addHelpText("after", example("credhub-tf rotate-ca /prod/ca --dry-run"))
-    .action((name: string, options: Options) => withStore((store) => rotateCa(store, name, options)));
+    .action(rotateCa);
 }
 
-async function rotateCa(store: Store, given: string, { dryRun, step: expected, bundle, json }: Options): Promise<void> {
-  const { authorities } = store;
-  if (!authorities) {
-    throw new CommandError(
-      "rotate-ca does not apply to Vault: it relies on CredHub's transitional versions, which KV lacks. Create a second CA under a new name, trust both, then move the certificates' \"ca\" to it.",
-    );
-  }
-  const [{ trustBundle }, { readHierarchy }, { nextStep, perform }] = await Promise.all([
-    import("../../secrets/inspection.js"),
-    import("../../rotation/ca/hierarchy.js"),
-    import("../../rotation/ca/steps.js"),
-  ]);
-  const current = await store.read(given);
-  const { name } = current;
+async function rotateCa(given: string, { dryRun, step: expected, bundle, json }: Options): Promise<void> {
+  const { readTrustBundle, takeNextStep } = await import("../../rotation/ca/rotate-ca.js");
   if (bundle) {
-    const pem = trustBundle(current, current.transitional);
-    if (!pem) throw new CommandError(`${quoted(name)} is not a certificate. Check the name.`);
-    return json ? printJson({ name, bundle: pem }) : console.log(pem.trimEnd());
+    const result = await withStore((store) => readTrustBundle(store, given));
+    return json ? printJson(result) : console.log(result.bundle.trimEnd());
   }
 
-  const step = nextStep(await readHierarchy(authorities, name));
-  if (expected && expected !== step.name)
-    throw new CommandError(`The next step for ${quoted(name)} is ${step.name}, not ${expected}. Nothing was changed.`);
-  const meter = progress(`Step ${step.name}`, step.members.length);
-  try {
-    for (const member of dryRun ? [] : step.members) await perform(step.name, member, authorities).then(meter.step);
-  } finally {
-    meter.done();
-  }
-
-  const { does, deploy, next } = wording[step.name];
-  const names = step.members.map((member) => member.name);
-  if (json) return printJson({ name, step: step.name, done: !dryRun, certificates: names, deploy, next_step: next });
-  console.log(`${dryRun ? "Next step (nothing was changed)" : "Done"}: ${step.name}, to ${does}`);
-  for (const changed of names) console.log(`  ${printable(changed)}`);
+  const { name, step, certificates } = await withStore((store) =>
+    takeNextStep(store, given, { dryRun, expected }, showProgress),
+  );
+  const { does, deploy, next } = wording[step];
+  if (json) return printJson({ name, step, done: !dryRun, certificates, deploy, next_step: next });
+  console.log(`${dryRun ? "Next step (nothing was changed)" : "Done"}: ${step}, to ${does}`);
+  for (const changed of certificates) console.log(`  ${printable(changed)}`);
   console.log(`${dryRun ? "After it: " : ""}${deploy}`);
   if (next && !dryRun) console.log("Then run this command again. With --bundle it prints the trust bundle.");
 }

@@ -1,13 +1,11 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { type KeyOptions, repeated, withKeyOptions } from "../key-options.js";
-import { example } from "../output.js";
+import type { ScanOptions } from "../../scan/scan.js";
+import { repeated, withKeyOptions } from "../key-options.js";
+import { example, printJson } from "../output.js";
+import { showProgress } from "../progress.js";
+import { printScanReport } from "../scan-report.js";
 
-export interface ScanOptions extends KeyOptions {
-  path?: string[];
-  ignore?: string[];
-  versions: number;
-  json?: boolean;
-}
+const foundStatus = 2;
 
 function versionCount(text: string): number {
   if (!/^[1-9]\d{0,5}$/.test(text)) throw new InvalidArgumentError("Give a whole number from 1 to 999999.");
@@ -28,8 +26,11 @@ export function addScan(program: Command): void {
       "after",
       example("credhub-tf scan --path /prod saved.plan", "tofu state pull | credhub-tf scan --path /prod -"),
     )
-    .action(async (sources: string[], options: ScanOptions) => {
-      const { runScan } = await import("../../scan/run.js");
-      await runScan(sources, options);
+    .action(async (sources: string[], options: ScanOptions & { json?: boolean }) => {
+      const { scan } = await import("../../scan/scan.js");
+      const report = await scan(sources, options, showProgress);
+      if (report.findings.length > 0) process.exitCode = foundStatus;
+      if (options.json) printJson(report);
+      else printScanReport(report);
     });
 }

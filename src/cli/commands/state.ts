@@ -1,11 +1,9 @@
 import type { Command } from "commander";
-import { EncryptionError } from "../../encryption/errors.js";
-import { versionOf } from "../../encryption/metadata.js";
-import { isJsonObject, JsonError, type JsonObject, parseLargeJson, stringifyJson } from "../../secrets/json.js";
+import type { KeyOptions } from "../../encryption/key-options.js";
+import { stringifyJson } from "../../secrets/json.js";
 import { printable } from "../../secrets/text.js";
-import { about, plaintextOf, readStateFile } from "../../state/input.js";
-import { metadataOf } from "../../state/key-usage.js";
-import { type KeyOptions, withKeyOptions } from "../key-options.js";
+import { decryptFile, inspectFile, readOutputs } from "../../state/contents.js";
+import { withKeyOptions } from "../key-options.js";
 import { example, printJson } from "../output.js";
 import { addRekey } from "./state-rekey.js";
 
@@ -36,19 +34,7 @@ export function addState(program: Command): void {
 }
 
 async function inspect(source: string, { json }: { json?: boolean }): Promise<void> {
-  const file = await readStateFile(source);
-  const metadata = await about(source, async () => metadataOf(file));
-  const facts = {
-    kind: file.kind,
-    encrypted: file.encrypted,
-    serial: file.serial ?? null,
-    lineage: file.lineage ?? null,
-    aliases: file.encrypted ? file.envelope.aliases : [],
-    format: metadata?.format ?? null,
-    key_kind: metadata?.kind ?? null,
-    key: metadata?.name ?? null,
-    version: metadata ? versionOf(metadata) : null,
-  };
+  const facts = await inspectFile(source);
   if (json) return printJson(facts);
   for (const [name, value] of Object.entries(facts)) {
     if (String(value ?? "")) console.log(`${name.padEnd(11)}${printable(String(value))}`);
@@ -56,30 +42,9 @@ async function inspect(source: string, { json }: { json?: boolean }): Promise<vo
 }
 
 async function decrypt(source: string, options: KeyOptions): Promise<void> {
-  const file = await readStateFile(source);
-  process.stdout.write(await about(source, () => plaintextOf(file, options)));
+  process.stdout.write(await decryptFile(source, options));
 }
 
 async function outputs(source: string, options: KeyOptions): Promise<void> {
-  const file = await readStateFile(source);
-  const found = await about(source, async () => {
-    if (file.kind === "plan") throw new EncryptionError("It is a plan, which has no outputs yet. Give the state.");
-    return outputsIn(await plaintextOf(file, options));
-  });
-  console.log(stringifyJson(found, { indent: "  " }));
-}
-
-function outputsIn(state: Buffer): JsonObject {
-  try {
-    const document = parseLargeJson(state.toString(), 300);
-    const stored = isJsonObject(document) ? document.outputs : undefined;
-    const entries = Object.entries(isJsonObject(stored) ? stored : {});
-    return Object.fromEntries(
-      entries.map(([name, output]) => [name, { sensitive: false, ...(isJsonObject(output) ? output : {}) }]),
-    );
-  } catch (error) {
-    throw error instanceof JsonError
-      ? new EncryptionError(`The state ${error.message}. Restore it from a backup.`)
-      : error;
-  }
+  console.log(stringifyJson(await readOutputs(source, options), { indent: "  " }));
 }

@@ -3,14 +3,14 @@ import { chmod, copyFile, readdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { getAsset, isSea } from "node:sea";
 import { promisify } from "node:util";
-import { CommandError } from "../../cli/errors.js";
+import { UserError } from "../../secrets/user-error.js";
 import { licenceFiles, pluginFile } from "./names.js";
 
 /** Fills an empty plugin folder. A lock file hashes every file in it, so none may depend on the machine. */
 export function pluginWriter(): (folder: string) => Promise<void> {
   if (isSea()) return writeExecutable;
   if (process.platform !== "win32") return writeScripts;
-  throw new CommandError(
+  throw new UserError(
     "Windows cannot start the plugin as a Node script. Run install with credhub-tf.exe from the release archive.",
   );
 }

@@ -1,8 +1,9 @@
 import { realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, posix, relative, sep } from "node:path";
 import * as v from "valibot";
-import { CommandError, fileError } from "../../cli/errors.js";
 import { quoted } from "../../secrets/text.js";
+import { UserError } from "../../secrets/user-error.js";
+import { fileError } from "../../state/file-error.js";
 import { readTextFile } from "../text-file.js";
 
 export const variableName = /^[A-Za-z_][\w-]*$/;
@@ -34,7 +35,7 @@ export async function readUnits(file: string | undefined): Promise<Map<string, U
       ]),
     );
   const where = v.getDotPath(parsed.issues[0]);
-  throw new CommandError(
+  throw new UserError(
     `${quoted(file)} is ${where ? `wrong at ${quoted(where)}` : "not a valid JSON object (comments and trailing commas are not allowed)"}. It maps each unit's path to any of: ${Object.keys(unitSchema.entries).join(", ")}.`,
   );
 }
@@ -44,7 +45,7 @@ export function currentUnit(root: string | undefined, unitsFile: string | undefi
   const top = root ?? (unitsFile && dirname(unitsFile));
   if (top === undefined) return basename(process.cwd());
   if (!isAbsolute(top))
-    throw new CommandError(
+    throw new UserError(
       "Terragrunt runs this command in each unit's folder, so --root and --units need absolute paths.",
     );
   let path: string;
@@ -54,7 +55,7 @@ export function currentUnit(root: string | undefined, unitsFile: string | undefi
     throw fileError("read", top, error);
   }
   if (path.split(sep)[0] === "..")
-    throw new CommandError(
+    throw new UserError(
       `The unit ${quoted(process.cwd())} is outside ${quoted(top)}. Set --root to a folder above every unit.`,
     );
   return path.replaceAll(sep, "/") || ".";

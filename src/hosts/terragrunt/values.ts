@@ -1,7 +1,7 @@
-import { CommandError } from "../../cli/errors.js";
 import { documentOf, textMember } from "../../secrets/credential.js";
 import { isJsonObject, type Json, stringifyJson } from "../../secrets/json.js";
 import { quoted } from "../../secrets/text.js";
+import { UserError } from "../../secrets/user-error.js";
 import type { Store } from "../../stores/store.js";
 
 /** `NAME` is a whole secret, and `NAME#KEY` one of its fields. */
@@ -12,7 +12,7 @@ export async function readReference(store: Store, reference: string): Promise<Js
   const document = documentOf(version);
   const field = isJsonObject(document) && Object.hasOwn(document, key) ? document[key] : undefined;
   if (field === undefined)
-    throw new CommandError(`${quoted(name)} has no field ${quoted(key)}. Check the spelling, which is case-sensitive.`);
+    throw new UserError(`${quoted(name)} has no field ${quoted(key)}. Check the spelling, which is case-sensitive.`);
   return field;
 }
 
@@ -26,9 +26,7 @@ const jsonAndHcl = (text: string) =>
 export function variableText(value: Json, reference: string): string {
   if (typeof value !== "string") return stringifyJson(value, { string: jsonAndHcl });
   if (value.includes("\0"))
-    throw new CommandError(
-      `${quoted(reference)} holds a NUL character, which no variable can carry. Store it in base64.`,
-    );
+    throw new UserError(`${quoted(reference)} holds a NUL character, which no variable can carry. Store it in base64.`);
   return value;
 }
 
@@ -42,8 +40,7 @@ export function awsCredentials(value: Json, reference: string): Record<string, s
     field("secretaccesskey", "secretkey", "password"),
   ];
   // Terragrunt would only warn about an empty field, and go on with the ambient credentials.
-  if (!id || !secret)
-    throw new CommandError(`${quoted(reference)} needs the fields access_key_id and secret_access_key.`);
+  if (!id || !secret) throw new UserError(`${quoted(reference)} needs the fields access_key_id and secret_access_key.`);
   return { ACCESS_KEY_ID: id, SECRET_ACCESS_KEY: secret, SESSION_TOKEN: field("sessiontoken") ?? "" };
 }
 
@@ -53,6 +50,6 @@ export function awsRole(
 ): { roleARN: string; roleSessionName: string; duration: number } {
   const roleARN = (typeof value === "string" ? value : textMember(value, "role_arn"))?.trim();
   if (!roleARN?.startsWith("arn:"))
-    throw new CommandError(`${quoted(reference)} must hold a role's ARN, as its value or in the field role_arn.`);
+    throw new UserError(`${quoted(reference)} must hold a role's ARN, as its value or in the field role_arn.`);
   return { roleARN, roleSessionName: textMember(value, "session_name") ?? "terragrunt", duration: 3600 };
 }

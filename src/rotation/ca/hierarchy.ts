@@ -1,12 +1,12 @@
-import { CommandError } from "../../cli/errors.js";
-import { progress } from "../../cli/progress.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { certificateOf } from "../../secrets/inspection.js";
 import type { JsonObject } from "../../secrets/json.js";
 import { isReservedName } from "../../secrets/reserved-names.js";
 import { quoted } from "../../secrets/text.js";
+import { UserError } from "../../secrets/user-error.js";
 import type { Authorities } from "../../stores/abilities.js";
 import { readEach } from "../../stores/bulk.js";
+import type { StartProgress } from "../../stores/progress.js";
 
 /** One certificate's place in a rotation, as the server shows it. */
 export interface Member {
@@ -29,21 +29,25 @@ export interface Hierarchy {
   others: Member[];
 }
 
-export async function readHierarchy(authorities: Authorities, topName: string): Promise<Hierarchy> {
+export async function readHierarchy(
+  authorities: Authorities,
+  topName: string,
+  startProgress: StartProgress,
+): Promise<Hierarchy> {
   const listed = (await authorities.list()).filter(({ name }) => !isReservedName(name));
-  const meter = progress("Reading certificates", listed.length);
+  const progress = startProgress("Reading certificates", listed.length);
   const all = await readEach(listed, async ({ name, signs }) => {
     const children = signs.filter((child) => !isReservedName(child));
     const member = memberOf(name, children, await authorities.versions(name));
-    meter.step();
+    progress.step();
     return member;
-  }).finally(meter.done);
+  }).finally(progress.done);
 
   const byName = new Map(all.map((member) => [member.name.toLowerCase(), member]));
   for (const [index, member] of all.entries()) member.parent = byName.get(listed[index]?.signer?.toLowerCase() ?? "");
   const top = byName.get(topName.toLowerCase());
   if (!top?.isAuthority)
-    throw new CommandError(`${quoted(topName)} is not a CA. Use "credhub-tf rotate" for other secrets.`);
+    throw new UserError(`${quoted(topName)} is not a CA. Use "credhub-tf rotate" for other secrets.`);
 
   const members = new Set([top]);
   for (const signer of members) {
@@ -55,7 +59,7 @@ export async function readHierarchy(authorities: Authorities, topName: string): 
 function memberOf(name: string, signs: string[], versions: Awaited<ReturnType<Authorities["versions"]>>): Member {
   const transitional = versions.find((version) => version.transitional);
   const active = versions.find((version) => !version.transitional) ?? transitional;
-  if (!active) throw new CommandError(`${quoted(name)} has no version. Run the command again.`);
+  if (!active) throw new UserError(`${quoted(name)} has no version. Run the command again.`);
   // With CA concatenation the server copies a certificate to new versions, without metadata, so its first version counts.
   const serials = versions.map((version) => certificateOf(version)?.fingerprint256);
   const firstSeen = (version: SecretVersion) => serials.lastIndexOf(certificateOf(version)?.fingerprint256);

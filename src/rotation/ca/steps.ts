@@ -1,6 +1,6 @@
-import { CommandError } from "../../cli/errors.js";
 import { isSignedBy } from "../../secrets/inspection.js";
 import { quoted } from "../../secrets/text.js";
+import { UserError } from "../../secrets/user-error.js";
 import type { Authorities } from "../../stores/abilities.js";
 import type { Hierarchy, Member } from "./hierarchy.js";
 
@@ -46,11 +46,11 @@ export function nextStep({ top, members, others }: Hierarchy): Step {
 function requireReadyToStart(top: Member, authorities: Member[]): void {
   const busy = [...authorities, top.parent].find((member) => member && member.phase !== "steady");
   if (busy)
-    throw new CommandError(
+    throw new UserError(
       `${quoted(busy.name)} is being rotated. Finish that first: credhub-tf rotate-ca ${quoted(busy.name)}`,
     );
   if (!isReissuable(top)) {
-    throw new CommandError(
+    throw new UserError(
       `${quoted(top.name)} was set by hand, so no new version is generated for it. Add one as its transitional version, then run this command for the remaining steps.`,
     );
   }
@@ -70,7 +70,7 @@ function requireNoDependents(retiring: Member[], everything: Member[]): void {
     ];
   });
   if (dependents.length === 0) return;
-  throw new CommandError(
+  throw new UserError(
     `The old CA was not retired, because these may still depend on it: ${dependents.join(", ")}. They cannot be reissued from here. Replace or delete them, then run this command again.`,
   );
 }

@@ -1,5 +1,4 @@
 import type { X509Certificate } from "node:crypto";
-import { progress } from "../../cli/progress.js";
 import { withLeadingSlash } from "../../secrets/credential.js";
 import { certificateOf } from "../../secrets/inspection.js";
 import { parseCertificates, publicParts } from "../../secrets/public-parts.js";
@@ -8,6 +7,7 @@ import { timestamp } from "../../secrets/text.js";
 import { readEach } from "../../stores/bulk.js";
 import { hasCode, orMissing } from "../../stores/errors.js";
 import { namesAt } from "../../stores/names-at.js";
+import type { StartProgress } from "../../stores/progress.js";
 import type { CurrentVersion, Store } from "../../stores/store.js";
 import { surveyTrash, type TrashRow } from "./trash.js";
 
@@ -31,19 +31,19 @@ interface Surveyed {
   signer: string | undefined;
 }
 
-interface Survey {
+export interface Survey {
   rows: Row[];
   trash: TrashRow[];
   unreadable: string[];
 }
 
 /** Reads the secrets under a path, and the CAs above them, wherever those are. */
-export async function survey(store: Store, paths: string[]): Promise<Survey> {
+export async function survey(store: Store, paths: string[], startProgress: StartProgress): Promise<Survey> {
   const listed = [...new Set((await Promise.all(paths.map((path) => namesAt(store, path)))).flat())];
   const names = listed.filter((name) => !isReservedName(name));
   const all = new Map<string, Surveyed | null>();
   const unreadable: string[] = [];
-  const meter = progress("Reading secrets", names.length);
+  const progress = startProgress("Reading secrets", names.length);
 
   async function visit(name: string): Promise<void> {
     if (all.has(store.rules.nameKey(name))) return;
@@ -57,7 +57,7 @@ export async function survey(store: Store, paths: string[]): Promise<Survey> {
     all.set(store.rules.nameKey(name), { version, signer });
     if (signer) await visit(signer);
   }
-  await readEach(names, (name) => visit(name).then(meter.step)).finally(meter.done);
+  await readEach(names, (name) => visit(name).then(progress.step)).finally(progress.done);
 
   const issuers = issuersAmong([...all.values()].flatMap((entry) => entry?.version ?? []));
   const rows = names.flatMap((name) => all.get(store.rules.nameKey(name)) ?? []).map((entry) => rowOf(entry, issuers));

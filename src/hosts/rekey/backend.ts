@@ -1,17 +1,20 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { buffer, text } from "node:stream/consumers";
-import { CommandError } from "../cli/errors.js";
-import { type KeyOptions, keyProviderCommand, type MigrationOptions } from "../cli/key-options.js";
-import { withNextSerial } from "../state/state-file.js";
-import { encryptionHcl } from "./encryption-config.js";
-import { requireOpenTofu } from "./plaintext-guard.js";
+import type { KeyOptions } from "../../encryption/key-options.js";
+import { UserError } from "../../secrets/user-error.js";
+import { withNextSerial } from "../../state/state-file.js";
+import { encryptionHcl, type MigrationOptions } from "../encryption-config.js";
+import { keyProviderCommand } from "../key-provider-command.js";
+import { requireOpenTofu } from "../plaintext-guard.js";
+
+export type RekeyOptions = KeyOptions & MigrationOptions & { tofu: string };
 
 /**
  * Rewrites the state of the current folder's backend, whichever it is, through pipes. A remote backend skips
- * a write that changes nothing, so the serial goes up by one. Without -force, a write in between is caught.
+ * a write that changes nothing, so the serial goes up by one. Without -force, the push fails if someone wrote since the pull.
  */
-export async function rekeyBackend(options: KeyOptions & MigrationOptions & { tofu: string }): Promise<void> {
+export async function rekeyBackend(options: RekeyOptions): Promise<void> {
   await requireOpenTofu(options.tofu);
   const command = keyProviderCommand(options);
 
@@ -23,20 +26,20 @@ export async function rekeyBackend(options: KeyOptions & MigrationOptions & { to
     const hint = errors.includes("Unencrypted method is forbidden")
       ? "\nThe module enforces encryption. Remove its encryption block first."
       : "";
-    throw new CommandError(`Cannot ${step}: "tofu ${args.join(" ")}" failed.\n${errors.trim()}${hint}`);
+    throw new UserError(`Cannot ${step}: "tofu ${args.join(" ")}" failed.\n${errors.trim()}${hint}`);
   }
 
   const configuration = encryptionHcl({ ...options, command });
   const state = await tofu("read the state", ["state", "pull"], configuration);
-  // Warnings come first on the same stream.
+  // OpenTofu prints its warnings before the state, on the same stream.
   const start = state.indexOf("{") === 0 ? 0 : state.indexOf("\n{") + 1;
   if (!state.includes("{"))
-    throw new CommandError(
+    throw new UserError(
       'This folder\'s backend holds no state. Check the folder and the workspace. In a Terragrunt unit, put "terragrunt exec --in-download-dir --" before this command.',
     );
   await tofu("write the state", ["state", "push", "-"], configuration, withNextSerial(state.subarray(start)));
 
-  // The key provider sees the stored metadata, so this confirms it on any backend.
+  // The key provider sees the stored metadata, so a strict read confirms the new key on any backend.
   if (options.toPlaintext) return;
   const strict = encryptionHcl({ command: [...command, "--current-only"] });
   await tofu("confirm that the stored state is on the current key", ["state", "pull"], strict);

@@ -1,0 +1,63 @@
+import type { Row } from "../rotation/status/survey.js";
+import type { TrashRow } from "../rotation/status/trash.js";
+import { printTable } from "./output.js";
+
+export function printSecrets(rows: Row[], { tree, now }: { tree: boolean | undefined; now: number }): void {
+  printTable(
+    ["NAME", "TYPE", "AGE", "EXPIRES", "SIGNER"],
+    (tree ? asTree(rows) : rows.map((row) => ({ row, depth: 0 }))).map(({ row, depth }) => cells(row, depth, now)),
+  );
+}
+
+const trashStates: Record<TrashRow["state"], string> = {
+  trashed: "trashed",
+  superseded: "trashed, and a live secret has the name",
+  restoring: "restore interrupted",
+};
+
+export function printTrash(trash: TrashRow[]): void {
+  console.log();
+  printTable(
+    ["IN THE TRASH", "TYPE", "VERSIONS", "STATE"],
+    trash.map(({ name, type, versions, state }) => [name, type ?? "-", String(versions), trashStates[state]]),
+  );
+}
+
+function roughDuration(milliseconds: number): string {
+  const minutes = Math.floor(Math.abs(milliseconds) / 60_000);
+  return minutes >= 1440
+    ? `${Math.floor(minutes / 1440)}d`
+    : minutes >= 60
+      ? `${Math.floor(minutes / 60)}h`
+      : `${minutes}m`;
+}
+
+function cells(row: Row, depth: number, now: number): string[] {
+  const left = Date.parse(row.expires_at ?? "") - now;
+  const when = left < 0 ? `expired ${roughDuration(left)} ago` : `in ${roughDuration(left)}`;
+  const expiry = row.expires_at
+    ? `${row.expires_at.slice(0, 10)} (${when}${row.limited_by ? `, with ${row.limited_by}` : ""})`
+    : "-";
+  const type = `${row.is_ca ? "CA" : row.type}${row.rotating ? " (rotating)" : ""}`;
+  return [
+    "  ".repeat(depth) + row.name,
+    type,
+    roughDuration(now - Date.parse(row.created_at)),
+    expiry,
+    row.signer ?? "-",
+  ];
+}
+
+function asTree(rows: Row[]): { row: Row; depth: number }[] {
+  const certificates = rows.filter(({ signer }) => signer !== null);
+  const names = new Set(certificates.map(({ name }) => name));
+  const placed = new Set<Row>();
+  const below = (row: Row, depth: number): { row: Row; depth: number }[] => {
+    if (placed.has(row)) return [];
+    placed.add(row);
+    const children = row.is_ca ? certificates.filter(({ signer }) => signer === row.name) : [];
+    return [{ row, depth }, ...children.flatMap((child) => below(child, depth + 1))];
+  };
+  // CAs that sign each other have no root, so the second pass picks up whatever is left.
+  return [...certificates.filter(({ signer }) => !names.has(signer ?? "")), ...rows].flatMap((row) => below(row, 0));
+}

@@ -1,0 +1,35 @@
+import { UserError } from "../secrets/user-error.js";
+import { withStore } from "../stores/with-store.js";
+import type { KeyChoice, Keyring, KeyringChoice } from "./keyring.js";
+
+/** How the user names the state key, and the other keys that may decrypt. */
+export interface KeyOptions {
+  name?: string | undefined;
+  transit?: string | undefined;
+  readName?: string[] | undefined;
+  readTransit?: string[] | undefined;
+  restored?: boolean | undefined;
+}
+
+export const hasKey = ({ name, transit }: KeyOptions) => name !== undefined || transit !== undefined;
+
+export function keyringChoice({
+  name,
+  transit,
+  readName = [],
+  readTransit = [],
+  restored = false,
+}: KeyOptions): KeyringChoice {
+  const choices = (kind: KeyChoice["kind"], names: (string | undefined)[]) =>
+    names.flatMap((one) => (one ? [{ kind, name: one }] : []));
+  const [primary, second] = [...choices("name", [name]), ...choices("transit", [transit])];
+  if (!primary || second) throw new UserError("Name the state key with either --name or --transit.");
+  return { primary, readable: [...choices("name", readName), ...choices("transit", readTransit)], restored };
+}
+
+/** Opens the keys under the state's identity, for the length of `work`. */
+export async function withKeyring<T>(options: KeyOptions, work: (keyring: Keyring) => Promise<T>): Promise<T> {
+  const choice = keyringChoice(options);
+  const [{ Keyring }, { stateEnvironment }] = await Promise.all([import("./keyring.js"), import("./identity.js")]);
+  return withStore((store) => work(new Keyring(store, choice)), stateEnvironment(process.env));
+}

@@ -1,0 +1,80 @@
+import { stateEnvironment } from "../encryption/identity.js";
+import { quoted } from "../secrets/text.js";
+import { StoreError, type StoreErrorCode } from "../stores/errors.js";
+import type { Environment } from "../stores/setting-sources.js";
+import { withStore } from "../stores/with-store.js";
+import { identifyHost, isAtLeast } from "./identify.js";
+
+export interface Finding {
+  step: string;
+  result: "ok" | "warning" | "failed";
+  detail: string;
+}
+
+const stepOf: Partial<Record<StoreErrorCode, string>> = {
+  settings: "settings",
+  unreachable: "connection",
+  unavailable: "connection",
+  bad_reply: "connection",
+  untrusted: "TLS",
+};
+
+/** Checks the store, the state's own identity if it has one, and the hosts on PATH. With a name, that secret is read. */
+export async function diagnose(name: string | undefined): Promise<Finding[]> {
+  const forState = stateEnvironment(process.env);
+  const stateFindings = forState.prefix ? await checkStore(undefined, forState) : [];
+  return [
+    ...(await checkStore(name)),
+    ...stateFindings.map((finding) => ({ ...finding, step: `state ${finding.step}` })),
+    ...(await checkHosts()),
+  ];
+}
+
+async function checkStore(name: string | undefined, environment?: Environment): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  const ok = (step: string, detail: string) => findings.push({ step, result: "ok", detail });
+  try {
+    await withStore(async (store) => {
+      ok("settings", `${store.server.product} at ${store.server.address}`);
+      const { method, actor, policies } = await store.server.identity();
+      ok("connection", "the server answers");
+      if (store.server.protection === "verified") ok("TLS", "the server's certificate is trusted");
+      else
+        findings.push({
+          step: "TLS",
+          result: "warning",
+          detail:
+            store.server.protection === "none"
+              ? "plain http: secrets travel unencrypted"
+              : "certificate checks are turned off",
+        });
+      ok(
+        "login",
+        `${method}${actor && `, as ${actor}`}${policies.length > 0 ? `, with policies ${policies.join(", ")}` : ""}`,
+      );
+      if (name === undefined) return;
+      const version = await store.read(name);
+      ok("read", `${quoted(version.name)} is of type ${version.type}, written at ${version.createdAt}`);
+    }, environment);
+  } catch (error) {
+    if (!(error instanceof StoreError)) throw error;
+    const step = findings.length > 1 ? "read" : (stepOf[error.code] ?? "login");
+    findings.push({ step, result: "failed", detail: error.message });
+  }
+  return findings;
+}
+
+async function checkHosts(): Promise<Finding[]> {
+  const hosts = (await Promise.all(["tofu", "terraform"].map(identifyHost))).filter((host) => host !== undefined);
+  if (hosts.length === 0) return [{ step: "host", result: "warning", detail: "neither tofu nor terraform is on PATH" }];
+  return hosts.map((host) => {
+    const label = `${host.product} ${host.version}`;
+    return isAtLeast(host, "1.11")
+      ? { step: "host", result: "ok", detail: label }
+      : {
+          step: "host",
+          result: "warning",
+          detail: `${label} lacks write-only arguments, which keep secrets out of state. Upgrade to 1.11.`,
+        };
+  });
+}

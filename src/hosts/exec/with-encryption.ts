@@ -1,0 +1,20 @@
+import type { KeyOptions } from "../../encryption/key-options.js";
+import { UserError } from "../../secrets/user-error.js";
+import { runChild } from "../child.js";
+import { encryptionHcl, type MigrationOptions } from "../encryption-config.js";
+import { keyProviderCommand } from "../key-provider-command.js";
+import { refuseTerraform, terragruntHost, withBlocked } from "../plaintext-guard.js";
+
+/** Runs a command with TF_ENCRYPTION set, so that OpenTofu encrypts its own state. Returns the exit status. */
+export async function execWithEncryption(command: string[], options: KeyOptions & MigrationOptions): Promise<number> {
+  const TF_ENCRYPTION = encryptionHcl({ ...options, command: keyProviderCommand(options) });
+  if (process.env.TF_ENCRYPTION?.trim() && process.env.TF_ENCRYPTION !== TF_ENCRYPTION) {
+    throw new UserError(
+      "TF_ENCRYPTION is set already, and existing state may depend on it. Unset it; to migrate from it, move its blocks into the module and use --from-pbkdf2.",
+    );
+  }
+  await refuseTerraform(command);
+  // TG_TF_PATH overrides a terraform_binary in Terragrunt's configuration, which we cannot see.
+  const TG_TF_PATH = terragruntHost() ?? "tofu";
+  return withBlocked("terraform", (PATH) => runChild(command, { ...process.env, PATH, TF_ENCRYPTION, TG_TF_PATH }));
+}

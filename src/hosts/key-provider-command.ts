@@ -1,0 +1,14 @@
+import { type KeyOptions, keyringChoice } from "../encryption/key-options.js";
+
+/** The running program is named by absolute paths, because OpenTofu may start it from any folder. */
+const ownProgram = () => [
+  process.execPath,
+  ...process.argv.slice(1, 2).filter((script) => script !== process.execPath),
+];
+
+/** The command that OpenTofu runs for a key. It holds no credentials: the key provider reads them from its environment. */
+export function keyProviderCommand(options: KeyOptions, program = ownProgram()): string[] {
+  const { primary, readable, restored } = keyringChoice(options);
+  const extra = readable.flatMap(({ kind, name }) => [`--read-${kind}`, name]);
+  return [...program, "key-provider", `--${primary.kind}`, primary.name, ...extra, ...(restored ? ["--restored"] : [])];
+}

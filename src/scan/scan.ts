@@ -1,0 +1,35 @@
+import type { KeyOptions } from "../encryption/key-options.js";
+import { UserError } from "../secrets/user-error.js";
+import { namingSource } from "../state/input.js";
+import type { StartProgress } from "../stores/progress.js";
+import { withStore } from "../stores/with-store.js";
+import { scanFile } from "./files.js";
+import { buildReport, gapLines, type NamedFile, type Report } from "./report.js";
+import { loadSecrets, type SecretSelection } from "./secrets.js";
+
+export type ScanOptions = SecretSelection & KeyOptions;
+
+/** Searches state and plan files for the store's secrets. The report names places and secrets, and holds no value. */
+export async function scan(sources: string[], options: ScanOptions, startProgress: StartProgress): Promise<Report> {
+  const secrets = await withStore((store) => loadSecrets(store, options, startProgress));
+
+  const files: NamedFile[] = [];
+  const distinctSources = new Set(sources);
+  const progress = startProgress("Scanning files", distinctSources.size);
+  try {
+    for (const source of distinctSources) {
+      files.push({ source, ...(await namingSource(source, () => scanFile(source, secrets.matcher, options))) });
+      progress.step();
+    }
+  } finally {
+    progress.done();
+  }
+
+  const report = buildReport(files, secrets);
+  if (report.findings.length === 0 && report.checked.secrets === 0) {
+    const cause =
+      "No secret could be checked, so the scan proves nothing. Check --path, and what this identity may read.";
+    throw new UserError([cause, ...gapLines(report)].join("\n"));
+  }
+  return report;
+}

@@ -1,0 +1,32 @@
+import { readFile, rename } from "node:fs/promises";
+import type { Keyring } from "../encryption/keyring.js";
+import { UserError } from "../secrets/user-error.js";
+import type { StateLocation } from "./locations/location.js";
+import { rewrite } from "./rewrite.js";
+import { parseStateFile } from "./state-file.js";
+
+export async function readLocalState(path: string): Promise<Buffer | undefined> {
+  const bytes = await readFile(path).catch(() => undefined);
+  return bytes?.length ? bytes : undefined;
+}
+
+/**
+ * Encrypts the plaintext state that is stored, or else the local one. Returns false if the stored state is encrypted
+ * already. Terraform's own migration is not used, because it would start a new lineage.
+ */
+export async function takeOverPlaintext(
+  location: StateLocation,
+  keyring: Keyring,
+  localState: string,
+): Promise<boolean> {
+  const stored = await location.read();
+  const local = stored ? undefined : await readLocalState(localState);
+  if (stored && parseStateFile(stored).encrypted) return false;
+  if (!stored && !local)
+    throw new UserError(
+      'There is no plaintext state to take over. With the old backend, run "terraform state pull > terraform.tfstate" first.',
+    );
+  await rewrite(location, keyring, { fromPlaintext: true }, local);
+  if (local) await rename(localState, `${localState}.${Date.now()}.backup`);
+  return true;
+}
