@@ -3,7 +3,8 @@ import type { Credential, CredentialType } from "../secrets/credential.js";
 import { goJson } from "../secrets/go-format.js";
 import { ExactNumber, isJsonObject, type Json, JsonError, type JsonObject, parseJson } from "../secrets/json.js";
 import { Plaintext } from "../secrets/plaintext.js";
-import { parseSshKeys, publicParts } from "../secrets/public-parts.js";
+import { publicParts } from "../secrets/public-parts.js";
+import { parseSshKeys } from "../secrets/ssh-public-key.js";
 import type { Step } from "./places.js";
 
 /** Something secret in a credential. A `key` is the base64 of a private key, which may be laid out in any way. */

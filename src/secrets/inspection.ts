@@ -1,9 +1,10 @@
 import { createPublicKey, type X509Certificate } from "node:crypto";
 import { type Credential, textMember } from "./credential.js";
-import { parseCertificates, parseSshKeys } from "./public-parts.js";
+import { parseCertificates } from "./public-parts.js";
 import { keyLengths, type PasswordParameters, type Recipe, type SshParameters } from "./recipe.js";
+import { parseSshKeys, parseSshLine, rsaBitsOfSshKey } from "./ssh-public-key.js";
 
-// Neither store reports how a secret was generated, so it is read off the value.
+// Neither store reports how a secret was generated, so these functions work that out from its value.
 
 export function certificateOf({ value }: Credential): X509Certificate | undefined {
   return parseCertificates(textMember(value.reveal(), "certificate") ?? "")[0];
@@ -24,8 +25,9 @@ export function keyLengthOf(credential: Credential): number | undefined {
     return certificateOf(credential)?.publicKey.asymmetricKeyDetails?.modulusLength;
   const publicKey = textMember(credential.value.reveal(), "public_key");
   if (!publicKey) return undefined;
-  const [kind, , modulus] = parseSshKeys(publicKey)[0]?.fields ?? [];
-  if (modulus && String(kind) === "ssh-rsa") return BigInt(`0x0${modulus.toString("hex")}`).toString(2).length;
+  const [sshKey] = parseSshKeys(publicKey);
+  const sshBits = sshKey && rsaBitsOfSshKey(sshKey);
+  if (sshBits) return sshBits;
   try {
     return createPublicKey(publicKey).asymmetricKeyDetails?.modulusLength;
   } catch {
@@ -38,7 +40,7 @@ export function passwordOf({ value }: Credential): string {
   return typeof stored === "string" ? stored : (textMember(stored, "password") ?? "");
 }
 
-function passwordMatches(password: string, parameters: PasswordParameters): Record<string, boolean> {
+function passwordParametersMet(password: string, parameters: PasswordParameters): Record<string, boolean> {
   return {
     length: password.length === parameters.length,
     exclude_upper: !/[A-Z]/.test(password),
@@ -51,13 +53,13 @@ function passwordMatches(password: string, parameters: PasswordParameters): Reco
 /** The parameters that a recipe states and a value plainly does not meet. */
 export function unmetParameters(recipe: Recipe, credential: Credential): string[] {
   const value = credential.value.reveal();
-  const met = (): Record<string, boolean> => {
+  const parametersMet = (): Record<string, boolean> => {
     switch (recipe.type) {
       case "password":
-        return passwordMatches(passwordOf(credential), recipe.parameters);
+        return passwordParametersMet(passwordOf(credential), recipe.parameters);
       case "user":
         return {
-          ...passwordMatches(passwordOf(credential), recipe.parameters),
+          ...passwordParametersMet(passwordOf(credential), recipe.parameters),
           username: textMember(value, "username") === recipe.parameters.username,
         };
       default:
@@ -66,15 +68,18 @@ export function unmetParameters(recipe: Recipe, credential: Credential): string[
         };
     }
   };
-  return Object.entries(met()).flatMap(([name, isMet]) => (!isMet && name in recipe.parameters ? [name] : []));
+  return Object.entries(parametersMet()).flatMap(([name, isMet]) =>
+    !isMet && name in recipe.parameters ? [name] : [],
+  );
 }
 
-/** The parameters that give another key of the same kind, or undefined if no generator of ours or CredHub's makes such a key. */
+/** The parameters that give another key of the same kind, or undefined if neither we nor CredHub generate such keys. */
 export function keyParameters(credential: Credential): SshParameters | undefined {
   const value = credential.value.reveal();
   const key_length = keyLengths.find((bits) => bits === keyLengthOf(credential));
   if (!key_length || !textMember(value, "private_key")?.startsWith("-----BEGIN RSA PRIVATE KEY-----\n"))
     return undefined;
-  const ssh_comment = /^ssh-rsa \S+ (.+)$/.exec(textMember(value, "public_key") ?? "")?.[1];
+  const sshKey = parseSshLine(textMember(value, "public_key") ?? "");
+  const ssh_comment = sshKey?.type === "ssh-rsa" && sshKey.comment;
   return ssh_comment ? { key_length, ssh_comment } : { key_length };
 }

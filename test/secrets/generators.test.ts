@@ -3,10 +3,10 @@ import { createPrivateKey, createPublicKey, generateKeyPairSync, X509Certificate
 import { readFileSync } from "node:fs";
 import test from "ava";
 import fc from "fast-check";
+import { sshFingerprint, sshKeyLength } from "../../src/dev-server/credentials/ssh.js";
 import { GenerationError } from "../../src/secrets/generators/error.js";
 import { generate } from "../../src/secrets/generators/generate.js";
 import { issueCertificate } from "../../src/secrets/generators/issue.js";
-import { sshFingerprint, sshKeyLength } from "../../src/secrets/generators/ssh.js";
 import { extendedKeyUsages, keyUsages } from "../../src/secrets/recipe.js";
 import { certificateParameters } from "../../src/secrets/x509.js";
 

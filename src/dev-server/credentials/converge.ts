@@ -3,13 +3,13 @@ import { isDeepStrictEqual } from "node:util";
 import { textMember } from "../../secrets/credential.js";
 import { characterClasses } from "../../secrets/generators/password.js";
 import { defaultKeyLength } from "../../secrets/generators/rsa.js";
-import { sshKeyLength } from "../../secrets/generators/ssh.js";
 import { type CertificateParameters, passwordLength, type UserParameters } from "../../secrets/recipe.js";
 import { certificateParameters, subjectFields } from "../../secrets/x509.js";
 import { nameKey } from "../names.js";
 import { isSelfSigned } from "./certificate-value.js";
 import { type Order, sshComment } from "./generation.js";
 import { certificateOf } from "./signers.js";
+import { sshKeyLength } from "./ssh.js";
 import type { Version } from "./table.js";
 
 /** Whether `existing` already is what the order asks for, so that converge mode leaves it alone. */

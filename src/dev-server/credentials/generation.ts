@@ -12,6 +12,7 @@ import { errors } from "../errors.js";
 import { expiryOf, isSelfSigned } from "./certificate-value.js";
 import { withKeyLength } from "./recipes.js";
 import { certificateOf, otherCertificate, signingVersion } from "./signers.js";
+import { sshKeyComment } from "./ssh.js";
 import type { Content, StoredCredential, Version } from "./table.js";
 import { validValue } from "./values.js";
 
@@ -89,7 +90,7 @@ export function renewalParameters(version: Version): CertificateParameters {
 }
 
 export function sshComment({ value }: Content): string {
-  return (textMember(value, "public_key") ?? "").split(" ").slice(2).join(" ");
+  return sshKeyComment(textMember(value, "public_key") ?? "");
 }
 
 function durationUsed(

@@ -1,9 +1,9 @@
 import { type CredentialType, credentialTypes } from "../../secrets/credential.js";
-import { sshFingerprint } from "../../secrets/generators/ssh.js";
 import { type Json, stringifyJson } from "../../secrets/json.js";
 import { errors } from "../errors.js";
 import { readObject, text } from "../shape.js";
 import { sha512Crypt } from "./sha512-crypt.js";
+import { sshFingerprint } from "./ssh.js";
 
 /** CredHub's documented limit, which is that of MySQL. */
 const maxSecretBytes = 65_535;

@@ -3,6 +3,7 @@ import type { SecretVersion } from "../../secrets/credential.js";
 import { keyLengthOf } from "../../secrets/inspection.js";
 import { publicParts } from "../../secrets/public-parts.js";
 import { keyLengths } from "../../secrets/recipe.js";
+import { parseSshLine } from "../../secrets/ssh-public-key.js";
 import { managedSecret } from "../lifecycle/resource.js";
 import { publicSchema } from "../version-attributes.js";
 import { generated, withoutDefaults } from "./generated.js";
@@ -40,7 +41,7 @@ export const sshResource = managedSecret({
   publicAttributes: { public_key: "public_key", public_key_fingerprint: "public_key_fingerprint" },
   importedArguments: (version) => ({
     ...importedArguments(version),
-    ssh_comment: /^\S+ \S+ (.+)$/.exec(publicParts(version).public_key.trim())?.[1] ?? null,
+    ssh_comment: parseSshLine(publicParts(version).public_key.trim())?.comment || null,
   }),
   ...generated("ssh", { key_length, ssh_comment }),
 });
