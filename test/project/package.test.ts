@@ -1,13 +1,41 @@
-import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import {
+  cpSync,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { delimiter, dirname, join } from "node:path";
 import test from "ava";
-import { root } from "../../scripts/paths.js";
+import { root, toolsFolder } from "../../scripts/paths.js";
 import { copyBuild } from "../support/build.js";
 import { run, succeeded, temporaryFolder } from "../support/process.js";
 import { consumer, hosts, requiredProviders } from "../support/workspace.js";
 
-// npm needs the developer's own settings to reach its registry.
-const npm = (args, cwd) => succeeded(run("npm", args, { cwd, env: process.env }));
+const pathOutsideCheckout = process.env.PATH.split(delimiter)
+  .filter((folder) => !folder.includes("node_modules/.bin"))
+  .join(delimiter);
+
+// npm needs the developer's own settings to reach its registry, but must not find this checkout's tsx on PATH.
+const npm = (args, cwd) => succeeded(run("npm", args, { cwd, env: { ...process.env, PATH: pathOutsideCheckout } }));
+
+/**
+ * The packages that `make` has cached, in a cache outside the checkout. npm clones into its cache, and a clone below
+ * the checkout would find the checkout's node_modules.
+ */
+function cacheOutsideCheckout() {
+  const cache = temporaryFolder();
+  mkdirSync(join(cache, "_cacache"));
+  for (const part of ["_cacache/content-v2", "_cacache/index-v5"]) {
+    const shared = join(toolsFolder, "npm-cache", part);
+    mkdirSync(shared, { recursive: true });
+    symlinkSync(shared, join(cache, part));
+  }
+  return cache;
+}
 
 /** The project's files as a clone would have them, uncommitted changes included. */
 async function freshCheckout() {
@@ -15,7 +43,8 @@ async function freshCheckout() {
   const { stdout } = await succeeded(
     run("git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"], { cwd: root }),
   );
-  for (const path of stdout.split("\0").filter(Boolean)) {
+  // git still lists a file whose deletion is not staged.
+  for (const path of stdout.split("\0").filter((path) => path && existsSync(join(root, path)))) {
     mkdirSync(dirname(join(cwd, path)), { recursive: true });
     cpSync(join(root, path), join(cwd, path));
   }
@@ -25,13 +54,10 @@ async function freshCheckout() {
   return cwd;
 }
 
-/** Installs the package, then the plugin, and runs the main job with no CLI configuration. */
-async function installAndRun(t, specifier) {
-  const [cwd, HOME] = [temporaryFolder(), temporaryFolder()];
-  writeFileSync(join(cwd, "package.json"), '{ "type": "module" }');
-  await npm(["install", "--prefer-offline", specifier], cwd);
+/** Installs the plugin with the given `credhub-tf`, and runs the main job with no CLI configuration. */
+async function runMainJob(t, command, cwd) {
+  const HOME = temporaryFolder();
   const inProject = (command, args) => succeeded(run(command, args, { cwd, env: { HOME } }));
-  const command = join(cwd, "node_modules/.bin/credhub-tf");
   await inProject(command, ["install"]);
 
   for (const host of hosts) {
@@ -70,9 +96,20 @@ test("the packed package installs elsewhere and runs the main job", async (t) =>
   for (const name of ["package.json", "schemas"]) cpSync(join(root, name), join(copy, name), { recursive: true });
   await npm(["pkg", "delete", "scripts.prepare"], copy);
   await npm(["pack", "--pack-destination", destination], copy);
-  await installAndRun(t, join(destination, readdirSync(destination)[0]));
+  const project = temporaryFolder();
+  writeFileSync(join(project, "package.json"), '{ "type": "module" }');
+
+  await npm(["install", "--prefer-offline", join(destination, readdirSync(destination)[0])], project);
+
+  await runMainJob(t, join(project, "node_modules/.bin/credhub-tf"), project);
 });
 
-test("the package installs from a git URL and runs the main job", async (t) => {
-  await installAndRun(t, `git+file://${await freshCheckout()}`);
+test("the package installs globally from a git URL and runs the main job", async (t) => {
+  const prefix = temporaryFolder();
+  const options = ["--global", "--prefix", prefix, "--cache", cacheOutsideCheckout(), "--prefer-offline"];
+
+  await npm(["install", ...options, `git+file://${await freshCheckout()}`], temporaryFolder());
+
+  t.false(lstatSync(join(prefix, "lib/node_modules/terraform-provider-credhub")).isSymbolicLink());
+  await runMainJob(t, join(prefix, "bin/credhub-tf"), temporaryFolder());
 });
