@@ -5,9 +5,10 @@ import { bundleOptions, commonJsOptions } from "./bundle-options.js";
 import { buildBindings } from "./cdktf/build.js";
 import { generateMessages } from "./messages.js";
 import { cliPath, root } from "./paths.js";
+import { bundledPackages } from "./release/bundled-packages.js";
 import { bundledLicences } from "./release/licences.js";
 
-/** The files of an ordinary run, the entry first. */
+/** The files that an ordinary run loads, which are worth a code cache. The entry point comes first. */
 function hotFiles({ outputs }: Metafile): string[] {
   const startingAt = (pattern: RegExp) =>
     Object.keys(outputs).filter((path) => pattern.test(outputs[path]?.entryPoint ?? ""));
@@ -57,5 +58,5 @@ async function bundle(entry: string, folder: string): Promise<Metafile> {
 rmSync(join(root, "dist"), { recursive: true, force: true });
 generateMessages();
 const [, ...bundles] = await Promise.all([buildBindings(), bundle("plugin", "plugin"), bundle("credhub-tf", "cli")]);
-writeFileSync(join(root, "dist", "THIRD-PARTY-LICENSES.txt"), bundledLicences(bundles));
+writeFileSync(join(root, "dist", "THIRD-PARTY-LICENSES.txt"), bundledLicences(bundledPackages(bundles)));
 chmodSync(cliPath, 0o755);

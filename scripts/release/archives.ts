@@ -13,11 +13,11 @@ const regularFile = (mode: number) => ({ os: unix, attrs: (0o100000 | mode) * 0x
 
 /** Writes the provider's and the CLI's archive for this platform. They differ in the executable's name alone. */
 export async function writeArchives(folder: string, { compress }: { compress: boolean }): Promise<void> {
-  const { executable, licences } = await buildExecutable();
+  const { executable, documents } = await buildExecutable();
   mkdirSync(folder, { recursive: true });
   for (const [name, file] of Object.entries({ [pluginName]: pluginFile, [cliName]: cliName + executableSuffix })) {
     const entries: Zippable = { [file]: [executable, regularFile(0o755)] };
-    for (const [path, text] of Object.entries(licences)) entries[path] = [Buffer.from(text), regularFile(0o644)];
+    for (const [path, text] of Object.entries(documents)) entries[path] = [Buffer.from(text), regularFile(0o644)];
     const archive = zipSync(entries, { mtime, level: compress ? 6 : 0 });
     writeFileSync(join(folder, `${name}_${version}_${platform}.zip`), archive);
   }

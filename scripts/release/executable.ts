@@ -4,15 +4,17 @@ import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { build } from "esbuild";
-import { executableSuffix, licenceFiles } from "../../src/hosts/install/names.js";
+import { accompanyingFiles, executableSuffix } from "../../src/hosts/install/names.js";
 import { bundleOptions, commonJsOptions } from "../bundle-options.js";
 import { root } from "../paths.js";
+import { bundledPackages } from "./bundled-packages.js";
 import { bundledLicences, nodeLicence } from "./licences.js";
+import { billOfMaterials } from "./sbom.js";
 
 const fuse = "NODE_SEA_FUSE_fce680ab2cc467b6e072b8b5df1996b2";
 
-/** A copy of the running Node with the plugin and the CLI inside, and the licence files that go with it. */
-export async function buildExecutable(): Promise<{ executable: Buffer; licences: Record<string, string> }> {
+/** A copy of the running Node with the plugin and the CLI inside, and the licences and the SBOM that go with it. */
+export async function buildExecutable(): Promise<{ executable: Buffer; documents: Record<string, string> }> {
   if (Reflect.get(process.config.variables, "node_shared") === true) {
     throw new Error("This Node needs its shared library, so a copy would not run elsewhere. Use an official build.");
   }
@@ -21,14 +23,16 @@ export async function buildExecutable(): Promise<{ executable: Buffer; licences:
     ...commonJsOptions,
     entryPoints: ["src/bin/executable.ts"],
   });
-  const licences = {
-    [licenceFiles.own]: readFileSync(join(root, "LICENSE"), "utf8"),
-    [licenceFiles.thirdParty]: nodeLicence() + bundledLicences([metafile]),
+  const packages = bundledPackages([metafile]);
+  const documents = {
+    [accompanyingFiles.licence]: readFileSync(join(root, "LICENSE"), "utf8"),
+    [accompanyingFiles.thirdPartyLicences]: nodeLicence() + bundledLicences(packages),
+    [accompanyingFiles.sbom]: billOfMaterials(packages),
   };
   const folder = mkdtempSync(join(tmpdir(), "credhub-tf-release-"));
   try {
-    writeBlob(folder, outputFiles.map(({ text }) => text).join(""), licences);
-    return { executable: injectBlob(folder), licences };
+    writeBlob(folder, outputFiles.map(({ text }) => text).join(""), documents);
+    return { executable: injectBlob(folder), documents };
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }

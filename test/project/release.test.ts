@@ -1,6 +1,8 @@
 import { createHash } from "node:crypto";
 import { createReadStream, existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
+import { JsonStrictValidator } from "@cyclonedx/cyclonedx-library/Validation";
 import test from "ava";
 import { unzipSync, zipSync } from "fflate";
 import { root, toolsBin } from "../../scripts/paths.js";
@@ -147,6 +149,44 @@ test("the archives and the npm package carry the licences of what they bundle", 
   }
   t.regex(released, /^Node\.js \d/m);
   t.is(text(unpacked, "LICENSE.txt"), text(root, "LICENSE"));
+});
+
+test("both archives carry one SBOM, which is valid CycloneDX and names no machine or host", async (t) => {
+  const sbom = text(unpacked, "sbom.cdx.json");
+  const filter = ({ name }) => name === "sbom.cdx.json";
+  const ofProvider = unzipSync(readFileSync(join(out, `${prefix}_${platform}.zip`)), { filter })["sbom.cdx.json"];
+  const validator = new JsonStrictValidator("1.6");
+
+  t.is(Buffer.from(ofProvider).toString(), sbom);
+  t.is(await validator.validate(sbom), null);
+  t.not(await validator.validate(sbom.replace('"MIT"', '"No-Such-Licence"')), null);
+  for (const foreign of [root, tmpdir(), "node_modules", "://", "registry"]) t.false(sbom.includes(foreign), foreign);
+});
+
+test("the SBOM lists Node and the bundled packages, with their versions and licences", (t) => {
+  const { metadata, components } = JSON.parse(text(unpacked, "sbom.cdx.json"));
+  const { devDependencies: pinned } = JSON.parse(text(root, "package.json"));
+  const licences = new Map(components.map(({ purl, licenses: [one] }) => [purl, one?.license?.id ?? one?.expression]));
+  const withLicenceText = text(unpacked, "THIRD-PARTY-LICENSES.txt").matchAll(/^={80}\n(\S+ \d\S+)\n={80}$/gm);
+
+  t.is(metadata.component.purl, `pkg:npm/terraform-provider-credhub@${version}`);
+  t.is(licences.get(`pkg:generic/node@${process.versions.node}`), "MIT");
+  t.is(licences.get(`pkg:npm/%40grpc/grpc-js@${pinned["@grpc/grpc-js"]}`), "Apache-2.0");
+  // ssh2 is loaded on demand, and declares its licence in npm's old form.
+  t.is(licences.get(`pkg:npm/ssh2@${pinned.ssh2}`), "MIT");
+  t.deepEqual(
+    [...licences].filter(([, licence]) => !licence),
+    [],
+  );
+  // The first only builds the project. The others are dependencies of bundled packages, which the build leaves out.
+  t.deepEqual(
+    components.filter(({ name }) => ["esbuild", "axios", "cpu-features"].includes(name)),
+    [],
+  );
+  t.deepEqual(
+    components.map(({ name, version }) => `${name} ${version}`),
+    [...withLicenceText].map(([, title]) => title.replace("Node.js", "node")),
+  );
 });
 
 test("assembling lists every version under the given source, and drops a stale signature", async (t) => {

@@ -10,4 +10,8 @@ export const pluginName = "terraform-provider-credhub";
 export const pluginFile = `${pluginName}_v${version}${executableSuffix}`;
 
 /** These lie beside the executable in an archive, and inside it as assets. */
-export const licenceFiles = { own: "LICENSE.txt", thirdParty: "THIRD-PARTY-LICENSES.txt" };
+export const accompanyingFiles = {
+  licence: "LICENSE.txt",
+  thirdPartyLicences: "THIRD-PARTY-LICENSES.txt",
+  sbom: "sbom.cdx.json",
+};

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { getAsset, isSea } from "node:sea";
 import { promisify } from "node:util";
 import { UserError } from "../../secrets/user-error.js";
-import { licenceFiles, pluginFile } from "./names.js";
+import { accompanyingFiles, pluginFile } from "./names.js";
 
 /** Fills an empty plugin folder. A lock file hashes every file in it, so none may depend on the machine. */
 export function pluginWriter(): (folder: string) => Promise<void> {
@@ -19,7 +19,7 @@ export function pluginWriter(): (folder: string) => Promise<void> {
 async function writeExecutable(folder: string): Promise<void> {
   await copyFile(process.execPath, join(folder, pluginFile));
   await chmod(join(folder, pluginFile), 0o755);
-  for (const name of Object.values(licenceFiles)) await writeFile(join(folder, name), getAsset(name, "utf8"));
+  for (const name of Object.values(accompanyingFiles)) await writeFile(join(folder, name), getAsset(name, "utf8"));
 }
 
 async function writeScripts(folder: string): Promise<void> {
