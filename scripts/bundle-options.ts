@@ -1,6 +1,6 @@
 import type { BuildOptions, TransformOptions } from "esbuild";
 import { root } from "./paths.js";
-import { withoutUnusedParts } from "./trim-libraries.js";
+import { withoutUnusedImports } from "./trim-libraries.js";
 
 /** What the scripts in dist/ and the release executable have in common. */
 export const bundleOptions = {
@@ -10,7 +10,11 @@ export const bundleOptions = {
   mainFields: ["module", "main"],
   target: "node20",
   legalComments: "none",
-  plugins: [withoutUnusedParts],
+  // ssh2 tries two optional native addons, and uses Node's own crypto when loading them throws. The package is replaced
+  // rather than external, because Node would search for it in every folder above the installed plugin.
+  alias: { "cpu-features": "./scripts/no-native-addon.cjs" },
+  external: ["*.node"],
+  plugins: [withoutUnusedImports],
   metafile: true,
   write: false,
 } satisfies BuildOptions;

@@ -1,44 +1,43 @@
 import type { Plugin } from "esbuild";
 
-const nothing = "module.exports = {};";
-
 /**
- * What libraries load for features that we never use. Together it is a third of the code that a start would load.
- * This relies on their internals, which is why their versions are pinned.
+ * Imports that a library's file makes for features that we never use. The bundles hold an empty module in their place.
+ * That relies on the library's internals, so an entry must save more than `make bench` varies from run to run.
+ * docs/performance.md has the figures.
  */
-const unused = [
-  // The whole client and a .proto parser, for two services that a plugin never starts: channelz and load reports.
-  {
-    by: /grpc-js.*(channelz|orca)\.js$/,
-    imports: ["./make-client", "./channel-credentials", "./backoff-timeout", "@grpc/proto-loader"],
-    instead: nothing,
-  },
-  // With channelz off, these maps are made but never filled.
-  { by: /grpc-js.*channelz\.js$/, imports: ["@js-sdsl/ordered-map"], instead: "exports.OrderedMap = class {};" },
-  // No integer in the plugin protocol comes near 2^53.
-  { by: /protobufjs.*minimal\.js$/, imports: ["long"], instead: nothing },
-  // Only request() is called, over our own transport and with our own checks.
-  { by: /node-vault.*index\.js$/, imports: ["axios", "tv4", "mustache", "./commands.js"], instead: nothing },
-  { by: /node-vault.*index\.js$/, imports: ["debug"], instead: "module.exports = () => {};" },
-  // No command of ours is a separate executable.
-  { by: /commander.*command\.js$/, imports: ["node:child_process"], instead: nothing },
-  // ssh2 tries two optional native addons, and uses Node's own crypto when loading them throws.
-  {
-    by: /ssh2/,
-    imports: ["cpu-features", "./crypto/build/Release/sshcrypto.node"],
-    instead: 'throw new Error("Native addons are not bundled.");',
-  },
-];
+export const unusedImports: Record<string, string[]> = {
+  // We call only request(), over our own transport and with our own checks.
+  "node-vault/src/index.js": ["axios", "tv4", "mustache", "./commands.js"],
+};
 
-export const withoutUnusedParts: Plugin = {
-  name: "without-unused-parts",
-  setup({ onResolve, onLoad }) {
-    const namespace = "unused";
-    const filter = new RegExp(`^(${unused.flatMap(({ imports }) => imports).join("|")})$`);
+/** The plugin uses every listed library, so each entry must match in a bundle that holds this file. */
+const pluginEntry = "src/bin/plugin.ts";
+const namespace = "unused";
+
+const entries = Object.entries(unusedImports).flatMap(([file, specifiers]) =>
+  specifiers.map((specifier) => ({ file, specifier })),
+);
+
+/** Leaves the unused imports out, and fails the build if an upgrade has renamed or removed one. */
+export const withoutUnusedImports: Plugin = {
+  name: "without-unused-imports",
+  setup({ onResolve, onLoad, onEnd }) {
+    const unmatched = new Set(entries);
+    const filter = new RegExp(`^(${entries.map(({ specifier }) => specifier).join("|")})$`);
     onResolve({ filter }, ({ path, importer }) => {
-      const found = unused.find(({ by, imports }) => by.test(importer) && imports.includes(path));
-      return found && { path, namespace, pluginData: found.instead };
+      const importingFile = importer.replaceAll("\\", "/");
+      const entry = entries.find(({ file, specifier }) => specifier === path && importingFile.endsWith(`/node_modules/${file}`));
+      if (!entry) return undefined;
+      unmatched.delete(entry);
+      return { path, namespace };
     });
-    onLoad({ filter: /./, namespace }, ({ pluginData }) => ({ contents: pluginData }));
+    onLoad({ filter: /./, namespace }, () => ({ contents: "module.exports = {};" }));
+    onEnd(({ metafile }) => {
+      if (!metafile?.inputs[pluginEntry]) return undefined;
+      const errors = [...unmatched].map(({ file, specifier }) => ({
+        text: `${file} no longer imports ${specifier}, or is no longer bundled. Correct scripts/trim-libraries.ts.`,
+      }));
+      return { errors };
+    });
   },
 };
