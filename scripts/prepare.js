@@ -1,3 +1,4 @@
+// @ts-check
 // npm's `prepare` step. It is plain JavaScript, because it may have to install tsx first.
 //
 // To install from a git URL, npm clones the project and starts a second npm in the clone, to fetch what the build

@@ -26,7 +26,9 @@ export const withoutUnusedImports: Plugin = {
     const filter = new RegExp(`^(${entries.map(({ specifier }) => specifier).join("|")})$`);
     onResolve({ filter }, ({ path, importer }) => {
       const importingFile = importer.replaceAll("\\", "/");
-      const entry = entries.find(({ file, specifier }) => specifier === path && importingFile.endsWith(`/node_modules/${file}`));
+      const entry = entries.find(
+        ({ file, specifier }) => specifier === path && importingFile.endsWith(`/node_modules/${file}`),
+      );
       if (!entry) return undefined;
       unmatched.delete(entry);
       return { path, namespace };

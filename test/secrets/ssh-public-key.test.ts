@@ -1,6 +1,12 @@
 import test from "ava";
 import ssh2 from "ssh2";
-import { encodeSshFields, formatSshLine, parseSshKeys, parseSshLine, rsaBitsOfSshKey } from "../../src/secrets/ssh-public-key.js";
+import {
+  encodeSshFields,
+  formatSshLine,
+  parseSshKeys,
+  parseSshLine,
+  rsaBitsOfSshKey,
+} from "../../src/secrets/ssh-public-key.js";
 
 const generated = (type, options) => ssh2.utils.generateKeyPairSync(type, { ...options, comment: "ops team" }).public;
 const [rsa, ecdsa] = [generated("rsa", { bits: 1024 }), generated("ecdsa", { bits: 256 })];
