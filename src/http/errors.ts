@@ -4,6 +4,7 @@ export type HttpFault =
   | "handshake"
   | "interrupted"
   | "timeout"
+  | "unconfirmed"
   | "too_large"
   | "redirect"
   | "proxy"

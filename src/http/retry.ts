@@ -6,6 +6,8 @@ export type Outcome = Reply | HttpError;
 const maxAttempts = 10;
 // A server that has never answered is more likely misspelt or off than restarting.
 const maxAttemptsAtFirstContact = 3;
+// A load balancer drops a connection that has been silent for too long, and the server behind it carries on.
+const shortestIdleLimitMilliseconds = 10_000;
 
 export function isTransientStatus({ status }: Reply): boolean {
   return [408, 412, 429, 500, 502, 503, 504].includes(status);
@@ -16,14 +18,27 @@ export function isOutage(outcome: Outcome): boolean {
   return outcome instanceof HttpError ? outcome.transient : [502, 503, 504].includes(outcome.status);
 }
 
+export const isTimeout = (outcome: Outcome) => outcome instanceof HttpError && outcome.fault === "timeout";
+
+/** Whether we, or something between us and the server, stopped waiting for a request that the server may still hold. */
+export function mayStillBeRunning(outcome: Outcome, waitedMilliseconds: number): boolean {
+  const failed = outcome instanceof HttpError;
+  if (isTimeout(outcome) || (!failed && outcome.status === 504)) return true;
+  const wasDropped = failed ? outcome.fault === "interrupted" : outcome.status === 502;
+  return wasDropped && waitedMilliseconds >= shortestIdleLimitMilliseconds;
+}
+
 /** Milliseconds to wait after a failed attempt, counted from 1, or undefined to give up. */
 export function retryDelay(outcome: Outcome, attempt: number, everAnswered: boolean): number | undefined {
   const neverReached =
     outcome instanceof HttpError && ["unreachable", "proxy"].includes(outcome.fault) && !everAnswered;
   if (attempt >= (neverReached ? maxAttemptsAtFirstContact : maxAttempts)) return undefined;
+  return backoff(attempt) + (outcome instanceof HttpError ? 0 : retryAfter(outcome.headers["retry-after"]));
+}
+
+export function backoff(attempt: number): number {
   const ceiling = Math.min(100 * 2 ** attempt, 4000);
-  const jittered = ceiling * (0.5 + Math.random() / 2);
-  return jittered + (outcome instanceof HttpError ? 0 : retryAfter(outcome.headers["retry-after"]));
+  return ceiling * (0.5 + Math.random() / 2);
 }
 
 function retryAfter(header = ""): number {

@@ -4,7 +4,15 @@ import { type Agents, createAgents, type TlsSettings } from "./agents.js";
 import { HttpError } from "./errors.js";
 import { exchange, type Message, type Reply } from "./exchange.js";
 import type { ProxyChoice } from "./proxy/choice.js";
-import { isOutage, isTransientStatus, type Outcome, retryDelay } from "./retry.js";
+import {
+  backoff,
+  isOutage,
+  isTimeout,
+  isTransientStatus,
+  mayStillBeRunning,
+  type Outcome,
+  retryDelay,
+} from "./retry.js";
 
 export type Trace = (message: string, fields: Record<string, string | number>) => void;
 
@@ -22,6 +30,11 @@ export interface TransportSettings {
 export interface Request extends Message {
   /** Runs before each repeat. A write that may have landed looks for itself here, and returns what it found. */
   beforeRepeat?: (() => Promise<Reply | undefined>) | undefined;
+  /**
+   * Marks a write that the server would carry out once for each copy. It gets the whole deadline, and is never sent
+   * again while the server may still be working on it: from then on it is only looked for, with `beforeRepeat`.
+   */
+  actsEachTime?: boolean | undefined;
   /** Marks a reply that a repeat would not change, whatever its status. */
   isFinal?: (reply: Reply) => boolean;
   /** Overrides the transport's own limit. */
@@ -76,15 +89,24 @@ export class Transport {
 
   async #persist(request: Request): Promise<Outcome> {
     const { timeoutMilliseconds } = this.#settings;
-    const { signal } = this.#lifetime;
     const { origin } = request.url;
     const started = performance.now();
     const remaining = () => started + timeoutMilliseconds - performance.now();
     // A hung attempt must leave time for another. Writes get longer, since a server may be generating a key.
-    let patience = timeoutMilliseconds / (request.method === "GET" ? 4 : 2);
+    let patience = request.actsEachTime
+      ? timeoutMilliseconds
+      : timeoutMilliseconds / (request.method === "GET" ? 4 : 2);
+    let previous: Outcome | undefined;
 
     for (let attempt = 1; ; attempt++) {
-      const outcome = await this.#attempt(request, Math.min(patience, remaining()));
+      const allowed = remaining();
+      const latest = await this.#attempt(request, Math.min(patience, allowed));
+      if (request.actsEachTime && mayStillBeRunning(latest, allowed - remaining()))
+        return (await this.#awaitLanding(request, remaining)) ?? new HttpError("unconfirmed", origin, describe(latest));
+      // An attempt that the deadline cut short says less about the server than the one before it.
+      const isCutShort = isTimeout(latest) && allowed < patience;
+      const outcome: Outcome = (isCutShort && previous) || latest;
+      previous = outcome;
       const failed = outcome instanceof HttpError;
       const transient = failed ? outcome.transient : isTransientStatus(outcome) && !request.isFinal?.(outcome);
       if (!failed && !(transient && isOutage(outcome))) {
@@ -92,11 +114,11 @@ export class Transport {
         this.#outages.delete(origin);
       }
       if (!transient || (isOutage(outcome) && this.#knownOutage(origin))) return outcome;
-      if (failed && outcome.fault === "timeout") patience = timeoutMilliseconds;
+      if (isTimeout(outcome)) patience = timeoutMilliseconds;
 
       const delay = retryDelay(outcome, attempt, this.#lastAnswer.has(origin));
-      const givingUp = delay === undefined || delay >= remaining();
-      if (!givingUp) await sleep(delay, undefined, { signal }).catch(() => signal.throwIfAborted());
+      const givingUp = isCutShort || delay === undefined || delay >= remaining();
+      if (!givingUp) await this.#sleep(delay);
       // Looked at again after each wait: a write sent with no time left could land unseen.
       const isOver = () => givingUp || remaining() <= 0;
       if (isOver() && isOutage(outcome) && (this.#lastAnswer.get(origin) ?? 0) < started) {
@@ -106,6 +128,20 @@ export class Transport {
       const landed = await request.beforeRepeat?.();
       if (landed || isOver()) return landed ?? outcome;
     }
+  }
+
+  /** Looks for a write until it is found or the deadline has passed, and at least once. */
+  async #awaitLanding(request: Request, remaining: () => number): Promise<Reply | undefined> {
+    for (let look = 1; ; look++) {
+      const landed = await request.beforeRepeat?.();
+      if (landed || remaining() <= 0) return landed;
+      await this.#sleep(Math.min(backoff(look), remaining()));
+    }
+  }
+
+  async #sleep(milliseconds: number): Promise<void> {
+    const { signal } = this.#lifetime;
+    await sleep(milliseconds, undefined, { signal }).catch(() => signal.throwIfAborted());
   }
 
   async #attempt(request: Request, milliseconds: number): Promise<Outcome> {
@@ -137,6 +173,8 @@ export class Transport {
     }
   }
 }
+
+const describe = (outcome: Outcome) => (outcome instanceof HttpError ? outcome.reason : `HTTP ${outcome.status}`);
 
 /** Every request carries a credential, so a redirect that would take it elsewhere is refused, not stripped. */
 function redirectTarget({ method, followsStandby }: Request, from: URL, { status, headers }: Reply): URL {

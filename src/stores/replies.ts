@@ -68,6 +68,11 @@ export function connectionError(error: unknown, names: SettingNames): unknown {
         "unreachable",
         `${server} did not answer in time. Check the server and the network, or raise ${names.timeout}.`,
       );
+    case "unconfirmed":
+      return new StoreError(
+        "unreachable",
+        `${server} did not confirm a write in time (${reason}). It may still carry the write out, so it was not sent again. Check what the store holds before you run again. If the server is only busy, raise ${names.timeout}.`,
+      );
     case "untrusted":
       return new StoreError(
         "untrusted",

@@ -104,3 +104,21 @@ export function client(t, settings = {}) {
 }
 
 export const through = (text, variables = {}) => ({ proxy: { named: { text, source: "MY_PROXY" }, variables } });
+
+/** For serial tests. `limits` are the attempts' timers, which the test may expire, and `advance` moves the clock. */
+export function steeredTime(t) {
+  const realSetTimeout = globalThis.setTimeout;
+  const limits = [];
+  globalThis.setTimeout = (expire, milliseconds, ...rest) => {
+    if (milliseconds > anHour / 10) limits.push({ expire, milliseconds });
+    return realSetTimeout(expire, milliseconds, ...rest);
+  };
+  t.teardown(() => {
+    globalThis.setTimeout = realSetTimeout;
+  });
+  const realNow = performance.now.bind(performance);
+  let ahead = 0;
+  performance.now = () => realNow() + ahead;
+  t.teardown(() => delete performance.now);
+  return { limits, advance: (milliseconds) => (ahead += milliseconds) };
+}

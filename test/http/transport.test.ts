@@ -1,7 +1,7 @@
 import { inspect } from "node:util";
 import test from "ava";
 import { until } from "../support/process.js";
-import { anHour, client, refusingPort, selfSigned, trusting, webServer } from "./harness.js";
+import { anHour, client, refusingPort, selfSigned, steeredTime, trusting, webServer } from "./harness.js";
 
 const hang = () => {};
 const firstTime = (fault) => (response, request) => (request.number === 1 ? fault(response) : response.end("ok"));
@@ -38,15 +38,7 @@ test("a body that trickles for ever does not outlive the deadline", async (t) =>
 // Serial, because it replaces setTimeout to make the attempt's time run out at a chosen moment.
 test.serial("a hung attempt is dropped with most of the deadline left for another", async (t) => {
   const server = await webServer(t, firstTime(hang));
-  const realSetTimeout = globalThis.setTimeout;
-  const limits = [];
-  globalThis.setTimeout = (expire, milliseconds, ...rest) => {
-    if (milliseconds > anHour / 10) limits.push({ expire, milliseconds });
-    return realSetTimeout(expire, milliseconds, ...rest);
-  };
-  t.teardown(() => {
-    globalThis.setTimeout = realSetTimeout;
-  });
+  const { limits } = steeredTime(t);
 
   const reading = client(t).text(server.url);
   await until(() => server.requests.length === 1);
@@ -117,6 +109,50 @@ test.serial("a write is not sent again once looking for it has used up the deadl
   };
   t.is((await send(server.url, { method: "PUT", beforeRepeat })).status, 500);
   t.is(attempts.length, 1);
+});
+
+// Serial, because it replaces setTimeout to make the attempt's time run out at a chosen moment.
+test.serial("a repeat that the deadline cuts short does not hide the failure before it", async (t) => {
+  const { limits, advance } = steeredTime(t);
+  const server = await webServer(t, (response, { number }) => {
+    if (number > 1) return limits[1].expire();
+    advance(anHour * 0.8);
+    status(503)(response);
+  });
+  const { send } = client(t);
+
+  t.is((await send(server.url)).status, 503);
+  t.is((await send(`${server.url}/next`)).status, 503);
+  t.is(server.requests.length, 2);
+});
+
+for (const [ending, end] of Object.entries({
+  "a timeout": (_response, { limits }) => limits[0].expire(),
+  "a 504": status(504),
+  "a 502 after a long silence": (response, { advance }) => advance(10_000) && status(502)(response),
+  "a reset after a long silence": (response, { advance }) => advance(10_000) && response.destroy(),
+})) {
+  test.serial(`after ${ending}, a write that acts each time is looked for and never sent again`, async (t) => {
+    const time = steeredTime(t);
+    const server = await webServer(t, (response) => end(response, time));
+    const landed = { status: 200, headers: {}, body: Buffer.from("found") };
+    const looks = [undefined, landed];
+
+    const request = { method: "POST", actsEachTime: true, beforeRepeat: async () => looks.shift() };
+    t.is(await client(t).send(server.url, request), landed);
+
+    t.is(server.requests.length, 1);
+    t.is(Math.round((time.limits[0].milliseconds / anHour) * 4), 4);
+  });
+}
+
+test.serial("a write that is not found by the deadline is reported as unconfirmed", async (t) => {
+  const { advance } = steeredTime(t);
+  const server = await webServer(t, status(504));
+  const beforeRepeat = async () => void advance(anHour);
+  const error = await client(t).fails(server.url, "unconfirmed", { method: "POST", actsEachTime: true, beforeRepeat });
+  t.is(error.reason, "HTTP 504");
+  t.is(server.requests.length, 1);
 });
 
 test("an abort ends requests in flight, waiting to retry and yet to come, with its reason", async (t) => {

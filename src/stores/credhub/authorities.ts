@@ -71,6 +71,10 @@ export function credhubAuthorities(client: CredhubClient): Authorities {
         path: `${await routeOf(name)}/update_transitional_version`,
         body: { version },
         subject: secretSubject(name),
+        async readBack() {
+          const flagged = (await fetchVersions(client, name, { current: "true" })).find((found) => found.transitional);
+          return (flagged?.id ?? null) === version ? [] : undefined;
+        },
       });
     },
   };

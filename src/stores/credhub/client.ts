@@ -17,7 +17,7 @@ export interface ApiCall {
   body?: Json;
   /** What the call is about, for messages: `The secret "/a"`. */
   subject: string;
-  /** For a write that may have landed: returns the body that its reply would have had, if it did. */
+  /** For a write that must land only once: returns the body that its reply would have had, if it has landed. */
   readBack?: () => Promise<Json | undefined>;
 }
 
@@ -74,6 +74,8 @@ export class CredhubClient {
       body: body === undefined ? undefined : stringifyJson(body),
       maxReplyBytes: query && !query.current ? undefined : maxSecretReplyBytes,
       isFinal: (reply) => reply.body.includes("read only mode"),
+      // CredHub runs writes one at a time and has no check-and-set, so a copy of a queued write would land too.
+      actsEachTime: readBack !== undefined,
       async beforeRepeat() {
         const landed = await readBack?.();
         return landed === undefined ? undefined : landedReply(stringifyJson(landed));

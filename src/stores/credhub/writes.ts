@@ -103,7 +103,9 @@ export function credhubWrites(client: CredhubClient): Pick<Store, "write" | "del
       if (!versions) return;
       requireNoStateKey(name, { versions: versions.map(toVersion) });
       const call = { method: "DELETE", path: "/api/v1/data", query: { name: withLeadingSlash(name) } };
-      const deleted = await orMissing(client.send({ ...call, subject: secretSubject(name) }));
+      // A copy of the request that ran late would delete whatever had been written under the name by then.
+      const readBack = async () => ((await current(name)) ? undefined : null);
+      const deleted = await orMissing(client.send({ ...call, subject: secretSubject(name), readBack }));
       if (deleted || !(await current(name))) return;
       throw new StoreError(
         "forbidden",
