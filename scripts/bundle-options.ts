@@ -1,6 +1,12 @@
+import { createRequire } from "node:module";
 import type { BuildOptions, TransformOptions } from "esbuild";
 import { root } from "./paths.js";
 import { withoutUnusedImports } from "./trim-libraries.js";
+
+const forRequire = (name: string) => [name, createRequire(import.meta.url).resolve(name)];
+
+// The HCL parser's ES module declares a `require` of its own, which breaks it once it is converted to CommonJS.
+const commonJsParser = Object.fromEntries(["web-tree-sitter", "web-tree-sitter/web-tree-sitter.wasm"].map(forRequire));
 
 /** What the scripts in dist/ and the release executable have in common. */
 export const bundleOptions = {
@@ -9,10 +15,11 @@ export const bundleOptions = {
   platform: "node",
   mainFields: ["module", "main"],
   target: "node20",
+  loader: { ".wasm": "binary" },
   legalComments: "none",
   // ssh2 tries two optional native addons, and uses Node's own crypto when loading them throws. The package is replaced
   // rather than external, because Node would search for it in every folder above the installed plugin.
-  alias: { "cpu-features": "./scripts/no-native-addon.cjs" },
+  alias: { "cpu-features": "./scripts/no-native-addon.cjs", ...commonJsParser },
   external: ["*.node"],
   plugins: [withoutUnusedImports],
   metafile: true,

@@ -1,38 +1,52 @@
+import type { Block, Body, Name } from "../hosts/hcl/outline.js";
 import type { Place } from "./places.js";
 
-// No parser: this only names a place, from the layout that `fmt` gives. The caller also searches the file as a whole.
+export interface Statement {
+  place: Place;
+  text: string;
+}
 
-const prefixes = new Map([
+/** A syntax tree takes many times the memory of its source, and it serves only to name a place. */
+const maxParsedBytes = 2 ** 20;
+
+const addressPrefixes = new Map([
   ["resource", []],
   ["variable", ["var"]],
 ]);
 
-function blockAddress(line: string): string | undefined {
-  const [, kind, labels = ""] = /^([a-z]+)((?: +"[\w-]+"){0,2}) *\{/.exec(line) ?? [];
-  return kind && [...(prefixes.get(kind) ?? [kind]), ...(labels.match(/[\w-]+/g) ?? [])].join(".");
-}
+const addressOf = ({ type, labels }: Block) => [...(addressPrefixes.get(type) ?? [type]), ...labels];
 
-/** Cuts a file in a plan's copy of the configuration at each block and argument. */
-export function* statements(entryName: string, source: string): Generator<{ place: Place; text: string }> {
+const namesIn = (body: Body): Name[] => [
+  ...body.arguments.flatMap((argument) => [argument, ...argument.keys]),
+  ...body.blocks.flatMap(namesIn),
+];
+
+/**
+ * Cuts a file in a plan's copy of the configuration at each line that starts a block, an argument or a key. A file
+ * that is too large, or is not in HCL's native syntax, has no statements. The caller searches the whole file too.
+ */
+export async function statementsIn(entryName: string, bytes: Buffer): Promise<Statement[]> {
+  if (bytes.length > maxParsedBytes || entryName.endsWith(".json")) return [];
+  const source = bytes.toString();
+  const { outlineOf } = await import("../hosts/hcl/outline.js");
+  const outline = await outlineOf(source);
+  if ("errorLine" in outline) return [];
+
   const moduleKey = /^tfconfig\/m-([^/]+)\//.exec(entryName)?.[1];
   const modules = moduleKey?.split(".").map((name) => `module.${name}`) ?? [];
-  let place: Place = { section: `${entryName}:1`, address: "", attribute: [] };
-  let text = "";
-  let heredoc: string | undefined;
+  const starts = outline.body.blocks
+    .flatMap((block) => {
+      const address = [...modules, ...addressOf(block)].join(".");
+      const names = namesIn(block).map(({ name, line }) => ({ line, address, attribute: [name] }));
+      return [{ line: block.line, address, attribute: [] }, ...names];
+    })
+    .sort((a, b) => a.line - b.line)
+    .filter(({ line }, index, all) => line !== all[index - 1]?.line);
 
-  for (const [index, line] of source.split("\n").entries()) {
-    // A line of a heredoc is data, and maybe part of a secret, whatever it looks like.
-    const block = heredoc ? undefined : blockAddress(line);
-    const argument = heredoc ? undefined : /^\s+([A-Za-z_][\w-]*) *=(?!=)/.exec(line)?.[1];
-    if (block || argument) {
-      yield { place, text };
-      const address = block ? [...modules, block].join(".") : place.address;
-      place = { section: `${entryName}:${index + 1}`, address, attribute: argument ? [argument] : [] };
-      text = "";
-    }
-    text += `${line}\n`;
-    if (!heredoc) heredoc = /<<-?([\w-]+)\r?$/.exec(line)?.[1];
-    else if (line.trim() === heredoc) heredoc = undefined;
-  }
-  yield { place, text };
+  const lines = source.split("\n");
+  const preamble = { line: 1, address: "", attribute: [] };
+  return [preamble, ...starts].map(({ line, address, attribute }, index) => ({
+    place: { section: `${entryName}:${line}`, address, attribute },
+    text: lines.slice(line - 1, (starts[index]?.line ?? Infinity) - 1).join("\n"),
+  }));
 }

@@ -51,17 +51,21 @@ function kindOf(document: Record<string, unknown>): ScannedFile<unknown>["kind"]
   throw notState();
 }
 
-function searchPlan<T>(zip: Buffer, matcher: Matcher<T>): Sighting<T>[] {
+function searchPlanEntry<T>(name: string, bytes: Buffer, matcher: Matcher<T>): Sighting<T>[] | Promise<Sighting<T>[]> {
+  if (name === "tfplan") return searchDocument(decodePlan(bytes), matcher, placeInJson);
+  if (name !== "tfstate" && name !== "tfstate-prev") return searchSource(name, bytes, matcher);
+  return searchDocument(parseDocument(bytes), matcher, (state, path) => ({
+    ...placeInState(state, path),
+    section: name,
+  }));
+}
+
+async function searchPlan<T>(zip: Buffer, matcher: Matcher<T>): Promise<Sighting<T>[]> {
   const entries = zipEntries(zip);
   if (!entries.some(({ name }) => name === "tfplan")) throw notState();
-  return entries.flatMap(({ name, read }) => {
-    if (name === "tfplan") return searchDocument(decodePlan(read()), matcher, placeInJson);
-    if (name !== "tfstate" && name !== "tfstate-prev") return searchSource(name, read(), matcher);
-    return searchDocument(parseDocument(read()), matcher, (state, path) => ({
-      ...placeInState(state, path),
-      section: name,
-    }));
-  });
+  const sightings: Sighting<T>[][] = [];
+  for (const { name, read } of entries) sightings.push(await searchPlanEntry(name, read(), matcher));
+  return sightings.flat();
 }
 
 async function openFile(source: string, options: KeyOptions): Promise<{ bytes: Buffer; encrypted: boolean }> {
@@ -75,7 +79,7 @@ async function openFile(source: string, options: KeyOptions): Promise<{ bytes: B
 
 export async function scanFile<T>(source: string, matcher: Matcher<T>, options: KeyOptions): Promise<ScannedFile<T>> {
   const { bytes, encrypted } = await openFile(source, options);
-  if (isZip(bytes)) return { kind: "plan", encrypted, sightings: searchPlan(bytes, matcher) };
+  if (isZip(bytes)) return { kind: "plan", encrypted, sightings: await searchPlan(bytes, matcher) };
   const document = parseDocument(bytes);
   const kind = kindOf(document);
   return {

@@ -1,4 +1,4 @@
-import { statements } from "./configuration.js";
+import { statementsIn } from "./configuration.js";
 import { FormatError } from "./format-error.js";
 import type { Match, Matcher } from "./matcher.js";
 import { isRecord, type Place, type Step } from "./places.js";
@@ -48,11 +48,11 @@ export function searchDocument<T>(
   return sightings;
 }
 
-/** Any other entry of a plan, which is mostly its configuration. */
-export function searchSource<T>(entryName: string, bytes: Buffer, matcher: Matcher<T>): Sighting<T>[] {
+/** Searches an entry of a plan that is neither its changes nor a state. Most of those are configuration files. */
+export async function searchSource<T>(entryName: string, bytes: Buffer, matcher: Matcher<T>): Promise<Sighting<T>[]> {
   const matches = matcher.find(bytes);
   if (matches.length === 0) return [];
-  const placed = [...statements(entryName, bytes.toString())].flatMap(({ place, text }) =>
+  const placed = (await statementsIn(entryName, bytes)).flatMap(({ place, text }) =>
     matcher.find(text).map((match) => ({ ...match, ...place })),
   );
   const targets = new Set(placed.map(({ target }) => target));

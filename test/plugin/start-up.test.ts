@@ -38,7 +38,7 @@ test("only the start that reads loads a store, and none loads a heavy library", 
 
   const loaded = starts().map(({ files, builtIn }) => {
     const code = codeIn(files);
-    t.notRegex(code, /AsnConvert|SocksClient|AssumeRole|curve25519|loadPackageDefinition=/);
+    t.notRegex(code, /AsnConvert|ts_parser_new|SocksClient|AssumeRole|curve25519|loadPackageDefinition=/);
     t.deepEqual(
       [...new Set(code.match(/(?<="node_modules\/)(@[\w-]+\/)?[\w-]+/g))]
         .filter((name) => name !== "node-vault")
@@ -69,6 +69,20 @@ test("the key provider loads no other command", async (t) => {
       [true, true],
       [false, false],
     ],
+  );
+});
+
+test("the HCL parser is loaded only when there is HCL to read", async (t) => {
+  const cwd = temporaryFolder();
+  writeFileSync(join(cwd, "main.tf"), 'terraform {\n  backend "http" {}\n}\n');
+  const { env, starts } = recording();
+
+  for (const program of ["./script.sh", "terraform"])
+    await cli(["exec", "--state", "app.tfstate", "--", program], { cwd, env });
+
+  t.deepEqual(
+    starts().map(({ files }) => codeIn(files).includes("ts_parser_new")),
+    [false, true],
   );
 });
 

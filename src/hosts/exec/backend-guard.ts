@@ -1,26 +1,25 @@
-import { readdir, readFile } from "node:fs/promises";
+import { readdir } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { UserError } from "../../secrets/user-error.js";
+import { declaredBackends } from "../hcl/backends.js";
 import type { HostCommand } from "../host-command.js";
 import { initialisedBackend, selectedWorkspace } from "../init-records.js";
 
 /** With any other backend, or with an address in the block, the host would bypass our backend and store plaintext. */
-export async function requireEmptyHttpBackend({ folder, isInit, setsBackend }: HostCommand): Promise<void> {
-  const names = (await readdir(folder).catch((): string[] => [])).filter((name) => /\.(tf|tofu)(\.json)?$/.test(name));
-  const texts = await Promise.all(names.map((name) => readFile(join(folder, name), "utf8").catch(() => "")));
-  const source = texts.join("\n").replace(/^\s*\/\*[\s\S]*?\*\/|^\s*(#|\/\/).*/gm, "");
-  const body = /\bbackend"?\s*(?::\s*\{\s*)?"?http"?\s*:?\s*\{([^}]*)/.exec(source)?.[1];
+export async function requireEmptyHttpBackend({ program, folder, isInit, setsBackend }: HostCommand): Promise<void> {
+  const backends = await declaredBackends(folder, program);
   const initialised = isInit ? undefined : await initialisedBackend(folder);
-  // An override file wins over the http block.
-  const hasOther =
-    /^\s*(terraform\s*\{\s*)?(backend\s+"(?!http")\w+"|cloud)\s*\{/m.test(source) ||
-    (initialised && initialised.type !== "http");
-  if (body === undefined || hasOther) {
+  // Every block counts, because the one in an override file wins over the http block.
+  const types = [...backends, ...(initialised ? [initialised] : [])].map(({ type }) => type);
+  if (backends.length === 0 || types.some((type) => type !== "http")) {
     throw new UserError(
       'The configuration has no http backend, or another one too, so its state would not be encrypted. Keep only backend "http" {}, and run init -reconfigure.',
     );
   }
-  if (/address|username|password|_method/.test(body) || initialised?.config.address || setsBackend) {
+  const redirects = backends
+    .flatMap(({ settings }) => settings)
+    .some((name) => /address|username|password|_method/.test(name));
+  if (redirects || initialised?.config.address || setsBackend) {
     throw new UserError(
       'The http backend has settings of its own, which would send plaintext state past credhub-tf. Move them to TF_HTTP_ variables and --state, leave backend "http" {} empty, and run init -reconfigure.',
     );

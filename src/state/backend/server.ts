@@ -1,8 +1,6 @@
 import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage } from "node:http";
-import { setFlagsFromString } from "node:v8";
-import { runInNewContext } from "node:vm";
 import { Locked, lockWithId, parseLock, Refusal } from "../locations/location.js";
 import { maxStateBytes, tooLarge } from "../state-file.js";
 import type { EncryptedState } from "./encrypted-state.js";
@@ -20,13 +18,6 @@ interface Answer {
 }
 
 const sha256 = (text: string) => createHash("sha256").update(text).digest();
-const collectAboveBytes = 4 * 2 ** 20;
-
-/** Node frees large buffers late, which would leave several requests' copies of a state in memory at once. */
-function collectGarbage(): void {
-  setFlagsFromString("--expose-gc");
-  runInNewContext("gc")();
-}
 
 async function readBody(request: IncomingMessage): Promise<Buffer> {
   const declared = Number(request.headers["content-length"] ?? 2 ** 16);
@@ -49,15 +40,12 @@ async function readBody(request: IncomingMessage): Promise<Buffer> {
 export async function serveState(state: EncryptedState, { report, forceUnlockId }: BackendOptions) {
   const password = randomBytes(32).toString("base64url");
   const expected = sha256(`Basic ${Buffer.from(`credhub-tf:${password}`).toString("base64")}`);
-  let isLarge = false;
 
   async function handle(request: IncomingMessage): Promise<Answer> {
     const body = await readBody(request);
-    isLarge ||= body.length > collectAboveBytes;
     switch (request.method) {
       case "GET": {
         const plaintext = await state.read();
-        isLarge ||= (plaintext?.length ?? 0) > collectAboveBytes;
         return plaintext ? { status: 200, body: plaintext } : { status: 404 };
       }
       case "POST":
@@ -91,7 +79,6 @@ export async function serveState(state: EncryptedState, { report, forceUnlockId 
       return;
     }
     queue = queue.then(async () => {
-      if (isLarge) collectGarbage();
       const { status, body } = await handle(request).catch((error: unknown) => failed(error, request));
       response.writeHead(status, { "content-length": Buffer.byteLength(body ?? "") }).end(body);
     });
