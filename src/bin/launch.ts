@@ -3,10 +3,13 @@ import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, wri
 import { basename, join } from "node:path";
 import { Script } from "node:vm";
 
-/** Set by the build: the bundle's first file, and those that are worth caching. Each name holds a hash of its contents. */
+/**
+ * Set by the build: the bundle's first file, and those that are worth caching. Each name holds a hash of its contents.
+ */
 declare const BUNDLE: { main: string; hot: string[] };
 
-// Beside the program's folder, not in it: a lock file hashes that folder, and a cache differs between machines.
+// The cache lies beside the program's folder, not in it: a lock file hashes that folder, and a cache differs between
+// machines.
 const cacheFolder = join(__dirname, "..", ".code-cache", basename(__dirname));
 
 /** A cache is code, so it counts only if nobody but the program's owner could have written it. */
@@ -26,7 +29,7 @@ function compile(name: string, cachedData?: Buffer): Script {
   });
 }
 
-/** A cache that cannot be read is only a slower start. */
+/** A cache that cannot be read is skipped, which only makes the start slower. */
 function orUncached<T>(read: () => T): T | undefined {
   try {
     return read();

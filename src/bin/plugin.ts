@@ -14,7 +14,8 @@ async function main([flag, source = defaultSource]: string[]): Promise<void> {
     await serve(providerService(provider));
   } else {
     throw new Error(
-      'This is a plugin that Terraform and OpenTofu start themselves. Run "credhub-tf install" to make it available to them, or pass --debug [SOURCE] to attach a debugger.',
+      "This is a plugin that Terraform and OpenTofu start themselves. " +
+        'Run "credhub-tf install" to make it available to them, or pass --debug [SOURCE] to attach a debugger.',
     );
   }
 }

@@ -14,7 +14,7 @@ import { addState } from "./commands/state.js";
 import { addStatus } from "./commands/status.js";
 import { addTerragruntAuth } from "./commands/terragrunt-auth.js";
 
-/** In the order of --help. */
+/** The commands are listed in the order in which --help shows them. */
 export const commands = [
   addInstall,
   addDevServer,

@@ -8,5 +8,8 @@ export function explain(error: unknown): string {
   if (error instanceof UserError || error instanceof StoreError || error instanceof EncryptionError)
     return error.message;
   const name = error instanceof Error ? error.name : typeof error;
-  return `Unexpected ${name} (${errorCode(error)}). Please report this as a bug; the message is withheld in case it quotes a secret.`;
+  return (
+    `Unexpected ${name} (${errorCode(error)}). Please report this as a bug; ` +
+    "the message is withheld in case it quotes a secret."
+  );
 }

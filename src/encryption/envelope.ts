@@ -46,7 +46,8 @@ export interface Envelope extends StateIdentity {
 
 const damaged = () =>
   new EncryptionError(
-    "The encrypted file is truncated or damaged. Restore it from a backup or from the backend's history; do not delete it.",
+    "The encrypted file is truncated or damaged. " +
+      "Restore it from a backup or from the backend's history; do not delete it.",
   );
 
 /** Undefined if the bytes do not claim to be an envelope. */
@@ -91,7 +92,8 @@ export function openEnvelope({ base64 }: Envelope, key: Plaintext<Buffer>): Buff
     decipher.final();
   } catch {
     throw new EncryptionError(
-      "The key is right, but the file's contents fail their integrity check: they were changed, or the method sets aad. Restore the file from a backup.",
+      "The key is right, but the file's contents fail their integrity check: they were changed, " +
+        "or the method sets aad. Restore the file from a backup.",
     );
   }
   return body;

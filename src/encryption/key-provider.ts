@@ -17,7 +17,8 @@ export function parseRequest(text: string): KeyMetadata | undefined {
   const request = v.safeParse(requestSchema, text);
   if (!request.success)
     throw new EncryptionError(
-      'The input is not an OpenTofu key request. This command is for OpenTofu to run; see "credhub-tf encryption-config".',
+      "The input is not an OpenTofu key request. " +
+        'This command is for OpenTofu to run; see "credhub-tf encryption-config".',
     );
   const stored = request.output?.external_data ?? null;
   return stored === null ? undefined : parseMetadata(stored);

@@ -15,7 +15,7 @@ export interface StateKey {
   /** Needs read access only, and never creates or rotates anything. */
   newDataKey(): Promise<DataKey>;
   recover(metadata: KeyMetadata): Promise<Plaintext<Buffer>>;
-  /** For a key that was restored from a backup, and so has new version ids, or another name. */
+  /** Searching is for a key that was restored from a backup, and so has new version ids, or another name. */
   search(metadata: KeyMetadata): Promise<Plaintext<Buffer> | undefined>;
   /** Both resolve with a data key of the new version, read back from the store. */
   init(): Promise<DataKey>;

@@ -52,21 +52,24 @@ export class Keyring {
         if (found) return found;
       }
       throw new EncryptionError(
-        `No version of ${quoted(this.primary.name)} is the key of this file. Restore the version that "credhub-tf state inspect" names.`,
+        `No version of ${quoted(this.primary.name)} is the key of this file. ` +
+          'Restore the version that "credhub-tf state inspect" names.',
       );
     }
     const key = this.#keys.find((candidate) => candidate.isNamedBy(metadata));
     if (key) return key.recover(metadata);
     const flag = metadata.kind === "secret" ? "--read-name" : "--read-transit";
     throw new EncryptionError(
-      `The file says that its key is ${quoted(metadata.name)}, but the configured key is ${quoted(this.primary.name)}. Check that this is the right file; if so, allow that key with ${flag}.`,
+      `The file says that its key is ${quoted(metadata.name)}, but the configured key is ` +
+        `${quoted(this.primary.name)}. Check that this is the right file; if so, allow that key with ${flag}.`,
     );
   }
 
   async decrypt(envelope: Envelope): Promise<Buffer> {
     if (envelope.keyMetadata === undefined) {
       throw new EncryptionError(
-        `The file was encrypted by another key provider (${envelope.aliases.map(quoted).join(", ")}). Open it with OpenTofu and that provider's configuration.`,
+        `The file was encrypted by another key provider (${envelope.aliases.map(quoted).join(", ")}). ` +
+          "Open it with OpenTofu and that provider's configuration.",
       );
     }
     return openEnvelope(envelope, await this.recover(parseMetadata(envelope.keyMetadata)));

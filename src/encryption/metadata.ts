@@ -43,7 +43,8 @@ export function parseMetadata(stored: unknown): KeyMetadata {
   if (format && format !== metadataFormat)
     throw new EncryptionError("The file's key metadata is in a newer format. Upgrade credhub-tf.");
   throw new EncryptionError(
-    "The file's key metadata was edited, or was written by another key provider. Restore the file from a backup, or configure that provider; do not delete the state.",
+    "The file's key metadata was edited, or was written by another key provider. " +
+      "Restore the file from a backup, or configure that provider; do not delete the state.",
   );
 }
 

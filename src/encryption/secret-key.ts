@@ -43,12 +43,15 @@ export function secretKey(store: Store, givenName: string): StateKey {
     const derived = derive(version, salt);
     if (!derived) {
       throw new EncryptionError(
-        `The current version of ${quoted(name)} is not a state key. Check the name. If a key was overwritten, "credhub-tf key rotate" adds a good version.`,
+        `The current version of ${quoted(name)} is not a state key. Check the name. ` +
+          'If a key was overwritten, "credhub-tf key rotate" adds a good version.',
       );
     }
     if (version.deletedAt) {
       throw new EncryptionError(
-        `The store will delete the current version of ${quoted(name)} at ${version.deletedAt}, and state encrypted with it would be lost. Set delete_version_after to 0s on the secret and its mount, then run "credhub-tf key rotate" and "state rekey".`,
+        `The store will delete the current version of ${quoted(name)} at ${version.deletedAt}, ` +
+          "and state encrypted with it would be lost. Set delete_version_after to 0s on the secret and its mount, " +
+          'then run "credhub-tf key rotate" and "state rekey".',
       );
     }
     return {
@@ -83,7 +86,8 @@ export function secretKey(store: Store, givenName: string): StateKey {
     const readBack = await newDataKey();
     if (matching({ ...written, ...key }, readBack.metadata)) return readBack;
     throw new EncryptionError(
-      `Someone else wrote ${quoted(name)} at the same moment. Both versions are kept; check with "credhub-tf key status".`,
+      `Someone else wrote ${quoted(name)} at the same moment. ` +
+        'Both versions are kept; check with "credhub-tf key status".',
     );
   }
 
@@ -101,23 +105,27 @@ export function secretKey(store: Store, givenName: string): StateKey {
           throw new EncryptionError(`${error.message} If the key was restored from a backup, add --restored.`);
         if (hasCode(error, "deleted")) {
           throw new EncryptionError(
-            `The version ${quoted(id)} was deleted, or has expired, and no new version can open the file. Restore it with "vault kv undelete".`,
+            `The version ${quoted(id)} was deleted, or has expired, and no new version can open the file. ` +
+              'Restore it with "vault kv undelete".',
           );
         }
         if (hasCode(error, "destroyed", "pruned")) {
           throw new EncryptionError(
-            `The version ${quoted(id)} was ${error.code}, and no new version can open the file. Write that version's value back from a backup, and add --restored.`,
+            `The version ${quoted(id)} was ${error.code}, and no new version can open the file. ` +
+              "Write that version's value back from a backup, and add --restored.",
           );
         }
         if (!hasCode(error, "mismatch", "refused")) throw error;
         throw new EncryptionError(
-          `The file's key metadata names a version that is not one of ${quoted(name)}, so it was edited. Restore the file from a backup.`,
+          `The file's key metadata names a version that is not one of ${quoted(name)}, so it was edited. ` +
+            "Restore the file from a backup.",
         );
       });
       const key = matching(version, metadata);
       if (key) return key;
       throw new EncryptionError(
-        `The file's key metadata does not fit the version of ${quoted(name)} that it names, so it was edited. Restore the file from a backup.`,
+        `The file's key metadata does not fit the version of ${quoted(name)} that it names, so it was edited. ` +
+          "Restore the file from a backup.",
       );
     },
 
@@ -125,7 +133,8 @@ export function secretKey(store: Store, givenName: string): StateKey {
       // History also shows a secret whose newest version is deleted.
       if (await orMissing(store.history(name, 1))) {
         throw new EncryptionError(
-          `${quoted(name)} exists already, and was left as it is. Use "credhub-tf key rotate" for a new version, or choose another name.`,
+          `${quoted(name)} exists already, and was left as it is. ` +
+            'Use "credhub-tf key rotate" for a new version, or choose another name.',
         );
       }
       return addVersion(null);
@@ -134,7 +143,8 @@ export function secretKey(store: Store, givenName: string): StateKey {
     async rotate() {
       if (!(await firstVersion(stateKeyBytes))) {
         throw new EncryptionError(
-          `${quoted(name)} is not a state key, and was left as it is. Check the name, or create a key with "credhub-tf key init".`,
+          `${quoted(name)} is not a state key, and was left as it is. ` +
+            'Check the name, or create a key with "credhub-tf key init".',
         );
       }
       return addVersion(await orMissing(store.read(name)));

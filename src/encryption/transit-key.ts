@@ -33,7 +33,8 @@ export function transitKey(store: Store, givenName: string): StateKey {
       unwrap(metadata).catch((error: unknown) => {
         if (!hasCode(error, "refused")) throw error;
         throw new EncryptionError(
-          `${quoted(name)} cannot open the file's data key: the metadata was edited, the key was created anew, or min_decryption_version is too high. ${error.message}`,
+          `${quoted(name)} cannot open the file's data key: the metadata was edited, the key was created anew, ` +
+            `or min_decryption_version is too high. ${error.message}`,
         );
       }),
 

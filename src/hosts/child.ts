@@ -9,17 +9,20 @@ const signals = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
 
 /**
  * Runs a command in the foreground and returns its exit status. The command gets each signal exactly once:
- * a second interrupt makes Terraform quit without saving its state. With `savesOnHangUp`, a hang-up counts as the first.
+ * a second interrupt makes Terraform quit without saving its state. With `savesOnHangUp`, a hang-up counts as the
+ * first interrupt.
  */
 export async function runChild(
   [command = "", ...args]: string[],
   env: NodeJS.ProcessEnv,
   { savesOnHangUp = false } = {},
 ): Promise<number> {
-  // A terminal signals its whole foreground group itself. Elsewhere the command gets its own group, which only we signal.
+  // A terminal signals its whole foreground group itself. Elsewhere the command gets its own group, which only we
+  // signal.
   const sharesTerminal = process.stdin.isTTY || process.platform === "win32";
   const options = { env, stdio: "inherit", detached: !sharesTerminal } as const;
-  // A closing terminal would kill Terraform before we could ask it to stop. Only a shell can start it with that signal ignored.
+  // A closing terminal would kill Terraform before we could ask it to stop. Only a shell can start it with that signal
+  // ignored.
   const child =
     savesOnHangUp && sharesTerminal && process.platform !== "win32"
       ? spawn("/bin/sh", ["-c", 'trap "" HUP; exec "$@"', "credhub-tf", command, ...args], options)
@@ -29,7 +32,7 @@ export async function runChild(
     const isHangUp = signal === "SIGHUP" && savesOnHangUp;
     if (!child.pid || child.exitCode !== null || (isHangUp && isStopping)) return;
     isStopping = true;
-    // Providers die of SIGTERM, and Terraform needs them to finish, so that one goes to the command alone.
+    // SIGTERM goes to the command alone, because it would kill the providers that Terraform needs in order to finish.
     if (signal === "SIGTERM") child.kill(signal);
     else if (!sharesTerminal) process.kill(-child.pid, isHangUp ? "SIGINT" : signal);
     else if (isHangUp) child.kill("SIGINT");

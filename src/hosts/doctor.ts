@@ -19,7 +19,9 @@ const stepOf: Partial<Record<StoreErrorCode, string>> = {
   untrusted: "TLS",
 };
 
-/** Checks the store, the state's own identity if it has one, and the hosts on PATH. With a name, that secret is read. */
+/**
+ * Checks the store, the state's own identity if it has one, and the hosts on PATH. With a name, that secret is read.
+ */
 export async function diagnose(name: string | undefined): Promise<Finding[]> {
   const forState = stateEnvironment(process.env);
   const stateFindings = forState.prefix ? await checkStore(undefined, forState) : [];

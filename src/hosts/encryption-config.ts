@@ -20,9 +20,11 @@ class Reference {
   constructor(readonly address: string) {}
 }
 
+type Value = Reference | string | string[] | boolean;
+
 interface Block {
   labels: string[];
-  attributes?: Record<string, Reference | string | string[] | boolean>;
+  attributes?: Record<string, Value>;
   blocks?: Block[];
 }
 
@@ -72,12 +74,15 @@ const withoutTemplates = (text: string) => text.replace(/([$%])\{/g, "$1$1{");
 /** A quoted HCL string in which nothing is interpolated. */
 export const hclString = (text: string) => JSON.stringify(withoutTemplates(text));
 
+function hclValue(value: Value): string {
+  if (value instanceof Reference) return value.address;
+  if (Array.isArray(value)) return `[${value.map(hclString).join(", ")}]`;
+  return typeof value === "string" ? hclString(value) : String(value);
+}
+
 function toHcl({ labels: [type, ...names], attributes = {}, blocks = [] }: Block): string {
   const width = Math.max(...Object.keys(attributes).map((name) => name.length));
-  const lines = Object.entries(attributes).map(([name, value]) => {
-    const list = Array.isArray(value) ? `[${value.map(hclString).join(", ")}]` : String(value);
-    return `${name.padEnd(width)} = ${value instanceof Reference ? value.address : typeof value === "string" ? hclString(value) : list}`;
-  });
+  const lines = Object.entries(attributes).map(([name, value]) => `${name.padEnd(width)} = ${hclValue(value)}`);
   const body = [...lines, ...blocks.map(toHcl)].join("\n");
   return `${[type, ...names.map(hclString)].join(" ")} {${body && `\n${body.replace(/^/gm, "  ")}\n`}}`;
 }
@@ -118,7 +123,8 @@ export function terragruntHcl({ command, ...rest }: ConfigurationOptions): strin
     rest.plaintextRemoteState?.length
   ) {
     throw new EncryptionError(
-      'Terragrunt\'s remote_state.encryption has no fallbacks or remote-state sources. Use "credhub-tf exec" or "terragrunt-auth" for those.',
+      "Terragrunt's remote_state.encryption has no fallbacks or remote-state sources. " +
+        'Use "credhub-tf exec" or "terragrunt-auth" for those.',
     );
   }
   return `# Inside remote_state, which must also set generate: without it Terragrunt ignores this and writes plaintext.

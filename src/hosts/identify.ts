@@ -6,9 +6,9 @@ export interface Host {
   version: string;
 }
 
-/** What a program says it is, whatever it is called. Undefined if it is missing or neither host. */
+/** Asks a program which host it is, whatever its name. Returns undefined if it is missing or is neither host. */
 export async function identifyHost(program: string): Promise<Host | undefined> {
-  // TF_CLI_ARGS would be added to this command too.
+  // TF_CLI_ARGS is cleared, because the host would add those arguments to --version too.
   const env = { ...process.env, CHECKPOINT_DISABLE: "1", TF_CLI_ARGS: "" };
   const result = await promisify(execFile)(program, ["--version"], { env, timeout: 20_000 }).catch(() => undefined);
   const [, product, version = ""] = /^(OpenTofu|Terraform) v(\d+\.\d+\.\d+)/m.exec(result?.stdout ?? "") ?? [];

@@ -6,7 +6,9 @@ const ownProgram = () => [
   ...process.argv.slice(1, 2).filter((script) => script !== process.execPath),
 ];
 
-/** The command that OpenTofu runs for a key. It holds no credentials: the key provider reads them from its environment. */
+/**
+ * The command that OpenTofu runs for a key. It holds no credentials: the key provider reads them from its environment.
+ */
 export function keyProviderCommand(options: KeyOptions, program = ownProgram()): string[] {
   const { primary, readable, restored } = keyringChoice(options);
   const extra = readable.flatMap(({ kind, name }) => [`--read-${kind}`, name]);

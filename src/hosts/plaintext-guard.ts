@@ -8,9 +8,11 @@ import { identifyHost, isAtLeast } from "./identify.js";
 
 export const refusals = {
   terraform:
-    "Terraform ignores TF_ENCRYPTION and would write plaintext state. Use OpenTofu, or add --state to encrypt Terraform's state.",
+    "Terraform ignores TF_ENCRYPTION and would write plaintext state. " +
+    "Use OpenTofu, or add --state to encrypt Terraform's state.",
   terragrunt:
-    "--state holds one state, so Terragrunt units would share it and destroy the resources of each other. Run Terragrunt with OpenTofu, without --state.",
+    "--state holds one state, so Terragrunt units would share it and destroy the resources of each other. " +
+    "Run Terragrunt with OpenTofu, without --state.",
 };
 
 export async function requireOpenTofu(program: string): Promise<void> {

@@ -14,7 +14,8 @@ export async function rotateSecret(store: Store, name: string) {
     );
   if (signsOthers || before.transitional) {
     throw new UserError(
-      `${quoted(before.name)} is a CA that is in use, and replacing it at a stroke would break trust in its certificates. Use "credhub-tf rotate-ca".`,
+      `${quoted(before.name)} is a CA that is in use, ` +
+        'and replacing it at a stroke would break trust in its certificates. Use "credhub-tf rotate-ca".',
     );
   }
   return { before, after: await store.generator.regenerate(name), isAuthority };

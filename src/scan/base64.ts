@@ -22,7 +22,7 @@ export function bytesOf(byteString: string): Uint8Array {
   return bytes.subarray(0, byteString.length);
 }
 
-/** The characters of either alphabet, without what wraps or surrounds them. Undefined if too few stand together. */
+/** Only the characters of either base64 alphabet are kept. The result is undefined if too few stand together. */
 export function base64Characters(bytes: Uint8Array): Uint8Array | undefined {
   const kept = forCharacters(bytes.length);
   let length = 0;

@@ -1,4 +1,4 @@
-// These work on strings of one character per byte, since what an encoding hides need not be valid UTF-8.
+// The decoders work on strings of one character per byte, since what an encoding hides need not be valid UTF-8.
 
 export const byteString = (text: string) =>
   /[\u0080-\uffff]/.test(text) ? Buffer.from(text).toString("latin1") : text;

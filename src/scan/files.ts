@@ -29,7 +29,7 @@ function parseDocument(bytes: Buffer): Record<string, unknown> {
   try {
     document = JSON.parse(bytes.toString());
   } catch {
-    // The parser's message quotes the text.
+    // The parser's own message is dropped, because it quotes the text.
     throw new FormatError("The file is not valid JSON; it may be truncated, or edited by hand. Write it again.");
   }
   if (!isRecord(document)) throw notState();

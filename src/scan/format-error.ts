@@ -1,4 +1,4 @@
 import { EncryptionError } from "../encryption/errors.js";
 
-/** A file that cannot be scanned. It is of the kind that other unreadable state is, so `namingSource` names the file. */
+/** A file cannot be scanned. The class extends EncryptionError so that `namingSource` adds the file's name. */
 export class FormatError extends EncryptionError {}

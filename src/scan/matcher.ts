@@ -90,7 +90,7 @@ export class Matcher<T> {
   holdsShortValue(text: string): boolean {
     if (this.#short.has(text)) return true;
     for (let at = 0; at < text.length; at++) {
-      // A character can take two units.
+      // A character can take two UTF-16 code units.
       for (let length = minHiddenLength; length < 2 * minWordLength && at + length <= text.length; length++)
         if (this.#short.has(text.slice(at, at + length))) return true;
     }

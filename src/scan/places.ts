@@ -50,7 +50,7 @@ function instanceAddress(resource: unknown, instance: unknown): string {
   return address.join(".") + index + (typeof deposed === "string" ? ` (deposed ${deposed})` : "");
 }
 
-/** In state as a host stores it. */
+/** Names the place of a path in a state, as a host stores it. */
 export function placeInState(state: unknown, path: Step[]): Place {
   const [top, item, inside, index, member, ...rest] = path;
   if (top === "outputs" && item !== undefined)
@@ -73,7 +73,7 @@ const namedCollections = new Map<Step, string>([
 ]);
 const valueMembers = new Set<Step | undefined>(["value", "values", "default", "expression", "expressions"]);
 
-/** In the output of `show -json`, or a plan that was brought into that shape. */
+/** Names the place of a path in the output of `show -json`, or in a plan that was brought into that shape. */
 export function placeInJson(document: unknown, path: Step[]): Place {
   const top = path[0] === "values" ? "" : String(path[0]);
   const modules: string[] = [];

@@ -6,7 +6,8 @@ const redacted = "[redacted]";
 
 /** Makes text fit for the report. A secret can be a map key, an index key or part of a name, in any encoding. */
 export function redactor<T>(matcher: Matcher<T>) {
-  // Applied to each piece, so that the others stay legible, and then to the whole, since a secret can span pieces.
+  // Redaction is applied to each piece, so that the others stay legible, and then to the whole, since a secret can span
+  // pieces.
   const text = (piece: string) => (matcher.holdsSecret(piece) ? redacted : piece);
   const key = (piece: string) =>
     matcher.holdsShortValue(piece) || matcher.holdsShortValue(withoutEscapes(piece)) ? redacted : text(piece);

@@ -46,7 +46,7 @@ export interface Secrets {
 
 type Version = SecretVersion & Pick<HistoryEntry, "status">;
 
-/** A failure that concerns one secret. Any other, such as an outage, ends the scan. */
+/** These failures concern one secret, so the scan goes on. Any other failure, such as an outage, ends it. */
 const isUnreadable = (error: unknown): error is StoreError =>
   hasCode(error, "not_found", "forbidden", "deleted", "destroyed", "pruned", "refused");
 
@@ -66,7 +66,8 @@ async function namesToScan(store: Store, paths: string[] | undefined): Promise<s
 }
 
 async function readVersions(store: Store, name: string, limit: number, gaps: Gap[]): Promise<Version[]> {
-  // Two more: a staged certificate can come before the current one, and the last shows that there are others.
+  // Two extra versions are requested: a staged certificate can come before the current one, and one more shows whether
+  // older versions exist.
   const history = await ifReadable(store.history(name, limit + 2));
   if (!history) {
     // Vault grants a secret's history apart from its value.
@@ -87,7 +88,7 @@ async function readVersions(store: Store, name: string, limit: number, gaps: Gap
   return versions.sort((a, b) => Number(b.status === "current") - Number(a.status === "current"));
 }
 
-/** A value that several versions share is put down to the first of them, so to the current one if it has it. */
+/** A value that several versions share is reported for the first of them. The current version comes first. */
 function addSecret(secrets: Secrets, versions: Version[], isIgnored: (name: string, field: Step[]) => boolean): void {
   const known = new Set<string>();
   let checkedVersions = 0;
@@ -108,7 +109,7 @@ function addSecret(secrets: Secrets, versions: Version[], isIgnored: (name: stri
       if (!targets.has(place) && !isSignature && (ignored || isShort))
         secrets.gaps.push({ name, field, version: id, reason: ignored ? "ignored" : "too_short" });
       targets.set(place, target);
-      // Even if ignored, so that it is kept out of the report.
+      // An ignored value is added too, so that the report can redact it.
       secrets.matcher.add(part, target);
     }
     if (isChecked) checkedVersions++;

@@ -58,7 +58,8 @@ export function zipEntries(zip: Buffer): ZipEntry[] {
   });
   if (entries.reduce((total, { size }) => total + size, 0) > maxStateBytes) {
     throw new FormatError(
-      `The archive expands to more than the limit of ${maxStateBytes / 2 ** 20} MiB. Check that it is the right file, or split the state.`,
+      `The archive expands to more than the limit of ${maxStateBytes / 2 ** 20} MiB. ` +
+        "Check that it is the right file, or split the state.",
     );
   }
   return entries;

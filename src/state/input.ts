@@ -9,7 +9,7 @@ import { fileError } from "./file-error.js";
 import { isUrl, withLocation } from "./locations/open-location.js";
 import { maxStateBytes, parseStateFile, type StateFile, tooLarge } from "./state-file.js";
 
-/** A file, the URL of an HTTP state server, or standard input for `-`. */
+/** Reads a file, the URL of an HTTP state server, or standard input if the source is `-`. */
 export async function readInput(source: string, limit = maxStateBytes): Promise<Buffer> {
   if (isUrl(source)) {
     const stored = await withLocation(source, (location) => location.read());
@@ -34,7 +34,7 @@ export async function readInput(source: string, limit = maxStateBytes): Promise<
   return Buffer.concat(chunks);
 }
 
-/** A URL's query or user part may hold a token. */
+/** The query and the user part of a URL are left out of messages, because either may hold a token. */
 export const withoutCredentials = (source: string) =>
   isUrl(source) ? source.replace(/(?<=\/\/)[^/]*@|\?.*/g, "") : source;
 export const shownSource = (source: string) => (source === "-" ? "Standard input" : quoted(withoutCredentials(source)));

@@ -14,7 +14,9 @@ export function metadataOf(file: StateFile): KeyMetadata | undefined {
     : undefined;
 }
 
-/** How a file stands against a key, by its metadata alone. `current` is any fresh data key of that key. */
+/**
+ * Tells from a file's metadata whether it is on the key's current version. `current` is any fresh data key of that key.
+ */
 export function usageOf(file: StateFile, key: StateKey, current: DataKey): KeyUsage {
   const metadata = metadataOf(file);
   if (!metadata) return { status: file.encrypted ? "other key" : "plaintext", key: null, version: null };

@@ -20,11 +20,11 @@ function adviceFor(file: string, kind: "state" | "plan"): string {
   return "It may be the only copy of another state: encrypt it, do not delete it.";
 }
 
-/** The state, backup and plan files in these folders that are in plaintext or on an earlier key. */
+/** Finds the state, backup and plan files in these folders that are in plaintext or on an earlier key. */
 export async function findLeftovers(folders: string[], extraFiles: string[], key: StateKey, current: DataKey) {
   const found: ({ file: string; advice: string } & KeyUsage)[] = [];
   for (const file of new Set([...(await Promise.all(folders.map(candidates))).flat(), ...extraFiles])) {
-    // Whatever cannot be read as state or a plan only has a similar name.
+    // A file that cannot be read as a state or a plan is skipped, because only its name is similar.
     const leftover = await stat(file)
       .then(async (entry) => {
         const parsed = entry.isFile() ? await readStateFile(file) : undefined;

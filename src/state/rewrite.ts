@@ -9,7 +9,10 @@ interface Direction {
   toPlaintext?: boolean | undefined;
 }
 
-/** Writes a stored file again under the current key, holding its lock, and reads it back. `seed` stands in if there is none. */
+/**
+ * Writes a stored file again under the current key, holding its lock, and reads it back. `seed` stands in if there is
+ * none.
+ */
 export function rewrite(
   location: StateLocation,
   keyring: Keyring,

@@ -25,7 +25,8 @@ export function asUtf8(bytes: Buffer): Buffer {
     throw new EncryptionError("The file is empty. Restore it from a backup, or check the command that wrote it.");
   if (["fffe", "feff"].includes(bytes.toString("hex", 0, 2)) || bytes.subarray(0, 2).includes(0)) {
     throw new EncryptionError(
-      'The file is UTF-16, as PowerShell\'s ">" writes it. Save it as UTF-8, for example with "| Set-Content -Encoding utf8".',
+      'The file is UTF-16, as PowerShell\'s ">" writes it. ' +
+        'Save it as UTF-8, for example with "| Set-Content -Encoding utf8".',
     );
   }
   return bytes.toString("hex", 0, 3) === "efbbbf" ? bytes.subarray(3) : bytes;

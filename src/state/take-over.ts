@@ -24,7 +24,8 @@ export async function takeOverPlaintext(
   if (stored && parseStateFile(stored).encrypted) return false;
   if (!stored && !local)
     throw new UserError(
-      'There is no plaintext state to take over. With the old backend, run "terraform state pull > terraform.tfstate" first.',
+      "There is no plaintext state to take over. " +
+        'With the old backend, run "terraform state pull > terraform.tfstate" first.',
     );
   await rewrite(location, keyring, { fromPlaintext: true }, local);
   if (local) await rename(localState, `${localState}.${Date.now()}.backup`);

@@ -83,7 +83,7 @@ for (const where of ["file", "url"]) {
       renameSync(ws.path("terraform.tfstate"), ws.path("old.tfstate"));
     }
     t.regex((await attempt(["init"])).stderr, /has no http backend/);
-    ws.configure(http + canaryConfiguration());
+    ws.configure(`${http}\nlocals {\n  sample = <<EOT\nbackend "s3" {}\nEOT\n}\n${canaryConfiguration()}`);
     t.regex((await attempt(["init"])).stderr, /Add --from-plaintext/);
 
     t.regex((await terraform(["init"], ["--from-plaintext"])).stderr, /tfstate\S*" holds state in plaintext/);

@@ -29,7 +29,8 @@ export function addKeyProvider(program: Command): void {
       process.stdout.write(`${protocolHeader}\n`);
       setTimeout(() => {
         printProblem(
-          `Cannot get the state key. The store did not answer within ${deadlineSeconds} s. Check it with "credhub-tf doctor".`,
+          `Cannot get the state key. The store did not answer within ${deadlineSeconds} s. ` +
+            'Check it with "credhub-tf doctor".',
         );
         process.exit(1);
       }, deadlineSeconds * 1000).unref();

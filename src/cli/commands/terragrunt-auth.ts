@@ -13,7 +13,8 @@ function assignment(text: string, earlier: References = {}): References {
 export function addTerragruntAuth(program: Command): void {
   withMigrationOptions(program.command("terragrunt-auth"))
     .description(
-      "Terragrunt's --auth-provider-cmd: gives each unit its encryption settings and secrets. {unit} in a name stands for the unit.",
+      "Terragrunt's --auth-provider-cmd: gives each unit its encryption settings and secrets. " +
+        "{unit} in a name stands for the unit.",
     )
     .option("--var <name=secret>", "set TF_VAR_<name> from a secret, or from secret#field (repeatable)", assignment)
     .option("--env <name=secret>", "set any variable likewise (repeatable)", assignment)

@@ -13,7 +13,8 @@ export async function requireEmptyHttpBackend({ program, folder, isInit, setsBac
   const types = [...backends, ...(initialised ? [initialised] : [])].map(({ type }) => type);
   if (backends.length === 0 || types.some((type) => type !== "http")) {
     throw new UserError(
-      'The configuration has no http backend, or another one too, so its state would not be encrypted. Keep only backend "http" {}, and run init -reconfigure.',
+      "The configuration has no http backend, or another one too, so its state would not be encrypted. " +
+        'Keep only backend "http" {}, and run init -reconfigure.',
     );
   }
   const redirects = backends
@@ -21,7 +22,8 @@ export async function requireEmptyHttpBackend({ program, folder, isInit, setsBac
     .some((name) => /address|username|password|_method/.test(name));
   if (redirects || initialised?.config.address || setsBackend) {
     throw new UserError(
-      'The http backend has settings of its own, which would send plaintext state past credhub-tf. Move them to TF_HTTP_ variables and --state, leave backend "http" {} empty, and run init -reconfigure.',
+      "The http backend has settings of its own, which would send plaintext state past credhub-tf. " +
+        'Move them to TF_HTTP_ variables and --state, leave backend "http" {} empty, and run init -reconfigure.',
     );
   }
 }
@@ -32,6 +34,9 @@ export async function requireNoWorkspaces(folder: string): Promise<void> {
   const selected = await selectedWorkspace(folder);
   if (selected === "default" && !files.some((file) => basename(file) === "terraform.tfstate")) return;
   throw new UserError(
-    'This folder uses workspaces, which the http backend does not have. Move each terraform.tfstate.d/NAME/terraform.tfstate to NAME.tfstate, and terraform.tfstate to default.tfstate. Delete .terraform/environment, and unset TF_WORKSPACE. Then run init with --from-plaintext once for each file. terraform.workspace is then always "default", so replace it with a variable first.',
+    "This folder uses workspaces, which the http backend does not have. " +
+      "Move each terraform.tfstate.d/NAME/terraform.tfstate to NAME.tfstate, and terraform.tfstate to " +
+      "default.tfstate. Delete .terraform/environment, and unset TF_WORKSPACE. Then run init with --from-plaintext " +
+      'once for each file. terraform.workspace is then always "default", so replace it with a variable first.',
   );
 }

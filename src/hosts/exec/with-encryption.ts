@@ -10,7 +10,8 @@ export async function execWithEncryption(command: string[], options: KeyOptions 
   const TF_ENCRYPTION = encryptionHcl({ ...options, command: keyProviderCommand(options) });
   if (process.env.TF_ENCRYPTION?.trim() && process.env.TF_ENCRYPTION !== TF_ENCRYPTION) {
     throw new UserError(
-      "TF_ENCRYPTION is set already, and existing state may depend on it. Unset it; to migrate from it, move its blocks into the module and use --from-pbkdf2.",
+      "TF_ENCRYPTION is set already, and existing state may depend on it. " +
+        "Unset it; to migrate from it, move its blocks into the module and use --from-pbkdf2.",
     );
   }
   await refuseTerraform(command);

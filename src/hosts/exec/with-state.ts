@@ -45,7 +45,8 @@ export async function execWithState(
         if (await state.read()) return;
         if (await readLocalState(host.localState)) {
           throw new UserError(
-            `${quoted(host.localState)} holds a state, and --state holds none yet. Add --from-plaintext to take it over.`,
+            `${quoted(host.localState)} holds a state, and --state holds none yet. ` +
+              "Add --from-plaintext to take it over.",
           );
         }
         warn(`There is no state at ${shownSource(source)} yet, so a new one is started.`);
@@ -72,13 +73,15 @@ async function requireUsable(host: HostCommand, source: string, options: Options
   if (source.trim() === "") throw new UserError("--state is empty. Give a file or a URL.");
   if (options.toPlaintext || options.fromPbkdf2 || options.remoteState || options.plaintextRemoteState) {
     throw new UserError(
-      'With --state, only --from-plaintext applies. To go back to plaintext, use "credhub-tf state rekey --to-plaintext FILE".',
+      "With --state, only --from-plaintext applies. " +
+        'To go back to plaintext, use "credhub-tf state rekey --to-plaintext FILE".',
     );
   }
   if (basename(host.program).startsWith("terragrunt")) throw new UserError(refusals.terragrunt);
   if (resolve(source) === resolve(host.localState)) {
     throw new UserError(
-      "Terraform would take terraform.tfstate for a local state of its own. Give --state another name; with --from-plaintext, terraform.tfstate is moved there.",
+      "Terraform would take terraform.tfstate for a local state of its own. " +
+        "Give --state another name; with --from-plaintext, terraform.tfstate is moved there.",
     );
   }
   if (host.isHost) await requireEmptyHttpBackend(host);

@@ -42,7 +42,8 @@ async function backendsInHcl(source: string, path: string): Promise<Backend[]> {
   const outline = await outlineOf(source);
   if ("errorLine" in outline) {
     throw new UserError(
-      `${quoted(path)} cannot be read as HCL at or after line ${outline.errorLine}, so its backend cannot be checked. ` +
+      `${quoted(path)} cannot be read as HCL at or after line ${outline.errorLine}, ` +
+        "so its backend cannot be checked. " +
         'Run "validate" without credhub-tf to find the mistake. If there is none, move the terraform block to a ' +
         "file of its own.",
     );

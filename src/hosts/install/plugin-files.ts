@@ -15,7 +15,7 @@ export function pluginWriter(): (folder: string) => Promise<void> {
   );
 }
 
-/** Exactly the files of the provider's release archive, so either satisfies a lock file made from the other. */
+/** Writes exactly the files of the provider's release archive, so a lock file made from one accepts the other. */
 async function writeExecutable(folder: string): Promise<void> {
   await copyFile(process.execPath, join(folder, pluginFile));
   await chmod(join(folder, pluginFile), 0o755);
@@ -24,16 +24,19 @@ async function writeExecutable(folder: string): Promise<void> {
 
 async function writeScripts(folder: string): Promise<void> {
   const built = join(import.meta.dirname, "..", "plugin");
-  // Not what a file manager has left there, such as .DS_Store or ._plugin.cjs.
+  // The pattern skips what a file manager leaves in the folder, such as .DS_Store or ._plugin.cjs.
   const scripts = (await readdir(built)).filter((name) => /^[^.].*\.cjs$/.test(name));
   for (const name of scripts) await copyFile(join(built, name), join(folder, name));
   await writeFile(join(folder, pluginFile), '#!/usr/bin/env node\nrequire("./plugin.cjs");\n');
   await chmod(join(folder, pluginFile), 0o755);
-  // Otherwise a package.json further up would decide how Node reads the launcher.
+  // Without this file, a package.json further up would decide how Node reads the launcher.
   await writeFile(join(folder, "package.json"), '{ "type": "commonjs" }\n');
 }
 
-/** For the installed plugins, and for this command, which OpenTofu starts as its key provider. The executable has its own. */
+/**
+ * Writes V8 code caches for the installed plugins, and for this command, which OpenTofu starts as its key provider. The
+ * release executable has its cache built in.
+ */
 export async function writeCodeCaches(folders: string[]): Promise<void> {
   if (isSea()) return;
   const launchers = [

@@ -12,7 +12,8 @@ export type RekeyOptions = KeyOptions & MigrationOptions & { tofu: string };
 
 /**
  * Rewrites the state of the current folder's backend, whichever it is, through pipes. A remote backend skips
- * a write that changes nothing, so the serial goes up by one. Without -force, the push fails if someone wrote since the pull.
+ * a write that changes nothing, so the serial goes up by one. Without -force, the push fails if someone wrote
+ * since the pull.
  */
 export async function rekeyBackend(options: RekeyOptions): Promise<void> {
   await requireOpenTofu(options.tofu);
@@ -35,7 +36,8 @@ export async function rekeyBackend(options: RekeyOptions): Promise<void> {
   const start = state.indexOf("{") === 0 ? 0 : state.indexOf("\n{") + 1;
   if (!state.includes("{"))
     throw new UserError(
-      'This folder\'s backend holds no state. Check the folder and the workspace. In a Terragrunt unit, put "terragrunt exec --in-download-dir --" before this command.',
+      "This folder's backend holds no state. Check the folder and the workspace. " +
+        'In a Terragrunt unit, put "terragrunt exec --in-download-dir --" before this command.',
     );
   await tofu("write the state", ["state", "push", "-"], configuration, withNextSerial(state.subarray(start)));
 

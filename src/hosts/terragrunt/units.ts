@@ -21,7 +21,7 @@ const unitSchema = v.strictObject({
 });
 const unitsSchema = v.pipe(v.string(), v.parseJson(), v.record(v.string(), unitSchema));
 
-/** What one unit gets. Values name secrets, and never are any. */
+/** The settings of one Terragrunt unit hold the names of secrets, and never a secret's value. */
 export type Unit = v.InferOutput<typeof unitSchema>;
 
 export async function readUnits(file: string | undefined): Promise<Map<string, Unit>> {
@@ -35,12 +35,15 @@ export async function readUnits(file: string | undefined): Promise<Map<string, U
       ]),
     );
   const where = v.getDotPath(parsed.issues[0]);
+  const fault = where
+    ? `wrong at ${quoted(where)}`
+    : "not a valid JSON object (comments and trailing commas are not allowed)";
   throw new UserError(
-    `${quoted(file)} is ${where ? `wrong at ${quoted(where)}` : "not a valid JSON object (comments and trailing commas are not allowed)"}. It maps each unit's path to any of: ${Object.keys(unitSchema.entries).join(", ")}.`,
+    `${quoted(file)} is ${fault}. It maps each unit's path to any of: ${Object.keys(unitSchema.entries).join(", ")}.`,
   );
 }
 
-/** The current folder's path below the root, or without a root its own name. */
+/** Returns the current folder's path below the root. Without a root, it returns the folder's name. */
 export function currentUnit(root: string | undefined, unitsFile: string | undefined): string {
   const top = root ?? (unitsFile && dirname(unitsFile));
   if (top === undefined) return basename(process.cwd());

@@ -23,7 +23,7 @@ export interface Member {
 
 export interface Hierarchy {
   top: Member;
-  /** The top and all below it, each after its signer. */
+  /** The members are the top CA and every certificate below it, each listed after its signer. */
   members: Member[];
   /** Every other certificate. One that was set with its CA's PEM has no recorded signer, yet may depend on the top. */
   others: Member[];
@@ -60,7 +60,8 @@ function memberOf(name: string, signs: string[], versions: Awaited<ReturnType<Au
   const transitional = versions.find((version) => version.transitional);
   const active = versions.find((version) => !version.transitional) ?? transitional;
   if (!active) throw new UserError(`${quoted(name)} has no version. Run the command again.`);
-  // With CA concatenation the server copies a certificate to new versions, without metadata, so its first version counts.
+  // With CA concatenation the server copies a certificate to new versions, without metadata, so its first version
+  // counts.
   const serials = versions.map((version) => certificateOf(version)?.fingerprint256);
   const firstSeen = (version: SecretVersion) => serials.lastIndexOf(certificateOf(version)?.fingerprint256);
   const original = firstSeen(active);

@@ -18,7 +18,8 @@ function requireAuthorities(store: Store): Authorities {
   const { authorities } = store;
   if (!authorities) {
     throw new UserError(
-      "rotate-ca does not apply to Vault: it relies on CredHub's transitional versions, which KV lacks. Create a second CA under a new name, trust both, then move the certificates' \"ca\" to it.",
+      "rotate-ca does not apply to Vault: it relies on CredHub's transitional versions, which KV lacks. " +
+        'Create a second CA under a new name, trust both, then move the certificates\' "ca" to it.',
     );
   }
   return authorities;

@@ -8,7 +8,7 @@ export type StepName = "stage" | "switch" | "reissue" | "retire";
 
 export interface Step {
   name: StepName;
-  /** In the order in which they are changed. */
+  /** The certificates are listed in the order in which they are changed. */
   members: Member[];
 }
 
@@ -16,7 +16,7 @@ const newVersionOf = ({ phase, active, transitional }: Member) =>
   phase === "staged" && transitional ? transitional : active;
 const isReissuable = ({ active }: Member) => active.generated !== false;
 
-/** Judged from the server alone, so a step that was interrupted is simply found again, with what is left of it. */
+/** The next step is worked out from the server alone, so an interrupted step is found again with what is left of it. */
 export function nextStep({ top, members, others }: Hierarchy): Step {
   const authorities = members.filter(({ isAuthority }) => isAuthority);
   if (top.phase === "steady") requireReadyToStart(top, authorities);
@@ -29,7 +29,7 @@ export function nextStep({ top, members, others }: Hierarchy): Step {
   }
   if (unstaged.size > 0) return { name: "stage", members: [...unstaged] };
 
-  // From the bottom up: changing a CA can make the server copy its children's active versions.
+  // CAs are switched from the bottom up, because changing a CA can make the server copy its children's active versions.
   const staged = authorities.filter(({ phase }) => phase === "staged").reverse();
   if (staged.length > 0) return { name: "switch", members: staged };
 
@@ -51,7 +51,8 @@ function requireReadyToStart(top: Member, authorities: Member[]): void {
     );
   if (!isReissuable(top)) {
     throw new UserError(
-      `${quoted(top.name)} was set by hand, so no new version is generated for it. Add one as its transitional version, then run this command for the remaining steps.`,
+      `${quoted(top.name)} was set by hand, so no new version is generated for it. ` +
+        "Add one as its transitional version, then run this command for the remaining steps.",
     );
   }
 }
@@ -71,7 +72,8 @@ function requireNoDependents(retiring: Member[], everything: Member[]): void {
   });
   if (dependents.length === 0) return;
   throw new UserError(
-    `The old CA was not retired, because these may still depend on it: ${dependents.join(", ")}. They cannot be reissued from here. Replace or delete them, then run this command again.`,
+    `The old CA was not retired, because these may still depend on it: ${dependents.join(", ")}. ` +
+      "They cannot be reissued from here. Replace or delete them, then run this command again.",
   );
 }
 

@@ -23,6 +23,7 @@ export function matchingRows(rows: Row[], filter: Filter, now: number): Row[] {
 export function requireAllChecked({ rows, unreadable }: Survey): void {
   if (rows.length > 0 && unreadable.length === 0) return;
   throw new UserError(
-    `${rows.length === 0 ? "No secret" : "Not every secret"} could be checked. Check --path and this identity's permissions.`,
+    `${rows.length === 0 ? "No secret" : "Not every secret"} could be checked. ` +
+      "Check --path and this identity's permissions.",
   );
 }

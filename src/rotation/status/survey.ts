@@ -78,7 +78,7 @@ export async function survey(store: Store, paths: string[], startProgress: Start
 
 interface Issuer {
   certificate: X509Certificate;
-  /** Unset for a CA that is only known from a certificate's `ca`. */
+  /** The name is unset for a CA that is only known from a certificate's `ca`. */
   name?: string;
 }
 
@@ -96,7 +96,7 @@ function issuersAmong(versions: CurrentVersion[]): Issuer[] {
   return [...found.values()];
 }
 
-/** Follows signatures, not names: a staged or newer version of a CA is not what signed its certificates. */
+/** The chain follows signatures, not names: a staged or newer version of a CA is not what signed its certificates. */
 function chainAbove(leaf: X509Certificate, issuers: Issuer[]): Issuer[] {
   const chain: Issuer[] = [];
   for (let child = leaf; ; ) {

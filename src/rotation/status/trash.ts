@@ -7,11 +7,11 @@ export interface TrashRow {
   name: string;
   state: TrashContents["state"];
   versions: number;
-  /** Null where the store does not show the type of what it has deleted. */
+  /** The type is null where the store does not show the type of what it has deleted. */
   type: string | null;
 }
 
-/** What the trash holds under any of these names, sorted by name. */
+/** Lists what the trash holds under any of these names, sorted by name. */
 export async function surveyTrash(store: Store, candidates: string[]): Promise<TrashRow[]> {
   const names = new Map(
     candidates.filter((name) => !store.rules.nameFault(name)).map((name) => [store.rules.nameKey(name), name]),

@@ -35,12 +35,14 @@ export class EncryptedState {
       const { lineage = "", serial = 0 } = stored.envelope;
       if (lineage !== next.lineage)
         throw new Refusal(
-          `The stored state has the lineage ${quoted(lineage)}, and the new one ${quoted(next.lineage)}, so it was not overwritten. ${override}`,
+          `The stored state has the lineage ${quoted(lineage)}, and the new one ${quoted(next.lineage)}, ` +
+            `so it was not overwritten. ${override}`,
         );
       if (serial === next.serial && plaintext.equals(await this.keyring.decrypt(stored.envelope))) return;
       if (serial >= next.serial)
         throw new Refusal(
-          `The stored state has the serial ${serial}, and the new one ${next.serial}, so it was not overwritten. ${override}`,
+          `The stored state has the serial ${serial}, and the new one ${next.serial}, so it was not overwritten. ` +
+            `${override}`,
         );
     }
     await this.location.write(sealEnvelope(plaintext, this.dataKey, next), lockId, stored?.bytes);

@@ -34,7 +34,7 @@ export function fileLocation(given: string): StateLocation {
     return bytes && (parseLock(bytes) ?? lockWithId("unknown"));
   }
 
-  /** What a killed writer left. Only the lock's holder writes, so none of these is in use. */
+  /** A killed writer leaves temporary files. Only the lock's holder writes, so none of these is in use. */
   async function removeTemporaryFiles(): Promise<void> {
     const isOurs = (name: string) =>
       [path, backupPath].some(
@@ -56,12 +56,14 @@ export function fileLocation(given: string): StateLocation {
         await stat(dirname(path));
         if (await ifExists(lstat(path))) {
           throw new Refusal(
-            `${quoted(path)} is a link to a file that is missing. Check that its disk is mounted, or remove the link to start afresh.`,
+            `${quoted(path)} is a link to a file that is missing. ` +
+              "Check that its disk is mounted, or remove the link to start afresh.",
           );
         }
         if (!existsSync(backupPath)) return undefined;
         throw new Refusal(
-          `${quoted(path)} is missing, but its backup is there. Restore the state from it, or delete the backup to start afresh.`,
+          `${quoted(path)} is missing, but its backup is there. ` +
+            "Restore the state from it, or delete the backup to start afresh.",
         );
       }),
 
@@ -70,7 +72,8 @@ export function fileLocation(given: string): StateLocation {
       if (current && current.ID !== lockId) throw new Locked(current);
       if (!current)
         throw new Refusal(
-          "This run's lock was released by someone else, so its state was not written. Make sure that no other run is active, then push errored.tfstate.",
+          "This run's lock was released by someone else, so its state was not written. " +
+            "Make sure that no other run is active, then push errored.tfstate.",
         );
       if (backup) await attempt("write", backupPath, () => writeAtomically(backupPath, backup));
       await attempt("write", path, () => writeAtomically(path, bytes));

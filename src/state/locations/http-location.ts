@@ -29,7 +29,8 @@ export function httpLocation(given: string, variables: NodeJS.ProcessEnv): State
   if (ambient && parseAddress(ambient).href !== address.href) {
     throw invalid(
       ambient,
-      "differs from the state's URL, so the other TF_HTTP_ variables may be another state's. Make the two the same, or unset it.",
+      "differs from the state's URL, so the other TF_HTTP_ variables may be another state's. " +
+        "Make the two the same, or unset it.",
     );
   }
   const [lockAddress, unlockAddress] = [variable("LOCK_ADDRESS"), variable("UNLOCK_ADDRESS")];
@@ -111,7 +112,7 @@ export function httpLocation(given: string, variables: NodeJS.ProcessEnv): State
         parseAddress(lockAddress),
         Buffer.from(JSON.stringify(lock)),
       );
-      // A repeat, after a reply was lost, finds our own lock.
+      // A request that is repeated after a lost reply finds our own lock.
       if (![409, 423].includes(reply.status) || parseLock(reply.body)?.ID !== lock.ID) check("lock", reply);
     },
 

@@ -37,7 +37,9 @@ export class Locked extends Refusal {
     const { ID, Who, Operation, Created } = holder;
     super(
       printable(
-        `The state is locked by ${Who || "someone else"} (${[Operation, Created && `since ${Created}`, `ID ${ID}`].filter(Boolean).join(", ")}). If that run is over, release it with "terraform force-unlock".`,
+        `The state is locked by ${Who || "someone else"} ` +
+          `(${[Operation, Created && `since ${Created}`, `ID ${ID}`].filter(Boolean).join(", ")}). ` +
+          'If that run is over, release it with "terraform force-unlock".',
       ),
     );
   }
