@@ -1,6 +1,6 @@
 import type { Applied, Call, Stored } from "../../framework/definitions.js";
 import { connected, type Session } from "../session.js";
-import { decideCreation } from "./decide-creation.js";
+import { decideCreation, decideTypeClash } from "./decide-creation.js";
 import { decideRemoval } from "./decide-removal.js";
 import { executeCreation, executeRemoval, executeRestore, executeUpdate } from "./execute.js";
 import { readIntent } from "./intent.js";
@@ -39,7 +39,7 @@ async function takeName(
 ): Promise<Applied<ManagedSchema>> {
   let { facts, version } = await observeCreation(kind, config, call);
   if (decideCreation(facts).do === "restore") {
-    await executeRestore(config.name, call);
+    await executeRestore(config.name, (type) => !decideTypeClash(facts, type), call);
     ({ facts, version } = await observeCreation(kind, config, call));
   }
   const decision = announce(decideCreation({ ...facts, trashed: null }), config.name, call.report);

@@ -1,16 +1,14 @@
-import { type CreationDecision, type Notice, refuse, type WithNotices } from "./decision.js";
-import type { CreationFacts } from "./facts.js";
+import { type CreationDecision, type Notice, type Refuse, refuse, type WithNotices } from "./decision.js";
+import type { CreationFacts, Taking } from "./facts.js";
 
 /** What creating a resource does to the secret of its name. */
 export function decideCreation(facts: CreationFacts): WithNotices<CreationDecision> {
-  const { onExists, type, isGenerated, storeFixesType, existing, trashed } = facts;
-  if (facts.isHandedOver || onExists !== "adopt") return { do: "write" };
-
-  // Where a type only follows from a secret's keys, a supplied value may go by any type.
-  const fits = (stored: string) => stored === type || !(isGenerated || storeFixesType);
-  if (trashed && fits(trashed.type ?? type)) return { do: "restore" };
-  if (!existing) return { do: "write" };
-  if (!fits(existing.type)) return refuse({ is: "wrong-type", stored: existing.type, wanted: type, isGenerated });
+  const { onExists, type, isGenerated, existing, trashed } = facts;
+  if (facts.isHandedOver) return { do: "write" };
+  if (trashed && !decideTypeClash(facts, trashed.type ?? type)) return { do: "restore" };
+  const clash = existing && decideTypeClash(facts, existing.type);
+  if (clash) return clash;
+  if (!existing || onExists !== "adopt") return { do: "write" };
 
   const { matchesArguments } = existing;
   return {
@@ -18,6 +16,15 @@ export function decideCreation(facts: CreationFacts): WithNotices<CreationDecisi
     isOurs: isGenerated || matchesArguments,
     notices: adoptionNotices(isGenerated, matchesArguments),
   };
+}
+
+/** Where a type only follows from a secret's keys, it matters only to a generated resource that keeps the value. */
+export function decideTypeClash(
+  { onExists, type, isGenerated, storeFixesType }: Taking,
+  stored: string,
+): Refuse | undefined {
+  const typeMatters = storeFixesType || (isGenerated && onExists === "adopt");
+  return typeMatters && stored !== type ? refuse({ is: "wrong-type", stored, wanted: type, isGenerated }) : undefined;
 }
 
 function adoptionNotices(isGenerated: boolean, matchesArguments: boolean): Notice[] {

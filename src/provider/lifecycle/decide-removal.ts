@@ -12,9 +12,13 @@ export function decideDestroyPlan(policy: DestroyPolicy, isCreatedInThisRun: boo
 }
 
 /** A replacement under the same name removes the secret only if the store cannot put the successor on top of it. */
-export function decideSuccession({ policy, storedType, canHoldSuccessor, canWarn }: SuccessionFacts): PlannedRemoval {
-  if (canHoldSuccessor) return { do: "nothing" };
-  if (policy === "retain" || !canWarn) return refuse({ is: "type-fixed", stored: storedType });
+export function decideSuccession(facts: SuccessionFacts): PlannedRemoval {
+  const { policy, configuredPolicy = policy, followsUpdate } = facts;
+  const mayKeepValue = facts.successorAdopts && (policy === "retain" || !followsUpdate);
+  if (facts.isMidRotation && !mayKeepValue) return refuse({ is: "ca-mid-rotation" });
+  if (facts.canHoldSuccessor) return { do: "nothing" };
+  if (policy === "retain" || followsUpdate) return refuse({ is: "type-fixed", stored: facts.storedType });
+  if (gentlerOf(policy, configuredPolicy) !== policy) return refuse({ is: "policy-not-applied" });
   return { do: "remove", how: policy, notices: [{ is: "removal", how: policy, cause: "type" }] };
 }
 

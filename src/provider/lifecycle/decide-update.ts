@@ -1,4 +1,5 @@
 import { sameMap, sameSchedule } from "./comparisons.js";
+import { decideTypeClash } from "./decide-creation.js";
 import { decideGeneratedValue, decideSuppliedValue, type ValueVerdict } from "./decide-value.js";
 import { type Notice, type Reason, refuse, type UpdateDecision, type WithNotices } from "./decision.js";
 import { gentlerOf } from "./destroy-policy.js";
@@ -11,9 +12,11 @@ export function decideUpdate(facts: UpdateFacts): WithNotices<UpdateDecision> {
 }
 
 function decideRename(facts: RenameFacts): WithNotices<UpdateDecision> {
-  const { newName, policy, configuredPolicy = policy } = facts;
-  // During apply this would be found only after the old resource had been destroyed.
-  if (newName && facts.isNewNameTaken) return refuse({ is: "name-taken", name: newName });
+  const { newName, target, policy, configuredPolicy = policy } = facts;
+  // During apply these would be found only after the old resource had been destroyed.
+  if (target?.onExists === "fail") return { ...refuse({ is: "name-taken" }), about: newName };
+  const clash = target && decideTypeClash(target, target.storedType);
+  if (clash) return { ...clash, about: newName };
   if (policy === "retain") return { do: "replace", removal: null };
   if (!newName) return refuse({ is: "name-unknown" });
   // Under create_before_destroy the destroy sees nothing but state, so it could not follow the edit.

@@ -12,11 +12,13 @@ export interface ValueVerdict {
 export function decideGeneratedValue({ config, prior, notes }: EditFacts, value: GeneratedValueFacts): ValueVerdict {
   if (notes.imported) {
     if (value.unmet.length > 0) return { reason: { is: "import-unmet", names: value.unmet } };
-    // Triggers that equal the import's mean an empty first plan, so a difference now is an edit made since.
-    const names = isDeepStrictEqual(config.rotation_triggers, prior.rotation_triggers) ? value.unverifiable : [];
-    return names.length > 0 ? { reason: { is: "arguments-changed", names } } : {};
+    // The first plan of a written configuration differs from the import in its triggers, and only records.
+    if (!isDeepStrictEqual(config.rotation_triggers, prior.rotation_triggers)) return {};
   }
-  if (value.edited.length > 0) return { reason: { is: "arguments-changed", names: value.edited } };
+  // Otherwise the first plan was empty, and the duration in state is the configuration's. The signer may only be
+  // spelt another way, and a refresh will notice if it is really another.
+  const names = notes.imported ? value.unverifiable.filter((name) => name === "duration") : value.edited;
+  if (names.length > 0) return { reason: { is: "arguments-changed", names } };
   if (notes.midRotation) return {};
   if (notes.signerChanged) return { reason: { is: "signer-changed" } };
   return hasDrifted(notes, prior.id) && config.on_drift === "repair" ? { reason: { is: "drifted" } } : {};

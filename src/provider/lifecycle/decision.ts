@@ -10,8 +10,7 @@ export type Reason =
 /** Why a plan or an apply stops, with the secret left as it is. */
 export type Refusal =
   | { is: "name-unknown" | "policy-not-applied" | "held-by-another" | "still-read" | "written-since-plan" }
-  | { is: "name-taken"; name: string }
-  | { is: "name-reserved" | "ca-mid-rotation" | "version-gone" }
+  | { is: "name-taken" | "name-reserved" | "rename-ignored" | "ca-mid-rotation" | "version-gone" }
   | { is: "type-fixed" | "type-drifted"; stored: string }
   | { is: "wrong-type"; stored: string; wanted: string; isGenerated: boolean };
 
@@ -28,6 +27,8 @@ export type Notice =
 export interface Refuse {
   do: "refuse";
   because: Refusal;
+  /** The name that is refused, if it is not the one that the resource holds now. */
+  about?: string | undefined;
 }
 
 export type CreationDecision =

@@ -28,16 +28,19 @@ export async function executeCreation(
   const options = { replaces: existing?.id ?? null, metadata: config.metadata ?? existing?.metadata ?? null };
   const version = await kind.write(config, options, call).catch((error: unknown) => {
     if (existing || !hasCode(error, "conflict")) throw error;
-    throw refusalError({ is: "name-taken", name: config.name }, config.name);
+    throw refusalError({ is: "name-taken" }, config.name);
   });
   if (version.followsDeleted && destroyPolicyOf(config, call.onDestroy) === "delete")
     warn({ is: "follows-deleted" }, version.name, call.report);
   return labelled(kind, config, version, call);
 }
 
-export async function executeRestore(name: string, call: Call & Session): Promise<void> {
-  await connected(call).store.trash.restore(name);
-  warn({ is: "restored" }, name, call.report);
+/** Vault cannot tell the type of a trashed secret, so one that proves unsuitable goes back into the trash. */
+export async function executeRestore(name: string, isSuitable: (type: string) => boolean, call: Call & Session) {
+  const { trash } = connected(call).store;
+  const restored = await trash.restore(name);
+  if (isSuitable(restored.type)) warn({ is: "restored" }, name, call.report);
+  else await trash.discard(name, restored.id);
 }
 
 export async function executeUpdate(

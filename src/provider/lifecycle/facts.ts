@@ -4,11 +4,15 @@ import type { ManagedConfig, ManagedState } from "./schema.js";
 
 // Facts are all that a decision sees. They hold no secret, no store and no clock.
 
-export interface CreationFacts {
+/** How a resource would take a name. */
+export interface Taking {
   onExists: "fail" | "adopt" | "overwrite";
   type: string;
   isGenerated: boolean;
   storeFixesType: boolean;
+}
+
+export interface CreationFacts extends Taking {
   /** Whether the first half of a replacement left the existing version for this creation. */
   isHandedOver: boolean;
   /** Not looked up with `on_exists = "fail"`, where the write itself refuses a taken name. */
@@ -20,7 +24,8 @@ export interface RenameFacts {
   change: "name";
   /** Undefined until apply. */
   newName: string | undefined;
-  isNewNameTaken: boolean;
+  /** Set if a secret has the new name already. */
+  target: (Taking & { storedType: string }) | undefined;
   /** The policy that state holds, which is the one that a destroy follows. */
   policy: DestroyPolicy;
   configuredPolicy: DestroyPolicy | undefined;
@@ -75,10 +80,13 @@ export type UpdateFacts = RenameFacts | EditFacts | { change: "unknown" };
 /** What planning a creation can tell of a resource in state that holds the same name. */
 export interface SuccessionFacts {
   policy: DestroyPolicy;
+  configuredPolicy: DestroyPolicy | undefined;
   storedType: string;
+  isMidRotation: boolean;
   canHoldSuccessor: boolean;
-  /** Hosts drop the warnings of this plan, unless the resource is tainted. */
-  canWarn: boolean;
+  successorAdopts: boolean;
+  /** Hosts drop the warnings of a plan that follows an update's. A tainted or a new resource has no such update. */
+  followsUpdate: boolean;
 }
 
 export interface Versions {

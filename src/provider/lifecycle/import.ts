@@ -23,11 +23,11 @@ export async function importSecret(
     ...attributesOf(kind, version, { rotate_interval: null }, call),
     ...(await kind.importedArguments?.(version, store)),
     name,
-    // Only an update can clear the imported note, and hosts never apply an empty plan. The empty map differs from an
-    // unset one, so it causes that update. Generated configuration repeats it, and hosts need that plan to be empty.
-    rotation_triggers: {},
+    // Only an update can clear the imported note, and hosts never apply an empty plan. Written configuration lacks
+    // this trigger, and so gets that update. Generated configuration repeats it, and hosts need its plan to be empty.
+    rotation_triggers: { imported: "true" },
     rotation_reason: "imported",
   };
-  const notes: PrivateNotes = { written: version.id, imported: true };
+  const notes: PrivateNotes = { written: version.id, imported: true, isUnrefreshed: true };
   return { computed, notes };
 }

@@ -6,6 +6,8 @@ const intentSchema = v.object({
   update: v.optional(v.picklist(["nothing", "write", "relabel", "relabelCopy"])),
   /** The removal that the plan warned of. */
   removal: v.optional(v.object({ name: v.string(), how: v.picklist(["delete", "trash"]) })),
+  /** The secret of an update that would go if the host replaced the resource under another name. */
+  removable: v.optional(v.string()),
   /** The resource that a creation is to make. A name or type that is not known until apply is null. */
   successor: v.optional(v.object({ name: v.nullable(v.string()), type: v.nullable(v.string()), adopts: v.boolean() })),
 });

@@ -5,7 +5,7 @@ import type { Uses } from "./facts.js";
 /** What one run has learned of one name. */
 interface Entry {
   /** A resource in state that was refreshed under this name. */
-  inState?: { resourceType: string; policy: DestroyPolicy; storedType: string };
+  inState?: { resourceType: string; policy: DestroyPolicy; storedType: string; isMidRotation: boolean };
   /** A resource in the configuration has this name. */
   isHeld?: boolean;
   isReadByDataSource?: boolean;
@@ -21,6 +21,11 @@ export class Ledger {
   readonly #nameKey: (name: string) => string;
   readonly #entries = new Map<string, Entry>();
   readonly #turns = new Map<string, Promise<unknown>>();
+
+  /** Whether anything has been created or destroyed yet, which tells an apply from a plan. */
+  get isApplying(): boolean {
+    return this.#turns.size > 0;
+  }
 
   constructor(nameKey: (name: string) => string) {
     this.#nameKey = nameKey;

@@ -21,7 +21,7 @@ export function announce<Decision extends { do: string }>(
   name: string,
   report: Diagnostics,
 ): Exclude<Decision, Refuse> {
-  if (isRefusal(decision)) throw refusalError(decision.because, name);
+  if (isRefusal(decision)) throw refusalError(decision.because, decision.about ?? name);
   for (const notice of decision.notices ?? []) warn(notice, name, report);
   // The compiler cannot narrow a type parameter, but a refusal has been thrown above.
   return decision as Exclude<Decision, Refuse>;
@@ -70,7 +70,7 @@ function describeRefusal(refusal: Refusal, secret: string): Message {
       return message(
         "The secret already exists",
         [
-          `${quoted(refusal.name)} is in the store already, and was left as it is.`,
+          `${secret} is in the store already, and was left as it is.`,
           'To keep its value, import it by its name or set on_exists = "adopt".',
           'To finish a replacement that was interrupted, or to replace it under create_before_destroy, apply once with on_exists = "overwrite".',
           "If another resource here holds it, add a moved block instead.",
@@ -81,6 +81,15 @@ function describeRefusal(refusal: Refusal, secret: string): Message {
       return message(
         "This name is reserved",
         [`${secret} ends in a suffix that the provider keeps for itself. Choose another name.`],
+        "name",
+      );
+    case "rename-ignored":
+      return message(
+        "This replacement would rename the secret",
+        [
+          `ignore_changes hides a name that may differ from ${secret}. A replacement takes that name, and would remove the old secret.`,
+          "Set name back, or take it out of ignore_changes so that the plan shows the removal.",
+        ],
         "name",
       );
     case "name-unknown":
@@ -97,7 +106,7 @@ function describeRefusal(refusal: Refusal, secret: string): Message {
         "The old secret would not be retained",
         [
           `${secret} would be removed as state says, not as the new on_destroy does.`,
-          "Apply the new on_destroy first, then change the name.",
+          "Apply the new on_destroy first, then make the other change.",
         ],
         "on_destroy",
       );

@@ -5,7 +5,14 @@ import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.j
 import { orMissing } from "../../stores/errors.js";
 import { connected, type Session } from "../session.js";
 import { type DestroyPolicy, destroyPolicyOf, gentlerOf } from "./destroy-policy.js";
-import type { CreationFacts, RemovalFacts, RenameFacts, SharedArguments, UpdateFacts } from "./facts.js";
+import type {
+  CreationFacts,
+  RemovalFacts,
+  RenameFacts,
+  SharedArguments,
+  SuccessionFacts,
+  UpdateFacts,
+} from "./facts.js";
 import type { Intent } from "./intent.js";
 import type { ResourceKind } from "./kind.js";
 import { readNotes } from "./notes.js";
@@ -18,7 +25,7 @@ export interface Observed<Facts> {
 }
 
 /** The provider's default may differ between a plan and its apply, and then the gentler one holds. */
-export function observePolicy({ state, notes }: Stored<ManagedSchema>, { onDestroy }: Session): DestroyPolicy {
+export function policySincePlan({ state, notes }: Stored<ManagedSchema>, { onDestroy }: Session): DestroyPolicy {
   return destroyPolicyOf(state, gentlerOf(onDestroy, readNotes(notes).defaultOnDestroy ?? "delete"));
 }
 
@@ -55,7 +62,7 @@ export async function observeUpdate(
 ): Promise<UpdateFacts> {
   const prior = stored.state;
   if (config.name === unknown || !isSameName(config.name, prior.name, session))
-    return observeRename(config, stored, session);
+    return observeRename(kind, config, stored, session);
 
   const { rotate_interval, renew_before = null, rotation_triggers, on_drift, changed, metadata } = config;
   const shared: Pending<SharedArguments> = {
@@ -82,25 +89,58 @@ export async function observeUpdate(
   };
 }
 
-function isSameName(a: string, b: string, session: Session): boolean {
+export function isSameName(a: string, b: string, session: Session): boolean {
   if (withLeadingSlash(a) === withLeadingSlash(b)) return true;
   const { nameKey } = connected(session).store.rules;
   return nameKey(a) === nameKey(b);
 }
 
+const statedPolicy = ({ on_destroy }: Pending<ManagedConfig>) =>
+  on_destroy === unknown ? undefined : (on_destroy ?? undefined);
+
 async function observeRename(
-  { name, on_exists, on_destroy }: Pending<ManagedConfig>,
-  stored: Stored<ManagedSchema>,
+  kind: ResourceKind,
+  config: Pending<ManagedConfig>,
+  { state }: Stored<ManagedSchema>,
   session: Session,
 ): Promise<RenameFacts> {
-  const newName = name === unknown ? undefined : name;
-  const needsFreeName = newName !== undefined && (on_exists ?? "fail") === "fail";
-  return {
+  const newName = config.name === unknown ? undefined : config.name;
+  const facts = {
     change: "name",
     newName,
-    isNewNameTaken: needsFreeName && (await orMissing(connected(session).readOnce(newName))) !== null,
-    policy: observePolicy(stored, session),
-    configuredPolicy: on_destroy === unknown ? undefined : (on_destroy ?? undefined),
+    policy: destroyPolicyOf(state, session.onDestroy),
+    configuredPolicy: statedPolicy(config),
+  } as const;
+  if (newName === undefined || config.on_exists === unknown) return { ...facts, target: undefined };
+
+  const { store, readOnce } = connected(session);
+  const existing = await orMissing(readOnce(newName));
+  const target = existing && {
+    onExists: config.on_exists ?? "fail",
+    type: kind.type(config) ?? existing.type,
+    isGenerated: kind.isGenerated,
+    storeFixesType: store.rules.fixesType,
+    storedType: existing.type,
+  };
+  return { ...facts, target: target ?? undefined };
+}
+
+/** The plan for a tainted resource is told nothing of it, so it relies on what refresh saw under the same name. */
+export function observeSuccession(
+  kind: ResourceKind,
+  config: Pending<ManagedConfig>,
+  followsUpdate: boolean,
+  { connection }: Session,
+): SuccessionFacts | undefined {
+  const inState = config.name === unknown ? undefined : connection?.ledger.of(config.name).inState;
+  if (inState?.resourceType !== kind.name) return undefined;
+  const isSameType = (kind.type(config) ?? inState.storedType) === inState.storedType;
+  return {
+    ...inState,
+    configuredPolicy: statedPolicy(config),
+    canHoldSuccessor: isSameType || !connection?.store.rules.fixesType,
+    successorAdopts: config.on_exists === "adopt",
+    followsUpdate,
   };
 }
 
@@ -111,7 +151,7 @@ export async function observeRemoval(
 ): Promise<Observed<RemovalFacts>> {
   const { name, id } = stored.state;
   const { store, ledger } = connected(session);
-  const policy = observePolicy(stored, session);
+  const policy = removal ? destroyPolicyOf(stored.state, session.onDestroy) : policySincePlan(stored, session);
   const heir = successor && isSameName(successor.name ?? name, name, session) ? successor : undefined;
   // A secret that is simply retained need not be readable.
   const version = policy === "retain" && !heir ? null : await orMissing(store.read(name));

@@ -7,11 +7,12 @@ import type { Session } from "../session.js";
 import { claim } from "./claims.js";
 import { decideDestroyPlan, decideSuccession } from "./decide-removal.js";
 import { decideUpdate } from "./decide-update.js";
-import { type Intent, readIntent, withIntent } from "./intent.js";
+import { destroyPolicyOf } from "./destroy-policy.js";
+import { readIntent, withIntent } from "./intent.js";
 import type { ResourceKind } from "./kind.js";
 import { announce, refusalError } from "./messages.js";
 import { readNotes } from "./notes.js";
-import { observePolicy, observeUpdate } from "./observe.js";
+import { isSameName, observeSuccession, observeUpdate, policySincePlan } from "./observe.js";
 import { renderCreation, renderUpdate } from "./render.js";
 import type { ManagedConfig, ManagedSchema } from "./schema.js";
 
@@ -38,23 +39,16 @@ export async function planCreate(
     adopts: config.on_exists === "adopt",
   };
   const earlier = readIntent(predecessor);
-  const removal = earlier?.removal ?? planSuccession(kind, successor, earlier === undefined, call);
-  return { computed: renderCreation(config), notes: withIntent(readNotes(predecessor), { successor, removal }) };
-}
+  if (earlier?.removable && (successor.name === null || !isSameName(successor.name, earlier.removable, call)))
+    throw refusalError({ is: "rename-ignored" }, earlier.removable);
 
-/** The plan for a tainted resource is told nothing of it, so it relies on what refresh saw under the same name. */
-function planSuccession(
-  kind: ResourceKind,
-  { name, type }: NonNullable<Intent["successor"]>,
-  canWarn: boolean,
-  { connection, report }: Call & Session,
-): Intent["removal"] {
-  if (name === null || !connection) return undefined;
-  const { inState } = connection.ledger.of(name);
-  if (inState?.resourceType !== kind.name) return undefined;
-  const canHoldSuccessor = !connection.store.rules.fixesType || type === null || type === inState.storedType;
-  const decision = announce(decideSuccession({ ...inState, canHoldSuccessor, canWarn }), name, report);
-  return decision.do === "remove" ? { name, how: decision.how } : undefined;
+  let removal = earlier?.removal;
+  const facts = observeSuccession(kind, config, earlier !== undefined, call);
+  if (facts && successor.name !== null) {
+    const decision = announce(decideSuccession(facts), successor.name, call.report);
+    if (decision.do === "remove") removal = { name: successor.name, how: decision.how };
+  }
+  return { computed: renderCreation(config), notes: withIntent(readNotes(predecessor), { successor, removal }) };
 }
 
 export async function planUpdate(
@@ -73,16 +67,21 @@ export async function planUpdate(
     const removal = decision.removal ? { name: prior.name, how: decision.removal } : undefined;
     return { replace: ["name"], notes: withIntent(notes, { removal }) };
   }
+  const update = decision.do === "defer" ? undefined : decision.do;
+  const removable = destroyPolicyOf(prior, call.onDestroy) === "retain" ? undefined : prior.name;
   return {
     computed: renderUpdate(kind, decision, facts, { config, prior, notes }),
-    notes: withIntent(notes, decision.do === "defer" ? {} : { update: decision.do }),
+    notes: withIntent(notes, { update, removable }),
   };
 }
 
 export function planDestroy(stored: Stored<ManagedSchema>, call: Call & Session): Plan<ManagedSchema> {
   const { name } = stored.state;
   const isCreated = call.connection?.ledger.of(name).isCreated === true;
-  const decision = decideDestroyPlan(observePolicy(stored, call), isCreated);
+  const policy = call.connection?.ledger.isApplying
+    ? policySincePlan(stored, call)
+    : destroyPolicyOf(stored.state, call.onDestroy);
+  const decision = decideDestroyPlan(policy, isCreated);
   const removal = decision.do === "remove" ? { name, how: decision.how } : undefined;
   if (removal) claim(name, "isToBeRemoved", call);
   announce(decision, name, call.report);

@@ -32,7 +32,8 @@ export async function refresh(
   );
   if (!version) return null;
   const policy = destroyPolicyOf(state, call.onDestroy);
-  ledger.record(state.name, { inState: { resourceType: kind.name, policy, storedType: version.type } });
+  const isMidRotation = version.transitional !== undefined;
+  ledger.record(state.name, { inState: { resourceType: kind.name, policy, storedType: version.type, isMidRotation } });
 
   const sameVersion = version.id === state.id;
   // While a CA is rotated, CredHub copies its children to new versions with the same certificate.
@@ -69,6 +70,8 @@ export async function refresh(
     storedMetadata: before.storedMetadata && fresh.metadata,
     imported: before.imported,
     ...(await kind.inspect?.(next, version, call)),
+    // An import writes nothing for a signer that has moved on. The run after it does.
+    ...(before.isUnrefreshed ? { signerChanged: undefined } : {}),
   };
   if (kind.isGenerated && version.type !== kind.type(state)) {
     call.report.warn(

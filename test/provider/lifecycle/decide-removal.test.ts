@@ -1,5 +1,5 @@
 import test from "ava";
-import { decideRemoval } from "../../../src/provider/lifecycle/decide-removal.js";
+import { decideRemoval, decideSuccession } from "../../../src/provider/lifecycle/decide-removal.js";
 
 const announcedDelete = {
   policy: "delete",
@@ -29,3 +29,9 @@ const cases = {
 
 for (const [title, [facts, decision]] of Object.entries(cases))
   test(title, (t) => t.like(decideRemoval({ ...announcedDelete, ...facts }), decision));
+
+test("the plan to replace a CA in mid-rotation is refused, unless the value is to stay", (t) => {
+  const facts = { policy: "delete", isMidRotation: true, canHoldSuccessor: true, followsUpdate: true };
+  t.like(decideSuccession(facts), refused("ca-mid-rotation"));
+  t.like(decideSuccession({ ...facts, policy: "retain", successorAdopts: true }), { do: "nothing" });
+});

@@ -79,3 +79,31 @@ onEachFlavour(
     t.deepEqual([summaries(warnings), versionCount(name)], [[], 2]);
   },
 );
+
+for (const rotation_triggers of [null, {}]) {
+  onEachFlavour(
+    `importing a CA never regenerates it (triggers: ${JSON.stringify(rotation_triggers)})`,
+    async (t, world) => {
+      const { host, generate, versionCount } = world;
+      await generate(name, "certificate", { common_name: "ca", is_ca: true });
+      const body = { name, common_name: "ca", is_ca: true, self_sign: true, duration: 900, rotation_triggers };
+      await succeeds(ways["an import block"](host, "credhub_certificate.it", body).apply());
+
+      t.deepEqual([versionCount(name), (await host.plan()).actions], [1, {}]);
+    },
+  );
+}
+
+onEachFlavour("a leaf with generated configuration plans no change, and then follows its CA", async (t, world) => {
+  const { host, generate, versionCount } = world;
+  const newCa = () => generate("/secret/ca", "certificate", { common_name: "ca", is_ca: true });
+  const leaf = { common_name: "leaf", ca: "/secret/ca" };
+  await newCa();
+  await generate(name, "certificate", leaf);
+  await newCa();
+  ways["an import block"](host, "credhub_certificate.it", { name, ...leaf, rotation_triggers: { imported: "true" } });
+  t.deepEqual((await succeeds(host.apply())).actions, {});
+
+  await succeeds(host.apply());
+  t.is(versionCount(name), 2);
+});

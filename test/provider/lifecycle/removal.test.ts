@@ -168,3 +168,22 @@ onEachFlavour("adopting restores a trashed secret, and creating leaves it restor
   t.not(value(name), first);
   t.is((await store.trash.restore(name, { overwrite: true })).value.reveal(), first);
 });
+
+onEachFlavour("a trashed secret of another type stays in the trash", async (t, { host, set, store, value }) => {
+  await store.trash.discard(name, (await set(name, "json", { a: 1 })).id);
+
+  t.deepEqual((await succeeds(host.configure({ [db]: { name, on_exists: "adopt" } }).apply())).warnings, []);
+  t.regex(value(name), /^\w{30}$/);
+  t.is((await store.trash.inspect(name)).state, "superseded");
+});
+
+onEachFlavour("a default that has been unset no longer holds, even without a refresh", async (t, world) => {
+  const { host } = world;
+  host.environment = { CREDHUB_ON_DESTROY: "retain" };
+  await succeeds(host.configure({ [db]: { name } }).apply());
+  await succeeds(host.apply());
+  host.environment = {};
+
+  t.deepEqual(summaries((await succeeds(host.destroy({ refresh: false }))).warnings), [deleted]);
+  t.is(await fateOf(world), "delete");
+});

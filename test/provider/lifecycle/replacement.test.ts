@@ -166,3 +166,34 @@ test("another type on Vault is one more version", async (t) => {
   t.deepEqual((await succeeds(host.configure({ [it]: asJson }).apply())).warnings, []);
   t.deepEqual(values(name), ["one", { a: 1 }]);
 });
+
+for (const create_before_destroy of [false, true]) {
+  onEachFlavour(
+    `a replacement may not take a name that ignore_changes hid (${create_before_destroy})`,
+    async (t, { host }) => {
+      const lifecycle = { ignore_changes: ["name"], create_before_destroy };
+      await succeeds(host.configure({ [db]: { name, lifecycle } }).apply());
+
+      const { errors } = await host.configure({ [db]: { name: renamed, lifecycle } }).plan(replace);
+      t.deepEqual(summaries(errors), ["This replacement would rename the secret"]);
+    },
+  );
+}
+
+onEachFlavour("a rename onto a secret of another type fails before the old one goes", async (t, { host, set }) => {
+  await succeeds(host.configure({ [db]: { name } }).apply());
+  await set(renamed, "json", { a: 1 });
+
+  const { errors } = await host.configure({ [db]: { name: renamed, on_exists: "adopt" } }).plan();
+  t.deepEqual(summaries(errors), ["Wrong secret type"]);
+  t.true(errors[0].detail.startsWith(`"${renamed}" is of type json`));
+});
+
+test("a change of type does not remove a secret that the same edit would retain", async (t) => {
+  const { host } = createWorld("credhub");
+  await succeeds(host.configure({ [it]: asText }).apply());
+  host.taint(it);
+
+  const { errors } = await host.configure({ [it]: { ...asJson, on_destroy: "retain" } }).plan();
+  t.deepEqual(summaries(errors), ["The old secret would not be retained"]);
+});

@@ -87,7 +87,7 @@ export class Player {
   }
 
   async #checkSettled(project, { destroy }, { warnings }, { shownByHost }) {
-    const { nameKey } = this.world.store;
+    const { nameKey } = this.world.store.rules;
     const keys = [...project.resources.values()].map(({ name }) => nameKey(name));
     // Two resources of one name overwrite each other for ever.
     if (new Set(keys).size < keys.length) return;
