@@ -8,6 +8,14 @@ import type { Plugin } from "esbuild";
 export const unusedImports: Record<string, string[]> = {
   // We call only request(), over our own transport and with our own checks.
   "node-vault/src/index.js": ["axios", "tv4", "mustache", "./commands.js"],
+  // These are the whole client and a .proto parser, for two services that a plugin never starts.
+  "@grpc/grpc-js/build/src/channelz.js": ["./make-client", "@grpc/proto-loader"],
+  "@grpc/grpc-js/build/src/orca.js": [
+    "./make-client",
+    "./channel-credentials",
+    "./backoff-timeout",
+    "@grpc/proto-loader",
+  ],
 };
 
 /** The plugin uses every listed library, so each entry must match in a bundle that holds this file. */

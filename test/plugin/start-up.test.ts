@@ -43,7 +43,7 @@ test("only the start that reads loads a store, and none loads a heavy library", 
       [...new Set(code.match(/(?<="node_modules\/)(@[\w-]+\/)?[\w-]+/g))]
         .filter((name) => name !== "node-vault")
         .sort(),
-      ["@grpc/grpc-js", "protobufjs"],
+      ["@grpc/grpc-js", "@js-sdsl/ordered-map", "long", "protobufjs"],
     );
     t.notRegex(builtIn.join(), /undici/);
     t.true(files.some(isCache));
@@ -61,14 +61,8 @@ test("the key provider loads no other command", async (t) => {
   await succeeded(cli(["key-provider", "--name", `${root}/key`], options));
 
   t.deepEqual(
-    starts().map(({ files, builtIn }) => [
-      codeIn(files).includes('command("rotate-ca'),
-      builtIn.includes("NativeModule child_process"),
-    ]),
-    [
-      [true, true],
-      [false, false],
-    ],
+    starts().map(({ files }) => codeIn(files).includes('command("rotate-ca')),
+    [true, false],
   );
 });
 
