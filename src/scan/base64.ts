@@ -65,14 +65,15 @@ const allowedPairs = 0b010_111_101;
 
 export const isText = (byteString: string) => bytesOf(byteString).every((code) => textual[code]);
 
-const [backslash, percent] = Buffer.from("\\%");
+/** These start an escape, or stand between the digits of a hex dump. */
+const isHint = Uint8Array.from({ length: 256 }, (_, code) => Number("\\%: ".includes(String.fromCharCode(code))));
 
 /** Whether one more decoding could reveal anything. */
 export function mayBeEncoded(bytes: Uint8Array): boolean {
   for (let at = 0, run = 0; at < bytes.length; at++) {
     const code = bytes[at] ?? 0;
     run = sextets[code] === -1 ? 0 : run + 1;
-    if (run === minRun || code === backslash || code === percent) return true;
+    if (run === minRun || isHint[code]) return true;
   }
   return false;
 }

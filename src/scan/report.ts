@@ -1,9 +1,11 @@
 import { printable } from "../secrets/text.js";
 import type { ScannedFile } from "./files.js";
+import type { Place } from "./places.js";
 import { redactor } from "./redaction.js";
-import type { Gap, Secrets, Target } from "./secrets.js";
+import { isMisplaced, sealedObject } from "./sealed.js";
+import type { Gap, Secrets, Sought } from "./secrets.js";
 
-export type NamedFile = ScannedFile<Target> & { source: string };
+export type NamedFile = ScannedFile<Sought> & { source: string };
 export type Report = ReturnType<typeof buildReport>;
 
 const distinct = <T>(items: T[]) => [...new Map(items.map((item) => [JSON.stringify(item), item])).values()];
@@ -11,20 +13,30 @@ const distinct = <T>(items: T[]) => [...new Map(items.map((item) => [JSON.string
 /** All output of a scan comes from this report, so every text is redacted here. */
 export function buildReport(files: NamedFile[], { matcher, gaps, checked }: Secrets) {
   const safe = redactor(matcher);
+  const describePlace = (source: string, { section, address, attribute }: Place) => ({
+    file: safe.name(source),
+    section: safe.name(section) || null,
+    address: safe.address(address) || null,
+    attribute: safe.path(attribute) || null,
+  });
   const findings = files.flatMap(({ source, sightings }) =>
+    sightings.flatMap(({ target, encodings, ...place }) =>
+      target === sealedObject || target.ignored
+        ? []
+        : {
+            ...describePlace(source, place),
+            secret: safe.name(target.name),
+            field: safe.path(target.field) || null,
+            version: safe.name(target.version),
+            status: target.status,
+            form: [...encodings, ...(target.isSignature ? ["signature"] : [])].join("+") || "plain",
+          },
+    ),
+  );
+  const sealed = files.flatMap(({ source, sightings }) =>
     sightings
-      .filter(({ target }) => !target.ignored)
-      .map(({ section, address, attribute, target, encodings }) => ({
-        file: safe.name(source),
-        section: safe.name(section) || null,
-        address: safe.address(address) || null,
-        attribute: safe.path(attribute) || null,
-        secret: safe.name(target.name),
-        field: safe.path(target.field) || null,
-        version: safe.name(target.version),
-        status: target.status,
-        form: [...encodings, ...(target.isSignature ? ["signature"] : [])].join("+") || "plain",
-      })),
+      .filter((sighting) => sighting.target === sealedObject && isMisplaced(sighting))
+      .map((place) => describePlace(source, place)),
   );
   const notChecked = gaps
     .toSorted((a, b) => Number(a.name > b.name) - Number(a.name < b.name))
@@ -38,6 +50,7 @@ export function buildReport(files: NamedFile[], { matcher, gaps, checked }: Secr
     files: files.map(({ source, kind, encrypted }) => ({ file: safe.name(source), kind, encrypted })),
     checked,
     findings: distinct(findings),
+    sealed: distinct(sealed),
     not_checked: notChecked,
   };
 }
@@ -57,3 +70,9 @@ export const secretLabel = ({ secret, field }: { secret: string; field: string |
 export function gapLines({ not_checked }: Report): string[] {
   return [...new Set(not_checked.map((gap) => `  ${printable(secretLabel(gap))}: ${reasons[gap.reason]}`))];
 }
+
+export const hasFindings = ({ findings, sealed }: Report) => findings.length + sealed.length > 0;
+
+/** Whether a secret or a version exists that this identity could not read, so that it may be in the files unseen. */
+export const missedAnything = ({ not_checked }: Report) =>
+  not_checked.some(({ reason }) => reason === "unreadable" || reason === "history_unreadable");

@@ -4,7 +4,7 @@ import { namingSource } from "../state/input.js";
 import type { StartProgress } from "../stores/progress.js";
 import { withStore } from "../stores/with-store.js";
 import { scanFile } from "./files.js";
-import { buildReport, gapLines, type NamedFile, type Report } from "./report.js";
+import { buildReport, gapLines, hasFindings, type NamedFile, type Report } from "./report.js";
 import { loadSecrets, type SecretSelection } from "./secrets.js";
 
 export type ScanOptions = SecretSelection & KeyOptions;
@@ -26,7 +26,7 @@ export async function scan(sources: string[], options: ScanOptions, startProgres
   }
 
   const report = buildReport(files, secrets);
-  if (report.findings.length === 0 && report.checked.secrets === 0) {
+  if (!hasFindings(report) && report.checked.secrets === 0) {
     const cause =
       "No secret could be checked, so the scan proves nothing. Check --path, and what this identity may read.";
     throw new UserError([cause, ...gapLines(report)].join("\n"));

@@ -1,5 +1,6 @@
 import { type SecretVersion, withLeadingSlash } from "../secrets/credential.js";
 import { ownerOfTrash } from "../secrets/reserved-names.js";
+import { sealedHintPieces } from "../secrets/sealed-hint.js";
 import { UserError } from "../secrets/user-error.js";
 import { readEach } from "../stores/bulk.js";
 import { hasCode, type StoreError } from "../stores/errors.js";
@@ -9,6 +10,7 @@ import type { HistoryEntry, Store } from "../stores/store.js";
 import { isTooShort, Matcher } from "./matcher.js";
 import { secretParts } from "./parts.js";
 import { pathText, type Step } from "./places.js";
+import { sealedObject } from "./sealed.js";
 
 /** Which secrets a scan looks for. */
 export interface SecretSelection {
@@ -29,6 +31,8 @@ export interface Target {
   ignored: boolean;
 }
 
+export type Sought = Target | typeof sealedObject;
+
 /** Something that was not looked for. */
 export interface Gap {
   name: string;
@@ -38,7 +42,7 @@ export interface Gap {
 }
 
 export interface Secrets {
-  matcher: Matcher<Target>;
+  matcher: Matcher<Sought>;
   gaps: Gap[];
   /** How many secrets and versions have a value that is looked for. */
   checked: { secrets: number; versions: number };
@@ -124,6 +128,7 @@ export async function loadSecrets(
   startProgress: StartProgress,
 ): Promise<Secrets> {
   const secrets: Secrets = { matcher: new Matcher(), gaps: [], checked: { secrets: 0, versions: 0 } };
+  for (const text of sealedHintPieces) secrets.matcher.add({ field: [], kind: "text", text }, sealedObject);
   const ignored = new Set(ignore.map((entry) => store.rules.nameKey(entry)));
   const isIgnored = (name: string, field: Step[]) =>
     [name, ownerOfTrash(name) ?? name]

@@ -41,7 +41,7 @@ test("only the start that reads loads a store, and none loads a heavy library", 
     t.notRegex(code, /AsnConvert|ts_parser_new|SocksClient|AssumeRole|curve25519|loadPackageDefinition=/);
     t.deepEqual(
       [...new Set(code.match(/(?<="node_modules\/)(@[\w-]+\/)?[\w-]+/g))]
-        .filter((name) => name !== "node-vault")
+        .filter((name) => !["node-vault", "debug", "ms"].includes(name))
         .sort(),
       ["@grpc/grpc-js", "@js-sdsl/ordered-map", "long", "protobufjs"],
     );

@@ -1,4 +1,5 @@
 import { generateKeyPairSync } from "node:crypto";
+import { gzipSync } from "node:zlib";
 import test from "ava";
 import fc from "fast-check";
 import { Dictionary } from "../../src/scan/dictionary.js";
@@ -29,6 +30,11 @@ const encoders = [
   base64,
   (text) => Buffer.from(text).toString("base64url"),
   (text) => base64(text).replace(/.{64}/g, "$&\r\n  "),
+  (text) => Buffer.from(text).toString("hex"),
+  (text) => Buffer.from(text).toString("hex").toUpperCase().replace(/../g, "$&:"),
+  (text) => base64(gzipSync(text)),
+  (text) => base64(Buffer.from(text, "utf16le")),
+  (text) => Buffer.from(text, "utf16le").swap16().toString("hex"),
 ];
 
 const compat = JSON.parse(compatFile("credentials.json")).credentials;
@@ -140,4 +146,18 @@ test("each leaf of a document is found alone, also if the document is stored as 
     t.deepEqual(find("12345678901234567890"), ["pin"]);
     t.deepEqual(find("12345678901234567000"), ["pin"]);
   }
+});
+
+test("UTF-16 is found in any script, and also when it is compressed or escaped", (t) => {
+  for (const secret of ["latin-secret", "пароль-доступа", "合言葉は山と川です"]) {
+    const [find, wide] = [finder("value", secret), Buffer.from(secret, "utf16le")];
+    for (const text of [base64(wide), base64(gzipSync(wide))]) t.deepEqual(find(text), ["value"], secret);
+  }
+  t.deepEqual(finder("value", "latin-secret")(JSON.stringify("latin-secret".replace(/./g, "$&\0"))), ["value"]);
+});
+
+test("a value that inflates past the limit is refused, and noise that looks like gzip is not", (t) => {
+  const find = finder("value", "latin-secret");
+  t.throws(() => find(base64(gzipSync(Buffer.alloc(65 * 2 ** 20)))), { message: /expands to more than 64 MiB/ });
+  t.deepEqual(find(base64(Buffer.from("1f8b08ffffffffffffffffffffffff", "hex"))), []);
 });

@@ -256,3 +256,18 @@ onEachStore("a path that is a secret and has others below it stands for all of t
   t.deepEqual(findings.map(({ secret }) => secret).sort(), [root, `${root}/replica`]);
   t.regex(stdout, /\/db .*\/db\/replica |\/db\/replica .*\/db /s);
 });
+
+test("--strict fails on a secret that may not be read, unless something was found", async (t) => {
+  const backend = await vaultFixture.open(t);
+  for (const name of ["open", "closed"]) await backend.set(`${backend.root}/${name}`, "password", secret + name);
+  const [data, metadata] = ["data", "metadata"].map((section) => `secret/${section}/${backend.folder}`);
+  const environment = await backend.vault.as({ [`${metadata}/*`]: ["list", "read"], [`${data}/open`]: ["read"] });
+  const limited = { ...backend, environment };
+
+  t.is((await scan(limited, stateOf({}))).status, 0);
+  const strict = await scan(limited, stateOf({}), ["--strict"]);
+  t.is(strict.status, 1);
+  t.regex(strict.stdout, /closed: does not exist, or this identity may not read it/);
+  t.is((await scan(limited, stateOf({ a: `${secret}open` }), ["--strict"])).status, 2);
+  t.is((await scan(backend, stateOf({}), ["--strict"])).status, 0);
+});

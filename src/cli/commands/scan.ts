@@ -1,5 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
+import { hasFindings, missedAnything } from "../../scan/report.js";
 import type { ScanOptions } from "../../scan/scan.js";
+import { UserError } from "../../secrets/user-error.js";
 import { repeated, withKeyOptions } from "../key-options.js";
 import { example, printJson } from "../output.js";
 import { showProgress } from "../progress.js";
@@ -20,17 +22,20 @@ export function addScan(program: Command): void {
     .option("--path <path>", "look for the secrets at or below this path (repeatable; needed on Vault)", repeated)
     .option("--versions <count>", "how many of each secret's newest versions to look for", versionCount, 10)
     .option("--ignore <name[#field]>", "a value, or one field of it, that is no secret (repeatable)", repeated)
+    .option("--strict", "exit 1 if a secret could not be read")
     .option("--json", "print JSON");
   withKeyOptions(command)
     .addHelpText(
       "after",
       example("credhub-tf scan --path /prod saved.plan", "tofu state pull | credhub-tf scan --path /prod -"),
     )
-    .action(async (sources: string[], options: ScanOptions & { json?: boolean }) => {
+    .action(async (sources: string[], options: ScanOptions & { json?: boolean; strict?: boolean }) => {
       const { scan } = await import("../../scan/scan.js");
       const report = await scan(sources, options, showProgress);
-      if (report.findings.length > 0) process.exitCode = foundStatus;
       if (options.json) printJson(report);
       else printScanReport(report);
+      if (hasFindings(report)) process.exitCode = foundStatus;
+      else if (options.strict && missedAnything(report))
+        throw new UserError("Not every secret could be read. Grant access to those that are listed, or narrow --path.");
     });
 }

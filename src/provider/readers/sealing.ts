@@ -1,19 +1,18 @@
 import { attribute } from "../../framework/schema.js";
 import { Dynamic } from "../../framework/values.js";
+import { sealedHint } from "../../secrets/sealed-hint.js";
 import type { Kind, SecretPart } from "./kinds.js";
-
-function waysForward({ name }: Kind): string {
-  return `Read it with ephemeral "credhub_${name}" and cred_id set to this data source's id, or set plaintext_in_state = true to save the secret in state.`;
-}
 
 /** The deprecation notice is the only hook that hosts fire on a reference to an attribute. */
 export function sealedAttribute(kind: Kind, part: SecretPart) {
   return attribute
-    .dynamic(`${part.attribute.spec.description} Sealed unless \`plaintext_in_state\` is true. ${waysForward(kind)}`)
+    .dynamic(
+      `${part.attribute.spec.description} Sealed unless \`plaintext_in_state\` is true. ${sealedHint(kind.name)}`,
+    )
     .computed()
     .sensitive()
     .deprecated(
-      `Data sources are saved in state, so this secret is sealed unless plaintext_in_state is true. ${waysForward(kind)}`,
+      `Data sources are saved in state, so this secret is sealed unless plaintext_in_state is true. ${sealedHint(kind.name)}`,
     );
 }
 
@@ -23,6 +22,6 @@ export function sealedAttribute(kind: Kind, part: SecretPart) {
  */
 export function sealed(kind: Kind, fingerprint: string | null): Dynamic {
   return new Dynamic(["object", { sealed: ["object", { fingerprint: "string", hint: "string" }] }], {
-    sealed: { fingerprint, hint: waysForward(kind) },
+    sealed: { fingerprint, hint: sealedHint(kind.name) },
   });
 }

@@ -5,6 +5,7 @@ import { unknown } from "../../framework/values.js";
 import { type Credential, type CredentialType, credentialTypes, maxSecretBytes } from "../../secrets/credential.js";
 import { exceedsDepth, isJsonObject, type Json, JsonError, maxJsonDepth, parseJson } from "../../secrets/json.js";
 import { Plaintext } from "../../secrets/plaintext.js";
+import { sealedHintPieces } from "../../secrets/sealed-hint.js";
 import { toJson } from "../dynamic-json.js";
 
 const inState = "It is saved in state, so it needs `plaintext_in_state = true`.";
@@ -56,8 +57,21 @@ export function validateInput(config: Pending<Input>, report: Diagnostics): void
       "data_wo_version",
     ]);
   } else if (isKnown<Input>(config)) {
+    requireUnsealed(config);
     credentialOf(config);
   }
+}
+
+/** An object passes where a string would not, and so does `jsonencode` of one. No scan would see a write-only input. */
+function requireUnsealed(input: Input): void {
+  const isSealed = (text: string) => sealedHintPieces.some((piece) => text.includes(piece));
+  const name = inputs.find((candidate) => isSealed(JSON.stringify(toJson(input[candidate]))));
+  if (!name) return;
+  throw new DiagnosticError(
+    "The value holds a sealed secret",
+    "It would store a data source's sealed object in place of the secret. Read the secret with an ephemeral resource.",
+    [name],
+  );
 }
 
 export function credentialOf(input: Input): Credential {

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { onEachFlavour, succeeds, summaries, unknownUntilApply } from "../../simulation/world.js";
+import { onEachFlavour, ref, succeeds, summaries, unknownUntilApply } from "../../simulation/world.js";
 
 const it = "credhub_generic.it";
 const name = "/secret/it";
@@ -100,4 +100,13 @@ onEachFlavour("an update follows the plan for every ignored argument", async (t,
 
   t.not(value(name), first);
   t.deepEqual([value(name).length, (await store.read(name)).metadata], [20, { owner: "a" }]);
+});
+
+onEachFlavour("a data source's sealed object is not stored as if it were the secret", async (t, { host, set }) => {
+  await set("/secret/db", "password", "real");
+  host.configure({
+    "data.credhub_password.db": { name: "/secret/db" },
+    [it]: { name, type: "json", data_json_wo: { password: ref("data.credhub_password.db", "password") } },
+  });
+  t.deepEqual(summaries((await host.plan()).errors), ["The value holds a sealed secret"]);
 });

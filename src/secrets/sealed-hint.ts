@@ -1,0 +1,14 @@
+/** What a sealed secret says in place of its value. `readerName` is the reader's type without `credhub_`. */
+export function sealedHint(readerName: string): string {
+  return (
+    `Read it with ephemeral "credhub_${readerName}" and cred_id set to this data source's id, ` +
+    "or set plaintext_in_state = true to save the secret in state."
+  );
+}
+
+/** Pieces of the hint by which a sealed object is known. There are three, since `yamlencode` may fold a line in two. */
+export const sealedHintPieces = [
+  "and cred_id set to",
+  "id, or set plaintext_in_state",
+  "plaintext_in_state = true to save",
+];
