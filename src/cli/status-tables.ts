@@ -51,11 +51,12 @@ function cells(row: Row, depth: number, now: number): string[] {
 function asTree(rows: Row[]): { row: Row; depth: number }[] {
   const certificates = rows.filter(({ signer }) => signer !== null);
   const names = new Set(certificates.map(({ name }) => name));
+  const signers = new Set(certificates.map(({ signer }) => signer));
   const placed = new Set<Row>();
   const below = (row: Row, depth: number): { row: Row; depth: number }[] => {
     if (placed.has(row)) return [];
     placed.add(row);
-    const children = row.is_ca ? certificates.filter(({ signer }) => signer === row.name) : [];
+    const children = signers.has(row.name) ? certificates.filter(({ signer }) => signer === row.name) : [];
     return [{ row, depth }, ...children.flatMap((child) => below(child, depth + 1))];
   };
   // CAs that sign each other have no root, so the second pass picks up whatever is left.

@@ -1,5 +1,5 @@
 import { createPublicKey, type X509Certificate } from "node:crypto";
-import { type Credential, textMember } from "./credential.js";
+import { type Credential, type SecretVersion, textMember } from "./credential.js";
 import { parseCertificates } from "./public-parts.js";
 import { keyLengths, type PasswordParameters, type Recipe, type SshParameters } from "./recipe.js";
 import { parseSshKeys, parseSshLine, rsaBitsOfSshKey } from "./ssh-public-key.js";
@@ -17,6 +17,19 @@ export function trustBundle(...versions: (Credential | undefined)[]): string {
 export function isSignedBy(leaf: Credential, authority: Credential): boolean {
   const signer = certificateOf(authority);
   return signer !== undefined && certificateOf(leaf)?.verify(signer.publicKey) === true;
+}
+
+export function isSameCertificate(one: Credential, other: Credential): boolean {
+  const fingerprint = certificateOf(one)?.fingerprint256;
+  return fingerprint !== undefined && fingerprint === certificateOf(other)?.fingerprint256;
+}
+
+/**
+ * Whether a certificate is known to have been set by hand. Giving a generated one its metadata back takes a write that
+ * CredHub records as set by hand, so every version in `history` that holds the same certificate has a say.
+ */
+export function wasSetByHand(version: SecretVersion, history: SecretVersion[]): boolean {
+  return version.generated === false && !history.some((other) => other.generated && isSameCertificate(other, version));
 }
 
 /** The size in bits of an RSA key, in any of the three types that hold one. */

@@ -1,4 +1,4 @@
-import type { SecretVersion } from "../secrets/credential.js";
+import type { Credential, SecretVersion } from "../secrets/credential.js";
 import type { JsonObject } from "../secrets/json.js";
 import type { Plaintext } from "../secrets/plaintext.js";
 
@@ -34,12 +34,25 @@ export interface Permissions {
   delete(id: string, path?: string): Promise<void>;
 }
 
+export interface CertificateVersion extends SecretVersion {
+  readonly transitional: boolean;
+  /** Whether the server has the version on record as a CA. Early servers do not say. */
+  readonly isMarkedAsCa: boolean | null;
+}
+
 /** CredHub's certificates, with the transitional versions by which a CA is rotated. */
 export interface Authorities {
-  /** Every certificate that we may read. `signs` can name some that we may not. */
-  list(): Promise<{ name: string; signer: string | undefined; signs: string[] }[]>;
+  /** Every certificate that we may read, with the CA that its newest version names. */
+  list(): Promise<{ name: string; signer: string | undefined }[]>;
+  /**
+   * `signs` names every certificate that the CA has signed, including those that we may not read. It can name more:
+   * those that have since moved to another CA, and those of a CA with a similar name.
+   */
+  linksOf(name: string): Promise<{ signer: string | undefined; signs: string[] }>;
   /** Newest first. */
-  versions(name: string): Promise<(SecretVersion & { transitional: boolean })[]>;
+  versions(name: string): Promise<CertificateVersion[]>;
+  /** Adds a given certificate as the transitional version, which the server stores with no metadata, signer or CA mark. */
+  stage(name: string, credential: Credential): Promise<void>;
   /** A staged version is transitional, and is signed by its CA's staged version if there is one. */
   reissue(name: string, options: { staged: boolean; metadata: JsonObject | null }): Promise<void>;
   /** Moves the flag to a version, or clears it. */

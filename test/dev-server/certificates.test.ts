@@ -27,6 +27,21 @@ test("a summary links a CA and its children", async (t) => {
   refused(t, await api.send("GET", "/api/v1/certificates?name=/compat/rsa/minimal"), 404, hiddenCredential);
 });
 
+test("the listing leaves out children that a summary by name shows", async (t) => {
+  const { api, summary } = await startWithCa(t);
+  const generate = (name, parameters) =>
+    api.ok("POST", "/api/v1/data", { name, type: "certificate", parameters: { common_name: "a", ...parameters } });
+  await generate("/shouted", { ca: ca.toUpperCase() });
+  await generate("/moved", { ca });
+  await generate("/moved", { self_sign: true });
+
+  const { certificates } = await api.ok("GET", "/api/v1/certificates");
+
+  t.deepEqual(certificates.find(({ name }) => name === ca).signs, [leaf]);
+  t.deepEqual((await summary(ca)).signs, [leaf, "/shouted", "/moved"]);
+  t.is((await summary("/shouted")).signed_by, ca.toUpperCase());
+});
+
 test("through a CA rotation, current versions and the child's bundle follow each step", async (t) => {
   const { api, caRoute, old, current } = await startWithCa(t, { concatenateCas: true });
   const original = await current(leaf);
@@ -68,7 +83,7 @@ test("versions can be added and deleted, down to the last, with one transitional
   const body = { value: old.value, transitional: true };
   const added = await api.ok("POST", `${caRoute}/versions`, body);
 
-  t.like(added, { certificate_authority: false, generated: false });
+  t.like(added, { certificate_authority: false, generated: undefined });
   t.deepEqual(flagged(await api.ok("GET", `${caRoute}/versions`)), [`${added.id} (T)`, old.id]);
   refused(t, await api.send("POST", `${caRoute}/versions`, body), 400, /transitional versions for a given CA is 1/);
   t.like(await api.ok("DELETE", `${caRoute}/versions/${added.id}`), { id: added.id, transitional: true });

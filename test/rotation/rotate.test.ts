@@ -4,6 +4,7 @@ import { certificateParameters } from "../../src/secrets/x509.js";
 import { onEachStore } from "../support/matrix.js";
 import { cli, succeeded } from "../support/process.js";
 import { devServer } from "../support/stores.js";
+import { rotate } from "./harness.js";
 
 onEachStore(
   "a new version keeps the parameters, key length and metadata",
@@ -20,7 +21,7 @@ onEachStore(
     const before = {};
     for (const [type, parameters] of Object.entries(recipes)) {
       before[type] = (await generate(`${root}/${type}`, type, parameters, { owner: "ops" })).value.reveal();
-      await succeeded(cli(["rotate", `${root}/${type}`], { env: environment }));
+      await rotate(store, `${root}/${type}`);
       const version = await store.read(`${root}/${type}`);
       after[type] = version.value.reveal();
       t.notDeepEqual(after[type], before[type]);
@@ -41,23 +42,17 @@ onEachStore(
   },
 );
 
-onEachStore(
-  "a value that was set by hand is refused",
-  async (t, { root, generate, set, versionCount, environment }) => {
-    await generate(`${root}/password`, "password");
-    const tls = (await generate(`${root}/source`, "certificate", { common_name: "a", is_ca: true })).value.reveal();
-    const values = { password: "typed", value: "x", certificate: tls, ssh: { public_key: "ssh-ed25519 AAAA" } };
-    for (const [type, value] of Object.entries(values)) {
-      await set(`${root}/${type}`, type, value);
-      const count = await versionCount(`${root}/${type}`);
-      t.regex(
-        (await cli(["rotate", `${root}/${type}`], { env: environment })).stderr,
-        /is not known to have been generated/,
-      );
-      t.is(await versionCount(`${root}/${type}`), count);
-    }
-  },
-);
+onEachStore("a value that was set by hand is refused", async (t, { root, generate, set, versionCount, store }) => {
+  await generate(`${root}/password`, "password");
+  const tls = (await generate(`${root}/source`, "certificate", { common_name: "a", is_ca: true })).value.reveal();
+  const values = { password: "typed", value: "x", certificate: tls, ssh: { public_key: "ssh-ed25519 AAAA" } };
+  for (const [type, value] of Object.entries(values)) {
+    await set(`${root}/${type}`, type, value);
+    const count = await versionCount(`${root}/${type}`);
+    await t.throwsAsync(rotate(store, `${root}/${type}`), { message: /is not known to have been generated/ });
+    t.is(await versionCount(`${root}/${type}`), count);
+  }
+});
 
 test("a state key and a CA in use are each sent to their own command", async (t) => {
   const { generate, environment: env } = await devServer(t);

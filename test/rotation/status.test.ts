@@ -1,9 +1,14 @@
 import test from "ava";
 import { cliPath } from "../../scripts/paths.js";
+import { survey } from "../../src/rotation/status/survey.js";
 import { onEachStore } from "../support/matrix.js";
 import { cli, run, succeeded } from "../support/process.js";
 import { rawCredhub } from "../support/raw-credhub.js";
-import { devServer, vaultFixture } from "../support/stores.js";
+import { connect, credhubFixture, devServer, vaultFixture } from "../support/stores.js";
+import { issueUnder, noProgress } from "./harness.js";
+
+const rowsAt = async (store, path) => (await survey(store, [path], noProgress)).rows;
+const daysLeft = ({ expires_at }) => Math.round((Date.parse(expires_at) - Date.now()) / 86_400_000);
 
 onEachStore(
   "a leaf shows the earliest expiry in its chain, soonest first",
@@ -33,6 +38,69 @@ onEachStore(
     t.like(await status("--expires-within", "30d"), { status: 2 });
   },
 );
+
+/** A leaf whose root of 10 days, and then whose intermediate, have been replaced since it was issued. */
+async function plantOutdatedLeaf({ root, generate }) {
+  const [top, middle] = [`${root}/cas/root`, `${root}/cas/middle`];
+  for (const duration of [10, 900]) {
+    await generate(top, "certificate", { common_name: "root", is_ca: true, duration });
+    await generate(middle, "certificate", { common_name: "middle", is_ca: true, ca: top, duration: 500 });
+    if (duration === 10)
+      await generate(`${root}/app/leaf`, "certificate", { common_name: "a", ca: middle, duration: 100 });
+  }
+}
+
+onEachStore("a leaf expires with the earlier root that it still chains to", async (t, backend) => {
+  const { root, store } = backend;
+  await plantOutdatedLeaf(backend);
+
+  const [leaf] = await rowsAt(store, `${root}/app`);
+
+  t.like(leaf, { limited_by: `an earlier version of ${root}/cas/root`, unchecked_issuer: null });
+  t.is(daysLeft(leaf), 10);
+  t.deepEqual((await rowsAt(store, `${root}/cas`)).map(daysLeft), [500, 900]);
+});
+
+test("on Vault the earlier root is found without permission to read metadata", async (t) => {
+  const backend = await vaultFixture.open(t);
+  const { vault, folder, root } = backend;
+  await plantOutdatedLeaf(backend);
+  const env = await vault.as({ [`secret/metadata/${folder}/*`]: ["list"], [`secret/data/${folder}/*`]: ["read"] });
+
+  t.deepEqual((await rowsAt(await connect(t, env), `${root}/app`)).map(daysLeft), [10]);
+});
+
+test("a version that Vault will delete expires then", async (t) => {
+  const { vault, folder, root, store } = await vaultFixture.open(t);
+  await vault.api("POST", `secret/metadata/${folder}/token`, { delete_version_after: "72h" });
+  await vault.api("POST", `secret/data/${folder}/token`, { data: { value: "x" } });
+
+  const [row] = await rowsAt(store, root);
+
+  t.deepEqual([daysLeft(row), row.limited_by], [3, "its deletion by the store"]);
+});
+
+test("an intermediate that is appended to a certificate counts, and a missing root is named", async (t) => {
+  const { set, environment: env } = await devServer(t);
+  const top = await issueUnder(undefined, { common_name: "outside", is_ca: true });
+  const middle = await issueUnder(top, { common_name: "middle", is_ca: true, duration: 10 });
+  const { certificate, private_key } = await issueUnder(middle, { common_name: "leaf" });
+  await set("/leaf", "certificate", { certificate: certificate + middle.certificate, private_key });
+
+  const { status, stdout, stderr } = await cli(["status", "--expires-within", "30d"], { env });
+
+  t.is(status, 2);
+  t.regex(stdout, /in 9d, with CN=middle/);
+  t.regex(stderr, /issuer "CN=outside" is not counted/);
+});
+
+test("the tree nests a leaf that spells its CA in another case", async (t) => {
+  const { root, generate, environment: env } = await credhubFixture.open(t);
+  await generate(`${root}/CA`, "certificate", { common_name: "ca", is_ca: true });
+  await generate(`${root}/leaf`, "certificate", { common_name: "leaf", ca: `${root}/ca`, duration: 5 });
+
+  t.regex((await cli(["status", "--path", root, "--tree"], { env })).stdout, /^\/\S+CA +CA .*\n {2}\/\S+leaf /m);
+});
 
 test("a staged CA version does not hide an expiring active one", async (t) => {
   const { generate, environment: env, server } = await devServer(t);

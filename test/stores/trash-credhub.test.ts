@@ -5,8 +5,7 @@ import { trashByCopying } from "../../src/stores/trash/by-copying.js";
 import { connect, credential, credhubFixture, devServer } from "../support/stores.js";
 import { readableValues } from "../support/trash.js";
 
-const open = (t) =>
-  credhubFixture.open === devServer ? devServer(t, { concatenateCas: true }) : credhubFixture.open(t);
+const { open } = credhubFixture;
 const discard = async (store, name) => store.trash.discard(name, (await store.read(name)).id);
 const contents = async (store, name) =>
   (await store.history(name)).map(({ status, version }) => [
@@ -36,7 +35,7 @@ test("every type is copied as it is, and comes back with its metadata", async (t
 test("a leaf leaves its CA while it is in the trash, and is linked again after the CA is back", async (t) => {
   const { root, generate, store } = await open(t);
   const [ca, leaf] = [`${root}/ca`, `${root}/leaf`];
-  const signs = async () => (await store.authorities.list()).find(({ name }) => name === ca).signs;
+  const signs = async () => (await store.authorities.linksOf(ca)).signs;
   for (const round of ["first", "second"]) {
     await generate(ca, "certificate", { common_name: round, is_ca: true });
     await generate(leaf, "certificate", { common_name: "leaf", ca }, { round });

@@ -45,6 +45,8 @@ async function access(t, environment, root) {
 export async function devServer(t, options = {}) {
   const requests = [];
   const server = await startDevServer({
+    // Most real servers have this on.
+    concatenateCas: true,
     onRequest: ({ method, url }) => requests.push(`${method} ${url}`),
     ...options,
   });

@@ -1,6 +1,9 @@
 import { type Command, Option } from "commander";
+import { readTextFile } from "../../hosts/text-file.js";
 import type { StepName } from "../../rotation/ca/steps.js";
+import type { Successor } from "../../rotation/ca/successor.js";
 import { printable } from "../../secrets/text.js";
+import { UserError } from "../../secrets/user-error.js";
 import { withStore } from "../../stores/with-store.js";
 import { example, printJson } from "../output.js";
 import { showProgress } from "../progress.js";
@@ -8,6 +11,8 @@ import { showProgress } from "../progress.js";
 interface Options {
   dryRun?: boolean;
   step?: StepName;
+  certificate?: string;
+  privateKey?: string;
   bundle?: boolean;
   json?: boolean;
 }
@@ -48,22 +53,38 @@ export function addRotateCa(program: Command): void {
         Object.keys(wording),
       ),
     )
+    .option("--certificate <file>", "stage this PEM certificate, followed by its issuers, instead of generating one")
+    .option("--private-key <file>", "the PEM key of --certificate")
     .option("--bundle", "only print the CA's trust bundle")
     .option("--json", "print JSON")
     .addHelpText("after", example("credhub-tf rotate-ca /prod/ca --dry-run"))
     .action(rotateCa);
 }
 
-async function rotateCa(given: string, { dryRun, step: expected, bundle, json }: Options): Promise<void> {
+async function readSuccessor({ certificate, privateKey }: Options): Promise<Successor | undefined> {
+  if (certificate === undefined && privateKey === undefined) return undefined;
+  if (certificate === undefined || privateKey === undefined)
+    throw new UserError("Give --certificate and --private-key together. Both may name the same file.");
+  const { parseSuccessor } = await import("../../rotation/ca/successor.js");
+  return parseSuccessor(
+    { path: certificate, text: await readTextFile(certificate) },
+    { path: privateKey, text: await readTextFile(privateKey) },
+  );
+}
+
+async function rotateCa(given: string, options: Options): Promise<void> {
+  const { dryRun, step: expected, bundle, json } = options;
   const { readTrustBundle, takeNextStep } = await import("../../rotation/ca/rotate-ca.js");
   if (bundle) {
     const result = await withStore((store) => readTrustBundle(store, given));
     return json ? printJson(result) : console.log(result.bundle.trimEnd());
   }
 
-  const { name, step, certificates } = await withStore((store) =>
-    takeNextStep(store, given, { dryRun, expected }, showProgress),
+  const successor = await readSuccessor(options);
+  const { name, step, certificates, warnings } = await withStore((store) =>
+    takeNextStep(store, given, { dryRun, expected, successor }, showProgress),
   );
+  for (const warning of warnings) console.error(warning);
   const { does, deploy, next } = wording[step];
   if (json) return printJson({ name, step, done: !dryRun, certificates, deploy, next_step: next });
   console.log(`${dryRun ? "Next step (nothing was changed)" : "Done"}: ${step}, to ${does}`);

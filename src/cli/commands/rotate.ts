@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { printable } from "../../secrets/text.js";
 import { withStore } from "../../stores/with-store.js";
 import { example, printJson } from "../output.js";
+import { showProgress } from "../progress.js";
 
 export function addRotate(program: Command): void {
   program
@@ -12,7 +13,7 @@ export function addRotate(program: Command): void {
     .addHelpText("after", example("credhub-tf rotate /prod/db/password"))
     .action(async (name: string, { json }: { json?: boolean }) => {
       const { rotateSecret } = await import("../../rotation/rotate.js");
-      const { before, after, isAuthority } = await withStore((store) => rotateSecret(store, name));
+      const { before, after, isAuthority } = await withStore((store) => rotateSecret(store, name, showProgress));
       const { id, type, createdAt } = after;
       if (json)
         return printJson({ name: before.name, type, id, version_created_at: createdAt, previous_id: before.id });

@@ -26,7 +26,7 @@ export function addStatus(program: Command): void {
     .command("status")
     .description("Show each secret's age, expiry and signer, soonest first. With a filter, exit 2 if anything matches.")
     .option("--path <path>", "only at or below this path (repeatable; needed on Vault)", repeated)
-    .option("--expires-within <duration>", "only certificates whose chain expires within this time", duration)
+    .option("--expires-within <duration>", "only secrets that expire, or whose chain does, within this time", duration)
     .option("--older-than <duration>", "only secrets older than this", duration)
     .option("--tree", "show the certificates under their CAs")
     .option("--json", "print JSON")
@@ -50,6 +50,12 @@ async function status({ path = ["/"], tree, json, ...filter }: Options): Promise
   for (const { name } of trash.filter(({ state }) => state === "restoring"))
     console.error(`${quoted(name)} may hold an old value. To finish its restore, run: ${commandFor("restore", name)}`);
   for (const name of unreadable) console.error(`Not checked, because it may not be read: ${quoted(name)}`);
+  if (filter.expiresWithin !== undefined) {
+    for (const issuer of new Set(rows.flatMap(({ unchecked_issuer }) => unchecked_issuer ?? [])))
+      console.error(
+        `The expiry of the issuer ${quoted(issuer)} is not counted: no readable secret holds its certificate.`,
+      );
+  }
 
   if (isFiltered && shown.length > 0) process.exitCode = 2;
   else if (isFiltered) requireAllChecked(surveyed);

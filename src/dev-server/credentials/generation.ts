@@ -1,5 +1,5 @@
 import { X509Certificate } from "node:crypto";
-import { textMember } from "../../secrets/credential.js";
+import { textMember, withLeadingSlash } from "../../secrets/credential.js";
 import { generateCertificate } from "../../secrets/generators/certificate.js";
 import { generate } from "../../secrets/generators/generate.js";
 import { isPasswordLength } from "../../secrets/generators/password.js";
@@ -100,7 +100,7 @@ function durationUsed(
   return minimumDurationDays ? Math.max(duration, minimumDurationDays) : duration;
 }
 
-async function certificateContent({ name, signer }: Order, parameters: CertificateParameters): Promise<Content> {
+async function certificateContent({ signer }: Order, parameters: CertificateParameters): Promise<Content> {
   const pems = signer && {
     certificate: certificateOf(signer.content),
     privateKey: textMember(signer.content.value, "private_key") ?? "",
@@ -115,7 +115,7 @@ async function certificateContent({ name, signer }: Order, parameters: Certifica
       isCa: parameters.is_ca ?? false,
       selfSigned: !signer,
       generated: true,
-      caName: signer?.ca.name ?? name,
+      caName: parameters.ca ? withLeadingSlash(parameters.ca) : undefined,
       otherCa: signer && otherCertificate(signer.ca, ca),
     },
   };

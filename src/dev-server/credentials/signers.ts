@@ -1,4 +1,6 @@
+import { X509Certificate } from "node:crypto";
 import { textMember } from "../../secrets/credential.js";
+import { isAuthority, parseFields } from "../../secrets/x509.js";
 import { type Call, may } from "../call.js";
 import { errors } from "../errors.js";
 import { nameKey } from "../names.js";
@@ -13,7 +15,8 @@ export function signingVersion(call: Call, caName: string, { allowTransitional =
   const ca = call.credentials.named(caName);
   const version = allowTransitional ? ca?.newest : ca?.active;
   if (!version?.certificate || !may(call, "read", version.credential.name)) throw errors.caNotFound();
-  if (!version.certificate.isCa) throw errors.notACa();
+  // CredHub goes by the certificate itself, and not by the flag that it stored.
+  if (!isAuthority(parseFields(new X509Certificate(certificateOf(version))))) throw errors.notACa();
   return version;
 }
 
@@ -22,29 +25,41 @@ export function otherCertificate(ca: StoredCredential, signerPem: string | null)
   return ca.transitional && ca.current.map(certificateOf).find((pem) => pem !== signerPem);
 }
 
-/** Gives the certificates of which any version names a CA, in one pass over the table however many CAs are asked for. */
+/**
+ * Gives the certificates of which any version names a CA, in one pass over the table however many CAs are asked for.
+ * CredHub compares the names with SQL's LIKE, so `_` in the CA's name stands for any character.
+ */
 export function childFinder(credentials: CredentialTable): (caName: string) => StoredCredential[] {
   const children = new Map<string, Set<StoredCredential>>();
   for (const credential of credentials.all().filter(({ type }) => type === "certificate")) {
     for (const { certificate } of credential.versions) {
       const caKey = certificate?.caName && nameKey(certificate.caName);
-      if (!caKey || caKey === nameKey(credential.name)) continue;
-      children.set(caKey, (children.get(caKey) ?? new Set<StoredCredential>()).add(credential));
+      if (caKey) children.set(caKey, (children.get(caKey) ?? new Set<StoredCredential>()).add(credential));
     }
   }
-  return (caName) => [...(children.get(nameKey(caName)) ?? [])];
+  return (caName) => {
+    const pattern = nameKey(caName);
+    const isLike = (key: string) =>
+      key.length === pattern.length && [...pattern].every((letter, index) => letter === "_" || letter === key[index]);
+    const keys = pattern.includes("_") ? [...children.keys()].filter(isLike) : [pattern];
+    const found = new Set(keys.flatMap((key) => [...(children.get(key) ?? [])]));
+    return [...found].filter(({ name }) => nameKey(name) !== pattern);
+  };
 }
 
-/** With concatenation, a change to a CA's transitional version gives each child a version that trusts the new set. */
+/**
+ * With concatenation, a change to a CA's transitional version gives each child, present or former, a version that
+ * trusts the new set. That is a copy of the child's newest version, even a transitional one, without its metadata.
+ */
 export function refreshChildren({ credentials, concatenateCas }: Call, ca: StoredCredential): void {
   if (!concatenateCas) return;
-  for (const { name, active } of childFinder(credentials)(ca.name)) {
-    if (!active?.certificate?.caName || nameKey(active.certificate.caName) !== nameKey(ca.name)) continue;
-    const otherCa = otherCertificate(ca, textMember(active.value, "ca"));
+  for (const { name, newest } of childFinder(credentials)(ca.name)) {
+    if (!newest?.certificate) continue;
+    const otherCa = otherCertificate(ca, textMember(newest.value, "ca"));
     credentials.write(name, {
       type: "certificate",
-      value: active.value,
-      certificate: { ...active.certificate, otherCa },
+      value: newest.value,
+      certificate: { ...newest.certificate, otherCa },
     });
   }
 }

@@ -9,8 +9,9 @@ export interface CertificateFacts {
   readonly expiresAt: number;
   readonly isCa: boolean;
   readonly selfSigned: boolean;
-  readonly generated: boolean;
-  /** The stored CA that signed, which is the certificate's own name when it is self-signed. */
+  /** Unset for a version that was added through the certificate's own route. */
+  readonly generated: boolean | undefined;
+  /** The stored CA that signed, as the request spelled it. A self-signed CA that was set names itself. */
   readonly caName?: string;
   /** The signer's other version during a rotation, which concatenation appends to `ca`. */
   readonly otherCa?: string;

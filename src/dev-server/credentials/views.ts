@@ -23,7 +23,7 @@ export function certificateFlags(version: Version): JsonObject {
     transitional: credential.transitional === version,
     certificate_authority: certificate.isCa,
     self_signed: certificate.selfSigned,
-    generated: certificate.generated,
+    ...(certificate.generated === undefined ? {} : { generated: certificate.generated }),
   };
 }
 

@@ -1,3 +1,4 @@
+import type { JsonObject } from "../../secrets/json.js";
 import { type Call, demand, may, ok, type Reply, type Routes } from "../call.js";
 import { validCertificate } from "../credentials/certificate-value.js";
 import { prepare, renewalParameters } from "../credentials/generation.js";
@@ -36,7 +37,13 @@ export const certificateRoutes: Routes = {
     const credential = certificateFor(call, "write", id);
     const content = validCertificate(credential.name, value);
     // On this route CredHub does not work out the flags, or the signer.
-    const certificate = { ...content.certificate, isCa: false, selfSigned: false, caName: undefined };
+    const certificate = {
+      ...content.certificate,
+      isCa: false,
+      selfSigned: false,
+      generated: undefined,
+      caName: undefined,
+    };
     const version = call.credentials.write(credential.name, { ...content, certificate }, { transitional });
     if (transitional) refreshChildren(call, credential);
     return ok(versionView(version));
@@ -66,21 +73,37 @@ export const certificateRoutes: Routes = {
 
 function summarize(call: Call): Reply {
   const name = call.query.get("name");
-  const candidates = name === null ? call.credentials.all() : [call.credentials.named(name) ?? []].flat();
-  const readable = candidates.filter(
-    (credential) => credential.type === "certificate" && may(call, "read", credential.name),
-  );
-  if (name !== null && readable.length === 0) throw errors.notFound();
+  return ok({ certificates: name === null ? summarizeAll(call) : [summarizeNamed(call, name)] });
+}
 
-  const childrenOf = childFinder(call.credentials);
-  const certificates = readable.map((credential) => ({
+/** Here `signs` holds every child, present or former, whether or not the caller may read it. */
+function summarizeNamed(call: Call, name: string): JsonObject {
+  const credential = call.credentials.named(name);
+  if (credential?.type !== "certificate" || !may(call, "read", credential.name)) throw errors.notFound();
+  const signs = childFinder(call.credentials)(credential.name).map((child) => child.name);
+  return summaryOf(credential, signs);
+}
+
+/** Here `signs` holds only readable certificates whose newest version spells the CA's name exactly. */
+function summarizeAll(call: Call): JsonObject[] {
+  const listed = call.credentials.all().filter(({ type, name }) => type === "certificate" && may(call, "read", name));
+  const signs = new Map(listed.map(({ name }): [string, string[]] => [name, []]));
+  for (const child of listed) if (signerOf(child) !== child.name) signs.get(signerOf(child))?.push(child.name);
+  return listed.map((credential) => summaryOf(credential, signs.get(credential.name) ?? []));
+}
+
+function signerOf({ name, newest }: StoredCredential): string {
+  return newest?.certificate?.selfSigned ? name : (newest?.certificate?.caName ?? "");
+}
+
+function summaryOf(credential: StoredCredential, signs: string[]): JsonObject {
+  return {
     id: credential.id,
     name: credential.name,
-    signed_by: credential.newest?.certificate?.caName ?? "",
-    signs: childrenOf(credential.name).map((child) => child.name),
+    signed_by: signerOf(credential),
+    signs,
     versions: credential.newestFirst().map((version) => ({ id: version.id, ...certificateFlags(version) })),
-  }));
-  return ok({ certificates });
+  };
 }
 
 async function regenerate(call: Call, id: string): Promise<Reply> {

@@ -85,7 +85,7 @@ function set(call: Call): Reply {
 
   const findCa = (caName: string) => {
     const version = signingVersion(call, caName);
-    return { name: version.credential.name, certificate: certificateOf(version) };
+    return { name: withLeadingSlash(caName), certificate: certificateOf(version) };
   };
   const content =
     type === "certificate" ? validCertificate(name, body.value, findCa) : { type, value: validValue(type, body.value) };

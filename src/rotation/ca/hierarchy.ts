@@ -1,33 +1,41 @@
-import type { SecretVersion } from "../../secrets/credential.js";
-import { certificateOf } from "../../secrets/inspection.js";
+import { certificateOf, wasSetByHand } from "../../secrets/inspection.js";
 import type { JsonObject } from "../../secrets/json.js";
 import { isReservedName } from "../../secrets/reserved-names.js";
 import { quoted } from "../../secrets/text.js";
 import { UserError } from "../../secrets/user-error.js";
-import type { Authorities } from "../../stores/abilities.js";
+import type { Authorities, CertificateVersion } from "../../stores/abilities.js";
 import { readEach } from "../../stores/bulk.js";
 import type { StartProgress } from "../../stores/progress.js";
+import { readableVersions } from "./dependents.js";
+import { metadataOf } from "./metadata.js";
 
 /** One certificate's place in a rotation, as the server shows it. */
 export interface Member {
   name: string;
   parent: Member | undefined;
   isAuthority: boolean;
-  active: SecretVersion;
-  transitional: SecretVersion | undefined;
+  isReissuable: boolean;
+  active: CertificateVersion;
+  transitional: CertificateVersion | undefined;
   /** `staged`: the transitional version is the new one. `switched`: it is the old one. */
   phase: "steady" | "staged" | "switched";
+  /** What the active version should have, even if it is a copy that the server made without it. */
   metadata: JsonObject | null;
-  signs: string[];
+  /** Known only for the CAs among a hierarchy's members. */
+  unreadableChildren: string[];
 }
 
 export interface Hierarchy {
   top: Member;
-  /** The members are the top CA and every certificate below it, each listed after its signer. */
+  /** The top and all below it, each after its signer. */
   members: Member[];
   /** Every other certificate. One that was set with its CA's PEM has no recorded signer, yet may depend on the top. */
   others: Member[];
+  /** Those of the others that the server takes for a member's children, and so copies whenever that member changes. */
+  formerChildren: Member[];
 }
+
+const keyOf = (name: string) => name.toLowerCase();
 
 export async function readHierarchy(
   authorities: Authorities,
@@ -36,46 +44,50 @@ export async function readHierarchy(
 ): Promise<Hierarchy> {
   const listed = (await authorities.list()).filter(({ name }) => !isReservedName(name));
   const progress = startProgress("Reading certificates", listed.length);
-  const all = await readEach(listed, async ({ name, signs }) => {
-    const children = signs.filter((child) => !isReservedName(child));
-    const member = memberOf(name, children, await authorities.versions(name));
+  const readable = await readEach(listed, async ({ name, signer }) => {
+    const member = memberOf(await readableVersions(authorities, name));
     progress.step();
-    return member;
+    return member ? [{ member, signer }] : [];
   }).finally(progress.done);
 
-  const byName = new Map(all.map((member) => [member.name.toLowerCase(), member]));
-  for (const [index, member] of all.entries()) member.parent = byName.get(listed[index]?.signer?.toLowerCase() ?? "");
-  const top = byName.get(topName.toLowerCase());
+  const all = readable.flat().map(({ member }) => member);
+  const byName = new Map(all.map((member) => [keyOf(member.name), member]));
+  for (const { member, signer } of readable.flat()) member.parent = byName.get(keyOf(signer ?? ""));
+  const top = byName.get(keyOf(topName));
   if (!top?.isAuthority)
     throw new UserError(`${quoted(topName)} is not a CA. Use "credhub-tf rotate" for other secrets.`);
 
   const members = new Set([top]);
+  const children = new Set<string>();
   for (const signer of members) {
-    if (signer.isAuthority) for (const member of all) if (member.parent === signer) members.add(member);
+    if (!signer.isAuthority) continue;
+    for (const member of all) if (member.parent === signer) members.add(member);
+    const signs = (await authorities.linksOf(signer.name)).signs.filter((name) => !isReservedName(name));
+    signer.unreadableChildren = signs.filter((name) => !byName.has(keyOf(name)));
+    for (const name of signs) children.add(keyOf(name));
   }
-  return { top, members: [...members], others: all.filter((member) => !members.has(member)) };
+  const others = all.filter((member) => !members.has(member));
+  return { top, members: [...members], others, formerChildren: others.filter(({ name }) => children.has(keyOf(name))) };
 }
 
-function memberOf(name: string, signs: string[], versions: Awaited<ReturnType<Authorities["versions"]>>): Member {
+function memberOf(versions: CertificateVersion[]): Member | undefined {
   const transitional = versions.find((version) => version.transitional);
   const active = versions.find((version) => !version.transitional) ?? transitional;
-  if (!active) throw new UserError(`${quoted(name)} has no version. Run the command again.`);
-  // With CA concatenation the server copies a certificate to new versions, without metadata, so its first version
-  // counts.
-  const serials = versions.map((version) => certificateOf(version)?.fingerprint256);
-  const firstSeen = (version: SecretVersion) => serials.lastIndexOf(certificateOf(version)?.fingerprint256);
-  const original = firstSeen(active);
-  const phase = !transitional ? "steady" : firstSeen(transitional) < original ? "staged" : "switched";
-  const metadata =
-    versions.find((version, index) => serials[index] === serials[original] && version.metadata)?.metadata ?? null;
+  if (!active) return undefined;
+  // With CA concatenation the server copies a certificate to new versions, so its first version gives its age.
+  const fingerprints = new Map(versions.map((version) => [version, certificateOf(version)?.fingerprint256]));
+  const holding = (one: CertificateVersion) => (other: CertificateVersion) =>
+    fingerprints.get(other) === fingerprints.get(one);
+  const firstSeen = (version: CertificateVersion) => versions.findLastIndex(holding(version));
   return {
-    name,
+    name: active.name,
     parent: undefined,
-    isAuthority: certificateOf(active)?.ca === true,
+    isAuthority: active.isMarkedAsCa === true || certificateOf(active)?.ca === true,
+    isReissuable: !wasSetByHand(active, versions),
     active,
     transitional,
-    phase,
-    metadata,
-    signs,
+    phase: !transitional ? "steady" : firstSeen(transitional) < firstSeen(active) ? "staged" : "switched",
+    metadata: metadataOf(versions.filter(holding(active))),
+    unreadableChildren: [],
   };
 }

@@ -5,13 +5,12 @@ import type { Authorities } from "../../stores/abilities.js";
 import type { StartProgress } from "../../stores/progress.js";
 import type { Store } from "../../stores/store.js";
 import { readHierarchy } from "./hierarchy.js";
-import { nextStep, perform, type StepName } from "./steps.js";
+import { perform } from "./perform.js";
+import { nextStep, type StepName, type Wishes } from "./steps.js";
 
-interface StepRequest {
+interface StepRequest extends Wishes {
   /** The next step is worked out, and not taken. */
   dryRun?: boolean | undefined;
-  /** Any other next step is refused, so that a repeated job cannot run ahead. */
-  expected?: StepName | undefined;
 }
 
 function requireAuthorities(store: Store): Authorities {
@@ -34,24 +33,29 @@ export async function readTrustBundle(store: Store, caName: string): Promise<{ n
   return { name: current.name, bundle };
 }
 
-/** Takes a CA and everything below it one step through a rotation. The result names the certificates of that step. */
+interface StepResult {
+  name: string;
+  step: StepName;
+  /** The certificates of that step. */
+  certificates: string[];
+  warnings: string[];
+}
+
+/** Takes a CA and everything below it one step through a rotation. */
 export async function takeNextStep(
   store: Store,
   caName: string,
-  { dryRun, expected }: StepRequest,
+  { dryRun, ...request }: StepRequest,
   startProgress: StartProgress,
-): Promise<{ name: string; step: StepName; certificates: string[] }> {
+): Promise<StepResult> {
   const authorities = requireAuthorities(store);
   const { name } = await store.read(caName);
-  const step = nextStep(await readHierarchy(authorities, name, startProgress));
+  const hierarchy = await readHierarchy(authorities, name, startProgress);
+  const step = nextStep(hierarchy, request);
+  const { expected } = request;
   if (expected && expected !== step.name)
     throw new UserError(`The next step for ${quoted(name)} is ${step.name}, not ${expected}. Nothing was changed.`);
 
-  const progress = startProgress(`Step ${step.name}`, step.members.length);
-  try {
-    for (const member of dryRun ? [] : step.members) await perform(step.name, member, authorities).then(progress.step);
-  } finally {
-    progress.done();
-  }
-  return { name, step: step.name, certificates: step.members.map((member) => member.name) };
+  const warnings = dryRun ? [] : await perform(step, hierarchy, { ...store, authorities }, startProgress);
+  return { name, step: step.name, certificates: step.members.map((member) => member.name), warnings };
 }

@@ -1,41 +1,67 @@
-import { isSignedBy } from "../../secrets/inspection.js";
+import type { Credential } from "../../secrets/credential.js";
+import { certificateOf, isSignedBy } from "../../secrets/inspection.js";
+import { parseCertificates, publicParts } from "../../secrets/public-parts.js";
 import { quoted } from "../../secrets/text.js";
 import { UserError } from "../../secrets/user-error.js";
-import type { Authorities } from "../../stores/abilities.js";
+import { describeDependents } from "./dependents.js";
 import type { Hierarchy, Member } from "./hierarchy.js";
+import { hasMetadata } from "./metadata.js";
+import { credentialFor, holds, type Successor } from "./successor.js";
 
 export type StepName = "stage" | "switch" | "reissue" | "retire";
 
 export interface Step {
   name: StepName;
-  /** The certificates are listed in the order in which they are changed. */
+  /** In the order in which they are changed. */
   members: Member[];
+  /** What to stage for the top CA, if it is not to be generated. */
+  upload?: Credential | undefined;
 }
 
-const newVersionOf = ({ phase, active, transitional }: Member) =>
-  phase === "staged" && transitional ? transitional : active;
-const isReissuable = ({ active }: Member) => active.generated !== false;
+export interface Wishes {
+  /** Any other next step is refused, so that a repeated job cannot run ahead. */
+  expected?: StepName | undefined;
+  successor?: Successor | undefined;
+}
 
-/** The next step is worked out from the server alone, so an interrupted step is found again with what is left of it. */
-export function nextStep({ top, members, others }: Hierarchy): Step {
+export const newVersionOf = ({ phase, active, transitional }: Member) =>
+  phase === "staged" && transitional ? transitional : active;
+
+/** A version that was staged from files is not on record as a CA until it has been set in the ordinary way. */
+export const awaitsSetting = (member: Member) =>
+  member.phase !== "steady" && newVersionOf(member).isMarkedAsCa === false;
+
+/** Judged from the server alone, so a step that was interrupted is simply found again, with what is left of it. */
+export function nextStep(hierarchy: Hierarchy, { expected, successor }: Wishes): Step {
+  const { top, members, others } = hierarchy;
   const authorities = members.filter(({ isAuthority }) => isAuthority);
-  if (top.phase === "steady") requireReadyToStart(top, authorities);
+  if (top.phase === "steady") {
+    // Staging carries lost metadata forward too, so a job that asks for it is not held up.
+    const unlabelled = members.filter((member) => member !== top && lostMetadata(member));
+    if (unlabelled.length > 0 && expected !== "stage") return { name: "retire", members: unlabelled };
+    requireReadyToStart(hierarchy, successor);
+  } else if (successor && !holds(newVersionOf(top), successor)) {
+    throw new UserError(
+      `${quoted(top.name)} is being rotated to another certificate than the one given. Leave out --certificate and --private-key to finish that rotation first.`,
+    );
+  }
 
   const unstaged = new Set(top.phase === "steady" ? [top] : []);
   for (const member of authorities) {
     const { parent } = member;
-    if (member === top || member.phase !== "steady" || !parent || !isReissuable(member)) continue;
-    if (unstaged.has(parent) || !isSignedBy(member.active, newVersionOf(parent))) unstaged.add(member);
+    if (member === top || member.phase !== "steady" || !parent || !member.isReissuable) continue;
+    if (unstaged.has(parent) || !wasIssuedUnder(member.active, newVersionOf(parent))) unstaged.add(member);
   }
-  if (unstaged.size > 0) return { name: "stage", members: [...unstaged] };
+  const upload = successor && unstaged.has(top) ? credentialFor(successor, top) : undefined;
+  if (unstaged.size > 0) return { name: "stage", members: [...unstaged], upload };
 
-  // CAs are switched from the bottom up, because changing a CA can make the server copy its children's active versions.
-  const staged = authorities.filter(({ phase }) => phase === "staged").reverse();
+  // From the bottom up: changing a CA can make the server copy its children's newest versions.
+  const staged = authorities.filter((member) => member.phase === "staged" || awaitsSetting(member)).reverse();
   if (staged.length > 0) return { name: "switch", members: staged };
 
   const isStale = ({ parent, active, isAuthority }: Member) =>
-    !isAuthority && parent && !isSignedBy(active, parent.active);
-  const stale = members.filter((member) => isStale(member) && isReissuable(member));
+    !isAuthority && parent && !wasIssuedUnder(active, parent.active);
+  const stale = members.filter((member) => isStale(member) && member.isReissuable);
   if (stale.length > 0) return { name: "reissue", members: stale };
 
   const retiring = authorities.filter(({ phase }) => phase === "switched").reverse();
@@ -43,41 +69,59 @@ export function nextStep({ top, members, others }: Hierarchy): Step {
   return { name: "retire", members: retiring };
 }
 
-function requireReadyToStart(top: Member, authorities: Member[]): void {
-  const busy = [...authorities, top.parent].find((member) => member && member.phase !== "steady");
+/** The signature alone cannot tell two versions of a CA apart if they have the same key. */
+function wasIssuedUnder(version: Credential, authority: Credential): boolean {
+  const [recorded] = parseCertificates(publicParts(version).ca);
+  const namesAnother = recorded !== undefined && recorded.fingerprint256 !== certificateOf(authority)?.fingerprint256;
+  return isSignedBy(version, authority) && !namesAnother;
+}
+
+/** Only a certificate that a rotation must be able to write anyway can hold up the next one. */
+const lostMetadata = (member: Member) =>
+  member.phase === "steady" && member.isReissuable && hasMetadata(member) && !hasMetadata(member.active);
+
+function requireReadyToStart({ top, members, formerChildren }: Hierarchy, successor: Successor | undefined): void {
+  // An uploaded intermediate has to be replaced after its own CA has switched, or that CA could never retire.
+  const followsParent = successor !== undefined && top.parent?.phase === "switched";
+  const related = [...members.filter(({ isAuthority }) => isAuthority), ...formerChildren];
+  const busy = [...related, followsParent ? undefined : top.parent].find(
+    (member) => member && member.phase !== "steady",
+  );
   if (busy)
     throw new UserError(
       `${quoted(busy.name)} is being rotated. Finish that first: credhub-tf rotate-ca ${quoted(busy.name)}`,
     );
-  if (!isReissuable(top)) {
+  if (successor && holds(top.active, successor)) {
     throw new UserError(
-      `${quoted(top.name)} was set by hand, so no new version is generated for it. ` +
-        "Add one as its transitional version, then run this command for the remaining steps.",
+      `${quoted(top.name)} already has the certificate that was given, so there is nothing to rotate to. Give a newer one.`,
+    );
+  }
+  if (!successor && !top.isReissuable) {
+    throw new UserError(
+      `${quoted(top.name)} was set by hand, so no new version is generated for it. Give the new one with --certificate FILE and --private-key FILE.`,
     );
   }
 }
 
 function requireNoDependents(retiring: Member[], everything: Member[]): void {
-  const readable = new Set(everything.map(({ name }) => name.toLowerCase()));
-  const dependents = retiring.flatMap(({ name, transitional: old, signs }) => {
-    const isInUse = (member: Member) => [member.active, retiring.includes(member) ? undefined : member.transitional];
-    const signed = everything.filter(
-      (member) => member.name !== name && isInUse(member).some((version) => version && old && isSignedBy(version, old)),
-    );
-    const hidden = signs.filter((child) => !readable.has(child.toLowerCase()));
+  const versionsInUse = (member: Member) =>
+    member.transitional && !retiring.includes(member) ? [member.active, member.transitional] : [member.active];
+  const dependents = retiring.flatMap(({ name, active, transitional: old, unreadableChildren }) => {
+    // A CA that was renewed with the same key and subject still vouches for all that the old version signed.
+    const isCovered = (version: Credential) =>
+      isSignedBy(version, active) && certificateOf(version)?.issuer === certificateOf(active)?.subject;
+    const needsOld = (version: Credential) => old !== undefined && isSignedBy(version, old) && !isCovered(version);
+    const signed = everything.filter((member) => member.name !== name && versionsInUse(member).some(needsOld));
     return [
-      ...signed.map((member) => quoted(member.name)),
-      ...hidden.map((child) => `${quoted(child)} (which may not be read)`),
+      ...signed.map((member) => ({ name: member.name, isReadable: true })),
+      ...unreadableChildren.map((child) => ({ name: child, isReadable: false })),
     ];
   });
   if (dependents.length === 0) return;
+  const remedy = dependents.every(({ isReadable }) => isReadable)
+    ? "Replace or delete them"
+    : "Grant this identity read and write on those that it may not read, and replace or delete the others";
   throw new UserError(
-    `The old CA was not retired, because these may still depend on it: ${dependents.join(", ")}. ` +
-      "They cannot be reissued from here. Replace or delete them, then run this command again.",
+    `The old CA was not retired, because these may still depend on it: ${describeDependents(dependents)}. They cannot be reissued from here. ${remedy}, then run this command again.`,
   );
-}
-
-export function perform(step: StepName, { name, active, metadata }: Member, authorities: Authorities): Promise<void> {
-  if (step === "stage" || step === "reissue") return authorities.reissue(name, { staged: step === "stage", metadata });
-  return authorities.markTransitional(name, step === "switch" ? active.id : null);
 }

@@ -1,7 +1,5 @@
-import type { X509Certificate } from "node:crypto";
 import { withLeadingSlash } from "../../secrets/credential.js";
 import { certificateOf } from "../../secrets/inspection.js";
-import { parseCertificates, publicParts } from "../../secrets/public-parts.js";
 import { isReservedName, ownerOfTrash } from "../../secrets/reserved-names.js";
 import { timestamp } from "../../secrets/text.js";
 import { readEach } from "../../stores/bulk.js";
@@ -9,6 +7,7 @@ import { hasCode, orMissing } from "../../stores/errors.js";
 import { namesAt } from "../../stores/names-at.js";
 import type { StartProgress } from "../../stores/progress.js";
 import type { CurrentVersion, Store } from "../../stores/store.js";
+import { type Chain, findChains, type Link } from "./chains.js";
 import { surveyTrash, type TrashRow } from "./trash.js";
 
 export interface Row {
@@ -17,10 +16,12 @@ export interface Row {
   id: string;
   /** When the value was made. CredHub can copy a certificate to a new version, so its own date counts. */
   created_at: string;
-  /** The earliest expiry in the certificate's chain. */
+  /** The earliest expiry in the certificate's chain, or the store's own deletion of the version if that comes first. */
   expires_at: string | null;
-  /** The CA that sets that date, if it is not the certificate itself. */
+  /** What sets that date, if it is not the certificate itself. */
   limited_by: string | null;
+  /** The issuer at which the chain could not be followed further, and whose expiry is therefore not counted. */
+  unchecked_issuer: string | null;
   signer: string | null;
   is_ca: boolean;
   rotating: boolean;
@@ -59,8 +60,12 @@ export async function survey(store: Store, paths: string[], startProgress: Start
   }
   await readEach(names, (name) => visit(name).then(progress.step)).finally(progress.done);
 
-  const issuers = issuersAmong([...all.values()].flatMap((entry) => entry?.version ?? []));
-  const rows = names.flatMap((name) => all.get(store.rules.nameKey(name)) ?? []).map((entry) => rowOf(entry, issuers));
+  const stored = [...all.values()].flatMap((entry) => entry?.version ?? []);
+  const chains = await findChains(store, stored);
+  const storedSpelling = (name: string) => all.get(store.rules.nameKey(name))?.version.name ?? name;
+  const rows = names
+    .flatMap((name) => all.get(store.rules.nameKey(name)) ?? [])
+    .map(({ version, signer }) => rowOf({ version, signer: signer && storedSpelling(signer) }, chains.get(version)));
   const soonest = (row: Row) => (row.expires_at ? Date.parse(row.expires_at) : Number.MAX_SAFE_INTEGER);
   rows.sort((a, b) => soonest(a) - soonest(b) || Date.parse(a.created_at) - Date.parse(b.created_at));
 
@@ -76,51 +81,22 @@ export async function survey(store: Store, paths: string[], startProgress: Start
   return { rows, trash, unreadable: unreadable.sort() };
 }
 
-interface Issuer {
-  certificate: X509Certificate;
-  /** The name is unset for a CA that is only known from a certificate's `ca`. */
-  name?: string;
-}
+const onOneLine = (distinguishedName: string) => distinguishedName.replaceAll("\n", ", ");
 
-function issuersAmong(versions: CurrentVersion[]): Issuer[] {
-  const found = new Map<string, Issuer>();
-  const certificates = versions.filter(({ type }) => type === "certificate");
-  for (const pem of new Set(certificates.map((version) => publicParts(version).ca))) {
-    for (const certificate of parseCertificates(pem))
-      if (certificate.ca) found.set(certificate.fingerprint256, { certificate });
-  }
-  for (const version of certificates.flatMap((current) => [current, current.transitional ?? current])) {
-    const certificate = certificateOf(version);
-    if (certificate?.ca) found.set(certificate.fingerprint256, { certificate, name: version.name });
-  }
-  return [...found.values()];
-}
-
-/** The chain follows signatures, not names: a staged or newer version of a CA is not what signed its certificates. */
-function chainAbove(leaf: X509Certificate, issuers: Issuer[]): Issuer[] {
-  const chain: Issuer[] = [];
-  for (let child = leaf; ; ) {
-    const parent = issuers.find(
-      ({ certificate }) => certificate.subject === child.issuer && child.verify(certificate.publicKey),
-    );
-    if (!parent || chain.includes(parent) || parent.certificate.raw.equals(child.raw)) return chain;
-    chain.push(parent);
-    child = parent.certificate;
-  }
-}
-
-function rowOf({ version, signer }: Surveyed, issuers: Issuer[]): Row {
-  const certificate = version.type === "certificate" ? certificateOf(version) : undefined;
-  const chain = certificate ? chainAbove(certificate, issuers) : [];
-  const label = (issuer: Issuer) =>
-    issuer.name ??
-    (issuer === chain[0] && signer
-      ? `an earlier version of ${signer}`
-      : issuer.certificate.subject.replaceAll("\n", ", "));
-  const end = (link: Issuer) => Date.parse(link.certificate.validTo);
-  const [first] = [...(certificate ? [{ certificate }] : []), ...chain].sort((a, b) => end(a) - end(b));
-  const external =
-    certificate && certificate.issuer !== certificate.subject ? certificate.issuer.replaceAll("\n", ", ") : "self";
+function rowOf({ version, signer }: Surveyed, chain: Chain | undefined): Row {
+  const certificate = chain && certificateOf(version);
+  const links = chain?.links ?? [];
+  const label = (link: Link) => {
+    const name = link.name ?? (link === links[0] ? signer : undefined);
+    if (!name) return onOneLine(link.certificate.subject);
+    return link.isCurrent ? name : `an earlier version of ${name}`;
+  };
+  const [soonest] = [
+    ...(certificate ? [{ at: Date.parse(certificate.validTo), cause: null }] : []),
+    ...links.map((link) => ({ at: Date.parse(link.certificate.validTo), cause: label(link) })),
+    ...(version.deletedAt ? [{ at: Date.parse(version.deletedAt), cause: "its deletion by the store" }] : []),
+  ].sort((a, b) => a.at - b.at);
+  const external = certificate && certificate.issuer !== certificate.subject ? onOneLine(certificate.issuer) : "self";
   return {
     name: version.name,
     type: version.type,
@@ -128,9 +104,10 @@ function rowOf({ version, signer }: Surveyed, issuers: Issuer[]): Row {
     created_at: timestamp(
       Math.min(Date.parse(version.createdAt), Date.parse(certificate?.validFrom ?? version.createdAt)),
     ),
-    expires_at: first ? timestamp(end(first)) : null,
-    limited_by: first && first.certificate !== certificate ? label(first) : null,
-    signer: certificate ? (signer ?? chain[0]?.name ?? external) : null,
+    expires_at: soonest ? timestamp(soonest.at) : null,
+    limited_by: soonest?.cause ?? null,
+    unchecked_issuer: chain?.missingIssuer === undefined ? null : onOneLine(chain.missingIssuer),
+    signer: certificate ? (signer ?? links[0]?.name ?? external) : null,
     is_ca: certificate?.ca ?? false,
     rotating: version.transitional !== undefined,
   };

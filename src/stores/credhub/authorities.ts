@@ -1,4 +1,7 @@
 import * as v from "valibot";
+import { givenValue } from "../../secrets/canonical.js";
+import { withLeadingSlash } from "../../secrets/credential.js";
+import { isSameCertificate } from "../../secrets/inspection.js";
 import type { Authorities } from "../abilities.js";
 import type { CredhubClient } from "./client.js";
 import { fetchVersions, nameKey, secretSubject } from "./reads.js";
@@ -19,12 +22,6 @@ const summaryReply = v.object({
 const signerIn = ({ name, signed_by }: { name: string; signed_by: string }) =>
   signed_by && nameKey(signed_by) !== nameKey(name) ? signed_by : undefined;
 
-/** Asks about one certificate, where `list` asks about them all. */
-export async function fetchSigner(client: CredhubClient, name: string): Promise<string | undefined> {
-  const call = { path: route, query: { name }, subject: secretSubject(name) };
-  return (await client.json(summaryReply, call)).certificates.map(signerIn)[0];
-}
-
 export function credhubAuthorities(client: CredhubClient): Authorities {
   const summaries = async (subject: string, query?: Record<string, string>) =>
     (await client.json(summaryReply, { path: route, query, subject })).certificates;
@@ -33,18 +30,37 @@ export function credhubAuthorities(client: CredhubClient): Authorities {
     `${route}/${encodeURIComponent((await summaries(secretSubject(name), { name }))[0]?.id ?? "")}`;
 
   return {
+    // The `signs` of this listing is not used: it leaves out what we may not read, and other spellings of the CA.
     list: async () =>
-      (await summaries("The list of certificates")).map(({ name, signed_by, signs }) => ({
-        name,
-        signer: signerIn({ name, signed_by }),
-        signs,
-      })),
+      (await summaries("The list of certificates")).map((entry) => ({ name: entry.name, signer: signerIn(entry) })),
+
+    async linksOf(name) {
+      const [entry] = await summaries(secretSubject(name), { name: withLeadingSlash(name) });
+      const signs = entry?.signs.filter((child) => nameKey(child) !== nameKey(name)) ?? [];
+      return { signer: entry && signerIn(entry), signs };
+    },
 
     versions: async (name) =>
       (await fetchVersions(client, name, {})).map((version) => ({
         ...toVersion(version),
         transitional: version.transitional,
+        isMarkedAsCa: version.certificate_authority,
       })),
+
+    async stage(name, credential) {
+      await client.json(versionReply, {
+        method: "POST",
+        path: `${await routeOf(name)}/versions`,
+        body: { value: givenValue(credential), transitional: true },
+        subject: secretSubject(name),
+        async readBack() {
+          const [newest] = await fetchVersions(client, name, { versions: "1" });
+          return newest.transitional && isSameCertificate(toVersion(newest), credential)
+            ? asReplyBody(newest)
+            : undefined;
+        },
+      });
+    },
 
     async reissue(name, { staged, metadata }) {
       const newest = async () => (await fetchVersions(client, name, { versions: "1" }))[0];

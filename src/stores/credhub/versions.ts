@@ -12,6 +12,7 @@ export const versionReply = v.object({
   metadata: v.optional(anyJson),
   value: anyJson,
   generated: v.nullish(v.boolean()),
+  certificate_authority: v.nullish(v.boolean(), null),
   transitional: v.optional(v.boolean(), false),
 });
 export type VersionReply = v.InferOutput<typeof versionReply>;

@@ -1,6 +1,6 @@
 import { canonicalJson, givenValue } from "../../secrets/canonical.js";
 import { type Credential, type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
-import { keyParameters } from "../../secrets/inspection.js";
+import { keyParameters, wasSetByHand } from "../../secrets/inspection.js";
 import { isJsonObject, type JsonObject } from "../../secrets/json.js";
 import { quoted } from "../../secrets/text.js";
 import { hasCode, orMissing, StoreError, setByHand } from "../errors.js";
@@ -85,7 +85,8 @@ export function credhubWrites(client: CredhubClient): Pick<Store, "write" | "del
       requireNoStateKey(name, { versions: [version] });
       const isKeyPair = type === "rsa" || type === "ssh";
       const parameters = isKeyPair ? keyParameters(version) : {};
-      if (type === "value" || type === "json" || version.generated === false || !parameters)
+      const history = version.generated === false ? (await fetchVersions(client, name, {})).map(toVersion) : [];
+      if (type === "value" || type === "json" || wasSetByHand(version, history) || !parameters)
         throw setByHand(version.name);
       // CredHub's own regeneration would reset a key pair to 2048 bits.
       const fields: JsonObject = isKeyPair ? { type, parameters, mode: "overwrite" } : { regenerate: true };

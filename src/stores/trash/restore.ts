@@ -1,13 +1,11 @@
-import { type Credential, type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
-import { isSignedBy } from "../../secrets/inspection.js";
-import { isJsonObject } from "../../secrets/json.js";
-import { Plaintext } from "../../secrets/plaintext.js";
+import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
 import { trashNameOf } from "../../secrets/reserved-names.js";
 import { quoted } from "../../secrets/text.js";
-import { orMissing, StoreError } from "../errors.js";
+import { StoreError } from "../errors.js";
+import { linkedCopy } from "../linked-copy.js";
 import type { TrashEntry } from "./entries.js";
 import { commandFor, nameInUse, nothingInTrash, otherNameInUse } from "./errors.js";
-import { append, type CopyingStore, note, observe, requireOwnTrash, type Situation, withoutCa } from "./situation.js";
+import { append, type CopyingStore, note, observe, requireOwnTrash, type Situation } from "./situation.js";
 import type { TrashContents } from "./trash.js";
 
 export function contentsOf({ live, trashed, restored }: Situation): TrashContents | null {
@@ -15,14 +13,6 @@ export function contentsOf({ live, trashed, restored }: Situation): TrashContent
   if (!type) return null;
   const state = restored?.length ? "restoring" : live.all.length > 0 ? "superseded" : "trashed";
   return { state, versions: trashed.length, type };
-}
-
-/** Links a certificate to its CA by name where the server would accept that, which is if the active version signed it. */
-async function linked(store: CopyingStore, { version, ca }: TrashEntry): Promise<Credential> {
-  const authority = ca ? await orMissing(store.read(ca)) : null;
-  const value = withoutCa(version);
-  const isLinkable = ca && authority && isSignedBy(version, authority) && isJsonObject(value);
-  return { type: version.type, value: isLinkable ? new Plaintext({ ...value, ca_name: ca }) : version.value };
 }
 
 async function requireRestorable(store: CopyingStore, name: string, newest: TrashEntry, live?: SecretVersion) {
@@ -74,7 +64,7 @@ export async function restore(store: CopyingStore, givenName: string, overwrite:
   let replaces = live.currentId;
   for (const entry of trashed.slice(restored?.length)) {
     const options = { replaces, metadata: entry.version.metadata };
-    replaces = (await store.write(name, await linked(store, entry), options)).id;
+    replaces = (await store.write(name, await linkedCopy(store, entry.version, entry.ca), options)).id;
   }
   await finish(store, name);
   return store.read(name);

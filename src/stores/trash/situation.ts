@@ -1,9 +1,9 @@
 import { canonicalJson, givenValue } from "../../secrets/canonical.js";
 import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
-import { isJsonObject, type Json } from "../../secrets/json.js";
 import { trashNameOf } from "../../secrets/reserved-names.js";
 import { quoted } from "../../secrets/text.js";
 import { orMissing, StoreError } from "../errors.js";
+import { withoutCa } from "../linked-copy.js";
 import type { Store } from "../store.js";
 import { type TrashEntry, type TrashRecord, toEntry, withRecord } from "./entries.js";
 
@@ -41,14 +41,6 @@ export async function versionsOf(store: CopyingStore, name: string): Promise<Ver
   const all: SecretVersion[] = [];
   for (const { id, version } of history.toReversed()) all.push(version ?? (await store.readVersion(id, name)));
   return { all, currentId: idOf("current") ?? history[0]?.id ?? null, transitionalId: idOf("transitional") ?? null };
-}
-
-/** A certificate's value without `ca`, which the server fills in when the CA is given by name. */
-export function withoutCa(version: SecretVersion): Json {
-  const value = givenValue(version);
-  if (version.type !== "certificate" || !isJsonObject(value)) return value;
-  const { ca: _ca, ca_name: _name, ...rest } = value;
-  return rest;
 }
 
 export function isSameContent(one: SecretVersion, other: SecretVersion, compared: typeof withoutCa = givenValue) {

@@ -1,0 +1,98 @@
+import type { X509Certificate } from "node:crypto";
+import type { SecretVersion } from "../../secrets/credential.js";
+import { certificateOf } from "../../secrets/inspection.js";
+import { parseCertificates, publicParts } from "../../secrets/public-parts.js";
+import { readEach } from "../../stores/bulk.js";
+import { hasCode, orMissing } from "../../stores/errors.js";
+import type { CurrentVersion, Store } from "../../stores/store.js";
+
+/** A certificate that may have signed others. */
+export interface Link {
+  certificate: X509Certificate;
+  /** Unset for a CA that is only known from the chain that is stored with another certificate. */
+  name?: string;
+  isCurrent: boolean;
+}
+
+export interface Chain {
+  /** The certificate's signer comes first. */
+  links: Link[];
+  /** Set if the chain does not reach a root. */
+  missingIssuer: string | undefined;
+}
+
+/** Candidates by subject, and then by fingerprint. Of two that hold the same key, the one added first is used. */
+type Issuers = Map<string, Map<string, Link>>;
+
+/**
+ * Finds the chain above each certificate. One that was issued before its CAs were replaced still depends on their
+ * earlier versions, so the CAs' histories are read if a chain cannot be completed without them.
+ */
+export async function findChains(store: Store, secrets: CurrentVersion[]): Promise<Map<CurrentVersion, Chain>> {
+  const stored = secrets.flatMap((version) => {
+    const certificate = version.type === "certificate" && certificateOf(version);
+    return certificate ? [{ version, certificate }] : [];
+  });
+  const issuers: Issuers = new Map();
+  const follow = () => new Map(stored.map(({ version, certificate }) => [version, chainAbove(certificate, issuers)]));
+
+  const current = stored.flatMap(({ version }) => (version.transitional ? [version, version.transitional] : [version]));
+  addIssuers(issuers, current, { isCurrent: true });
+  const chains = follow();
+  if ([...chains.values()].every(({ missingIssuer }) => missingIssuer === undefined)) return chains;
+
+  const authorities = stored.filter(({ certificate }) => certificate.ca);
+  const histories = await readEach(authorities, ({ version }) => readableVersions(store, version.name));
+  addIssuers(issuers, histories.flat(), { isCurrent: false });
+  return follow();
+}
+
+function addIssuers(issuers: Issuers, versions: SecretVersion[], { isCurrent }: { isCurrent: boolean }): void {
+  function add(link: Link): void {
+    const { subject, fingerprint256 } = link.certificate;
+    const known = issuers.get(subject) ?? new Map<string, Link>();
+    if (!known.get(fingerprint256)?.name) issuers.set(subject, known.set(fingerprint256, link));
+  }
+  const parts = versions.map(publicParts);
+  for (const pem of new Set(parts.map(({ ca }) => ca))) {
+    for (const certificate of parseCertificates(pem)) add({ certificate, isCurrent: false });
+  }
+  for (const [index, { name }] of versions.entries()) {
+    // A `certificate` often holds its intermediates too.
+    const [own, ...appended] = parseCertificates(parts[index]?.certificate ?? "");
+    for (const certificate of appended) add({ certificate, isCurrent: false });
+    if (own) add({ certificate: own, name, isCurrent });
+  }
+}
+
+/** Follows signatures, not names: a staged or newer version of a CA is not what signed its certificates. */
+function chainAbove(leaf: X509Certificate, issuers: Issuers): Chain {
+  const links: Link[] = [];
+  for (let child = leaf; ; ) {
+    const candidates = [...(issuers.get(child.issuer)?.values() ?? [])];
+    const isRoot = child.issuer === child.subject && child.verify(child.publicKey);
+    const parent = isRoot ? undefined : candidates.find(({ certificate }) => child.verify(certificate.publicKey));
+    if (!parent || links.includes(parent)) return { links, missingIssuer: isRoot || parent ? undefined : child.issuer };
+    links.push(parent);
+    child = parent.certificate;
+  }
+}
+
+async function readableVersions(store: Store, name: string): Promise<SecretVersion[]> {
+  const versions: SecretVersion[] = [];
+  const entries = await orMissing(store.history(name)).catch((error: unknown) => {
+    if (!hasCode(error, "forbidden")) throw error;
+  });
+  for (const { id, version } of entries ?? []) {
+    const found = version ?? (await orMissing(store.readVersion(id, name)));
+    if (found) versions.push(found);
+  }
+  if (entries !== undefined) return versions;
+
+  // On Vault the history needs a permission of its own, while counting back needs only the one to read the secret.
+  for (let steps = 1; ; steps++) {
+    const earlier = await orMissing(store.readBack(name, steps));
+    if (!earlier) return versions;
+    versions.push(earlier);
+  }
+}

@@ -1,0 +1,29 @@
+import { givenValue } from "../secrets/canonical.js";
+import type { Credential } from "../secrets/credential.js";
+import { isSignedBy } from "../secrets/inspection.js";
+import { isJsonObject, type Json } from "../secrets/json.js";
+import { Plaintext } from "../secrets/plaintext.js";
+import { orMissing } from "./errors.js";
+import type { Store } from "./store.js";
+
+// CredHub never returns `ca_name`, so a certificate that is written back as it was read loses the link to its CA.
+
+/** A certificate's value without `ca`, which the server fills in when the CA is given by name. */
+export function withoutCa(version: Credential): Json {
+  const value = givenValue(version);
+  if (version.type !== "certificate" || !isJsonObject(value)) return value;
+  const { ca: _ca, ca_name: _name, ...rest } = value;
+  return rest;
+}
+
+/** Links a certificate to its CA by name where the server would accept that, which is if the active version signed it. */
+export async function linkedCopy(
+  store: Pick<Store, "read">,
+  version: Credential,
+  ca: string | undefined,
+): Promise<Credential> {
+  const authority = ca ? await orMissing(store.read(ca)) : null;
+  const value = withoutCa(version);
+  const isLinkable = ca && authority && isSignedBy(version, authority) && isJsonObject(value);
+  return { type: version.type, value: isLinkable ? new Plaintext({ ...value, ca_name: ca }) : version.value };
+}

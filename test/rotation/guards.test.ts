@@ -1,0 +1,55 @@
+import test from "ava";
+import { isSignedBy } from "../../src/secrets/inspection.js";
+import { connect, credhubFixture, devServer } from "../support/stores.js";
+import { rotate, step, steps } from "./harness.js";
+
+const authority = { common_name: "ca", is_ca: true };
+
+test("a leaf that spells its CA in another case holds up rotate, and is reissued by rotate-ca", async (t) => {
+  const { root, generate, store, versionCount } = await credhubFixture.open(t);
+  const [ca, leaf] = [`${root}/CA`, `${root}/leaf`];
+  await generate(ca, "certificate", authority);
+  await generate(leaf, "certificate", { common_name: "leaf", ca: `${root}/ca` });
+
+  await t.throwsAsync(rotate(store, ca), { message: /has signed "\S+\/leaf"\. Use "credhub-tf rotate-ca"/ });
+  t.is(await versionCount(ca), 1);
+  for (const expected of steps) await step(store, ca, { expected });
+  t.true(isSignedBy(await store.read(leaf), await store.read(ca)));
+});
+
+test("a leaf that may not be read holds up rotate and retire", async (t) => {
+  const { generate, as, store: everything } = await devServer(t);
+  await generate("/q/ca", "certificate", authority);
+  await generate("/hidden", "certificate", { common_name: "leaf", ca: "/q/ca" });
+  const store = await connect(t, as("narrow", [{ path: "/q/*", operations: ["read", "write"] }]));
+  const message = /"\/hidden" \(which may not be read\)/;
+
+  await t.throwsAsync(rotate(store, "/q/ca"), { message });
+  for (const expected of ["stage", "switch"]) await step(store, "/q/ca", { expected });
+  await t.throwsAsync(step(store, "/q/ca"), { message });
+
+  t.truthy((await store.read("/q/ca")).transitional);
+  for (const expected of ["reissue", "retire"]) await step(everything, "/q/ca", { expected });
+});
+
+test("a CA whose key usage leaves out signing is guarded too", async (t) => {
+  const { root, generate, store } = await credhubFixture.open(t);
+  await generate(`${root}/ca`, "certificate", { ...authority, key_usage: ["digital_signature"] });
+  await generate(`${root}/leaf`, "certificate", { common_name: "leaf", ca: `${root}/ca` });
+
+  await t.throwsAsync(rotate(store, `${root}/ca`), { message: /is in use/ });
+  t.is((await step(store, `${root}/ca`)).step, "stage");
+});
+
+test("neither a former child nor the child of a CA with a similar name holds up rotate", async (t) => {
+  const { root, generate, store } = await credhubFixture.open(t);
+  const [unused, used] = [`${root}/a_b`, `${root}/a-b`];
+  for (const ca of [unused, used]) {
+    await generate(ca, "certificate", authority);
+    await generate(`${root}/moved`, "certificate", { common_name: "moved", ca });
+  }
+  await generate(`${root}/leaf`, "certificate", { common_name: "leaf", ca: used });
+
+  t.deepEqual((await store.authorities.linksOf(unused)).signs.sort(), [`${root}/leaf`, `${root}/moved`]);
+  t.true((await rotate(store, unused)).isAuthority);
+});
