@@ -3,12 +3,17 @@ import { decideTypeClash } from "./decide-creation.js";
 import { decideGeneratedValue, decideSuppliedValue, type ValueVerdict } from "./decide-value.js";
 import { type Notice, type Reason, refuse, type UpdateDecision, type WithNotices } from "./decision.js";
 import { gentlerOf } from "./destroy-policy.js";
-import type { EditFacts, RenameFacts, UpdateFacts } from "./facts.js";
+import type { EditFacts, RenameFacts, SigningFacts, UpdateFacts } from "./facts.js";
 
 /** What a plan does about a resource that is in state and in the configuration. */
 export function decideUpdate(facts: UpdateFacts): WithNotices<UpdateDecision> {
   if (facts.change === "unknown") return { do: "defer" };
   return facts.change === "name" ? decideRename(facts) : decideEdit(facts);
+}
+
+/** A CA gets its new value whatever it has signed, since the configuration asks for that. The plan says what is left. */
+export function decideSigning({ leftBehind }: SigningFacts): WithNotices<{ do: "write" }> {
+  return { do: "write", notices: leftBehind.length > 0 ? [{ is: "children-left-behind", children: leftBehind }] : [] };
 }
 
 function decideRename(facts: RenameFacts): WithNotices<UpdateDecision> {

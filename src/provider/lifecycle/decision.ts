@@ -1,3 +1,4 @@
+import type { Dependent } from "../../rotation/ca/dependents.js";
 import type { RemovalMethod } from "./destroy-policy.js";
 
 /** Why a new version is written. The plan shows it as `rotation_reason`. */
@@ -22,6 +23,8 @@ export type Notice =
   | { is: "adopted-generated" | "adopted-generated-differs" | "adopted-value-differs" }
   | { is: "left-imported" | "left-pinned" | "left-unverifiable" | "left-ignored" }
   | { is: "metadata-waits" | "metadata-missing" }
+  | { is: "signer-unlinked"; ca: string }
+  | { is: "children-left-behind"; children: Dependent[] }
   | { is: "metadata-failed"; cause: string };
 
 export interface Refuse {

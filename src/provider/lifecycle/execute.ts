@@ -1,6 +1,7 @@
 import type { Applied, Call, Stored } from "../../framework/definitions.js";
-import { metadataText, type SecretVersion } from "../../secrets/credential.js";
+import { type Credential, metadataText, type SecretVersion } from "../../secrets/credential.js";
 import { hasCode, StoreError } from "../../stores/errors.js";
+import { linkedCopy } from "../../stores/linked-copy.js";
 import { connected, type Session } from "../session.js";
 import { sameMap } from "./comparisons.js";
 import type { CreationDecision, Refuse, RemovalDecision } from "./decision.js";
@@ -62,7 +63,10 @@ export async function executeUpdate(
     return labelled(kind, config, await kind.write(config, { replaces: prior.id, metadata }, call), call);
   }
   if (decided === "relabelCopy") {
-    const copy = await store.write(config.name, await current(), { replaces: prior.id, metadata: config.metadata });
+    const copy = await store.write(config.name, await copyOf(await current(), call), {
+      replaces: prior.id,
+      metadata: config.metadata,
+    });
     const { computed, notes } = resultFor(kind, config, copy, call);
     return { computed, notes: { ...notes, written: hasDrifted(before, prior.id) ? before.written : copy.id } };
   }
@@ -88,6 +92,15 @@ export async function executeRemoval(
   if (decision.do === "handOver") ledger.record(name, { handedOver: current });
   else if (decision.how === "trash") await store.trash.discard(name, current.id);
   else await store.delete(name);
+}
+
+/** The credential that repeats a version. A certificate keeps the link to its CA wherever the store allows that. */
+async function copyOf(version: SecretVersion, call: Call & Session): Promise<Credential> {
+  const { store } = connected(call);
+  const ca = version.type === "certificate" ? (await store.authorities?.linksOf(version.name))?.signer : undefined;
+  const copy = await linkedCopy(store, version, ca);
+  if (ca && copy.value === version.value) warn({ is: "signer-unlinked", ca }, version.name, call.report);
+  return copy;
 }
 
 /** Gives a version the configured metadata. This never fails, since an error would keep the version out of state. */

@@ -1,3 +1,4 @@
+import type { Dependent } from "../../rotation/ca/dependents.js";
 import type { DestroyPolicy, RemovalMethod } from "./destroy-policy.js";
 import type { PrivateNotes } from "./notes.js";
 import type { ManagedConfig, ManagedState } from "./schema.js";
@@ -87,6 +88,12 @@ export interface SuccessionFacts {
   successorAdopts: boolean;
   /** Hosts drop the warnings of a plan that follows an update's. A tainted or a new resource has no such update. */
   followsUpdate: boolean;
+}
+
+/** What depends on a secret that is to get a new value. */
+export interface SigningFacts {
+  /** The certificates that it has signed and that this identity cannot reissue. */
+  leftBehind: Dependent[];
 }
 
 export interface Versions {

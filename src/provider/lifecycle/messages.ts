@@ -1,5 +1,6 @@
 import { DiagnosticError, type Diagnostics } from "../../framework/diagnostics.js";
 import type { Path } from "../../framework/values.js";
+import { describeDependents } from "../../rotation/ca/dependents.js";
 import { quoted } from "../../secrets/text.js";
 import type { Notice, Reason, Refusal, Refuse, WithNotices } from "./decision.js";
 
@@ -200,6 +201,16 @@ function describeNotice(notice: Notice, secret: string): Message {
     case "replacement-unfinished":
       return message("The replacement did not finish", [
         `${secret} is still readable, with all its versions. The resource is tainted, so the next apply replaces it again.`,
+      ]);
+    case "children-left-behind":
+      return message(`Certificates signed by ${secret} cannot be reissued`, [
+        `A new version of this CA leaves these on the old one, because they were set by hand or may not be read: ${describeDependents(notice.children)}.`,
+        'Replace them too, or use "credhub-tf rotate-ca", which keeps the old version trusted until that is done.',
+      ]);
+    case "signer-unlinked":
+      return message("The certificate is no longer linked to its CA", [
+        `${secret} has its new metadata, but ${quoted(notice.ca)} may not be read, or its active version is not the signer.`,
+        "The certificate keeps the ca that it has now. To link it again, write a value that gives ca_name.",
       ]);
     case "restored":
       return message("Restored from the trash", [`${secret} was in the trash, and is back with its history.`]);

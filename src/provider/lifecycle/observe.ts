@@ -1,7 +1,9 @@
 import type { Stored } from "../../framework/definitions.js";
 import { isKnown, type Pending } from "../../framework/schema.js";
 import { unknown } from "../../framework/values.js";
+import { childrenLeftBehind } from "../../rotation/ca/dependents.js";
 import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
+import { certificateOf } from "../../secrets/inspection.js";
 import { orMissing } from "../../stores/errors.js";
 import { connected, type Session } from "../session.js";
 import { type DestroyPolicy, destroyPolicyOf, gentlerOf } from "./destroy-policy.js";
@@ -10,6 +12,7 @@ import type {
   RemovalFacts,
   RenameFacts,
   SharedArguments,
+  SigningFacts,
   SuccessionFacts,
   UpdateFacts,
 } from "./facts.js";
@@ -142,6 +145,15 @@ export function observeSuccession(
     successorAdopts: config.on_exists === "adopt",
     followsUpdate,
   };
+}
+
+/** This makes requests, so it is only for a secret that is to get a new value. Refresh has read that secret already. */
+export async function observeSigning(name: string, storedType: string | null, session: Session): Promise<SigningFacts> {
+  const { connection } = session;
+  const authorities = connection?.store.authorities;
+  if (!authorities || storedType?.toLowerCase() !== "certificate") return { leftBehind: [] };
+  const version = await orMissing(connection.readOnce(name));
+  return { leftBehind: version && certificateOf(version)?.ca ? await childrenLeftBehind(authorities, version) : [] };
 }
 
 export async function observeRemoval(

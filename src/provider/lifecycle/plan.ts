@@ -6,13 +6,13 @@ import { requireValidName } from "../readers/choose.js";
 import type { Session } from "../session.js";
 import { claim } from "./claims.js";
 import { decideDestroyPlan, decideSuccession } from "./decide-removal.js";
-import { decideUpdate } from "./decide-update.js";
+import { decideSigning, decideUpdate } from "./decide-update.js";
 import { destroyPolicyOf } from "./destroy-policy.js";
 import { readIntent, withIntent } from "./intent.js";
 import type { ResourceKind } from "./kind.js";
 import { announce, refusalError } from "./messages.js";
 import { readNotes } from "./notes.js";
-import { isSameName, observeSuccession, observeUpdate, policySincePlan } from "./observe.js";
+import { isSameName, observeSigning, observeSuccession, observeUpdate, policySincePlan } from "./observe.js";
 import { renderCreation, renderUpdate } from "./render.js";
 import type { ManagedConfig, ManagedSchema } from "./schema.js";
 
@@ -47,6 +47,12 @@ export async function planCreate(
   if (facts && successor.name !== null) {
     const decision = announce(decideSuccession(facts), successor.name, call.report);
     if (decision.do === "remove") removal = { name: successor.name, how: decision.how };
+    if (!successor.adopts)
+      announce(
+        decideSigning(await observeSigning(successor.name, facts.storedType, call)),
+        successor.name,
+        call.report,
+      );
   }
   return { computed: renderCreation(config), notes: withIntent(readNotes(predecessor), { successor, removal }) };
 }
@@ -67,6 +73,8 @@ export async function planUpdate(
     const removal = decision.removal ? { name: prior.name, how: decision.removal } : undefined;
     return { replace: ["name"], notes: withIntent(notes, { removal }) };
   }
+  if (decision.do === "write" || decision.do === "defer")
+    announce(decideSigning(await observeSigning(prior.name, prior.type, call)), prior.name, call.report);
   const update = decision.do === "defer" ? undefined : decision.do;
   const removable = destroyPolicyOf(prior, call.onDestroy) === "retain" ? undefined : prior.name;
   return {
