@@ -10,7 +10,8 @@ export class ApiError extends Error {
     super(message);
   }
 
-  get body(): Json {
+  get body(): Json | undefined {
+    if (!this.message) return undefined;
     return this.description ? { error: this.message, error_description: this.description } : { error: this.message };
   }
 }
@@ -55,6 +56,7 @@ export const errors = {
     new ApiError(401, "invalid_token", "The token is malformed, has expired or was issued by another server."),
   expiredToken: () => new ApiError(401, "access_token_expired", "Access token expired"),
   remoteAddress: () => new ApiError(401, "The request was send from an invalid IP address."),
+  missingScope: () => new ApiError(403, ""),
   notFound: () => new ApiError(404, hidden("credential")),
   forbidden: () => new ApiError(403, hidden("credential")),
   caNotFound: () => new ApiError(404, hidden("CA")),

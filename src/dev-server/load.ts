@@ -1,20 +1,20 @@
 import * as v from "valibot";
-import { credentialTypes, textMember, withLeadingSlash } from "../secrets/credential.js";
+import { credentialTypes, textMember } from "../secrets/credential.js";
 import { isJsonObject, type Json, JsonError, parseJson } from "../secrets/json.js";
 import { validGrant } from "./auth/permissions.js";
 import type { ServerState } from "./call.js";
-import { validCertificate } from "./credentials/certificate-value.js";
 import { sha512Crypt } from "./credentials/sha512-crypt.js";
-import { certificateOf } from "./credentials/signers.js";
 import type { Content } from "./credentials/table.js";
 import { knownType, validMetadata, validValue } from "./credentials/values.js";
 import { ApiError, errors } from "./errors.js";
+import { type CertificateReader, certificateReader } from "./load-certificates.js";
 import { isUuid, validName } from "./names.js";
 import { anyJson, flag, optional, readObject, text, textList } from "./shape.js";
 
 /** The file, the `credentials` list and the entry. */
 const nestingAroundValue = 3;
 
+const exportedKeys = ["Credentials", "Name", "Type", "Value", "Metadata"];
 const entryList = optional(v.array(v.custom<Json>(() => true)));
 const fileMembers = { credentials: entryList, permissions: entryList };
 const permissionMembers = { path: text, actor: text, operations: textList, uuid: text };
@@ -32,35 +32,43 @@ const versionMembers = {
   generated: flag,
 };
 
+const advice = "Correct the file and start the server again.";
+
 /** A fault in the file, in words that quote no value. */
 class Fault extends Error {}
 
-/** Fills a new server from JSON text: `credentials` as the API returns versions, newest first, and `permissions`. */
-export function load(state: ServerState, fileText: string): void {
-  const file = explained("the file", () => readEntry(fileMembers, parseFile(fileText)));
+/**
+ * Fills a new server from JSON or YAML text: `credentials` as the API returns versions or as `credhub export` writes
+ * them, newest first, and `permissions`.
+ */
+export async function load(state: ServerState, fileText: string, warn: (message: string) => void): Promise<void> {
+  // Some editors start a file with a byte order mark.
+  const source = fileText.replace(/^\uFEFF/, "");
+  const parse = /^\s*[{[]/.test(source) ? parseJson : (await import("./load-yaml.js")).parseYaml;
+  const file = explained("the file", () => readEntry(fileMembers, withApiKeys(parse(source, nestingAroundValue))));
   if (!file.credentials && !file.permissions) {
     throw new Error('Cannot load the file: it has no "credentials" list. Write it as {"credentials": [...]}.');
   }
-  const versions = file.credentials ?? [];
-  const caNames = namesByCertificate(versions);
+  const versions = (file.credentials ?? []).map(withApiKeys);
+  const readCertificate = certificateReader(versions, warn);
   for (const [index, entry] of [...versions.entries()].reverse()) {
-    explained(label("credentials", index, textMember(entry, "name")), () => loadVersion(state, entry, caNames));
+    explained(label("credentials", index, textMember(entry, "name")), () => loadVersion(state, entry, readCertificate));
   }
   for (const [index, entry] of (file.permissions ?? []).entries()) {
     explained(label("permissions", index, textMember(entry, "path")), () => loadPermission(state, entry));
   }
 }
 
-function parseFile(fileText: string): Json {
-  try {
-    // Some editors start a file with a byte order mark.
-    return parseJson(fileText.replace(/^\uFEFF/, ""), nestingAroundValue);
-  } catch (error) {
-    throw error instanceof JsonError ? new Fault(`It ${error.message}.`) : error;
-  }
+/** `credhub export --output-json` capitalises the keys of the file and of each entry. */
+function withApiKeys(json: Json): Json {
+  if (!isJsonObject(json)) return json;
+  const isExported = (key: string) => exportedKeys.includes(key) && !(key.toLowerCase() in json);
+  return Object.fromEntries(
+    Object.entries(json).map(([key, member]) => [isExported(key) ? key.toLowerCase() : key, member]),
+  );
 }
 
-function loadVersion({ credentials }: ServerState, json: Json, caNames: ReadonlyMap<string, string>): void {
+function loadVersion({ credentials }: ServerState, json: Json, readCertificate: CertificateReader): void {
   const entry = readEntry(versionMembers, json);
   const name = validName(entry.name);
   const type = knownType(entry.type);
@@ -69,17 +77,11 @@ function loadVersion({ credentials }: ServerState, json: Json, caNames: Readonly
   if (otherType !== type) throw new Fault(`It is a ${type}, but a later entry of the same name is a ${otherType}.`);
   if (entry.transitional && type !== "certificate") throw new Fault("Only a certificate can be transitional.");
 
-  const findCa = (caName: string) => {
-    const ca = credentials.named(caName)?.active;
-    if (!ca?.certificate) throw new Fault('"ca_name" must name a certificate that comes later in the list.');
-    return { name: ca.credential.name, certificate: certificateOf(ca) };
-  };
   let content: Content;
   if (type === "certificate") {
-    const { value, certificate } = validCertificate(name, entry.value, findCa);
-    const caName = certificate.caName ?? caNames.get(firstPemBlock(textMember(value, "ca")));
+    const { value, certificate } = readCertificate(name, entry.value);
     const { self_signed: selfSigned = certificate.selfSigned, generated = false } = entry;
-    content = { type, value, certificate: { ...certificate, caName, selfSigned, generated } };
+    content = { type, value, certificate: { ...certificate, selfSigned, generated } };
   } else {
     // A recorded hash is kept, since hashing again would draw another salt.
     const hash = (password: string) => textMember(entry.value ?? null, "password_hash") ?? sha512Crypt(password);
@@ -103,24 +105,9 @@ function loadPermission({ permissions }: ServerState, json: Json): void {
   );
 }
 
-/** Replies never name a certificate's signer, so it is recognised by its PEM. */
-function namesByCertificate(entries: Json[]): Map<string, string> {
-  const names = new Map<string, string>();
-  for (const entry of entries.filter(isJsonObject)) {
-    const pem = firstPemBlock(textMember(entry.value ?? null, "certificate"));
-    const name = textMember(entry, "name");
-    if (pem && name && knownType(entry.type) === "certificate") names.set(pem, withLeadingSlash(name));
-  }
-  return names;
-}
-
-function firstPemBlock(pem: string | null): string {
-  return pem?.split("-----END")[0]?.trim() ?? "";
-}
-
 /** Unlike a request's author, a file's is told which member is wrong. */
 function readEntry<Members extends v.ObjectEntries>(members: Members, json: Json) {
-  if (!isJsonObject(json)) throw new Fault("It must be a JSON object.");
+  if (!isJsonObject(json)) throw new Fault("It must be a JSON object or a YAML mapping.");
   for (const [key, member] of Object.entries(json)) {
     const schema = Object.hasOwn(members, key) ? members[key] : undefined;
     if (!schema) throw new Fault(`${JSON.stringify(key)} is not one of its keys (${Object.keys(members).join(", ")}).`);
@@ -151,12 +138,13 @@ function explained<Result>(place: string, step: () => Result): Result {
   try {
     return step();
   } catch (error) {
+    if (error instanceof JsonError) throw new Error(`Cannot load ${place}: It ${error.message}. ${advice}`);
     if (!(error instanceof Fault || error instanceof ApiError)) throw error;
     // The API's own advice is about requests, so it is dropped.
     const cause =
       error.message === errors.malformed().message
         ? '"value" does not have the shape that its type needs.'
         : error.message.replace(/ Please .*/, "").replace(/^The request includes/, '"value" includes');
-    throw new Error(`Cannot load ${place}: ${cause.replace(/\.?$/, ".")} Correct the file and start the server again.`);
+    throw new Error(`Cannot load ${place}: ${cause.replace(/\.?$/, ".")} ${advice}`);
   }
 }

@@ -19,7 +19,7 @@ const everything = [{ path: "/*", operations }];
 export interface DevServerOptions {
   /** By default, any free port. */
   port?: number;
-  /** JSON text with `credentials`, newest first, and `permissions`. */
+  /** JSON or YAML text with `credentials`, newest first, and `permissions`. */
   load?: string;
   /** On by default. The built-in client and user hold every operation on every path. */
   enforcePermissions?: boolean;
@@ -31,6 +31,8 @@ export interface DevServerOptions {
   minimumDurationDays?: number;
   /** The clock for versions' creation times, in milliseconds. Tokens and certificates follow the real one. */
   now?: () => number;
+  /** Told of what `load` could take only in part. */
+  onWarning?: (message: string) => void;
   onRequest?: (request: { method: string; url: string }) => void;
 }
 
@@ -46,8 +48,8 @@ export interface DevServer {
   readonly user: { name: string; password: string };
   /** The variables that point the provider, or the `credhub` CLI, at this server as the built-in client. */
   readonly environment: Record<string, string>;
-  /** Adds the actor `uaa-client:<id>`, which may do only what `grants` allow. */
-  addClient(id: string, grants?: readonly PathGrant[]): { id: string; secret: string };
+  /** Adds the actor `uaa-client:<id>`, which may do only what `grants` allow. By default it has both scopes. */
+  addClient(id: string, grants?: readonly PathGrant[], scopes?: readonly string[]): { id: string; secret: string };
   /** Adds an actor that logs in by mutual TLS, and may do only what `grants` allow. */
   issueClientCertificate(
     grants?: readonly PathGrant[],
@@ -65,14 +67,14 @@ export async function startDevServer(options: DevServerOptions = {}): Promise<De
   const grant = (actor: string, grants: readonly PathGrant[]) => {
     for (const given of grants) permissions.add(validGrant({ ...given, actor }));
   };
-  const addClient: DevServer["addClient"] = (id, grants = []) => {
-    const client = uaa.addClient(id);
+  const addClient: DevServer["addClient"] = (id, grants = [], scopes = undefined) => {
+    const client = uaa.addClient(id, scopes);
     grant(clientActor(id), grants);
     return client;
   };
   const client = addClient("dev-client", everything);
   grant(userActor(uaa.user.id), everything);
-  if (options.load !== undefined) load(state, options.load);
+  if (options.load !== undefined) await load(state, options.load, (message) => options.onWarning?.(message));
 
   const authority = await createAuthority();
   const { certificate, privateKey } = await authority.issueServer();

@@ -71,11 +71,18 @@ test("5,000 versions of one name and 10,000 names load and are served", async (t
 
 const canary = "canary-secret";
 const good = { name: "/a", type: "value", value: canary };
+const yamlValue = (value) => `credentials:\n  - name: /a\n    type: value\n    value: ${value}\n`;
 const id = randomUUID();
 const grant = { path: "/a", actor: "uaa-client:x", operations: ["read"] };
 
 for (const [fault, load, message] of [
   ["broken JSON", `{"credentials": [${canary}`, /the file: It is not valid JSON \(at character 18\)/],
+  ["broken YAML", `credentials:\n  - value: "${canary}\n`, /the file: It is not valid YAML \(at line 3: /],
+  ["a repeated YAML key", `${canary}: 1\n${canary}: 2`, /at line 2: a key is repeated/],
+  ["text that YAML takes for a tag", yamlValue(`!${canary}`), /at line 4: put quotes around/],
+  ["text that YAML takes for an alias", yamlValue(`*${canary}`), /at line 4: put quotes around/],
+  ["a number that JSON lacks", yamlValue("0x1F"), /at line 4: write the number as JSON does/],
+  ["YAML that contains itself", "credentials: &a [*a]", /nested more than 100 levels|too many YAML aliases/],
   ["a bare list", JSON.stringify([good]), /the file: It must be a JSON object/],
   ["no lists", "{}", /no "credentials" list/],
   ["a misspelt list", JSON.stringify({ data: [good] }), /"data" is not one of its keys \(credentials, permissions\)/],

@@ -19,7 +19,7 @@ export function addDevServer(program: Command): void {
     .description("Run an in-memory stand-in for CredHub on loopback, for development.")
     .argument("[command...]", "run this with the server's variables set, then stop")
     .option("--port <number>", "the port (default: any free one)", parsePort)
-    .option("--load <file>", "start with the credentials in this JSON file")
+    .option("--load <file>", "start with the credentials in this JSON or YAML file, such as that of credhub export")
     .option("--json", "print the variables as JSON instead of export lines")
     .passThroughOptions()
     .addHelpText("after", example("credhub-tf dev-server --load secrets.json -- tofu apply"))
@@ -34,7 +34,8 @@ function parsePort(text: string): number {
 async function run(command: string[], { port, load, json }: Options): Promise<void> {
   const { startDevServer } = await import("../../dev-server/server.js");
   const contents = load === undefined ? undefined : await readTextFile(load);
-  const server = await startDevServer({ port, load: contents }).catch((error: Error) => {
+  const onWarning = (message: string) => console.error(`Warning: ${message}`);
+  const server = await startDevServer({ port, load: contents, onWarning }).catch((error: Error) => {
     throw new UserError(printable(error.message));
   });
   console.error(

@@ -4,7 +4,7 @@ import { ApiError, errors } from "../errors.js";
 
 /** The public client that the `credhub` CLI logs users in with. Its secret is empty. */
 const cliClient = "credhub_cli";
-const scope = ["credhub.read", "credhub.write"];
+const requiredScopes = ["credhub.read", "credhub.write"];
 
 type Identity =
   | { grant_type: "client_credentials"; client_id: string }
@@ -18,15 +18,17 @@ type TokenUse = "access" | "refresh";
 export class Uaa {
   readonly user = { id: randomUUID(), name: "dev-user", password: randomSecret() };
   readonly #clientSecrets = new Map([[cliClient, ""]]);
+  readonly #clientScopes = new Map<string, readonly string[]>();
   readonly #signingKey = randomBytes(32);
   readonly #epochs: Record<TokenUse, number> = { access: 0, refresh: 0 };
 
   constructor(private readonly tokenSeconds: number) {}
 
-  addClient(id: string): { id: string; secret: string } {
+  addClient(id: string, scopes: readonly string[] = requiredScopes): { id: string; secret: string } {
     if (this.#clientSecrets.has(id)) throw new Error(`The client ${id} exists already. Choose another id.`);
     const secret = randomSecret();
     this.#clientSecrets.set(id, secret);
+    this.#clientScopes.set(id, scopes);
     return { id, secret };
   }
 
@@ -46,7 +48,7 @@ export class Uaa {
       access_token: token,
       token_type: "bearer",
       expires_in: this.tokenSeconds,
-      scope: scope.join(" "),
+      scope: this.#scopesOf(identity).join(" "),
       jti,
     };
     return identity.grant_type === "password"
@@ -58,7 +60,12 @@ export class Uaa {
   actor(token: string): string {
     const claims = this.#verify(token, "access");
     if (this.#hasExpired(claims)) throw errors.expiredToken();
+    if (!requiredScopes.every((scope) => this.#scopesOf(claims).includes(scope))) throw errors.missingScope();
     return claims.grant_type === "password" ? userActor(claims.user_id) : clientActor(claims.client_id);
+  }
+
+  #scopesOf({ client_id }: Identity): readonly string[] {
+    return this.#clientScopes.get(client_id) ?? requiredScopes;
   }
 
   #identify(client_id: string, form: URLSearchParams): Identity {
@@ -92,7 +99,7 @@ export class Uaa {
     const claims: Claims = { ...identity, jti: randomUUID(), iat: Math.floor(now), exp, use, epoch: this.#epochs[use] };
     const content = [
       { alg: "HS256", typ: "JWT" },
-      { ...claims, scope },
+      { ...claims, scope: this.#scopesOf(identity) },
     ]
       .map((part) => Buffer.from(JSON.stringify(part)).toString("base64url"))
       .join(".");
