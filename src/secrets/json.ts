@@ -62,6 +62,13 @@ export function exceedsDepth(value: Json, allowed: number): boolean {
   return allowed === 0 || Object.values(value).some((member) => exceedsDepth(member, allowed - 1));
 }
 
+export function mapExactNumbers(value: Json, change: (number: ExactNumber) => Json): Json {
+  if (value instanceof ExactNumber) return change(value);
+  if (Array.isArray(value)) return value.map((item) => mapExactNumbers(item, change));
+  if (!isJsonObject(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, mapExactNumbers(member, change)]));
+}
+
 export interface JsonStyle {
   string?(text: string): string;
   exactNumber?(text: string): string;

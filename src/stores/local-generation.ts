@@ -1,4 +1,5 @@
 import { type Credential, type SecretVersion, textMember } from "../secrets/credential.js";
+import { parseAlternativeName } from "../secrets/generators/alternative-name.js";
 import { Plaintext } from "../secrets/plaintext.js";
 import type { Recipe } from "../secrets/recipe.js";
 import { quoted } from "../secrets/text.js";
@@ -15,6 +16,17 @@ async function signingKeyFor(recipe: Recipe, read: ReadCurrent) {
   throw new StoreError(
     "refused",
     `${quoted(name)} cannot sign: it lacks a certificate or a private_key. Set ca to a stored CA.`,
+  );
+}
+
+/** The `requireGeneratable` rule of a store that uses `generateLocally`. */
+export function requireLocallyGeneratable(name: string, recipe: Recipe): void {
+  if (recipe.type !== "certificate") return;
+  const invalid = recipe.parameters.alternative_names?.find((candidate) => !parseAlternativeName(candidate));
+  if (invalid === undefined) return;
+  throw new StoreError(
+    "refused",
+    `Cannot generate ${quoted(name)}. The alternative name ${quoted(invalid)} is not a hostname or an IP address. Correct or remove it.`,
   );
 }
 

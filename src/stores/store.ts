@@ -55,8 +55,12 @@ export interface Rules {
   nameFault(name: string): string | undefined;
   /** Whether writing `credential` would store the value that `version` already has. */
   hasValue(version: SecretVersion, credential: Credential): boolean;
-  /** Throws what `write` would for a value that this store cannot keep. */
+  /** Whether this store would keep a number in `credential` with fewer digits. `hasValue` allows for that. */
+  roundsNumbers?: ((credential: Credential) => boolean) | undefined;
+  /** Throws for a value that this store would refuse, or turn into another type. */
   requireStorable?: ((name: string, credential: Credential) => void) | undefined;
+  /** Throws for a recipe that this store's generator would refuse. The recipe may be incomplete. */
+  requireGeneratable?: ((name: string, recipe: Recipe) => void) | undefined;
 }
 
 /** Makes new values, on the server or locally, and knows how existing ones were made. */

@@ -35,3 +35,15 @@ test("the step that fails is named", async (t) => {
     );
   }
 });
+
+test("a token that lacks a scope fails the login step, with no secret to read", async (t) => {
+  const { server, environment } = await devServer(t);
+  const { id, secret } = server.addClient("reader", [], ["credhub.read"]);
+
+  const { status, stdout } = await cli(["doctor"], {
+    env: { ...environment, CREDHUB_CLIENT: id, CREDHUB_SECRET: secret },
+  });
+
+  t.is(status, 1);
+  t.regex(stdout, /^failed +login +The token lacks a scope/m);
+});

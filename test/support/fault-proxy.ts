@@ -31,7 +31,8 @@ export async function tlsServer(t, handler) {
 
 /**
  * Stands in front of a test's store. `proxy.fault(request)` may answer `{ status, body, headers }`, or
- * "hang", "reset" (mid-body), "lose-reply" (after the store has acted) or "lose-request".
+ * "hang", "reset" (mid-body), "lose-reply" (after the store has acted) or "lose-request". An answer with `forwardAfter`
+ * also passes the request on, once that function has resolved.
  */
 export async function faultProxy(t, environment) {
   const isVault = "VAULT_ADDR" in environment;
@@ -48,12 +49,17 @@ export async function faultProxy(t, environment) {
     const fault = await proxy.fault(request);
     if (fault === "hang") return;
     if (fault === "lose-request") return response.destroy();
-    if (fault?.status) return response.writeHead(fault.status, fault.headers).end(fault.body ?? "upstream unavailable");
+    if (fault?.status) {
+      response.writeHead(fault.status, fault.headers).end(fault.body ?? "upstream unavailable");
+      if (!fault.forwardAfter) return;
+      await fault.forwardAfter();
+    }
 
     const send = upstream.protocol === "https:" ? tlsRequest : plainRequest;
     const options = { method, headers, ca: environment.CREDHUB_CA_CERT ?? environment.VAULT_CACERT_BYTES };
     send(new URL(upstream.origin + incoming.url), options, async (reply) => {
       const replyBody = await buffer(reply).catch(() => undefined);
+      if (response.headersSent) return;
       if (!replyBody || fault === "lose-reply") return response.destroy();
       response.writeHead(reply.statusCode, reply.headers);
       if (fault === "reset") response.write(replyBody.subarray(0, 20), () => response.destroy());

@@ -14,6 +14,7 @@ import {
 } from "../../secrets/recipe.js";
 import { errors } from "../errors.js";
 import { flag, integer, readObject, text, textList } from "../shape.js";
+import { parsedSubject } from "./subject.js";
 
 /** Generation is the one place where an unknown key is a 400. */
 export const unknownKeyStatus = 400;
@@ -100,6 +101,7 @@ function validCertificateParameters(given: Json): CertificateParameters {
   }
   return {
     ...parameters,
+    ...parsedSubject(parameters),
     alternative_names: parameters.alternative_names?.map(validAlternativeName),
     key_usage: parameters.key_usage?.map((usage) => validUsage("key usage", usage, keyUsages)),
     extended_key_usage: parameters.extended_key_usage?.map((usage) =>
@@ -108,9 +110,20 @@ function validCertificateParameters(given: Json): CertificateParameters {
   };
 }
 
+/** The hostnames that our own generator takes and CredHub does not. */
+const refusedHostnames = [
+  // A label starts or ends with an underscore.
+  /(^|\.)_|_(\.|$)/,
+  // The last label starts with a digit.
+  /^(?!\*)(.*\.)?\d[^.]*\.?$/,
+  // A wildcard holds an underscore or ends in a dot.
+  /^\*.*(_|\.$)/,
+];
+
 function validAlternativeName(given: string): string {
   const name = parseAlternativeName(given);
-  if (!name) throw errors.alternativeName();
+  if (!name || (name.kind === "hostname" && refusedHostnames.some((form) => form.test(given))))
+    throw errors.alternativeName();
   return name.text;
 }
 

@@ -1,6 +1,6 @@
 import { withLeadingSlash } from "../../secrets/credential.js";
 import { dayMilliseconds } from "../../secrets/duration.js";
-import { isJsonObject, type JsonObject } from "../../secrets/json.js";
+import { isJsonObject, type Json, type JsonObject, mapExactNumbers } from "../../secrets/json.js";
 import { timestamp } from "../../secrets/text.js";
 import { type Call, demand, ok, type Reply, type Routes } from "../call.js";
 import { validCertificate } from "../credentials/certificate-value.js";
@@ -88,7 +88,18 @@ function set(call: Call): Reply {
     return { name: withLeadingSlash(caName), certificate: certificateOf(version) };
   };
   const content =
-    type === "certificate" ? validCertificate(name, body.value, findCa) : { type, value: validValue(type, body.value) };
+    type === "certificate"
+      ? validCertificate(name, body.value, findCa)
+      : { type, value: withDoubles(validValue(type, body.value)) };
   demand(call, "write", name);
   return ok(versionView(call.credentials.write(name, content, { metadata })));
+}
+
+/** CredHub reads any number but an integer as a double, and writes one that overflows as text. */
+function withDoubles(value: Json): Json {
+  return mapExactNumbers(value, (number) => {
+    if (!/[.e]/i.test(number.text)) return number;
+    const double = Number(number.text);
+    return Number.isFinite(double) ? double : String(double);
+  });
 }

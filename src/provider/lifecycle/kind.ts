@@ -27,6 +27,8 @@ export interface ResourceKind<S extends Schema = Schema> {
   validate?(config: Pending<Config<S> & ManagedConfig>, report: Diagnostics): void;
   /** Rules that depend on the provider's settings or its store. */
   checkPlan?(config: Pending<Config<S> & ManagedConfig>, call: Call & Session): void;
+  /** The store's rules for a new version. Only a plan that would write one checks them. */
+  checkWrite?(config: Pending<Config<S> & ManagedConfig>, call: Call & Session): void;
   /** Computed attributes, by the public part that each shows. */
   publicAttributes?: Record<string, Exclude<keyof PublicParts, "withheld">>;
   /** The arguments that an imported version implies, so that generated configuration keeps its strength. */

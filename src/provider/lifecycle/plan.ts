@@ -33,6 +33,8 @@ export async function planCreate(
 ): Promise<Plan<ManagedSchema>> {
   if (config.name !== unknown && isReservedName(config.name)) throw refusalError({ is: "name-reserved" }, config.name);
   admit(kind, config, call);
+  // An adopted secret is not generated, so its arguments may describe one that the store could not make.
+  if (!kind.isGenerated || config.on_exists !== "adopt") kind.checkWrite?.(config, call);
   const successor = {
     name: config.name === unknown ? null : config.name,
     type: kind.type(config) ?? null,
@@ -67,6 +69,7 @@ export async function planUpdate(
   const [prior, notes] = [stored.state, readNotes(stored.notes)];
   const facts = await observeUpdate(kind, config, stored, call);
   const decision = announce(decideUpdate(facts), prior.name, call.report);
+  if (decision.do === "write") kind.checkWrite?.(config, call);
 
   if (decision.do === "replace") {
     if (decision.removal) claim(prior.name, "isToBeRemoved", call);

@@ -6,6 +6,7 @@ import type { SecretVersion } from "../../secrets/credential.js";
 import { dayMilliseconds, parseDuration } from "../../secrets/duration.js";
 import { certificateOf, isSignedBy } from "../../secrets/inspection.js";
 import { certificateDays, extendedKeyUsages, keyUsages, type Recipe } from "../../secrets/recipe.js";
+import { mapSubject, subjectArgument, subjectLimits, subjectText } from "../../secrets/subject-text.js";
 import { quoted } from "../../secrets/text.js";
 import { hasCode, orMissing } from "../../stores/errors.js";
 import { managedSecret } from "../lifecycle/resource.js";
@@ -15,20 +16,22 @@ import { publicSchema } from "../version-attributes.js";
 import { generated, withoutDefaults } from "./generated.js";
 import { key_length } from "./keys.js";
 
-const subjectField = (description: string, limit: number) =>
-  attribute
+function subjectField(name: keyof typeof subjectLimits, description: string) {
+  const limit = subjectLimits[name];
+  return attribute
     .string(`${description}, up to ${limit} characters.`, {
-      check: (text) => (text.length > limit ? `It must have at most ${limit} characters.` : undefined),
+      check: (text) => (subjectText(text).length > limit ? `It must have at most ${limit} characters.` : undefined),
     })
     .optionalKeepingEmpty();
+}
 
 const subject = {
-  common_name: subjectField("The subject's common name", 64),
-  organization: subjectField("The subject's organization", 64),
-  organization_unit: subjectField("The subject's organizational unit", 64),
-  locality: subjectField("The subject's locality", 128),
-  state: subjectField("The subject's state or province", 128),
-  country: subjectField("The subject's country code", 2),
+  common_name: subjectField("common_name", "The subject's common name"),
+  organization: subjectField("organization", "The subject's organization"),
+  organization_unit: subjectField("organization_unit", "The subject's organizational unit"),
+  locality: subjectField("locality", "The subject's locality"),
+  state: subjectField("state", "The subject's state or province"),
+  country: subjectField("country", "The subject's country code"),
 };
 
 const parameters = {
@@ -96,11 +99,18 @@ async function unmetByCertificate(recipe: Recipe, version: SecretVersion): Promi
   const pem = certificateOf(version)?.toString();
   if (!pem) return Object.keys(recipe.parameters);
   const { certificateParameters } = await import("../../secrets/x509.js");
-  const actual = new Map(Object.entries(certificateParameters(pem)));
+  // The same arguments may have given a subject without its outer spaces (CredHub's CLI), or with its escapes (Vault).
+  const found = certificateParameters(pem);
+  const trimmed = (text: string) => text.trim();
+  const readings = [mapSubject(found, trimmed), mapSubject(found, (text) => subjectText(text).trim())];
+  const actuals = readings.map((reading) => new Map(Object.entries(reading)));
   const unordered = (value: unknown) => (Array.isArray(value) ? value.toSorted() : value);
-  return Object.entries(recipe.parameters)
+  return Object.entries(mapSubject(recipe.parameters, trimmed))
     .filter(([name]) => !unverifiable.includes(name))
-    .flatMap(([name, value]) => (isDeepStrictEqual(unordered(value), unordered(actual.get(name))) ? [] : [name]));
+    .filter(
+      ([name, value]) => !actuals.some((actual) => isDeepStrictEqual(unordered(value), unordered(actual.get(name)))),
+    )
+    .map(([name]) => name);
 }
 
 const generatedKind = generated<typeof schema>("certificate", parameters, { unmet: unmetByCertificate, unverifiable });
@@ -117,7 +127,7 @@ export const certificateResource = managedSecret<typeof schema>({
     const certificate = certificateOf(version);
     if (!certificate) return {};
     const { certificateParameters } = await import("../../secrets/x509.js");
-    const found = certificateParameters(certificate.toString());
+    const found = mapSubject(certificateParameters(certificate.toString()), subjectArgument);
     if (isSignedBy(version, version)) return withoutDefaults({ ...found, self_sign: !found.is_ca });
     return withoutDefaults({ ...found, ca: (await store.generator.signerOf(version.name)) ?? null });
   },

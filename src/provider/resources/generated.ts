@@ -1,9 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
 import { isEmpty } from "../../framework/plan-rules.js";
 import { isKnown, type Schema } from "../../framework/schema.js";
+import { unknown } from "../../framework/values.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { keyLengthOf, unmetParameters } from "../../secrets/inspection.js";
 import { certificateDays, keyLengths, passwordLength, type Recipe } from "../../secrets/recipe.js";
+import { mapSubject, subjectText } from "../../secrets/subject-text.js";
 import { quoted } from "../../secrets/text.js";
 import type { Store } from "../../stores/store.js";
 import type { ResourceKind } from "../lifecycle/kind.js";
@@ -30,7 +32,7 @@ interface ArgumentChecks {
 
 type GeneratedKind<S extends Schema> = Pick<
   Required<ResourceKind<S>>,
-  "isGenerated" | "type" | "inspect" | "observeValue" | "matches" | "write"
+  "isGenerated" | "type" | "checkWrite" | "inspect" | "observeValue" | "matches" | "write"
 >;
 
 /** What resources share whose secret is generated from `parameters`, which are named as CredHub names them. */
@@ -42,13 +44,19 @@ export function generated<S extends Schema>(
   function recipeOf(values: object): Recipe {
     const stated = Object.entries(values).filter(([name, value]) => name in parameters && !isEmpty(value));
     // The schema of `parameters` has validated each value as this type's recipe defines it.
-    return { type, parameters: Object.fromEntries(stated) } as Recipe;
+    return { type, parameters: mapSubject(Object.fromEntries(stated), subjectText) } as Recipe;
   }
 
   return {
     isGenerated: true,
     type: () => type,
     matches: async (config, version) => version.type === type && (await unmet(recipeOf(config), version)).length === 0,
+
+    checkWrite(config, { connection }) {
+      if (config.name === unknown) return;
+      const known = Object.entries(config).filter(([name, value]) => isKnown<object>({ [name]: value }));
+      connection?.store.rules.requireGeneratable?.(config.name, recipeOf(Object.fromEntries(known)));
+    },
 
     async inspect(state, version, { report }) {
       const names = unmetParameters(recipeOf(state), version);

@@ -1,8 +1,10 @@
-import { DiagnosticError } from "../../framework/diagnostics.js";
+import { DiagnosticError, type Diagnostics } from "../../framework/diagnostics.js";
 import { isEmpty } from "../../framework/plan-rules.js";
 import { isKnown, type Pending } from "../../framework/schema.js";
 import { unknown } from "../../framework/values.js";
 import { canonicalJson, givenValue } from "../../secrets/canonical.js";
+import type { Credential } from "../../secrets/credential.js";
+import { quoted } from "../../secrets/text.js";
 import { orMissing } from "../../stores/errors.js";
 import type { Store } from "../../stores/store.js";
 import type { SuppliedValueFacts } from "../lifecycle/facts.js";
@@ -41,10 +43,13 @@ export const genericResource = managedSecret<typeof inputSchema>({
     }
   },
 
-  checkPlan(config, { plaintextInState, connection }) {
+  checkWrite(config, { connection, report }) {
     const input = inputOf(config);
-    if (config.name !== unknown && hasInput(input) && isKnown<Input>(input))
-      connection?.store.rules.requireStorable?.(config.name, credentialOf(input));
+    if (connection && config.name !== unknown && hasInput(input) && isKnown<Input>(input))
+      checkAgainstStore(config.name, credentialOf(input), connection.store, report);
+  },
+
+  checkPlan(config, { plaintextInState }) {
     const name = savedInputs.find((saved) => !isEmpty(config[saved]));
     if (!name || plaintextInState) return;
     throw new DiagnosticError(
@@ -61,6 +66,15 @@ export const genericResource = managedSecret<typeof inputSchema>({
       ? { data_value: null, data_json: null, data_credential: null }
       : {},
 });
+
+function checkAgainstStore(name: string, credential: Credential, { rules }: Store, report: Diagnostics): void {
+  rules.requireStorable?.(name, credential);
+  if (!rules.roundsNumbers?.(credential)) return;
+  report.warn(
+    "The store rounds a number",
+    `The value of ${quoted(name)} holds a number with more digits than the store keeps, so readers get it rounded to about 16. To keep every digit, give it as a string.`,
+  );
+}
 
 /** Leaves out the shared arguments, whose being unknown says nothing about the value. */
 function inputOf(config: Pending<Input>): Pending<Input> {

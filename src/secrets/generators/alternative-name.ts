@@ -10,9 +10,9 @@ export function parseAlternativeName(text: string): { kind: "address" | "hostnam
     if (text.includes("%")) return null;
     return { kind: "address", text: isIPv6(text) ? new URL(`https://[${text}]`).hostname.slice(1, -1) : text };
   }
-  const labels = text.replace(/^\*\./, "").split(".");
+  const labels = text.replace(/^\*\.|\.$/g, "").split(".");
   // A numeric last label is a mistyped address, never a top-level domain.
   const valid =
-    text.length <= maxHostnameLength && labels.every((part) => label.test(part)) && !/(^|\.)\d+$/.test(text);
+    text.length <= maxHostnameLength && labels.every((part) => label.test(part)) && !/(^|\.)\d+\.?$/.test(text);
   return valid ? { kind: "hostname", text } : null;
 }

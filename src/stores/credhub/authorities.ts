@@ -4,6 +4,7 @@ import { withLeadingSlash } from "../../secrets/credential.js";
 import { isSameCertificate } from "../../secrets/inspection.js";
 import type { Authorities } from "../abilities.js";
 import type { CredhubClient } from "./client.js";
+import { blamingSigner } from "./failures.js";
 import { fetchVersions, nameKey, secretSubject } from "./reads.js";
 import { asReplyBody, toVersion, versionReply } from "./versions.js";
 
@@ -65,7 +66,7 @@ export function credhubAuthorities(client: CredhubClient): Authorities {
     async reissue(name, { staged, metadata }) {
       const newest = async () => (await fetchVersions(client, name, { versions: "1" }))[0];
       const before = await newest();
-      await client.json(versionReply, {
+      const writing = client.json(versionReply, {
         method: "POST",
         path: `${await routeOf(name)}/regenerate`,
         body: {
@@ -79,6 +80,7 @@ export function credhubAuthorities(client: CredhubClient): Authorities {
           return after.id === before.id ? undefined : asReplyBody(after);
         },
       });
+      await blamingSigner(name, () => fetchSigner(client, name), writing);
     },
 
     async markTransitional(name, version) {

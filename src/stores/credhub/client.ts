@@ -28,6 +28,8 @@ const settingNames = {
   timeout: "timeout or CREDHUB_HTTP_TIMEOUT",
 };
 
+const uaaSettingNames = { ...settingNames, product: "UAA", address: "the UAA address in CredHub's own configuration" };
+
 /** Authenticated calls to one CredHub. */
 export class CredhubClient {
   readonly #settings: CredhubSettings;
@@ -41,20 +43,25 @@ export class CredhubClient {
     this.#settings = settings;
     this.#transport = new Transport({ tls: { ...tls, client }, proxy, timeoutMilliseconds, ...lifetime });
     this.#session =
-      login.method === "mutual_tls" ? undefined : uaaSession(origin, login, (request) => this.#send(request));
+      login.method === "mutual_tls"
+        ? undefined
+        : uaaSession(origin, login, {
+            toCredhub: (request) => this.#send(request),
+            toUaa: (request) => this.#send(request, uaaSettingNames),
+          });
   }
 
   async connect(): Promise<void> {
     const { method } = this.#settings.login;
     // A grant proves an identity. A certificate or a saved token is only proven by using it.
-    if (method === "mutual_tls" || method === "saved_login")
-      await this.send({ path: "/version", subject: "The server's version" });
+    if (method === "mutual_tls" || method === "saved_login") await this.#useLogin();
     else await this.#session?.token();
   }
 
   async identity(): Promise<Identity> {
     const { origin, login } = this.#settings;
-    await this.connect();
+    // UAA also grants tokens that CredHub refuses: one that lacks a scope, or one from another issuer.
+    await this.#useLogin();
     const token = await this.#session?.token();
     const subject = login.method === "mutual_tls" ? parseCertificates(login.certificate.reveal().cert)[0]?.subject : "";
     const actor = token ? actorOf(token) : `mtls-app:${/OU=app:([0-9a-f-]+)/.exec(subject ?? "")?.[1]}`;
@@ -96,9 +103,13 @@ export class CredhubClient {
     this.#transport.close();
   }
 
-  #send(request: Request): Promise<Reply> {
+  async #useLogin(): Promise<void> {
+    await this.send({ path: "/version", subject: "The server's version" });
+  }
+
+  #send(request: Request, names = settingNames): Promise<Reply> {
     return this.#transport.send(request).catch((error: unknown) => {
-      throw connectionError(error, settingNames);
+      throw connectionError(error, names);
     });
   }
 }

@@ -1,6 +1,10 @@
 import type { Reply } from "../../http/exchange.js";
-import { StoreError } from "../errors.js";
+import { withLeadingSlash } from "../../secrets/credential.js";
+import { quoted } from "../../secrets/text.js";
+import { hasCode, StoreError } from "../errors.js";
 import { knownPhrases } from "../replies.js";
+
+const tooLarge = "Value exceeds the maximum size";
 
 // Fragments of CredHub's own error texts; it has no error codes.
 const phrases = [
@@ -36,7 +40,7 @@ const phrases = [
   "permission entry for this actor and path already exists",
   "does not match the provided actor and path",
   "operation is not supported",
-  "Value exceeds the maximum size",
+  tooLarge,
   "currently in read only mode",
   "does not provide a valid identity",
   "not authorized to be used for client authentication",
@@ -50,6 +54,36 @@ export const absentOrForbidden = (subject: string, operation = "read") =>
     "not_found",
     `${subject} does not exist, or this identity may not ${operation} it: CredHub answers both the same way. Check the spelling, then the identity's permissions on that path.`,
   );
+
+type SignerName = string | null | undefined;
+
+/** When CredHub answers "not found" to the write of a signed certificate, it is the CA that it cannot find. */
+export async function blamingSigner<Result>(
+  name: string,
+  findSigner: () => SignerName | Promise<SignerName>,
+  writing: Promise<Result>,
+): Promise<Result> {
+  try {
+    return await writing;
+  } catch (error) {
+    const signer = hasCode(error, "not_found") && (await findSigner());
+    throw signer ? absentOrForbidden(`The CA ${quoted(signer)}, which is to sign ${quoted(name)},`) : error;
+  }
+}
+
+/** On MySQL, CredHub keeps the name of a secret whose first version did not fit, and then refuses every write to it. */
+export async function withAdviceOnFirstWrite<Result>(name: string, writing: Promise<Result>): Promise<Result> {
+  try {
+    return await writing;
+  } catch (error) {
+    if (!hasCode(error, "refused") || !error.message.includes(tooLarge)) throw error;
+    const command = `credhub delete --name ${quoted(withLeadingSlash(name))}`;
+    throw new StoreError(
+      "refused",
+      `${error.message} If CredHub's database is MySQL, the name now stays blocked, even for a smaller value, until you delete it with: ${command}`,
+    );
+  }
+}
 
 /** The error for a reply that is no success. `subject` is what was asked for, such as `The secret "/a"`. */
 export function failure(reply: Reply, subject: string, origin: string): StoreError {

@@ -1,22 +1,35 @@
 import { withLeadingSlash } from "../../secrets/credential.js";
 import type { StoreArguments } from "../arguments.js";
 import type { Environment } from "../setting-sources.js";
-import type { Lifetime, Store } from "../store.js";
+import type { Lifetime, Rules, Store } from "../store.js";
 import { trashByCopying } from "../trash/by-copying.js";
 import { credhubAuthorities } from "./authorities.js";
 import { CredhubClient } from "./client.js";
 import { credhubPermissions } from "./permissions.js";
 import { credhubReads, nameKey } from "./reads.js";
+import { requireGeneratable } from "./recipes.js";
 import { resolveCredhubSettings } from "./settings.js";
-import { credhubWrites, hasValue } from "./writes.js";
+import { hasValue, requireStorable, roundsNumbers } from "./values.js";
+import { credhubWrites } from "./writes.js";
 
-export function nameFault(name: string): string | undefined {
+function nameFault(name: string): string | undefined {
   const full = withLeadingSlash(name);
   if (full.length > 1024) return "CredHub names have at most 1024 characters.";
   if (!/^[\w/.:,()[\]+-]+$/.test(full))
     return "CredHub names hold only ASCII letters, digits and - _ / . : , ( ) [ ] +";
   return full.endsWith("/") || full.includes("//") ? 'CredHub names neither end in "/" nor hold "//".' : undefined;
 }
+
+export const credhubRules: Rules = {
+  fixesType: true,
+  listsRoot: true,
+  nameKey,
+  nameFault,
+  hasValue,
+  roundsNumbers,
+  requireStorable,
+  requireGeneratable,
+};
 
 export function openCredhub(args: StoreArguments, environment: Environment, lifetime: Lifetime): Store {
   const settings = resolveCredhubSettings(args, environment);
@@ -26,7 +39,7 @@ export function openCredhub(args: StoreArguments, environment: Environment, life
   const secrets = {
     ...credhubReads(client),
     ...writes,
-    rules: { fixesType: true, listsRoot: true, nameKey, nameFault, hasValue },
+    rules: credhubRules,
     authorities,
   };
   let signers: Promise<Map<string, string | undefined>> | undefined;

@@ -46,12 +46,12 @@ export function actorOf(token: Token): string {
 export function uaaSession(
   origin: string,
   login: UaaLogin,
-  send: (request: Request) => Promise<Reply>,
+  { toCredhub, toUaa }: Record<"toCredhub" | "toUaa", (request: Request) => Promise<Reply>>,
 ): Session<UaaToken> {
   let tokenUrl: URL | undefined;
 
   async function discover(): Promise<URL> {
-    const reply = await send({ method: "GET", url: new URL("/info", origin) });
+    const reply = await toCredhub({ method: "GET", url: new URL("/info", origin) });
     if (reply.status >= 500) throw unavailable(`CredHub at ${origin}`, reply);
     const url = new URL(`${parseReply(infoReply, reply, origin)["auth-server"].url.replace(/\/$/, "")}/oauth/token`);
     if (url.protocol === "https:") return url;
@@ -64,7 +64,7 @@ export function uaaSession(
   async function grant(fields: Record<string, string>): Promise<UaaToken | { refusal: string }> {
     tokenUrl ??= await discover();
     const client = { client_id: login.client.id, client_secret: login.client.secret.reveal() };
-    const reply = await send({
+    const reply = await toUaa({
       method: "POST",
       url: tokenUrl,
       headers: { "content-type": "application/x-www-form-urlencoded", accept: "application/json" },

@@ -1,26 +1,18 @@
-import { canonicalJson, givenValue } from "../../secrets/canonical.js";
-import { type Credential, type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
+import { givenValue } from "../../secrets/canonical.js";
+import { type SecretVersion, textMember, withLeadingSlash } from "../../secrets/credential.js";
 import { keyParameters, wasSetByHand } from "../../secrets/inspection.js";
-import { isJsonObject, type JsonObject } from "../../secrets/json.js";
+import type { JsonObject } from "../../secrets/json.js";
 import { quoted } from "../../secrets/text.js";
 import { hasCode, orMissing, StoreError, setByHand } from "../errors.js";
 import { hasLanded, requireNoStateKey, requireReplaceable } from "../safeguards.js";
 import type { Generator, Store, WriteOptions } from "../store.js";
+import { fetchSigner } from "./authorities.js";
 import type { CredhubClient } from "./client.js";
-import { absentOrForbidden } from "./failures.js";
+import { blamingSigner, withAdviceOnFirstWrite } from "./failures.js";
 import { fetchVersions, secretSubject } from "./reads.js";
+import { sentParameters } from "./recipes.js";
+import { hasValue } from "./values.js";
 import { asReplyBody, toVersion, type VersionReply, versionReply } from "./versions.js";
-
-export function hasValue(version: SecretVersion, credential: Credential): boolean {
-  const [stored, given] = [givenValue(version), givenValue(credential)];
-  if (version.type !== credential.type) return false;
-  if (credential.type !== "certificate" || !isJsonObject(stored) || !isJsonObject(given)) {
-    return canonicalJson(stored) === canonicalJson(given);
-  }
-  // `ca_name` goes in and `ca` comes out, to which the server may append the CA's other version.
-  const caMatches = typeof given.ca !== "string" || String(stored.ca).startsWith(given.ca.trim());
-  return caMatches && stored.certificate === given.certificate && stored.private_key === given.private_key;
-}
 
 export function credhubWrites(client: CredhubClient): Pick<Store, "write" | "delete"> & Omit<Generator, "signerOf"> {
   const current = async (name: string) => (await orMissing(fetchVersions(client, name, { current: "true" })))?.[0];
@@ -37,7 +29,7 @@ export function credhubWrites(client: CredhubClient): Pick<Store, "write" | "del
     requireReplaceable(name, { versions: before ? [toVersion(before)] : [] }, options);
     const { metadata } = options;
     const hasMetadata = Object.keys(metadata ?? {}).length > 0;
-    return client.json(versionReply, {
+    const writing = client.json(versionReply, {
       method,
       path: "/api/v1/data",
       body: { name: withLeadingSlash(name), ...fields, ...(hasMetadata ? { metadata } : {}) },
@@ -47,6 +39,7 @@ export function credhubWrites(client: CredhubClient): Pick<Store, "write" | "del
         return after && hasLanded(toVersion(after), isOurs, options) ? asReplyBody(after) : undefined;
       },
     });
+    return before ? writing : withAdviceOnFirstWrite(name, writing);
   }
 
   /** A secret that we cannot read looks absent on every refresh, so it cannot be managed. */
@@ -61,21 +54,19 @@ export function credhubWrites(client: CredhubClient): Pick<Store, "write" | "del
   return {
     async write(name, credential, options) {
       const fields = { type: credential.type, value: givenValue(credential) };
-      return confirmed(await submit("PUT", name, fields, options, (version) => hasValue(version, credential)), options);
+      const signer = credential.type === "certificate" ? textMember(fields.value, "ca_name") : null;
+      const writing = submit("PUT", name, fields, options, (version) => hasValue(version, credential));
+      return confirmed(await blamingSigner(name, () => signer, writing), options);
     },
 
-    async generate(name, { type, parameters }, options) {
+    async generate(name, recipe, options) {
+      const { type } = recipe;
       // "Absent" may mean "not readable by us", so a first version never overwrites.
-      const fields = { type, parameters, mode: options.replaces === null ? "no-overwrite" : "overwrite" };
-      try {
-        return await confirmed(
-          await submit("POST", name, fields, options, (version) => version.type === type),
-          options,
-        );
-      } catch (error) {
-        if (!hasCode(error, "not_found") || !("ca" in parameters)) throw error;
-        throw absentOrForbidden(`The CA ${quoted(parameters.ca ?? "")}, which is to sign ${quoted(name)},`);
-      }
+      const mode = options.replaces === null ? "no-overwrite" : "overwrite";
+      const fields = { type, parameters: sentParameters(recipe), mode };
+      const signer = recipe.type === "certificate" ? recipe.parameters.ca : null;
+      const writing = submit("POST", name, fields, options, (version) => version.type === type);
+      return confirmed(await blamingSigner(name, () => signer, writing), options);
     },
 
     async regenerate(name) {
@@ -92,7 +83,9 @@ export function credhubWrites(client: CredhubClient): Pick<Store, "write" | "del
       const fields: JsonObject = isKeyPair ? { type, parameters, mode: "overwrite" } : { regenerate: true };
       const options = { replaces: version.id, metadata: version.metadata };
       try {
-        return toVersion(await submit("POST", name, fields, options, (after) => after.type === type));
+        const findSigner = () => (type === "certificate" ? fetchSigner(client, name) : null);
+        const writing = submit("POST", name, fields, options, (after) => after.type === type);
+        return toVersion(await blamingSigner(name, findSigner, writing));
       } catch (error) {
         throw hasCode(error, "refused") && error.message.includes("statically set") ? setByHand(version.name) : error;
       }

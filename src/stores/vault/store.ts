@@ -1,5 +1,6 @@
 import { withLeadingSlash } from "../../secrets/credential.js";
 import type { StoreArguments } from "../arguments.js";
+import { requireLocallyGeneratable } from "../local-generation.js";
 import type { Environment } from "../setting-sources.js";
 import type { Lifetime, Store } from "../store.js";
 import { VaultClient } from "./client.js";
@@ -34,7 +35,15 @@ export function openVault(args: StoreArguments, environment: Environment, lifeti
       identity: () => client.identity(),
       close: () => client.close(),
     },
-    rules: { fixesType: false, listsRoot: false, nameKey: withLeadingSlash, nameFault, hasValue, requireStorable },
+    rules: {
+      fixesType: false,
+      listsRoot: false,
+      nameKey: withLeadingSlash,
+      nameFault,
+      hasValue,
+      requireStorable,
+      requireGeneratable: requireLocallyGeneratable,
+    },
     generator: { generate, regenerate, signerOf },
     trash: vaultTrash(client, locate, writes),
     transit: (key) => vaultTransit(client, key),

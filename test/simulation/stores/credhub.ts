@@ -4,9 +4,8 @@ import { withLeadingSlash } from "../../../src/secrets/credential.js";
 import { Plaintext } from "../../../src/secrets/plaintext.js";
 import { quoted, timestamp } from "../../../src/secrets/text.js";
 import { nameKey } from "../../../src/stores/credhub/reads.js";
-import { nameFault } from "../../../src/stores/credhub/store.js";
+import { credhubRules } from "../../../src/stores/credhub/store.js";
 import { isUuid } from "../../../src/stores/credhub/versions.js";
-import { hasValue } from "../../../src/stores/credhub/writes.js";
 import { foreignVersion, StoreError, setByHand, tooFarBack } from "../../../src/stores/errors.js";
 import { generateLocally } from "../../../src/stores/local-generation.js";
 import * as safeguards from "../../../src/stores/safeguards.js";
@@ -65,7 +64,7 @@ export function memoryCredhub(clock) {
     versions,
     readable: versions,
     current: (name) => secrets.get(nameKey(name))?.[0].version,
-    rules: { fixesType: true, listsRoot: true, nameKey, nameFault, hasValue },
+    rules: credhubRules,
     trashOf: (store) => trashByCopying(store),
     calls: {
       read,

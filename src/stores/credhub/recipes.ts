@@ -1,0 +1,38 @@
+import { isIP } from "node:net";
+import type { Recipe } from "../../secrets/recipe.js";
+import { escapeSubject, isSubjectField, mapSubject, subjectLimits } from "../../secrets/subject-text.js";
+import { quoted } from "../../secrets/text.js";
+import { StoreError } from "../errors.js";
+
+/** A recipe's parameters as CredHub must be sent them. It pastes subject fields into a distinguished name unescaped. */
+export function sentParameters({ parameters }: Recipe): Recipe["parameters"] {
+  return mapSubject(parameters, (text) => {
+    const escaped = escapeSubject(text);
+    // Escapes count towards CredHub's length limits, and quotes take less room than many of them.
+    const quotesAreShorter = text.length + 2 < escaped.length && !/["\\]|^[\0- ]|[\0- ]$/.test(text);
+    return quotesAreShorter ? `"${text}"` : escaped;
+  });
+}
+
+const label = "[a-z0-9](?:[a-z0-9_-]{0,61}[a-z0-9])?";
+const hostname = new RegExp(String.raw`^(?:${label}\.)*(?!\d)${label}\.?$`, "i");
+const wildcard = /^\*?(?:\.[a-z0-9-]+)*$/i;
+
+const isAlternativeName = (name: string) =>
+  name.length <= 253 && (isIP(name) !== 0 || hostname.test(name) || wildcard.test(name));
+
+export function requireGeneratable(name: string, recipe: Recipe): void {
+  if (recipe.type !== "certificate") return;
+  const refused = (cause: string) => new StoreError("refused", `CredHub cannot generate ${quoted(name)}. ${cause}`);
+  for (const [field, sent] of Object.entries(sentParameters(recipe))) {
+    if (!isSubjectField(field) || String(sent).length <= subjectLimits[field]) continue;
+    throw refused(
+      `Its ${field} has ${String(sent).length} characters once its punctuation is escaped, and CredHub allows ${subjectLimits[field]}. Shorten it.`,
+    );
+  }
+  const invalid = recipe.parameters.alternative_names?.find((candidate) => !isAlternativeName(candidate));
+  if (invalid === undefined) return;
+  throw refused(
+    `It does not take ${quoted(invalid)} as an alternative name. Give an IP address, or a DNS name whose labels start and end with a letter or digit, and whose last label starts with a letter. A wildcard can have no underscore and no final dot.`,
+  );
+}

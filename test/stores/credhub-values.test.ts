@@ -1,0 +1,65 @@
+import test from "ava";
+import { ExactNumber, parseJson } from "../../src/secrets/json.js";
+import { rawCredhub } from "../support/raw-credhub.js";
+import { credential, credhubFixture } from "../support/stores.js";
+import { workspace } from "../support/workspace.js";
+
+test("a number that CredHub rounds is written once, with a warning", async (t) => {
+  const { root, environment, value, versionCount } = await credhubFixture.open(t);
+  const hcl = (fraction) => `
+resource "credhub_generic" "it" {
+  name         = "${root}/a"
+  type         = "json"
+  data_json_wo = { fraction = ${fraction}, integer = 12345678901234567890123, huge = 1e400 }
+}`;
+  const ws = await workspace("tofu", environment, hcl("1/3"));
+
+  t.regex((await ws.apply()).text, /Warning: The store rounds a number/);
+
+  t.false((await ws.plan()).hasChanges);
+  t.is(await versionCount(`${root}/a`), 1);
+  t.deepEqual(await value(`${root}/a`), {
+    fraction: 1 / 3,
+    integer: new ExactNumber("12345678901234567890123"),
+    huge: new ExactNumber(`1${"0".repeat(400)}`),
+  });
+  ws.configure(hcl("2/3"));
+  t.true((await ws.plan()).hasChanges);
+});
+
+test("the rules for numbers agree with what the server stores", async (t) => {
+  const { root, store, setJson } = await credhubFixture.open(t);
+  const { hasValue, requireStorable, roundsNumbers } = store.rules;
+  const json = (text) => credential("json", parseJson(text));
+
+  for (const [text, isRounded] of [
+    ["[0.1, 1.0, 1e21, -9007199254740993]", false],
+    ["[0.33333333333333333333333]", true],
+    ["[9007199254740993.0]", true],
+    ["[1e-400]", true],
+  ]) {
+    t.true(hasValue(await setJson(`${root}/a`, text), json(text)), text);
+    t.is(roundsNumbers(json(text)), isRounded, text);
+  }
+  t.false(hasValue(await setJson(`${root}/a`, "[9007199254740993]"), json("[9007199254740992]")));
+  t.deepEqual((await setJson(`${root}/a`, "[1e400]")).value.reveal(), ["Infinity"]);
+  t.throws(() => requireStorable("/a", json("[1e400]")), { code: "refused" });
+});
+
+test("the rule for alternative names agrees with the server", async (t) => {
+  const { root, store, environment } = await credhubFixture.open(t);
+  const api = await rawCredhub(environment);
+  const recipe = (...alternative_names) => ({
+    type: "certificate",
+    parameters: { common_name: "a", self_sign: true, alternative_names },
+  });
+  const generate = (body) => api("POST", "/api/v1/data", { name: `${root}/a`, ...body });
+
+  for (const name of ["_a.example.com", "a_.b", "pod.1abc", "*.a_b.com", "*.example.com.", "a-.com", "1.2.3", "a..b"]) {
+    t.throws(() => store.rules.requireGeneratable("/a", recipe(name)), { code: "refused" }, name);
+    await t.throwsAsync(generate(recipe(name)), { message: /: 400 / }, name);
+  }
+  const accepted = recipe("a_b.example.com", "example.com.", "1pod.abc", "*.example.com", "*.a.1b", "10.0.0.1", "::1");
+  t.notThrows(() => store.rules.requireGeneratable("/a", accepted));
+  await t.notThrowsAsync(generate(accepted));
+});
