@@ -11,6 +11,10 @@ const causes: Record<string, string> = {
   BAD_SCALAR_START: needsQuotes,
 };
 
+/** `credhub export` leaves a password such as 12e4567 without quotes, because Go cannot read it as a number. */
+const overflowsInGo = (source: string, value: number) =>
+  /^0[xo]/.test(source) ? value >= 2 ** 64 : /\d/.test(source) && !Number.isFinite(value);
+
 /** Parses YAML as `parseJson` does JSON. The library's own messages quote the text, so only their codes are used. */
 export function parseYaml(text: string, envelopeDepth: number): Json {
   const lineCounter = new LineCounter();
@@ -29,8 +33,9 @@ export function parseYaml(text: string, envelopeDepth: number): Json {
     Scalar(_key, scalar) {
       const { value, source = "", range } = scalar;
       if (typeof value !== "number") return;
-      if (!isNumber(source)) throw invalid(range?.[0] ?? 0, "write the number as JSON does, or put quotes around it");
-      scalar.value = parseNumber(source);
+      if (overflowsInGo(source, value)) scalar.value = source;
+      else if (isNumber(source)) scalar.value = parseNumber(source);
+      else throw invalid(range?.[0] ?? 0, "write the number as JSON does, or put quotes around it");
     },
   });
 

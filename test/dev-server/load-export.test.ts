@@ -13,7 +13,13 @@ const leaf = { Name: "/leaf", Type: "certificate", Value: { ca_name: "/ca", cert
 const caEntry = (Value) => ({ Name: "/ca", Type: "certificate", Value });
 
 const block = (pem) => `|\n${pem.trimEnd().replace(/^/gm, " ".repeat(12))}`;
-const document = { big: new ExactNumber("9007199254740993"), day: "2030-01-02", list: [1e21, null, true], on: "yes" };
+const document = {
+  big: new ExactNumber("9007199254740993"),
+  day: "2030-01-02",
+  list: [1e21, null, true],
+  on: "yes",
+  texts: ["12e4567", "0xFFFFFFFFFFFFFFFFFF"],
+};
 
 // Both have the layout that `credhub export` gives. The CA comes first, where a file of versions would have it last.
 const exports = {
@@ -45,6 +51,9 @@ const exports = {
             - null
             - true
         "on": "yes"
+        texts:
+            - 12e4567
+            - 0xFFFFFFFFFFFFFFFFFF
 `,
   JSON: JSON.stringify({
     Credentials: [
