@@ -12,11 +12,11 @@ const subjectOf = ({ certificate }) => {
 
 onEachStore("text stays text in a subject, and through regeneration", async (t, { root, generate, store, value }) => {
   const subject = {
-    locality: "a+b \\",
+    locality: "a \\b+c",
     organization: "Acme, Inc.,OU=ops",
     state: ' say "hi";<b> ',
     country: "US",
-    organization_unit: "#1 Müller\\, a\\2Cb",
+    organization_unit: "#1 Müller, a\\2Cb",
     common_name: `${"a,".repeat(30)}bc`,
   };
 

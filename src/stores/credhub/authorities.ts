@@ -23,6 +23,12 @@ const summaryReply = v.object({
 const signerIn = ({ name, signed_by }: { name: string; signed_by: string }) =>
   signed_by && nameKey(signed_by) !== nameKey(name) ? signed_by : undefined;
 
+/** Asks about one certificate, where `list` asks about them all. */
+export async function fetchSigner(client: CredhubClient, name: string): Promise<string | undefined> {
+  const call = { path: route, query: { name: withLeadingSlash(name) }, subject: secretSubject(name) };
+  return (await client.json(summaryReply, call)).certificates.map(signerIn)[0];
+}
+
 export function credhubAuthorities(client: CredhubClient): Authorities {
   const summaries = async (subject: string, query?: Record<string, string>) =>
     (await client.json(summaryReply, { path: route, query, subject })).certificates;

@@ -14,6 +14,10 @@ export function sentParameters({ parameters }: Recipe): Recipe["parameters"] {
   });
 }
 
+// To regenerate, CredHub prints the subject and parses it again. Java's parser then drops a leading line break, and
+// after any other escape it misjudges a backslash before a separator, which loses the next field or fails.
+const misreadOnRegeneration = /^\n|(^ |["+,;<>=#\r\0]).*\\([,;]|$)/s;
+
 const label = "[a-z0-9](?:[a-z0-9_-]{0,61}[a-z0-9])?";
 const hostname = new RegExp(String.raw`^(?:${label}\.)*(?!\d)${label}\.?$`, "i");
 const wildcard = /^\*?(?:\.[a-z0-9-]+)*$/i;
@@ -28,6 +32,14 @@ export function requireGeneratable(name: string, recipe: Recipe): void {
     if (!isSubjectField(field) || String(sent).length <= subjectLimits[field]) continue;
     throw refused(
       `Its ${field} has ${String(sent).length} characters once its punctuation is escaped, and CredHub allows ${subjectLimits[field]}. Shorten it.`,
+    );
+  }
+  const unstable = Object.entries(recipe.parameters).find(
+    ([field, text]) => isSubjectField(field) && misreadOnRegeneration.test(String(text)),
+  );
+  if (unstable) {
+    throw refused(
+      `It would misread ${unstable[0]} whenever it regenerates the certificate. Remove the line break at the start, or the backslash that is at the end or before a comma or semicolon.`,
     );
   }
   const invalid = recipe.parameters.alternative_names?.find((candidate) => !isAlternativeName(candidate));

@@ -83,6 +83,7 @@ for (const [fault, configuration, message] of [
   ["an unknown key", generic("user", '{"password": "a", "canary": "b"}'), /only the keys username, password/],
   ["a numeric password", generic("user", '{"password": 1}'), /password must be a string/],
   ["no password", generic("user", '{"username": "canary"}'), /Give it a password/],
+  ["a subject that regeneration would damage", certificate({ locality: "a+b\\" }), /misread locality/],
   ["a subject that escapes make too long", certificate({ common_name: `${"a".repeat(62)},b` }), /65 characters/],
 ]) {
   test(`on CredHub, ${fault} fails at plan`, async (t) => {
