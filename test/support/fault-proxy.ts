@@ -32,7 +32,8 @@ export async function tlsServer(t, handler) {
 /**
  * Stands in front of a test's store. `proxy.fault(request)` may answer `{ status, body, headers }`, or
  * "hang", "reset" (mid-body), "lose-reply" (after the store has acted) or "lose-request". An answer with `forwardAfter`
- * also passes the request on, once that function has resolved.
+ * also passes the request on, once that function has resolved. An answer that is a function is given the store's reply
+ * as `{ status, body, headers }`, and returns the one to send.
  */
 export async function faultProxy(t, environment) {
   const isVault = "VAULT_ADDR" in environment;
@@ -61,6 +62,11 @@ export async function faultProxy(t, environment) {
       const replyBody = await buffer(reply).catch(() => undefined);
       if (response.headersSent) return;
       if (!replyBody || fault === "lose-reply") return response.destroy();
+      if (typeof fault === "function") {
+        const { "content-length": _length, ...others } = reply.headers;
+        const changed = fault({ status: reply.statusCode, headers: others, body: replyBody.toString() });
+        return response.writeHead(changed.status, changed.headers).end(changed.body);
+      }
       response.writeHead(reply.statusCode, reply.headers);
       if (fault === "reset") response.write(replyBody.subarray(0, 20), () => response.destroy());
       else response.end(replyBody);

@@ -18,8 +18,8 @@ export async function surveyTrash(store: Store, candidates: string[]): Promise<T
   );
   const rows = await readEach([...names.values()].sort(), async (name) => {
     const contents = await store.trash.inspect(name).catch((error: unknown) => {
-      // The survey of live secrets reports a name that may not be read.
-      if (!hasCode(error, "forbidden")) throw error;
+      // The survey of live secrets reports a name that may not be read. A mount is no secret, and has no trash.
+      if (!hasCode(error, "forbidden", "not_found")) throw error;
     });
     return contents ? [{ name, ...contents, type: contents.type ?? null }] : [];
   });

@@ -1,3 +1,5 @@
+import { setMaxListeners } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
 import createClient from "node-vault";
 import type { Reply } from "../../http/exchange.js";
 import { type Request, Transport } from "../../http/transport.js";
@@ -22,6 +24,8 @@ export interface ApiCall {
 
 export interface Api {
   send(call: ApiCall, token?: Plaintext<string>): Promise<Reply>;
+  /** Waits, unless the store is closed or the run is interrupted. */
+  pause(milliseconds: number): Promise<void>;
   close(): void;
 }
 
@@ -41,6 +45,11 @@ export function createApi(
   lifetime: Lifetime,
 ): Api {
   const transport = new Transport({ tls, proxy, timeoutMilliseconds, ...lifetime });
+  const closing = new AbortController();
+  const signal = AbortSignal.any([lifetime.signal, closing.signal]);
+  setMaxListeners(0, signal);
+  const pause = (milliseconds: number) =>
+    sleep(milliseconds, undefined, { signal }).catch(() => signal.throwIfAborted());
 
   async function relay({
     uri,
@@ -101,6 +110,10 @@ export function createApi(
         throw connectionError(error, settingNames);
       });
     },
-    close: () => transport.close(),
+    pause,
+    close() {
+      closing.abort();
+      transport.close();
+    },
   };
 }

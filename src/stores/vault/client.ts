@@ -5,14 +5,19 @@ import { StoreError } from "../errors.js";
 import { parseReply } from "../replies.js";
 import type { Identity, Lifetime } from "../store.js";
 import { type Api, type ApiCall, createApi } from "./api.js";
-import { failure, isInvalidToken } from "./failures.js";
+import { failure, isInvalidToken, isUpgrading } from "./failures.js";
 import { resolveLogin } from "./logins.js";
+import { OwnWrites } from "./own-writes.js";
 import type { VaultSettings } from "./settings.js";
 import { lookupSelf, parseLookup, vaultSession } from "./tokens.js";
+
+const upgradePollMilliseconds = 200;
 
 /** Authenticated calls to one Vault. */
 export class VaultClient {
   readonly address: string;
+  readonly ownWrites: OwnWrites;
+  readonly #timeoutMilliseconds: number;
   readonly #method: string;
   readonly #api: Api;
   readonly #tokens: ReturnType<typeof vaultSession>;
@@ -22,6 +27,8 @@ export class VaultClient {
     this.address = settings.address;
     this.#method = login.method;
     this.#api = createApi(settings, lifetime);
+    this.#timeoutMilliseconds = settings.timeoutMilliseconds;
+    this.ownWrites = new OwnWrites(settings.timeoutMilliseconds, this.#api.pause);
     this.#tokens = vaultSession(this.#api, login, this.address);
   }
 
@@ -37,6 +44,14 @@ export class VaultClient {
 
   /** Resolves with any reply but a refused token. */
   async send(call: ApiCall): Promise<Reply> {
+    for (let waited = 0; ; waited += upgradePollMilliseconds) {
+      const reply = await this.#sendWithToken(call);
+      if (!isUpgrading(reply) || waited >= this.#timeoutMilliseconds) return reply;
+      await this.#api.pause(upgradePollMilliseconds);
+    }
+  }
+
+  async #sendWithToken(call: ApiCall): Promise<Reply> {
     const { session } = this.#tokens;
     for (let logins = 0; logins < 3; logins++) {
       const token = await session.token();

@@ -52,11 +52,18 @@ const phrases = [
   "invalid ciphertext",
 ];
 
+/** Any other 404 comes from a router or a missing mount, and must not drop a resource from state. */
+export const isAbsence = ({ status, body }: Reply) =>
+  status === 404 && /^\s*\{\s*"errors":\s*\[\s*\]\s*\}\s*$/.test(body.toString());
+
 export const recognisedPhrases = (reply: Reply) => knownPhrases(reply, phrases);
 export const isPermanent = (reply: Reply) => permanent.some((phrase) => reply.body.includes(phrase));
 export const isInvalidToken = (reply: Reply) => reply.status === 403 && reply.body.includes("invalid token");
+/** A mount that was just enabled, or given versions, refuses every request for a moment. */
+export const isUpgrading = (reply: Reply) =>
+  reply.status === 400 && reply.body.includes("from non-versioned to versioned data");
 export const isServerTrouble = (reply: Reply) =>
-  (reply.status >= 500 || [408, 412, 429].includes(reply.status)) && !isPermanent(reply);
+  (reply.status >= 500 || [408, 412, 429].includes(reply.status) || isUpgrading(reply)) && !isPermanent(reply);
 
 /** The error for a reply that is no success. `capability` is what a policy must grant on `path`. */
 export function failure(reply: Reply, path: string, capability: string, address: string): StoreError {

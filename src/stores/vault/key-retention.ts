@@ -2,6 +2,7 @@ import * as v from "valibot";
 import { quoted } from "../../secrets/text.js";
 import { StoreError } from "../errors.js";
 import type { VaultClient } from "./client.js";
+import { changeMetadata } from "./metadata-writes.js";
 import type { Location } from "./mounts.js";
 import { fetchMetadata } from "./reads.js";
 import { stateKeyMark } from "./versions.js";
@@ -19,17 +20,18 @@ export async function prepareForKey(client: VaultClient, location: Location): Pr
   // Without the grant, the secret's own limit must do, and an expiry is caught on the written version.
   const mount = reply.status === 403 ? undefined : client.parse(configReply, client.check(reply, call)).data;
 
-  if ([own, mount].some((settings) => settings && settings.delete_version_after !== "0s")) {
+  // A negative duration, such as "-1s", turns expiry off.
+  if ([own, mount].some((settings) => settings && !/^(0s$|-)/.test(settings.delete_version_after))) {
     throw new StoreError(
       "refused",
       `Vault would let a version of ${name} expire, because delete_version_after is set on the secret or its mount. Set it to 0s, or use another mount.`,
     );
   }
   const mark = (settings: Record<string, number>) =>
-    client.expect({
-      method: "POST",
-      path: location.at("metadata"),
-      body: { ...settings, custom_metadata: { ...own?.custom_metadata, [stateKeyMark]: "true" } },
+    changeMetadata(client, location, {
+      from: own?.custom_metadata,
+      to: (current) => ({ ...current, [stateKeyMark]: "true" }),
+      settings,
     });
   if (!own?.current_version) {
     await mark({ max_versions: keptVersions });

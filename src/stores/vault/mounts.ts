@@ -87,6 +87,10 @@ export function mountLocator(client: VaultClient): Locate {
   return async (name) => {
     const segments = segmentsOf(name);
     const mount = await mountOf(segments);
+    // A final slash marks a folder, which a mount can be.
+    if (mount.length === segments.length && !name.endsWith("/")) {
+      throw new StoreError("not_found", `${quoted(name)} is a mount, not a secret. Add the secret's path after it.`);
+    }
     return {
       name: `/${segments.join("/")}`,
       mount,

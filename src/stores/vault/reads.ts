@@ -1,5 +1,4 @@
 import * as v from "valibot";
-import type { Reply } from "../../http/exchange.js";
 import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
 import { isJsonObject, type JsonObject } from "../../secrets/json.js";
 import { quoted } from "../../secrets/text.js";
@@ -10,6 +9,8 @@ import type { Found } from "../safeguards.js";
 import type { HistoryEntry, Store } from "../store.js";
 import { inTrash } from "../trash/errors.js";
 import type { VaultClient } from "./client.js";
+import { isAbsence } from "./failures.js";
+import { keyLister } from "./listing.js";
 import { type Locate, type Location, nameFault } from "./mounts.js";
 import { wasTrashed } from "./trash-record.js";
 import {
@@ -23,10 +24,10 @@ import {
 } from "./versions.js";
 
 const dataReply = v.object({ data: v.object({ data: anyJson, metadata: versionMetadata }) });
-const listReply = v.object({ data: v.object({ keys: v.array(v.string()) }) });
 const metadataReply = v.object({
   data: v.object({
     current_version: v.number(),
+    current_metadata_version: v.optional(v.number()),
     max_versions: v.number(),
     custom_metadata: versionMetadata.entries.custom_metadata,
     delete_version_after: v.string(),
@@ -40,15 +41,7 @@ export interface Entry {
   metadata: VersionMetadata;
 }
 
-/** Any other 404 comes from a router or a missing mount, and must not drop a resource from state. */
-const isAbsence = ({ status, body }: Reply) =>
-  status === 404 && /^\s*\{\s*"errors":\s*\[\s*\]\s*\}\s*$/.test(body.toString());
-
-export async function fetchEntry(
-  client: VaultClient,
-  location: Location,
-  version?: number,
-): Promise<Entry | undefined> {
+async function requestEntry(client: VaultClient, location: Location, version?: number): Promise<Entry | undefined> {
   const call = { path: location.at("data"), ...(version ? { query: { version: String(version) } } : {}) };
   const reply = await client.send(call);
   if (isAbsence(reply)) return undefined;
@@ -57,10 +50,33 @@ export async function fetchEntry(
   return { data: isJsonObject(data) ? data : null, metadata };
 }
 
-export async function fetchMetadata(client: VaultClient, location: Location) {
+async function requestMetadata(client: VaultClient, location: Location) {
   const call = { path: location.at("metadata") };
   const reply = await client.send(call);
   return isAbsence(reply) ? undefined : client.parse(metadataReply, client.check(reply, call)).data;
+}
+
+export function fetchEntry(client: VaultClient, location: Location, version?: number): Promise<Entry | undefined> {
+  return client.ownWrites.read(
+    location.name,
+    version,
+    () => requestEntry(client, location, version),
+    (entry) => entry && { metadata: entry.metadata, isReadable: entry.data !== null },
+  );
+}
+
+export function fetchMetadata(client: VaultClient, location: Location) {
+  return client.ownWrites.read(
+    location.name,
+    undefined,
+    () => requestMetadata(client, location),
+    (secret) => {
+      const life = secret?.versions[secret.current_version];
+      if (!life) return undefined;
+      const metadata = { ...life, version: secret.current_version, custom_metadata: secret.custom_metadata };
+      return { metadata, isReadable: !life.destroyed && !(Date.parse(life.deletion_time) <= Date.now()) };
+    },
+  );
 }
 
 const absent = (name: string) =>
@@ -113,12 +129,12 @@ export function vaultReads(
       : new StoreError("not_found", `${subject} does not exist; the newest is ${newest}. Choose an existing version.`);
   }
 
+  const listKeys = keyLister(client);
+
   async function folder(path: string): Promise<string[]> {
-    const call = { path: (await locate(path)).at("metadata"), query: { list: "true" } };
-    const reply = await client.send(call);
-    return isAbsence(reply)
-      ? []
-      : client.parse(listReply, client.check(reply, call)).data.keys.map((key) => path + key);
+    const location = await locate(path);
+    const keys = await client.ownWrites.list(path, () => listKeys(location.at("metadata")));
+    return keys.map((key) => path + key);
   }
 
   return {

@@ -26,11 +26,18 @@ export function vaultTransit(client: VaultClient, key: string): Transit {
     throw new StoreError("not_found", `The transit key ${quoted(key)} does not exist. Check its spelling.`);
   }
 
-  async function latestVersion(): Promise<number | undefined> {
+  async function requestLatestVersion(): Promise<number | undefined> {
     const reply = await client.send({ path: keyPath });
     if (reply.status === 404 && !reply.body.includes("no handler")) return undefined;
     return client.parse(keyReply, client.check(reply, { path: keyPath })).data.latest_version;
   }
+
+  // A standby node may not have the version that this process has just made.
+  let madeVersion = 0;
+  const latestVersion = () =>
+    client.ownWrites.untilFresh(key, requestLatestVersion, (latest = 0) =>
+      latest < madeVersion ? "doubtful" : "fresh",
+    );
 
   return {
     latestVersion,
@@ -50,12 +57,14 @@ export function vaultTransit(client: VaultClient, key: string): Transit {
     },
     async create() {
       await client.expect(post(keyPath));
+      madeVersion = 1;
     },
     async rotate(from) {
       await client.expect({
         ...post([...keyPath, "rotate"]),
         beforeRepeat: async () => ((await latestVersion()) === from ? undefined : landedReply()),
       });
+      madeVersion = from + 1;
     },
   };
 }

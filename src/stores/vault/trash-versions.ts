@@ -1,5 +1,6 @@
 import { cannotTrash } from "../trash/errors.js";
 import type { VaultClient } from "./client.js";
+import { changeMetadata } from "./metadata-writes.js";
 import type { Location } from "./mounts.js";
 import { type Entry, fetchEntry } from "./reads.js";
 import { inRanges, type TrashRecord, toRanges, trashRecordOf, wasTrashed } from "./trash-record.js";
@@ -47,18 +48,23 @@ export class TrashVersions {
   async change(action: "delete" | "undelete" | "destroy", entries: Entry[]): Promise<void> {
     const body = { versions: numbersOf(entries) };
     await this.client.expect({ method: "POST", path: this.location.at(action), body, capability: '"update"' });
+    const readable = Object.fromEntries(body.versions.map((version) => [version, action === "undelete"]));
+    this.client.ownWrites.note(this.location.name, { readable });
   }
 
   /** Removes every version and the metadata, whether or not they are in the trash. */
   async erase(): Promise<void> {
     await this.client.expect({ method: "DELETE", path: this.location.at("metadata") });
+    this.client.ownWrites.note(this.location.name, { erased: true });
   }
 
   /** Sets or removes one key of the custom metadata. Vault replaces the whole map, so it is read just before. */
   async annotate(key: string, text: string | undefined): Promise<void> {
-    const { [key]: _old, ...others } = (await this.newest())?.metadata.custom_metadata ?? {};
-    const body = { custom_metadata: text === undefined ? others : { ...others, [key]: text } };
-    await this.client.expect({ method: "POST", path: this.location.at("metadata"), body, capability: '"update"' });
+    await changeMetadata(this.client, this.location, {
+      from: (await this.newest())?.metadata.custom_metadata,
+      to: ({ [key]: _old, ...others }) => (text === undefined ? others : { ...others, [key]: text }),
+      capability: '"update"',
+    });
   }
 
   async record(record: TrashRecord | undefined): Promise<void> {

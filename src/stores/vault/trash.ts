@@ -5,6 +5,7 @@ import { nameInUse, nothingInTrash, otherNameInUse, restoreUnfinished } from "..
 import type { Trash, TrashContents } from "../trash/trash.js";
 import type { VaultClient } from "./client.js";
 import { hasValue } from "./documents.js";
+import { changeMetadata } from "./metadata-writes.js";
 import type { Locate } from "./mounts.js";
 import { type Entry, fetchEntry, live } from "./reads.js";
 import { discard } from "./trash-discard.js";
@@ -72,8 +73,8 @@ export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Stor
       await other.secret.annotate(restoringKey, undefined);
       throw otherNameInUse(target.name);
     }
-    const custom_metadata = { ...live(location, entries.at(-1)).metadata, [restoringKey]: location.name };
-    await client.expect({ method: "POST", path: target.at("metadata"), body: { custom_metadata } });
+    const metadata = { ...live(location, entries.at(-1)).metadata, [restoringKey]: location.name };
+    await changeMetadata(client, target, { from: null, to: () => metadata });
     for (const entry of entries.slice(written)) current = await copy(target.name, entry, current?.id ?? null);
     await other.secret.annotate(restoringKey, undefined);
     return live(target, await other.secret.newest());

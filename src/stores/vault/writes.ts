@@ -1,7 +1,6 @@
 import * as v from "valibot";
 import { landedReply } from "../../http/transport.js";
 import type { Credential, SecretVersion } from "../../secrets/credential.js";
-import type { JsonObject } from "../../secrets/json.js";
 import type { Recipe } from "../../secrets/recipe.js";
 import { conflict, hasCode, setByHand } from "../errors.js";
 import { generateLocally } from "../local-generation.js";
@@ -10,6 +9,7 @@ import type { Generator, Store, WriteOptions } from "../store.js";
 import type { VaultClient } from "./client.js";
 import { hasValue, requireStorable, toData } from "./documents.js";
 import { prepareForKey } from "./key-retention.js";
+import { changeMetadata } from "./metadata-writes.js";
 import type { Locate, Location } from "./mounts.js";
 import { type Entry, fetchEntry, found, live } from "./reads.js";
 import { recordRecipe } from "./recipes.js";
@@ -56,9 +56,12 @@ export function vaultWrites(
       },
     };
     const reply = await client.send(call);
-    if (reply.status === 400 && reply.body.includes("check-and-set parameter did not match"))
-      return mayHaveLanded ? readBack() : undefined;
-    return client.parse(writeReply, client.check(reply, call)).data;
+    if (reply.status !== 400 || !reply.body.includes("check-and-set parameter did not match"))
+      return client.parse(writeReply, client.check(reply, call)).data;
+    if (!mayHaveLanded) return undefined;
+    // The refusal proves that a later version exists, which a standby node may not show yet.
+    client.ownWrites.note(location.name, { newest: { version: cas + 1 } });
+    return readBack();
   }
 
   async function newestUnlessStateKey(location: Location): Promise<Entry | undefined> {
@@ -68,6 +71,14 @@ export function vaultWrites(
   }
 
   async function put(location: Location, credential: Credential, options: WriteOptions): Promise<Written> {
+    const written = await createOrReplace(location, credential, options);
+    const { version, created_time } = written;
+    const newest = { version, created: Date.parse(created_time) };
+    client.ownWrites.note(location.name, { newest, readable: { [version]: true } });
+    return written;
+  }
+
+  async function createOrReplace(location: Location, credential: Credential, options: WriteOptions): Promise<Written> {
     requireStorable(location.name, credential);
     if (options.stateKey) await prepareForKey(client, location);
     const created = options.replaces === null ? await checkAndSet(location, credential, 0, options) : undefined;
@@ -87,17 +98,15 @@ export function vaultWrites(
     return live(location, await fetchEntry(client, location));
   }
 
-  const postMetadata = (location: Location, custom_metadata: JsonObject) =>
-    client.expect({ method: "POST", path: location.at("metadata"), body: { custom_metadata } });
-
   async function generate(name: string, recipe: Recipe, options: WriteOptions): Promise<SecretVersion> {
     const location = await locate(name);
     const credential = await generateLocally(location.name, recipe, read);
     const written = await put(location, credential, options);
     // The secret is in place, and must be reported. Without this record, "credhub-tf rotate" refuses it and says why.
-    await postMetadata(location, { ...written.custom_metadata, [recipeKey]: recordRecipe(recipe, written) }).catch(
-      () => {},
-    );
+    await changeMetadata(client, location, {
+      from: written.custom_metadata,
+      to: (current) => ({ ...current, [recipeKey]: recordRecipe(recipe, written) }),
+    }).catch(() => {});
     return result(location, credential, written);
   }
 
@@ -120,8 +129,10 @@ export function vaultWrites(
 
     async setMetadata(name, metadata) {
       const location = await locate(name);
-      const { records } = splitMetadata((await newestUnlessStateKey(location))?.metadata.custom_metadata);
-      await postMetadata(location, { ...splitMetadata(metadata).users, ...records });
+      await changeMetadata(client, location, {
+        from: (await newestUnlessStateKey(location))?.metadata.custom_metadata,
+        to: (current) => ({ ...splitMetadata(metadata).users, ...splitMetadata(current).records }),
+      });
     },
 
     async delete(name) {

@@ -1,0 +1,106 @@
+import { canonicalJson } from "../../secrets/canonical.js";
+import type { JsonObject } from "../../secrets/json.js";
+import { quoted } from "../../secrets/text.js";
+import { StoreError } from "../errors.js";
+import type { VersionMetadata } from "./versions.js";
+
+/** What this process has done to one secret. */
+interface Changes {
+  /** The newest version that is known to exist. Its creation time is known if we wrote it. */
+  newest?: { version: number; created?: number };
+  erased?: boolean;
+  customMetadata?: JsonObject;
+  /** By version number, whether we left it readable. */
+  readable?: Record<number, boolean>;
+}
+
+/** What a reply says of one version. */
+export interface Sighting {
+  metadata: VersionMetadata;
+  isReadable: boolean;
+}
+
+/** A reply is `doubtful` if it lacks our change, but someone else's later change would explain that too. */
+type Freshness = "fresh" | "doubtful" | "stale";
+
+// The pauses before these add up to about two seconds.
+const maxDoubtfulRepeats = 6;
+
+function freshnessOf(changes: Changes, seen: Sighting | undefined, asked: number | undefined): Freshness {
+  const { newest, erased, customMetadata, readable } = changes;
+  if (!seen) return newest && (asked ?? newest.version) === newest.version ? "doubtful" : "fresh";
+  const { version, created_time, custom_metadata } = seen.metadata;
+  const predatesOurs = Date.parse(created_time) < (newest?.created ?? 0);
+  // Version numbers start again after a secret is erased, so a higher one can then be the older.
+  if (asked === undefined && newest && predatesOurs && (erased || version < newest.version)) return "stale";
+  const lacksChange =
+    (erased && !newest) ||
+    (customMetadata && canonicalJson(customMetadata) !== canonicalJson(custom_metadata ?? {})) ||
+    readable?.[version] === !seen.isReadable;
+  return lacksChange ? "doubtful" : "fresh";
+}
+
+/**
+ * Repeats a read until it shows what this process wrote. A standby node serves reads from a copy that lags, and
+ * OpenBao has no header that makes it catch up first.
+ */
+export class OwnWrites {
+  readonly #changes = new Map<string, Changes>();
+
+  constructor(
+    readonly timeoutMilliseconds: number,
+    readonly pause: (milliseconds: number) => Promise<void>,
+  ) {}
+
+  note(name: string, { readable, ...change }: Changes): void {
+    const earlier = change.erased ? undefined : this.#changes.get(name);
+    this.#changes.set(name, { ...earlier, ...change, readable: { ...earlier?.readable, ...readable } });
+  }
+
+  /** Reads one secret: the version `asked` for, or else its newest. */
+  async read<T>(
+    name: string,
+    asked: number | undefined,
+    fetch: () => Promise<T>,
+    sighting: (result: T) => Sighting | undefined,
+  ): Promise<T> {
+    const judge = (result: T) => freshnessOf(this.#changes.get(name) ?? {}, sighting(result), asked);
+    const result = await this.untilFresh(name, fetch, judge);
+    // Someone else has changed the secret since, so later reads need not wait for our changes to show.
+    if (judge(result) === "doubtful") {
+      const newest = sighting(result) && this.#changes.get(name)?.newest;
+      this.#changes.set(name, newest ? { newest } : {});
+    }
+    return result;
+  }
+
+  /** Reads the keys of `folder`, which ends in a slash. */
+  list(folder: string, fetch: () => Promise<string[]>): Promise<string[]> {
+    const below = [...this.#changes].filter(([name]) => name.startsWith(folder));
+    return this.untilFresh(folder, fetch, (found) => {
+      const keys = new Set(found);
+      const lacksChange = below.some(([name, { newest, erased }]) => {
+        const rest = name.slice(folder.length);
+        return newest ? !keys.has(rest.replace(/\/.*/su, "/")) : erased && keys.has(rest);
+      });
+      return lacksChange ? "doubtful" : "fresh";
+    });
+  }
+
+  async untilFresh<T>(name: string, fetch: () => Promise<T>, judge: (result: T) => Freshness): Promise<T> {
+    for (let repeats = 0, waited = 0; ; repeats++) {
+      const result = await fetch();
+      const freshness = judge(result);
+      if (freshness === "fresh" || (freshness === "doubtful" && repeats >= maxDoubtfulRepeats)) return result;
+      if (freshness === "stale" && waited >= this.timeoutMilliseconds) {
+        throw new StoreError(
+          "unavailable",
+          `Vault keeps answering with a version of ${quoted(name)} that is older than the one just written, as a standby node does when it lags. Check the cluster's replication, or use the active node's address.`,
+        );
+      }
+      const milliseconds = Math.min(30 * 2 ** repeats, 1000);
+      await this.pause(milliseconds);
+      waited += milliseconds;
+    }
+  }
+}
