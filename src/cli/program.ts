@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { errorCode } from "../http/errors.js";
+import { showStoreNotices } from "../stores/with-store.js";
 import { addKeyProvider } from "./commands/key-provider.js";
 import { explain } from "./errors.js";
 import { printProblem } from "./output.js";
@@ -27,6 +28,11 @@ export async function runProgram(argv: string[]): Promise<void> {
 
   // A reader that stops early, such as `head`, is no failure of ours.
   process.stdout.on("error", (error) => process.exit(errorCode(error) === "EPIPE" ? undefined : 1));
+  showStoreNotices((summary, detail) => {
+    // A progress counter may be on the line.
+    if (process.stderr.isTTY) process.stderr.write("\r");
+    printProblem(`${summary}. ${detail}`);
+  });
   try {
     await program.parseAsync(argv);
   } catch (error) {

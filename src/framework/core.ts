@@ -33,6 +33,8 @@ const trace: Call["trace"] = (message, fields) => log("debug", message, fields);
 export class Core<Session> {
   #session: Session | undefined;
   #run = new AbortController();
+  readonly #notified = new Set<string>();
+  readonly #unshownNotices: [summary: string, detail: string][] = [];
 
   constructor(readonly provider: Provider<Session>) {}
 
@@ -40,12 +42,20 @@ export class Core<Session> {
   async run<T>(work: (call: Call) => T | Promise<T>): Promise<{ result?: T; report: Diagnostics }> {
     const report = new Diagnostics();
     try {
-      return { result: await work({ signal: this.#run.signal, report, trace }), report };
+      return { result: await work({ signal: this.#run.signal, report, trace, notify: this.#notify }), report };
     } catch (error) {
       this.#report(error, report);
       return { report };
+    } finally {
+      for (const [summary, detail] of this.#unshownNotices.splice(0)) report.warn(summary, detail);
     }
   }
+
+  readonly #notify: Call["notify"] = (summary, detail) => {
+    log("warn", summary, { detail });
+    if (!this.#notified.has(summary)) this.#unshownNotices.push([summary, detail]);
+    this.#notified.add(summary);
+  };
 
   stop(): void {
     log("info", "Stopping the calls in flight");

@@ -7,6 +7,8 @@ export interface Call {
   report: Diagnostics;
   /** Writes to the host's log at debug level. Fields must hold no secret. */
   trace(message: string, fields: Record<string, string | number>): void;
+  /** Logs a warning now, and shows it once, with the next call that ends. It may be used after its own call has ended. */
+  notify(summary: string, detail: string): void;
 }
 
 export interface Described<S extends Schema = Schema> {

@@ -54,7 +54,8 @@ function tlsOptions({ authorities, alsoPublicRoots, client, skipVerify, serverNa
   const ca = authorities && alsoPublicRoots ? [...authorities, ...rootCertificates] : authorities;
   return {
     // One context for all connections: Node would otherwise parse the certificates again for each.
-    secureContext: createSecureContext({ ca, ...client, minVersion: "TLSv1.2" }),
+    // A partial chain lets an intermediate CA be trusted without its root, as the stores' own CLIs allow.
+    secureContext: createSecureContext({ ca, ...client, allowPartialTrustChain: true, minVersion: "TLSv1.2" }),
     // Always stated, so that NODE_TLS_REJECT_UNAUTHORIZED, set for some other program, has no effect.
     rejectUnauthorized: !skipVerify,
     ...(serverName ? { servername: serverName } : {}),

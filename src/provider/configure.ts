@@ -15,7 +15,7 @@ const openConfiguredStore: typeof openStore = async (...args) =>
 
 export async function configure(
   config: Pending<Config<typeof settingsSchema>>,
-  { signal, trace }: Call,
+  { signal, trace, notify }: Call,
   open = openConfiguredStore,
 ): Promise<Session> {
   const plaintextInState = config.plaintext_in_state === unknown ? undefined : config.plaintext_in_state === true;
@@ -24,7 +24,7 @@ export async function configure(
   if (!isKnown(config)) return { connection: undefined, plaintextInState, onDestroy };
 
   const fingerprint = config.fingerprint_mode === "hmac" ? keyedFingerprinter() : versionFingerprint;
-  const store = await open(config, { signal, trace });
+  const store = await open(config, { signal, trace, notify });
   // Logging in here makes a bad login one error, not one for each read.
   await store.server.connect();
   return { connection: createConnection(store, fingerprint), plaintextInState, onDestroy };

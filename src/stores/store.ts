@@ -77,6 +77,8 @@ export interface Lifetime {
   /** Ends every call of the store that is in flight, and all later ones. */
   signal: AbortSignal;
   trace?: Trace | undefined;
+  /** Tells the user why the store is keeping them waiting. */
+  notify?: ((summary: string, detail: string) => void) | undefined;
 }
 
 export interface CurrentVersion extends SecretVersion {

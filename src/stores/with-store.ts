@@ -1,11 +1,18 @@
 import type { Environment } from "./setting-sources.js";
-import type { Store } from "./store.js";
+import type { Lifetime, Store } from "./store.js";
+
+let notify: Lifetime["notify"];
+
+/** Sets where the stores that `withStore` opens send their notices, so that no feature has to pass them on. */
+export function showStoreNotices(show: Lifetime["notify"]): void {
+  notify = show;
+}
 
 /** Opens the store that the environment names, for the length of `work`. */
 export async function withStore<T>(work: (store: Store) => Promise<T>, environment?: Environment): Promise<T> {
   const { openStore } = await import("./factory.js");
   const lifetime = new AbortController();
-  const store = await openStore({}, { signal: lifetime.signal }, environment);
+  const store = await openStore({}, { signal: lifetime.signal, notify }, environment);
   try {
     return await work(store);
   } finally {

@@ -7,6 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import test from "ava";
 import aws4 from "aws4";
 import { generate } from "../../src/secrets/generators/generate.js";
+import { readEach } from "../../src/stores/bulk.js";
 import { faultProxy, listen } from "../support/fault-proxy.js";
 import { cli, temporaryFolder } from "../support/process.js";
 import { connect } from "../support/stores.js";
@@ -109,11 +110,80 @@ test("a token goes only to the server that it came with", async (t) => {
   const block = { vault: { address: other.environment.VAULT_ADDR } };
 
   await fails(t, { ...vault.environment, HOME }, "settings", /VAULT_ADDR names another server/, block);
-  await fails(t, { BAO_ADDR: other.environment.VAULT_ADDR, VAULT_TOKEN }, "settings", /Set BAO_TOKEN/);
+  await fails(t, { ...vault.environment, BAO_ADDR: other.environment.VAULT_ADDR }, "settings", /Set BAO_TOKEN/, block);
 
   t.deepEqual(other.requests, []);
   await works(t, { BAO_ADDR: vault.url, BAO_TOKEN: VAULT_TOKEN, BAO_CACERT_BYTES: VAULT_CACERT_BYTES });
   await works(t, { VAULT_TOKEN, VAULT_CACERT_BYTES }, { vault: { address: vault.url } });
+});
+
+test("beside BAO_ADDR, a VAULT_ variable stands in for an unset BAO_ one", async (t) => {
+  const proxy = await faultProxy(t, vault.environment);
+  const { VAULT_ADDR: BAO_ADDR, ...others } = proxy.environment;
+  const namespaces = () => [...new Set(proxy.requests.splice(0).map(({ headers }) => headers["x-vault-namespace"]))];
+
+  await works(t, { BAO_ADDR, ...others, VAULT_NAMESPACE: "team" });
+  t.deepEqual(namespaces(), ["team"]);
+  await works(t, { BAO_ADDR, ...others, VAULT_NAMESPACE: "team", BAO_NAMESPACE: "" });
+  t.deepEqual(namespaces(), [undefined]);
+  await works(t, { BAO_ADDR, ...others, VAULT_TOKEN: "stale", BAO_TOKEN_FILE: file(others.VAULT_TOKEN) });
+});
+
+test("the token helper that the CLI's configuration names is run, and its output is never shown", async (t) => {
+  const HOME = temporaryFolder();
+  const helper = join(HOME, "my helper; $(exit 1)");
+  const script = (text) => writeFileSync(helper, `#!/bin/sh\n${text}\n`, { mode: 0o700 });
+  file(`# token_helper = "/retired"\r\ntoken_helper = "${helper}" // ours\r\n`, ".vault", HOME);
+  file("stale", ".vault-token", HOME);
+  const { VAULT_TOKEN, VAULT_CACERT_BYTES } = vault.environment;
+
+  script(`[ "$* $VAULT_ADDR" = "get ${vault.url}" ] && echo ${VAULT_TOKEN}`);
+  await works(t, { ...vault.located, HOME });
+  await works(t, { VAULT_CACERT_BYTES, HOME }, { vault: { address: vault.url } });
+  await works(t, { ...vault.located, VAULT_CONFIG_PATH: file(JSON.stringify({ token_helper: helper })) });
+  const elsewhere = { VAULT_ADDR: (await faultProxy(t, vault.environment)).environment.VAULT_ADDR, HOME };
+  await fails(t, elsewhere, "settings", /names another server/, { vault: { address: vault.url } });
+
+  script("echo canary; echo canary >&2; exit 3");
+  const { message } = await fails(t, { ...vault.located, HOME }, "login", /token helper .* failed \(3\)/);
+  t.false(message.includes("canary"));
+  script("true");
+  await fails(t, { ...vault.located, HOME }, "login", /has no token/);
+});
+
+/** Words a refused token as OpenBao does. */
+const bareDenials = () => (reply) => ({ ...reply, body: reply.body.replace("invalid token", "") });
+
+test("a revoked token that gets a bare denial is replaced or explained, and a real denial is neither", async (t) => {
+  const variables = await approle({ token_no_default_policy: true });
+  const proxy = Object.assign(await faultProxy(t, variables), { fault: bareDenials });
+  const store = await connect(t, proxy.environment);
+  await store.server.connect();
+  await vault.api("POST", `sys/leases/revoke-prefix/auth/${variables.VAULT_AUTH_MOUNT}`, { sync: true });
+
+  t.is(await valueIn(store), "it works");
+  await t.throwsAsync(store.read("/secret/other"), { code: "forbidden" });
+  t.is(logins(proxy), 2);
+
+  const given = Object.assign(await faultProxy(t, await vault.as({ "secret/data/db": ["read"] })), {
+    fault: bareDenials,
+  });
+  const withToken = await connect(t, given.environment);
+  t.is(await valueIn(withToken), "it works");
+  await vault.api("POST", "auth/token/revoke", { token: given.environment.VAULT_TOKEN });
+  await t.throwsAsync(valueIn(withToken), { code: "login", message: /revoked/ });
+});
+
+test("a bulk read finishes on tokens that have few uses, and none is used too often", async (t) => {
+  const policies = [await vault.policy({ "secret/data/many/*": ["read"] })];
+  const proxy = await faultProxy(t, await approle({ token_num_uses: 20, token_policies: policies }));
+  const store = await connect(t, proxy.environment);
+  const names = Array.from({ length: 110 }, (_, index) => `/secret/many/${index}`);
+
+  await readEach(names, (name) => t.throwsAsync(store.read(name), { code: "not_found" }));
+
+  t.is(logins(proxy), 6);
+  t.is(proxy.requests.filter(({ url }) => url.includes("/data/")).length, names.length);
 });
 
 test("the namespace goes with every request, the login included", async (t) => {

@@ -30,10 +30,15 @@ export async function startVault({ tls = false, triesLeft = 3 } = {}) {
 
   const url = `${tls ? "https" : "http"}://127.0.0.1:${port}`;
   const ca = tls ? readFileSync(join(folder, "vault-ca.pem"), "utf8") : undefined;
+  return { ...(await administer({ url, token, ca })), stop: () => child.kill("SIGKILL") };
+}
+
+/** What a test needs to set a server up, given a token that may do anything on it. */
+async function administer({ url, token, ca }) {
   const located = { VAULT_ADDR: url, ...(ca ? { VAULT_CACERT_BYTES: ca } : {}) };
 
   async function api(method, path, body = undefined) {
-    const sending = (tls ? tlsRequest : plainRequest)(`${url}/v1/${path}`, {
+    const sending = (url.startsWith("https:") ? tlsRequest : plainRequest)(`${url}/v1/${path}`, {
       method,
       ca,
       agent: false,
@@ -47,6 +52,8 @@ export async function startVault({ tls = false, triesLeft = 3 } = {}) {
 
   /** A new mount refuses requests for a moment. */
   const ready = (mount) => until(() => api("GET", `${mount}/config`).catch(() => false));
+  // A wrong address or token fails here, where waiting for the mount would never end.
+  await api("GET", "sys/mounts/secret/tune");
   await ready("secret");
 
   /** `rules` maps a path to its capabilities. */
@@ -77,13 +84,18 @@ export async function startVault({ tls = false, triesLeft = 3 } = {}) {
     ready,
     policy,
     as,
-    stop: () => child.kill("SIGKILL"),
   };
+}
+
+function outsideVault({ VAULT_TEST_ADDR, VAULT_TEST_TOKEN, VAULT_TEST_CACERT }) {
+  if (!VAULT_TEST_TOKEN) throw new Error("VAULT_TEST_ADDR is set, so set VAULT_TEST_TOKEN too.");
+  const ca = VAULT_TEST_CACERT ? readFileSync(VAULT_TEST_CACERT, "utf8") : undefined;
+  return administer({ url: new URL(VAULT_TEST_ADDR).origin, token: VAULT_TEST_TOKEN, ca });
 }
 
 let starting;
 
 export function sharedVault() {
-  starting ??= startVault();
+  starting ??= process.env.VAULT_TEST_ADDR ? outsideVault(process.env) : startVault();
   return starting;
 }

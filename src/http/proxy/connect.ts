@@ -9,7 +9,10 @@ import { dial, forbidden, hungUp, refusedLogin, type Tunnel, targetUnreachable }
 /** HTTP's CONNECT. An https proxy is trusted by Node's roots or `authorities`, and is shown no client certificate. */
 export function connectTunnel(proxy: PasswordProxy, authorities: string[] | undefined): Tunnel {
   const ca = authorities && [...authorities, ...rootCertificates];
-  const context = proxy.kind === "https" ? createSecureContext({ ca, minVersion: "TLSv1.2" }) : undefined;
+  const context =
+    proxy.kind === "https"
+      ? createSecureContext({ ca, allowPartialTrustChain: true, minVersion: "TLSv1.2" })
+      : undefined;
   const basic = proxy.login && Buffer.from(`${proxy.login.user}:${proxy.login.password}`).toString("base64");
   const authorization = basic ? { "proxy-authorization": `Basic ${basic}` } : {};
 

@@ -9,6 +9,8 @@ import { StoreError } from "../errors.js";
 import { connectionError, maxSecretReplyBytes } from "../replies.js";
 import type { Lifetime } from "../store.js";
 import { isPermanent } from "./failures.js";
+import { Pacer } from "./pacing.js";
+import { furthestIndex } from "./replication-index.js";
 import type { VaultSettings } from "./settings.js";
 
 export interface ApiCall {
@@ -36,12 +38,14 @@ const settingNames = {
   timeout: "timeout or VAULT_CLIENT_TIMEOUT",
 };
 
+const noticeGapMilliseconds = 30_000;
+
 // node-vault would check each call's path and method against a JSON Schema; ApiCall's type already does. Its types ask for a function.
 const trustingTypes = Object.assign(() => {}, { validate: () => true });
 
 /** node-vault over our transport: its own cannot abort, drops some keys, and puts the token in network errors. */
 export function createApi(
-  { address, namespace, tls, proxy, timeoutMilliseconds }: VaultSettings,
+  { address, namespace, tls, proxy, timeoutMilliseconds, rateLimit }: VaultSettings,
   lifetime: Lifetime,
 ): Api {
   const transport = new Transport({ tls, proxy, timeoutMilliseconds, ...lifetime });
@@ -50,6 +54,21 @@ export function createApi(
   setMaxListeners(0, signal);
   const pause = (milliseconds: number) =>
     sleep(milliseconds, undefined, { signal }).catch(() => signal.throwIfAborted());
+
+  let index: string | undefined;
+  let nextNotice = 0;
+  const pacer = new Pacer({
+    limit: rateLimit,
+    pause,
+    onRefusal() {
+      if (performance.now() < nextNotice) return;
+      nextNotice = performance.now() + noticeGapMilliseconds;
+      lifetime.notify?.(
+        "Waiting for Vault's rate limit",
+        `Vault at ${address} answered "too many requests", so requests wait and then go more slowly. To stay within its quota, set VAULT_RATE_LIMIT to the requests allowed each second.`,
+      );
+    },
+  });
 
   async function relay({
     uri,
@@ -64,16 +83,20 @@ export function createApi(
   }) {
     const body = call.body === undefined ? undefined : stringifyJson(call.body);
     const { beforeRepeat } = call;
-    const reply = await transport.send({
-      method,
-      url: new URL(uri),
-      headers,
-      body,
-      beforeRepeat,
-      isFinal: isPermanent,
-      followsStandby: true,
-      maxReplyBytes: call.path.includes("data") ? maxSecretReplyBytes : undefined,
-    });
+    const reply = await pacer.send(() =>
+      transport.send({
+        method,
+        url: new URL(uri),
+        headers: { ...headers, ...(index ? { "x-vault-index": index } : {}) },
+        body,
+        beforeRepeat,
+        // The pacer repeats a 429, since a quota can outlast the deadline of one request.
+        isFinal: (reply) => reply.status === 429 || isPermanent(reply),
+        followsStandby: true,
+        maxReplyBytes: call.path.includes("data") ? maxSecretReplyBytes : undefined,
+      }),
+    );
+    index = furthestIndex(index, reply);
     // Always a success to node-vault, which would drop an error's headers, and ignore errors on any path holding "sys/health".
     return { statusCode: 200, body: reply };
   }

@@ -5,11 +5,11 @@ import { StoreError } from "../errors.js";
 import { parseReply } from "../replies.js";
 import type { Identity, Lifetime } from "../store.js";
 import { type Api, type ApiCall, createApi } from "./api.js";
-import { failure, isInvalidToken, isUpgrading } from "./failures.js";
+import { failure, isUpgrading } from "./failures.js";
 import { resolveLogin } from "./logins.js";
 import { OwnWrites } from "./own-writes.js";
 import type { VaultSettings } from "./settings.js";
-import { lookupSelf, parseLookup, vaultSession } from "./tokens.js";
+import { lookupSelf, parseLookup, refusesToken, spendsUse, type VaultToken, vaultSession } from "./tokens.js";
 
 const upgradePollMilliseconds = 200;
 
@@ -53,11 +53,21 @@ export class VaultClient {
 
   async #sendWithToken(call: ApiCall): Promise<Reply> {
     const { session } = this.#tokens;
-    for (let logins = 0; logins < 3; logins++) {
+    const refused: VaultToken[] = [];
+    // A token that other requests have used up was a good one, so it does not count against the login.
+    while (refused.filter(({ hasServed }) => !hasServed).length < 3) {
       const token = await session.token();
+      if (spendsUse(call) && token.usesLeft-- <= 0) {
+        session.expire(token);
+        continue;
+      }
       const reply = await this.#api.send(call, token.value);
-      if (!isInvalidToken(reply)) return reply;
+      if (!(await refusesToken(this.#api, reply, token.value))) {
+        token.hasServed ||= spendsUse(call);
+        return reply;
+      }
       session.expire(token);
+      refused.push(token);
     }
     throw new StoreError(
       "login",

@@ -1,6 +1,7 @@
 import type { Reply } from "../../http/exchange.js";
 import { StoreError } from "../errors.js";
 import { knownPhrases } from "../replies.js";
+import { maxQuotaWaitMinutes } from "./pacing.js";
 
 // Vault answers these with 500, although no repeat can succeed.
 const permanent = [
@@ -58,7 +59,6 @@ export const isAbsence = ({ status, body }: Reply) =>
 
 export const recognisedPhrases = (reply: Reply) => knownPhrases(reply, phrases);
 export const isPermanent = (reply: Reply) => permanent.some((phrase) => reply.body.includes(phrase));
-export const isInvalidToken = (reply: Reply) => reply.status === 403 && reply.body.includes("invalid token");
 /** A mount that was just enabled, or given versions, refuses every request for a moment. */
 export const isUpgrading = (reply: Reply) =>
   reply.status === 400 && reply.body.includes("from non-versioned to versioned data");
@@ -71,6 +71,12 @@ export function failure(reply: Reply, path: string, capability: string, address:
     return new StoreError(
       "forbidden",
       `Vault denied access to ${path}, whether or not it exists. Grant this identity ${capability} on that path.`,
+    );
+  }
+  if (reply.status === 429) {
+    return new StoreError(
+      "unavailable",
+      `Vault at ${address} will not serve ${path} within ${maxQuotaWaitMinutes} minutes (${recognisedPhrases(reply)}). Run again later with a lower VAULT_RATE_LIMIT, or have the quota raised.`,
     );
   }
   if (isServerTrouble(reply)) {

@@ -3,13 +3,14 @@ import { vaultAuthMethods } from "../arguments.js";
 import { StoreError } from "../errors.js";
 import { invalid, readSettingFile, type Setting } from "../setting-sources.js";
 import type { Lifetime } from "../store.js";
+import { savedToken } from "./saved-token.js";
 import type { Sources, TextArgument, VaultSettings } from "./settings.js";
 
 type Method = (typeof vaultAuthMethods)[number];
 
 /** Credentials are fetched anew for each login, since files and cloud credentials are rotated under us. */
 export type VaultLogin =
-  | { method: "token"; check: string; token(): Plaintext<string> }
+  | { method: "token"; check: string; token(): Promise<Plaintext<string>> }
   | {
       method: Exclude<Method, "token">;
       check: string;
@@ -69,11 +70,13 @@ export function resolveLogin(settings: VaultSettings, lifetime: Lifetime): Vault
     (found.name.endsWith("_file") ? readSettingFile(found) : found.text).trim();
 
   if (method === "token") {
-    const given = find("token", "token_file");
-    const saved = () => (sources.otherServer ? undefined : sources.environment.savedFile(".vault-token"));
-    const source = (given ?? saved() ?? missing("token", method, sources, address)).source;
-    const token = () => {
-      const text = given ? contents(given) : saved()?.text.trim();
+    const inherited = sources.inherited("TOKEN");
+    const given = find("token", "token_file") ?? (inherited && { ...inherited, name: "token" });
+    const { source, read } = given
+      ? { source: given.source, read: () => contents(given) }
+      : (savedToken(settings) ?? missing("token", method, sources, address));
+    const token = async () => {
+      const text = (await read())?.trim();
       if (!text) throw new StoreError("settings", `The token file (${source}) is empty. Check what writes it.`);
       return new Plaintext(text);
     };

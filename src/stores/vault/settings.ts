@@ -17,6 +17,7 @@ import {
   type Setting,
   setting,
 } from "../setting-sources.js";
+import type { RateLimit } from "./pacing.js";
 
 export type TextArgument = Exclude<keyof VaultArguments, "skip_tls_verify">;
 
@@ -26,6 +27,10 @@ export interface Sources {
   argument(name: TextArgument): Setting | undefined;
   /** By the part of its name after `VAULT_` or `BAO_`. */
   variable(...suffixes: string[]): Setting | undefined;
+  /** A `VAULT_` variable that stands in for an unset `BAO_` one, as it does for the `bao` CLI. */
+  inherited(...suffixes: string[]): Setting | undefined;
+  /** For a setting that the CLIs have too: the server's own variable, or else an inherited one. */
+  cliVariable(...suffixes: string[]): Setting | undefined;
   variableName(suffix: string): string;
   /** An address variable that names another server, whose variables and saved token are therefore not used. */
   otherServer: Setting | undefined;
@@ -38,6 +43,7 @@ export interface VaultSettings {
   tls: TlsSettings;
   proxy: ProxyChoice;
   timeoutMilliseconds: number;
+  rateLimit: RateLimit | undefined;
   sources: Sources;
 }
 
@@ -62,32 +68,53 @@ export function resolveVaultSettings({ vault, timeout }: StoreArguments, environ
   const usable = own.length > 0 ? own : families.filter(({ prefix, server }) => !server && isInUse(prefix)).slice(0, 1);
   const variable = (...suffixes: string[]) =>
     environment.get(...usable.flatMap(({ prefix }) => suffixes.map((suffix) => prefix + suffix)));
+  const inherits = own.length > 0 && !environment.get("VAULT_ADDR");
+  // The bao CLI does not fall back from a variable that is set but empty.
+  const isUnset = (suffix: string) => environment.variables[`${environment.prefix}BAO_${suffix}`] === undefined;
+  const inherited = (...suffixes: string[]) =>
+    inherits ? environment.get(...suffixes.filter(isUnset).map((suffix) => `VAULT_${suffix}`)) : undefined;
+  const cliVariable = (...suffixes: string[]) => variable(...suffixes) ?? inherited(...suffixes);
   const sources: Sources = {
     environment,
     argument,
     variable,
+    inherited,
+    cliVariable,
     variableName: (suffix) => `${environment.prefix}${usable[0]?.prefix ?? "VAULT_"}${suffix}`,
     otherServer: families.find(({ server }) => server && baseOf(server) !== address)?.server,
   };
 
   return {
     address,
-    namespace: (argument("namespace") ?? variable("NAMESPACE"))?.text.trim(),
+    namespace: (argument("namespace") ?? cliVariable("NAMESPACE"))?.text.trim(),
     tls: {
       authorities: authorities(sources),
       client: clientCertificate(sources),
-      serverName: (argument("tls_server_name") ?? variable("TLS_SERVER_NAME"))?.text.trim(),
-      skipVerify: vault?.skip_tls_verify ?? parseFlag(variable("SKIP_VERIFY")),
+      serverName: (argument("tls_server_name") ?? cliVariable("TLS_SERVER_NAME"))?.text.trim(),
+      skipVerify: vault?.skip_tls_verify ?? parseFlag(cliVariable("SKIP_VERIFY")),
     },
-    proxy: { named: variable("PROXY_ADDR", "HTTP_PROXY"), variables: environment.variables },
-    timeoutMilliseconds: parseTimeout(setting("timeout", timeout) ?? variable("CLIENT_TIMEOUT")),
+    proxy: { named: cliVariable("PROXY_ADDR", "HTTP_PROXY"), variables: environment.variables },
+    timeoutMilliseconds: parseTimeout(setting("timeout", timeout) ?? cliVariable("CLIENT_TIMEOUT")),
+    rateLimit: parseRateLimit(cliVariable("RATE_LIMIT")),
     sources,
   };
 }
 
-function authorities({ argument, variable }: Sources): string[] | undefined {
-  const pem = argument("ca_cert") ?? variable("CACERT", "CACERT_BYTES");
-  const folder = variable("CAPATH");
+function parseRateLimit(limit: Setting | undefined): RateLimit | undefined {
+  if (!limit) return undefined;
+  const [, rate, burst] = /^(\d+\.?\d*|\.\d+)(?::(\d+))?$/.exec(limit.text.trim()) ?? [];
+  if (!rate)
+    throw invalid(limit, 'must be the requests allowed each second, with an optional burst, as in "3" or "3:10".');
+  const perSecond = Number(rate);
+  return perSecond > 0 ? { perSecond, burst: Math.max(Math.floor(Number(burst ?? rate)), 1) } : undefined;
+}
+
+function authorities({ argument, variable, inherited, cliVariable }: Sources): string[] | undefined {
+  const pem =
+    argument("ca_cert") ??
+    variable("CACERT", "CACERT_BYTES") ??
+    (variable("CAPATH") ? undefined : inherited("CACERT", "CACERT_BYTES"));
+  const folder = cliVariable("CAPATH");
   if (pem || !folder) return pem && readCertificates(pem);
   let files: string[];
   try {
@@ -102,9 +129,9 @@ function authorities({ argument, variable }: Sources): string[] | undefined {
   return readCertificates({ ...folder, text });
 }
 
-function clientCertificate({ argument, variable }: Sources): TlsSettings["client"] {
-  const certificate = argument("client_cert") ?? variable("CLIENT_CERT");
-  const key = argument("client_key") ?? variable("CLIENT_KEY");
+function clientCertificate({ argument, cliVariable }: Sources): TlsSettings["client"] {
+  const certificate = argument("client_cert") ?? cliVariable("CLIENT_CERT");
+  const key = argument("client_key") ?? cliVariable("CLIENT_KEY");
   if (certificate && key) return readClientCertificate(certificate, key);
   const half = certificate ?? key;
   if (half) throw invalid(half, "is set without its other half. Set both the client certificate and its key.");

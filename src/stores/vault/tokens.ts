@@ -5,17 +5,26 @@ import { quoted } from "../../secrets/text.js";
 import { StoreError } from "../errors.js";
 import { parseReply } from "../replies.js";
 import { renewalTime, Session, type Token } from "../session.js";
-import type { Api } from "./api.js";
-import { failure, isInvalidToken, isServerTrouble, recognisedPhrases } from "./failures.js";
+import type { Api, ApiCall } from "./api.js";
+import { failure, isServerTrouble, recognisedPhrases } from "./failures.js";
 import type { VaultLogin } from "./logins.js";
 
 export interface VaultToken extends Token {
   renewable: boolean;
   lifeSeconds: number;
+  /** Infinity, unless the login said how many requests the token is good for. */
+  usesLeft: number;
+  /** Whether the server has taken it for a request that counts as a use. */
+  hasServed?: boolean;
 }
 
 const authReply = v.object({
-  auth: v.object({ client_token: v.string(), lease_duration: v.number(), renewable: v.boolean() }),
+  auth: v.object({
+    client_token: v.string(),
+    lease_duration: v.number(),
+    renewable: v.boolean(),
+    num_uses: v.optional(v.number()),
+  }),
 });
 const lookupReply = v.object({
   data: v.object({
@@ -30,6 +39,21 @@ const lookupReply = v.object({
 
 export const lookupSelf = { path: ["auth", "token", "lookup-self"] };
 
+const mountsPath = ["sys", "internal", "ui", "mounts"];
+
+/** Asking about mounts needs no grant, and spends none of a token's uses. */
+export const spendsUse = ({ path }: ApiCall) => !mountsPath.every((segment, index) => path[index] === segment);
+
+/**
+ * Whether `reply` refuses the token itself, rather than what it asked for. OpenBao, and Vault before 1.17, word both the
+ * same way, so a bare denial is followed by a request that every live token may make.
+ */
+export async function refusesToken(api: Api, reply: Reply, token: Plaintext<string>): Promise<boolean> {
+  const isDenial = ({ status, body }: Reply) => status === 403 && body.includes("permission denied");
+  if (reply.status === 403 && reply.body.includes("invalid token")) return true;
+  return isDenial(reply) && isDenial(await api.send({ path: mountsPath }, token));
+}
+
 /** A token without the default policy may not look itself up, yet can still read. */
 export function parseLookup(reply: Reply, address: string) {
   if (reply.status === 403) return undefined;
@@ -43,28 +67,36 @@ export function vaultSession(
   address: string,
 ): { session: Session<VaultToken>; close(): void } {
   let timer: NodeJS.Timeout | undefined;
-  const tokenOf = (value: Plaintext<string>, lifeSeconds: number, renewable: boolean): VaultToken => ({
+  const tokenOf = (
+    value: Plaintext<string>,
+    lifeSeconds: number,
+    renewable: boolean,
+    usesLeft = Number.POSITIVE_INFINITY,
+  ): VaultToken => ({
     value,
+    usesLeft,
     renewable,
     lifeSeconds,
     renewAt: renewalTime(lifeSeconds),
   });
 
-  async function renew({ value }: VaultToken): Promise<VaultToken | undefined> {
+  async function renew(token: VaultToken): Promise<VaultToken | undefined> {
+    const { value } = token;
+    token.usesLeft--;
     const reply = await api.send({ method: "POST", path: ["auth", "token", "renew-self"], body: {} }, value);
     if (reply.status >= 300) return undefined;
     const { lease_duration, renewable } = parseReply(authReply, reply, address).auth;
-    return lease_duration > 0 ? tokenOf(value, lease_duration, renewable) : undefined;
+    return lease_duration > 0 ? tokenOf(value, lease_duration, renewable, token.usesLeft) : undefined;
   }
 
   async function logIn(): Promise<VaultToken> {
     if (login.method === "token") {
-      const value = login.token();
+      const value = await login.token();
       const reply = await api.send(lookupSelf, value);
-      if (isInvalidToken(reply)) {
+      if (await refusesToken(api, reply, value)) {
         throw new StoreError(
           "login",
-          `Vault at ${address} does not know the token from ${login.check}, or it has expired. Get a new one, or use a login method that can log in again.`,
+          `Vault at ${address} does not know the token from ${login.check}, or it has expired, been revoked or used up. Get a new one, or use a login method that can log in again.`,
         );
       }
       const found = parseLookup(reply, address);
@@ -84,10 +116,10 @@ export function vaultSession(
         `Vault at ${address} refused the ${login.method} login at ${where} (${recognisedPhrases(reply)}). Check ${login.check}, and that the method is mounted there.`,
       );
     }
-    const { client_token, lease_duration, renewable } = parseReply(authReply, reply, address).auth;
+    const { client_token, lease_duration, renewable, num_uses } = parseReply(authReply, reply, address).auth;
     if (!client_token)
       throw new StoreError("login", 'This login needs a second factor. Run "vault login", and use its token.');
-    return tokenOf(new Plaintext(client_token), lease_duration, renewable);
+    return tokenOf(new Plaintext(client_token), lease_duration, renewable, num_uses || undefined);
   }
 
   async function obtain(previous: VaultToken | undefined): Promise<VaultToken> {
@@ -96,7 +128,7 @@ export function vaultSession(
     const renewed = previous.renewable ? await renew(previous) : undefined;
     // A renewal that is cut short means that the token is near its maximum life.
     if (renewed && renewed.lifeSeconds > previous.lifeSeconds / 2) return renewed;
-    const untilRefused = tokenOf(previous.value, 0, false);
+    const untilRefused = tokenOf(previous.value, 0, false, previous.usesLeft);
     if (login.method === "token") return untilRefused;
     // A single-use secret ID cannot log in twice, but its token still has time left.
     return logIn().catch(() => untilRefused);

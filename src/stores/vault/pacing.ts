@@ -1,0 +1,119 @@
+import type { Reply } from "../../http/exchange.js";
+
+/** What `VAULT_RATE_LIMIT` allows. */
+export interface RateLimit {
+  perSecond: number;
+  burst: number;
+}
+
+interface PacerSettings {
+  limit: RateLimit | undefined;
+  pause(milliseconds: number): Promise<void>;
+  onRefusal(): void;
+}
+
+/** The time from a refusal until the server serves us again. Times are on the clock of `performance.now()`. */
+interface Refusal {
+  since: number;
+  nextTry: number;
+  tries: number;
+  /** Set if we gave up, for every request that was waiting. */
+  finalReply?: Reply;
+}
+
+export const maxQuotaWaitMinutes = 10;
+const maxTryGapMilliseconds = 5000;
+const rememberedSuccesses = 10_000;
+
+function retryAfter({ headers }: Reply): number {
+  const text = headers["retry-after"] ?? "";
+  return (/^\d+$/.test(text) ? Number(text) * 1000 : Date.parse(text) - Date.now()) || 0;
+}
+
+/**
+ * Keeps requests within the user's rate limit and the server's quota. After a 429 all requests wait, and one at a time
+ * tries again. They then go on at the pace that the server allowed, because going over can block the whole address.
+ */
+export class Pacer {
+  readonly #settings: PacerSettings;
+  #queue: Promise<unknown> = Promise.resolve();
+  #refusal: Refusal | undefined;
+  #successes: number[] = [];
+  /** The gap between requests halves with time, since a quota's other users may have left. */
+  #learnt = { gap: 0, at: 0, halfLife: 1 };
+  #lastSent = 0;
+  /** When the user's burst will be whole again. */
+  #refilledAt = 0;
+
+  constructor(settings: PacerSettings) {
+    this.#settings = settings;
+  }
+
+  /** Resolves with a 429 only if waiting longer makes no sense. */
+  async send(request: () => Promise<Reply>): Promise<Reply> {
+    let firstRefused = Number.POSITIVE_INFINITY;
+    for (;;) {
+      const awaited = this.#refusal;
+      const turn = this.#queue.then(() => awaited?.finalReply ?? this.#awaitTurn());
+      this.#queue = turn.catch(() => {});
+      const finalReply = await turn;
+      if (finalReply) return finalReply;
+      const tried = this.#refusal;
+      const reply = await request();
+      if (reply.status !== 429) {
+        this.#noteSuccess(tried);
+        return reply;
+      }
+      const refusal = this.#noteRefusal(reply);
+      firstRefused = Math.min(firstRefused, refusal.since);
+      if (refusal.nextTry - firstRefused > maxQuotaWaitMinutes * 60_000) {
+        refusal.finalReply = reply;
+        this.#refusal = undefined;
+        return reply;
+      }
+      this.#settings.onRefusal();
+    }
+  }
+
+  async #awaitTurn(): Promise<Reply | undefined> {
+    const { limit, pause } = this.#settings;
+    const limitGap = limit ? 1000 / limit.perSecond : 0;
+    for (;;) {
+      const now = performance.now();
+      const refusal = this.#refusal;
+      const { gap, at, halfLife } = this.#learnt;
+      const serverAllows = refusal?.nextTry ?? this.#lastSent + gap / 2 ** ((now - at) / halfLife);
+      const wait = Math.max(serverAllows, this.#refilledAt - ((limit?.burst ?? 1) - 1) * limitGap) - now;
+      // A timer cannot wait for less than a millisecond.
+      if (wait < 1) {
+        this.#lastSent = now;
+        this.#refilledAt = Math.max(this.#refilledAt, now) + limitGap;
+        if (refusal) refusal.nextTry = now + Math.min(100 * 2 ** ++refusal.tries, maxTryGapMilliseconds);
+        return undefined;
+      }
+      // The wait is cut into slices, because a reply may end it early.
+      await pause(Math.min(wait, 100));
+      if (refusal?.finalReply) return refusal.finalReply;
+    }
+  }
+
+  #noteRefusal(reply: Reply): Refusal {
+    const now = performance.now();
+    this.#refusal ??= { since: now, nextTry: now + 100, tries: 0 };
+    this.#refusal.nextTry = Math.max(this.#refusal.nextTry, now + retryAfter(reply));
+    return this.#refusal;
+  }
+
+  /** Only a request that was sent during a refusal shows that the refusal is over. */
+  #noteSuccess(tried: Refusal | undefined): void {
+    const now = performance.now();
+    if (tried && tried === this.#refusal) {
+      const waited = now - tried.since;
+      const served = this.#successes.filter((time) => time >= tried.since - waited);
+      const gap = served[0] === undefined ? 0 : Math.min((now - served[0]) / served.length, 1000);
+      this.#learnt = { gap: gap * 1.1, at: now, halfLife: waited * 10 };
+      this.#refusal = undefined;
+    }
+    if (this.#successes.push(now) > 2 * rememberedSuccesses) this.#successes.splice(0, rememberedSuccesses);
+  }
+}
