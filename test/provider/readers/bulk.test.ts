@@ -96,6 +96,7 @@ provider "credhub" {
   vault {
     address = "${vault.url}"
     token   = "${vault.environment.VAULT_TOKEN}"
+    ca_cert = ${JSON.stringify(vault.located.VAULT_CACERT_BYTES ?? null)}
   }
 }
 data "credhub_value" "deleted" { name = "${root}/deleted" }
