@@ -2,6 +2,7 @@ import { stateEnvironment } from "../encryption/identity.js";
 import { quoted } from "../secrets/text.js";
 import { StoreError, type StoreErrorCode } from "../stores/errors.js";
 import type { Environment } from "../stores/setting-sources.js";
+import { readValue } from "../stores/unversioned.js";
 import { withStore } from "../stores/with-store.js";
 import { identifyHost, isAtLeast } from "./identify.js";
 
@@ -55,8 +56,9 @@ async function checkStore(name: string | undefined, environment?: Environment): 
         `${method}${actor && `, as ${actor}`}${policies.length > 0 ? `, with policies ${policies.join(", ")}` : ""}`,
       );
       if (name === undefined) return;
-      const version = await store.read(name);
-      ok("read", `${quoted(version.name)} is of type ${version.type}, written at ${version.createdAt}`);
+      const version = await readValue(store, name);
+      const age = version.id ? `written at ${version.createdAt}` : "on a mount that keeps no versions";
+      ok("read", `${quoted(version.name)} is of type ${version.type}, ${age}`);
     }, environment);
   } catch (error) {
     if (!(error instanceof StoreError)) throw error;

@@ -1,5 +1,5 @@
 import { DiagnosticError } from "../framework/diagnostics.js";
-import type { Fingerprinter } from "../secrets/fingerprint.js";
+import { type Fingerprinter, versionFingerprint } from "../secrets/fingerprint.js";
 import type { CurrentVersion, Store } from "../stores/store.js";
 import type { DestroyPolicy } from "./lifecycle/destroy-policy.js";
 import { Ledger } from "./lifecycle/ledger.js";
@@ -16,6 +16,8 @@ export interface Session {
 export interface Connection {
   store: Store;
   fingerprint: Fingerprinter;
+  /** Whether a fingerprint covers the value, under a key, and not the version's id. */
+  isKeyed: boolean;
   ledger: Ledger;
   /** For refresh and plan, which write nothing: a CA costs one request however many certificates it signs. */
   readOnce(name: string): Promise<CurrentVersion>;
@@ -26,6 +28,7 @@ export function createConnection(store: Store, fingerprint: Fingerprinter): Conn
   return {
     store,
     fingerprint,
+    isKeyed: fingerprint !== versionFingerprint,
     ledger: new Ledger(store.rules.nameKey),
     readOnce(name) {
       const reading = reads.get(store.rules.nameKey(name)) ?? store.read(name);

@@ -44,6 +44,12 @@ export const publicSchema = {
     .computed(),
 };
 
+/** Describes what a reader found, which lacks a time if it has no versions, and without a key an id too. */
+export function describeValue(version: SecretVersion, fingerprinter: Fingerprinter) {
+  const unpinned = version.id ? {} : { id: null, fingerprint: null, revision: null };
+  return { ...describeVersion(version, fingerprinter), version_created_at: version.createdAt || null, ...unpinned };
+}
+
 export function checkedPublicParts(version: SecretVersion, report: Diagnostics): PublicParts {
   const parts = publicParts(version);
   for (const field of parts.withheld) {

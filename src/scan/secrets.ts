@@ -7,6 +7,7 @@ import { hasCode, type StoreError } from "../stores/errors.js";
 import { namesAt } from "../stores/names-at.js";
 import type { StartProgress } from "../stores/progress.js";
 import type { HistoryEntry, Store } from "../stores/store.js";
+import { NoVersionsError, readValue } from "../stores/unversioned.js";
 import { isTooShort, Matcher } from "./matcher.js";
 import { secretParts } from "./parts.js";
 import { pathText, type Step } from "./places.js";
@@ -72,11 +73,14 @@ async function namesToScan(store: Store, paths: string[] | undefined): Promise<s
 async function readVersions(store: Store, name: string, limit: number, gaps: Gap[]): Promise<Version[]> {
   // Two extra versions are requested: a staged certificate can come before the current one, and one more shows whether
   // older versions exist.
-  const history = await ifReadable(store.history(name, limit + 2));
+  const history = await ifReadable(store.history(name, limit + 2)).catch((error: unknown) => {
+    if (!(error instanceof NoVersionsError)) throw error;
+  });
   if (!history) {
-    // Vault grants a secret's history apart from its value.
-    const current = await ifReadable(store.read(name));
-    gaps.push({ name, reason: current ? "history_unreadable" : "unreadable" });
+    // Vault grants a secret's history apart from its value, and on some mounts keeps none.
+    const current = await ifReadable(readValue(store, name));
+    if (!current) gaps.push({ name, reason: "unreadable" });
+    else if (current.id) gaps.push({ name, reason: "history_unreadable" });
     return current ? [{ ...current, status: "current" }] : [];
   }
   const wanted = history.filter(({ status }, index) => index < limit || status === "current");

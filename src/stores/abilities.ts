@@ -6,6 +6,8 @@ import type { Plaintext } from "../secrets/plaintext.js";
 export interface Abilities {
   /** Changes metadata without writing a version. It is absent where metadata belongs to a version. */
   setMetadata?: ((name: string, metadata: JsonObject) => Promise<void>) | undefined;
+  /** Reads a secret for which `read` has failed with a NoVersionsError. Callers use `readValue`. */
+  readUnversioned?: ((name: string) => Promise<SecretVersion>) | undefined;
   readonly permissions?: Permissions | undefined;
   readonly authorities?: Authorities | undefined;
   transit?: ((key: string) => Transit) | undefined;

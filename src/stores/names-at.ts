@@ -2,6 +2,7 @@ import { withLeadingSlash } from "../secrets/credential.js";
 import { nextSuffix, trashSuffix } from "../secrets/reserved-names.js";
 import { hasCode } from "./errors.js";
 import type { Store } from "./store.js";
+import { readValue } from "./unversioned.js";
 
 /**
  * What --path stands for: the secrets below it, and the secret of that very name, which both stores allow beside them.
@@ -10,7 +11,7 @@ import type { Store } from "./store.js";
 export async function namesAt(store: Store, path: string): Promise<string[]> {
   const name = withLeadingSlash(path);
   const ifSecret = (candidate: string) =>
-    store.read(candidate).then(
+    readValue(store, candidate).then(
       () => [candidate],
       (error: unknown) => {
         if (hasCode(error, "deleted", "destroyed")) return [candidate];

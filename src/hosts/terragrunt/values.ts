@@ -3,11 +3,12 @@ import { isJsonObject, type Json, stringifyJson } from "../../secrets/json.js";
 import { quoted } from "../../secrets/text.js";
 import { UserError } from "../../secrets/user-error.js";
 import type { Store } from "../../stores/store.js";
+import { readValue } from "../../stores/unversioned.js";
 
 /** `NAME` is a whole secret, and `NAME#KEY` one of its fields. */
 export async function readReference(store: Store, reference: string): Promise<Json> {
   const [, name = reference, key] = /^(.+)#([^#]+)$/.exec(reference) ?? [];
-  const version = await store.read(name);
+  const version = await readValue(store, name);
   if (key === undefined) return version.value.reveal();
   const document = documentOf(version);
   const field = isJsonObject(document) && Object.hasOwn(document, key) ? document[key] : undefined;

@@ -6,13 +6,13 @@ import { isJsonObject } from "../../secrets/json.js";
 import { isReservedName } from "../../secrets/reserved-names.js";
 import { defaultConcurrency, readEach } from "../../stores/bulk.js";
 import { orMissing } from "../../stores/errors.js";
-import type { Store } from "../../stores/store.js";
 import { defineReader } from "../define.js";
 import { toDynamic, toJson } from "../dynamic-json.js";
 import { claim } from "../lifecycle/claims.js";
-import { connected } from "../session.js";
-import { describeVersion, versionSchema } from "../version-attributes.js";
+import { type Connection, connected } from "../session.js";
+import { describeValue, versionSchema } from "../version-attributes.js";
 import { requireValidName } from "./choose.js";
+import { readById, readByName, requirePinned } from "./pinning.js";
 import { missing, warnIfNotNormalised } from "./secret-readers.js";
 
 const selectionSchema = {
@@ -35,7 +35,11 @@ function exactlyOne(choices: Record<string, unknown>, report: Diagnostics): void
 
 const requiredNames = ({ names, allow_missing }: Selection) => (allow_missing ? [] : (names ?? []));
 
-async function readSelection({ path, names, allow_missing, concurrency }: Selection, store: Store): Promise<Found[]> {
+async function readSelection(
+  { path, names, allow_missing, concurrency }: Selection,
+  connection: Connection,
+): Promise<Found[]> {
+  const { store } = connection;
   for (const name of names ?? []) requireValidName(name, store, "names");
   // An empty variable must not stand for the whole store.
   if (path?.trim() === "")
@@ -43,7 +47,7 @@ async function readSelection({ path, names, allow_missing, concurrency }: Select
   // A listing includes secrets whose newest version is deleted.
   const read = async (name: string): Promise<Found> => [
     name,
-    await (names && !allow_missing ? store.read(name) : orMissing(store.read(name))),
+    await (names && !allow_missing ? readByName(connection, name) : orMissing(readByName(connection, name))),
   ];
   const chosen = names ?? (await store.list(path ?? "")).filter((name) => !isReservedName(name));
   const found = await readEach(chosen, read, concurrency ?? undefined);
@@ -69,26 +73,27 @@ export const bulkDataSource = defineReader({
   validate: ({ path, names }, report) => exactlyOne({ path, names }, report),
 
   async read(config, call) {
-    const { store, fingerprint } = connected(call);
+    const connection = connected(call);
     for (const name of requiredNames(config)) claim(name, "isReadByDataSource", call);
-    const found = await readSelection(config, store);
+    const found = await readSelection(config, connection);
+    for (const [, version] of found) if (version) requirePinned(version);
     return {
       secrets: mapValues(Object.fromEntries(found), (version, name) =>
-        version ? { ...describeVersion(version, fingerprint), name: version.name } : { ...missing, name },
+        version ? { ...describeValue(version, connection.fingerprint), name: version.name } : { ...missing, name },
       ),
       ids: Object.fromEntries(found.flatMap(([name, version]) => (version ? [[name, version.id]] : []))),
     };
   },
 });
 
-function readIds(ids: Dynamic, { allow_missing, concurrency }: Selection, store: Store): Promise<Found[]> {
+function readIds(ids: Dynamic, { allow_missing, concurrency }: Selection, connection: Connection): Promise<Found[]> {
   const given = toJson(ids);
   const invalid = () =>
     new DiagnosticError("Invalid cred_ids", "Give a map from name to version id, or a list of ids.", ["cred_ids"]);
   if (!isJsonObject(given) && !Array.isArray(given)) throw invalid();
   const read = async ([key, id]: [string, unknown]): Promise<Found> => {
     if (typeof id !== "string") throw invalid();
-    const version = await (allow_missing ? orMissing(store.readVersion(id)) : store.readVersion(id));
+    const version = await (allow_missing ? orMissing(readById(connection, id)) : readById(connection, id));
     return [Array.isArray(given) && version ? version.name : key, version];
   };
   return readEach(Object.entries(given), read, concurrency ?? undefined);
@@ -111,9 +116,11 @@ export const bulkEphemeralResource = defineReader({
   validate: ({ cred_ids, path, names }, report) => exactlyOne({ cred_ids, path, names }, report),
 
   async read(config, call) {
-    const { store } = connected(call);
+    const connection = connected(call);
     for (const name of requiredNames(config)) claim(name, "isReadByEphemeral", call);
-    const found = await (config.cred_ids ? readIds(config.cred_ids, config, store) : readSelection(config, store));
+    const found = await (config.cred_ids
+      ? readIds(config.cred_ids, config, connection)
+      : readSelection(config, connection));
     const present = found.flatMap(([name, version]) => (version ? [{ name, version }] : []));
     for (const { version } of present) warnIfNotNormalised(version, call.report);
     return {

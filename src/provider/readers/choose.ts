@@ -4,6 +4,8 @@ import { unknown } from "../../framework/values.js";
 import { quoted } from "../../secrets/text.js";
 import { orMissing } from "../../stores/errors.js";
 import type { CurrentVersion, Store } from "../../stores/store.js";
+import type { Connection } from "../session.js";
+import { readById, readByName } from "./pinning.js";
 
 export const choiceSchema = {
   name: attribute.string("The secret's full name. Alone, it selects the current version.").optionalComputed(),
@@ -39,17 +41,21 @@ export function validateChoice(
   }
 }
 
-export async function chooseVersion(choice: Choice, store: Store): Promise<CurrentVersion | null> {
-  return choice.allow_missing ? orMissing(readChosen(choice, store)) : readChosen(choice, store);
+export async function chooseVersion(choice: Choice, connection: Connection): Promise<CurrentVersion | null> {
+  return choice.allow_missing ? orMissing(readChosen(choice, connection)) : readChosen(choice, connection);
 }
 
-async function readChosen({ name, cred_id, versions_back }: Choice, store: Store): Promise<CurrentVersion | null> {
+async function readChosen(
+  { name, cred_id, versions_back }: Choice,
+  connection: Connection,
+): Promise<CurrentVersion | null> {
+  const { store } = connection;
   if (name) requireValidName(name, store);
   if (!cred_id) {
     if (!name) return null;
-    return versions_back ? store.readBack(name, versions_back) : store.read(name);
+    return versions_back ? store.readBack(name, versions_back) : readByName(connection, name);
   }
-  return store.readVersion(cred_id, name || undefined);
+  return readById(connection, cred_id, name || undefined);
 }
 
 /** Without this, a name with a stray space or line end would read as merely missing. */

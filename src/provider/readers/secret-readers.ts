@@ -9,9 +9,10 @@ import { quoted } from "../../secrets/text.js";
 import { defineReader } from "../define.js";
 import { claim } from "../lifecycle/claims.js";
 import { connected, type Session } from "../session.js";
-import { checkedPublicParts, describeVersion, versionSchema } from "../version-attributes.js";
+import { checkedPublicParts, describeValue, versionSchema } from "../version-attributes.js";
 import { choiceSchema, chooseVersion, validateChoice } from "./choose.js";
 import { asDynamic, type Kind, kinds } from "./kinds.js";
+import { requirePinned } from "./pinning.js";
 import { sealed, sealedAttribute } from "./sealing.js";
 
 const keySchema = {
@@ -35,8 +36,8 @@ function plainSchema(kind: Kind) {
 }
 
 async function readKind(kind: Kind, config: Config<typeof choiceSchema> & { key?: unknown }, call: Call & Session) {
-  const { store, fingerprint } = connected(call);
-  const version = await chooseVersion(config, store);
+  const connection = connected(call);
+  const version = await chooseVersion(config, connection);
   if (!version) return { version, plain: missing, secrets: undefined };
 
   const key = typeof config.key === "string" ? config.key : null;
@@ -47,7 +48,7 @@ async function readKind(kind: Kind, config: Config<typeof choiceSchema> & { key?
   const shown = parts && { ...parts, ca_name: "", trust_bundle: trustBundle(version, transitional) };
   return {
     version,
-    plain: { ...describeVersion(version, fingerprint), ...shown, name: version.name },
+    plain: { ...describeValue(version, connection.fingerprint), ...shown, name: version.name },
     // Extracted even if they stay sealed, so that a wrong key fails in the data source, at plan time.
     secrets: mapValues(kind.secretParts, (part) => part.extract(version, key)),
   };
@@ -86,6 +87,7 @@ export const secretDataSources = kinds.map((kind) =>
     async read(config, call) {
       if (config.name && !config.allow_missing) claim(config.name, "isReadByDataSource", call);
       const { version, plain, secrets } = await readKind(kind, config, call);
+      if (version) requirePinned(version);
       if (!(config.plaintext_in_state ?? call.plaintextInState)) {
         return { ...mapValues(kind.secretParts, () => sealed(kind, plain.fingerprint)), ...plain };
       }

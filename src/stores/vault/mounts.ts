@@ -2,6 +2,7 @@ import * as v from "valibot";
 import { withLeadingSlash } from "../../secrets/credential.js";
 import { quoted } from "../../secrets/text.js";
 import { hasCode, StoreError } from "../errors.js";
+import { NoVersionsError } from "../unversioned.js";
 import type { VaultClient } from "./client.js";
 
 const mountReply = v.object({
@@ -16,6 +17,10 @@ const mountReply = v.object({
 export interface Location {
   name: string;
   mount: string[];
+  keepsVersions: boolean;
+  /** The path on a version 1 mount, which has no sections. */
+  plainPath: string[];
+  /** Throws on a version 1 mount, so that nothing which needs versions can reach one. */
   at(section: "data" | "metadata" | "delete" | "undelete" | "destroy"): string[];
 }
 
@@ -36,6 +41,7 @@ export function nameFault(name: string): string | undefined {
 /** Asks once per mount. A version 2 write to a version 1 mount would succeed, and store the envelope as the secret. */
 export function mountLocator(client: VaultClient): Locate {
   const known: string[][] = [];
+  const unversioned = new Set<string[]>();
   const asking = new Map<string, Promise<string[]>>();
   const contains = (mount: string[], segments: string[]) =>
     mount.every((segment, index) => segments[index] === segment);
@@ -51,12 +57,8 @@ export function mountLocator(client: VaultClient): Locate {
       );
     }
     const { path, type, options } = client.parse(mountReply, client.check(reply, call)).data;
-    if (type !== "kv" || options?.version !== "2") {
-      const next = ["kv", "generic"].includes(type)
-        ? 'is KV version 1, which keeps no versions. Upgrade it with "vault kv enable-versioning"'
-        : "is not a KV mount. Use a KV version 2 mount";
-      throw new StoreError("unsupported", `${name} is under ${quoted(path)}, which ${next}.`);
-    }
+    if (!["kv", "generic"].includes(type))
+      throw new StoreError("unsupported", `${name} is under ${quoted(path)}, which is not a KV mount. Use a KV mount.`);
     const mount = segmentsOf(path);
     if (!contains(mount, segments))
       throw new StoreError(
@@ -64,6 +66,7 @@ export function mountLocator(client: VaultClient): Locate {
         `${name} does not start with its mount, ${quoted(path)}. Give a namespace in the namespace setting, not in the name.`,
       );
     known.push(mount);
+    if (options?.version !== "2") unversioned.add(mount);
     return mount;
   }
 
@@ -91,10 +94,19 @@ export function mountLocator(client: VaultClient): Locate {
     if (mount.length === segments.length && !name.endsWith("/")) {
       throw new StoreError("not_found", `${quoted(name)} is a mount, not a secret. Add the secret's path after it.`);
     }
+    const keepsVersions = !unversioned.has(mount);
     return {
       name: `/${segments.join("/")}`,
       mount,
-      at: (section) => [...mount, section, ...segments.slice(mount.length)],
+      keepsVersions,
+      plainPath: segments,
+      at(section) {
+        if (keepsVersions) return [...mount, section, ...segments.slice(mount.length)];
+        throw new NoVersionsError(
+          `${quoted(name)} is under ${quoted(mount.join("/"))}, which is KV version 1 and keeps no versions. ` +
+            'It can only be read by name. Upgrade the mount with "vault kv enable-versioning".',
+        );
+      },
     };
   };
 }

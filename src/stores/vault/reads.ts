@@ -133,7 +133,8 @@ export function vaultReads(
 
   async function folder(path: string): Promise<string[]> {
     const location = await locate(path);
-    const keys = await client.ownWrites.list(path, () => listKeys(location.at("metadata")));
+    const listed = location.keepsVersions ? location.at("metadata") : location.plainPath;
+    const keys = await client.ownWrites.list(path, () => listKeys(listed));
     return keys.map((key) => path + key);
   }
 

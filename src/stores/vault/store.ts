@@ -11,6 +11,7 @@ import { recordedRecipe } from "./recipes.js";
 import { resolveVaultSettings } from "./settings.js";
 import { vaultTransit } from "./transit.js";
 import { vaultTrash } from "./trash.js";
+import { readVersion1 } from "./version-1.js";
 import { vaultWrites } from "./writes.js";
 
 export function openVault(args: StoreArguments, environment: Environment, lifetime: Lifetime): Store {
@@ -46,6 +47,7 @@ export function openVault(args: StoreArguments, environment: Environment, lifeti
     },
     generator: { generate, regenerate, signerOf },
     trash: vaultTrash(client, locate, writes),
+    readUnversioned: async (name) => readVersion1(client, await locate(name)),
     transit: (key) => vaultTransit(client, key),
   };
 }

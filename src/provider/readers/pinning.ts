@@ -1,0 +1,40 @@
+import { DiagnosticError } from "../../framework/diagnostics.js";
+import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
+import { quoted } from "../../secrets/text.js";
+import { foreignVersion, orMissing } from "../../stores/errors.js";
+import type { CurrentVersion } from "../../stores/store.js";
+import { readValue } from "../../stores/unversioned.js";
+import type { Connection } from "../session.js";
+
+// A secret that has no versions is pinned by its keyed fingerprint instead. The id is a stored format.
+const valueId = /^(\/.{1,1024})@hmac-sha256:[0-9a-f]{64}$/su;
+
+/** Reads a secret by name. One without versions gets an id only if fingerprints are keyed. */
+export async function readByName({ store, fingerprint, isKeyed }: Connection, name: string): Promise<CurrentVersion> {
+  const version = await readValue(store, name);
+  return version.id || !isKeyed ? version : { ...version, id: `${version.name}@${fingerprint(version)}` };
+}
+
+/** Reads the version that an id pins. A value without versions cannot be read again once it has changed. */
+export async function readById(connection: Connection, id: string, name?: string): Promise<SecretVersion> {
+  const pinned = valueId.exec(id)?.[1];
+  if (!pinned || connection.store.rules.nameFault(pinned)) return connection.store.readVersion(id, name);
+  if (name !== undefined && withLeadingSlash(name) !== pinned) throw foreignVersion(pinned, name);
+  const current = await orMissing(readByName(connection, pinned));
+  if (current?.id === id) return current;
+  throw new DiagnosticError(
+    "The secret has changed since the plan",
+    `${quoted(pinned)} no longer has the value that the plan showed, and its mount keeps no earlier one. Plan again. ` +
+      "If nobody changed it, check that this run has the plan's fingerprint_mode and CREDHUB_FINGERPRINT_KEY.",
+  );
+}
+
+/** A data source must save something that changes with the secret, and any unkeyed hash could be guessed. */
+export function requirePinned({ id, name }: SecretVersion): void {
+  if (id) return;
+  throw new DiagnosticError(
+    "This secret has no versions",
+    `${quoted(name)} is on a mount that keeps no versions, so a data source can only pin it by a keyed fingerprint. ` +
+      'Set fingerprint_mode = "hmac" on the provider, or read it by name with an ephemeral resource.',
+  );
+}
