@@ -3,7 +3,7 @@ import { minWordLength } from "./dictionary.js";
 // A large state has millions of short strings. Node's decoder costs too much for each call, so these are plain
 // loops, and each one's result is valid only until its next call.
 
-function reusedBuffer(): (size: number) => Uint8Array {
+export function reusedBuffer(): (size: number) => Uint8Array {
   const small = new Uint8Array(2 ** 16);
   return (size) => (size > small.length ? new Uint8Array(size) : small);
 }

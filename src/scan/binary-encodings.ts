@@ -1,32 +1,56 @@
 import { constants, inflateRawSync } from "node:zlib";
 import { errorCode } from "../http/errors.js";
+import { reusedBuffer } from "./base64.js";
+import { minWordLength } from "./dictionary.js";
 import { FormatError } from "./format-error.js";
 
 const asBuffer = ({ buffer, byteOffset, length }: Uint8Array) => Buffer.from(buffer, byteOffset, length);
 
-// Sixteen digits are the shortest secret. Dumps put white space or colons between them.
-const hexRun = /[\da-f][\da-f\s:]{15,}/gi;
+// As in base64.ts, these are plain loops, because a large state has millions of short strings.
 
-/** Decodes each run of hex digits in both alignments, because the text before a run may end in such a digit. */
-export function hexReadings(text: string): Buffer | undefined {
-  const runs = text.match(hexRun)?.map((run) => run.replace(/[\s:]/g, ""));
-  // A byte that no text has ends each reading.
-  return (
-    runs &&
-    Buffer.from(
-      runs
-        .flatMap((run) => [run, run.slice(1)])
-        .map((run) => `${run.slice(0, run.length & ~1)}ff`)
-        .join(""),
-      "hex",
-    )
-  );
+const [notHex, separator] = [-1, -2];
+const nibbles = Int8Array.from({ length: 256 }, (_, code) => {
+  const character = String.fromCharCode(code);
+  if (/[\da-f]/i.test(character)) return Number.parseInt(character, 16);
+  return /[ \t\r\n:]/.test(character) ? separator : notHex;
+});
+const forHex = reusedBuffer();
+
+/** Decodes each long run of hex digits in both alignments, because the text before a run may end in such a digit. */
+export function hexReadings(bytes: Uint8Array): Uint8Array | undefined {
+  let readings: Uint8Array | undefined;
+  let length = 0;
+  for (let at = 0, start = 0, digits = 0; at <= bytes.length; at++) {
+    const nibble = at < bytes.length ? (nibbles[bytes[at] ?? 0] ?? notHex) : notHex;
+    if (nibble >= 0) digits++;
+    if (nibble !== notHex) continue;
+    if (digits >= 2 * minWordLength) {
+      readings ??= forHex(2 * bytes.length);
+      for (const skip of [0, 1]) length = decodeHex(bytes.subarray(start, at), skip, readings, length);
+    }
+    start = at + 1;
+    digits = 0;
+  }
+  return readings?.subarray(0, length);
+}
+
+/** Appends a run's bytes, and then one that no text has. It returns the new length. */
+function decodeHex(run: Uint8Array, skip: number, readings: Uint8Array, from: number): number {
+  let length = from;
+  for (let at = 0, count = -skip, pair = 0; at < run.length; at++) {
+    const nibble = nibbles[run[at] ?? 0] ?? separator;
+    if (nibble === separator) continue;
+    pair = (pair << 4) | nibble;
+    if (++count > 0 && count % 2 === 0) readings[length++] = pair;
+  }
+  readings[length] = 0xff;
+  return length + 1;
 }
 
 /** In UTF-16 every other byte of Latin text is zero, which noise is most unlikely to imitate. */
 export function looksLikeUtf16(bytes: Uint8Array): boolean {
-  for (let at = bytes.indexOf(0); at !== -1; at = bytes.indexOf(0, at + 1)) {
-    if (bytes[at + 1] && bytes[at + 2] === 0 && bytes[at + 3] && bytes[at + 4] === 0) return true;
+  for (let at = 4; at < bytes.length; at++) {
+    if (bytes[at] === 0 && bytes[at - 2] === 0 && bytes[at - 4] === 0 && bytes[at - 1] && bytes[at - 3]) return true;
   }
   return false;
 }
@@ -57,8 +81,9 @@ export class Inflater {
 
   streamsIn(bytes: Uint8Array): Buffer[] {
     const streams: Buffer[] = [];
-    for (let at = bytes.indexOf(0x1f); at !== -1; at = bytes.indexOf(0x1f, at + 1)) {
-      const inflated = bytes[at + 1] === 0x8b && bytes[at + 2] === 8 && this.#inflate(asBuffer(bytes.subarray(at)));
+    for (let at = 0; at < bytes.length - 2; at++) {
+      const isStart = bytes[at] === 0x1f && bytes[at + 1] === 0x8b && bytes[at + 2] === 8;
+      const inflated = isStart && this.#inflate(asBuffer(bytes.subarray(at)));
       if (inflated) streams.push(inflated);
     }
     return streams;

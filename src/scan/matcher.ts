@@ -1,10 +1,8 @@
-import { base64Characters, base64Readings, bytesOf, isText, mayBeEncoded, textStretches } from "./base64.js";
-import { hexReadings, Inflater, looksLikeUtf16, utf16Readings } from "./binary-encodings.js";
-import { byteString, withoutEscapes, withoutPercents } from "./decodings.js";
+import { isText } from "./base64.js";
+import { byteString } from "./decodings.js";
 import { Dictionary, minWordLength } from "./dictionary.js";
+import { type Caution, type Encoding, type LayerReader, Layers } from "./layers.js";
 import type { Part } from "./parts.js";
-
-type Encoding = "json" | "url" | "base64" | "hex" | "gzip" | "utf16";
 
 export interface Match<T> {
   target: T;
@@ -12,7 +10,6 @@ export interface Match<T> {
   encodings: Encoding[];
 }
 
-const maxLayers = 6;
 const minHiddenLength = 4;
 
 export const isTooShort = (text: string) => text.length < 100 && [...text.normalize("NFC")].length < minWordLength;
@@ -32,18 +29,15 @@ export class Matcher<T> {
   readonly #keys = new Dictionary<T>();
   readonly #short = new Set<string>();
   #hasKeys = false;
-  /** A secret with control characters could lie in what otherwise counts as noise. */
-  #hasBinary = false;
-  /** UTF-16 shows no zero bytes for a secret in another script, so then it is always tried. */
-  #hasOtherScript = false;
+  readonly #caution: Caution = { readsNoise: false, alwaysTriesUtf16: false };
 
   add({ kind, text }: Part, target: T): void {
     if (isTooShort(text)) this.#short.add(text).add(text.normalize("NFC"));
     else if (kind === "key") this.#keys.add(text, target);
     else for (const spelling of spellings(text)) this.#texts.add(spelling, target);
     this.#hasKeys ||= kind === "key";
-    this.#hasBinary ||= !isText(byteString(text));
-    this.#hasOtherScript ||= !isTooShort(text) && !/[ -~]{3}/.test(text);
+    this.#caution.readsNoise ||= !isText(byteString(text));
+    this.#caution.alwaysTriesUtf16 ||= !isTooShort(text) && !/[ -~]{3}/.test(text);
   }
 
   /** Each target once, under the fewest encodings that show it. */
@@ -58,47 +52,11 @@ export class Matcher<T> {
       matched.add(target);
     };
 
-    // The loop also visits what is added while it runs. A text that two routes lead to is visited once.
-    const layers: [string, Encoding[]][] = [[outermost, []]];
-    let seen: Set<string> | undefined;
-    function enqueue(text: string, encodings: Encoding[]): void {
-      seen ??= new Set();
-      if (!seen.has(text)) layers.push([text, encodings]);
-      seen.add(text);
-    }
-
-    let inflater: Inflater | undefined;
-    const unpack = (bytes: Uint8Array, encodings: Encoding[], isDecoded: boolean) => {
-      inflater ??= new Inflater();
-      for (const stream of inflater.streamsIn(bytes)) enqueue(stream.toString("latin1"), [...encodings, "gzip"]);
-      if ((isDecoded && this.#hasOtherScript) || looksLikeUtf16(bytes))
-        sift(utf16Readings(bytes), [...encodings, "utf16"]);
+    const reader: LayerReader = {
+      text: (bytes, encodings) => this.#texts.search(bytes, recorder(encodings)),
+      base64: (characters, encodings) => this.#hasKeys && this.#keys.search(characters, recorder(encodings)),
     };
-    // Most of a reading is noise, so only its stretches of text are searched and decoded further.
-    const sift = (readings: Uint8Array, encodings: Encoding[]) => {
-      const stretches = textStretches(readings);
-      for (const part of this.#hasBinary ? [readings] : stretches) this.#texts.search(part, recorder(encodings));
-      for (const stretch of stretches.filter(mayBeEncoded)) enqueue(Buffer.from(stretch).toString("latin1"), encodings);
-    };
-    const decoded = (readings: Uint8Array, encodings: Encoding[]) => {
-      sift(readings, encodings);
-      unpack(readings, encodings, true);
-    };
-
-    for (const [text, encodings] of layers) {
-      const bytes = bytesOf(text);
-      const characters = base64Characters(bytes);
-      this.#texts.search(bytes, recorder(encodings));
-      if (characters && this.#hasKeys) this.#keys.search(characters, recorder(encodings));
-      if (encodings.length >= maxLayers) continue;
-
-      if (text.includes("\\")) enqueue(withoutEscapes(text), [...encodings, "json"]);
-      if (text.includes("%")) enqueue(withoutPercents(text), [...encodings, "url"]);
-      unpack(bytes, encodings, encodings.at(-1) === "gzip");
-      if (characters) decoded(base64Readings(characters), [...encodings, "base64"]);
-      const hex = hexReadings(text);
-      if (hex) decoded(hex, [...encodings, "hex"]);
-    }
+    new Layers(outermost, reader, this.#caution).readAll();
     return matches;
   }
 

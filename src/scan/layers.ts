@@ -1,0 +1,85 @@
+import { base64Characters, base64Readings, bytesOf, mayBeEncoded, textStretches } from "./base64.js";
+import { hexReadings, Inflater, looksLikeUtf16, utf16Readings } from "./binary-encodings.js";
+import { withoutEscapes, withoutPercents } from "./decodings.js";
+
+export type Encoding = "json" | "url" | "base64" | "hex" | "gzip" | "utf16";
+
+/** Receives whatever a text decodes to, with the encodings that hid it, outermost first. */
+export interface LayerReader {
+  text(bytes: Uint8Array, encodings: Encoding[]): void;
+  /** Gets a layer's base64 characters alone, without what wraps them. */
+  base64(characters: Uint8Array, encodings: Encoding[]): void;
+}
+
+/** What the secrets are like, which decides whether two costly readings are needed. */
+export interface Caution {
+  /** A secret with control characters could lie in what otherwise counts as noise. */
+  readsNoise: boolean;
+  /** UTF-16 shows no zero bytes for a secret in a script other than Latin. */
+  alwaysTriesUtf16: boolean;
+}
+
+const maxLayers = 6;
+
+/** Undoes every combination of encodings on one text, the fewest first. */
+export class Layers {
+  readonly #queue: [text: string, encodings: Encoding[]][];
+  readonly #reader: LayerReader;
+  readonly #caution: Caution;
+  #seen: Set<string> | undefined;
+  #inflater: Inflater | undefined;
+
+  /** `outermost` has one character for each byte. */
+  constructor(outermost: string, reader: LayerReader, caution: Caution) {
+    this.#queue = [[outermost, []]];
+    this.#reader = reader;
+    this.#caution = caution;
+  }
+
+  readAll(): void {
+    // The loop also visits what is added while it runs.
+    for (const [text, encodings] of this.#queue) {
+      const bytes = bytesOf(text);
+      const characters = base64Characters(bytes);
+      this.#reader.text(bytes, encodings);
+      if (characters) this.#reader.base64(characters, encodings);
+      if (encodings.length >= maxLayers) continue;
+
+      if (text.includes("\\")) this.#enqueue(withoutEscapes(text), [...encodings, "json"]);
+      if (text.includes("%")) this.#enqueue(withoutPercents(text), [...encodings, "url"]);
+      const isInflated = encodings.at(-1) === "gzip";
+      if (isInflated || text.includes("\0") || text.includes("\x1f")) this.#readBinary(bytes, encodings, isInflated);
+      if (characters) this.#readDecoded(base64Readings(characters), [...encodings, "base64"]);
+      const hex = hexReadings(bytes);
+      if (hex) this.#readDecoded(hex, [...encodings, "hex"]);
+    }
+  }
+
+  /** A text that two routes lead to is visited once. */
+  #enqueue(text: string, encodings: Encoding[]): void {
+    this.#seen ??= new Set();
+    if (!this.#seen.has(text)) this.#queue.push([text, encodings]);
+    this.#seen.add(text);
+  }
+
+  #readDecoded(readings: Uint8Array, encodings: Encoding[]): void {
+    this.#readStretches(readings, encodings);
+    this.#readBinary(readings, encodings, true);
+  }
+
+  /** Most of a reading is noise, so only its stretches of text are searched and decoded further. */
+  #readStretches(readings: Uint8Array, encodings: Encoding[]): void {
+    const stretches = textStretches(readings);
+    for (const part of this.#caution.readsNoise ? [readings] : stretches) this.#reader.text(part, encodings);
+    for (const stretch of stretches.filter(mayBeEncoded))
+      this.#enqueue(Buffer.from(stretch).toString("latin1"), encodings);
+  }
+
+  #readBinary(bytes: Uint8Array, encodings: Encoding[], isDecoded: boolean): void {
+    this.#inflater ??= new Inflater();
+    for (const stream of this.#inflater.streamsIn(bytes))
+      this.#enqueue(stream.toString("latin1"), [...encodings, "gzip"]);
+    if ((isDecoded && this.#caution.alwaysTriesUtf16) || looksLikeUtf16(bytes))
+      this.#readStretches(utf16Readings(bytes), [...encodings, "utf16"]);
+  }
+}
