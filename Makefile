@@ -37,7 +37,7 @@ tools: $(DEPENDENCIES) ## Find or install the real tools that the tests run
 	@$(BIN)/tsx scripts/tools.ts
 
 clean: ## Remove everything that was built or downloaded
-	rm -rf dist release node_modules .tools src/framework/tfplugin6/generated src/cdktf/generated
+	rm -rf compiled dist release node_modules .tools src/framework/tfplugin6/generated src/cdktf/generated
 
 $(DEPENDENCIES): package-lock.json
 	npm ci --ignore-scripts --no-audit --no-fund --cache .tools/npm-cache

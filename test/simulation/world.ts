@@ -1,4 +1,5 @@
 import test from "ava";
+import "../support/shortcuts.js";
 import { createWorld } from "./create-world.js";
 import { flavours } from "./stores/server.js";
 

@@ -2,8 +2,8 @@
 // So a host can instead attach to a resident provider, which outlives the command.
 import { fork } from "node:child_process";
 import { once } from "node:events";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { root } from "../../scripts/paths.js";
 import { defaultSource } from "../../src/hosts/install/provider-source.js";
 import { cleanEnvironment, inTurn, start, temporaryFolder } from "./process.js";
 
@@ -11,10 +11,9 @@ const idle = [];
 
 function startResident() {
   const socket = join(temporaryFolder(), "socket");
-  const child = fork(join(import.meta.dirname, "resident-main.ts"), [socket], {
-    execArgv: ["--import=tsx"],
-    // tsx keeps what it has compiled in the temporary folder.
-    env: { ...cleanEnvironment, TMPDIR: tmpdir() },
+  const child = fork(join(root, "compiled", "test/support/resident-main.js"), [socket], {
+    execArgv: [],
+    env: cleanEnvironment,
   });
   child.on("exit", (status, signal) => {
     throw new Error(`The resident provider ended with ${signal ?? status}`);
