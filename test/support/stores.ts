@@ -7,6 +7,7 @@ import { orMissing } from "../../src/stores/errors.js";
 import { openStore } from "../../src/stores/factory.js";
 import { Environment } from "../../src/stores/setting-sources.js";
 import { cleanEnvironment } from "./process.js";
+import { rawCredhub } from "./raw-credhub.js";
 import { sharedVault } from "./vault.js";
 
 export async function connect(t, variables, args = {}, lifetime = {}) {
@@ -64,7 +65,10 @@ async function realCredhub(t) {
   const environment = Object.fromEntries(names.map((name) => [name.replace("_TEST", ""), process.env[name]]));
   const opened = await access(t, environment, `/credhub-tf-test/${randomUUID()}`);
   t.teardown(async () => {
-    for (const name of await opened.store.list(opened.root)) await opened.store.delete(name);
+    // The store would refuse to delete a state key.
+    const api = await rawCredhub(environment);
+    for (const name of await opened.store.list(opened.root))
+      await api("DELETE", `/api/v1/data?${new URLSearchParams({ name })}`);
   });
   return opened;
 }
