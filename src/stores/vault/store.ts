@@ -2,7 +2,7 @@ import { withLeadingSlash } from "../../secrets/credential.js";
 import type { StoreArguments } from "../arguments.js";
 import { requireLocallyGeneratable } from "../local-generation.js";
 import type { Environment } from "../setting-sources.js";
-import type { Lifetime, Store } from "../store.js";
+import type { Lifetime, Rules, Store } from "../store.js";
 import { VaultClient } from "./client.js";
 import { hasValue, requireStorable } from "./documents.js";
 import { mountLocator, nameFault } from "./mounts.js";
@@ -13,6 +13,16 @@ import { vaultTransit } from "./transit.js";
 import { vaultTrash } from "./trash.js";
 import { readVersion1 } from "./version-1.js";
 import { vaultWrites } from "./writes.js";
+
+export const vaultRules: Rules = {
+  fixesType: false,
+  listsRoot: false,
+  nameKey: withLeadingSlash,
+  nameFault,
+  hasValue,
+  requireStorable,
+  requireGeneratable: requireLocallyGeneratable,
+};
 
 export function openVault(args: StoreArguments, environment: Environment, lifetime: Lifetime): Store {
   const settings = resolveVaultSettings(args, environment);
@@ -36,15 +46,7 @@ export function openVault(args: StoreArguments, environment: Environment, lifeti
       identity: () => client.identity(),
       close: () => client.close(),
     },
-    rules: {
-      fixesType: false,
-      listsRoot: false,
-      nameKey: withLeadingSlash,
-      nameFault,
-      hasValue,
-      requireStorable,
-      requireGeneratable: requireLocallyGeneratable,
-    },
+    rules: vaultRules,
     generator: { generate, regenerate, signerOf },
     trash: vaultTrash(client, locate, writes),
     readUnversioned: async (name) => readVersion1(client, await locate(name)),

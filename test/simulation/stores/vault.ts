@@ -2,11 +2,11 @@ import { mapValues } from "../../../src/framework/values.js";
 import { withLeadingSlash } from "../../../src/secrets/credential.js";
 import { quoted } from "../../../src/secrets/text.js";
 import { foreignVersion, StoreError, setByHand, tooFarBack } from "../../../src/stores/errors.js";
-import { generateLocally, requireLocallyGeneratable } from "../../../src/stores/local-generation.js";
+import { generateLocally } from "../../../src/stores/local-generation.js";
 import * as safeguards from "../../../src/stores/safeguards.js";
 import { inTrash } from "../../../src/stores/trash/errors.js";
-import { fromData, hasValue, requireStorable, toData } from "../../../src/stores/vault/documents.js";
-import { nameFault } from "../../../src/stores/vault/mounts.js";
+import { fromData, requireStorable, toData } from "../../../src/stores/vault/documents.js";
+import { vaultRules } from "../../../src/stores/vault/store.js";
 import { parseId, versionInfo } from "../../../src/stores/vault/versions.js";
 import { memoryVaultTrash } from "./vault-trash.js";
 
@@ -86,15 +86,7 @@ export function memoryVault(clock, { maxVersions = 10 } = {}) {
     softDelete(name) {
       if (current(name)) entriesOf(name)[0].status = "deleted";
     },
-    rules: {
-      fixesType: false,
-      listsRoot: false,
-      nameKey: withLeadingSlash,
-      nameFault,
-      hasValue,
-      requireStorable,
-      requireGeneratable: requireLocallyGeneratable,
-    },
+    rules: vaultRules,
     trashOf: (_store, intercepted) => mapValues(trash, intercepted),
     calls: {
       read,
