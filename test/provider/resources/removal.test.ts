@@ -68,8 +68,9 @@ onEachHostAndStore("a removal is named, and is refused if stale or still read", 
   ws.configure(password(renamed));
   t.true((await ws.apply()).text.includes(`Warning: "${name}" will be deleted`));
   // A provider that depends on an ephemeral resource has it opened even in a full destroy.
+  // The reference to the name makes the host open it before the secret is destroyed.
   ws.configure(`${password(renamed)}${reader(renamed)}
-ephemeral "credhub_password" "db" { name = "${renamed}" }
+ephemeral "credhub_password" "db" { name = credhub_password.db.name }
 provider "credhub" {
   alias   = "dependent"
   timeout = "\${length(ephemeral.credhub_password.db.password)}s"
