@@ -1,4 +1,5 @@
 BIN := node_modules/.bin
+RUN := node --import=tsx
 DEPENDENCIES := node_modules/.package-lock.json
 
 .PHONY: help demo test bench lint format build generate release tools clean
@@ -7,34 +8,34 @@ help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 demo: build ## Rotate a secret with real tofu against the dev server
-	@$(BIN)/tsx scripts/tools.ts tofu
-	@$(BIN)/tsx scripts/demo.ts
+	@$(RUN) scripts/tools.ts tofu
+	@$(RUN) scripts/demo.ts
 
 test: lint tools ## Lint, check types and run all tests (some: ONLY=test/provider/readers/reading.test.ts)
-	@$(BIN)/tsx scripts/test.ts $(ONLY)
+	@$(RUN) scripts/test.ts $(ONLY)
 
 bench: build ## Compare with hashicorp/vault on a real Vault (some: ONLY=secret)
-	@$(BIN)/tsx scripts/tools.ts tofu terraform vault vault-provider
-	@$(BIN)/tsx bench/run.ts "$(ONLY)"
+	@$(RUN) scripts/tools.ts tofu terraform vault vault-provider
+	@$(RUN) bench/run.ts "$(ONLY)"
 
 lint: build ## Run Biome on all code and tsc on the source
 	@$(BIN)/biome ci --error-on-warnings .
-	@$(BIN)/tsc
+	@$(BIN)/tsc --incremental --tsBuildInfoFile node_modules/.cache/tsc.json
 
 format: $(DEPENDENCIES) ## Apply Biome's formatting and safe fixes
 	@$(BIN)/biome check --write .
 
 build: $(DEPENDENCIES) ## Bundle the plugin and the CLI into dist/
-	@$(BIN)/tsx scripts/build.ts
+	@$(RUN) scripts/build.ts
 
 generate: build ## Rewrite schemas/ and the reference pages from the schema and the commands
-	@$(BIN)/tsx scripts/generate.ts
+	@$(RUN) scripts/generate.ts
 
 release: build ## Build this platform's archives, checksums and mirror into release/ (signed: GPG_KEY=ID)
-	@$(BIN)/tsx scripts/release.ts $(if $(GPG_KEY),--sign "$(GPG_KEY)") $(if $(SOURCE),--source "$(SOURCE)")
+	@$(RUN) scripts/release.ts $(if $(GPG_KEY),--sign "$(GPG_KEY)") $(if $(SOURCE),--source "$(SOURCE)")
 
 tools: $(DEPENDENCIES) ## Find or install the real tools that the tests run
-	@$(BIN)/tsx scripts/tools.ts
+	@$(RUN) scripts/tools.ts
 
 clean: ## Remove everything that was built or downloaded
 	rm -rf compiled dist release node_modules .tools src/framework/tfplugin6/generated src/cdktf/generated

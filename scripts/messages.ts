@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import protobuf, { type NamespaceBase, type ReflectionObject, type Type } from "protobufjs";
@@ -43,7 +43,6 @@ function generate(name: string, protocol: NamespaceBase, unneeded: "encode" | "d
 
 /** A plugin only decodes requests and encodes responses. The other halves would be loaded at every start. */
 export function generateMessages(): void {
-  rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true });
   generate("requests", oneWay("resolvedRequestType"), "encode");
   generate("responses", oneWay("resolvedResponseType"), "decode");

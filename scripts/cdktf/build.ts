@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { root } from "../paths.js";
 import { bindingModules } from "./modules.js";
@@ -7,7 +7,6 @@ import { bindingModules } from "./modules.js";
 /** Compiles the CDK bindings into dist/cdktf as CommonJS, which both `require` and `import` can load. */
 export async function buildBindings(): Promise<void> {
   const generated = join(root, "src/cdktf/generated");
-  rmSync(generated, { recursive: true, force: true });
   mkdirSync(generated);
   for (const [name, text] of await bindingModules()) writeFileSync(join(generated, `${name}.ts`), text);
 
