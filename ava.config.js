@@ -1,14 +1,39 @@
-import { compiledFolder, compileTests } from "./scripts/compile-tests.js";
+import { mkdtempSync, rmSync } from "node:fs";
+import { availableParallelism, tmpdir } from "node:os";
+import { join } from "node:path";
+import { compileTests } from "./scripts/compile-tests.js";
 
 await compileTests();
+
+const runFolder = mkdtempSync(join(tmpdir(), "credhub-tf-run-"));
+process.on("exit", () => rmSync(runFolder, { recursive: true, force: true }));
+
+// An outside server may have a public certificate, so a run against one takes no shortcuts either.
+const { NO_SHORTCUTS, CREDHUB_TEST_SERVER, VAULT_TEST_ADDR, NODE_EXTRA_CA_CERTS, SSL_CERT_FILE } = process.env;
+const takesShortcuts = !NO_SHORTCUTS && !CREDHUB_TEST_SERVER && !VAULT_TEST_ADDR;
+
+// Each test process would parse every certificate in these files. Only npm needs them, to reach its registry.
+const withoutCertificateFiles = {
+  NODE_EXTRA_CA_CERTS: "",
+  SSL_CERT_FILE: "",
+  CERTIFICATE_VARIABLES: JSON.stringify({ NODE_EXTRA_CA_CERTS, SSL_CERT_FILE }),
+};
 
 // These files are long, or mostly wait. Started last, they would leave a core idle.
 const isSlow = (file) => /(package|release|sequences|keys|tunnels|vault-logins|vault-quotas)\.test\.ts$/.test(file);
 
 export default {
   files: ["test/**/*.test.ts"],
-  typescript: { rewritePaths: { "test/": `${compiledFolder}/test/` }, compile: false },
+  extensions: { ts: "commonjs" },
+  require: ["./scripts/load-compiled-test.cjs"],
   workerThreads: false,
+  // The extra file keeps the cores busy while another one waits.
+  concurrency: availableParallelism() + 1,
+  nodeArguments: takesShortcuts ? ["--use-openssl-ca"] : [],
+  environmentVariables: {
+    TEST_RUN_FOLDER: runFolder,
+    ...(takesShortcuts ? withoutCertificateFiles : { NO_SHORTCUTS: "1" }),
+  },
   sortTestFiles: (a, b) => isSlow(b) - isSlow(a) || a.localeCompare(b),
   // Idle time, not a speed check: it only ends a run that has hung.
   timeout: "5m",

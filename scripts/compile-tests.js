@@ -1,22 +1,27 @@
 // @ts-check
 // Loading TypeScript costs each of a hundred test processes two seconds, so ava runs a copy that is compiled once.
 // This file is plain JavaScript because ava's configuration imports it.
-import { copyFile, mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
+import { createHash } from "node:crypto";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { transform } from "esbuild";
-
-export const compiledFolder = "compiled";
+import { transform, version } from "esbuild";
 
 const root = join(import.meta.dirname, "..");
+const compiled = join(root, "compiled");
 const sourceFolders = ["src", "test", "scripts", "bench", "schemas"];
 
+/** This file holds a hash of each source as it was when it was compiled. */
+const recordFile = join(compiled, "sources.json");
+
 /** @param {string} path */
-async function compile(path) {
-  const [source, target] = [join(root, path), join(root, compiledFolder, path)];
-  await mkdir(dirname(target), { recursive: true });
-  if (!path.endsWith(".ts")) return copyFile(source, target);
-  const { code } = await transform(await readFile(source, "utf8"), {
+const targetOf = (path) => join(compiled, path.replace(/\.ts$/, ".js"));
+
+/** @param {string} path @param {string} text */
+async function compile(path, text) {
+  const source = join(root, path);
+  if (!path.endsWith(".ts")) return text;
+  const { code } = await transform(text, {
     loader: "ts",
     target: "node20.19",
     sourcefile: pathToFileURL(source).href,
@@ -28,14 +33,38 @@ async function compile(path) {
       "import.meta.url": JSON.stringify(pathToFileURL(source).href),
     },
   });
-  await writeFile(target.replace(/\.ts$/, ".js"), code);
+  return code;
 }
 
+function readSources() {
+  const paths = sourceFolders
+    .flatMap((folder) => readdirSync(join(root, folder), { recursive: true }).map((path) => join(folder, `${path}`)))
+    .filter((path) => /(?<!\.d)\.(ts|js|cjs|json)$/.test(path));
+  // The compiled code also depends on where the project lies, on the compiler and on this file.
+  const settings = createHash("sha256").update(root + version + readFileSync(import.meta.filename));
+  return ["package.json", ...paths].map((path) => {
+    const text = readFileSync(join(root, path), "utf8");
+    return { path, text, hash: settings.copy().update(text).digest("hex") };
+  });
+}
+
+/** Compiles the files that have changed since the last run, and removes the copies of those that are gone. */
 export async function compileTests() {
-  await rm(join(root, compiledFolder), { recursive: true, force: true });
-  const listings = sourceFolders.map(async (folder) =>
-    (await readdir(join(root, folder), { recursive: true })).map((path) => join(folder, path)),
-  );
-  const modules = (await Promise.all(listings)).flat().filter((path) => /(?<!\.d)\.(ts|js|cjs|json)$/.test(path));
-  await Promise.all(["package.json", ...modules].map(compile));
+  if (!existsSync(recordFile)) rmSync(compiled, { recursive: true, force: true });
+  /** @type {Record<string, string>} */
+  const before = existsSync(recordFile) ? JSON.parse(readFileSync(recordFile, "utf8")) : {};
+  const sources = readSources();
+  const now = Object.fromEntries(sources.map(({ path, hash }) => [path, hash]));
+  const changed = sources.filter(({ path, hash }) => before[path] !== hash);
+  const results = await Promise.all(changed.map(async ({ path, text }) => ({ path, code: await compile(path, text) })));
+
+  if (JSON.stringify(before) === JSON.stringify(now)) return;
+  // Without the record, a run that is interrupted here makes the next one start afresh.
+  rmSync(recordFile, { force: true });
+  for (const path of Object.keys(before)) if (!now[path]) rmSync(targetOf(path), { force: true });
+  for (const { path, code } of results) {
+    mkdirSync(dirname(targetOf(path)), { recursive: true });
+    writeFileSync(targetOf(path), code);
+  }
+  writeFileSync(recordFile, JSON.stringify(now));
 }

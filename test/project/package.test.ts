@@ -12,7 +12,7 @@ import { delimiter, dirname, join } from "node:path";
 import test from "ava";
 import { root, toolsFolder } from "../../scripts/paths.js";
 import { copyBuild } from "../support/build.js";
-import { run, succeeded, temporaryFolder } from "../support/process.js";
+import { run, succeeded, temporaryFolder, withoutShortcuts } from "../support/process.js";
 import { consumer, hosts, requiredProviders } from "../support/workspace.js";
 
 const pathOutsideCheckout = process.env.PATH.split(delimiter)
@@ -20,7 +20,13 @@ const pathOutsideCheckout = process.env.PATH.split(delimiter)
   .join(delimiter);
 
 // npm needs the developer's own settings to reach its registry, but must not find this checkout's tsx on PATH.
-const npm = (args, cwd) => succeeded(run("npm", args, { cwd, env: { ...process.env, PATH: pathOutsideCheckout } }));
+const npmEnvironment = {
+  ...process.env,
+  ...JSON.parse(process.env.CERTIFICATE_VARIABLES ?? "{}"),
+  ...withoutShortcuts,
+  PATH: pathOutsideCheckout,
+};
+const npm = (args, cwd) => succeeded(run("npm", args, { cwd, env: npmEnvironment }));
 
 /**
  * The packages that `make` has cached, in a cache outside the checkout. npm clones into its cache, and a clone below
@@ -57,7 +63,7 @@ async function freshCheckout() {
 /** Installs the plugin with the given `credhub-tf`, and runs the main job with no CLI configuration. */
 async function runMainJob(t, command, cwd) {
   const HOME = temporaryFolder();
-  const inProject = (command, args) => succeeded(run(command, args, { cwd, env: { HOME } }));
+  const inProject = (command, args) => succeeded(run(command, args, { cwd, env: { ...withoutShortcuts, HOME } }));
   await inProject(command, ["install"]);
 
   for (const host of hosts) {

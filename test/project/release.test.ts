@@ -10,7 +10,7 @@ import { platform, pluginFile, version } from "../../src/hosts/install/names.js"
 import { canaryConfiguration } from "../support/encryption.js";
 import { loopbackCertificate, tlsServer } from "../support/fault-proxy.js";
 import { onEachHost } from "../support/matrix.js";
-import { run, succeeded, temporaryFolder } from "../support/process.js";
+import { run, succeeded, temporaryFolder, withoutShortcuts } from "../support/process.js";
 import { devServer } from "../support/stores.js";
 import { consumer, hosts, requiredProviders } from "../support/workspace.js";
 
@@ -38,7 +38,7 @@ test.before(async () => {
 /** A folder on a machine that has the two hosts, a shell and the released CLI, but no Node. */
 function machine(hcl, variables = {}) {
   const cwd = temporaryFolder();
-  const env = { PATH, HOME: temporaryFolder(), TF_CLI_ARGS: "-no-color", ...variables };
+  const env = { ...withoutShortcuts, PATH, HOME: temporaryFolder(), TF_CLI_ARGS: "-no-color", ...variables };
   writeFileSync(join(cwd, "main.tf"), hcl);
   return { cwd, must: (command, ...args) => succeeded(run(command, args, { cwd, env })) };
 }

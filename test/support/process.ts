@@ -6,13 +6,26 @@ import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { cliPath, toolsBin } from "../../scripts/paths.js";
 
-/** A real CredHub may have a public certificate, so a run against one takes no shortcuts either. */
-export const takesShortcuts = !process.env.NO_SHORTCUTS && !process.env.CREDHUB_TEST_SERVER;
+export const takesShortcuts = !process.env.NO_SHORTCUTS;
 
 const scratch = mkdtempSync(join(tmpdir(), "credhub-tf-test-"));
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
 
 export const temporaryFolder = () => mkdtempSync(join(scratch, "t-"));
+
+/** The value of `NODE_OPTIONS` that runs a script of this folder first. */
+export const preloading = (name) => `--require ${JSON.stringify(join(import.meta.dirname, name))}`;
+
+// As variables, these also reach the plugin and the key provider that a host starts.
+const shortcuts = {
+  NODE_OPTIONS: `--use-openssl-ca ${preloading("no-public-roots.cjs")}`,
+  // A short-lived Go program spends a third of its time on collecting garbage and on threads that look for work.
+  GOGC: "400",
+  GOMAXPROCS: "1",
+};
+
+/** Variables with which a program runs as it does for a user. */
+export const withoutShortcuts = Object.fromEntries(Object.keys(shortcuts).map((name) => [name, undefined]));
 
 /** Nothing of the developer's own reaches a test: no store, proxy, cloud account or registry. */
 export const cleanEnvironment = {
@@ -22,6 +35,7 @@ export const cleanEnvironment = {
   CHECKPOINT_DISABLE: "1",
   AWS_EC2_METADATA_DISABLED: "true",
   NO_COLOR: "1",
+  ...(takesShortcuts ? shortcuts : {}),
 };
 
 export function start(command, args, { env = {}, input = "", ...options } = {}) {
@@ -69,14 +83,7 @@ export async function succeeded(running) {
   return result;
 }
 
-/** The value of `NODE_OPTIONS` that runs a script of this folder first. */
-export const preloading = (name) => `--require ${JSON.stringify(join(import.meta.dirname, name))}`;
-
-// As a variable, this also reaches the key provider that OpenTofu starts under `exec`.
-const cliShortcuts = takesShortcuts ? { NODE_OPTIONS: preloading("no-public-roots.cjs") } : {};
-
-export const cli = (args, { env = {}, ...options } = {}) =>
-  run(process.execPath, [cliPath, ...args], { ...options, env: { ...cliShortcuts, ...env } });
+export const cli = (args, options = {}) => run(process.execPath, [cliPath, ...args], options);
 
 export async function freePort() {
   const server = createServer();

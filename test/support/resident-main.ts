@@ -1,6 +1,6 @@
 // The program behind resident.ts. It serves one host command at a time, with that command's variables and folder.
 import "./clock.cjs";
-import "./shortcuts.js";
+import "./quick-rsa.js";
 import { createServer } from "node:net";
 import { providerService } from "../../src/framework/tfplugin6/service.js";
 import { createGrpcServer } from "../../src/plugin/grpc.js";

@@ -3,15 +3,32 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
-import { root } from "../../scripts/paths.js";
 import { defaultSource } from "../../src/hosts/install/provider-source.js";
+import { oncePerRun } from "./once-per-run.js";
 import { cleanEnvironment, inTurn, start, temporaryFolder } from "./process.js";
 
 const idle = [];
 
-function startResident() {
+/** As one file, the program starts in a third of the time. */
+async function bundleResident(outdir) {
+  const [{ build }, { bundleOptions }] = await Promise.all([
+    import("esbuild"),
+    import("../../scripts/bundle-options.js"),
+  ]);
+  await build({
+    ...bundleOptions,
+    entryPoints: ["compiled/test/support/resident-main.js"],
+    outfile: join(outdir, "resident.cjs"),
+    write: true,
+  });
+}
+
+let bundling;
+
+async function startResident() {
+  bundling ??= oncePerRun("resident", bundleResident);
   const socket = join(temporaryFolder(), "socket");
-  const child = fork(join(root, "compiled", "test/support/resident-main.js"), [socket], {
+  const child = fork(join(await bundling, "resident.cjs"), [socket], {
     execArgv: [],
     env: cleanEnvironment,
   });
@@ -26,7 +43,7 @@ function startResident() {
 /** Runs a host, or a program that runs one, against a resident provider. */
 export function runAttached(command, args, { cwd, env }) {
   return inTurn(async () => {
-    const resident = idle.pop() ?? startResident();
+    const resident = idle.pop() ?? (await startResident());
     const { child, TF_REATTACH_PROVIDERS } = resident;
     for (const handle of [child, child.channel]) handle.ref();
     try {

@@ -1,6 +1,7 @@
 import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { toolsBin } from "../../scripts/paths.js";
+import { oncePerRun } from "./once-per-run.js";
 import { cli, preloading, run, start, succeeded, takesShortcuts, temporaryFolder } from "./process.js";
 import { runAttached } from "./resident.js";
 
@@ -15,10 +16,10 @@ export const requiredProviders = `terraform {
 
 let installing;
 
-/** Installs the built plugin once per test file, and returns a CLI configuration that knows no registry. */
+/** Installs the built plugin once per run, and returns a CLI configuration that knows no registry. */
 export async function cliConfiguration(mirrors = []) {
-  installing ??= succeeded(cli(["install", "--json", "--dir", temporaryFolder()]));
-  const { mirror } = JSON.parse((await installing).stdout);
+  installing ??= oncePerRun("mirror", (folder) => succeeded(cli(["install", "--dir", folder])));
+  const mirror = await installing;
   const path = join(temporaryFolder(), "cli.tfrc");
   const blocks = [mirror, ...mirrors].map((folder) => `  filesystem_mirror { path = "${folder}" }\n`);
   writeFileSync(path, `provider_installation {\n${blocks.join("")}}\n`);
