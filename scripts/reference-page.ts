@@ -30,7 +30,7 @@ function blockTables(schema: Schema, parents: string[]): string[] {
 }
 
 /** The command is made from the block, so that the two cannot disagree. */
-function importSection(importBlock: string): string[] {
+function importSection({ block: importBlock, identity }: Importing): string[] {
   const [, address, id] = /^ {2}to = (\S+)\n {2}id = "(.+)"$/m.exec(importBlock) ?? [];
   if (!address || !id) throw new Error(`An import example needs a "to" line and then an "id" line:\n${importBlock}`);
   return [
@@ -40,17 +40,24 @@ function importSection(importBlock: string): string[] {
     "Or run this command, with `terraform` in place of `tofu` if that is your tool:",
     `\`\`\`sh\ntofu import ${address} ${id}\n\`\`\``,
     "[Importing](../guides/life-cycle.md#importing) says how to find the id, and what the first apply does.",
+    ...table("Identity", Object.entries(identity)),
+    "Terraform also takes `identity = { ... }` with these attributes in place of `id`. OpenTofu does not.",
   ];
 }
 
-interface Examples {
+interface Importing {
+  block: string;
+  identity: Schema;
+}
+
+export interface PageParts {
   usage: string;
   /** Only a resource can be imported. */
-  importBlock?: string;
+  importing?: Importing;
 }
 
 /** One page in the registry's documentation layout. */
-export function referencePage({ name, description, schema }: Described, kind: string, examples: Examples): string {
+export function referencePage({ name, description, schema }: Described, kind: string, parts: PageParts): string {
   const members = Object.entries(schema).sort(
     ([, a], [, b]) => Number(b.mode === "required") - Number(a.mode === "required"),
   );
@@ -60,7 +67,7 @@ export function referencePage({ name, description, schema }: Described, kind: st
     `# ${name} (${kind})`,
     description,
     "## Example",
-    `\`\`\`terraform\n${examples.usage}\`\`\``,
+    `\`\`\`terraform\n${parts.usage}\`\`\``,
     ...table(
       "Arguments",
       members.filter(([, { mode }]) => mode !== "computed"),
@@ -70,6 +77,6 @@ export function referencePage({ name, description, schema }: Described, kind: st
       "Attributes",
       members.filter(([, { mode }]) => mode === "computed"),
     ),
-    ...(examples.importBlock ? importSection(examples.importBlock) : []),
+    ...(parts.importing ? importSection(parts.importing) : []),
   ].join("\n\n")}\n`;
 }

@@ -6,14 +6,20 @@ function replaceOnce(text: string, pattern: RegExp, replacement: string): string
   return text.replace(pattern, replacement);
 }
 
-/** The generator knows no ephemeral resources, so it writes them as data sources and we change the base class. */
-function asEphemeral(dataSource: string): string {
-  const rebased = replaceOnce(dataSource, /extends cdktf\.TerraformDataSource\b/, "extends EphemeralResource");
-  const withoutImport = replaceOnce(rebased, /^ *\/\/ =+\n *\/\/ STATIC Methods\n[\s\S]*?^ *\}\n/m, "");
+/** The kinds of block that the generator does not know. `prefix` starts the names of their classes. */
+const foreignBlocks = [
+  { group: "ephemeral_resource_schemas", prefix: "Ephemeral", base: "EphemeralResource", module: "ephemeral-resource" },
+  { group: "action_schemas", prefix: "Action", base: "Action", module: "action" },
+] as const;
+
+/** The generator writes such a block as a data source, and we change the base class. */
+function rebased(dataSource: string, { prefix, base, module }: (typeof foreignBlocks)[number]): string {
+  const withBase = replaceOnce(dataSource, /extends cdktf\.TerraformDataSource\b/, `extends ${base}`);
+  const withoutImport = replaceOnce(withBase, /^ *\/\/ =+\n *\/\/ STATIC Methods\n[\s\S]*?^ *\}\n/m, "");
   const renamed = withoutImport
-    .replaceAll("DataCredhub", "EphemeralCredhub")
-    .replaceAll("Data Source", "ephemeral resource");
-  return `import { EphemeralResource } from "../ephemeral-resource.js";\n${renamed}`;
+    .replaceAll("DataCredhub", `${prefix}Credhub`)
+    .replaceAll("Data Source", module.replace("-", " "));
+  return `import { ${base} } from "../${module}.js";\n${renamed}`;
 }
 
 /** The source of the bindings, by module name. `index` exports all the others. */
@@ -21,9 +27,14 @@ export async function bindingModules(): Promise<Map<string, string>> {
   const modules = new Map<string, string>();
   for (const [source, schema] of Object.entries(document.provider_schemas)) {
     for (const [name, text] of await runGenerator(source, schema)) modules.set(name, text);
-    for (const [name, text] of await runGenerator(source, { data_source_schemas: schema.ephemeral_resource_schemas }))
-      modules.set(name.replace(/^data-/, "ephemeral-"), asEphemeral(text));
+    for (const kind of foreignBlocks) {
+      for (const [name, text] of await runGenerator(source, { data_source_schemas: schema[kind.group] }))
+        modules.set(name.replace(/^data/, kind.prefix.toLowerCase()), rebased(text, kind));
+    }
   }
-  const exported = ["../ephemeral-resource", ...[...modules.keys()].map((name) => `./${name}`)];
+  const exported = [
+    ...foreignBlocks.map(({ module }) => `../${module}`),
+    ...[...modules.keys()].map((name) => `./${name}`),
+  ];
   return modules.set("index", exported.map((path) => `export * from "${path}.js";\n`).join(""));
 }

@@ -1,5 +1,16 @@
 import { describeCrash, log } from "../plugin/log.js";
-import type { Call, Described, Provider, Reader, Resource, Stored } from "./definitions.js";
+import type {
+  Action,
+  Call,
+  Described,
+  Lister,
+  MoveSource,
+  Provider,
+  Reader,
+  Resource,
+  ShowProgress,
+  Stored,
+} from "./definitions.js";
 import { DiagnosticError, Diagnostics } from "./diagnostics.js";
 import {
   appliedState,
@@ -22,6 +33,17 @@ export interface Instance {
 export interface Planned extends Instance {
   /** The attributes whose change needs a replacement. */
   replace: string[];
+}
+
+export interface Query {
+  config: ObjectValue;
+  limit: number;
+}
+
+export interface Listed {
+  displayName: string;
+  state: ObjectValue;
+  identity: ObjectValue | null;
 }
 
 // Handlers are typed by their own schema, which the core cannot see; the codec checks each result against it.
@@ -133,6 +155,43 @@ export class Core<Session> {
   async import(resource: Resource<Session>, id: string, call: Call): Promise<Instance> {
     const { computed, notes } = await resource.import(id, this.#withSession(call));
     return { state: withoutWriteOnly(resource.schema, asValues(computed)), notes };
+  }
+
+  async importByIdentity(resource: Resource<Session>, identity: ObjectValue, call: Call): Promise<Instance | null> {
+    validateAttributes(resource.identity.schema, identity, call.report);
+    if (call.report.failed) return null;
+    return this.import(resource, await resource.identity.importId(identity, this.#withSession(call)), call);
+  }
+
+  identify({ identity }: Resource<Session>, state: ObjectValue | null, call: Call): ObjectValue | null {
+    return state && identity.of(state, this.#withSession(call));
+  }
+
+  async move(resource: Resource<Session>, source: MoveSource): Promise<ObjectValue> {
+    if (resource.move) return withoutWriteOnly(resource.schema, asValues(await resource.move(source)));
+    throw new DiagnosticError(
+      "This resource cannot be moved here",
+      `A ${source.type} cannot become a ${resource.name}. Use a removed block that does not destroy, and an import block.`,
+    );
+  }
+
+  async list(lister: Lister<Session>, resource: Resource<Session>, query: Query, call: Call): Promise<Listed[]> {
+    if (!this.validate(lister, query.config, call.report)) return [];
+    const found = await lister.list(query.config, query.limit, this.#withSession(call));
+    return found.map(({ displayName, attributes }) => {
+      const state = withoutWriteOnly(resource.schema, asValues(attributes));
+      return { displayName, state, identity: this.identify(resource, state, call) };
+    });
+  }
+
+  planAction(action: Action<Session>, config: ObjectValue, call: Call): void {
+    if (this.validate(action, config, call.report)) action.plan(pending(config), this.#withSession(call));
+  }
+
+  /** The action is planned again first, because its arguments may not have been known until now. */
+  async invokeAction(action: Action<Session>, config: ObjectValue, show: ShowProgress, call: Call): Promise<void> {
+    this.planAction(action, config, call);
+    if (!call.report.failed) await action.invoke(config, show, this.#withSession(call));
   }
 
   #withSession(call: Call): Call & Session {

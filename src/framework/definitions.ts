@@ -1,5 +1,6 @@
 import type { DiagnosticError, Diagnostics } from "./diagnostics.js";
 import type { Computed, Config, Pending, Schema, State } from "./schema.js";
+import type { ObjectValue } from "./values.js";
 
 export interface Call {
   /** Fires when the user interrupts the run. */
@@ -53,7 +54,25 @@ export interface Applied<S extends Schema> {
   failure?: unknown;
 }
 
+/** What tells one object from all others, for import blocks and query results. */
+export interface Identity<Session, S extends Schema = Schema> {
+  /** An import block must give the required attributes, and may give the optional ones. */
+  schema: Schema;
+  /** Gives the same result for as long as the resource holds the same object, and null while it holds none. */
+  of(state: State<S>, session: Session): ObjectValue | null;
+  /** The id that imports the object with this identity. */
+  importId(identity: ObjectValue, call: Call & Session): string | Promise<string>;
+}
+
+/** The resource that a `moved` block names as its origin. */
+export interface MoveSource {
+  type: string;
+  /** Its attributes as JSON, in its own provider's schema. */
+  state: Uint8Array;
+}
+
 export interface Resource<Session, S extends Schema = Schema> extends Described<S> {
+  identity: Identity<Session, S>;
   /** Returns null if the object is gone. */
   refresh(stored: Stored<S>, call: Call & Session): Promise<Stored<S> | null>;
   /** Runs again at apply, and must then agree with every value it planned as known: it may not read the clock. */
@@ -70,6 +89,31 @@ export interface Resource<Session, S extends Schema = Schema> extends Described<
   delete(prior: Stored<S>, call: Call & Session): Promise<void>;
   /** The host refreshes the result straight away. */
   import(id: string, call: Call & Session): Promise<Applied<S>>;
+  /** Turns a resource of another type into this one. Terraform does not configure the provider first. */
+  move?(source: MoveSource): Promise<Partial<State<S>>>;
+}
+
+/** An object that a query has found. */
+export interface Found {
+  displayName: string;
+  /** The attributes that importing it would give. */
+  attributes: object;
+}
+
+/** Finds objects for `terraform query`. It has the name of the resource type that can import them. */
+export interface Lister<Session, S extends Schema = Schema> extends Described<S> {
+  /** The host takes no more than `limit` results. */
+  list(config: Config<S>, limit: number, call: Call & Session): Promise<Found[]>;
+}
+
+/** Shows the user one line while an action runs. */
+export type ShowProgress = (message: string) => void;
+
+/** Work that Terraform does on request. Nothing of it is saved in state. */
+export interface Action<Session, S extends Schema = Schema> extends Described<S> {
+  /** Refuses what can be seen to be wrong before apply. */
+  plan(config: Pending<Config<S>>, call: Call & Session): void;
+  invoke(config: Config<S>, show: ShowProgress, call: Call & Session): Promise<void>;
 }
 
 export interface Provider<Session, S extends Schema = Schema> extends Described<S> {
@@ -79,4 +123,6 @@ export interface Provider<Session, S extends Schema = Schema> extends Described<
   dataSources: readonly Reader<Session>[];
   ephemeralResources: readonly Reader<Session>[];
   resources: readonly Resource<Session>[];
+  listResources: readonly Lister<Session>[];
+  actions: readonly Action<Session>[];
 }

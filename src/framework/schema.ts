@@ -16,6 +16,8 @@ export interface Spec {
   deprecation?: string;
   /** Present if this is written as a nested block. */
   block?: Schema;
+  /** Present if this is an object whose members have flags of their own. */
+  nested?: Schema;
 }
 
 export class Attribute<T, M extends Mode> {
@@ -119,6 +121,9 @@ export const attribute = {
     define<NoInfer<T>[]>(["set", "string"], description, checkText(rules)),
   stringMap: (description: string) => define<Record<string, string>>(["map", "string"], description),
   dynamic: (description: string) => define<Dynamic>("dynamic", description),
+  /** While it is null, a sensitive member does not make the resource as a whole sensitive. */
+  object: <S extends Schema>(description: string, members: S) =>
+    new Attribute<State<S>, "computed">("computed", { type: objectType(members), description, nested: members }),
   objectList: <S extends Schema>(description: string, members: S) =>
     define<State<S>[]>(["list", objectType(members)], description).computed(),
   objectMap: <S extends Schema>(description: string, members: S) =>

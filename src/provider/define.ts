@@ -1,4 +1,4 @@
-import type { Reader, Resource } from "../framework/definitions.js";
+import type { Action, Lister, Reader, Resource } from "../framework/definitions.js";
 import type { Schema } from "../framework/schema.js";
 import type { Session } from "./session.js";
 
@@ -12,4 +12,14 @@ export function defineReader<S extends Schema>(reader: Reader<Session, S>): Read
 export function defineResource<S extends Schema>(resource: Resource<Session, S>): Resource<Session> {
   // Sound because the core only ever calls it with values decoded by this very schema.
   return resource as unknown as Resource<Session>;
+}
+
+export function defineLister<S extends Schema>(lister: Lister<Session, S>): Lister<Session> {
+  // Sound because the core only ever calls it with values decoded by this very schema.
+  return lister as unknown as Lister<Session>;
+}
+
+export function defineAction<S extends Schema>(action: Action<Session, S>): Action<Session> {
+  // Sound because the core only ever calls it with values decoded by this very schema.
+  return action as unknown as Action<Session>;
 }

@@ -1,4 +1,5 @@
 import { DiagnosticError } from "../framework/diagnostics.js";
+import { UserError } from "../secrets/user-error.js";
 import { StoreError, type StoreErrorCode } from "../stores/errors.js";
 
 const summaries: Record<StoreErrorCode, string> = {
@@ -21,5 +22,6 @@ const summaries: Record<StoreErrorCode, string> = {
 };
 
 export function explain(error: unknown): DiagnosticError | undefined {
+  if (error instanceof UserError) return new DiagnosticError("Request refused", error.message);
   return error instanceof StoreError ? new DiagnosticError(summaries[error.code], error.message) : undefined;
 }

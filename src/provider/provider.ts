@@ -1,6 +1,8 @@
 import type { Provider } from "../framework/definitions.js";
 import { givenCredhubArguments } from "../stores/arguments.js";
+import { rotateAction } from "./actions/rotate.js";
 import { configure } from "./configure.js";
+import { listersOf } from "./discovery/listers.js";
 import { explain } from "./explain.js";
 import { bulkDataSource, bulkEphemeralResource } from "./readers/bulk.js";
 import { identityDataSource } from "./readers/identity.js";
@@ -13,6 +15,15 @@ import { passwordResource, userResource } from "./resources/passwords.js";
 import { permissionResource } from "./resources/permission.js";
 import type { Session } from "./session.js";
 import { settingsSchema } from "./settings.js";
+
+const secretResources = [
+  passwordResource,
+  userResource,
+  rsaResource,
+  sshResource,
+  certificateResource,
+  genericResource,
+];
 
 export const provider: Provider<Session, typeof settingsSchema> = {
   name: "credhub",
@@ -32,13 +43,7 @@ export const provider: Provider<Session, typeof settingsSchema> = {
   explain,
   dataSources: [...secretDataSources, bulkDataSource, versionsDataSource, identityDataSource],
   ephemeralResources: [...secretEphemeralResources, bulkEphemeralResource],
-  resources: [
-    passwordResource,
-    userResource,
-    rsaResource,
-    sshResource,
-    certificateResource,
-    genericResource,
-    permissionResource,
-  ],
+  resources: [...secretResources, permissionResource],
+  listResources: listersOf(secretResources.map(({ kind }) => kind)),
+  actions: [rotateAction],
 };

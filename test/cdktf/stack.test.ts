@@ -112,6 +112,18 @@ new credhub.Generic(stack, "parts", {
   t.notRegex(ws.read("terraform.tfstate"), /canary/);
 });
 
+test("an action runs at an event of a resource", async (t) => {
+  const { versionCount, environment } = await devServer(t);
+  const json = await synthesise(`
+const password = new credhub.Password(stack, "db", { name: "/db" });
+new credhub.ActionCredhubRotate(stack, "first", { name: "/db" }).triggerOn(password, ["after_create"]);
+new credhub.ActionCredhubRotate(stack, "second", { name: "/db" }).triggerOn(password, ["after_create"]);`);
+
+  await applied("terraform", environment, json);
+
+  t.is(await versionCount("/db"), 3);
+});
+
 test("HCL output is refused, since it has no ephemeral blocks", async (t) => {
   const { status, stderr } = await runProgram("main.mjs", program(copying), { SYNTH_HCL_OUTPUT: "true" });
 
@@ -125,14 +137,19 @@ const { TerraformDataSource, TerraformResource } = require("cdktf");
 const credhub = require("terraform-provider-credhub/cdktf");
 const typesOf = (base) =>
   Object.values(credhub).filter((it) => Object.getPrototypeOf(it) === base).flatMap((it) => it.tfResourceType ?? []).sort();
-console.log(JSON.stringify([TerraformResource, TerraformDataSource, credhub.EphemeralResource].map(typesOf)));`;
+console.log(JSON.stringify([TerraformResource, TerraformDataSource, credhub.EphemeralResource, credhub.Action].map(typesOf)));`;
   const [schema] = Object.values(
     JSON.parse(readFileSync(join(root, "schemas/provider.json"), "utf8")).provider_schemas,
   );
 
   const { stdout } = await succeeded(runProgram("main.cjs", listing));
 
-  const groups = [schema.resource_schemas, schema.data_source_schemas, schema.ephemeral_resource_schemas];
+  const groups = [
+    schema.resource_schemas,
+    schema.data_source_schemas,
+    schema.ephemeral_resource_schemas,
+    schema.action_schemas,
+  ];
   t.deepEqual(
     JSON.parse(stdout),
     groups.map((group) => Object.keys(group).sort()),

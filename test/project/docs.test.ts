@@ -14,6 +14,8 @@ const read = (path) => readFileSync(join(root, path), "utf8");
 const pages = ["README.md", "SECURITY.md", ...filesIn("docs", ".md")];
 const hclBlocks = (page) => [...read(page).matchAll(/^```(?:terraform|hcl)\n(.*?)^```/gms)].map(([, block]) => block);
 const isImport = (block) => block.startsWith("import {");
+const isQuery = (block) => /^list "/m.test(block);
+const isAction = (block) => /^action "/m.test(block);
 
 const requirements = `terraform {
   required_providers {
@@ -23,7 +25,9 @@ const requirements = `terraform {
 }`;
 
 onEachHost("every HCL block in the docs is valid and formatted", async (t, host) => {
-  const blocks = [...new Set(pages.flatMap(hclBlocks))].filter((block) => !isImport(block));
+  const blocks = [...new Set(pages.flatMap(hclBlocks))].filter(
+    (block) => !isImport(block) && !isQuery(block) && (host === "terraform" || !isAction(block)),
+  );
   // Each block is a module of its own, so that one run checks them all.
   const calls = blocks.map(
     (block, index) =>
@@ -68,6 +72,21 @@ onEachHost("each resource's import example is valid and formatted beside its res
   );
   ws.write("wrong.tf", 'import { di = "/a" }');
   t.true((await ws.fails("validate")).errors.includes("Error: Unsupported argument"));
+});
+
+test("every list block in the docs is valid and formatted", async (t) => {
+  const blocks = pages.flatMap(hclBlocks).filter(isQuery);
+  const ws = await workspace("terraform", {}, "");
+  const files = blocks.map((_, index) => `q${index}.tfquery.hcl`);
+  // Several pages give their block the same name.
+  for (const [index, block] of blocks.entries())
+    ws.write(files[index], block.replace(/^(list "\w+" "\w+)"/gm, `$1${index}"`));
+
+  await ws.must(["validate", "-query"]);
+  await ws.must(["fmt", "-check", "-diff", ...files]);
+
+  ws.write(files[0], blocks[0].replace("path =", "htap ="));
+  t.true((await ws.fails("validate", "-query")).errors.includes("Error: Unsupported argument"));
 });
 
 test("the README's own commands rotate a secret and hand it to its consumer", async (t) => {

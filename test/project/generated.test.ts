@@ -48,9 +48,10 @@ test("no generated file holds a path of the machine that made it", async (t) => 
 
 onEachHost("schemas/provider.json is what the host sees", async (t, host) => {
   const { stdout } = await (await workspace(host, {}, "", { launch: true })).must(["providers", "schema", "-json"]);
-  // Only some hosts print the message, and all leave out an empty group.
-  const comparable = (key, value) =>
-    key === "deprecation_message" || JSON.stringify(value) === "{}" ? undefined : value;
+  // Only some hosts print the message, only Terraform knows the newest groups, and all leave out an empty one.
+  const unseen = ["deprecation_message"];
+  if (host === "tofu") unseen.push("action_schemas", "list_resource_schemas", "resource_identity_schemas");
+  const comparable = (key, value) => (unseen.includes(key) || JSON.stringify(value) === "{}" ? undefined : value);
 
   t.deepEqual(
     JSON.parse(stdout, comparable),

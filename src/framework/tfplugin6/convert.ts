@@ -1,15 +1,19 @@
 import { malformed } from "../codec.js";
-import type { Described } from "../definitions.js";
 import type { Diagnostic } from "../diagnostics.js";
 import { decodeJson } from "../json-codec.js";
 import { decodeMsgpack, encodeMsgpack } from "../msgpack.js";
-import { objectType } from "../schema.js";
+import { objectType, type Schema } from "../schema.js";
 import { Dynamic, isObject, mapValues, type ObjectValue, type Path, unknown, type Value } from "../values.js";
 import { tfplugin6 as wire } from "./generated/responses.js";
 
 type WireValue = wire.DynamicValue.$Properties | null | undefined;
 
-function decode({ schema }: Described, encoded: WireValue): ObjectValue | null {
+/** A definition, or a resource's identity. */
+interface Shaped {
+  schema: Schema;
+}
+
+function decode({ schema }: Shaped, encoded: WireValue): ObjectValue | null {
   const type = objectType(schema);
   const { msgpack, json } = encoded ?? {};
   const value = msgpack?.length ? decodeMsgpack(type, msgpack) : json?.length ? decodeJson(type, json) : null;
@@ -21,21 +25,21 @@ function decode({ schema }: Described, encoded: WireValue): ObjectValue | null {
 const bare = (value: Value): Value =>
   value instanceof Dynamic && (value.value === null || value.value === unknown) ? value.value : value;
 
-export function fromWire(definition: Described, encoded: WireValue): ObjectValue | null {
+export function fromWire(definition: Shaped, encoded: WireValue): ObjectValue | null {
   const values = decode(definition, encoded);
   return values && mapValues(values, bare);
 }
 
-export function configFromWire(definition: Described, encoded: WireValue): ObjectValue {
+export function configFromWire(definition: Shaped, encoded: WireValue): ObjectValue {
   return fromWire(definition, encoded) ?? mapValues(definition.schema, () => null);
 }
 
-export function toWire({ schema }: Described, value: ObjectValue | null): wire.DynamicValue.$Properties {
+export function toWire({ schema }: Shaped, value: ObjectValue | null): wire.DynamicValue.$Properties {
   return { msgpack: encodeMsgpack(objectType(schema), value) };
 }
 
 /** Encodes the answer to `given`. Hosts compare the two, types included, so a null or unknown gets its type back. */
-export function answerToWire(definition: Described, value: ObjectValue | null, given: WireValue) {
+export function answerToWire(definition: Shaped, value: ObjectValue | null, given: WireValue) {
   const echoed = Object.entries(definition.schema).filter(
     ([, { mode, spec }]) => spec.type === "dynamic" && mode !== "computed",
   );
@@ -46,6 +50,10 @@ export function answerToWire(definition: Described, value: ObjectValue | null, g
     ...value,
     ...Object.fromEntries(unchanged.map(([name]) => [name, typed[name] ?? null])),
   });
+}
+
+export function identityToWire(definition: Shaped, identity: ObjectValue | null) {
+  return identity && { identityData: toWire(definition, identity) };
 }
 
 export function notesFromWire(bytes: Uint8Array): unknown {

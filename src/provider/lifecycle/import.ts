@@ -1,4 +1,6 @@
 import type { Applied, Call } from "../../framework/definitions.js";
+import type { SecretVersion } from "../../secrets/credential.js";
+import { importTriggers, validArguments } from "../discovery/imported-arguments.js";
 import { requireValidName } from "../readers/choose.js";
 import { connected, type Session } from "../session.js";
 import { attributesOf } from "./attributes.js";
@@ -18,14 +20,24 @@ export async function importSecret(
   const wanted = kind.isGenerated ? kind.type({}) : undefined;
   if (wanted && wanted !== version.type)
     throw refusalError({ is: "wrong-type", stored: version.type, wanted, isGenerated: true }, name);
+  return importVersion(kind, name, version, call);
+}
 
+/** The state of a resource that has just imported this version. */
+export async function importVersion(
+  kind: ResourceKind,
+  name: string,
+  version: SecretVersion,
+  call: Call & Session,
+): Promise<Applied<ManagedSchema>> {
+  const { store } = connected(call);
   const computed = {
     ...attributesOf(kind, version, { rotate_interval: null }, call),
-    ...(await kind.importedArguments?.(version, store)),
+    ...validArguments(kind.schema, (await kind.importedArguments?.(version, store)) ?? {}, name, call.report),
     name,
     // Only an update can clear the imported note, and hosts never apply an empty plan. Written configuration lacks
     // this trigger, and so gets that update. Generated configuration repeats it, and hosts need its plan to be empty.
-    rotation_triggers: { imported: "true" },
+    rotation_triggers: importTriggers,
     rotation_reason: "imported",
   };
   const notes: PrivateNotes = { written: version.id, imported: true, isUnrefreshed: true };

@@ -25,6 +25,8 @@ export interface ResourceKind<S extends Schema = Schema> {
   /** Undefined while the argument that sets the type is unknown. */
   type(config: Pending<Config<S>>): CredentialType | undefined;
   validate?(config: Pending<Config<S> & ManagedConfig>, report: Diagnostics): void;
+  /** Reports the arguments that a new version needs, and that an import may be unable to tell. */
+  validateComplete?(config: Pending<Config<S> & ManagedConfig>, report: Diagnostics): void;
   /** Rules that depend on the provider's settings or its store. */
   checkPlan?(config: Pending<Config<S> & ManagedConfig>, call: Call & Session): void;
   /** The store's rules for a new version. Only a plan that would write one checks them. */

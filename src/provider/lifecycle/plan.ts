@@ -2,6 +2,7 @@ import type { Call, Plan, Stored } from "../../framework/definitions.js";
 import type { Pending } from "../../framework/schema.js";
 import { unknown } from "../../framework/values.js";
 import { isReservedName } from "../../secrets/reserved-names.js";
+import { requireComplete } from "../discovery/imported-arguments.js";
 import { requireValidName } from "../readers/choose.js";
 import type { Session } from "../session.js";
 import { claim } from "./claims.js";
@@ -33,6 +34,7 @@ export async function planCreate(
 ): Promise<Plan<ManagedSchema>> {
   if (config.name !== unknown && isReservedName(config.name)) throw refusalError({ is: "name-reserved" }, config.name);
   admit(kind, config, call);
+  requireComplete(kind, config);
   // An adopted secret is not generated, so its arguments may describe one that the store could not make.
   if (!kind.isGenerated || config.on_exists !== "adopt") kind.checkWrite?.(config, call);
   const successor = {
@@ -69,6 +71,7 @@ export async function planUpdate(
   const [prior, notes] = [stored.state, readNotes(stored.notes)];
   const facts = await observeUpdate(kind, config, stored, call);
   const decision = announce(decideUpdate(facts), prior.name, call.report);
+  if (decision.do === "write") requireComplete(kind, config);
   if (decision.do === "write") kind.checkWrite?.(config, call);
 
   if (decision.do === "replace") {

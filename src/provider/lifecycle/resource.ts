@@ -1,6 +1,8 @@
 import type { Resource } from "../../framework/definitions.js";
 import type { Schema } from "../../framework/schema.js";
 import { defineResource } from "../define.js";
+import { secretIdentity } from "../discovery/identity.js";
+import { validateCompleteness } from "../discovery/imported-arguments.js";
 import type { Session } from "../session.js";
 import { create, destroy, update } from "./apply.js";
 import { importSecret } from "./import.js";
@@ -9,18 +11,26 @@ import { planCreate, planDestroy, planUpdate } from "./plan.js";
 import { refresh } from "./refresh.js";
 import { type ManagedSchema, managedSchema } from "./schema.js";
 
+export interface SecretResource extends Resource<Session> {
+  kind: ResourceKind;
+}
+
 /** A resource that manages one secret, with the shared arguments and life cycle. */
-export function managedSecret<S extends Schema>(typed: ResourceKind<S>): Resource<Session> {
+export function managedSecret<S extends Schema>(typed: ResourceKind<S>): SecretResource {
   // The cast is sound because the life cycle only hands the kind values of the combined schema below.
   const kind = typed as unknown as ResourceKind;
   const { name: nameAttribute, ...shared } = managedSchema;
 
-  return defineResource<ManagedSchema>({
+  const resource = defineResource<ManagedSchema>({
     name: kind.name,
     description: `${kind.description} Import it by the secret's name.`,
     // The kind's attributes come first in the reference page, and win where both have the same name.
     schema: { name: nameAttribute, ...kind.schema, ...shared, ...kind.schema },
-    validate: (config, report) => kind.validate?.(config, report),
+    identity: secretIdentity,
+    validate(config, report) {
+      validateCompleteness(kind, config, report);
+      kind.validate?.(config, report);
+    },
     refresh: (stored, call) => refresh(kind, stored, call),
     planCreate: (config, predecessor, call) => planCreate(kind, config, predecessor, call),
     planUpdate: (config, stored, call) => planUpdate(kind, config, stored, call),
@@ -30,4 +40,5 @@ export function managedSecret<S extends Schema>(typed: ResourceKind<S>): Resourc
     delete: destroy,
     import: (name, call) => importSecret(kind, name, call),
   });
+  return { ...resource, kind };
 }

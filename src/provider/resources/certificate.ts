@@ -72,13 +72,17 @@ const schema = {
   expiry_date: publicSchema.expiry_date,
 };
 
-function validate(config: Pending<Config<typeof schema>>, report: Diagnostics): void {
-  const { ca, is_ca, self_sign, duration, renew_before } = config;
+function validateComplete(config: Pending<Config<typeof schema>>, report: Diagnostics): void {
+  const { ca, is_ca, self_sign } = config;
   if (!Object.entries(config).some(([name, value]) => name in subject && value)) {
     report.error("No subject", `Set at least one of: ${Object.keys(subject).join(", ")}.`, ["common_name"]);
   }
   if (!ca && !is_ca && !self_sign)
     report.error("No signer", "Set ca to a stored CA's name, or set is_ca or self_sign.", ["ca"]);
+}
+
+function validate(config: Pending<Config<typeof schema>>, report: Diagnostics): void {
+  const { ca, self_sign, duration, renew_before } = config;
   if (ca && ca !== unknown && self_sign === true)
     report.error("Two signers", "Remove either ca or self_sign.", ["self_sign"]);
   if (typeof renew_before !== "string" || duration === unknown) return;
@@ -120,6 +124,7 @@ export const certificateResource = managedSecret<typeof schema>({
   description: "Generates and renews a certificate or a CA, whose private key never reaches state.",
   schema,
   validate,
+  validateComplete,
   publicAttributes: { certificate: "certificate", ca_certificate: "ca", expiry_date: "expiry_date" },
   ...generatedKind,
 

@@ -45,12 +45,16 @@ export const typeOf = (input: Pick<Input, "type">): CredentialType => typeNamed(
 export const hasInput = (input: Pending<Input>) => inputs.some((name) => !isEmpty(input[name]));
 export const hasSavedInput = (input: Input) => savedInputs.some((name) => !isEmpty(input[name]));
 
+export function validateHasInput(config: Pending<Input>, report: Diagnostics): void {
+  if (!hasInput(config))
+    report.error("No value", `Set one of ${inputs.join(", ")}, to something that is not empty.`, ["data_value_wo"]);
+}
+
 export function validateInput(config: Pending<Input>, report: Diagnostics): void {
   const given = inputs.filter((name) => !isEmpty(config[name]));
   const [first, second] = given.filter((name) => config[name] !== unknown);
-  if (given.length === 0) {
-    report.error("No value", `Set one of ${inputs.join(", ")}, to something that is not empty.`, ["data_value_wo"]);
-  } else if (second) {
+  if (given.length === 0) return;
+  if (second) {
     report.error("More than one value", `Set either ${first} or ${second}.`, [second]);
   } else if (first && !first.endsWith("_wo") && typeof config.data_wo_version === "number") {
     report.error("Invalid data_wo_version", `It belongs with a write-only input. Remove it, or replace ${first}.`, [

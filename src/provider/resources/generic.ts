@@ -20,6 +20,7 @@ import {
   inputSchema,
   savedInputs,
   typeOf,
+  validateHasInput,
   validateInput,
 } from "./generic-input.js";
 
@@ -31,6 +32,7 @@ export const genericResource = managedSecret<typeof inputSchema>({
   type: ({ type }) => (type === unknown ? undefined : typeOf({ type })),
   importedArguments: ({ type }) => ({ type }),
   observeValue,
+  validateComplete: validateHasInput,
   matches: async (config, version, store) => store.rules.hasValue(version, credentialOf(config)),
   write: (config, options, call) => connected(call).store.write(config.name, credentialOf(config), options),
 

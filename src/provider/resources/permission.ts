@@ -33,6 +33,12 @@ export const permissionResource = defineResource({
     id: attribute.string("The permission's UUID.").computed(),
   },
 
+  identity: {
+    schema: { id: attribute.string("The permission's UUID.").required() },
+    of: ({ id }) => ({ id }),
+    importId: ({ id }) => String(id),
+  },
+
   validate(config, report) {
     if (config.operations !== unknown && config.operations.length === 0) {
       report.error("Invalid operations", "List at least one operation, or remove the resource.", ["operations"]);

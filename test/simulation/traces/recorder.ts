@@ -76,6 +76,7 @@ export class Recorder {
     };
     return {
       ...this.#described(resourceSchema),
+      identity: { schema: { story: common.story }, of: ({ story }) => ({ story }), importId: ({ story }) => story },
       refresh: async (prior, call) => {
         const { mark, mishap } = await this.#handle("refresh", { prior }, call);
         return mishap === "gone" ? null : { state: prior.state, notes: mark };
@@ -107,5 +108,7 @@ export class Recorder {
     resources: [this.#resource()],
     dataSources: [this.#reader()],
     ephemeralResources: [this.#reader()],
+    listResources: [],
+    actions: [],
   };
 }

@@ -1,0 +1,69 @@
+import type { Call, Found } from "../../framework/definitions.js";
+import type { Diagnostics } from "../../framework/diagnostics.js";
+import type { CredentialType, SecretVersion } from "../../secrets/credential.js";
+import { isReservedName } from "../../secrets/reserved-names.js";
+import { isStateKey } from "../../secrets/state-key.js";
+import { printable, quoted } from "../../secrets/text.js";
+import { readEach } from "../../stores/bulk.js";
+import { hasCode, orMissing } from "../../stores/errors.js";
+import { importVersion } from "../lifecycle/import.js";
+import type { ResourceKind } from "../lifecycle/kind.js";
+import { connected, type Session } from "../session.js";
+
+interface Search {
+  path: string;
+  types: (CredentialType | undefined)[];
+  limit: number;
+}
+
+const maxNamesShown = 5;
+
+/** The secrets below a path that a resource of this kind could import, each with what the import would record. */
+export async function findSecrets(kind: ResourceKind, search: Search, call: Call & Session): Promise<Found[]> {
+  const { path, types, limit } = search;
+  const versions = (await readBelow(path, call)).filter(
+    (version) => types.includes(version.type) && !isStateKey(version),
+  );
+  if (versions.length > limit) {
+    call.report.warn(
+      `Not every ${kind.name} is listed`,
+      `There are ${versions.length} below ${quoted(path)}, and the list block's limit is ${limit}. Raise limit to see them all.`,
+    );
+  }
+  return readEach(versions.slice(0, limit), async (version) => ({
+    displayName: printable(version.name),
+    attributes: (await importVersion(kind, version.name, version, call)).computed,
+  }));
+}
+
+/** Only reading a secret tells its type. The list blocks of one query share those reads. */
+async function readBelow(path: string, call: Call & Session): Promise<SecretVersion[]> {
+  const { store, readOnce } = connected(call);
+  const names = (await store.list(path)).filter((name) => !isReservedName(name));
+  // Hosts turn all text into NFC, after which such a name would no longer find its secret.
+  const isUsable = (name: string) => !store.rules.nameFault(name) && name === name.normalize();
+  const forbidden: string[] = [];
+  const versions = await readEach(names.filter(isUsable), (name) =>
+    orMissing(readOnce(name)).catch((error: unknown) => {
+      if (!hasCode(error, "forbidden")) throw error;
+      forbidden.push(name);
+      return null;
+    }),
+  );
+  warnOfLeftOut(forbidden.sort(), "This identity may not read them. Grant read to have them listed.", call.report);
+  warnOfLeftOut(
+    names.filter((name) => !isUsable(name)),
+    "A resource cannot have such a name: it is not valid, or not in Unicode's composed form. Copy each to another name.",
+    call.report,
+  );
+  return versions.filter((version) => version !== null);
+}
+
+function warnOfLeftOut(names: string[], reason: string, report: Diagnostics): void {
+  if (names.length === 0) return;
+  const others = names.length > maxNamesShown ? ` and ${names.length - maxNamesShown} more` : "";
+  report.warn(
+    "Some secrets are left out",
+    `${names.slice(0, maxNamesShown).map(quoted).join(", ")}${others}. ${reason}`,
+  );
+}

@@ -1,0 +1,24 @@
+import type { Identity } from "../../framework/definitions.js";
+import { attribute } from "../../framework/schema.js";
+import type { ManagedSchema } from "../lifecycle/schema.js";
+import { requireValidName } from "../readers/choose.js";
+import { connected, type Session } from "../session.js";
+
+/** A stored format: attributes may be added, and an identity that was saved without one reads it as null. */
+export const secretIdentity: Identity<Session, ManagedSchema> = {
+  schema: {
+    name: attribute
+      .string("The secret's full name. State has it with a leading slash, and on CredHub in lower case.")
+      .required(),
+  },
+
+  of: ({ name }, session) => ({ name: connected(session).store.rules.nameKey(name) }),
+
+  // An identity has lost the name's case, so the import takes the store's spelling, as generated configuration does.
+  async importId(identity, call) {
+    const { store, readOnce } = connected(call);
+    const name = String(identity.name);
+    requireValidName(name, store);
+    return (await readOnce(name)).name;
+  },
+};

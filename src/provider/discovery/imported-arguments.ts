@@ -1,0 +1,43 @@
+import { isDeepStrictEqual } from "node:util";
+import { DiagnosticError, Diagnostics } from "../../framework/diagnostics.js";
+import type { Pending, Schema } from "../../framework/schema.js";
+import { validateAttributes } from "../../framework/validate.js";
+import type { ObjectValue } from "../../framework/values.js";
+import { quoted } from "../../secrets/text.js";
+import type { ResourceKind } from "../lifecycle/kind.js";
+import type { ManagedConfig } from "../lifecycle/schema.js";
+
+// Hosts generate configuration from the state of an import, so that state must be a valid configuration.
+
+/** The `rotation_triggers` of an import, which generated configuration repeats. */
+export const importTriggers = { imported: "true" };
+
+/** An import cannot tell a supplied value, or an outside signer. A configuration with its triggers may lack them too. */
+export function validateCompleteness(kind: ResourceKind, config: Pending<ManagedConfig>, report: Diagnostics): void {
+  if (!isDeepStrictEqual(config.rotation_triggers, importTriggers)) kind.validateComplete?.(config, report);
+}
+
+/** No version is written from a configuration that lacks an argument, whatever its triggers. */
+export function requireComplete(kind: ResourceKind, config: Pending<ManagedConfig>): void {
+  const found = new Diagnostics();
+  kind.validateComplete?.(config, found);
+  const [first] = found.all;
+  if (first) throw new DiagnosticError(first.summary, `This plan needs a new version. ${first.detail}`, first.path);
+}
+
+/** Leaves out what a secret has but no configuration may ask for, such as a certificate's life of twenty years. */
+export function validArguments(schema: Schema, found: object, name: string, report: Diagnostics): object {
+  const valid = Object.entries(found).filter(([argument, value]: [string, ObjectValue[string] | undefined]) => {
+    const [member, faults] = [schema[argument], new Diagnostics()];
+    if (member) validateAttributes({ [argument]: member }, { [argument]: value ?? null }, faults);
+    const [fault] = faults.all;
+    if (fault) {
+      report.warn(
+        "An argument was not recorded",
+        `No configuration can give the ${argument} that ${quoted(name)} has. ${fault.detail} The secret stays as it is, but set ${argument} before its next version.`,
+      );
+    }
+    return !fault;
+  });
+  return Object.fromEntries(valid);
+}
