@@ -13,8 +13,6 @@ interface Tool {
   versionArgument?: string;
   /** What to link, relative to the package's folder. Default: the program of the tool's name. */
   target?: string;
-  /** The tests do not need it. */
-  onRequest?: boolean;
 }
 
 const tools: Record<string, Tool> = {
@@ -22,7 +20,9 @@ const tools: Record<string, Tool> = {
   terraform: { package: "terraform", version: "1.15.5", versionArgument: "version" },
   terragrunt: { package: "terragrunt", version: "1.0.6", versionArgument: "--version" },
   vault: { package: "vault", version: "2.0.1", versionArgument: "version" },
-  "vault-provider": { package: "terraform-provider-vault", version: "5.9.0", target: "plugins", onRequest: true },
+  "vault-provider": { package: "terraform-provider-vault", version: "5.9.0", target: "plugins" },
+  "random-provider": { package: "terraform-provider-random", version: "3.9.0", target: "plugins" },
+  "tls-provider": { package: "terraform-provider-tls", version: "4.3.0", target: "plugins" },
   actionlint: { package: "actionlint", version: "1.7.12", versionArgument: "-version" },
   postgresql: { package: "postgresql", version: "17.6", target: "bin" },
   "postgresql-provider": { package: "terraform-provider-postgresql", version: "1.26.0", target: "plugins" },
@@ -80,8 +80,7 @@ function fromConda(name: string, tool: Tool): string {
 
 mkdirSync(toolsBin, { recursive: true });
 mkdirSync(join(toolsFolder, "home"), { recursive: true });
-const wanted =
-  process.argv.length > 2 ? process.argv.slice(2) : Object.keys(tools).filter((name) => !tools[name]?.onRequest);
+const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(tools);
 for (const name of wanted) {
   const tool = tools[name] ?? fail(`No such tool: ${name}`);
   const path = onPath(name).find((candidate) => isRecent(candidate, tool)) ?? fromConda(name, tool);
