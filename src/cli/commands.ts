@@ -5,6 +5,7 @@ import { addExec } from "./commands/exec.js";
 import { addInstall } from "./commands/install.js";
 import { addKey } from "./commands/key.js";
 import { addKeyProvider } from "./commands/key-provider.js";
+import { addPins } from "./commands/pins.js";
 import { addPurge } from "./commands/purge.js";
 import { addRestore } from "./commands/restore.js";
 import { addRotate } from "./commands/rotate.js";
@@ -20,6 +21,7 @@ export const commands = [
   addDevServer,
   addDoctor,
   addStatus,
+  addPins,
   addRotate,
   addRotateCa,
   addRestore,

@@ -33,3 +33,12 @@ export function printTable(header: string[], rows: string[][]): void {
 export function printProblem(text: string): void {
   console.error(`credhub-tf: ${text}`);
 }
+
+export function roughDuration(milliseconds: number): string {
+  const minutes = Math.floor(Math.abs(milliseconds) / 60_000);
+  return minutes >= 1440
+    ? `${Math.floor(minutes / 1440)}d`
+    : minutes >= 60
+      ? `${Math.floor(minutes / 60)}h`
+      : `${minutes}m`;
+}

@@ -1,6 +1,6 @@
 import type { Row } from "../rotation/status/survey.js";
 import type { TrashRow } from "../rotation/status/trash.js";
-import { printTable } from "./output.js";
+import { printTable, roughDuration } from "./output.js";
 
 export function printSecrets(rows: Row[], { tree, now }: { tree: boolean | undefined; now: number }): void {
   printTable(
@@ -21,15 +21,6 @@ export function printTrash(trash: TrashRow[]): void {
     ["IN THE TRASH", "TYPE", "VERSIONS", "STATE"],
     trash.map(({ name, type, versions, state }) => [name, type ?? "-", String(versions), trashStates[state]]),
   );
-}
-
-function roughDuration(milliseconds: number): string {
-  const minutes = Math.floor(Math.abs(milliseconds) / 60_000);
-  return minutes >= 1440
-    ? `${Math.floor(minutes / 1440)}d`
-    : minutes >= 60
-      ? `${Math.floor(minutes / 60)}h`
-      : `${minutes}m`;
 }
 
 function cells(row: Row, depth: number, now: number): string[] {

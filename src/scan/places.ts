@@ -42,7 +42,7 @@ function withoutWrappers(root: unknown, steps: Step[]): Step[] {
   return kept;
 }
 
-function instanceAddress(resource: unknown, instance: unknown): string {
+export function instanceAddress(resource: unknown, instance: unknown): string {
   const [module, mode, type, name] = ["module", "mode", "type", "name"].map((key) => memberOf(resource, key));
   const [key, deposed] = [memberOf(instance, "index_key"), memberOf(instance, "deposed")];
   const address = [module, mode !== "managed" && mode, type, name].filter((part) => part && typeof part === "string");

@@ -53,6 +53,8 @@ export interface Rules {
   nameKey(name: string): string;
   /** Says why a secret cannot have this name, if it cannot. */
   nameFault(name: string): string | undefined;
+  /** The part of a version's id that people know it by, or undefined if this store gives out no such ids. */
+  versionLabel(id: string): string | undefined;
   /** Whether writing `credential` would store the value that `version` already has. */
   hasValue(version: SecretVersion, credential: Credential): boolean;
   /** Whether this store would keep a number in `credential` with fewer digits. `hasValue` allows for that. */

@@ -1,3 +1,5 @@
+import type { SecretVersion } from "../secrets/credential.js";
+import type { Fingerprinter } from "../secrets/fingerprint.js";
 import { StoreError } from "./errors.js";
 import type { CurrentVersion, Store } from "./store.js";
 
@@ -15,3 +17,8 @@ export function readValue(store: Store, name: string): Promise<CurrentVersion> {
     throw error;
   });
 }
+
+/** A secret that has no versions is pinned by its keyed fingerprint instead. The id is a stored format. */
+export const valueIdOf = (version: SecretVersion, keyed: Fingerprinter) => `${version.name}@${keyed(version)}`;
+
+export const nameInValueId = (id: string) => /^(\/.{1,1024})@hmac-sha256:[0-9a-f]{64}$/su.exec(id)?.[1];

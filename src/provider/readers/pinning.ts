@@ -3,21 +3,18 @@ import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.j
 import { quoted } from "../../secrets/text.js";
 import { foreignVersion, orMissing } from "../../stores/errors.js";
 import type { CurrentVersion } from "../../stores/store.js";
-import { readValue } from "../../stores/unversioned.js";
+import { nameInValueId, readValue, valueIdOf } from "../../stores/unversioned.js";
 import type { Connection } from "../session.js";
-
-// A secret that has no versions is pinned by its keyed fingerprint instead. The id is a stored format.
-const valueId = /^(\/.{1,1024})@hmac-sha256:[0-9a-f]{64}$/su;
 
 /** Reads a secret by name. One without versions gets an id only if fingerprints are keyed. */
 export async function readByName({ store, fingerprint, isKeyed }: Connection, name: string): Promise<CurrentVersion> {
   const version = await readValue(store, name);
-  return version.id || !isKeyed ? version : { ...version, id: `${version.name}@${fingerprint(version)}` };
+  return version.id || !isKeyed ? version : { ...version, id: valueIdOf(version, fingerprint) };
 }
 
 /** Reads the version that an id pins. A value without versions cannot be read again once it has changed. */
 export async function readById(connection: Connection, id: string, name?: string): Promise<SecretVersion> {
-  const pinned = valueId.exec(id)?.[1];
+  const pinned = nameInValueId(id);
   if (!pinned || connection.store.rules.nameFault(pinned)) return connection.store.readVersion(id, name);
   if (name !== undefined && withLeadingSlash(name) !== pinned) throw foreignVersion(pinned, name);
   const current = await orMissing(readByName(connection, pinned));

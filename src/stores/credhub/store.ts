@@ -10,6 +10,7 @@ import { credhubReads, nameKey } from "./reads.js";
 import { requireGeneratable } from "./recipes.js";
 import { resolveCredhubSettings } from "./settings.js";
 import { hasValue, requireStorable, roundsNumbers } from "./values.js";
+import { isUuid } from "./versions.js";
 import { credhubWrites } from "./writes.js";
 
 function nameFault(name: string): string | undefined {
@@ -25,6 +26,7 @@ export const credhubRules: Rules = {
   listsRoot: true,
   nameKey,
   nameFault,
+  versionLabel: (id) => (isUuid(id) ? id.slice(0, 8) : undefined),
   hasValue,
   roundsNumbers,
   requireStorable,

@@ -12,6 +12,7 @@ import { resolveVaultSettings } from "./settings.js";
 import { vaultTransit } from "./transit.js";
 import { vaultTrash } from "./trash.js";
 import { readVersion1 } from "./version-1.js";
+import { parseId } from "./versions.js";
 import { vaultWrites } from "./writes.js";
 
 export const vaultRules: Rules = {
@@ -19,6 +20,7 @@ export const vaultRules: Rules = {
   listsRoot: false,
   nameKey: withLeadingSlash,
   nameFault,
+  versionLabel: (id) => parseId(id)?.version.toString(),
   hasValue,
   requireStorable,
   requireGeneratable: requireLocallyGeneratable,

@@ -1,0 +1,47 @@
+import { isStale, type PinRow, type PinsReport, type StateRow } from "../scan/pins/report.js";
+import { printable, quoted } from "../secrets/text.js";
+import type { Rules } from "../stores/store.js";
+import { printTable, roughDuration } from "./output.js";
+
+function statusText({ status, behind_since, chosen_by }: PinRow, now: number): string {
+  if (behind_since) return `behind for ${roughDuration(now - Date.parse(behind_since))}`;
+  return status === "chosen" ? `chosen by ${chosen_by}` : status;
+}
+
+export function printPins({ states, counts }: PinsReport, { versionLabel }: Rules, now: number): void {
+  const label = (id: string | null) => (id === null ? "-" : (versionLabel(id) ?? `…${id.slice(-8)}`));
+  for (const { source, pins } of states) {
+    console.log(`${printable(source)}${pins.length === 0 ? ": no pins" : ""}`);
+    const rows = pins.map((pin) => [
+      `  ${pin.address}`,
+      pin.secret,
+      label(pin.held),
+      label(pin.current),
+      statusText(pin, now),
+    ]);
+    if (rows.length > 0) printTable(["  ADDRESS", "SECRET", "HELD", "CURRENT", "STATUS"], rows);
+    console.log();
+  }
+  const totals = Object.entries(counts).flatMap(([status, count]) => (count > 0 ? `${count} ${status}` : []));
+  console.log(`Pins: ${totals.join(", ") || "none"}.`);
+  for (const { source } of states.filter(({ pins }) => pins.some(isStale))) console.log(`Stale: ${printable(source)}`);
+}
+
+const providersOf = ({ pins }: StateRow) => [...new Set(pins.flatMap(({ provider }) => provider ?? []))];
+
+/** Says why pins are unchecked, and where a version may only seem gone. Each thing is said once. */
+export function printDoubts({ states }: PinsReport): void {
+  const unchecked = states.flatMap(({ pins }) => pins.filter(({ reason }) => reason));
+  const mixed = states.filter((state) => providersOf(state).length > 1);
+  const lines = [
+    ...unchecked.map(({ secret, reason }) => `Not checked: ${quoted(secret)}. ${reason}`),
+    ...mixed
+      .filter(({ pins }) => pins.some(({ status }) => status === "gone"))
+      .map(
+        (state) =>
+          `${quoted(state.source)} uses the providers ${providersOf(state).map(quoted).join(", ")}. ` +
+          "A version that another server holds looks gone here; choose this server's with --provider.",
+      ),
+  ];
+  for (const line of new Set(lines)) console.error(line);
+}

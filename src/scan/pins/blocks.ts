@@ -1,0 +1,64 @@
+import { isZip } from "../../state/state-file.js";
+import { type Decrypt, kindOf, openFile, parseDocument, planEntries } from "../documents.js";
+import { FormatError } from "../format-error.js";
+import { instanceAddress, isRecord } from "../places.js";
+
+/** One instance of a resource or data source. Its attributes may hold secrets. */
+export interface Block {
+  address: string;
+  type: string;
+  /** The alias of its provider configuration, or `default`. The output of `show -json` does not say. */
+  provider: string | null;
+  attributes: Record<string, unknown>;
+}
+
+type Fields = Record<string, unknown>;
+
+export const fieldsOf = (value: unknown): Fields => (isRecord(value) ? value : {});
+const recordsIn = (value: unknown): Fields[] => (Array.isArray(value) ? value.filter(isRecord) : []);
+
+/** A provider is written as `provider["host/namespace/name"].alias`, or by Terraform 0.12 as `provider.name.alias`. */
+const providerAddress = /(?:^|\.)provider(?:\["[^"]*"\]|\.[\w-]+)\.(.+)$/s;
+
+const aliasIn = (provider: unknown) => providerAddress.exec(String(provider))?.[1] ?? "default";
+
+function blocksInState(state: Fields): Block[] {
+  if (!Array.isArray(state.resources))
+    throw new FormatError("The state was written before Terraform 0.12. Apply it once with a later version.");
+  return recordsIn(state.resources).flatMap((resource) =>
+    recordsIn(resource.instances).map((instance) => ({
+      address: instanceAddress(resource, instance),
+      type: String(resource.type),
+      // OpenTofu names the provider on each instance if the provider has for_each.
+      provider: aliasIn(instance.provider ?? resource.provider),
+      attributes: fieldsOf(instance.attributes ?? instance.attributes_flat),
+    })),
+  );
+}
+
+function blocksInShownState({ values }: Fields): Block[] {
+  const modules = [fieldsOf(fieldsOf(values).root_module)];
+  for (const module of modules) modules.push(...recordsIn(module.child_modules));
+  return modules
+    .flatMap(({ resources }) => recordsIn(resources))
+    .map(({ address, deposed_key, type, values: attributes }) => ({
+      address: `${address}${deposed_key ? ` (deposed ${deposed_key})` : ""}`,
+      type: String(type),
+      provider: null,
+      attributes: fieldsOf(attributes),
+    }));
+}
+
+/** Reads the blocks of a state. A plan gives those of the refreshed state that it was made from. */
+export async function readBlocks(source: string, decrypt: Decrypt): Promise<Block[]> {
+  const { bytes } = await openFile(source, decrypt);
+  if (isZip(bytes)) {
+    const state = planEntries(bytes).find(({ name }) => name === "tfstate");
+    if (!state) throw new FormatError("The plan holds no state. Save the plan again.");
+    return blocksInState(parseDocument(state.read()));
+  }
+  const document = parseDocument(bytes);
+  const kind = kindOf(document);
+  if (kind === "state") return blocksInState(document);
+  return blocksInShownState(kind === "plan_json" ? fieldsOf(document.prior_state) : document);
+}

@@ -1,0 +1,109 @@
+import pMap from "p-map";
+import { hasKey, type KeyOptions, withKeyring } from "../../encryption/key-options.js";
+import { withLeadingSlash } from "../../secrets/credential.js";
+import { quoted } from "../../secrets/text.js";
+import { UserError } from "../../secrets/user-error.js";
+import { expandFolders } from "../../state/folders.js";
+import { namingSource, plaintextOf, withoutCredentials } from "../../state/input.js";
+import { defaultConcurrency } from "../../stores/bulk.js";
+import type { StartProgress } from "../../stores/progress.js";
+import type { Rules, Store } from "../../stores/store.js";
+import { nameInValueId } from "../../stores/unversioned.js";
+import type { Decrypt } from "../documents.js";
+import { FormatError } from "../format-error.js";
+import { readBlocks } from "./blocks.js";
+import { type Pin, pinsOf } from "./held.js";
+import { judge } from "./judge.js";
+import { type PinsReport, rowOf, summarise } from "./report.js";
+import { readTimeline, type Timeline } from "./timeline.js";
+
+export interface PinsOptions extends KeyOptions {
+  /** Only the secrets at or below these paths. */
+  path?: string[] | undefined;
+  /** Only the blocks of these provider configurations. */
+  provider?: string[] | undefined;
+}
+
+interface HeldByState {
+  source: string;
+  pins: Pin[];
+}
+
+// Remote states are worth overlapping, and a few at a time keep large ones from filling the memory.
+const statesAtOnce = 4;
+
+const ofAnotherStore: Timeline = {
+  uncheckedBecause:
+    "It is not a secret of this store. Choose this store's blocks with --provider, and check the others in a run of their own.",
+};
+
+function belongsTo(rules: Rules, { secret, id }: Pin): boolean {
+  if (rules.nameFault(secret)) return false;
+  return id === null || rules.versionLabel(id) !== undefined || nameInValueId(id) !== undefined;
+}
+
+function selected(pins: Pin[], { path, provider }: PinsOptions, { nameKey }: Rules): Pin[] {
+  if (provider && pins.some((pin) => pin.provider === null))
+    throw new FormatError('The output of "show -json" names no aliases. Give the state or plan itself, or use --path.');
+  const folders = path?.map((folder) => nameKey(withLeadingSlash(folder)).replace(/\/?$/, "/"));
+  return pins
+    .filter((pin) => provider?.includes(pin.provider ?? "") ?? true)
+    .filter(({ secret }) => folders?.some((folder) => `${nameKey(secret)}/`.startsWith(folder)) ?? true);
+}
+
+/** One keyring serves all the files, so there is one login, and each version of the key is fetched once. */
+function withDecryption<T>(options: KeyOptions, work: (decrypt: Decrypt) => Promise<T>): Promise<T> {
+  if (!hasKey(options)) return work((file) => plaintextOf(file, options));
+  return withKeyring(options, (keyring) => work(({ envelope }) => keyring.decrypt(envelope)));
+}
+
+async function readStates(sources: string[], options: PinsOptions, rules: Rules, startProgress: StartProgress) {
+  const progress = startProgress("Reading states", sources.length);
+  return withDecryption(options, (decrypt) => {
+    const readState = async (source: string): Promise<HeldByState> => {
+      const pins = selected((await readBlocks(source, decrypt)).flatMap(pinsOf), options, rules);
+      progress.step();
+      return { source: withoutCredentials(source), pins };
+    };
+    return pMap(sources, (source) => namingSource(source, () => readState(source)), { concurrency: statesAtOnce });
+  }).finally(progress.done);
+}
+
+/** Asks about each secret once, however many blocks and states hold it. */
+async function readTimelines(store: Store, pins: Pin[], startProgress: StartProgress) {
+  const names = new Map(pins.map(({ secret }) => [store.rules.nameKey(secret), secret]));
+  const timelines = new Map<string, Timeline>();
+  const progress = startProgress("Reading secrets", names.size);
+  async function read([key, name]: [string, string]): Promise<void> {
+    timelines.set(key, await readTimeline(store, name));
+    progress.step();
+  }
+  await pMap(names, read, { concurrency: defaultConcurrency }).finally(progress.done);
+  return timelines;
+}
+
+/** Says which version each block of the given states holds, and how that compares with the store. */
+export async function checkPins(
+  store: Store,
+  sources: string[],
+  options: PinsOptions,
+  startProgress: StartProgress,
+): Promise<PinsReport> {
+  const { rules } = store;
+  const states = await readStates(await expandFolders(sources), options, rules, startProgress);
+  const all = states.flatMap(({ pins }) => pins);
+  const filters = [...(options.provider ?? []), ...(options.path ?? [])];
+  // A misspelt filter must not pass for "nobody is behind".
+  if (all.length === 0 && filters.length > 0) {
+    throw new UserError(
+      `No pin matches ${filters.map(quoted).join(", ")}. Check --provider and --path against a run without them.`,
+    );
+  }
+
+  const ours = new Set(all.filter((pin) => belongsTo(rules, pin)));
+  const timelines = await readTimelines(store, [...ours], startProgress);
+  const timelineOf = (pin: Pin) => (ours.has(pin) && timelines.get(rules.nameKey(pin.secret))) || ofAnotherStore;
+  return summarise(
+    states.map(({ source, pins }) => ({ source, pins: pins.map((pin) => rowOf(pin, judge(pin, timelineOf(pin)))) })),
+  );
+}

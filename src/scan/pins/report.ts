@@ -1,0 +1,54 @@
+import type { Pin } from "./held.js";
+import type { PinStatus, Verdict } from "./judge.js";
+
+export interface PinRow {
+  address: string;
+  provider: string | null;
+  secret: string;
+  status: PinStatus;
+  held: string | null;
+  current: string | null;
+  behind_since: string | null;
+  chosen_by: "cred_id" | "versions_back" | null;
+  /** Why the pin is unchecked. */
+  reason: string | null;
+}
+
+export interface StateRow {
+  source: string;
+  pins: PinRow[];
+}
+
+export interface PinsReport {
+  states: StateRow[];
+  counts: Record<PinStatus, number>;
+}
+
+export const isStale = ({ status }: PinRow) => status === "behind" || status === "gone";
+
+export function rowOf({ address, provider, secret, id, choice }: Pin, verdict: Verdict): PinRow {
+  return {
+    address,
+    provider,
+    secret,
+    status: verdict.status,
+    held: id,
+    current: verdict.current ?? null,
+    behind_since: verdict.since ?? null,
+    chosen_by: choice?.by ?? null,
+    reason: verdict.reason ?? null,
+  };
+}
+
+export function summarise(states: StateRow[]): PinsReport {
+  const counts = { current: 0, chosen: 0, staged: 0, behind: 0, gone: 0, unchecked: 0 };
+  for (const { pins } of states) for (const { status } of pins) counts[status]++;
+  return { states, counts };
+}
+
+/** Leaves out the pins that need no attention, and the states that have no other. The counts still cover them all. */
+export function onlyProblems({ states, counts }: PinsReport): PinsReport {
+  const isProblem = (pin: PinRow) => isStale(pin) || pin.status === "unchecked";
+  const narrowed = states.map(({ source, pins }) => ({ source, pins: pins.filter(isProblem) }));
+  return { states: narrowed.filter(({ pins }) => pins.length > 0), counts };
+}

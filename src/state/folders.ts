@@ -1,0 +1,41 @@
+import { readdir, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { quoted } from "../secrets/text.js";
+import { UserError } from "../secrets/user-error.js";
+import { fileError } from "./file-error.js";
+
+// The terraform.tfstate inside .terraform holds the settings of a backend, and is no state.
+const skippedFolders = [".terraform", ".git", "node_modules"];
+
+/** A source that cannot be examined is left to its reader, which says what is wrong with it. */
+const statOf = (path: string) => stat(path).catch(() => undefined);
+
+async function statesBelow(folder: string): Promise<string[]> {
+  const entries = await readdir(folder, { withFileTypes: true }).catch((error: unknown) => {
+    throw fileError("read", folder, error);
+  });
+  const states: string[] = [];
+  for (const entry of entries) {
+    const path = join(folder, entry.name);
+    if (entry.isDirectory()) {
+      if (!skippedFolders.includes(entry.name)) states.push(...(await statesBelow(path)));
+      // A host leaves an empty file behind when it moves a state to a remote backend.
+    } else if (entry.name.endsWith(".tfstate") && (await statOf(path))?.size !== 0) states.push(path);
+  }
+  return states;
+}
+
+/** Replaces each folder among the sources by the `.tfstate` files below it, and drops repeats. */
+export async function expandFolders(sources: string[]): Promise<string[]> {
+  const expanded = await Promise.all(
+    sources.map(async (source) => {
+      if (source === "-" || !(await statOf(source))?.isDirectory()) return [source];
+      const states = await statesBelow(source);
+      if (states.length > 0) return states.sort();
+      throw new UserError(
+        `The folder ${quoted(source)} holds no .tfstate file. Check its name, or name each state or plan itself.`,
+      );
+    }),
+  );
+  return [...new Set(expanded.flat())];
+}
