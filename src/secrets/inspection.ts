@@ -1,8 +1,10 @@
-import { createPublicKey, type X509Certificate } from "node:crypto";
+import type { X509Certificate } from "node:crypto";
 import { type Credential, type SecretVersion, textMember } from "./credential.js";
+import { type KeyShape, shapeOfKey, shapeOfKeyText } from "./key-shape.js";
+import { passwordParametersMet } from "./password-rules.js";
 import { parseCertificates } from "./public-parts.js";
-import { keyLengths, type PasswordParameters, type Recipe, type SshParameters } from "./recipe.js";
-import { parseSshKeys, parseSshLine, rsaBitsOfSshKey } from "./ssh-public-key.js";
+import { keyLengths, type Recipe, type SshParameters } from "./recipe.js";
+import { parseSshLine } from "./ssh-public-key.js";
 
 // Neither store reports how a secret was generated, so these functions work that out from its value.
 
@@ -19,6 +21,11 @@ export function isSignedBy(leaf: Credential, authority: Credential): boolean {
   return signer !== undefined && certificateOf(leaf)?.verify(signer.publicKey) === true;
 }
 
+/** Whether this is a CA together with its key, and not only a copy of its certificate. */
+export function canSign(credential: Credential): boolean {
+  return certificateOf(credential)?.ca === true && Boolean(textMember(credential.value.reveal(), "private_key"));
+}
+
 export function isSameCertificate(one: Credential, other: Credential): boolean {
   const fingerprint = certificateOf(one)?.fingerprint256;
   return fingerprint !== undefined && fingerprint === certificateOf(other)?.fingerprint256;
@@ -32,35 +39,22 @@ export function wasSetByHand(version: SecretVersion, history: SecretVersion[]): 
   return version.generated === false && !history.some((other) => other.generated && isSameCertificate(other, version));
 }
 
-/** The size in bits of an RSA key, in any of the three types that hold one. */
+/** The kind of key in any of the three types that hold one. Undefined if none can be read. */
+export function keyShapeOf(credential: Credential): KeyShape | undefined {
+  const certificate = credential.type === "certificate" ? certificateOf(credential) : undefined;
+  if (certificate) return shapeOfKey(certificate.publicKey);
+  const shapeIn = (member: string) => shapeOfKeyText(textMember(credential.value.reveal(), member) ?? "");
+  return shapeIn("public_key") ?? shapeIn("private_key");
+}
+
+/** The size in bits of an RSA key. */
 export function keyLengthOf(credential: Credential): number | undefined {
-  if (credential.type === "certificate")
-    return certificateOf(credential)?.publicKey.asymmetricKeyDetails?.modulusLength;
-  const publicKey = textMember(credential.value.reveal(), "public_key");
-  if (!publicKey) return undefined;
-  const [sshKey] = parseSshKeys(publicKey);
-  const sshBits = sshKey && rsaBitsOfSshKey(sshKey);
-  if (sshBits) return sshBits;
-  try {
-    return createPublicKey(publicKey).asymmetricKeyDetails?.modulusLength;
-  } catch {
-    return undefined;
-  }
+  return keyShapeOf(credential)?.bits;
 }
 
 export function passwordOf({ value }: Credential): string {
   const stored = value.reveal();
   return typeof stored === "string" ? stored : (textMember(stored, "password") ?? "");
-}
-
-function passwordParametersMet(password: string, parameters: PasswordParameters): Record<string, boolean> {
-  return {
-    length: password.length === parameters.length,
-    exclude_upper: !/[A-Z]/.test(password),
-    exclude_lower: !/[a-z]/.test(password),
-    exclude_number: !/\d/.test(password),
-    include_special: /[^A-Za-z0-9]/.test(password),
-  };
 }
 
 /** The parameters that a recipe states and a value plainly does not meet. */
@@ -75,10 +69,14 @@ export function unmetParameters(recipe: Recipe, credential: Credential): string[
           ...passwordParametersMet(passwordOf(credential), recipe.parameters),
           username: textMember(value, "username") === recipe.parameters.username,
         };
-      default:
+      default: {
+        const { key_algorithm, key_length } = recipe.parameters;
+        const shape = key_algorithm || key_length ? keyShapeOf(credential) : undefined;
         return {
-          key_length: !recipe.parameters.key_length || keyLengthOf(credential) === recipe.parameters.key_length,
+          key_algorithm: shape?.algorithm === key_algorithm,
+          key_length: !key_length || shape?.bits === key_length,
         };
+      }
     }
   };
   return Object.entries(parametersMet()).flatMap(([name, isMet]) =>
@@ -86,13 +84,17 @@ export function unmetParameters(recipe: Recipe, credential: Credential): string[
   );
 }
 
-/** The parameters that give another key of the same kind, or undefined if neither we nor CredHub generate such keys. */
+/** The parameters that give another key pair of the same kind, or undefined if no recipe does. */
 export function keyParameters(credential: Credential): SshParameters | undefined {
-  const value = credential.value.reveal();
-  const key_length = keyLengths.find((bits) => bits === keyLengthOf(credential));
-  if (!key_length || !textMember(value, "private_key")?.startsWith("-----BEGIN RSA PRIVATE KEY-----\n"))
-    return undefined;
-  const sshKey = parseSshLine(textMember(value, "public_key") ?? "");
-  const ssh_comment = sshKey?.type === "ssh-rsa" && sshKey.comment;
-  return ssh_comment ? { key_length, ssh_comment } : { key_length };
+  const { algorithm, bits } = keyShapeOf(credential) ?? {};
+  const ssh_comment = parseSshLine(textMember(credential.value.reveal(), "public_key") ?? "")?.comment;
+  const comment = ssh_comment ? { ssh_comment } : {};
+  if (algorithm && algorithm !== "rsa") return { key_algorithm: algorithm, ...comment };
+  const key_length = keyLengths.find((allowed) => allowed === bits);
+  return algorithm && key_length && { key_length, ...comment };
+}
+
+/** Whether a key pair is in the only form that CredHub generates. */
+export function hasCredhubKeyForm({ value }: Credential): boolean {
+  return textMember(value.reveal(), "private_key")?.startsWith("-----BEGIN RSA PRIVATE KEY-----\n") === true;
 }

@@ -1,7 +1,12 @@
-// Parameter names are CredHub's, which are also the resources' argument names. An absent one takes its default.
+// Parameter names are the resources' argument names, and CredHub's where it has them. An absent one takes its default.
+
+export const keyAlgorithms = ["rsa", "ecdsa-p256", "ecdsa-p384", "ed25519"] as const;
+export type KeyAlgorithm = (typeof keyAlgorithms)[number];
 
 export const keyLengths = [2048, 3072, 4096] as const;
 export const passwordLength = { min: 4, max: 200, default: 30 } as const;
+/** No argument asks for more than `passwordLength.max`, but a password that is longer already stays so. */
+export const longestKeptPassword = 1024;
 export const certificateDays = { min: 1, max: 3650, default: 365 } as const;
 
 export const keyUsages = [
@@ -30,13 +35,18 @@ export type PasswordParameters = {
   exclude_lower?: boolean;
   exclude_number?: boolean;
   include_special?: boolean;
+  override_special?: string;
+  min_upper?: number;
+  min_lower?: number;
+  min_numeric?: number;
+  min_special?: number;
 };
 
 export type UserParameters = PasswordParameters & { username?: string };
-export type RsaParameters = { key_length?: number };
-export type SshParameters = RsaParameters & { ssh_comment?: string };
+export type KeyParameters = { key_algorithm?: KeyAlgorithm; key_length?: number };
+export type SshParameters = KeyParameters & { ssh_comment?: string };
 
-export type CertificateParameters = RsaParameters & {
+export type CertificateParameters = KeyParameters & {
   common_name?: string;
   organization?: string;
   organization_unit?: string;
@@ -58,6 +68,6 @@ export type CertificateParameters = RsaParameters & {
 export type Recipe =
   | { type: "password"; parameters: PasswordParameters }
   | { type: "user"; parameters: UserParameters }
-  | { type: "rsa"; parameters: RsaParameters }
+  | { type: "rsa"; parameters: KeyParameters }
   | { type: "ssh"; parameters: SshParameters }
   | { type: "certificate"; parameters: CertificateParameters };

@@ -34,7 +34,7 @@ export function parseSshLine(line: string): SshPublicKey | undefined {
   const [, type, encoded, blank, comment = ""] = /^[ \t]*(\S+)[ \t]+([A-Za-z0-9+/]+=*)([ \t]?)(.*)/.exec(line) ?? [];
   if (!type || !encoded || lineBreak.test(line)) return undefined;
   const blob = Buffer.from(encoded, "base64");
-  return { type, blob, fields: decodeFields(blob), comment, runsIntoComment: !blank && comment !== "" };
+  return { type, blob, fields: decodeSshFields(blob), comment, runsIntoComment: !blank && comment !== "" };
 }
 
 /** The keys among the lines of a text whose blobs hold a public key of the stated type, and nothing more. */
@@ -56,7 +56,7 @@ export function fingerprintOfSshKey({ blob }: SshPublicKey): string {
 }
 
 /** The size of an RSA key's modulus, or undefined for another type of key. */
-export function rsaBitsOfSshKey({ fields: [type, , modulus] }: SshPublicKey): number | undefined {
+export function rsaBitsOfSshKey({ fields: [type, , modulus] }: Pick<SshPublicKey, "fields">): number | undefined {
   if (String(type) !== "ssh-rsa" || !modulus) return undefined;
   return BigInt(`0x0${modulus.toString("hex")}`).toString(2).length;
 }
@@ -75,7 +75,7 @@ export function encodeSshFields(fields: Buffer[]): Buffer {
   );
 }
 
-function decodeFields(blob: Buffer): Buffer[] {
+export function decodeSshFields(blob: Buffer): Buffer[] {
   const fields: Buffer[] = [];
   let rest = blob;
   while (rest.length >= lengthBytes && fields.length < fieldLimit) {

@@ -3,6 +3,7 @@ import { X509Certificate } from "node:crypto";
 import { AsnConvert } from "@peculiar/asn1-schema";
 import * as asn1 from "@peculiar/asn1-x509";
 import { dayMilliseconds } from "./duration.js";
+import { shapeOfKey } from "./key-shape.js";
 import { type CertificateParameters, extendedKeyUsages, keyUsages } from "./recipe.js";
 
 /** In the order that CredHub encodes them. */
@@ -50,8 +51,9 @@ export function certificateParameters(pem: string): CertificateParameters {
     is_ca: isAuthority(fields),
   };
 
-  const { asymmetricKeyDetails } = certificate.publicKey;
-  if (asymmetricKeyDetails?.modulusLength) parameters.key_length = asymmetricKeyDetails.modulusLength;
+  const { algorithm, bits } = shapeOfKey(certificate.publicKey);
+  if (bits) parameters.key_length = bits;
+  if (algorithm && algorithm !== "rsa") parameters.key_algorithm = algorithm;
 
   const attributes = [...fields.subject].flatMap((part) => [...part]);
   for (const { parameter, id } of subjectFields) {

@@ -42,6 +42,14 @@ export async function orMissing<T>(reading: Promise<T>): Promise<T | null> {
   }
 }
 
+/** Like `orMissing`, but also gives null for what this identity may not read. */
+export function orUnreadable<T>(reading: Promise<T>): Promise<T | null> {
+  return orMissing(reading).catch((error: unknown) => {
+    if (hasCode(error, "forbidden")) return null;
+    throw error;
+  });
+}
+
 /** The store no longer holds the version that a write was to replace. */
 export function conflict(name: string, replaces: string | null): StoreError {
   const cause = replaces === null ? "already exists" : "was changed by someone else after it was read";

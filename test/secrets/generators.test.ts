@@ -156,7 +156,7 @@ test("a certificate reads back into the parameters that made it", (t) => {
 
   fc.assert(
     fc.property(parameters, (given) => {
-      t.deepEqual(certificateParameters(issueCertificate(given, ecKeys)), given);
+      t.deepEqual(certificateParameters(issueCertificate(given, ecKeys)), { ...given, key_algorithm: "ecdsa-p256" });
     }),
     { seed: 1, numRuns: 60 },
   );
@@ -170,7 +170,7 @@ const leafSigner = signerOf(recordedValue("/compat/certificate/minimal"));
 const subject = { common_name: "x" };
 
 for (const [fault, attempt, message] of [
-  ["a password that is too short", () => password({ length: 3 }), /4 to 200/],
+  ["a password that is too short", () => password({ length: 3 }), /4 to 1024/],
   [
     "a password with no characters",
     () => password({ exclude_upper: true, exclude_lower: true, exclude_number: true }),

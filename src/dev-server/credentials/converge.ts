@@ -1,8 +1,8 @@
 import { createPublicKey } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { textMember } from "../../secrets/credential.js";
-import { characterClasses } from "../../secrets/generators/password.js";
-import { defaultKeyLength } from "../../secrets/generators/rsa.js";
+import { defaultKeyLength } from "../../secrets/generators/keys.js";
+import { characterClasses } from "../../secrets/password-rules.js";
 import { type CertificateParameters, passwordLength, type UserParameters } from "../../secrets/recipe.js";
 import { certificateParameters, subjectFields } from "../../secrets/x509.js";
 import { nameKey } from "../names.js";

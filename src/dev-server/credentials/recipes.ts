@@ -1,16 +1,16 @@
 import type { CredentialType } from "../../secrets/credential.js";
 import { parseAlternativeName } from "../../secrets/generators/alternative-name.js";
-import { characterClasses } from "../../secrets/generators/password.js";
-import { isKeyLength } from "../../secrets/generators/rsa.js";
+import { isKeyLength } from "../../secrets/generators/keys.js";
 import type { Json } from "../../secrets/json.js";
+import { characterClasses } from "../../secrets/password-rules.js";
 import {
   type CertificateParameters,
   certificateDays,
   extendedKeyUsages,
+  type KeyParameters,
   keyUsages,
   type PasswordParameters,
   type Recipe,
-  type RsaParameters,
 } from "../../secrets/recipe.js";
 import { errors } from "../errors.js";
 import { flag, integer, readObject, text, textList } from "../shape.js";
@@ -79,7 +79,7 @@ export function validRecipe(type: CredentialType, given: Json | undefined, value
   }
 }
 
-export function withKeyLength<Parameters extends RsaParameters>(parameters: Parameters): Parameters {
+export function withKeyLength<Parameters extends KeyParameters>(parameters: Parameters): Parameters {
   if (parameters.key_length !== undefined && !isKeyLength(parameters.key_length)) throw errors.keyLength();
   return parameters;
 }

@@ -8,6 +8,7 @@ import type { ResourceKind } from "./kind.js";
 import { announce, warn } from "./messages.js";
 import { observeCreation, observeRemoval } from "./observe.js";
 import { planDestroy } from "./plan.js";
+import { predecessorIn } from "./predecessor.js";
 import { resultFor } from "./result.js";
 import type { ManagedConfig, ManagedSchema } from "./schema.js";
 
@@ -58,6 +59,7 @@ export function destroy(stored: Stored<ManagedSchema>, call: Call & Session): Pr
   const intent = readIntent(stored.notes) ?? readIntent(planDestroy(stored, call).notes) ?? {};
   return connected(call).ledger.inTurn(name, async () => {
     const { facts, version } = await observeRemoval(stored, intent, call);
+    if (intent.successor) connected(call).ledger.record(name, { predecessor: predecessorIn(stored) });
     await executeRemoval(announce(decideRemoval(facts), name, call.report), name, version, call);
   });
 }

@@ -10,6 +10,7 @@ import type { Intent } from "./intent.js";
 import type { ResourceKind } from "./kind.js";
 import { refusalError, warn } from "./messages.js";
 import { hasDrifted, type PrivateNotes, readNotes } from "./notes.js";
+import { predecessorIn } from "./predecessor.js";
 import { metadataWaits, resultFor } from "./result.js";
 import type { ManagedConfig, ManagedSchema } from "./schema.js";
 
@@ -27,7 +28,9 @@ export async function executeCreation(
     return { computed, notes: { ...notes, written: decision.isOurs ? existing.id : null } };
   }
   const options = { replaces: existing?.id ?? null, metadata: config.metadata ?? existing?.metadata ?? null };
-  const version = await kind.write(config, options, call).catch((error: unknown) => {
+  const { handedOver, predecessor } = connected(call).ledger.of(config.name);
+  const model = handedOver ? predecessor : { ids: existing ? [existing.id] : [] };
+  const version = await kind.write(config, options, call, model).catch((error: unknown) => {
     if (existing || !hasCode(error, "conflict")) throw error;
     throw refusalError({ is: "name-taken" }, config.name);
   });
@@ -60,7 +63,8 @@ export async function executeUpdate(
     // Kept metadata is read back, because state has turned its other values into text.
     const carriesMetadata = !store.setMetadata && Object.keys(storedMetadata).length > 0;
     const metadata = config.metadata ?? (carriesMetadata ? (await current()).metadata : null);
-    return labelled(kind, config, await kind.write(config, { replaces: prior.id, metadata }, call), call);
+    const version = await kind.write(config, { replaces: prior.id, metadata }, call, predecessorIn(stored));
+    return labelled(kind, config, version, call);
   }
   if (decided === "relabelCopy") {
     const copy = await store.write(config.name, await copyOf(await current(), call), {

@@ -30,10 +30,10 @@ export async function importVersion(
   version: SecretVersion,
   call: Call & Session,
 ): Promise<Applied<ManagedSchema>> {
-  const { store } = connected(call);
+  const found = await kind.importedArguments?.(version, connected(call));
   const computed = {
     ...attributesOf(kind, version, { rotate_interval: null }, call),
-    ...validArguments(kind.schema, (await kind.importedArguments?.(version, store)) ?? {}, name, call.report),
+    ...validArguments(kind.schema, found ?? {}, name, call.report),
     name,
     // Only an update can clear the imported note, and hosts never apply an empty plan. Written configuration lacks
     // this trigger, and so gets that update. Generated configuration repeats it, and hosts need its plan to be empty.

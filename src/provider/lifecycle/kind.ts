@@ -4,9 +4,10 @@ import type { Config, Pending, Schema, State } from "../../framework/schema.js";
 import type { CredentialType, SecretVersion } from "../../secrets/credential.js";
 import type { PublicParts } from "../../secrets/public-parts.js";
 import type { CurrentVersion, Store, WriteOptions } from "../../stores/store.js";
-import type { Session } from "../session.js";
+import type { Connection, Session } from "../session.js";
 import type { ValueFacts } from "./facts.js";
 import type { PrivateNotes } from "./notes.js";
+import type { Predecessor } from "./predecessor.js";
 import type { ManagedConfig, ManagedState } from "./schema.js";
 
 export interface Edit<S extends Schema> {
@@ -30,11 +31,15 @@ export interface ResourceKind<S extends Schema = Schema> {
   /** Rules that depend on the provider's settings or its store. */
   checkPlan?(config: Pending<Config<S> & ManagedConfig>, call: Call & Session): void;
   /** The store's rules for a new version. Only a plan that would write one checks them. */
-  checkWrite?(config: Pending<Config<S> & ManagedConfig>, call: Call & Session): void;
+  checkWrite?(
+    config: Pending<Config<S> & ManagedConfig>,
+    call: Call & Session,
+    predecessor?: Predecessor,
+  ): void | Promise<void>;
   /** Computed attributes, by the public part that each shows. */
   publicAttributes?: Record<string, Exclude<keyof PublicParts, "withheld">>;
   /** The arguments that an imported version implies, so that generated configuration keeps its strength. */
-  importedArguments?(version: SecretVersion, store: Store): Partial<State<S>> | Promise<Partial<State<S>>>;
+  importedArguments?(version: SecretVersion, connection: Connection): Partial<State<S>> | Promise<Partial<State<S>>>;
   /** Looks over the current version at each refresh. */
   inspect?(state: State<S>, version: CurrentVersion, call: Call & Session): Promise<PrivateNotes>;
   /** Corrects the arguments in state that a version written elsewhere has made untrue. */
@@ -43,5 +48,10 @@ export interface ResourceKind<S extends Schema = Schema> {
   observeValue(edit: Edit<S>, store: Store): Promise<ValueFacts | undefined>;
   /** Whether an existing version is what the arguments ask for. */
   matches(config: Config<S>, version: SecretVersion, store: Store): Promise<boolean>;
-  write(config: Config<S> & ManagedConfig, options: WriteOptions, call: Call & Session): Promise<SecretVersion>;
+  write(
+    config: Config<S> & ManagedConfig,
+    options: WriteOptions,
+    call: Call & Session,
+    predecessor?: Predecessor,
+  ): Promise<SecretVersion>;
 }

@@ -1,6 +1,7 @@
 import type { SecretVersion } from "../../secrets/credential.js";
 import type { DestroyPolicy } from "./destroy-policy.js";
 import type { Uses } from "./facts.js";
+import type { Predecessor } from "./predecessor.js";
 
 /** What one run has learned of one name. */
 interface Entry {
@@ -14,6 +15,8 @@ interface Entry {
   isCreated?: boolean;
   /** The version that the first half of a replacement left for the second. */
   handedOver?: SecretVersion | undefined;
+  /** What a replacement under this name models its value on. */
+  predecessor?: Predecessor;
 }
 
 /** What the resources and readers of one provider block, in one run, know of each other. Plan and apply are two runs. */

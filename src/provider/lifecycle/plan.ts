@@ -14,6 +14,7 @@ import type { ResourceKind } from "./kind.js";
 import { announce, refusalError } from "./messages.js";
 import { readNotes } from "./notes.js";
 import { isSameName, observeSigning, observeSuccession, observeUpdate, policySincePlan } from "./observe.js";
+import { predecessorIn } from "./predecessor.js";
 import { renderCreation, renderUpdate } from "./render.js";
 import type { ManagedConfig, ManagedSchema } from "./schema.js";
 
@@ -35,8 +36,9 @@ export async function planCreate(
   if (config.name !== unknown && isReservedName(config.name)) throw refusalError({ is: "name-reserved" }, config.name);
   admit(kind, config, call);
   requireComplete(kind, config);
+  const replaced = config.name === unknown ? undefined : call.connection?.ledger.of(config.name).predecessor;
   // An adopted secret is not generated, so its arguments may describe one that the store could not make.
-  if (!kind.isGenerated || config.on_exists !== "adopt") kind.checkWrite?.(config, call);
+  if (!kind.isGenerated || config.on_exists !== "adopt") await kind.checkWrite?.(config, call, replaced);
   const successor = {
     name: config.name === unknown ? null : config.name,
     type: kind.type(config) ?? null,
@@ -72,7 +74,7 @@ export async function planUpdate(
   const facts = await observeUpdate(kind, config, stored, call);
   const decision = announce(decideUpdate(facts), prior.name, call.report);
   if (decision.do === "write") requireComplete(kind, config);
-  if (decision.do === "write") kind.checkWrite?.(config, call);
+  if (decision.do === "write") await kind.checkWrite?.(config, call, predecessorIn(stored));
 
   if (decision.do === "replace") {
     if (decision.removal) claim(prior.name, "isToBeRemoved", call);

@@ -9,6 +9,7 @@ import { attributesOf } from "./attributes.js";
 import { destroyPolicyOf } from "./destroy-policy.js";
 import type { ResourceKind } from "./kind.js";
 import { type PrivateNotes, readNotes } from "./notes.js";
+import { predecessorIn } from "./predecessor.js";
 import type { ManagedSchema } from "./schema.js";
 
 /** State always moves to the current version. What to do about it is left to the plan, through the notes. */
@@ -79,6 +80,7 @@ export async function refresh(
       `${quoted(version.name)} is now of type ${version.type}. If it is no longer this resource's, remove the resource from state so that destroying it does not delete the secret.`,
     );
   }
+  ledger.record(state.name, { predecessor: predecessorIn({ state: next, notes }) });
   const isToBeRepaired = !isAccepted && state.on_drift !== "adopt";
   return { state: isToBeRepaired ? { ...next, ...kind.argumentsAfterDrift?.(state, version, store) } : next, notes };
 }

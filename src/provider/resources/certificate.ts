@@ -4,17 +4,18 @@ import { attribute, type Config, type Pending } from "../../framework/schema.js"
 import { unknown } from "../../framework/values.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { dayMilliseconds, parseDuration } from "../../secrets/duration.js";
-import { certificateOf, isSignedBy } from "../../secrets/inspection.js";
+import { certificateOf, isSignedBy, keyShapeOf } from "../../secrets/inspection.js";
 import { certificateDays, extendedKeyUsages, keyUsages, type Recipe } from "../../secrets/recipe.js";
 import { mapSubject, subjectArgument, subjectLimits, subjectText } from "../../secrets/subject-text.js";
 import { quoted } from "../../secrets/text.js";
-import { hasCode, orMissing } from "../../stores/errors.js";
+import { orUnreadable } from "../../stores/errors.js";
 import { managedSecret } from "../lifecycle/resource.js";
 import { connected } from "../session.js";
 import { checkDuration } from "../settings.js";
 import { publicSchema } from "../version-attributes.js";
 import { generated, withoutDefaults } from "./generated.js";
-import { key_length } from "./keys.js";
+import { importedKey, key_algorithm, key_length, validateKey } from "./keys.js";
+import { findSigner } from "./signer-search.js";
 
 function subjectField(name: keyof typeof subjectLimits, description: string) {
   const limit = subjectLimits[name];
@@ -55,6 +56,7 @@ const parameters = {
       max: certificateDays.max,
     })
     .optionalKeepingEmpty(),
+  key_algorithm,
   key_length,
   key_usage: attribute.stringSet(`Any of: ${keyUsages.join(", ")}.`, { oneOf: keyUsages }).optionalKeepingEmpty(),
   extended_key_usage: attribute
@@ -83,6 +85,7 @@ function validateComplete(config: Pending<Config<typeof schema>>, report: Diagno
 
 function validate(config: Pending<Config<typeof schema>>, report: Diagnostics): void {
   const { ca, self_sign, duration, renew_before } = config;
+  validateKey(config, report);
   if (ca && ca !== unknown && self_sign === true)
     report.error("Two signers", "Remove either ca or self_sign.", ["self_sign"]);
   if (typeof renew_before !== "string" || duration === unknown) return;
@@ -104,7 +107,7 @@ async function unmetByCertificate(recipe: Recipe, version: SecretVersion): Promi
   if (!pem) return Object.keys(recipe.parameters);
   const { certificateParameters } = await import("../../secrets/x509.js");
   // The same arguments may have given a subject without its outer spaces (CredHub's CLI), or with its escapes (Vault).
-  const found = certificateParameters(pem);
+  const found = { ...certificateParameters(pem), key_algorithm: keyShapeOf(version)?.algorithm };
   const trimmed = (text: string) => text.trim();
   const readings = [mapSubject(found, trimmed), mapSubject(found, (text) => subjectText(text).trim())];
   const actuals = readings.map((reading) => new Map(Object.entries(reading)));
@@ -128,22 +131,20 @@ export const certificateResource = managedSecret<typeof schema>({
   publicAttributes: { certificate: "certificate", ca_certificate: "ca", expiry_date: "expiry_date" },
   ...generatedKind,
 
-  async importedArguments(version, store) {
+  async importedArguments(version, connection) {
     const certificate = certificateOf(version);
     if (!certificate) return {};
     const { certificateParameters } = await import("../../secrets/x509.js");
-    const found = mapSubject(certificateParameters(certificate.toString()), subjectArgument);
+    const { duration = 0, ...seen } = mapSubject(certificateParameters(certificate.toString()), subjectArgument);
+    const found = { ...seen, ...importedKey(version), duration: Math.min(duration, certificateDays.max) };
     if (isSignedBy(version, version)) return withoutDefaults({ ...found, self_sign: !found.is_ca });
-    return withoutDefaults({ ...found, ca: (await store.generator.signerOf(version.name)) ?? null });
+    return withoutDefaults({ ...found, ca: (await findSigner(version, connection)) ?? null });
   },
 
   async inspect(state, version, call) {
     await generatedKind.inspect(state, version, call);
     if (!state.ca) return {};
-    const authority = await orMissing(connected(call).readOnce(state.ca)).catch((error: unknown) => {
-      if (hasCode(error, "forbidden")) return null;
-      throw error;
-    });
+    const authority = await orUnreadable(connected(call).readOnce(state.ca));
     if (!authority) {
       call.report.warn(
         "Cannot check the signer",
@@ -156,8 +157,8 @@ export const certificateResource = managedSecret<typeof schema>({
     return trusted.some((signer) => isSignedBy(version, signer)) ? {} : { signerChanged: true };
   },
 
-  async write(config, options, call) {
-    const version = await generatedKind.write(config, options, call);
+  async write(config, options, call, predecessor) {
+    const version = await generatedKind.write(config, options, call, predecessor);
     const certificate = certificateOf(version);
     const days =
       certificate &&

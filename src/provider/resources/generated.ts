@@ -3,15 +3,23 @@ import { isEmpty } from "../../framework/plan-rules.js";
 import { isKnown, type Schema } from "../../framework/schema.js";
 import { unknown } from "../../framework/values.js";
 import type { SecretVersion } from "../../secrets/credential.js";
-import { keyLengthOf, unmetParameters } from "../../secrets/inspection.js";
+import { keyLengthOf, keyShapeOf, unmetParameters } from "../../secrets/inspection.js";
+import { statedAlgorithm } from "../../secrets/kept-shape.js";
+import { plainestRules } from "../../secrets/password-rules.js";
 import { certificateDays, keyLengths, passwordLength, type Recipe } from "../../secrets/recipe.js";
 import { mapSubject, subjectText } from "../../secrets/subject-text.js";
 import { quoted } from "../../secrets/text.js";
 import type { Store } from "../../stores/store.js";
 import type { ResourceKind } from "../lifecycle/kind.js";
 import { connected } from "../session.js";
+import { withKeptShape } from "./kept-shape.js";
 
-const defaults = { length: passwordLength.default, key_length: keyLengths[0], duration: certificateDays.default };
+const defaults = {
+  length: passwordLength.default,
+  key_algorithm: "rsa",
+  key_length: keyLengths[0],
+  duration: certificateDays.default,
+};
 
 /** Leaves out what an unset argument means anyway. */
 export function withoutDefaults<T extends object>(parameters: T): Partial<T> {
@@ -35,7 +43,7 @@ type GeneratedKind<S extends Schema> = Pick<
   "isGenerated" | "type" | "checkWrite" | "inspect" | "observeValue" | "matches" | "write"
 >;
 
-/** What resources share whose secret is generated from `parameters`, which are named as CredHub names them. */
+/** What resources share whose secret is generated from `parameters`. */
 export function generated<S extends Schema>(
   type: Recipe["type"],
   parameters: Schema,
@@ -52,10 +60,14 @@ export function generated<S extends Schema>(
     type: () => type,
     matches: async (config, version) => version.type === type && (await unmet(recipeOf(config), version)).length === 0,
 
-    checkWrite(config, { connection }) {
-      if (config.name === unknown) return;
+    async checkWrite(config, { connection }, predecessor) {
+      if (config.name === unknown || !connection) return;
+      const { store } = connection;
       const known = Object.entries(config).filter(([name, value]) => isKnown<object>({ [name]: value }));
-      connection?.store.rules.requireGeneratable?.(config.name, recipeOf(Object.fromEntries(known)));
+      // An argument that is still unknown may yet ask for another shape than the predecessor's.
+      const model = isKnown<object>(recipeOf(config).parameters) ? predecessor : undefined;
+      const recipe = await withKeptShape(recipeOf(Object.fromEntries(known)), config, model, store);
+      store.rules.requireGeneratable?.(config.name, recipe);
     },
 
     async inspect(state, version, { report }) {
@@ -74,18 +86,20 @@ export function generated<S extends Schema>(
       if (!isKnown<object>(recipe.parameters)) return undefined;
       const [before, after] = [effective(recipeOf(prior), store), effective(recipe, store)];
       const edited = Object.keys(parameters).filter((name) => !isDeepStrictEqual(before[name], after[name]));
+      const current = () => store.readVersion(prior.id ?? "");
+      if (await changesAlgorithm(recipeOf(prior), recipe, current)) edited.push("key_algorithm");
       return {
         origin: "generated",
         type,
         edited,
-        unmet: notes.imported ? await unmet(recipe, await store.readVersion(prior.id ?? "")) : [],
+        unmet: notes.imported ? await unmet(recipe, await current()) : [],
         unverifiable: edited.filter((name) => unverifiable.includes(name) && name in recipe.parameters),
       };
     },
 
-    async write(config, options, call) {
+    async write(config, options, call, predecessor) {
       const { store } = connected(call);
-      const recipe = recipeOf(config);
+      const recipe = await withKeptShape(recipeOf(config), config, predecessor, store);
       const previous =
         options.replaces && "key_length" in parameters ? await store.readVersion(options.replaces) : undefined;
       const version = await store.generator.generate(config.name, recipe, options);
@@ -108,8 +122,18 @@ export function generated<S extends Schema>(
   };
 }
 
+/** An unset algorithm stands for whichever the secret has, so only the secret can tell whether an edit changes it. */
+async function changesAlgorithm(before: Recipe, after: Recipe, current: () => Promise<SecretVersion>) {
+  const [was, wanted] = [before, after].map((recipe) =>
+    recipe.type === "password" || recipe.type === "user" ? undefined : statedAlgorithm(recipe.parameters),
+  );
+  return wanted !== undefined && wanted !== was && wanted !== keyShapeOf(await current())?.algorithm;
+}
+
 /** Parameters with every difference removed that would not change what is generated. */
-function effective({ parameters }: Recipe, store: Store): Record<string, unknown> {
+function effective(recipe: Recipe, store: Store): Record<string, unknown> {
+  const isPassword = recipe.type === "password" || recipe.type === "user";
+  const parameters = isPassword ? plainestRules(recipe.parameters) : { ...recipe.parameters, key_algorithm: undefined };
   return Object.fromEntries(
     Object.entries({ ...defaults, ...parameters }).map(([name, value]) => {
       if (name === "ca") return [name, store.rules.nameKey(String(value))];

@@ -1,51 +1,98 @@
 import type { Diagnostics } from "../../framework/diagnostics.js";
 import { attribute, type Config, type Pending } from "../../framework/schema.js";
+import { unknown } from "../../framework/values.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { passwordOf } from "../../secrets/inspection.js";
+import { characterClasses, fitsLength, shortestLength } from "../../secrets/password-rules.js";
 import { publicParts } from "../../secrets/public-parts.js";
-import { passwordLength } from "../../secrets/recipe.js";
+import { type PasswordParameters, passwordLength } from "../../secrets/recipe.js";
+import { visibleRules } from "../../secrets/visible-rules.js";
 import { managedSecret } from "../lifecycle/resource.js";
-import { generated } from "./generated.js";
+import { generated, withoutDefaults } from "./generated.js";
 
 const { min, max } = passwordLength;
 
+const minimum = (characters: string) => attribute.integer(`At least this many ${characters}.`, { min: 0, max });
+
 const passwordParameters = {
   length: attribute
-    .integer(`How many characters, from ${min} to ${max}. Default ${passwordLength.default}.`, {
-      // CredHub would silently use its default instead.
-      check: (length) =>
-        length === 0 || (length >= min && length <= max) ? undefined : `It must be from ${min} to ${max}.`,
-    })
+    .integer(
+      `How many characters, from ${min} to ${max}. Default ${passwordLength.default}, or the length of a longer password that is being replaced.`,
+      {
+        // CredHub would silently use its default instead.
+        check: (length) =>
+          length === 0 || (length >= min && length <= max) ? undefined : `It must be from ${min} to ${max}.`,
+      },
+    )
     .optionalKeepingEmpty(),
   exclude_upper: attribute.bool("Leave out `A` to `Z`.").optionalKeepingEmpty(),
   exclude_lower: attribute.bool("Leave out `a` to `z`.").optionalKeepingEmpty(),
   exclude_number: attribute.bool("Leave out digits.").optionalKeepingEmpty(),
-  include_special: attribute.bool("Add punctuation, apart from quotes and `+`.").optionalKeepingEmpty(),
+  include_special: attribute
+    .bool("Add punctuation, apart from quotes and `+`. If unset, a password that has punctuation keeps having some.")
+    .optionalKeepingEmpty(),
+  override_special: attribute.string(
+    "The punctuation to use instead of the usual set. Setting it implies `include_special`.",
+    {
+      check: (characters) =>
+        /^[ -/:-@[-`{-~]*$/.test(characters)
+          ? undefined
+          : "It must hold only ASCII punctuation and spaces. Remove any letters, digits, line breaks and other characters.",
+    },
+  ),
+  min_upper: minimum("of `A` to `Z`"),
+  min_lower: minimum("of `a` to `z`"),
+  min_numeric: minimum("digits"),
+  min_special: minimum("punctuation characters; above 0 it implies `include_special`"),
 };
 
-function validate(config: Pending<Config<typeof passwordParameters>>, report: Diagnostics): void {
-  const exclusions = [config.exclude_upper, config.exclude_lower, config.exclude_number];
-  if (exclusions.every((excluded) => excluded === true) && !config.include_special) {
+type Rules = Pending<Config<typeof passwordParameters>>;
+
+const contradictions = [
+  { wanted: "min_upper", flag: "exclude_upper", when: true },
+  { wanted: "min_lower", flag: "exclude_lower", when: true },
+  { wanted: "min_numeric", flag: "exclude_number", when: true },
+  { wanted: "min_special", flag: "include_special", when: false },
+  { wanted: "override_special", flag: "include_special", when: false },
+] as const;
+
+function validate(config: Rules, report: Diagnostics): void {
+  for (const { wanted, flag, when } of contradictions) {
+    if (!config[wanted] || config[wanted] === unknown || config[flag] !== when) continue;
+    report.error(
+      "Contradictory password rules",
+      `${wanted} asks for characters that ${flag} = ${when} leaves out. Remove one of the two.`,
+      [wanted],
+    );
+  }
+  const stated = Object.entries(config).filter(([name, value]) => name in passwordParameters && value);
+  // Hosts validate again once every rule is known.
+  if (report.failed || stated.some(([, value]) => value === unknown)) return;
+  const rules: PasswordParameters = Object.fromEntries(stated);
+  if (characterClasses(rules).length === 0) {
     report.error(
       "No characters left",
       "Letters and digits are all excluded. Remove an exclusion, or set include_special.",
       ["exclude_number"],
     );
   }
+  if (!fitsLength(rules)) {
+    report.error(
+      "The password is too short for its rules",
+      `The minimum counts need ${shortestLength(rules)} characters, since each class that is not excluded appears at least once, but length is ${rules.length ?? passwordLength.default}. Raise length, lower a minimum, or exclude a class.`,
+      ["length"],
+    );
+  }
 }
 
-/** The length of a password that was set by hand narrows a guess, so only one above the default is recorded. */
-function importedLength(version: SecretVersion) {
-  const length = passwordOf(version).length;
-  return length > passwordLength.default && length <= max ? { length } : {};
-}
+const importedRules = (version: SecretVersion) => withoutDefaults(visibleRules(passwordOf(version)));
 
 export const passwordResource = managedSecret<typeof passwordParameters>({
   name: "credhub_password",
   description: "Generates and rotates a password, which never reaches state.",
   schema: passwordParameters,
   validate,
-  importedArguments: importedLength,
+  importedArguments: importedRules,
   ...generated("password", passwordParameters),
 });
 
@@ -56,6 +103,6 @@ export const userResource = managedSecret<typeof userParameters>({
   description: "Generates and rotates a user's password, which never reaches state.",
   schema: userParameters,
   validate,
-  importedArguments: (version) => ({ ...importedLength(version), username: publicParts(version).username }),
+  importedArguments: (version) => ({ ...importedRules(version), username: publicParts(version).username }),
   ...generated("user", userParameters),
 });

@@ -2,7 +2,7 @@ import { createPrivateKey, type KeyObject, X509Certificate } from "node:crypto";
 import type { CertificateParameters } from "../recipe.js";
 import { GenerationError } from "./error.js";
 import type { Issuer } from "./issue.js";
-import { generateRsaKeys, toPkcs1 } from "./rsa.js";
+import { generateKeys, privateKeyPem } from "./keys.js";
 
 /** A CA's certificate and private key, both as PEM. */
 export interface Signer {
@@ -19,10 +19,14 @@ export async function generateCertificate(
   }
   const issuer = signer && toIssuer(signer);
   // Imported here so that only a run that makes a certificate pays for the ASN.1 library.
-  const [keys, { issueCertificate }] = await Promise.all([generateRsaKeys(parameters), import("./issue.js")]);
+  const [keys, { issueCertificate }] = await Promise.all([generateKeys(parameters), import("./issue.js")]);
   const certificate = issueCertificate(parameters, keys, issuer);
   // Written out afresh: the signer's own text may be a combined PEM that also holds its key.
-  return { ca: issuer?.certificate.toString() ?? certificate, certificate, private_key: toPkcs1(keys.privateKey) };
+  return {
+    ca: issuer?.certificate.toString() ?? certificate,
+    certificate,
+    private_key: privateKeyPem(keys.privateKey),
+  };
 }
 
 function toIssuer(signer: Signer): Issuer {

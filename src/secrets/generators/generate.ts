@@ -1,8 +1,8 @@
 import type { Json } from "../json.js";
 import type { Recipe } from "../recipe.js";
 import { generateCertificate, type Signer } from "./certificate.js";
+import { generatePemKeys } from "./keys.js";
 import { generatePassword, generateUser } from "./password.js";
-import { generateRsa } from "./rsa.js";
 import { generateSsh } from "./ssh.js";
 
 /**
@@ -16,7 +16,7 @@ export async function generate(recipe: Recipe, signer?: Signer): Promise<Json> {
     case "user":
       return generateUser(recipe.parameters);
     case "rsa":
-      return generateRsa(recipe.parameters);
+      return generatePemKeys(recipe.parameters);
     case "ssh":
       return generateSsh(recipe.parameters);
     case "certificate":

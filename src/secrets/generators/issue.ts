@@ -30,7 +30,8 @@ export function issueCertificate(
     throw new GenerationError("The signing certificate is not a CA. Generate it with is_ca = true.");
   }
   const signingKey = issuer?.privateKey ?? keys.privateKey;
-  const signatureAlgorithm = signatureAlgorithmFor(signingKey);
+  const { digest, ...identifier } = signatureSchemeFor(signingKey);
+  const signatureAlgorithm = new asn1.AlgorithmIdentifier(identifier);
   const subject = subjectName(parameters);
   const publicKey = AsnConvert.parse(keys.publicKey.export({ type: "spki", format: "der" }), asn1.SubjectPublicKeyInfo);
   const keyId = new asn1.SubjectKeyIdentifier(
@@ -52,7 +53,7 @@ export function issueCertificate(
     subjectPublicKeyInfo: publicKey,
     extensions: new asn1.Extensions(extensions(parameters, keyId, issuerKeyId)),
   });
-  const signature = sign("sha256", Buffer.from(AsnConvert.serialize(tbsCertificate)), signingKey);
+  const signature = sign(digest, Buffer.from(AsnConvert.serialize(tbsCertificate)), signingKey);
   const signed = new asn1.Certificate({
     tbsCertificate,
     signatureAlgorithm,
@@ -61,12 +62,26 @@ export function issueCertificate(
   return new X509Certificate(Buffer.from(AsnConvert.serialize(signed))).toString();
 }
 
-function signatureAlgorithmFor(key: KeyObject): asn1.AlgorithmIdentifier {
-  const sha256WithRsa = { algorithm: "1.2.840.113549.1.1.11", parameters: null };
-  const ecdsaWithSha256 = { algorithm: "1.2.840.10045.4.3.2" };
-  if (key.asymmetricKeyType === "rsa") return new asn1.AlgorithmIdentifier(sha256WithRsa);
-  if (key.asymmetricKeyType === "ec") return new asn1.AlgorithmIdentifier(ecdsaWithSha256);
-  throw new GenerationError("The signing CA's key must be an RSA or ECDSA key.");
+interface SignatureScheme {
+  /** Null where the algorithm does its own hashing. */
+  digest: string | null;
+  algorithm: string;
+  parameters?: null;
+}
+
+// Each curve signs with the digest of its own strength, as RFC 5480 recommends and browsers' root programs demand.
+const signatureSchemes: Record<string, SignatureScheme> = {
+  rsa: { digest: "sha256", algorithm: "1.2.840.113549.1.1.11", parameters: null },
+  ec: { digest: "sha256", algorithm: "1.2.840.10045.4.3.2" },
+  secp384r1: { digest: "sha384", algorithm: "1.2.840.10045.4.3.3" },
+  secp521r1: { digest: "sha512", algorithm: "1.2.840.10045.4.3.4" },
+  ed25519: { digest: null, algorithm: "1.3.101.112" },
+};
+
+function signatureSchemeFor({ asymmetricKeyType, asymmetricKeyDetails }: KeyObject): SignatureScheme {
+  const scheme = signatureSchemes[asymmetricKeyDetails?.namedCurve ?? ""] ?? signatureSchemes[asymmetricKeyType ?? ""];
+  if (!scheme) throw new GenerationError("The signing CA's key must be an RSA, ECDSA or Ed25519 key.");
+  return scheme;
 }
 
 // The top bits are 01, which keeps the integer positive and its 20-byte encoding minimal.

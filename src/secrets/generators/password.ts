@@ -1,43 +1,42 @@
 import { randomInt } from "node:crypto";
-import { type PasswordParameters, passwordLength, type UserParameters } from "../recipe.js";
+import { characterClasses, countIn, fitsLength, lower, upper } from "../password-rules.js";
+import { longestKeptPassword, type PasswordParameters, passwordLength, type UserParameters } from "../recipe.js";
+import { drawClassCounts } from "./class-counts.js";
 import { GenerationError } from "./error.js";
 
-const upper = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
-const lower = "abcdefghijklmnopqrstuvwxyz";
-const digits = "0123456789";
-const specials = "!#$%&()*,-./:;<=>?@[\\]^_`{|}~";
 const usernameLength = 20;
+const plainDraws = 16;
 
 export function randomText(alphabet: string, length: number): string {
   return Array.from({ length }, () => alphabet.charAt(randomInt(alphabet.length))).join("");
 }
 
-export function characterClasses(parameters: PasswordParameters): string[] {
-  return [
-    parameters.exclude_upper ? "" : upper,
-    parameters.exclude_lower ? "" : lower,
-    parameters.exclude_number ? "" : digits,
-    parameters.include_special ? specials : "",
-  ].filter(Boolean);
+export function isPasswordLength(length: number, max: number = passwordLength.max): boolean {
+  return Number.isInteger(length) && length >= passwordLength.min && length <= max;
 }
 
-export function isPasswordLength(length: number): boolean {
-  return Number.isInteger(length) && length >= passwordLength.min && length <= passwordLength.max;
-}
-
+/** All passwords that meet the rules are equally likely. Planting each class's minimum first would favour some. */
 export function generatePassword(parameters: PasswordParameters): string {
   const length = parameters.length ?? passwordLength.default;
   const classes = characterClasses(parameters);
-  if (!isPasswordLength(length)) {
-    throw new GenerationError(`length must be a whole number from ${passwordLength.min} to ${passwordLength.max}.`);
-  }
+  if (!isPasswordLength(length, longestKeptPassword))
+    throw new GenerationError(`length must be a whole number from ${passwordLength.min} to ${longestKeptPassword}.`);
   if (classes.length === 0) throw new GenerationError("Every kind of character is excluded. Allow at least one.");
+  if (!fitsLength(parameters)) throw new GenerationError("The minimum counts add up to more than length. Raise it.");
 
-  // Drawing again keeps all valid passwords equally likely; planting one character of each class would not.
-  for (;;) {
-    const password = randomText(classes.join(""), length);
-    if (classes.every((members) => [...password].some((character) => members.includes(character)))) return password;
+  // A plain draw meets most rules, and is far cheaper than counting. Tight rules it would practically never meet.
+  const alphabet = classes.map(({ members }) => members).join("");
+  for (let draw = 0; draw < plainDraws; draw++) {
+    const password = randomText(alphabet, length);
+    if (classes.every(({ members, minimum }) => countIn(password, members) >= minimum)) return password;
   }
+  return shuffled(drawClassCounts(classes, length).flatMap(({ members, count }) => [...randomText(members, count)]));
+}
+
+function shuffled(characters: string[]): string {
+  const result: string[] = [];
+  for (const character of characters) result.splice(randomInt(result.length + 1), 0, character);
+  return result.join("");
 }
 
 export function generateUser(parameters: UserParameters): { username: string; password: string } {

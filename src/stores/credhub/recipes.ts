@@ -1,12 +1,26 @@
 import { isIP } from "node:net";
-import type { Recipe } from "../../secrets/recipe.js";
+import { hasSpecials, plainestRules } from "../../secrets/password-rules.js";
+import { passwordLength, type Recipe } from "../../secrets/recipe.js";
 import { escapeSubject, isSubjectField, mapSubject, subjectLimits } from "../../secrets/subject-text.js";
 import { quoted } from "../../secrets/text.js";
 import { StoreError } from "../errors.js";
 
+/** The parameters that CredHub does not know, and would refuse even at their defaults. */
+const ownParameters = ["key_algorithm", "override_special", "min_upper", "min_lower", "min_numeric", "min_special"];
+
+/** Whether CredHub can generate by this recipe. If not, the value is made here and set there. */
+export function serverGenerates(recipe: Recipe): boolean {
+  if (recipe.type !== "password" && recipe.type !== "user") return (recipe.parameters.key_algorithm ?? "rsa") === "rsa";
+  const rules = plainestRules(recipe.parameters);
+  const needsOwnRule = Object.entries(rules).some(([name, value]) => value && ownParameters.includes(name));
+  return !needsOwnRule && (rules.length ?? 0) <= passwordLength.max;
+}
+
 /** A recipe's parameters as CredHub must be sent them. It pastes subject fields into a distinguished name unescaped. */
 export function sentParameters({ parameters }: Recipe): Recipe["parameters"] {
-  return mapSubject(parameters, (text) => {
+  const known = Object.entries(parameters).filter(([name]) => !ownParameters.includes(name));
+  const specials = hasSpecials(Object.fromEntries(Object.entries(parameters))) ? { include_special: true } : {};
+  return mapSubject({ ...Object.fromEntries(known), ...specials }, (text) => {
     const escaped = escapeSubject(text);
     // Escapes count towards CredHub's length limits, and quotes take less room than many of them.
     const quotesAreShorter = text.length + 2 < escaped.length && !/["\\]|^[\0- ]|[\0- ]$/.test(text);
@@ -28,6 +42,11 @@ const isAlternativeName = (name: string) =>
 export function requireGeneratable(name: string, recipe: Recipe): void {
   if (recipe.type !== "certificate") return;
   const refused = (cause: string) => new StoreError("refused", `CredHub cannot generate ${quoted(name)}. ${cause}`);
+  if (!serverGenerates(recipe)) {
+    throw refused(
+      `Its key would be ${recipe.parameters.key_algorithm}, and CredHub holds only RSA keys in a certificate. Set key_algorithm = "rsa", or keep this certificate in Vault.`,
+    );
+  }
   for (const [field, sent] of Object.entries(sentParameters(recipe))) {
     if (!isSubjectField(field) || String(sent).length <= subjectLimits[field]) continue;
     throw refused(

@@ -1,16 +1,18 @@
 import { givenValue } from "../../secrets/canonical.js";
-import { type SecretVersion, textMember, withLeadingSlash } from "../../secrets/credential.js";
-import { keyParameters, wasSetByHand } from "../../secrets/inspection.js";
+import { type Credential, type SecretVersion, textMember, withLeadingSlash } from "../../secrets/credential.js";
+import { hasCredhubKeyForm, keyParameters, wasSetByHand } from "../../secrets/inspection.js";
 import type { JsonObject } from "../../secrets/json.js";
+import type { Recipe } from "../../secrets/recipe.js";
 import { quoted } from "../../secrets/text.js";
 import { hasCode, orMissing, StoreError, setByHand } from "../errors.js";
+import { generateLocally } from "../local-generation.js";
 import { hasLanded, requireNoStateKey, requireReplaceable } from "../safeguards.js";
 import type { Generator, Store, WriteOptions } from "../store.js";
 import { fetchSigner } from "./authorities.js";
 import type { CredhubClient } from "./client.js";
 import { blamingSigner, withAdviceOnFirstWrite } from "./failures.js";
 import { fetchVersions, secretSubject } from "./reads.js";
-import { sentParameters } from "./recipes.js";
+import { requireGeneratable, sentParameters, serverGenerates } from "./recipes.js";
 import { hasValue } from "./values.js";
 import { asReplyBody, toVersion, type VersionReply, versionReply } from "./versions.js";
 
@@ -51,15 +53,24 @@ export function credhubWrites(client: CredhubClient): Pick<Store, "write" | "del
     );
   }
 
+  async function write(name: string, credential: Credential, options: WriteOptions): Promise<SecretVersion> {
+    const fields = { type: credential.type, value: givenValue(credential) };
+    const signer = credential.type === "certificate" ? textMember(fields.value, "ca_name") : null;
+    const writing = submit("PUT", name, fields, options, (version) => hasValue(version, credential));
+    return confirmed(await blamingSigner(name, () => signer, writing), options);
+  }
+
+  async function generateHere(name: string, recipe: Recipe, options: WriteOptions): Promise<SecretVersion> {
+    requireGeneratable(name, recipe);
+    const read = async (other: string) => toVersion((await fetchVersions(client, other, { current: "true" }))[0]);
+    return write(name, await generateLocally(name, recipe, read), options);
+  }
+
   return {
-    async write(name, credential, options) {
-      const fields = { type: credential.type, value: givenValue(credential) };
-      const signer = credential.type === "certificate" ? textMember(fields.value, "ca_name") : null;
-      const writing = submit("PUT", name, fields, options, (version) => hasValue(version, credential));
-      return confirmed(await blamingSigner(name, () => signer, writing), options);
-    },
+    write,
 
     async generate(name, recipe, options) {
+      if (!serverGenerates(recipe)) return generateHere(name, recipe, options);
       const { type } = recipe;
       // "Absent" may mean "not readable by us", so a first version never overwrites.
       const mode = options.replaces === null ? "no-overwrite" : "overwrite";
@@ -75,7 +86,7 @@ export function credhubWrites(client: CredhubClient): Pick<Store, "write" | "del
       const { type } = version;
       requireNoStateKey(name, { versions: [version] });
       const isKeyPair = type === "rsa" || type === "ssh";
-      const parameters = isKeyPair ? keyParameters(version) : {};
+      const parameters = isKeyPair ? hasCredhubKeyForm(version) && keyParameters(version) : {};
       const history = version.generated === false ? (await fetchVersions(client, name, {})).map(toVersion) : [];
       if (type === "value" || type === "json" || wasSetByHand(version, history) || !parameters)
         throw setByHand(version.name);

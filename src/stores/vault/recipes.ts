@@ -10,6 +10,11 @@ const recordSchema = v.object({
   exclude_lower: v.optional(v.boolean()),
   exclude_number: v.optional(v.boolean()),
   include_special: v.optional(v.boolean()),
+  override_special: v.optional(v.string()),
+  min_upper: v.optional(v.number()),
+  min_lower: v.optional(v.number()),
+  min_numeric: v.optional(v.number()),
+  min_special: v.optional(v.number()),
   ca: v.optional(v.string()),
 });
 

@@ -22,9 +22,13 @@ export async function plantEstate({ root, set, generate }) {
   await set(`${root}/value`, "value", "canary-value");
   await set(`${root}/json`, "json", { deep: { token: "canary-json" } });
 
-  const outside = await certificate({ common_name: "outside", is_ca: true, duration: 7300 });
+  const outside = await certificate({ common_name: "outside", is_ca: true });
   const signer = { certificate: outside.certificate, privateKey: outside.private_key };
-  await set(`${root}/long-lived`, "certificate", outside);
+  await set(
+    `${root}/long-lived`,
+    "certificate",
+    await certificate({ common_name: "old", is_ca: true, duration: 7300 }),
+  );
   await set(`${root}/bought`, "certificate", await certificate({ common_name: "bought", ca: "outside" }, signer));
   const weak = generateKeyPairSync("rsa", { modulusLength: 1024, ...pem });
   await set(`${root}/weak`, "rsa", { public_key: weak.publicKey, private_key: weak.privateKey });

@@ -4,6 +4,7 @@ import { withLeadingSlash } from "../../../src/secrets/credential.js";
 import { Plaintext } from "../../../src/secrets/plaintext.js";
 import { quoted, timestamp } from "../../../src/secrets/text.js";
 import { nameKey } from "../../../src/stores/credhub/reads.js";
+import { serverGenerates } from "../../../src/stores/credhub/recipes.js";
 import { credhubRules } from "../../../src/stores/credhub/store.js";
 import { isUuid } from "../../../src/stores/credhub/versions.js";
 import { foreignVersion, StoreError, setByHand, tooFarBack } from "../../../src/stores/errors.js";
@@ -56,6 +57,7 @@ export function memoryCredhub(clock) {
   }
 
   async function generate(name, recipe, options) {
+    if (!serverGenerates(recipe)) credhubRules.requireGeneratable(name, recipe);
     const credential = await generateLocally(name, recipe, read);
     return put(name, credential, options, { recipe, signer: recipe.parameters.ca && read(recipe.parameters.ca).name });
   }

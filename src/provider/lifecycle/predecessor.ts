@@ -1,0 +1,28 @@
+import type { Stored } from "../../framework/definitions.js";
+import type { SecretVersion } from "../../secrets/credential.js";
+import { orMissing } from "../../stores/errors.js";
+import type { Store } from "../../stores/store.js";
+import { readNotes } from "./notes.js";
+import type { ManagedSchema } from "./schema.js";
+
+/** The version that a generated one is modelled on, wherever the configuration is silent. */
+export interface Predecessor {
+  /** The first of these that the store still has. */
+  ids: string[];
+  /** The arguments that were last applied. Undefined if the version is being overwritten, and never was the resource's. */
+  applied?: object;
+}
+
+export function predecessorIn({ state, notes }: Stored<ManagedSchema>): Predecessor {
+  // `written` differs from `id` while drift awaits repair, and a version that is being undone is a poor model.
+  const { written, imported } = readNotes(notes);
+  return { ids: [written, state.id].flatMap((id) => id ?? []), applied: imported ? {} : state };
+}
+
+export async function readPredecessor({ ids }: Predecessor, store: Store): Promise<SecretVersion | undefined> {
+  for (const id of ids) {
+    const version = await orMissing(store.readVersion(id));
+    if (version) return version;
+  }
+  return undefined;
+}

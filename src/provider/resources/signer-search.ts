@@ -1,0 +1,50 @@
+import { posix } from "node:path";
+import type { SecretVersion } from "../../secrets/credential.js";
+import { canSign, isSignedBy } from "../../secrets/inspection.js";
+import { isReservedName } from "../../secrets/reserved-names.js";
+import { readEach } from "../../stores/bulk.js";
+import { orUnreadable } from "../../stores/errors.js";
+import type { Connection } from "../session.js";
+
+const maxSearchedSecrets = 1000;
+
+/** By folder, the CAs below it. All imports of one run share these reads. */
+type Searches = Map<string, Promise<SecretVersion[] | null>>;
+const searchesByRun = new WeakMap<Connection, Searches>();
+
+/**
+ * The name of the stored CA that signed a certificate. Neither store records that for one that was issued elsewhere,
+ * so its own folder is searched, and then each folder above it.
+ */
+export async function findSigner(certificate: SecretVersion, connection: Connection): Promise<string | undefined> {
+  const { store } = connection;
+  const recorded = await store.generator.signerOf(certificate.name);
+  if (recorded) return recorded;
+  const searches: Searches = searchesByRun.get(connection) ?? new Map();
+  searchesByRun.set(connection, searches);
+  for (const folder of foldersAbove(certificate.name)) {
+    if (folder === "/" && !store.rules.listsRoot) break;
+    const searching = searches.get(folder) ?? authoritiesBelow(folder, connection);
+    searches.set(folder, searching);
+    const authorities = await searching;
+    if (!authorities) break;
+    const signer = authorities.find((authority) => isSignedBy(certificate, authority));
+    if (signer) return signer.name;
+  }
+  return undefined;
+}
+
+function foldersAbove(name: string): string[] {
+  return name === "/" ? [] : [posix.dirname(name), ...foldersAbove(posix.dirname(name))];
+}
+
+/** Null if the folder is too large or may not be listed. */
+async function authoritiesBelow(folder: string, { store, readOnce }: Connection): Promise<SecretVersion[] | null> {
+  const names = await orUnreadable(store.list(folder));
+  if (!names || names.length > maxSearchedSecrets) return null;
+  const found = await readEach(
+    names.filter((name) => !isReservedName(name) && !store.rules.nameFault(name)),
+    (name) => orUnreadable(readOnce(name)),
+  );
+  return found.flatMap((version) => (version && canSign(version) ? [version] : []));
+}

@@ -1,0 +1,52 @@
+import { randomBytes } from "node:crypto";
+import type { CharacterClass } from "../password-rules.js";
+
+/**
+ * Chooses how many characters each class gives. Each choice is weighted by the exact number of passwords that have
+ * those counts. The minimums must fit into the length.
+ */
+export function drawClassCounts(classes: CharacterClass[], length: number): { members: string; count: number }[] {
+  const [first, ...others] = classes;
+  if (!first) return [];
+  const count = drawIndex(passwordsByCount(first, passwordsByLength(others, length), length));
+  return [{ members: first.members, count }, ...drawClassCounts(others, length - count)];
+}
+
+/** For each length up to `longest`, how many passwords meet the minimums of these classes. */
+function passwordsByLength(classes: CharacterClass[], longest: number): bigint[] {
+  const onlyEmpty = Array.from({ length: longest + 1 }, (_, length): bigint => (length === 0 ? 1n : 0n));
+  return classes.reduce(
+    (without, added) => without.map((_, length) => sum(passwordsByCount(added, without, length))),
+    onlyEmpty,
+  );
+}
+
+/** For each count of one class's characters, how many passwords of this length have it. `others` fill the rest. */
+function passwordsByCount({ members, minimum }: CharacterClass, others: bigint[], length: number): bigint[] {
+  const passwords: bigint[] = [];
+  // The ways to choose `count` positions, times the ways to fill them.
+  let placements = 1n;
+  for (let count = 0; count <= length; count++) {
+    passwords.push(count < minimum ? 0n : placements * (others[length - count] ?? 0n));
+    placements = (placements * BigInt((length - count) * members.length)) / BigInt(count + 1);
+  }
+  return passwords;
+}
+
+const sum = (numbers: bigint[]) => numbers.reduce((total, number) => total + number, 0n);
+
+function drawIndex(weights: bigint[]): number {
+  let ticket = randomBelow(sum(weights));
+  return weights.findIndex((weight) => {
+    ticket -= weight;
+    return ticket < 0n;
+  });
+}
+
+function randomBelow(limit: bigint): bigint {
+  const bits = limit.toString(2).length;
+  for (;;) {
+    const candidate = BigInt.asUintN(bits, BigInt(`0x${randomBytes(Math.ceil(bits / 8)).toString("hex")}`));
+    if (candidate < limit) return candidate;
+  }
+}

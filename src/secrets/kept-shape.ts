@@ -1,0 +1,65 @@
+import type { Credential } from "./credential.js";
+import { keyShapeOf, passwordOf } from "./inspection.js";
+import { fitsLength, hasSpecials, specialsIn } from "./password-rules.js";
+import {
+  type KeyParameters,
+  keyLengths,
+  longestKeptPassword,
+  type PasswordParameters,
+  passwordLength,
+  type Recipe,
+} from "./recipe.js";
+
+// Where a recipe is silent, a new value is modelled on the one that it replaces. The new value then shows the same
+// shape to its own successor, so state need not describe a password that may be weak.
+
+/** What a new value can take over. Each is named after the parameter that would ask for it. */
+export type Trait = "length" | "include_special" | "key_algorithm" | "key_length";
+export type Unattainable = Exclude<Trait, "include_special">;
+
+/** The parameters to add to a recipe, or the trait that no recipe can give. */
+export type Kept = { parameters: PasswordParameters & KeyParameters } | { unattainable: Unattainable };
+
+// A password whose punctuation needs no escaping may be in a URL or a shell line, where other punctuation would break.
+const harmlessSpecials = "-._";
+
+export function keptShape(recipe: Recipe, previous: Credential, givenUp: Trait[]): Kept {
+  if (previous.type !== recipe.type) return { parameters: {} };
+  return recipe.type === "password" || recipe.type === "user"
+    ? keptOfPassword(recipe.parameters, passwordOf(previous), givenUp)
+    : keptOfKey(recipe.parameters, previous, givenUp);
+}
+
+function keptOfPassword(stated: PasswordParameters, password: string, givenUp: Trait[]): Kept {
+  const keepsLength = !stated.length && !givenUp.includes("length") && password.length > passwordLength.default;
+  if (keepsLength && password.length > longestKeptPassword) return { unattainable: "length" };
+  const length = keepsLength ? { length: password.length } : {};
+  const withSpecials = { ...length, ...punctuationLike(password) };
+  const keepsSpecials =
+    !hasSpecials(stated) && !givenUp.includes("include_special") && fitsLength({ ...stated, ...withSpecials });
+  return { parameters: keepsSpecials ? withSpecials : length };
+}
+
+/** The parameters that give punctuation if this password has any. They never tell which characters it has. */
+export function punctuationLike(password: string): PasswordParameters {
+  const specials = specialsIn(password);
+  if (specials.length === 0) return {};
+  const isHarmless = specials.every((character) => harmlessSpecials.includes(character));
+  return isHarmless ? { include_special: true, override_special: harmlessSpecials } : { include_special: true };
+}
+
+function keptOfKey(stated: KeyParameters, previous: Credential, givenUp: Trait[]): Kept {
+  const shape = keyShapeOf(previous);
+  const algorithm = statedAlgorithm(stated) ?? shape?.algorithm;
+  if (!shape || stated.key_length) return { parameters: {} };
+  if (!algorithm) return { unattainable: "key_algorithm" };
+  if (algorithm !== "rsa") return { parameters: { key_algorithm: algorithm } };
+  const { bits = 0 } = shape;
+  if (givenUp.includes("key_length") || bits <= keyLengths[0]) return { parameters: {} };
+  const key_length = keyLengths.find((allowed) => allowed >= bits);
+  return key_length ? { parameters: { key_length } } : { unattainable: "key_length" };
+}
+
+/** Only an RSA key has a length, so stating one asks for RSA. */
+export const statedAlgorithm = ({ key_algorithm, key_length }: KeyParameters) =>
+  key_algorithm ?? (key_length ? "rsa" : undefined);
