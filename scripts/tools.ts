@@ -26,6 +26,7 @@ const tools: Record<string, Tool> = {
   actionlint: { package: "actionlint", version: "1.7.12", versionArgument: "-version" },
   postgresql: { package: "postgresql", version: "17.6", target: "bin" },
   "postgresql-provider": { package: "terraform-provider-postgresql", version: "1.26.0", target: "plugins" },
+  weed: { package: "seaweedfs", version: "4.18" },
   "older-tofu": { package: "opentofu", version: "1.9.1", target: "bin" },
   "older-terraform": { package: "terraform", version: "1.9.8", target: "bin" },
   "newest-node": { package: "nodejs", version: "26.10.0", target: "bin" },
