@@ -35,3 +35,7 @@ export function withMigrationOptions(command: Command): Command {
       repeated,
     );
 }
+
+export function withWorkspace(command: Command): Command {
+  return command.option("--workspace <name>", "the workspace, at an s3:// or postgres:// address (or TF_WORKSPACE)");
+}

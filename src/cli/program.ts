@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { errorCode } from "../http/errors.js";
+import { withoutCredentials } from "../secrets/url-text.js";
 import { showStoreNotices } from "../stores/with-store.js";
 import { addKeyProvider } from "./commands/key-provider.js";
 import { explain } from "./errors.js";
@@ -11,6 +12,8 @@ function programWith(commands: ((program: Command) => void)[]): Command {
     .description("Companion of the credhub provider for Terraform and OpenTofu.")
     .version(manifest.version)
     .enablePositionalOptions()
+    // Commander repeats an argument that it does not know, which may be a URL.
+    .configureOutput({ outputError: (text, write) => write(`${withoutCredentials(text.trimEnd())}\n`) })
     .showHelpAfterError("Add --help for usage and an example.");
   for (const add of commands) add(program);
   return program;

@@ -12,7 +12,8 @@ const connectionVariable =
 export function stateEnvironment(variables: NodeJS.ProcessEnv): Environment {
   const isSet = (name: string) => Boolean(variables[name]?.trim());
   const products = Object.keys(variables).flatMap((name) => (isSet(name) && stateVariable.exec(name)?.[1]) || []);
-  if (products.length === 0) return new Environment(variables);
+  // STATE_AWS_ variables alone may be for a bucket. They cannot name a login to a store without STATE_VAULT_ ones.
+  if (products.every((product) => product === "AWS")) return new Environment(variables);
   if (["CREDHUB_SERVER", "VAULT_ADDR", "BAO_ADDR"].some((name) => isSet(prefix + name)))
     return new Environment(variables, prefix);
 

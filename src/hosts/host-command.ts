@@ -15,6 +15,7 @@ export function readHostCommand([program = "", ...given]: string[]) {
   return {
     program,
     isHost: isHostProgram(program),
+    subcommand,
     folder,
     localState: join(folder, "terraform.tfstate"),
     plans: plan ? [join(plan.startsWith("/") ? "" : folder, plan)] : [],

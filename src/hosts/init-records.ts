@@ -9,7 +9,12 @@ const recordSchema = v.pipe(
   v.object({
     backend: v.object({
       type: v.string(),
-      config: v.object({ path: v.nullish(v.string()), address: v.nullish(v.string()) }),
+      config: v.object({
+        path: v.nullish(v.string()),
+        address: v.nullish(v.string()),
+        conn_str: v.nullish(v.string()),
+        dynamodb_table: v.nullish(v.string()),
+      }),
     }),
   }),
 );

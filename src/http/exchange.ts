@@ -45,17 +45,25 @@ export function exchange(agent: Agent, message: Message, limits: Limits): Promis
     request.on("error", fail).on("response", (response) => {
       const chunks: Buffer[] = [];
       let size = 0;
+      const declared = Number(response.headers["content-length"]);
       const tooLarge = () => fail(new HttpError("too_large", url.origin, `${maxReplyBytes / 2 ** 20} MiB`));
-      if (Number(response.headers["content-length"]) > maxReplyBytes) tooLarge();
+      if (declared > maxReplyBytes) return tooLarge();
+      // A body of known length is collected in place, because joining its chunks would hold a large state twice.
+      const whole = declared > 0 ? Buffer.allocUnsafe(declared) : undefined;
       response
         .on("data", (chunk: Buffer) => {
           size += chunk.length;
           if (size > maxReplyBytes) tooLarge();
+          else if (whole) chunk.copy(whole, size - chunk.length);
           else chunks.push(chunk);
         })
         .on("error", fail)
         .on("end", () =>
-          resolve({ status: response.statusCode ?? 0, headers: response.headers, body: Buffer.concat(chunks) }),
+          resolve({
+            status: response.statusCode ?? 0,
+            headers: response.headers,
+            body: whole?.subarray(0, size) ?? Buffer.concat(chunks),
+          }),
         );
     });
     request.end(body);

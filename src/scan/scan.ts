@@ -1,24 +1,28 @@
 import type { KeyOptions } from "../encryption/key-options.js";
 import { UserError } from "../secrets/user-error.js";
+import { nameOf } from "../state/addresses/address.js";
+import type { WorkspaceOption } from "../state/addresses/workspaces.js";
 import { namingSource } from "../state/input.js";
+import { expandSources } from "../state/sources.js";
 import type { StartProgress } from "../stores/progress.js";
 import { withStore } from "../stores/with-store.js";
 import { scanFile } from "./files.js";
 import { buildReport, gapLines, hasFindings, type NamedFile, type Report } from "./report.js";
 import { loadSecrets, type SecretSelection } from "./secrets.js";
 
-export type ScanOptions = SecretSelection & KeyOptions;
+export type ScanOptions = SecretSelection & KeyOptions & WorkspaceOption;
 
 /** Searches state and plan files for the store's secrets. The report names places and secrets, and holds no value. */
-export async function scan(sources: string[], options: ScanOptions, startProgress: StartProgress): Promise<Report> {
+export async function scan(given: string[], options: ScanOptions, startProgress: StartProgress): Promise<Report> {
+  const sources = await expandSources(given, options);
   const secrets = await withStore((store) => loadSecrets(store, options, startProgress));
 
   const files: NamedFile[] = [];
-  const distinctSources = new Set(sources);
-  const progress = startProgress("Scanning files", distinctSources.size);
+  const progress = startProgress("Scanning files", sources.length);
   try {
-    for (const source of distinctSources) {
-      files.push({ source, ...(await namingSource(source, () => scanFile(source, secrets.matcher, options))) });
+    for (const source of sources) {
+      const scanned = await namingSource(source, () => scanFile(source, secrets.matcher, options));
+      files.push({ source: nameOf(source), ...scanned });
       progress.step();
     }
   } finally {

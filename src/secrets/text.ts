@@ -1,3 +1,5 @@
+import { withoutCredentials } from "./url-text.js";
+
 /** Escapes whatever could move a terminal's cursor or reorder its text. */
 export function printable(text: string): string {
   return text.replace(
@@ -6,8 +8,9 @@ export function printable(text: string): string {
   );
 }
 
-/** A name or path as it appears in a message. */
-export function quoted(text: string): string {
+/** A name, path or URL as it appears in a message. */
+export function quoted(given: string): string {
+  const text = withoutCredentials(given);
   return `"${printable(text.length > 300 ? `${text.slice(0, 300)}…` : text)}"`;
 }
 

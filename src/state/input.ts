@@ -5,15 +5,16 @@ import { hasKey, type KeyOptions, withKeyring } from "../encryption/key-options.
 import { quoted } from "../secrets/text.js";
 import { UserError } from "../secrets/user-error.js";
 import { StoreError } from "../stores/errors.js";
+import { isUrl, nameOf } from "./addresses/address.js";
 import { fileError } from "./file-error.js";
-import { isUrl, withLocation } from "./locations/open-location.js";
+import { withLocation } from "./locations/open-location.js";
 import { maxStateBytes, parseStateFile, type StateFile, tooLarge } from "./state-file.js";
 
-/** Reads a file, the URL of an HTTP state server, or standard input if the source is `-`. */
+/** Reads a file, a state's URL, or standard input if the source is `-`. */
 export async function readInput(source: string, limit = maxStateBytes): Promise<Buffer> {
   if (isUrl(source)) {
     const stored = await withLocation(source, (location) => location.read());
-    if (!stored) throw new EncryptionError("The server holds no state there. Check the URL.");
+    if (!stored) throw new EncryptionError("The server holds no state there. Check the URL and the workspace.");
     return stored;
   }
   const chunks: Buffer[] = [];
@@ -34,10 +35,7 @@ export async function readInput(source: string, limit = maxStateBytes): Promise<
   return Buffer.concat(chunks);
 }
 
-/** The query and the user part of a URL are left out of messages, because either may hold a token. */
-export const withoutCredentials = (source: string) =>
-  isUrl(source) ? source.replace(/(?<=\/\/)[^/]*@|\?.*/g, "") : source;
-export const shownSource = (source: string) => (source === "-" ? "Standard input" : quoted(withoutCredentials(source)));
+export const shownSource = (source: string) => (source === "-" ? "Standard input" : quoted(nameOf(source)));
 
 /** Puts the file's name in front of whatever goes wrong with it. */
 export async function namingSource<T>(source: string, work: () => Promise<T>): Promise<T> {

@@ -1,23 +1,27 @@
 import type { DataKey, StateKey } from "../encryption/key.js";
 import { versionOf } from "../encryption/metadata.js";
-import { namingSource, readStateFile, withoutCredentials } from "./input.js";
+import type { StartProgress } from "../stores/progress.js";
+import { isUrl, nameOf } from "./addresses/address.js";
+import { namingSource, readStateFile } from "./input.js";
 import { metadataOf, usageOf } from "./key-usage.js";
+import { forEachSource } from "./sources.js";
 
 const unreadable = { kind: "-", status: "unreadable", key: null, version: null };
 
 /** Reports the key's current version, and how each file stands against it. One bad file does not hide the others. */
-export async function keyStatus(key: StateKey, sources: string[], onUnreadable: (error: unknown) => void) {
+export async function keyStatus(key: StateKey, sources: string[], startProgress: StartProgress) {
   const current = await key.newDataKey();
-  const files = [];
   // A pattern such as terraform.tfstate* also matches the state's lock file.
-  for (const source of sources.filter((name) => !name.endsWith(".lock"))) {
-    const status = await fileStatus(source, key, current).catch((error: unknown) => {
-      onUnreadable(error);
-      return unreadable;
-    });
-    files.push({ file: withoutCredentials(source), ...status });
-  }
-  return { key: key.name, version: versionOf(current.metadata), files };
+  const files = sources.filter((source) => isUrl(source) || !source.endsWith(".lock"));
+  const outcomes = await forEachSource(files, startProgress("Reading states", files.length), (source) =>
+    fileStatus(source, key, current),
+  );
+  return {
+    key: key.name,
+    version: versionOf(current.metadata),
+    files: outcomes.map(({ source, result }) => ({ file: nameOf(source), ...(result ?? unreadable) })),
+    failures: outcomes.flatMap(({ failure }) => failure ?? []),
+  };
 }
 
 /** The file's own key version is fetched too, so that a file whose version is gone counts as unreadable, not behind. */

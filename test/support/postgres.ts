@@ -9,7 +9,7 @@ const program = (name) => join(toolsBin, "postgresql", name);
 const unprivileged = (name, args) =>
   process.getuid() === 0 ? ["unshare", ["--user", program(name), ...args]] : [program(name), args];
 
-export async function startPostgres(t) {
+export async function startPostgres(t, settings = []) {
   const folder = temporaryFolder();
   const data = join(folder, "data");
   writeFileSync(join(folder, "password"), "admin-password");
@@ -28,7 +28,9 @@ export async function startPostgres(t) {
     ),
   );
   const PGPORT = await freePort();
-  const server = start(...unprivileged("postgres", ["-D", data, "-h", "127.0.0.1", "-p", PGPORT, "-k", "", "-F"]));
+  const server = start(
+    ...unprivileged("postgres", ["-D", data, "-h", "127.0.0.1", "-p", PGPORT, "-k", "", "-F", ...settings]),
+  );
   t.teardown(() => server.child.kill("SIGINT") && server.finished);
   await server.printed(/ready to accept connections/);
 

@@ -1,20 +1,19 @@
 import type { Command } from "commander";
-import type { KeyOptions } from "../../encryption/key-options.js";
-import type { MigrationOptions } from "../../hosts/encryption-config.js";
+import type { StateOptions } from "../../hosts/exec/state-run.js";
 import { execWithEncryption } from "../../hosts/exec/with-encryption.js";
 import { explain } from "../errors.js";
-import { withMigrationOptions } from "../key-options.js";
+import { withMigrationOptions, withWorkspace } from "../key-options.js";
 import { example, printProblem } from "../output.js";
 
-type Options = KeyOptions & MigrationOptions & { state?: string; force?: boolean };
+type Options = StateOptions & { state?: string };
 
 export function addExec(program: Command): void {
-  withMigrationOptions(program.command("exec"))
+  withWorkspace(withMigrationOptions(program.command("exec")))
     .description("Run a command with its state encrypted.")
     .argument("<command...>", "OpenTofu, Terragrunt, Terraform with --state, or a script that runs them")
     .option(
       "--state <file|url>",
-      "keep the state there, through an http backend on loopback; this works for Terraform too",
+      "keep the state in a file, or at an https://, s3:// or postgres:// address; this works for Terraform too",
     )
     .option("--force", "with --state: accept a state of another lineage, or with a serial that is not higher")
     .passThroughOptions()
@@ -23,6 +22,7 @@ export function addExec(program: Command): void {
       example(
         "credhub-tf exec --name /tofu/state-key -- tofu apply",
         "credhub-tf exec --name /tofu/state-key --state prod.tfstate -- terraform apply",
+        "credhub-tf exec --name /tofu/state-key --state s3://acme-state/app.tfstate --workspace prod -- terraform apply",
       ),
     )
     .action(async (command: string[], options: Options) => {

@@ -2,12 +2,15 @@ import type { Command } from "commander";
 import { type KeyOptions, withKeyring } from "../../encryption/key-options.js";
 import { versionOf } from "../../encryption/metadata.js";
 import { printable } from "../../secrets/text.js";
+import type { WorkspaceOption } from "../../state/addresses/workspaces.js";
 import { keyStatus } from "../../state/key-status.js";
-import { explain } from "../errors.js";
-import { withKeyName } from "../key-options.js";
-import { example, printJson, printProblem, printTable } from "../output.js";
+import { expandSources } from "../../state/sources.js";
+import { printFailures } from "../errors.js";
+import { withKeyName, withWorkspace } from "../key-options.js";
+import { example, printJson, printTable } from "../output.js";
+import { showProgress } from "../progress.js";
 
-type Options = KeyOptions & { json?: boolean };
+type Options = KeyOptions & WorkspaceOption & { json?: boolean };
 
 const nextSteps = {
   init: "Back it up: without it, the state cannot be read.",
@@ -29,8 +32,8 @@ export function addKey(program: Command): void {
   add("rotate", "Add a version to a key, keeping every earlier one.").action((options: Options) =>
     addVersion("rotate", options),
   );
-  add("status", "Show the key's current version, and which files are behind it.", "terraform.tfstate*")
-    .argument("[files...]", "state or plan files")
+  withWorkspace(add("status", "Show the key's current version, and which files are behind it.", "terraform.tfstate*"))
+    .argument("[files...]", "state or plan files, URLs or S3 prefixes")
     .action(status);
 }
 
@@ -40,12 +43,12 @@ async function addVersion(how: "init" | "rotate", options: Options): Promise<voi
   else console.log(`${printable(`${metadata.name} is at version ${versionOf(metadata)}`)}\n${nextSteps[how]}`);
 }
 
-async function status(sources: string[], options: Options): Promise<void> {
-  const onUnreadable = (error: unknown) => {
-    printProblem(explain(error));
-    process.exitCode = 1;
-  };
-  const report = await withKeyring(options, ({ primary }) => keyStatus(primary, sources, onUnreadable));
+async function status(given: string[], options: Options): Promise<void> {
+  const sources = await expandSources(given, options);
+  const { failures, ...report } = await withKeyring(options, ({ primary }) =>
+    keyStatus(primary, sources, showProgress),
+  );
+  printFailures(failures);
   if (options.json) return printJson(report);
   console.log(printable(`${report.key} is at version ${report.version}`));
   if (report.files.length === 0) return;

@@ -3,7 +3,7 @@ import type { PinsOptions } from "../../scan/pins/pins.js";
 import { onlyProblems } from "../../scan/pins/report.js";
 import { UserError } from "../../secrets/user-error.js";
 import { withStore } from "../../stores/with-store.js";
-import { repeated, withKeyOptions } from "../key-options.js";
+import { repeated, withKeyOptions, withWorkspace } from "../key-options.js";
 import { example, printJson } from "../output.js";
 import { printDoubts, printPins } from "../pins-report.js";
 import { showProgress } from "../progress.js";
@@ -16,12 +16,15 @@ export function addPins(program: Command): void {
     .description(
       "Show which versions each state holds. Exits 0 if all are current, 2 if one is behind or gone, 1 on error.",
     )
-    .argument("<state...>", 'a state, a plan, the "show -json" of either, or a folder of states; - for standard input')
+    .argument(
+      "<state...>",
+      'a state, a plan, the "show -json" of either, a URL, or a folder or S3 prefix of states; - for standard input',
+    )
     .option("--path <path>", "only the secrets at or below this path (repeatable)", repeated)
     .option("--provider <alias>", 'only the blocks of this provider alias, or of "default" (repeatable)', repeated)
     .option("--stale", "list only the pins that are behind, gone or unchecked")
     .option("--json", "print JSON");
-  withKeyOptions(command)
+  withWorkspace(withKeyOptions(command))
     .addHelpText("after", example("credhub-tf pins --stale environments/", "tofu state pull | credhub-tf pins -"))
     .action(pins);
 }

@@ -2,33 +2,42 @@ import type { Command } from "commander";
 import type { RekeyOptions } from "../../hosts/rekey/backend.js";
 import { rekeyState } from "../../hosts/rekey/rekey.js";
 import { printable } from "../../secrets/text.js";
-import { withoutCredentials } from "../../state/input.js";
-import { withMigrationOptions } from "../key-options.js";
+import type { WorkspaceOption } from "../../state/addresses/workspaces.js";
+import { printFailures } from "../errors.js";
+import { withMigrationOptions, withWorkspace } from "../key-options.js";
 import { example, printJson } from "../output.js";
+import { showProgress } from "../progress.js";
 
-type Options = RekeyOptions & { json?: boolean };
+type Options = RekeyOptions & WorkspaceOption & { json?: boolean };
 
 export function addRekey(state: Command): void {
-  withMigrationOptions(state.command("rekey"))
+  withWorkspace(withMigrationOptions(state.command("rekey")))
     .description("Encrypt state again with the key's current version, and name the copies that are not.")
     .argument(
       "[files...]",
-      "rewrite these files or URLs; without any, the state of this folder's backend, through tofu",
+      "rewrite these files, URLs or S3 prefixes; without any, the state of this folder's backend, through tofu",
     )
     .option("--tofu <program>", "the OpenTofu program", "tofu")
     .option("--json", "print the result as JSON")
-    .addHelpText("after", example("credhub-tf state rekey --name /tofu/state-key"))
+    .addHelpText(
+      "after",
+      example(
+        "credhub-tf state rekey --name /tofu/state-key",
+        "credhub-tf state rekey --name /tofu/state-key s3://acme-state/prod/",
+      ),
+    )
     .action(rekey);
 }
 
 async function rekey(sources: string[], options: Options): Promise<void> {
-  const result = await rekeyState(sources, options);
-  const { key, version, leftovers } = result;
+  const { failures, ...result } = await rekeyState(sources, options, showProgress);
+  const { key, version, states, leftovers } = result;
+  printFailures(failures);
+  if (failures.length > 0 && states.length === 0) return;
   if (options.json) return printJson(result);
-  const subject = sources.length > 0 ? sources.map(withoutCredentials).join(", ") : "The stored state";
-  console.log(
-    printable(version ? `${subject}: confirmed on version ${version} of ${key}.` : `${subject}: now in plaintext.`),
-  );
+  const outcome = version ? `confirmed on version ${version} of ${key}` : "now in plaintext";
+  for (const state of sources.length > 0 ? states : ["The stored state"])
+    console.log(printable(`${state}: ${outcome}.`));
   for (const { file, status, version: used, advice } of leftovers) {
     console.log(printable(`Left as it is: ${file} (${status}${used ? `, version ${used}` : ""}). ${advice}`));
   }

@@ -1,41 +1,71 @@
 import { readdir } from "node:fs/promises";
 import { basename, join } from "node:path";
+import { quoted } from "../../secrets/text.js";
 import { UserError } from "../../secrets/user-error.js";
+import { dynamoDbAdvice } from "../../state/addresses/s3-address.js";
+import { loopbackPgBlock } from "../../state/backend/pg/schema-name.js";
 import { declaredBackends } from "../hcl/backends.js";
 import type { HostCommand } from "../host-command.js";
-import { initialisedBackend, selectedWorkspace } from "../init-records.js";
+import { initialisedBackend } from "../init-records.js";
 
-/** With any other backend, or with an address in the block, the host would bypass our backend and store plaintext. */
-export async function requireEmptyHttpBackend({ program, folder, isInit, setsBackend }: HostCommand): Promise<void> {
-  const backends = await declaredBackends(folder, program);
-  const initialised = isInit ? undefined : await initialisedBackend(folder);
-  // Every block counts, because the one in an override file wins over the http block.
+export type BackendType = "http" | "pg";
+
+/**
+ * Returns the type of the loopback backend that the configuration uses. With any other backend, or with an address in
+ * the block, the host would bypass ours and store plaintext.
+ */
+export async function requireLoopbackBackend(host: HostCommand, hasWorkspaces: boolean): Promise<BackendType> {
+  const backends = await declaredBackends(host.folder, host.program);
+  const recorded = await initialisedBackend(host.folder);
+  const settings = backends.flatMap((backend) => backend.settings);
+  if (hasWorkspaces && (settings.includes("dynamodb_table") || recorded?.config.dynamodb_table))
+    throw new UserError(dynamoDbAdvice);
+
+  const initialised = host.isInit ? undefined : recorded;
+  // Every block counts, because the one in an override file wins over the others.
   const types = [...backends, ...(initialised ? [initialised] : [])].map(({ type }) => type);
-  if (backends.length === 0 || types.some((type) => type !== "http")) {
+  const type = hasWorkspaces && types[0] === "pg" ? "pg" : "http";
+  if (backends.length === 0 || types.some((other) => other !== type)) {
     throw new UserError(
       "The configuration has no http backend, or another one too, so its state would not be encrypted. " +
-        'Keep only backend "http" {}, and run init -reconfigure.',
+        `Keep only backend "http" {}${hasWorkspaces ? `, or for workspaces ${loopbackPgBlock}` : ""}, ` +
+        "and run init -reconfigure.",
     );
   }
-  const redirects = backends
-    .flatMap(({ settings }) => settings)
-    .some((name) => /address|username|password|_method/.test(name));
-  if (redirects || initialised?.config.address || setsBackend) {
+  if (type === "pg") {
+    const isOurBlock = settings.length > 0 && settings.every((name) => name === "schema_name");
+    if (isOurBlock && !initialised?.config.conn_str && !host.setsBackend) return type;
+    throw new UserError(
+      "The pg backend is set up for a database, which would get plaintext state. " +
+        `Move its settings to --state, write it as ${loopbackPgBlock}, and run init -reconfigure.`,
+    );
+  }
+  const redirects = settings.some((name) => /address|username|password|_method/.test(name));
+  if (redirects || initialised?.config.address || host.setsBackend) {
     throw new UserError(
       "The http backend has settings of its own, which would send plaintext state past credhub-tf. " +
         'Move them to TF_HTTP_ variables and --state, leave backend "http" {} empty, and run init -reconfigure.',
     );
   }
+  return type;
+}
+
+export function requireDefaultWorkspace(workspace: string): void {
+  if (workspace === "default") return;
+  throw new UserError(
+    `The http backend has no workspaces, so terraform.workspace would be "default", and not ${quoted(workspace)}. ` +
+      `Replace that backend with ${loopbackPgBlock}, and run init -reconfigure. The state stays where --state says.`,
+  );
 }
 
 /** The http backend has no workspaces, so init would offer to copy one workspace's state over another's. */
-export async function requireNoWorkspaces(folder: string): Promise<void> {
+export async function requireNoWorkspaces(folder: string, workspace: string): Promise<void> {
   const files = await readdir(join(folder, "terraform.tfstate.d"), { recursive: true }).catch((): string[] => []);
-  const selected = await selectedWorkspace(folder);
-  if (selected === "default" && !files.some((file) => basename(file) === "terraform.tfstate")) return;
+  if (workspace === "default" && !files.some((file) => basename(file) === "terraform.tfstate")) return;
   throw new UserError(
     "This folder uses workspaces, which the http backend does not have. " +
-      "Move each terraform.tfstate.d/NAME/terraform.tfstate to NAME.tfstate, and terraform.tfstate to " +
+      `To keep them, give --state an s3:// or postgres:// address, and use ${loopbackPgBlock}. Otherwise, ` +
+      "move each terraform.tfstate.d/NAME/terraform.tfstate to NAME.tfstate, and terraform.tfstate to " +
       "default.tfstate. Delete .terraform/environment, and unset TF_WORKSPACE. Then run init with --from-plaintext " +
       'once for each file. terraform.workspace is then always "default", so replace it with a variable first.',
   );

@@ -1,12 +1,17 @@
 import type { KeyOptions } from "../../encryption/key-options.js";
 import { UserError } from "../../secrets/user-error.js";
+import type { WorkspaceOption } from "../../state/addresses/workspaces.js";
 import { runChild } from "../child.js";
 import { encryptionHcl, type MigrationOptions } from "../encryption-config.js";
 import { keyProviderCommand } from "../key-provider-command.js";
 import { refuseTerraform, terragruntHost, withBlocked } from "../plaintext-guard.js";
 
 /** Runs a command with TF_ENCRYPTION set, so that OpenTofu encrypts its own state. Returns the exit status. */
-export async function execWithEncryption(command: string[], options: KeyOptions & MigrationOptions): Promise<number> {
+export async function execWithEncryption(
+  command: string[],
+  options: KeyOptions & MigrationOptions & WorkspaceOption,
+): Promise<number> {
+  if (options.workspace !== undefined) throw new UserError("--workspace needs --state. Without it, set TF_WORKSPACE.");
   const TF_ENCRYPTION = encryptionHcl({ ...options, command: keyProviderCommand(options) });
   if (process.env.TF_ENCRYPTION?.trim() && process.env.TF_ENCRYPTION !== TF_ENCRYPTION) {
     throw new UserError(

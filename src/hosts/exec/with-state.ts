@@ -1,20 +1,22 @@
-import { basename, resolve } from "node:path";
-import { type KeyOptions, withKeyring } from "../../encryption/key-options.js";
+import { withKeyring } from "../../encryption/key-options.js";
+import type { Keyring } from "../../encryption/keyring.js";
 import { quoted } from "../../secrets/text.js";
 import { UserError } from "../../secrets/user-error.js";
+import { hasWorkspaces, inWorkspace } from "../../state/addresses/workspaces.js";
 import { EncryptedState } from "../../state/backend/encrypted-state.js";
+import type { LoopbackBackend } from "../../state/backend/loopback.js";
+import { serveWorkspaces } from "../../state/backend/pg/server.js";
 import { serveState } from "../../state/backend/server.js";
+import { WorkspaceStates } from "../../state/backend/workspace-states.js";
 import { namingSource, shownSource } from "../../state/input.js";
 import { findLeftovers } from "../../state/leftovers.js";
+import { lockWithId, type StateLocation } from "../../state/locations/location.js";
 import { withLocation } from "../../state/locations/open-location.js";
 import { readLocalState, takeOverPlaintext } from "../../state/take-over.js";
 import { runChild } from "../child.js";
-import type { MigrationOptions } from "../encryption-config.js";
 import { type HostCommand, readHostCommand } from "../host-command.js";
-import { refusals, withBlocked } from "../plaintext-guard.js";
-import { requireEmptyHttpBackend, requireNoWorkspaces } from "./backend-guard.js";
-
-type Options = KeyOptions & MigrationOptions & { force?: boolean };
+import { withBlocked } from "../plaintext-guard.js";
+import { planStateRun, type StateOptions, type StateRun } from "./state-run.js";
 
 export interface Reporter {
   warn(text: string): void;
@@ -22,70 +24,112 @@ export interface Reporter {
   explain(error: unknown): string;
 }
 
-/** Runs a command against an http backend of our own, which encrypts what it stores. Returns the exit status. */
+interface Context extends StateRun, Reporter {
+  command: string[];
+  host: HostCommand;
+  source: string;
+  options: StateOptions;
+  keyring: Keyring;
+}
+
+/** Runs a command against a backend of our own, which encrypts what it stores. Returns the exit status. */
 export async function execWithState(
   command: string[],
   source: string,
-  options: Options,
+  options: StateOptions,
   reporter: Reporter,
 ): Promise<number> {
-  const { warn } = reporter;
   const host = readHostCommand(command);
-  await requireUsable(host, source, options);
+  const run = await planStateRun(host, source, options);
 
-  return withKeyring(options, (keyring) =>
-    withLocation(source, async (location) => {
-      if (location.locks === false) warn("TF_HTTP_LOCK_ADDRESS is not set, so the state is not locked.");
-      const dataKey = await keyring.primary.newDataKey();
-      const state = new EncryptedState(location, keyring, dataKey, options.force === true);
-      await namingSource(source, async () => {
-        if (options.fromPlaintext && (await takeOverPlaintext(location, keyring, host.localState)))
-          warn("The plaintext state was taken over, and is now encrypted.");
-        // The state is read once now, so that a wrong key stops the run before it starts.
-        if (await state.read()) return;
-        if (await readLocalState(host.localState)) {
-          throw new UserError(
-            `${quoted(host.localState)} holds a state, and --state holds none yet. ` +
-              "Add --from-plaintext to take it over.",
-          );
-        }
-        warn(`There is no state at ${shownSource(source)} yet, so a new one is started.`);
-      });
+  return withKeyring(options, async (keyring) => {
+    const context = { ...run, ...reporter, command, host, source, options, keyring };
+    const dataKey = await keyring.primary.newDataKey();
+    const encrypting = <L extends StateLocation>(location: L) =>
+      new EncryptedState(location, keyring, dataKey, options.force === true);
 
-      const report = warnOncePerCause(reporter);
-      const backend = await serveState(state, { report, forceUnlockId: host.forceUnlockId });
-      const inherited = Object.entries(process.env).filter(([name]) => !/^TF_HTTP_(?!RETRY)/.test(name));
-      const exitStatus = await withBlocked("terragrunt", (PATH) =>
-        runChild(command, { ...Object.fromEntries(inherited), ...backend.variables, PATH }, { savesOnHangUp: true }),
-      ).finally(backend.close);
+    const startsNow = run.isChosen && host.subcommand !== "workspace" ? run.workspace : undefined;
+    const exitStatus = hasWorkspaces(source)
+      ? await runOnWorkspaces(context, new WorkspaceStates(source, encrypting, startsNow))
+      : await withLocation(source, async (location) => {
+          if (location.locks === false) reporter.warn("TF_HTTP_LOCK_ADDRESS is not set, so the state is not locked.");
+          const state = encrypting(location);
+          await openState(context, source, state);
+          return runServed(context, state);
+        });
 
-      const leftovers = await findLeftovers([host.folder], host.plans, keyring.primary, dataKey);
-      for (const { file, status, advice } of leftovers) {
-        if (status === "plaintext") warn(`${quoted(file)} holds state in plaintext. ${advice}`);
-      }
-      return exitStatus;
-    }),
-  );
+    const leftovers = await findLeftovers([host.folder], host.plans, keyring.primary, dataKey);
+    for (const { file, status, advice } of leftovers) {
+      if (status === "plaintext") reporter.warn(`${quoted(file)} holds state in plaintext. ${advice}`);
+    }
+    return exitStatus;
+  });
 }
 
-/** Refuses every run that could store plaintext or overwrite another state, before a key or a state is read. */
-async function requireUsable(host: HostCommand, source: string, options: Options): Promise<void> {
-  if (source.trim() === "") throw new UserError("--state is empty. Give a file or a URL.");
-  if (options.toPlaintext || options.fromPbkdf2 || options.remoteState || options.plaintextRemoteState) {
-    throw new UserError(
-      "With --state, only --from-plaintext applies. " +
-        'To go back to plaintext, use "credhub-tf state rekey --to-plaintext FILE".',
-    );
+async function runOnWorkspaces(context: Context, states: WorkspaceStates): Promise<number> {
+  const { source, workspace, host, backends } = context;
+  try {
+    const state = await namingSource(source, () => states.get(workspace));
+    const address = workspace === "default" ? source : inWorkspace(source, workspace);
+    if (await openState(context, address, state)) await nameOtherWorkspaces(context, states);
+    const exitStatus = await runServed(context, state, states);
+    // With the pg backend, the host's force-unlock asks for confirmation and then does nothing.
+    if (exitStatus === 0 && host.forceUnlockId && backends.includes("pg"))
+      await state.location.unlock(lockWithId(host.forceUnlockId));
+    return exitStatus;
+  } finally {
+    states.close();
   }
-  if (basename(host.program).startsWith("terragrunt")) throw new UserError(refusals.terragrunt);
-  if (resolve(source) === resolve(host.localState)) {
-    throw new UserError(
-      "Terraform would take terraform.tfstate for a local state of its own. " +
-        "Give --state another name; with --from-plaintext, terraform.tfstate is moved there.",
+}
+
+async function nameOtherWorkspaces({ workspace, warn }: Context, states: WorkspaceStates): Promise<void> {
+  // An identity that has only ever used the default workspace may not be allowed to list the others.
+  const others = (await states.names().catch(() => [])).filter((name) => name !== workspace);
+  if (others.length === 0) return;
+  warn(`Other workspaces were left as they are: ${others.map(quoted).join(", ")}. Take each over with --workspace.`);
+}
+
+/** Reads the state once, so that a wrong key stops the run before it starts. Returns whether it was taken over. */
+function openState({ options, keyring, localState, warn }: Context, address: string, state: EncryptedState) {
+  return namingSource(address, async () => {
+    const isTakenOver = options.fromPlaintext && (await takeOverPlaintext(state.location, keyring, localState));
+    if (isTakenOver) warn("The plaintext state was taken over, and is now encrypted.");
+    if (await state.read()) return isTakenOver;
+    if (await readLocalState(localState)) {
+      throw new UserError(
+        `${quoted(localState)} holds a state, and --state holds none yet. Add --from-plaintext to take it over.`,
+      );
+    }
+    warn(`There is no state at ${shownSource(address)} yet, so a new one is started.`);
+    return false;
+  });
+}
+
+async function runServed(context: Context, state: EncryptedState, states?: WorkspaceStates): Promise<number> {
+  const { command, host, backends, explain } = context;
+  const report = warnOncePerCause(context);
+  const served: LoopbackBackend[] = [];
+  try {
+    if (backends.includes("http")) served.push(await serveState(state, { report, forceUnlockId: host.forceUnlockId }));
+    if (backends.includes("pg") && states)
+      served.push(await serveWorkspaces(states, { operation: host.subcommand ?? "credhub-tf exec", explain, report }));
+    const variables = childVariables(context, served);
+    return await withBlocked("terragrunt", (PATH) =>
+      runChild(command, { ...variables, PATH }, { savesOnHangUp: true }),
     );
+  } finally {
+    await Promise.all(served.map((backend) => backend.close()));
   }
-  if (host.isHost) await requireEmptyHttpBackend(host);
-  await requireNoWorkspaces(host.folder);
+}
+
+function childVariables({ isChosen, workspace }: StateRun, served: LoopbackBackend[]): NodeJS.ProcessEnv {
+  const inherited = Object.entries(process.env).filter(([name]) => !/^TF_HTTP_(?!RETRY)/.test(name));
+  return {
+    // The provider still needs the real connection string, to read another state's outputs.
+    STATE_PG_CONN_STR: process.env.PG_CONN_STR,
+    ...Object.fromEntries([...inherited, ...served.flatMap(({ variables }) => Object.entries(variables))]),
+    ...(isChosen && { TF_WORKSPACE: workspace }),
+  };
 }
 
 /** A host retries a failed request, so the same failure would otherwise be printed several times. */

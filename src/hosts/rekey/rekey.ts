@@ -1,29 +1,42 @@
 import { dirname } from "node:path";
 import { withKeyring } from "../../encryption/key-options.js";
 import { versionOf } from "../../encryption/metadata.js";
+import { UserError } from "../../secrets/user-error.js";
+import { isUrl, nameOf } from "../../state/addresses/address.js";
+import type { WorkspaceOption } from "../../state/addresses/workspaces.js";
 import { namingSource } from "../../state/input.js";
 import { findLeftovers } from "../../state/leftovers.js";
-import { isUrl, withLocation } from "../../state/locations/open-location.js";
+import { withLocation } from "../../state/locations/open-location.js";
 import { rewrite } from "../../state/rewrite.js";
+import { expandSources, forEachSource } from "../../state/sources.js";
+import type { StartProgress } from "../../stores/progress.js";
 import { initialisedBackend } from "../init-records.js";
 import { type RekeyOptions, rekeyBackend } from "./backend.js";
 
 /**
- * Encrypts the given files again with the key's current version, or without any, the state of this folder's backend.
+ * Encrypts the given states again with the key's current version, or without any, the state of this folder's backend.
  * The result lists the copies beside them that are still in plaintext or on another key version.
  */
-export function rekeyState(sources: string[], options: RekeyOptions) {
+export async function rekeyState(given: string[], options: RekeyOptions & WorkspaceOption, start: StartProgress) {
+  if (given.length === 0 && options.workspace)
+    throw new UserError("--workspace needs an address. For this folder's backend, set TF_WORKSPACE instead.");
+  const sources = await expandSources(given, options);
   return withKeyring(options, async (keyring) => {
     const current = await keyring.primary.newDataKey();
     if (sources.length === 0) await rekeyBackend(options);
-    for (const source of sources)
-      await namingSource(source, () => withLocation(source, (location) => rewrite(location, keyring, options)));
+    const outcomes = await forEachSource(sources, start("Rewriting states", sources.length), (source) =>
+      namingSource(source, () => withLocation(source, (location) => rewrite(location, keyring, options))),
+    );
 
     const files =
       sources.length > 0 ? sources : ["terraform.tfstate", (await initialisedBackend("."))?.config.path ?? "."];
     const folders = files.filter((file) => !isUrl(file)).map(dirname);
-    const leftovers = options.toPlaintext ? [] : await findLeftovers(folders, [], keyring.primary, current);
-    const version = options.toPlaintext ? null : versionOf(current.metadata);
-    return { key: keyring.primary.name, version, leftovers };
+    return {
+      key: keyring.primary.name,
+      version: options.toPlaintext ? null : versionOf(current.metadata),
+      states: outcomes.filter(({ failure }) => !failure).map(({ source }) => nameOf(source)),
+      leftovers: options.toPlaintext ? [] : await findLeftovers(folders, [], keyring.primary, current),
+      failures: outcomes.flatMap(({ failure }) => failure ?? []),
+    };
   });
 }

@@ -3,8 +3,11 @@ import { hasKey, type KeyOptions, withKeyring } from "../../encryption/key-optio
 import { withLeadingSlash } from "../../secrets/credential.js";
 import { quoted } from "../../secrets/text.js";
 import { UserError } from "../../secrets/user-error.js";
+import { nameOf } from "../../state/addresses/address.js";
+import type { WorkspaceOption } from "../../state/addresses/workspaces.js";
 import { expandFolders } from "../../state/folders.js";
-import { namingSource, plaintextOf, withoutCredentials } from "../../state/input.js";
+import { namingSource, plaintextOf } from "../../state/input.js";
+import { expandSources } from "../../state/sources.js";
 import { defaultConcurrency } from "../../stores/bulk.js";
 import type { StartProgress } from "../../stores/progress.js";
 import type { Rules, Store } from "../../stores/store.js";
@@ -17,7 +20,7 @@ import { judge } from "./judge.js";
 import { type PinsReport, rowOf, summarise } from "./report.js";
 import { readTimeline, type Timeline } from "./timeline.js";
 
-export interface PinsOptions extends KeyOptions {
+export interface PinsOptions extends KeyOptions, WorkspaceOption {
   /** Only the secrets at or below these paths. */
   path?: string[] | undefined;
   /** Only the blocks of these provider configurations. */
@@ -63,7 +66,7 @@ async function readStates(sources: string[], options: PinsOptions, rules: Rules,
     const readState = async (source: string): Promise<HeldByState> => {
       const pins = selected((await readBlocks(source, decrypt)).flatMap(pinsOf), options, rules);
       progress.step();
-      return { source: withoutCredentials(source), pins };
+      return { source: nameOf(source), pins };
     };
     return pMap(sources, (source) => namingSource(source, () => readState(source)), { concurrency: statesAtOnce });
   }).finally(progress.done);
@@ -90,7 +93,8 @@ export async function checkPins(
   startProgress: StartProgress,
 ): Promise<PinsReport> {
   const { rules } = store;
-  const states = await readStates(await expandFolders(sources), options, rules, startProgress);
+  const addresses = await expandSources(await expandFolders(sources), options);
+  const states = await readStates(addresses, options, rules, startProgress);
   const all = states.flatMap(({ pins }) => pins);
   const filters = [...(options.provider ?? []), ...(options.path ?? [])];
   // A misspelt filter must not pass for "nobody is behind".

@@ -1,4 +1,4 @@
-import { sealEnvelope } from "../../encryption/envelope.js";
+import { type StateIdentity, sealEnvelope } from "../../encryption/envelope.js";
 import type { DataKey } from "../../encryption/key.js";
 import type { Keyring } from "../../encryption/keyring.js";
 import { quoted } from "../../secrets/text.js";
@@ -8,12 +8,13 @@ import { identityOf, parseStateFile } from "../state-file.js";
 const override = 'If that is intended, run "credhub-tf exec --force … -- terraform state push -force FILE".';
 
 /** Plaintext state on one side, an envelope in its location on the other. */
-export class EncryptedState {
-  #hasExisted = false;
+export class EncryptedState<Location extends StateLocation = StateLocation> {
+  /** What was last read or written. Undefined as long as there has been no state. */
+  #known: StateIdentity | undefined;
 
   /** `dataKey` is fetched before the run starts, so that no write depends on the store. */
   constructor(
-    readonly location: StateLocation,
+    readonly location: Location,
     private readonly keyring: Keyring,
     private readonly dataKey: DataKey,
     private readonly force: boolean,
@@ -30,7 +31,7 @@ export class EncryptedState {
     // With -lock=false the host brings no lock, but checking and writing must still be one step.
     if (lockId === null) return whileLocked(this.location, "write without a lock", (own) => this.write(plaintext, own));
     const next = identityOf(plaintext);
-    const stored = await this.#stored();
+    const stored = this.#needsNoCheck(next) ? undefined : await this.#stored();
     if (stored && !this.force) {
       const { lineage = "", serial = 0 } = stored.envelope;
       if (lineage !== next.lineage)
@@ -46,19 +47,26 @@ export class EncryptedState {
         );
     }
     await this.location.write(sealEnvelope(plaintext, this.dataKey, next), lockId, stored?.bytes);
-    this.#hasExisted = true;
+    this.#known = next;
+  }
+
+  /** A conditional write fails by itself if the state is no longer the known one, which spares reading it again. */
+  #needsNoCheck({ lineage, serial }: { lineage: string; serial: number }): boolean {
+    const known = this.location.writesConditionally ? this.#known : undefined;
+    return known?.lineage === lineage && serial > (known.serial ?? 0);
   }
 
   async #stored() {
     const bytes = await this.location.read();
     // A host that is told "no state" starts afresh, and overwrites the real one.
-    if (!bytes && this.#hasExisted)
+    if (!bytes && this.#known)
       throw new Refusal("The stored state has disappeared during this run. Check its location before anything else.");
     if (!bytes) return undefined;
-    this.#hasExisted = true;
+    this.#known = {};
     const file = parseStateFile(bytes);
     if (file.kind === "plan") throw new Refusal("It is a plan, not a state. Check --state.");
     if (!file.encrypted) throw new Refusal("The stored state is in plaintext. Add --from-plaintext to take it over.");
+    this.#known = { lineage: file.lineage, serial: file.serial };
     return { bytes, envelope: file.envelope };
   }
 }

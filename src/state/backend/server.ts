@@ -1,9 +1,9 @@
-import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
-import { once } from "node:events";
+import { createHash } from "node:crypto";
 import { createServer, type IncomingMessage } from "node:http";
 import { Locked, lockWithId, parseLock, Refusal } from "../locations/location.js";
 import { maxStateBytes, tooLarge } from "../state-file.js";
 import type { EncryptedState } from "./encrypted-state.js";
+import { isSameSecret, type LoopbackBackend, listenOnLoopback, oneTimePassword } from "./loopback.js";
 
 export interface BackendOptions {
   /** Hosts hide the body of an error, so the cause has to reach the user some other way. */
@@ -16,8 +16,6 @@ interface Answer {
   status: number;
   body?: Buffer | string;
 }
-
-const sha256 = (text: string) => createHash("sha256").update(text).digest();
 
 async function readBody(request: IncomingMessage): Promise<Buffer> {
   const declared = Number(request.headers["content-length"] ?? 2 ** 16);
@@ -36,10 +34,13 @@ async function readBody(request: IncomingMessage): Promise<Buffer> {
   return body.subarray(0, length);
 }
 
-/** Serves the hosts' http backend on loopback. Resolves with the variables that point a host at it. */
-export async function serveState(state: EncryptedState, { report, forceUnlockId }: BackendOptions) {
-  const password = randomBytes(32).toString("base64url");
-  const expected = sha256(`Basic ${Buffer.from(`credhub-tf:${password}`).toString("base64")}`);
+/** Serves the hosts' http backend on loopback. */
+export async function serveState(
+  state: EncryptedState,
+  { report, forceUnlockId }: BackendOptions,
+): Promise<LoopbackBackend> {
+  const password = oneTimePassword();
+  const expected = `Basic ${Buffer.from(`credhub-tf:${password}`).toString("base64")}`;
 
   async function handle(request: IncomingMessage): Promise<Answer> {
     const body = await readBody(request);
@@ -74,7 +75,7 @@ export async function serveState(state: EncryptedState, { report, forceUnlockId 
 
   let queue = Promise.resolve();
   const server = createServer({ keepAliveTimeout: 0, requestTimeout: 0 }, (request, response) => {
-    if (!timingSafeEqual(sha256(request.headers.authorization ?? ""), expected)) {
+    if (!isSameSecret(request.headers.authorization ?? "", expected)) {
       response.writeHead(401, { connection: "close" }).end();
       return;
     }
@@ -83,9 +84,7 @@ export async function serveState(state: EncryptedState, { report, forceUnlockId 
       response.writeHead(status, { "content-length": Buffer.byteLength(body ?? "") }).end(body);
     });
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const bound = server.address();
-  const address = `http://127.0.0.1:${typeof bound === "object" && bound?.port}/state`;
+  const address = `http://${await listenOnLoopback(server)}/state`;
 
   return {
     variables: {
@@ -95,8 +94,7 @@ export async function serveState(state: EncryptedState, { report, forceUnlockId 
       TF_HTTP_USERNAME: "credhub-tf",
       TF_HTTP_PASSWORD: password,
     },
-    /** Waits for a write that is under way. */
-    async close(): Promise<void> {
+    async close() {
       server.close();
       await queue;
       server.closeAllConnections();

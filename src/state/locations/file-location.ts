@@ -7,7 +7,7 @@ import { errorCode } from "../../http/errors.js";
 import { quoted } from "../../secrets/text.js";
 import { maxStateBytes, tooLarge } from "../state-file.js";
 import { writeAtomically } from "./atomic-file.js";
-import { type Lock, Locked, lockWithId, parseLock, Refusal, type StateLocation } from "./location.js";
+import { type Lock, Locked, lockWasReleased, lockWithId, parseLock, Refusal, type StateLocation } from "./location.js";
 
 export function fileLocation(given: string): StateLocation {
   // Two names for one file must share one lock.
@@ -70,11 +70,7 @@ export function fileLocation(given: string): StateLocation {
     async write(bytes, lockId, backup) {
       const current = await holder();
       if (current && current.ID !== lockId) throw new Locked(current);
-      if (!current)
-        throw new Refusal(
-          "This run's lock was released by someone else, so its state was not written. " +
-            "Make sure that no other run is active, then push errored.tfstate.",
-        );
+      if (!current) throw lockWasReleased();
       if (backup) await attempt("write", backupPath, () => writeAtomically(backupPath, backup));
       await attempt("write", path, () => writeAtomically(path, bytes));
     },

@@ -33,17 +33,26 @@ export const lockWithId = (ID: string): Lock => ({ ID, Operation: "", Info: "", 
 export class Refusal extends EncryptionError {}
 
 export class Locked extends Refusal {
-  constructor(readonly holder: Lock) {
+  constructor(
+    readonly holder: Lock,
+    next = 'If that run is over, release it with "terraform force-unlock".',
+  ) {
     const { ID, Who, Operation, Created } = holder;
     super(
       printable(
         `The state is locked by ${Who || "someone else"} ` +
           `(${[Operation, Created && `since ${Created}`, `ID ${ID}`].filter(Boolean).join(", ")}). ` +
-          'If that run is over, release it with "terraform force-unlock".',
+          next,
       ),
     );
   }
 }
+
+export const lockWasReleased = () =>
+  new Refusal(
+    "This run's lock was released by someone else, so its state was not written. " +
+      "Make sure that no other run is active, then push errored.tfstate.",
+  );
 
 /** Where encrypted state is kept. It handles bytes, and knows no keys. */
 export interface StateLocation {
@@ -57,20 +66,31 @@ export interface StateLocation {
   unlock(lock: Lock | undefined): Promise<void>;
   /** A server may ignore or refuse a write that does not raise the serial. */
   readonly needsNewSerial: boolean;
+  /** Whether a write is refused unless the stored state is the one that was last read or written here. */
+  readonly writesConditionally?: boolean;
   close(): void;
 }
+
+/** The location of one workspace's state, in a backend that has workspaces. */
+export interface WorkspaceLocation extends StateLocation {
+  /** Names the workspaces that have a state at the same address. The default one may be left out. */
+  workspaces(): Promise<string[]>;
+  remove(lockId: string): Promise<void>;
+}
+
+export const newLock = (operation: string): Lock => ({
+  ...lockWithId(randomUUID()),
+  Operation: operation,
+  Who: `${userName()}@${hostname()}`,
+  Created: new Date().toISOString(),
+});
 
 export async function whileLocked<T>(
   location: StateLocation,
   operation: string,
   work: (lockId: string) => Promise<T>,
 ): Promise<T> {
-  const lock = {
-    ...lockWithId(randomUUID()),
-    Operation: operation,
-    Who: `${userName()}@${hostname()}`,
-    Created: new Date().toISOString(),
-  };
+  const lock = newLock(operation);
   await location.lock(lock);
   try {
     return await work(lock.ID);

@@ -1,6 +1,6 @@
-import { Readable } from "node:stream";
 import { fromNodeProviderChain, fromTemporaryCredentials } from "@aws-sdk/credential-providers";
 import aws4 from "aws4";
+import { overTransport } from "../../http/aws-handler.js";
 import { HttpError } from "../../http/errors.js";
 import { Transport } from "../../http/transport.js";
 import { quoted } from "../../secrets/text.js";
@@ -12,17 +12,6 @@ interface AwsOptions {
   roleArn: string | undefined;
   region: string | undefined;
   serverId: string | undefined;
-}
-
-interface SdkRequest {
-  method: string;
-  protocol: string;
-  hostname: string;
-  port?: number;
-  path: string;
-  query?: Record<string, string>;
-  headers: Record<string, string>;
-  body?: string;
 }
 
 const body = "Action=GetCallerIdentity&Version=2011-06-15";
@@ -101,16 +90,4 @@ async function credentials({ roleArn, region }: AwsOptions, settings: VaultSetti
   } finally {
     transport.close();
   }
-}
-
-/** Gives the SDK our proxies, deadlines and abort. */
-function overTransport(transport: Transport) {
-  return {
-    async handle({ method, protocol, hostname, port, path, query, headers, body }: SdkRequest) {
-      const url = new URL(`${protocol}//${hostname}${port ? `:${port}` : ""}${path}`);
-      url.search = new URLSearchParams(query).toString();
-      const reply = await transport.send({ method, url, headers, body });
-      return { response: { statusCode: reply.status, headers: reply.headers, body: Readable.from([reply.body]) } };
-    },
-  };
 }

@@ -1,0 +1,59 @@
+import { basename, join, resolve } from "node:path";
+import type { KeyOptions } from "../../encryption/key-options.js";
+import { UserError } from "../../secrets/user-error.js";
+import { chosenWorkspace, hasWorkspaces, type WorkspaceOption } from "../../state/addresses/workspaces.js";
+import { namingSource } from "../../state/input.js";
+import type { MigrationOptions } from "../encryption-config.js";
+import type { HostCommand } from "../host-command.js";
+import { selectedWorkspace } from "../init-records.js";
+import { refusals } from "../plaintext-guard.js";
+import {
+  type BackendType,
+  requireDefaultWorkspace,
+  requireLoopbackBackend,
+  requireNoWorkspaces,
+} from "./backend-guard.js";
+
+export type StateOptions = KeyOptions & MigrationOptions & WorkspaceOption & { force?: boolean };
+
+/** How one run of `exec --state` is set up. */
+export interface StateRun {
+  /** The loopback backends to start. What a script will use is not known, so it gets each one that can be right. */
+  backends: BackendType[];
+  workspace: string;
+  /** Whether the user named the workspace, as opposed to the folder having it selected. */
+  isChosen: boolean;
+  /** Where the local backend keeps that workspace's state. */
+  localState: string;
+}
+
+/** Refuses every run that could store plaintext or overwrite another state, before a key or a state is read. */
+export async function planStateRun(host: HostCommand, source: string, options: StateOptions): Promise<StateRun> {
+  if (source.trim() === "") throw new UserError("--state is empty. Give a file or a URL.");
+  if (options.toPlaintext || options.fromPbkdf2 || options.remoteState || options.plaintextRemoteState) {
+    throw new UserError(
+      "With --state, only --from-plaintext applies. " +
+        'To go back to plaintext, use "credhub-tf state rekey --to-plaintext FILE".',
+    );
+  }
+  if (basename(host.program).startsWith("terragrunt")) throw new UserError(refusals.terragrunt);
+  if (resolve(source) === resolve(host.localState)) {
+    throw new UserError(
+      "Terraform would take terraform.tfstate for a local state of its own. " +
+        "Give --state another name; with --from-plaintext, terraform.tfstate is moved there.",
+    );
+  }
+  const chosen = await namingSource(source, async () => chosenWorkspace(source, options));
+  const workspace = chosen ?? (await selectedWorkspace(host.folder));
+  const isDefault = workspace === "default";
+  const declared = host.isHost ? await requireLoopbackBackend(host, hasWorkspaces(source)) : undefined;
+  const type = hasWorkspaces(source) ? declared : "http";
+  if (type === "http" && hasWorkspaces(source)) requireDefaultWorkspace(workspace);
+  if (type === "http") await requireNoWorkspaces(host.folder, workspace);
+  return {
+    backends: type ? [type] : isDefault ? ["http", "pg"] : ["pg"],
+    workspace,
+    isChosen: chosen !== undefined,
+    localState: isDefault ? host.localState : join(host.folder, "terraform.tfstate.d", workspace, "terraform.tfstate"),
+  };
+}

@@ -1,0 +1,54 @@
+// A source is a state's address as the user typed it, credentials included. Only `nameOf` is fit to be shown.
+import { EncryptionError } from "../../encryption/errors.js";
+import { quoted } from "../../secrets/text.js";
+import { withoutCredentials } from "../../secrets/url-text.js";
+
+export type AddressKind = "file" | "http" | "s3" | "postgres";
+
+const kinds = new Map<string, AddressKind>([
+  ["http", "http"],
+  ["https", "http"],
+  ["s3", "s3"],
+  ["postgres", "postgres"],
+  ["postgresql", "postgres"],
+]);
+
+/** PostgreSQL's other form of address, such as `host=db password=x`. */
+const isKeywordString = (source: string) => /(^|\s)password\s*=|^\s*(host|user|dbname)\s*=.*\s\w+\s*=/.test(source);
+
+/** A mistyped URL counts too: taken for a file's path, it would be printed, or even created. */
+export const isUrl = (source: string) =>
+  /:\/\/|^\W*(s3|postgres(ql)?|https?):/i.test(source) || isKeywordString(source);
+
+export function kindOf(source: string): AddressKind {
+  if (!isUrl(source)) return "file";
+  const scheme = /^\s*([a-z][\w+.:-]{0,30}):\/\//i.exec(source)?.[1];
+  const kind = scheme && kinds.get(scheme.toLowerCase());
+  if (kind) return kind;
+  throw new EncryptionError(
+    `${scheme ? `The scheme ${quoted(scheme)} is not supported` : "It is not a valid URL"}. ` +
+      "Give a file's path, or a URL that starts with https://, http://, s3:// or postgres://, without quotes.",
+  );
+}
+
+/** Names a source in a message or a report. It keeps the workspace of a PostgreSQL address, and drops credentials. */
+export function nameOf(source: string): string {
+  if (isKeywordString(source)) return "the connection string";
+  if (!isUrl(source)) return source;
+  const name = withoutCredentials(source.trim());
+  // A # after a password in the query may be part of that password.
+  const workspace = /^\s*postgres(?![^#]*password=[^&#]*#)[^#]*(#[^#@?&]+)$/i.exec(source)?.[1] ?? "";
+  return name.endsWith(workspace) ? name : name + workspace;
+}
+
+/** Hosts accept the names that need no escaping in a URL's path. */
+export function requireWorkspaceName(name: string): string {
+  if (/^[\w.~$&+=:@-]+$/.test(name) && !/^\.\.?$/.test(name)) return name;
+  throw new EncryptionError(`${quoted(name)} cannot be a workspace's name. Use letters, digits, "-", "_" and ".".`);
+}
+
+/** An unknown setting is not named, because no part of a query is ever shown. */
+export function requireKnownSettings(query: URLSearchParams, known: readonly string[]): void {
+  if ([...query.keys()].every((name) => known.includes(name))) return;
+  throw new EncryptionError(`The URL's query has a setting that is not supported. It may have: ${known.join(", ")}.`);
+}

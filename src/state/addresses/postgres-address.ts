@@ -1,0 +1,83 @@
+import { EncryptionError } from "../../encryption/errors.js";
+import { Environment, type Setting, setting } from "../../stores/setting-sources.js";
+import { kindOf, requireKnownSettings } from "./address.js";
+
+/** Each setting of the URL's query, with the variable that stands in for it. */
+const variableNames = {
+  host: "PGHOST",
+  port: "PGPORT",
+  user: "PGUSER",
+  password: "PGPASSWORD",
+  dbname: "PGDATABASE",
+  sslmode: "PGSSLMODE",
+  sslrootcert: "PGSSLROOTCERT",
+  sslcert: "PGSSLCERT",
+  sslkey: "PGSSLKEY",
+  connect_timeout: "PGCONNECT_TIMEOUT",
+  options: "PGOPTIONS",
+  application_name: "PGAPPNAME",
+  schema_name: "PG_SCHEMA_NAME",
+  table_name: "PG_TABLE_NAME",
+  skip_table_creation: "PG_SKIP_TABLE_CREATION",
+};
+
+export const defaultSchema = "terraform_remote_state";
+export const everySchema = "*";
+
+export interface PostgresAddress {
+  schema: string;
+  table: string;
+  /** Set if the address ends in #WORKSPACE or #SCHEMA/WORKSPACE. */
+  workspace: string | undefined;
+  get(name: keyof typeof variableNames): Setting | undefined;
+}
+
+function partsOf(text: string) {
+  try {
+    const url = new URL(text);
+    // These are the signs of a password with a character that ends the user part early.
+    if (/@/.test(url.pathname + url.hash)) throw new URIError();
+    const { username: user, password, port, hostname, pathname } = url;
+    const encoded = { user, password, port, host: hostname.replace(/^\[|\]$/g, ""), dbname: pathname.slice(1) };
+    const parts = new Map(Object.entries(encoded).map(([name, value]) => [name, decodeURIComponent(value)]));
+    return { parts, query: url.searchParams, fragment: url.hash.slice(1).split("/").map(decodeURIComponent) };
+  } catch {
+    throw new EncryptionError(
+      "It is not a PostgreSQL URL. Write it as postgres://USER@HOST:PORT/DATABASE. " +
+        "Put the password in PGPASSWORD, or percent-encode it.",
+    );
+  }
+}
+
+/** A bare postgres:// stands for PG_CONN_STR, which keeps a password out of the command line. */
+export function parsePostgresAddress(source: string, variables: NodeJS.ProcessEnv): PostgresAddress {
+  const environment = new Environment(variables);
+  const isBare = /^\w+:\/\/([?#]|$)/.test(source.trim());
+  const connectionString = isBare ? environment.get("STATE_PG_CONN_STR", "PG_CONN_STR")?.text.trim() : undefined;
+  if (connectionString && kindOf(connectionString) !== "postgres")
+    throw new EncryptionError("PG_CONN_STR is not a postgres:// URL. Write it as one.");
+  const own = partsOf(source.trim());
+  const urls = connectionString ? [own, partsOf(connectionString)] : [own];
+  for (const { query } of urls) requireKnownSettings(query, Object.keys(variableNames));
+
+  const get: PostgresAddress["get"] = (name) =>
+    urls
+      .map(({ query, parts }) => setting(`The URL's ${name}`, query.get(name) ?? parts.get(name)))
+      .find((found) => found !== undefined) ?? environment.get(variableNames[name]);
+  return {
+    schema: own.fragment.at(-2) ?? get("schema_name")?.text ?? defaultSchema,
+    table: get("table_name")?.text ?? "states",
+    workspace: own.fragment.at(-1) || undefined,
+    get,
+  };
+}
+
+/** The address of one row. The schema is named only where the source itself stands for several. */
+export function postgresSource(source: string, workspace: string, schema?: string): string {
+  const fragment = [...(schema ? [schema] : []), workspace].map(encodeURIComponent).join("/");
+  // The & closes the query, which shows `nameOf` that the fragment is no part of a password.
+  return `${source
+    .trim()
+    .replace(/#.*/s, "")
+    .replace(/(\?.*[^&])$/s, "$1&")}#${fragment}`;
+}

@@ -1,0 +1,69 @@
+import { EncryptionError } from "../../encryption/errors.js";
+import { requireKnownSettings } from "./address.js";
+
+/** These have the names and the meanings of the s3 backend's arguments. */
+const settingNames = [
+  "region",
+  "endpoint",
+  "use_path_style",
+  "profile",
+  "workspace_key_prefix",
+  "encrypt",
+  "kms_key_id",
+  "acl",
+];
+
+const defaultWorkspacePrefix = "env:";
+
+export const dynamoDbAdvice =
+  "credhub-tf locks with a lock file in the bucket, which a run that locks with DynamoDB does not see. " +
+  'In the s3 backend of every checkout, set use_lockfile = true, remove dynamodb_table, and run "init -reconfigure" ' +
+  "without credhub-tf. Then take the state over.";
+
+export interface S3Address {
+  bucket: string;
+  /** The default workspace's object, or a prefix if it is empty or ends in a slash. */
+  key: string;
+  /** Set if the address names the object of a workspace. */
+  workspace: string | undefined;
+  /** What comes before a workspace's name in its object's name, with its slash. */
+  workspacePrefix: string;
+  settings: URLSearchParams;
+}
+
+/** As in the AWS CLI, a key is taken as it is typed. Only a ? needs escaping, as %3F, and so a % may be written %25. */
+export function parseS3Address(source: string): S3Address {
+  const [, bucket, path = "", query] = /^s3:\/\/([\w.-]+)(?:\/([^?]*))?(?:\?(.*))?$/is.exec(source.trim()) ?? [];
+  if (!bucket)
+    throw new EncryptionError(
+      "It is not an S3 address. Write it as s3://BUCKET/KEY, and give credentials in the AWS variables.",
+    );
+  const settings = new URLSearchParams(query);
+  if (settings.has("dynamodb_table")) throw new EncryptionError(dynamoDbAdvice);
+  requireKnownSettings(settings, settingNames);
+  if (/^\/|\/\/|(^|\/)\.\.?(\/|$)/.test(path))
+    throw new EncryptionError('The key has an empty part, or a "." or ".." part. Write it as the s3 backend has it.');
+
+  const objectName = path.replace(/%(25|3F)/gi, (escaped) => decodeURIComponent(escaped));
+  const prefix = (settings.get("workspace_key_prefix") ?? defaultWorkspacePrefix).replace(/\/$/, "");
+  // Under a prefix of the team's own, such a name could as well be the key of a default workspace.
+  const named = prefix === defaultWorkspacePrefix ? /^env:\/([^/]+)\/(.*)$/s.exec(objectName) : null;
+  return {
+    bucket,
+    key: named?.[2] ?? objectName,
+    workspace: named?.[1],
+    workspacePrefix: prefix && `${prefix}/`,
+    settings,
+  };
+}
+
+export const isPrefix = ({ key }: S3Address) => key === "" || key.endsWith("/");
+
+export function objectNameOf({ key, workspacePrefix, workspace = "default" }: S3Address): string {
+  return workspace === "default" ? key : `${workspacePrefix}${workspace}/${key}`;
+}
+
+/** The address of another object in the same bucket, with the same settings. */
+export function s3Source({ bucket, settings }: S3Address, objectName: string): string {
+  return `s3://${bucket}/${objectName.replace(/[%?]/g, encodeURIComponent)}${settings.size > 0 ? `?${settings}` : ""}`;
+}

@@ -1,0 +1,59 @@
+import { createServer, type Socket } from "node:net";
+import { EncryptionError } from "../../../encryption/errors.js";
+import { takingTurns } from "../../turns.js";
+import { isSameSecret, type LoopbackBackend, listenOnLoopback, oneTimePassword } from "../loopback.js";
+import type { WorkspaceStates } from "../workspace-states.js";
+import { Connection } from "./connection.js";
+import { HostSession, type Statement } from "./statements.js";
+
+export interface PgBackendOptions {
+  /** What a lock says that its holder is doing. */
+  operation: string;
+  explain(error: unknown): string;
+  /** For a failure that the host can no longer be told of. */
+  report(error: unknown): void;
+}
+
+/** Serves the hosts' pg backend on loopback. Unlike the http backend, that one has workspaces. */
+export async function serveWorkspaces(
+  states: WorkspaceStates,
+  { operation, explain, report }: PgBackendOptions,
+): Promise<LoopbackBackend> {
+  const password = oneTimePassword();
+  const locks = new Map();
+  const connections = new Map<Socket, Promise<void>>();
+  const inTurn = takingTurns();
+
+  async function serve(socket: Socket): Promise<void> {
+    const session = new HostSession(states, locks, operation);
+    function prepare(sql: string): Statement {
+      const { columns, run } = session.prepare(sql);
+      return { columns, run: (parameters) => inTurn(() => run(parameters)) };
+    }
+    const accepts = (given: string) => isSameSecret(given, password);
+    // A host exits without saying goodbye, so a broken connection is no failure.
+    await new Connection(socket, { accepts, prepare, explain })
+      .serve()
+      .catch((error: unknown) => error instanceof EncryptionError && report(error));
+    socket.destroySoon();
+    await inTurn(() => session.end()).catch(report);
+    connections.delete(socket);
+  }
+
+  const server = createServer({ noDelay: true }, (socket) => {
+    connections.set(
+      socket.on("error", () => {}),
+      serve(socket),
+    );
+  });
+  const address = await listenOnLoopback(server);
+
+  return {
+    variables: { PG_CONN_STR: `postgres://credhub-tf:${password}@${address}/state?sslmode=disable` },
+    async close() {
+      server.close();
+      for (const socket of connections.keys()) socket.destroy();
+      await Promise.all(connections.values());
+    },
+  };
+}

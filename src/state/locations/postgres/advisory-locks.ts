@@ -1,0 +1,55 @@
+import type pg from "pg";
+import type { PostgresAddress } from "../../addresses/postgres-address.js";
+import { Locked, lockWithId, Refusal } from "../location.js";
+import { tableName } from "./table.js";
+
+/** FNV-1 in 32 bits. */
+const hashOf = (text: string) =>
+  Buffer.from(text).reduce((hash, byte) => (Math.imul(hash, 0x01000193) ^ byte) >>> 0, 0x811c9dc5);
+
+/**
+ * A host locks a workspace by its row's id, and one that has no row yet by a creation lock. Terraform's is -1, and
+ * OpenTofu's, from 1.10, is derived from the table's name. Both are taken, so that each host sees ours.
+ */
+const creationLocks = ({ schema, table }: PostgresAddress) => ["-1", String(-hashOf(`${schema}\0${table}`))];
+
+/** Resolves with the ids that another session holds. */
+async function tryLocks(client: pg.Client, how: string, ids: string[]): Promise<string[]> {
+  const statement = `SELECT id FROM unnest($1::bigint[]) AS id WHERE NOT ${how}(id)`;
+  return (await client.query<{ id: string }>(statement, [ids])).rows.map(({ id }) => id);
+}
+
+async function lockedError(client: pg.Client, ids: string[]): Promise<Locked> {
+  const { rows } = await client.query<{ pid: number; who: string }>(
+    `SELECT pid, concat_ws('@', usename, host(client_addr)) AS who FROM pg_locks JOIN pg_stat_activity USING (pid)
+     WHERE locktype = 'advisory' AND database = datid AND datname = current_database()
+       AND (classid::bigint << 32 | objid::bigint) = ANY($1::bigint[])`,
+    [ids],
+  );
+  return new Locked(
+    { ...lockWithId(`of the server process ${rows[0]?.pid ?? "unknown"}`), Who: rows[0]?.who ?? "" },
+    "PostgreSQL releases the lock when that run ends or its connection closes.",
+  );
+}
+
+export const releaseLocks = (client: pg.Client) => client.query("SELECT pg_advisory_unlock_all()");
+
+/** Takes the workspace's lock for as long as the connection lasts, or throws `Locked`. */
+export async function takeLocks(client: pg.Client, address: PostgresAddress, workspace: string): Promise<void> {
+  const { rows } = await client.query<{ is_standby: boolean }>("SELECT pg_is_in_recovery() AS is_standby");
+  if (rows[0]?.is_standby)
+    throw new Refusal("The server is a standby, whose locks nobody else sees. Connect to the primary server.");
+
+  const statement = `SELECT id FROM ${tableName(address.schema, address.table)} WHERE name = $1`;
+  const rowIds = async () => (await client.query<{ id: string }>(statement, [workspace])).rows.map(({ id }) => id);
+  // The holder of a creation lock may have written the row since, so that lock must be free even for an existing row.
+  // A shared lock for the length of the statement shows that, and does not get in the way of our other runs.
+  const how = (await rowIds()).length > 0 ? "pg_try_advisory_xact_lock_shared" : "pg_try_advisory_lock";
+  const taken = [
+    ...(await tryLocks(client, how, creationLocks(address))),
+    ...(await tryLocks(client, "pg_try_advisory_lock", await rowIds())),
+  ];
+  if (taken.length === 0) return;
+  await releaseLocks(client);
+  throw await lockedError(client, taken);
+}

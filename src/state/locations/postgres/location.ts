@@ -1,0 +1,95 @@
+import type pg from "pg";
+import { EncryptionError } from "../../../encryption/errors.js";
+import { parseFlag } from "../../../stores/setting-sources.js";
+import { everySchema, parsePostgresAddress } from "../../addresses/postgres-address.js";
+import { conditionally } from "../conditional.js";
+import { type Lock, Locked, lockWasReleased, Refusal, type WorkspaceLocation } from "../location.js";
+import { releaseLocks, takeLocks } from "./advisory-locks.js";
+import { Outage } from "./failures.js";
+import { workspacesIn } from "./listing.js";
+import { Session } from "./session.js";
+import { createTable, readRow, requireAllRowsVisible, tableName, unlessMissing, writeRow } from "./table.js";
+
+/**
+ * A state in the pg backend's table, under its advisory locks. Writes go through the connection that holds the lock, so
+ * none can land after the lock is lost.
+ */
+export function postgresLocation(source: string, variables: NodeJS.ProcessEnv): WorkspaceLocation {
+  const address = parsePostgresAddress(source, variables);
+  if (address.schema === everySchema)
+    throw new EncryptionError("It covers every schema, and one state is needed here. Name the schema.");
+  const workspace = address.workspace ?? "default";
+  const table = tableName(address.schema, address.table);
+  const mayCreateTable = !parseFlag(address.get("skip_table_creation"));
+  const session = new Session(address);
+  let held: { lock: Lock; client: pg.Client } | undefined;
+
+  /** A broken connection loses the lock. The write's condition shows whether anyone used the gap. */
+  async function keepLock(client: pg.Client): Promise<void> {
+    const holding = held;
+    if (!holding || holding.client === client) return;
+    await takeLocks(client, address, workspace).catch((error: unknown) => {
+      // The holder may be our own earlier connection, which is about to end, or a short run such as a plan.
+      throw error instanceof Locked
+        ? new Outage(`The connection broke, and its lock was lost. ${error.message}`)
+        : error;
+    });
+    holding.client = client;
+  }
+
+  // The lock is taken again at once, so that nobody starts an apply beside ours. The next write reports a failure.
+  session.onBreak = () => void (held && session.run(keepLock).catch(() => undefined));
+
+  const underLock = <T>(lockId: string, work: (client: pg.Client) => Promise<T>) =>
+    session.run(async (client) => {
+      if (held?.lock.ID !== lockId) throw lockWasReleased();
+      await keepLock(client);
+      return work(client);
+    });
+
+  async function fetch(client: pg.Client) {
+    await keepLock(client);
+    const row = await unlessMissing(readRow(client, table, workspace));
+    if (!row) await unlessMissing(requireAllRowsVisible(client, table));
+    return row;
+  }
+
+  return {
+    ...conditionally({
+      fetch: () => session.run(fetch),
+      replace: (bytes, version, lockId) =>
+        underLock(lockId, (client) => writeRow(client, table, workspace, bytes, version)),
+    }),
+
+    lock: (lock) =>
+      session.run(async (client) => {
+        if (held && held.lock.ID !== lock.ID) throw new Locked(held.lock, "Wait for that run to end.");
+        if (held) return keepLock(client);
+        // The table is created now, so that a missing privilege stops the run before it changes anything.
+        if (!(await unlessMissing(client.query(`SELECT FROM ${table} LIMIT 0`)))) {
+          if (!mayCreateTable) throw new Refusal("The table does not exist. Check schema_name and table_name.");
+          await createTable(client, address.schema, address.table);
+        }
+        await takeLocks(client, address, workspace);
+        held = { lock, client };
+      }),
+
+    async unlock(lock) {
+      if (!held)
+        throw new Refusal(
+          "A lock in PostgreSQL cannot be released from outside, and need not be: it ends with its holder's connection.",
+        );
+      if (lock && held.lock.ID !== lock.ID) throw new Locked(held.lock, "Wait for that run to end.");
+      held = undefined;
+      await session.run(releaseLocks);
+    },
+
+    workspaces: () => session.run((client) => workspacesIn(client, table)),
+
+    async remove(lockId) {
+      await underLock(lockId, (client) => client.query(`DELETE FROM ${table} WHERE name = $1`, [workspace]));
+    },
+
+    close: () => session.close(),
+  };
+}

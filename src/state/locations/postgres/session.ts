@@ -1,0 +1,90 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import pg from "pg";
+import { backoff } from "../../../http/retry.js";
+import type { PostgresAddress } from "../../addresses/postgres-address.js";
+import { takingTurns } from "../../turns.js";
+import { Outage, postgresFailure } from "./failures.js";
+import { clientSettings } from "./settings.js";
+
+const maxAttempts = 10;
+// A server that has never answered is more likely misspelt or off than restarting.
+const maxAttemptsAtFirstContact = 3;
+const deadlineMilliseconds = 240_000;
+
+/** One connection at a time, opened again when it breaks. Work takes turns on it, and may be run more than once. */
+export class Session {
+  /** Called when the connection breaks, which releases its advisory locks. */
+  onBreak = () => {};
+  readonly #settings: pg.ClientConfig;
+  readonly #name = `credhub-tf ${randomUUID()}`;
+  #client: pg.Client | undefined;
+  #hasConnected = false;
+  #isClosed = false;
+  readonly #inTurn = takingTurns();
+
+  constructor(address: PostgresAddress) {
+    this.#settings = { ...clientSettings(address), application_name: this.#name };
+  }
+
+  run<T>(work: (client: pg.Client) => Promise<T>): Promise<T> {
+    return this.#inTurn(() => this.#persist(work));
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    void this.#client?.end();
+  }
+
+  async #persist<T>(work: (client: pg.Client) => Promise<T>): Promise<T> {
+    for (let attempt = 1; ; attempt++) {
+      const deadline = setTimeout(() => this.#drop(), deadlineMilliseconds);
+      try {
+        return await work(this.#client ?? (await this.#connect()));
+      } catch (error) {
+        // A mistyped URL can put part of a password where the host belongs, so only the port is named.
+        const failure = postgresFailure(error, `port ${this.#settings.port}`);
+        if (!(failure instanceof Outage)) throw failure;
+        this.#drop();
+        if (this.#isClosed || attempt >= (this.#hasConnected ? maxAttempts : maxAttemptsAtFirstContact)) throw failure;
+      } finally {
+        clearTimeout(deadline);
+      }
+      await sleep(backoff(attempt));
+    }
+  }
+
+  async #connect(): Promise<pg.Client> {
+    if (this.#isClosed) throw new Outage("The connection to PostgreSQL was closed, because the command has ended.");
+    const client = new pg.Client(this.#settings);
+    this.#client = client;
+    client.on("error", () => {
+      if (this.#client !== client || this.#isClosed) return;
+      this.#drop();
+      this.onBreak();
+    });
+    try {
+      await client.connect();
+      // The server may not have noticed that our earlier connection broke. That one would keep the lock, and could
+      // still finish a write.
+      if (this.#hasConnected) {
+        await client.query(
+          `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+           WHERE application_name = $1 AND pid <> pg_backend_pid()`,
+          [this.#name],
+        );
+      }
+    } catch (error) {
+      this.#drop();
+      throw error;
+    }
+    this.#hasConnected = true;
+    return client;
+  }
+
+  #drop(): void {
+    const client = this.#client;
+    this.#client = undefined;
+    client?.connection.stream.destroy();
+  }
+}

@@ -1,0 +1,107 @@
+import { once } from "node:events";
+import pg from "pg";
+import { int16, int32, messageHeader, text } from "../../postgres-wire.js";
+import { maxStateBytes, tooLarge } from "../../state-file.js";
+import { Refusal } from "../location.js";
+import { hasStateCode, Outage } from "./failures.js";
+
+const sliceBytes = 3 * 2 ** 14;
+const missingObjects = ["42P01", "3F000"];
+const duplicateObjects = ["23505", "42P06", "42P07", "42710"];
+
+export const tableName = (schema: string, table: string) => [schema, table].map(pg.escapeIdentifier).join(".");
+
+export const unlessMissing = <T>(work: Promise<T>) =>
+  work.catch((error: unknown) => (hasStateCode(error, ...missingObjects) ? undefined : Promise.reject(error)));
+
+/** Row-level security answers a denied read with no rows, which must not pass for "no state". */
+export async function requireAllRowsVisible(client: pg.Client, table: string): Promise<void> {
+  const { rows } = await client.query<{ hides: boolean }>("SELECT row_security_active($1::text) AS hides", [table]);
+  if (!rows[0]?.hides) return;
+  throw new Refusal(
+    "Row-level security may hide a state from this role. " +
+      "Name a workspace that the role can read, or use a role that sees the whole table.",
+  );
+}
+
+/** Creates what the pg backend would. The ids come from one sequence, because advisory locks span the database. */
+export async function createTable(client: pg.Client, schema: string, table: string): Promise<void> {
+  // Even with IF NOT EXISTS, creating needs a privilege, so what exists is left out.
+  const { rows } = await client.query<{ has_schema: boolean; has_sequence: boolean }>(
+    `SELECT to_regnamespace($1) IS NOT NULL AS has_schema,
+            to_regclass('public.global_states_id_seq') IS NOT NULL AS has_sequence`,
+    [pg.escapeIdentifier(schema)],
+  );
+  const creating = client.query(`
+    ${rows[0]?.has_schema ? "" : `CREATE SCHEMA IF NOT EXISTS ${pg.escapeIdentifier(schema)};`}
+    ${rows[0]?.has_sequence ? "" : "CREATE SEQUENCE IF NOT EXISTS public.global_states_id_seq AS bigint;"}
+    CREATE TABLE IF NOT EXISTS ${tableName(schema, table)} (
+      id bigint PRIMARY KEY DEFAULT nextval('public.global_states_id_seq'), name text UNIQUE, data text)`);
+  // IF NOT EXISTS does not cover an object that another run is creating at the same moment.
+  await creating.catch((error: unknown) => {
+    if (!hasStateCode(error, ...duplicateObjects)) throw error;
+    throw new Outage("Another run is creating the table. Try again.");
+  });
+}
+
+interface Slice {
+  version: string;
+  size: number;
+  start: number;
+  base64: string;
+}
+
+/**
+ * Reads a row, whose version is the transaction that wrote it. One statement returns it in slices, because the library
+ * would hold one large value several times over.
+ */
+export async function readRow(client: pg.Client, table: string, workspace: string) {
+  const query = new pg.Query<Slice>(
+    `SELECT version, length(bytes) AS size, start, encode(substr(bytes, start + 1, $2), 'base64') AS base64
+     FROM (SELECT xmin::text AS version, convert_to(coalesce(data, ''), 'UTF8') AS bytes
+           FROM ${table} WHERE name = $1 OFFSET 0) AS state,
+          generate_series(0, CASE WHEN length(bytes) > $3 THEN 0 ELSE length(bytes) END, $2) AS start`,
+    [workspace, sliceBytes, maxStateBytes],
+  );
+  let row: { bytes: Buffer; version: string } | undefined;
+  let isTooLarge = false;
+  query.on("row", ({ version, size, start, base64 }) => {
+    isTooLarge = size > maxStateBytes;
+    if (isTooLarge) return;
+    row ??= { bytes: Buffer.alloc(size), version };
+    row.bytes.write(base64, start, "base64");
+  });
+  await once(client.query(query), "end");
+  if (isTooLarge) throw tooLarge();
+  return row;
+}
+
+/** Runs a statement whose parameters go to the socket as they are: the library would copy a large one three times. */
+async function queryWithoutCopies(client: pg.Client, statement: string, parameters: Buffer[]) {
+  const query = new pg.Query<{ version: string }>(statement);
+  query.submit = (connection) => {
+    const values = parameters.flatMap((value) => [int32(value.length), value]);
+    const bind = [text(""), text(""), int16(0), int16(parameters.length), ...values, int16(0)];
+    connection.parse({ name: "", text: statement, types: [] }, true);
+    for (const part of [messageHeader("B", bind), ...bind]) connection.stream.write(part);
+    connection.describe({ type: "P" }, true);
+    connection.execute({}, true);
+    connection.sync();
+  };
+  let version: string | undefined;
+  query.on("row", (row) => {
+    version = row.version;
+  });
+  await once(client.query(query), "end");
+  return version;
+}
+
+/** Resolves with the new version, or with undefined if the row is not at that version, or exists although none is given. */
+export function writeRow(client: pg.Client, table: string, workspace: string, bytes: Buffer, version?: string) {
+  const [statement, ...more] = version
+    ? [`UPDATE ${table} SET data = $2 WHERE name = $1 AND xmin::text = $3 RETURNING xmin::text AS version`, version]
+    : [
+        `INSERT INTO ${table} (name, data) VALUES ($1, $2) ON CONFLICT (name) DO NOTHING RETURNING xmin::text AS version`,
+      ];
+  return queryWithoutCopies(client, statement, [Buffer.from(workspace), bytes, ...more.map((one) => Buffer.from(one))]);
+}

@@ -1,0 +1,86 @@
+import { EncryptionError } from "../../../encryption/errors.js";
+import { isPrefix, objectNameOf, parseS3Address } from "../../addresses/s3-address.js";
+import { conditionally } from "../conditional.js";
+import {
+  type Lock,
+  Locked,
+  lockWasReleased,
+  lockWithId,
+  parseLock,
+  Refusal,
+  type WorkspaceLocation,
+} from "../location.js";
+import { openBucket } from "./bucket.js";
+import { lockSuffix, workspaceObjects } from "./listing.js";
+
+/** A state under the object name that the s3 backend gives it, locked as that backend's use_lockfile does. */
+export function s3Location(source: string, variables: NodeJS.ProcessEnv): WorkspaceLocation {
+  const address = parseS3Address(source);
+  if (isPrefix(address))
+    throw new EncryptionError("It is a prefix, and one state is needed here. Write it as s3://BUCKET/KEY.");
+  const name = objectNameOf(address);
+  const lockName = name + lockSuffix;
+  const bucket = openBucket(address, variables);
+
+  async function currentLock() {
+    const file = await bucket.get(lockName);
+    return file && { holder: parseLock(file.bytes) ?? lockWithId("unknown"), version: file.version };
+  }
+
+  async function requireLock(lockId: string): Promise<void> {
+    const current = await currentLock();
+    if (!current) throw lockWasReleased();
+    if (current.holder.ID !== lockId) throw new Locked(current.holder);
+  }
+
+  async function takeLock(lock: Lock): Promise<void> {
+    const file = Buffer.from(JSON.stringify({ ...lock, Path: `${address.bucket}/${name}` }));
+    if (!(await bucket.put(lockName, file, undefined))) {
+      // A request that is repeated after a lost reply finds our own lock.
+      const holder = (await currentLock())?.holder ?? lockWithId("released just now");
+      if (holder.ID !== lock.ID) throw new Locked(holder);
+      return;
+    }
+    // A server that ignores conditions gives the lock to everyone, and only asking twice shows it.
+    if (!(await bucket.put(lockName, file, undefined))) return;
+    throw new Refusal(
+      "The S3 server ignores conditional writes, so it cannot lock the state. Upgrade it, or use another backend.",
+    );
+  }
+
+  async function unlock(lock: Lock | undefined): Promise<void> {
+    const current = await currentLock();
+    if (current && lock && current.holder.ID !== lock.ID) throw new Locked(current.holder);
+    if (current) await bucket.remove(lockName, current.version);
+  }
+
+  return {
+    ...conditionally({
+      fetch: () => bucket.get(name),
+      async replace(bytes, version, lockId) {
+        await requireLock(lockId);
+        return bucket.put(name, bytes, version);
+      },
+    }),
+
+    lock: (lock) =>
+      takeLock(lock).catch(async (error: unknown) => {
+        // The lock file may have been written although the request failed, and the caller will not release it.
+        if (!(error instanceof Locked)) await unlock(lock).catch(() => undefined);
+        throw error;
+      }),
+    unlock,
+
+    async workspaces() {
+      const objects = await workspaceObjects(bucket, address);
+      return objects.filter(({ key }) => key === address.key).map(({ workspace }) => workspace);
+    },
+
+    async remove(lockId) {
+      await requireLock(lockId);
+      await bucket.remove(name);
+    },
+
+    close: bucket.close,
+  };
+}

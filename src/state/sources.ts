@@ -1,0 +1,64 @@
+import { EncryptionError } from "../encryption/errors.js";
+import type { Progress } from "../stores/progress.js";
+import { kindOf } from "./addresses/address.js";
+import { parsePostgresAddress } from "./addresses/postgres-address.js";
+import { isPrefix, parseS3Address } from "./addresses/s3-address.js";
+import { chosenWorkspace, inWorkspace, type WorkspaceOption } from "./addresses/workspaces.js";
+import { namingSource } from "./input.js";
+
+/** The address of the one state that a command such as `state decrypt` means. */
+export const oneSource = (source: string, options: WorkspaceOption) =>
+  namingSource(source, async () => inWorkspace(source, chosenWorkspace(source, options)));
+
+/**
+ * Turns a command's operands into the addresses of single states. An S3 prefix or a PostgreSQL table stands for all its
+ * states, in every workspace. Read each with `readStateFile`, and show it with `nameOf`.
+ */
+export async function expandSources(sources: string[], options: WorkspaceOption): Promise<string[]> {
+  const expanded: string[][] = [];
+  for (const source of sources) expanded.push(await namingSource(source, () => expand(source, options)));
+  return [...new Set(expanded.flat())];
+}
+
+function listerFor(source: string) {
+  const kind = kindOf(source);
+  if (kind === "s3" && isPrefix(parseS3Address(source))) return import("./locations/s3/listing.js");
+  if (kind === "postgres" && !parsePostgresAddress(source, process.env).workspace)
+    return import("./locations/postgres/listing.js");
+  return undefined;
+}
+
+async function expand(source: string, options: WorkspaceOption): Promise<string[]> {
+  const workspace = chosenWorkspace(source, options);
+  const lister = await listerFor(source);
+  if (!lister) return [inWorkspace(source, workspace)];
+  // A variable that silently narrowed the list could make a key look unused.
+  if (process.env.TF_WORKSPACE?.trim() && !options.workspace)
+    throw new EncryptionError(
+      "It covers every workspace, but TF_WORKSPACE is set. Add --workspace to cover only one, or unset the variable.",
+    );
+  const states = await lister.listStates(source, workspace, process.env);
+  if (states.length === 0) throw new EncryptionError("There is no state there. Check the address and the workspace.");
+  return states;
+}
+
+interface Outcome<T> {
+  source: string;
+  result?: T;
+  failure?: unknown;
+}
+
+/** Works on one state at a time, since each can be large, and goes on after a failure. */
+export async function forEachSource<T>(sources: string[], progress: Progress, work: (source: string) => Promise<T>) {
+  const outcomes: Outcome<T>[] = [];
+  for (const source of sources) {
+    try {
+      outcomes.push({ source, result: await work(source) });
+    } catch (failure) {
+      outcomes.push({ source, failure });
+    }
+    progress.step();
+  }
+  progress.done();
+  return outcomes;
+}

@@ -1,0 +1,81 @@
+import test from "ava";
+import { kindOf, nameOf } from "../../src/state/addresses/address.js";
+import { parsePostgresAddress } from "../../src/state/addresses/postgres-address.js";
+import { objectNameOf, parseS3Address } from "../../src/state/addresses/s3-address.js";
+import { chosenWorkspace, inWorkspace } from "../../src/state/addresses/workspaces.js";
+import { readStateFile } from "../../src/state/input.js";
+import { cli } from "../support/process.js";
+
+test("an unknown scheme is refused by name, and is never taken for a file", (t) => {
+  for (const scheme of ["gs", "azurerm", "S3A", "jdbc:postgresql"])
+    t.throws(() => kindOf(`${scheme}://a/b`), { message: new RegExp(`scheme "${scheme}" is not supported`) });
+  for (const mistyped of ["s3:/bucket/key", '"s3://bucket/key"', "host=db password=x"])
+    t.throws(() => kindOf(mistyped), { message: /not a valid URL/ });
+  t.deepEqual(["s3.tfstate", "C:\\s", " S3://b/k\r\n", "postgresql://"].map(kindOf), [
+    "file",
+    "file",
+    "s3",
+    "postgres",
+  ]);
+});
+
+test("no message has a URL's user part or query, however it is mistyped", async (t) => {
+  // Each of these is refused before any connection is made.
+  const refused = [
+    "mysql://secret1:secret2@127.0.0.1/db?x=secret3",
+    "postgres://secret1:sec/ret2@127.0.0.1/db",
+    "postgres://secret1:secret#secret2@127.0.0.1/db",
+    "postgres://secret1:secret?secret2@127.0.0.1/db",
+    "postgres://secret1:secret%zz@127.0.0.1/db",
+    "postgres://127.0.0.1/db?secret1=secret2",
+    "postgres://127.0.0.1/db?sslmode=secret1&password=a#secret2",
+    "postgres://127.0.0.1/db?port=secret1",
+    "postgres:/secret1:secret2@127.0.0.1/db",
+    "host=127.0.0.1 user=secret1 password=secret2",
+    "s3://secret1:sec/ret2@bucket/key",
+    "s3://bucket/key?secret_key=secret1",
+    "https://secret1:secret2@127.0.0.1/state?token=secret3",
+  ];
+  for (const source of refused) {
+    const { message } = await t.throwsAsync(readStateFile(source));
+    t.notRegex(`${message} ${nameOf(source)}`, /secret|ret2/, source);
+  }
+  t.is(nameOf(inWorkspace("postgres://u:p@db:5432/app?password=x", "prod")), "postgres://db:5432/app#prod");
+
+  const { stderr } = await cli(["state", "inspect", "--stat=postgres://secret1:secret2@127.0.0.1/db?a=secret3", "x"]);
+  t.regex(stderr, /unknown option '--stat=postgres:\/\/127.0.0.1\/db\n/);
+});
+
+test("a workspace has the s3 backend's object name", (t) => {
+  const objectName = (source, workspace) => objectNameOf(parseS3Address(inWorkspace(source, workspace)));
+
+  t.is(objectName("s3://b/app/x.tfstate", "default"), "app/x.tfstate");
+  t.is(objectName("s3://b/app/x.tfstate", "prod"), "env:/prod/app/x.tfstate");
+  t.is(objectName("s3://b/env:/prod/x", "default"), "x");
+  t.is(objectName("s3://b/x?workspace_key_prefix=ws", "prod"), "ws/prod/x");
+  t.is(objectName("s3://b/x?workspace_key_prefix=", "prod"), "prod/x");
+  t.is(objectName("s3://b/é +#%3F%25", "prod"), "env:/prod/é +#?%");
+  t.throws(() => parseS3Address("s3://b/x?dynamodb_table=locks"), { message: /use_lockfile = true/ });
+  t.throws(() => parseS3Address("s3://b/a/../x"), { message: /".." part/ });
+});
+
+test("a workspace that cannot be meant is refused", (t) => {
+  t.is(chosenWorkspace("s3://b/env:/prod/x", {}), "prod");
+  t.throws(() => chosenWorkspace("s3://b/env:/prod/x", { workspace: "dev" }), { message: /Leave out --workspace/ });
+  t.throws(() => chosenWorkspace("x.tfstate", { workspace: "dev" }), { message: /Only s3:\/\/ and postgres:\/\// });
+  for (const workspace of ["a/b", "..", "", "a b"])
+    t.throws(() => chosenWorkspace("s3://b/x", { workspace }), { message: /cannot be a workspace's name/ });
+});
+
+test("a PostgreSQL setting comes from the URL, then from PG_CONN_STR for a bare URL, then from its variable", (t) => {
+  const variables = { PG_CONN_STR: "postgres://u:p%40@one/db\r\n", PGHOST: "two", PGUSER: "v", PG_SCHEMA_NAME: "s" };
+  const settings = (source) => {
+    const { get, schema } = parsePostgresAddress(source, variables);
+    return [get("host")?.text, get("user")?.text, get("password")?.text, schema];
+  };
+
+  t.deepEqual(settings("postgres://"), ["one", "u", "p@", "s"]);
+  t.deepEqual(settings("postgres://?schema_name=own"), ["one", "u", "p@", "own"]);
+  t.deepEqual(settings("postgres:///db"), ["two", "v", undefined, "s"]);
+  t.deepEqual(settings("postgres://w@[::1]/db"), ["::1", "w", undefined, "s"]);
+});

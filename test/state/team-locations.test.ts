@@ -1,0 +1,273 @@
+import { writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import test from "ava";
+import { inWorkspace } from "../../src/state/addresses/workspaces.js";
+import { Locked, lockWithId, newLock, whileLocked } from "../../src/state/locations/location.js";
+import { openWorkspaceLocation } from "../../src/state/locations/open-location.js";
+import { listStates as listRows } from "../../src/state/locations/postgres/listing.js";
+import { listStates as listObjects } from "../../src/state/locations/s3/listing.js";
+import { listen, loopbackCertificate } from "../support/fault-proxy.js";
+import { startPostgres } from "../support/postgres.js";
+import { temporaryFolder, until } from "../support/process.js";
+import { keysOf } from "../support/s3.js";
+import { onEachTeamBackend, stopServers, teamBackends, writeCutter } from "../support/team-backends.js";
+
+test.after.always(stopServers);
+
+// It takes several packets, and several of the slices in which a row is read.
+const stateText = (serial) => JSON.stringify({ lineage: "one", serial, filler: `é'\\${serial}`.repeat(50_000) });
+const state = (serial) => Buffer.from(stateText(serial));
+
+async function open(t, { source, environment }, changes = {}) {
+  const location = await openWorkspaceLocation(source, { ...environment, ...changes });
+  t.teardown(() => location.close());
+  return location;
+}
+
+async function store(t, backend, bytes = state(1)) {
+  const location = await open(t, backend);
+  await whileLocked(location, "test", (id) => location.write(bytes, id));
+}
+
+/** A run that holds the lock, and has read the first state. */
+async function running(t, backend, changes = {}) {
+  await store(t, backend);
+  const location = await open(t, backend, changes);
+  const lock = newLock("apply");
+  await location.lock(lock);
+  await location.read();
+  return { ...location, held: lock, save: (serial) => location.write(state(serial), lock.ID) };
+}
+
+onEachTeamBackend("each workspace has its own state and lock", async (t, backend) => {
+  const prod = { ...backend, source: inWorkspace(backend.source, "prod") };
+  const other = await open(t, prod);
+  t.is(await other.read(), undefined);
+  await store(t, prod, state(7));
+  await running(t, backend);
+
+  t.true((await other.read()).equals(state(7)));
+  t.true((await backend.stored("prod")) === stateText(7));
+  t.true((await other.workspaces()).includes("prod"));
+  await whileLocked(other, "test", (id) => other.remove(id));
+  t.is(await backend.stored("prod"), undefined);
+  t.true((await backend.stored()) === stateText(1));
+});
+
+onEachTeamBackend("of many runs that lock at once, one gets the lock", async (t, backend) => {
+  // The first round also races to create the table and the row.
+  for (const serial of [1, 2]) {
+    const runs = await Promise.all([1, 2, 3, 4].map(async () => ({ at: await open(t, backend), lock: newLock("x") })));
+    const outcomes = await Promise.allSettled(runs.map(({ at, lock }) => at.lock(lock)));
+    const winners = runs.filter((_, index) => outcomes[index].status === "fulfilled");
+
+    t.is(winners.length, 1);
+    for (const { reason } of outcomes.filter(({ status }) => status === "rejected"))
+      t.true(reason instanceof Locked, reason.message);
+    const [{ at, lock }] = winners;
+    await at.lock(lock);
+    await at.read();
+    await at.write(state(serial), lock.ID);
+    await t.throwsAsync((await open(t, backend)).lock(newLock("x")), { instanceOf: Locked });
+    await t.throwsAsync(at.write(state(9), "another id"));
+    await t.throwsAsync(at.unlock(lockWithId("another id")), { instanceOf: Locked });
+    await at.unlock(lock);
+    t.true((await backend.stored()) === stateText(serial));
+  }
+});
+
+onEachTeamBackend("a state that this run has not seen is never overwritten", async (t, backend) => {
+  const run = await running(t, backend);
+  await backend.overwrite("written without the lock");
+
+  await t.throwsAsync(run.save(2), { message: /Someone else changed the stored state/ });
+  await run.unlock(run.held);
+  await t.throwsAsync(store(t, backend), { message: /Someone else changed the stored state/ });
+  t.is(await backend.stored(), "written without the lock");
+});
+
+onEachTeamBackend(
+  "a dropped connection, a 503 and a lost reply each end in the new state",
+  async (t, backend, name) => {
+    const proxy = await writeCutter(t, backend);
+    const run = await running(t, backend, proxy.environment);
+    const unavailable = (client) =>
+      client.end("HTTP/1.1 503 Slow Down\r\ncontent-length: 0\r\nconnection: close\r\n\r\n");
+    const faults = [
+      { after: 0 },
+      { after: 100_000 },
+      { after: "all" },
+      ...(name === "s3"
+        ? [0, "all"].map((after) => ({ after, act: unavailable }))
+        : [{ after: 100_000, lingers: true }]),
+    ];
+
+    for (const [index, fault] of faults.entries()) {
+      proxy.fault = fault;
+      await run.save(index + 2);
+      t.true((await backend.stored()) === stateText(index + 2));
+      await t.throwsAsync((await open(t, backend)).lock(newLock("x")), { instanceOf: Locked });
+    }
+    t.is(proxy.strikes, faults.length);
+  },
+);
+
+test("postgres: a lock that a broken connection lost is taken again, and a write from the gap is kept", async (t) => {
+  const backend = await teamBackends.postgres();
+  const run = await running(t, backend);
+  const holders = () =>
+    backend.query(
+      "SELECT pid FROM pg_locks JOIN pg_stat_activity USING (pid) WHERE locktype = 'advisory' AND datname = $1",
+      [backend.database],
+    );
+  const [{ pid }] = await holders();
+
+  await backend.query("SELECT pg_terminate_backend($1)", [pid]);
+  await until(async () => (await holders()).some((holder) => holder.pid !== pid));
+  await run.save(2);
+  await backend.query("SELECT pg_terminate_backend($1)", [(await holders())[0].pid]);
+  await backend.overwrite("written in the gap");
+
+  await t.throwsAsync(run.save(3), { message: /Someone else changed/ });
+  t.is(await backend.stored(), "written in the gap");
+});
+
+test("s3: a run whose lock was forced open writes nothing", async (t) => {
+  const backend = await teamBackends.s3();
+  const run = await running(t, backend);
+  const other = await open(t, backend);
+
+  await other.unlock(lockWithId(run.held.ID));
+  await t.throwsAsync(run.save(2), { message: /released by someone else/ });
+  await other.lock(newLock("x"));
+  await t.throwsAsync(run.save(2), { instanceOf: Locked });
+  t.true((await backend.stored()) === stateText(1));
+});
+
+test("s3: a lock whose reply is lost is still ours", async (t) => {
+  const backend = await teamBackends.s3();
+  const proxy = await writeCutter(t, { ...backend, writeStart: /^PUT \S+\.tflock/ });
+  proxy.fault = { after: "all" };
+
+  await store(t, { ...backend, environment: proxy.environment });
+
+  t.is(proxy.strikes, 1);
+  t.is(await backend.server.get(`${backend.key}.tflock`), undefined);
+});
+
+/** A server that gives every request the answer that `answer` returns, as `[status, body]`. */
+async function mockServer(t, answer) {
+  const server = createServer(async (request, response) => {
+    const [status, body] = answer(request, await text(request));
+    response.writeHead(status, { etag: '"1"' }).end(body);
+  });
+  return `http://127.0.0.1:${await listen(t, server)}`;
+}
+
+test("s3: a server that ignores conditions is refused, and left with no lock", async (t) => {
+  let lockFile;
+  const AWS_ENDPOINT_URL = await mockServer(t, ({ method }, body) => {
+    if (method !== "GET") lockFile = method === "PUT" ? body : undefined;
+    return [200, method === "GET" ? lockFile : ""];
+  });
+  const location = await open(t, await teamBackends.s3(), { AWS_ENDPOINT_URL });
+
+  await t.throwsAsync(location.lock(newLock("x")), { message: /ignores conditional writes/ });
+  t.is(lockFile, undefined);
+});
+
+test("s3: a denied or misdirected read is never taken for no state", async (t) => {
+  const backend = await teamBackends.s3();
+  await store(t, backend);
+  const read = async (changes, source = backend.source) => (await open(t, { ...backend, source }, changes)).read();
+
+  await t.throwsAsync(read(keysOf("lister")), { message: /403 \(AccessDenied\)/ });
+  await t.throwsAsync(read({ AWS_SECRET_ACCESS_KEY: "wrong" }), { message: /SignatureDoesNotMatch/ });
+  await t.throwsAsync(read({}, "s3://no-such-bucket/key"), { message: /NoSuchBucket/ });
+  for (const body of ["", "<html>Not here, canary</html>"]) {
+    const { message } = await t.throwsAsync(read({ AWS_ENDPOINT_URL: await mockServer(t, () => [404, body]) }));
+    t.regex(message, /^S3 answered HTTP 404 to a request to read\. Check the endpoint, and the server's log\.$/);
+  }
+});
+
+test("postgres: a denied or misdirected read is never taken for no state", async (t) => {
+  const backend = await teamBackends.postgres();
+  await store(t, backend);
+  const role = { PGUSER: backend.database, PGPASSWORD: "reader" };
+  const read = async (changes, source = backend.source) => (await open(t, { ...backend, source }, changes)).read();
+  await backend.query(`CREATE ROLE ${role.PGUSER} LOGIN PASSWORD 'reader'`);
+
+  await t.throwsAsync(read(role), { message: /denied permission/ });
+  await backend.query(`GRANT USAGE ON SCHEMA terraform_remote_state TO ${role.PGUSER}`);
+  await t.throwsAsync(read(role), { message: /denied permission/ });
+  await backend.query(`GRANT SELECT ON terraform_remote_state.states TO ${role.PGUSER}`);
+  t.truthy(await read(role));
+  await backend.query("ALTER TABLE terraform_remote_state.states ENABLE ROW LEVEL SECURITY");
+  await t.throwsAsync(read(role), { message: /Row-level security/ });
+  await t.throwsAsync(read({ PGPASSWORD: "wrong" }), { message: /refused the login/ });
+  await t.throwsAsync(read({}, "postgres:///missing"), { message: /database does not exist/ });
+  await t.throwsAsync(read({ PGSSLMODE: "" }), { message: /does not offer TLS/ });
+});
+
+test("postgres: verify-full checks the server's certificate", async (t) => {
+  const { certificate, private_key } = await loopbackCertificate();
+  const pem = join(temporaryFolder(), "server.pem");
+  writeFileSync(pem, `${certificate}\n${private_key}`, { mode: 0o600 });
+  const { environment } = await startPostgres(t, ["--ssl=on", `--ssl_cert_file=${pem}`, `--ssl_key_file=${pem}`]);
+  const backend = { source: "postgres:///postgres?sslmode=verify-full", environment };
+
+  await t.throwsAsync(store(t, backend), { message: /TLS with PostgreSQL on port \d+ failed/ });
+  await t.notThrowsAsync(store(t, { ...backend, environment: { ...environment, PGSSLROOTCERT: certificate } }));
+});
+
+test("s3: the STATE_ variables give the bucket an identity of its own, or a role", async (t) => {
+  const backend = await teamBackends.s3();
+  await store(t, backend);
+  const requests = [];
+  const STATE_AWS_ENDPOINT_URL_STS = await mockServer(t, ({ headers }, body) => {
+    requests.push(`${headers.authorization} ${body}`);
+    const keys = "<AccessKeyId>admin</AccessKeyId><SecretAccessKey>admin-secret</SecretAccessKey>";
+    return [
+      200,
+      `<AssumeRoleResponse><AssumeRoleResult><Credentials>${keys}</Credentials></AssumeRoleResult></AssumeRoleResponse>`,
+    ];
+  });
+  const read = async (changes) => (await open(t, backend, { ...keysOf("lister"), ...changes })).read();
+
+  t.truthy(await read({ STATE_AWS_ACCESS_KEY_ID: "admin", STATE_AWS_SECRET_ACCESS_KEY: "admin-secret\r\n" }));
+  await t.throwsAsync(read({ STATE_AWS_ACCESS_KEY_ID: "admin" }), { message: /is set alone/ });
+  t.truthy(await read({ STATE_AWS_ROLE_ARN: "arn:aws:iam::1:role/state", STATE_AWS_ENDPOINT_URL_STS }));
+  t.regex(requests.join(), /Credential=lister\/.*RoleArn=arn%3Aaws%3Aiam%3A%3A1%3Arole%2Fstate/);
+});
+
+test("s3: a prefix covers the states of every workspace below it, whatever their names", async (t) => {
+  const { server, everything, environment } = await teamBackends.s3();
+  const prefix = everything.replace("s3://state/", "");
+  const states = [`${prefix}a.tfstate`, `${prefix}deep/é +?%`, `env:/prod/${prefix}a.tfstate`];
+  for (const name of states) await server.put(name, stateText(1));
+  for (const name of [`${prefix}a.tfstate.tflock`, `${prefix}notes`, "env:/prod/elsewhere.tfstate"])
+    await server.put(name, "{}");
+
+  const sources = await listObjects(everything, undefined, environment);
+
+  t.deepEqual(
+    sources.map(decodeURIComponent),
+    states.map((name) => `s3://state/${name}`),
+  );
+  t.truthy(await (await open(t, { source: sources[1], environment })).read());
+  t.deepEqual(await listObjects(everything, "prod", environment), [sources[2]]);
+});
+
+test("postgres: schema_name=* covers every schema, whatever its name", async (t) => {
+  const { source, environment } = await teamBackends.postgres();
+  for (const [index, schema] of ['a"; DROP/é', "b"].entries())
+    await store(t, { source: `${source}?schema_name=${encodeURIComponent(schema)}#prod`, environment }, state(index));
+
+  const sources = await listRows(`${source}?schema_name=*`, undefined, environment);
+
+  t.is(sources.length, 2);
+  for (const [index, one] of sources.entries())
+    t.true((await (await open(t, { source: one, environment })).read()).equals(state(index)));
+});

@@ -1,0 +1,73 @@
+import { rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { CreateBucketCommand, GetObjectCommand, PutObjectCommand, S3Client } from "@aws-sdk/client-s3";
+import { freePort, start, temporaryFolder, until } from "./process.js";
+
+// These hold for the SDK in the test's own process too.
+process.env.AWS_EC2_METADATA_DISABLED = "true";
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
+
+const parts = ["master", "volume", "filer", "s3"];
+
+const identity = (name, actions) => ({
+  name,
+  actions,
+  credentials: [{ accessKey: name, secretKey: `${name}-secret` }],
+});
+export const keysOf = (name) => ({ AWS_ACCESS_KEY_ID: name, AWS_SECRET_ACCESS_KEY: `${name}-secret` });
+
+/** SeaweedFS with every port on loopback. It has the bucket "state", and the identities "admin" and "lister". */
+export async function startS3(t) {
+  const folder = temporaryFolder();
+  const identities = [identity("admin", ["Admin", "Read", "Write", "List"]), identity("lister", ["List"])];
+  writeFileSync(join(folder, "s3.json"), JSON.stringify({ identities }));
+  const ports = {};
+  for (const name of parts.flatMap((part) => [`${part}.port`, `${part}.port.grpc`])) {
+    let port;
+    do port = await freePort();
+    while (Object.values(ports).includes(port));
+    ports[name] = port;
+  }
+  const settings = {
+    ...ports,
+    ip: "127.0.0.1",
+    "ip.bind": "127.0.0.1",
+    dir: folder,
+    "master.telemetry": false,
+    "master.peers": "none",
+    "master.volumeSizeLimitMB": 500,
+    "volume.max": 100,
+    "volume.minFreeSpace": "1MiB",
+    "filer.localSocket": join(folder, "filer.sock"),
+    s3: true,
+    "s3.config": join(folder, "s3.json"),
+    "s3.localSocket": join(folder, "s3.sock"),
+    "s3.port.iceberg": 0,
+  };
+  const flags = Object.entries(settings).map(([name, value]) => `-${name}=${value}`);
+  const server = start("weed", ["-logtostderr", "server", ...flags], { cwd: folder });
+  t.teardown(async () => {
+    server.child.kill("SIGKILL");
+    await server.finished;
+    // No flag moves these sockets.
+    for (const part of parts) rmSync(`/tmp/seaweedfs-${part}-grpc-${ports[`${part}.port.grpc`]}.sock`, { force: true });
+  });
+
+  const endpoint = `http://127.0.0.1:${ports["s3.port"]}`;
+  const credentials = { accessKeyId: "admin", secretAccessKey: "admin-secret" };
+  const client = new S3Client({ endpoint, region: "us-east-1", credentials, maxAttempts: 1 });
+  const put = (Key, Body) => client.send(new PutObjectCommand({ Bucket: "state", Key, Body }));
+  const get = (Key) =>
+    client.send(new GetObjectCommand({ Bucket: "state", Key })).then(
+      ({ Body }) => Body.transformToString(),
+      (error) => (error.name === "NoSuchKey" ? undefined : Promise.reject(error)),
+    );
+  await server.printed(/Start Seaweed S3 API Server/);
+  const succeeds = (request) => request.then(Boolean, () => server.child.exitCode !== null);
+  await until(() => succeeds(client.send(new CreateBucketCommand({ Bucket: "state" }))));
+  await until(() => succeeds(put("ready", "yes")));
+
+  // With AWS_ENDPOINT_URL set, a request for any AWS service goes to this server.
+  const environment = { ...keysOf("admin"), AWS_REGION: "us-east-1", AWS_ENDPOINT_URL: endpoint };
+  return { environment, endpoint, get, put };
+}
