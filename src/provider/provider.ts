@@ -4,6 +4,7 @@ import { rotateAction } from "./actions/rotate.js";
 import { configure } from "./configure.js";
 import { listersOf } from "./discovery/listers.js";
 import { explain } from "./explain.js";
+import { movable } from "./moves/movable.js";
 import { bulkDataSource, bulkEphemeralResource } from "./readers/bulk.js";
 import { identityDataSource } from "./readers/identity.js";
 import { secretDataSources, secretEphemeralResources } from "./readers/secret-readers.js";
@@ -43,7 +44,7 @@ export const provider: Provider<Session, typeof settingsSchema> = {
   explain,
   dataSources: [...secretDataSources, bulkDataSource, versionsDataSource, identityDataSource],
   ephemeralResources: [...secretEphemeralResources, bulkEphemeralResource],
-  resources: [...secretResources, permissionResource],
+  resources: [...secretResources.map(movable), permissionResource],
   listResources: listersOf(secretResources.map(({ kind }) => kind)),
   actions: [rotateAction],
 };

@@ -1,6 +1,12 @@
 import { createHash } from "node:crypto";
 import { unzipSync } from "fflate";
 
+/** Go's JSON, in which state is written, also escapes the characters that HTML gives a meaning. */
+const asHostsEscapeIt = (secret) =>
+  JSON.stringify(secret)
+    .slice(1, -1)
+    .replace(/[<>&]/g, (character) => `\\u00${character.charCodeAt(0).toString(16)}`);
+
 /** Every form in which a secret, or a hash that a guess could be checked against, might be written. */
 function spellings(secret) {
   const bytes = Buffer.from(secret);
@@ -13,6 +19,7 @@ function spellings(secret) {
   return [
     secret,
     JSON.stringify(secret).slice(1, -1),
+    asHostsEscapeIt(secret),
     encodeURIComponent(secret),
     bytes.toString("hex"),
     ...base64,

@@ -9,13 +9,12 @@ export function decideCreation(facts: CreationFacts): WithNotices<CreationDecisi
   const clash = existing && decideTypeClash(facts, existing.type);
   if (clash) return clash;
   if (!existing || onExists !== "adopt") return { do: "write" };
+  return adoptionOf(isGenerated, existing.matchesArguments);
+}
 
-  const { matchesArguments } = existing;
-  return {
-    do: "adopt",
-    isOurs: isGenerated || matchesArguments,
-    notices: adoptionNotices(isGenerated, matchesArguments),
-  };
+export function adoptionOf(isGenerated: boolean, matchesArguments: boolean) {
+  const notices = adoptionNotices(isGenerated, matchesArguments);
+  return { do: "adopt", isOurs: isGenerated || matchesArguments, notices } as const;
 }
 
 /** Where a type only follows from a secret's keys, it matters only to a generated resource that keeps the value. */

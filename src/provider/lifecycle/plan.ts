@@ -20,7 +20,7 @@ import type { ManagedConfig, ManagedSchema } from "./schema.js";
 
 // Each plan observes, decides, shows the decision to the user, and hands it to apply as an intent.
 
-function admit(kind: ResourceKind, config: Pending<ManagedConfig>, call: Call & Session): void {
+export function admit(kind: ResourceKind, config: Pending<ManagedConfig>, call: Call & Session): void {
   kind.checkPlan?.(config, call);
   if (config.name === unknown || !call.connection) return;
   requireValidName(config.name, call.connection.store);

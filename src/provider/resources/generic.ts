@@ -33,7 +33,7 @@ export const genericResource = managedSecret<typeof inputSchema>({
   importedArguments: ({ type }) => ({ type }),
   observeValue,
   validateComplete: validateHasInput,
-  matches: async (config, version, store) => store.rules.hasValue(version, credentialOf(config)),
+  matches: async (config, version, store) => !hasInput(config) || store.rules.hasValue(version, credentialOf(config)),
   write: (config, options, call) => connected(call).store.write(config.name, credentialOf(config), options),
 
   validate(config, report) {

@@ -54,7 +54,9 @@ export class Host {
   plan(options = {}) {
     return this.clock.during(this.environment, async () => {
       const configuration = this.#configuration;
-      const state = withMoves(this.state, configuration.moved);
+      const mover = new Run(this, configuration);
+      const state = await withMoves(this.state, configuration.moved, (...args) => mover.move(...args));
+      if (mover.failed) return outcome(mover.diagnostics);
       const diagnostics = [];
       let changes = {};
       const succeeds = async (walker, { showsWarnings = true } = {}) => {

@@ -1,7 +1,7 @@
 import { Core } from "../../../src/framework/core.js";
 import { toWire } from "../../../src/framework/tfplugin6/convert.js";
 import { checkStorable } from "./checks.js";
-import { evaluate } from "./configuration.js";
+import { describeAddress, evaluate } from "./configuration.js";
 
 /** Ends a step whose errors have been recorded. */
 export class StepFailed extends Error {}
@@ -96,6 +96,13 @@ export class Run {
     return (
       (await this.refresh(block, imported)) ?? this.fail(block.address, "Cannot import non-existent remote object")
     );
+  }
+
+  /** Terraform asks a provider that is not configured. */
+  async move(type, attributes, address) {
+    const block = { ...describeAddress(this.host.provider, address), provider: "provider" };
+    const source = { type, state: Buffer.from(JSON.stringify(attributes)) };
+    return (await this.#attempt(block, (core) => core.move(block.definition, source))).result;
   }
 
   async plan(block, config, prior, options) {

@@ -17,14 +17,23 @@ export function put(state, key, object) {
   else delete state[key];
 }
 
-/** Applies `moved` blocks. As in the hosts, nothing moves to an address that is taken. */
-export function withMoves(state, moved) {
+const typeOf = (address) => address.split(".")[0];
+
+/**
+ * Applies `moved` blocks. As in the hosts, nothing moves to an address that is taken. `convert` gives the attributes of
+ * an object that changes its type.
+ */
+export async function withMoves(state, moved, convert) {
   const result = { ...state };
   for (const [from, to] of Object.entries(moved)) {
     const keys = Object.keys(result);
     if (keys.some((key) => addressOf(key) === to)) continue;
     for (const key of keys.filter((candidate) => addressOf(candidate) === from)) {
-      result[key.replace(from, to)] = result[key];
+      const object = result[key];
+      result[key.replace(from, to)] =
+        typeOf(from) === typeOf(to)
+          ? object
+          : { ...object, attributes: await convert(typeOf(from), object.attributes, to), private: undefined };
       delete result[key];
     }
   }

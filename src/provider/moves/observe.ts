@@ -1,0 +1,67 @@
+import type { Credential, SecretVersion } from "../../secrets/credential.js";
+import { hasCode, orMissing } from "../../stores/errors.js";
+import type { Store } from "../../stores/store.js";
+import { decideTypeClash } from "../lifecycle/decide-creation.js";
+import type { ResourceKind } from "../lifecycle/kind.js";
+import { refusalError } from "../lifecycle/messages.js";
+import type { ManagedConfig } from "../lifecycle/schema.js";
+import { decideMove, type MoveDecision, type MoveFacts } from "./decide.js";
+import { moveRefusal } from "./messages.js";
+import { carriesValue, spellingsOf } from "./origins.js";
+import type { Origin } from "./schema.js";
+
+/** A resource between its move and its first apply. */
+export interface Move {
+  kind: ResourceKind;
+  origin: Origin;
+}
+
+/** The arguments that say where a moved value goes, and as what. */
+export type Destination = Pick<ManagedConfig, "name"> & { username?: string };
+
+export interface Surveyed {
+  decision: Exclude<MoveDecision, { do: "refuse" }>;
+  /** The current version under the configured name. */
+  current: SecretVersion | null;
+  /** The moved value as it is to be written, or as the current version has it. */
+  credential: Credential | undefined;
+}
+
+/** Reads the store and decides. A plan and its apply both do so, since a saved plan may be old. */
+export async function survey({ kind, origin }: Move, destination: Destination, store: Store): Promise<Surveyed> {
+  const { name, username } = destination;
+  const { nameKey, hasValue, fixesType } = store.rules;
+  const type = kind.type(destination) ?? "json";
+  const spellings = spellingsOf(origin, { type, username });
+  const spellingIn = (version: SecretVersion) => spellings.find((spelling) => hasValue(version, spelling));
+  const keepsName = origin.name !== null && nameKey(origin.name) === nameKey(name);
+
+  const current = await orMissing(store.read(name));
+  const held = current ? spellingIn(current) : undefined;
+  // Vault's resources owned their secret, so their state may simply be behind it. Its history proves that it is the same.
+  const wasHeld = current && !held && keepsName && spellings.length > 0 && (await inHistory(store, name, spellingIn));
+  const facts: MoveFacts = {
+    value: !carriesValue(origin) ? "none" : spellings.length > 0 ? "fit" : "unfit",
+    keepsName,
+    existing: current && { holdsValue: held ? "currently" : wasHeld ? "earlier" : "nowhere" },
+  };
+
+  const decision = decideMove(facts);
+  if (decision.do === "refuse") throw moveRefusal(decision.because, { origin, name, type });
+  const taking = { onExists: "adopt", type, isGenerated: kind.isGenerated, storeFixesType: fixesType } as const;
+  const clash = current && decideTypeClash(taking, current.type);
+  if (clash) throw refusalError(clash.because, name);
+  return { decision, current, credential: current ? held : spellings[0] };
+}
+
+async function inHistory(store: Store, name: string, matches: (version: SecretVersion) => unknown): Promise<boolean> {
+  try {
+    for (const { id, status, version } of await store.history(name)) {
+      const earlier = status === "previous" && (version ?? (await orMissing(store.readVersion(id))));
+      if (earlier && matches(earlier)) return true;
+    }
+  } catch (error) {
+    if (!hasCode(error, "forbidden")) throw error;
+  }
+  return false;
+}
