@@ -9,4 +9,5 @@ ephemeral "credhub_secrets" "app" {
 locals {
   password          = ephemeral.credhub_secrets.app.values["/prod/app/password"]
   password_revision = data.credhub_secrets.app.secrets["/prod/app/password"].revision
+  folder_revision   = data.credhub_secrets.app.revision
 }

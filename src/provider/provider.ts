@@ -8,6 +8,7 @@ import { movable } from "./moves/movable.js";
 import { bulkDataSource, bulkEphemeralResource } from "./readers/bulk.js";
 import { identityDataSource } from "./readers/identity.js";
 import { secretDataSources, secretEphemeralResources } from "./readers/secret-readers.js";
+import { templateDataSource, templateEphemeralResource } from "./readers/template.js";
 import { versionsDataSource } from "./readers/versions.js";
 import { certificateResource } from "./resources/certificate.js";
 import { genericResource } from "./resources/generic.js";
@@ -42,8 +43,8 @@ export const provider: Provider<Session, typeof settingsSchema> = {
   },
   configure,
   explain,
-  dataSources: [...secretDataSources, bulkDataSource, versionsDataSource, identityDataSource],
-  ephemeralResources: [...secretEphemeralResources, bulkEphemeralResource],
+  dataSources: [...secretDataSources, bulkDataSource, templateDataSource, versionsDataSource, identityDataSource],
+  ephemeralResources: [...secretEphemeralResources, bulkEphemeralResource, templateEphemeralResource],
   resources: [...secretResources.map(movable), permissionResource],
   listResources: listersOf(secretResources.map(({ kind }) => kind)),
   actions: [rotateAction],

@@ -1,6 +1,7 @@
 import { createHash, createHmac } from "node:crypto";
 import { canonicalJson, givenValue } from "./canonical.js";
 import type { SecretVersion } from "./credential.js";
+import type { Json } from "./json.js";
 import type { Plaintext } from "./plaintext.js";
 
 // Users' state holds these formats. Frozen vectors pin them; docs/fingerprints.md specifies them.
@@ -19,6 +20,20 @@ export function hmacFingerprinter(key: Plaintext<string>): Fingerprinter {
     return `hmac-sha256:${createHmac("sha256", key.reveal()).update(`credhub-tf value 1\n${subject}`).digest("hex")}`;
   };
 }
+
+/** Fingerprints by name, with null for a secret that is missing. */
+type Members = Record<string, string | null>;
+
+const digestOf = (kind: string, subject: Json) =>
+  `${kind}-sha256:${createHash("sha256")
+    .update(`credhub-tf ${kind} 1\n${canonicalJson(subject)}`)
+    .digest("hex")}`;
+
+/** Covers only names and other fingerprints, so it reveals no more than they do. */
+export const setFingerprint = (members: Members) => digestOf("set", members);
+
+export const templateFingerprint = (format: string, template: string, members: Members) =>
+  digestOf("template", [format, template, members]);
 
 /** From 1 to 2^31 - 1: `*_wo_version` arguments take 32-bit integers, and many read 0 as unset. */
 export function revisionOf(fingerprint: string): number {

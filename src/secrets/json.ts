@@ -71,14 +71,17 @@ export function mapExactNumbers(value: Json, change: (number: ExactNumber) => Js
 
 export interface JsonStyle {
   string?(text: string): string;
+  /** Respells any number. `exactNumber` takes its place for those that a double would round. */
+  number?(text: string): string;
   exactNumber?(text: string): string;
   indent?: string;
 }
 
 /** Writes JSON with keys sorted by their UTF-8 bytes, so equal documents give equal text. */
 export function stringifyJson(value: Json, style: JsonStyle = {}, margin = "\n"): string {
-  const { string = JSON.stringify, exactNumber = String } = style;
+  const { string = JSON.stringify, number = String, exactNumber = number } = style;
   if (typeof value === "string") return string(value);
+  if (typeof value === "number") return number(String(value));
   if (value instanceof ExactNumber) return exactNumber(value.text);
   if (value === null || typeof value !== "object") return String(value);
 

@@ -83,6 +83,9 @@ test("dynamic attributes pass whole or by key, and keep their keys and types", a
 const doc = new credhub.EphemeralCredhubJson(stack, "doc", { name: "${path}/doc" });
 const versions = new credhub.DataCredhubSecrets(stack, "versions", { path: "${path}" });
 const all = new credhub.EphemeralCredhubSecrets(stack, "all", { credIds: versions.ids });
+const template = "<((${path}/db))>";
+const found = new credhub.DataCredhubTemplate(stack, "found", { template });
+const filled = new credhub.EphemeralCredhubTemplate(stack, "filled", { template, credIds: Token.asStringMap(found.ids) });
 const names = TerraformIterator.fromList(["${path}/db"]);
 const each = new credhub.EphemeralCredhubValue(stack, "each", { forEach: names, name: names.value });
 const made = new credhub.Password(stack, "made", { name: "/made" });
@@ -94,6 +97,7 @@ new credhub.Generic(stack, "parts", {
   dataJsonWo: {
     byKey: doc.data.lookup("camelCase"),
     inBulk: all.values.lookup("${path}/db"),
+    filled: filled.rendered,
     ofEach: Fn.lookupNested(each.fqn, ["${path}/db", "value"]),
     nestedMap: { madeHere: password.password, on: doc.data.lookup("on") },
   },
@@ -106,6 +110,7 @@ new credhub.Generic(stack, "parts", {
   t.deepEqual(await document("/parts"), {
     byKey: "canary-doc",
     inBulk: "canary-db",
+    filled: "<canary-db>",
     ofEach: "canary-db",
     nestedMap: { madeHere: await value("/made"), on: true },
   });

@@ -5,14 +5,16 @@ import { root } from "../../scripts/paths.js";
 import { run } from "../support/process.js";
 import { cdkProject } from "./project.js";
 
-const sample = `import { App, TerraformStack } from "cdktf";
-import { CredhubProvider, DataCredhubValue, EphemeralCredhubUser, EphemeralCredhubValue, Generic } from "terraform-provider-credhub/cdktf";
+const sample = `import { App, TerraformStack, Token } from "cdktf";
+import { CredhubProvider, DataCredhubTemplate, DataCredhubValue, EphemeralCredhubTemplate, EphemeralCredhubUser, EphemeralCredhubValue, Generic } from "terraform-provider-credhub/cdktf";
 const stack = new TerraformStack(new App(), "main");
 new CredhubProvider(stack, "a", { vault: { authMethod: "approle" } });
 const version = new DataCredhubValue(stack, "b", { name: "/db" });
 const secret = new EphemeralCredhubValue(stack, "c", { credId: version.id });
 const copy = { name: "/copy", type: "value" };
 new Generic(stack, "d", { ...copy, dataValueWo: secret.value, dataWoVersion: version.revision });
+const found = new DataCredhubTemplate(stack, "k", { template: "((db))", paths: ["/app"] });
+new Generic(stack, "l", { ...copy, dataValueWo: new EphemeralCredhubTemplate(stack, "m", { template: "((db))", credIds: Token.asStringMap(found.ids) }).rendered });
 new Generic(stack, "e", { ...copy, dataValueWo: version.value }); // wrong: sealed
 new Generic(stack, "f", { type: "value" }); // wrong: no name
 new EphemeralCredhubValue(stack, "g", { credId: version.revision }); // wrong: not a string

@@ -39,6 +39,18 @@ data "credhub_${kind}" "it" { name = "${backend.root}/${kind}" }
 ephemeral "credhub_${kind}" "it" { cred_id = data.credhub_${kind}.it.id }`,
   );
   const wiring = Object.fromEntries(kinds.map((kind) => [kind, `ephemeral.credhub_${kind}.it.${parts[kind]}`]));
+  readers.push(`
+data "credhub_template" "it" {
+  template = "[((password)), ((json.deep.token))]"
+  format   = "yaml"
+  paths    = ["${backend.root}"]
+}
+ephemeral "credhub_template" "it" {
+  template = data.credhub_template.it.template
+  format   = "yaml"
+  cred_ids = data.credhub_template.it.ids
+}`);
+  wiring.template = "ephemeral.credhub_template.it.rendered";
   const hcl = (run) => `${providerBlock}${readers.join("")}${consumer("app", wiring, run)}`;
   const ws = await workspace(host, { ...backend.environment, TF_LOG: "trace", TF_LOG_PATH: "trace.log" }, hcl("1"));
 
@@ -70,6 +82,7 @@ onEveryPair("every type reaches a consumer and is written nowhere else", async (
     t.true(holdsSecret(ws.read(`${kind}.received`), canary), kind);
     t.deepEqual(placesHolding(places, canary), [], kind);
   }
+  t.deepEqual(JSON.parse(ws.read("template.received")), [canaries.password, canaries.json]);
   t.deepEqual(placesHolding(places, backend.environment.CREDHUB_SECRET ?? backend.environment.VAULT_TOKEN), []);
   t.regex(places.log, /\[DEBUG\] provider.terraform-provider-credhub\S+ HTTP request/);
   t.regex(ws.attributes("data.credhub_value.it").fingerprint, /^version-sha256:[0-9a-f]{64}$/);

@@ -3,7 +3,13 @@ import test from "ava";
 import fc from "fast-check";
 import { canonicalJson } from "../../src/secrets/canonical.js";
 import { parseDuration } from "../../src/secrets/duration.js";
-import { hmacFingerprinter, revisionOf, versionFingerprint } from "../../src/secrets/fingerprint.js";
+import {
+  hmacFingerprinter,
+  revisionOf,
+  setFingerprint,
+  templateFingerprint,
+  versionFingerprint,
+} from "../../src/secrets/fingerprint.js";
 import { goStringMap } from "../../src/secrets/go-format.js";
 import { JsonError, parseJson, stringifyJson } from "../../src/secrets/json.js";
 import { Plaintext } from "../../src/secrets/plaintext.js";
@@ -41,6 +47,16 @@ test("fingerprints and revisions match their frozen vectors", (t) => {
       hmac(version("json", parseJson('{"b":1.50,"a":[9007199254740993,null]}'))),
       "hmac-sha256:55063e2a3aab0f71811394c99ea0d76c6b86bc010dd5570ffdc90d90755bb5b5",
       1938140850,
+    ],
+    [
+      setFingerprint({ "/b": null, "/a": "version-sha256:00" }),
+      "set-sha256:35067429be8482c1ea6c5641962d49a668e06d1622ac3c6a5767ab36b39dca4b",
+      647341574,
+    ],
+    [
+      templateFingerprint("yaml", "é: ((a))\n", { a: "version-sha256:00" }),
+      "template-sha256:02f6d6ccbb8ee015cc1fa27deb8b3bebf4c3f1ede43ef5f1fc0b3e8ef9d243a0",
+      117007703,
     ],
   ];
   for (const [actual, fingerprint, revision] of vectors) {

@@ -2,6 +2,7 @@ import { DiagnosticError, type Diagnostics } from "../../framework/diagnostics.j
 import { attribute, type Config } from "../../framework/schema.js";
 import { type Dynamic, mapValues, unknown } from "../../framework/values.js";
 import type { SecretVersion } from "../../secrets/credential.js";
+import { revisionOf, setFingerprint } from "../../secrets/fingerprint.js";
 import { isJsonObject } from "../../secrets/json.js";
 import { isReservedName } from "../../secrets/reserved-names.js";
 import { defaultConcurrency, readEach } from "../../stores/bulk.js";
@@ -69,6 +70,10 @@ export const bulkDataSource = defineReader({
     ids: attribute
       .stringMap("By name, the version id of each secret that exists. Pass it to the ephemeral resource's `cred_ids`.")
       .computed(),
+    fingerprint: attribute
+      .string("Changes when any of the secrets does, or one joins or leaves the set. It reveals nothing about them.")
+      .computed(),
+    revision: versionSchema.revision,
   },
   validate: ({ path, names }, report) => exactlyOne({ path, names }, report),
 
@@ -77,10 +82,14 @@ export const bulkDataSource = defineReader({
     for (const name of requiredNames(config)) claim(name, "isReadByDataSource", call);
     const found = await readSelection(config, connection);
     for (const [, version] of found) if (version) requirePinned(version);
+    const secrets = mapValues(Object.fromEntries(found), (version, name) =>
+      version ? { ...describeValue(version, connection.fingerprint), name: version.name } : { ...missing, name },
+    );
+    const fingerprint = setFingerprint(mapValues(secrets, (secret) => secret.fingerprint));
     return {
-      secrets: mapValues(Object.fromEntries(found), (version, name) =>
-        version ? { ...describeValue(version, connection.fingerprint), name: version.name } : { ...missing, name },
-      ),
+      secrets,
+      fingerprint,
+      revision: revisionOf(fingerprint),
       ids: Object.fromEntries(found.flatMap(([name, version]) => (version ? [[name, version.id]] : []))),
     };
   },

@@ -30,5 +30,11 @@ export function pinsOf({ address, type, provider, attributes }: Block): Pin[] {
     return [{ address, provider, secret: withLeadingSlash(name), id: textOf(fields.id), choice: choiceIn(fields) }];
   }
   if (type === "credhub_secrets") return Object.values(fieldsOf(attributes.secrets)).map(fieldsOf).flatMap(pinIn);
+  if (type === "credhub_template") {
+    const ids = fieldsOf(attributes.ids);
+    // A template may spell one secret's name in several ways.
+    const idsByName = new Map(Object.entries(fieldsOf(attributes.names)).map(([key, name]) => [name, ids[key]]));
+    return [...idsByName].flatMap(([name, id]) => pinIn({ name, id }));
+  }
   return singleSecretTypes.has(type) ? pinIn(attributes) : [];
 }

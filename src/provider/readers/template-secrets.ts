@@ -1,0 +1,59 @@
+import { DiagnosticError } from "../../framework/diagnostics.js";
+import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
+import { quoted } from "../../secrets/text.js";
+import { readEach } from "../../stores/bulk.js";
+import { orMissing } from "../../stores/errors.js";
+import type { Connection } from "../session.js";
+import { readById, readByName } from "./pinning.js";
+
+/** Finds the secret that a placeholder names, or says in a sentence why there is none. */
+export type Lookup = (name: string) => Promise<SecretVersion | string>;
+
+/** The full names that a placeholder's name may stand for, in the order in which they are tried. */
+function candidatesFor(name: string, paths: string[]): string[] {
+  if (name.startsWith("/") || paths.length === 0) return [withLeadingSlash(name)];
+  return paths.map((path) => withLeadingSlash(`${path.replace(/\/$/, "")}/${name}`));
+}
+
+/** Looks for current versions. A secret is read once, even if the template spells its name in several ways. */
+export function lookupByName(paths: string[], connection: Connection): Lookup {
+  const { nameKey, nameFault } = connection.store.rules;
+  for (const path of paths) {
+    const fault = nameFault(candidatesFor("folder/name", [path]).join());
+    if (fault)
+      throw new DiagnosticError("Invalid paths", `No secret can be below ${quoted(path)}. ${fault}`, ["paths"]);
+  }
+  const reads = new Map<string, Promise<SecretVersion | null>>();
+  return async (name) => {
+    const candidates = candidatesFor(name, paths);
+    for (const candidate of candidates) {
+      const fault = nameFault(candidate);
+      if (fault) return `${quoted(candidate)} cannot be a secret's name. ${fault}`;
+      const reading = reads.get(nameKey(candidate)) ?? orMissing(readByName(connection, candidate));
+      reads.set(nameKey(candidate), reading);
+      const version = await reading;
+      if (version) return version;
+    }
+    return `${quoted(name)} was not found at ${candidates.map(quoted).join(" or ")}.`;
+  };
+}
+
+/** Looks for pinned versions alone. Falling back to a current one would deliver what no plan has shown. */
+export function lookupById(ids: Record<string, string>, paths: string[], connection: Connection): Lookup {
+  return async (name) => {
+    const key = [name, ...candidatesFor(name, paths)].find((candidate) => Object.hasOwn(ids, candidate));
+    const id = key && ids[key];
+    return id ? readById(connection, id) : `${quoted(name)} has no entry in cred_ids.`;
+  };
+}
+
+export async function findSecrets(names: string[], lookup: Lookup) {
+  const secrets = new Map<string, SecretVersion>();
+  const absences: string[] = [];
+  const results = await readEach([...new Set(names)], async (name) => ({ name, found: await lookup(name) }));
+  for (const { name, found } of results) {
+    if (typeof found === "string") absences.push(found);
+    else secrets.set(name, found);
+  }
+  return { secrets, absences };
+}
