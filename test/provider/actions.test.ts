@@ -25,7 +25,7 @@ test("-invoke rotates a secret with progress, and its resource follows", async (
 });
 
 test("action_trigger rotates at apply, and not at plan, with a name that is known only then", async (t) => {
-  const { environment, generate, versionCount } = await devServer(t);
+  const { environment, generate, value, versionCount } = await devServer(t);
   await generate("/db", "password");
   const trigger = `
 resource "terraform_data" "name" { input = "/db" }
@@ -45,8 +45,10 @@ resource "terraform_data" "release" {
 
   await ws.plan();
   t.is(await versionCount("/db"), 1);
-  await ws.must(["apply", "saved.plan"]);
+  await ws.must(["apply", "saved.plan"], { TF_LOG: "trace", TF_LOG_PATH: "trace.log" });
   t.is(await versionCount("/db"), 2);
+  t.regex(ws.read("trace.log"), /InvokeAction/);
+  t.false(holdsSecret(ws.read("trace.log"), await value("/db")));
 });
 
 test("a refusal reaches the user in its own words, and nothing is written", async (t) => {

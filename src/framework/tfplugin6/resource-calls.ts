@@ -26,16 +26,20 @@ export function serveResources<Session>(router: Router<Session>): void {
     return {};
   });
 
-  router.on("UpgradeResourceState", ({ typeName, version, rawState }) => {
-    if (Number(version) > schemaVersion) {
+  function upgraded(typeName: string, version: number, json: Uint8Array | null | undefined) {
+    if (version > schemaVersion) {
       throw new DiagnosticError("State from a newer provider", `Upgrade the provider to read this ${typeName}.`);
     }
     const resource = find(resources, typeName);
-    const state = fromWire(resource, { json: rawState?.json });
+    const state = fromWire(resource, { json });
     // A null result would make the host forget the resource.
     if (!state) throw new DiagnosticError("Unreadable state", "This state predates Terraform 0.12. Upgrade it first.");
-    return { upgradedState: answerToWire(resource, state, { json: rawState?.json }) };
-  });
+    return answerToWire(resource, state, { json });
+  }
+
+  router.on("UpgradeResourceState", ({ typeName, version, rawState }) => ({
+    upgradedState: upgraded(typeName, Number(version), rawState?.json),
+  }));
 
   router.on(
     "ReadResource",
@@ -106,7 +110,13 @@ export function serveResources<Session>(router: Router<Session>): void {
     };
   });
 
-  router.on("MoveResourceState", async ({ sourceTypeName, sourceState, targetTypeName }) => {
+  router.on("MoveResourceState", async (request) => {
+    const { sourceTypeName, sourceSchemaVersion, sourceState, sourcePrivate, targetTypeName } = request;
+    // A resource of the same type comes from this provider, or the one that it replaces, under another source address.
+    if (sourceTypeName === targetTypeName) {
+      const targetState = upgraded(targetTypeName, Number(sourceSchemaVersion), sourceState?.json);
+      return { targetState, targetPrivate: sourcePrivate };
+    }
     const resource = find(resources, targetTypeName);
     const source = { type: sourceTypeName, state: sourceState?.json ?? new Uint8Array() };
     return { targetState: toWire(resource, await core.move(resource, source)) };

@@ -3,8 +3,9 @@ import { faultProxy } from "../../support/fault-proxy.js";
 import { holdsSecret, keyCanary, unzipped } from "../../support/leaks.js";
 import { onEachHost, onEachHostAndStore } from "../../support/matrix.js";
 import { workspaceWithPeers } from "../../support/peers.js";
-import { cli } from "../../support/process.js";
-import { vaultFixture } from "../../support/stores.js";
+import { cli, succeeded, temporaryFolder } from "../../support/process.js";
+import { devServer, vaultFixture } from "../../support/stores.js";
+import { consumer, requiredProviders, workspace } from "../../support/workspace.js";
 
 const moved = (from, to, body) => {
   const [type, label] = to.split(".");
@@ -60,23 +61,30 @@ resource "terraform_data" "server" { triggers_replace = tls_private_key.deploy.p
 
   const named = (name) => `name = "${root}/${name}"`;
   const noInput = 'rotation_triggers = { imported = "true" }';
-  ws.configure(
+  const after = (triggers) =>
     moved("random_password.db", "credhub_password.db", ['for_each = toset(["a", "b"])', named("db/${each.key}")]) +
-      moved("tls_private_key.jwt", "credhub_rsa.jwt", [named("jwt")]) +
-      moved("tls_private_key.deploy", "credhub_ssh.deploy", [named("deploy")]) +
-      moved("vault_kv_secret_v2.api", "credhub_generic.api", [named("api"), 'type = "json"', noInput]) +
-      moved("vault_kv_secret_v2.hidden", "credhub_password.hidden", [named("hidden")]) +
-      moved("vault_generic_secret.app", "credhub_user.app", [named("app"), 'username = "app"']) +
-      moved("random_password.fed", "credhub_password.fed", [named("fed")]) +
-      "removed {\n from = vault_kv_secret_v2.fed\n lifecycle { destroy = false }\n}\n" +
-      'resource "terraform_data" "server" { triggers_replace = credhub_ssh.deploy.public_key }\n' +
-      'output "whole" { value = credhub_rsa.jwt }',
-  );
-  const planned = await ws.plan();
+    moved("tls_private_key.jwt", "credhub_rsa.jwt", [named("jwt")]) +
+    moved("tls_private_key.deploy", "credhub_ssh.deploy", [named("deploy"), triggers]) +
+    moved("vault_kv_secret_v2.api", "credhub_generic.api", [named("api"), 'type = "json"', noInput]) +
+    moved("vault_kv_secret_v2.hidden", "credhub_password.hidden", [named("hidden")]) +
+    moved("vault_generic_secret.app", "credhub_user.app", [named("app"), 'username = "app"']) +
+    moved("random_password.fed", "credhub_password.fed", [named("fed"), triggers]) +
+    `
+removed {
+  from = vault_kv_secret_v2.fed
+  lifecycle { destroy = false }
+}
+resource "terraform_data" "server" { triggers_replace = credhub_ssh.deploy.public_key }
+output "whole" { value = credhub_rsa.jwt }
+ephemeral "credhub_password" "fed" { cred_id = credhub_password.fed.id }
+${consumer("app", { fed: "ephemeral.credhub_password.fed.password" })}`;
+  ws.configure(after(""));
+  const logging = { TF_LOG: "trace", TF_LOG_PATH: "trace.log" };
+  const planned = await ws.plan([], logging);
   t.is(await versionCount(`${root}/jwt`), 0);
-  const applied = await ws.must(["apply", "saved.plan"]);
+  const applied = await ws.must(["apply", "saved.plan"], logging);
 
-  t.regex(planned.text, /Plan: 0 to add, 8 to change, 0 to destroy/);
+  t.regex(planned.text, /Plan: 1 to add, 8 to change, 0 to destroy/);
   const expected = {
     "db/a": passwords[0],
     "db/b": passwords[1],
@@ -90,11 +98,38 @@ resource "terraform_data" "server" { triggers_replace = tls_private_key.deploy.p
   for (const [name, content] of Object.entries(expected))
     t.deepEqual([await value(`${root}/${name}`), await versionCount(`${root}/${name}`)], [content, 1], name);
   t.deepEqual((await store.read(`${root}/api`)).metadata, { owner: "web" });
-  t.deepEqual(secretsIn(ws.read("terraform.tfstate") + planned.output + applied.output), []);
+  t.is(ws.read("fed.received"), fed);
+  t.deepEqual(secretsIn(ws.read("terraform.tfstate") + ws.read("trace.log") + planned.output + applied.output), []);
   const next = await ws.plan();
   t.deepEqual([next.hasChanges, secretsIn(unzipped(readFileSync(ws.path("saved.plan"))))], [false, []]);
   const scan = async (file) => (await cli(["scan", "--path", root, ws.path(file)], { env: environment })).status;
   t.deepEqual([await scan("terraform.tfstate"), await scan("terraform.tfstate.backup")], [0, 2]);
+
+  ws.configure(after('rotation_triggers = { n = "1" }'));
+  await ws.apply();
+  const { public_key } = await value(`${root}/deploy`);
+  t.true(public_key.startsWith("ssh-ed25519 ") && public_key !== deploy.public_key_openssh);
+  t.not(await value(`${root}/fed`), fed);
+});
+
+onEachHost("a resource moves from this provider under another source address", async (t, host) => {
+  const { environment, versionCount } = await devServer(t);
+  const mirror = temporaryFolder();
+  await succeeded(cli(["install", "--dir", mirror, "--source", "example.com/other/credhub"]));
+  const ws = await workspace(host, environment, 'resource "credhub_password" "old" { name = "/db" }', {
+    requirements: requiredProviders.replace("terraform.local/local", "example.com/other"),
+    mirrors: [mirror],
+  });
+  await ws.apply();
+  const { id } = ws.attributes("credhub_password.old");
+
+  ws.write("versions.tf", requiredProviders);
+  ws.configure(moved("credhub_password.old", "credhub_password.new", ['name = "/db"']));
+  await ws.must(["init"]);
+  const { text } = await ws.apply();
+
+  t.regex(text, /0 added, 0 changed, 0 destroyed/);
+  t.deepEqual([ws.attributes("credhub_password.new").id, await versionCount("/db")], [id, 1]);
 });
 
 onEachHostAndStore("a moved value survives a refresh, a failed write and an interrupt", async (t, host, backend) => {
