@@ -9,7 +9,6 @@ const numbers = (count) => Array.from({ length: count }, (_, index) => index);
 const isRead = ({ method, url }) => method === "GET" && /\/data[/?]/.test(url);
 
 const reads = (root) => `
-provider "credhub" { timeout = "20s" }
 data "credhub_value" "many" {
   count = 200
   name  = "${root}/read/\${count.index}"
@@ -61,11 +60,14 @@ onEachStore(
   async (t, { root, environment }) => {
     const proxy = await faultProxy(t, environment);
     proxy.fault = ({ url }) => !/info|token/.test(url) && { status: 503 };
-    const ws = await workspace("tofu", proxy.environment, reads(root).replace("20s", "5s"), { launch: true });
+    // The retries run out before the time does, however slow the machine is.
+    const ws = await workspace("tofu", proxy.environment, `provider "credhub" { timeout = "1h" }${reads(root)}`);
 
-    const { errors } = await ws.fails("plan");
+    // The plan mostly waits, so it stays outside the queue of programs.
+    const { status, stderr } = await ws.start(["plan"]).finished;
 
-    t.deepEqual([...new Set(errors)], ["Error: The store is failing"]);
+    t.is(status, 1);
+    t.deepEqual([...new Set(stderr.match(/^Error: .*/gm))], ["Error: The store is failing"]);
     // Ten reads run at once, each with at most ten attempts.
     t.true(proxy.requests.length <= 102, `${proxy.requests.length} requests`);
   },
