@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import test from "ava";
 import { readEach } from "../../src/stores/bulk.js";
 import { faultProxy, onceOn } from "../support/fault-proxy.js";
@@ -87,11 +88,17 @@ test("a 3-second token outlasts a longer run", async (t) => {
   const VAULT_SECRET_ID = (await vault.api("POST", `auth/${folder}/role/app/secret-id`, {})).data.secret_id;
   const environment = { ...vault.located, VAULT_AUTH_MOUNT: folder, VAULT_ROLE_ID: "app", VAULT_SECRET_ID };
   const { proxy, ws } = await prepare(t, { ...backend, environment });
-  // 200 reads, ten at a time, then take at least four seconds.
-  proxy.fault = (request) => isRead(request) && new Promise((resolve) => setTimeout(resolve, 200));
+  const logins = () => proxy.requests.filter(({ url }) => url.endsWith("/login")).length;
+  proxy.fault = async (request) => {
+    // 200 reads, ten at a time, then take at least four seconds.
+    if (isRead(request)) await sleep(200);
+    // Only the first token is short, because a busy machine might let the next one expire before its first use.
+    if (request.url.endsWith("/login") && logins() > 1)
+      await vault.api("POST", `auth/${folder}/role/app`, { token_ttl: "1h", token_max_ttl: "1h" });
+  };
 
   await ws.apply();
 
   t.deepEqual(await versionCounts(backend), [1]);
-  t.true(proxy.requests.filter(({ url }) => url.endsWith("/login")).length > 2);
+  t.true(logins() > 2);
 });

@@ -378,6 +378,8 @@ test("a token that cannot be renewed is replaced by a new login", async (t) => {
   const proxy = await faultProxy(t, await approle({ token_ttl: "3s", token_type: "batch" }));
   const store = await connect(t, proxy.environment);
   await store.server.connect();
+  // Only the first token is short, because a busy machine might let the next one expire before its first use.
+  await vault.api("POST", `auth/${proxy.environment.VAULT_AUTH_MOUNT}/role/app`, { token_ttl: "1h" });
 
   await sleep(4000);
 
