@@ -11,7 +11,8 @@ demo: build ## Rotate a secret with real tofu against the dev server
 	@$(RUN) scripts/tools.ts tofu
 	@$(RUN) scripts/demo.ts
 
-test: lint tools ## Lint, check types and run all tests (some: ONLY=test/provider/readers/reading.test.ts)
+test: $(DEPENDENCIES) ## Lint, check types and run all tests (some: ONLY=test/provider/readers/reading.test.ts)
+	@$(MAKE) --no-print-directory --jobs=2 lint tools
 	@$(RUN) scripts/test.ts $(ONLY)
 
 bench: build ## Compare with hashicorp/vault on a real Vault (some: ONLY=secret)

@@ -20,15 +20,16 @@ const withoutCertificateFiles = {
 };
 
 // These files are long, or mostly wait. Started last, they would leave a core idle.
-const isSlow = (file) => /(package|release|sequences|keys|tunnels|vault-logins|vault-quotas)\.test\.ts$/.test(file);
+const isSlow = (file) =>
+  /(package|release|sequences|keys|faults|tunnels|vault-logins|vault-quotas)\.test\.ts$/.test(file);
 
 export default {
   files: ["test/**/*.test.ts"],
   extensions: { ts: "commonjs" },
   require: ["./scripts/load-compiled-test.cjs"],
   workerThreads: false,
-  // The extra file keeps the cores busy while another one waits.
-  concurrency: availableParallelism() + 1,
+  // The extra files keep the cores busy while others wait.
+  concurrency: availableParallelism() + 2,
   nodeArguments: takesShortcuts ? ["--use-openssl-ca"] : [],
   environmentVariables: {
     TEST_RUN_FOLDER: runFolder,
