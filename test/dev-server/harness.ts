@@ -1,3 +1,4 @@
+import "../support/shortcuts.js";
 import { readFileSync } from "node:fs";
 import { Agent, request } from "node:https";
 import { text } from "node:stream/consumers";

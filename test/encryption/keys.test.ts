@@ -29,7 +29,9 @@ onEachKey("both first-use inputs get a fresh key, which read access alone recove
   t.is((await reply(key, first.meta, env)).keys.decryption_key, first.keys.encryption_key);
 });
 
-onEachKey("key init never overwrites", async (t, key) => {
+onEachKey("key init makes a key, and never overwrites it", async (t, { flags: [flag, name], environment }) => {
+  const key = { flags: [flag, `${name}-2`], environment };
+  await succeeded(cli(["key", "init", ...key.flags], { env: environment }));
   const { keys, meta } = await reply(key, null);
 
   t.like(await cli(["key", "init", ...key.flags], { env: key.environment }), { status: 1, stdout: "" });

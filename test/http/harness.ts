@@ -1,3 +1,4 @@
+import "../support/shortcuts.js";
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { createServer as createPlainServer } from "node:http";

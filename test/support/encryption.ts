@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import test from "ava";
 import { cliPath } from "../../scripts/paths.js";
+import { Keyring } from "../../src/encryption/keyring.js";
 import { cli, start, succeeded } from "./process.js";
 import { devServer, vaultFixture } from "./stores.js";
 import { workspace } from "./workspace.js";
@@ -14,14 +15,14 @@ output "secret" {
 output "shape" { value = { big = 9007199254740993, list = ["a"] } }
 `;
 
-async function withKey(backend, flags) {
-  await succeeded(cli(["key", "init", ...flags], { env: backend.environment }));
-  return { ...backend, flags, keyName: flags[1] };
+async function withKey(backend, kind, name) {
+  await new Keyring(backend.store, { primary: { kind, name }, readable: [], restored: false }).primary.init();
+  return { ...backend, flags: [`--${kind}`, name], keyName: name };
 }
 
 const named = (open) => async (t) => {
   const backend = await open(t);
-  return withKey(backend, ["--name", `${backend.root}/state-key`]);
+  return withKey(backend, "name", `${backend.root}/state-key`);
 };
 
 export const keyKinds = {
@@ -32,7 +33,7 @@ export const keyKinds = {
     const backend = await vaultFixture.open(t);
     const mount = `transit-${randomUUID()}`;
     await backend.vault.api("POST", `sys/mounts/${mount}`, { type: "transit" });
-    return { mount, ...(await withKey(backend, ["--transit", `${mount}/state`])) };
+    return { mount, ...(await withKey(backend, "transit", `${mount}/state`)) };
   },
 };
 

@@ -1,9 +1,17 @@
 import { existsSync, mkdtempSync, renameSync } from "node:fs";
 import { join } from "node:path";
 
+export const runFolder = process.env.TEST_RUN_FOLDER;
+
+const requested = new Map();
+
 /** A folder that all test files of this run share, and must not change. The first file that asks for it fills it. */
-export async function oncePerRun(name, fill) {
-  const folder = join(process.env.TEST_RUN_FOLDER, name);
+export function oncePerRun(name, fill) {
+  if (!requested.has(name)) requested.set(name, filled(join(runFolder, name), fill));
+  return requested.get(name);
+}
+
+async function filled(folder, fill) {
   if (existsSync(folder)) return folder;
   const draft = mkdtempSync(`${folder}-`);
   await fill(draft);

@@ -4,7 +4,7 @@ import { fork } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { defaultSource } from "../../src/hosts/install/provider-source.js";
-import { oncePerRun } from "./once-per-run.js";
+import { oncePerRun, runFolder } from "./once-per-run.js";
 import { cleanEnvironment, inTurn, start, temporaryFolder } from "./process.js";
 
 const idle = [];
@@ -23,14 +23,12 @@ async function bundleResident(outdir) {
   });
 }
 
-let bundling;
-
 async function startResident() {
-  bundling ??= oncePerRun("resident", bundleResident);
+  const bundled = await oncePerRun("resident", bundleResident);
   const socket = join(temporaryFolder(), "socket");
-  const child = fork(join(await bundling, "resident.cjs"), [socket], {
+  const child = fork(join(bundled, "resident.cjs"), [socket], {
     execArgv: [],
-    env: cleanEnvironment,
+    env: { ...cleanEnvironment, TEST_RUN_FOLDER: runFolder },
   });
   child.on("exit", (status, signal) => {
     throw new Error(`The resident provider ended with ${signal ?? status}`);

@@ -14,12 +14,9 @@ export const requiredProviders = `terraform {
 }
 `;
 
-let installing;
-
 /** Installs the built plugin once per run, and returns a CLI configuration that knows no registry. */
 export async function cliConfiguration(mirrors = []) {
-  installing ??= oncePerRun("mirror", (folder) => succeeded(cli(["install", "--dir", folder])));
-  const mirror = await installing;
+  const mirror = await oncePerRun("mirror", (folder) => succeeded(cli(["install", "--dir", folder])));
   const path = join(temporaryFolder(), "cli.tfrc");
   const blocks = [mirror, ...mirrors].map((folder) => `  filesystem_mirror { path = "${folder}" }\n`);
   writeFileSync(path, `provider_installation {\n${blocks.join("")}}\n`);
