@@ -1,5 +1,6 @@
 import { isJsonObject, type Json, type JsonObject, stringifyJson } from "./json.js";
 import type { Plaintext } from "./plaintext.js";
+import type { VersionRecords } from "./records.js";
 
 export const credentialTypes = ["value", "password", "user", "json", "certificate", "rsa", "ssh"] as const;
 export type CredentialType = (typeof credentialTypes)[number];
@@ -23,6 +24,8 @@ export interface VersionInfo {
 
 export interface SecretVersion extends Credential, VersionInfo {
   readonly metadata: JsonObject | null;
+  /** Vault keeps each record for one version only: the last that was given one. */
+  readonly records?: VersionRecords | undefined;
   /** The key under which the store keeps a string value, if it is not `value`. */
   readonly field?: string;
   /** Whether a certificate was generated, where the store says. */

@@ -36,7 +36,9 @@ export function isSameCertificate(one: Credential, other: Credential): boolean {
  * CredHub records as set by hand, so every version in `history` that holds the same certificate has a say.
  */
 export function wasSetByHand(version: SecretVersion, history: SecretVersion[]): boolean {
-  return version.generated === false && !history.some((other) => other.generated && isSameCertificate(other, version));
+  const isGenerated = ({ generated, records }: SecretVersion) => generated || records?.recipe;
+  const copies = [version, ...history.filter((other) => isSameCertificate(other, version))];
+  return version.generated === false && !copies.some(isGenerated);
 }
 
 /** The kind of key in any of the three types that hold one. Undefined if none can be read. */

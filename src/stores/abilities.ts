@@ -1,11 +1,14 @@
 import type { Credential, SecretVersion } from "../secrets/credential.js";
 import type { JsonObject } from "../secrets/json.js";
 import type { Plaintext } from "../secrets/plaintext.js";
+import type { RecipeRecord } from "../secrets/records.js";
 
 /** What only some stores can do. A caller checks for the ability, and never asks which store it has. */
 export interface Abilities {
   /** Changes metadata without writing a version. It is absent where metadata belongs to a version. */
   setMetadata?: ((name: string, metadata: JsonObject) => Promise<void>) | undefined;
+  /** Records a recipe for the current version without writing another. It is absent where that cannot be done. */
+  recordRecipe?: ((version: SecretVersion, recipe: RecipeRecord) => Promise<void>) | undefined;
   /** Reads a secret for which `read` has failed with a NoVersionsError. Callers use `readValue`. */
   readUnversioned?: ((name: string) => Promise<SecretVersion>) | undefined;
   readonly permissions?: Permissions | undefined;

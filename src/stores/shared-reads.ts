@@ -41,7 +41,7 @@ export function withSharedReads(store: Store): Store {
     }
   }
 
-  const { generator, setMetadata, trash } = store;
+  const { generator, setMetadata, recordRecipe, trash } = store;
   return {
     ...store,
     read: (name) => share(currentInFlight, store.rules.nameKey(name), () => store.read(name)),
@@ -54,6 +54,7 @@ export function withSharedReads(store: Store): Store {
     readBack: (name, steps) => share(versionsInFlight, `\n${name}\n${steps}`, () => store.readBack(name, steps)),
     write: (name, credential, options) => changing(name, store.write(name, credential, options)).then(remember),
     setMetadata: setMetadata && ((name, metadata) => changing(name, setMetadata(name, metadata))),
+    recordRecipe: recordRecipe && ((version, recipe) => changing(version.name, recordRecipe(version, recipe))),
     delete: (name) => changing(name, store.delete(name)),
     generator: {
       ...generator,

@@ -2,6 +2,7 @@ import type { Trace } from "../http/transport.js";
 import type { Credential, SecretVersion, VersionInfo } from "../secrets/credential.js";
 import type { JsonObject } from "../secrets/json.js";
 import type { Recipe } from "../secrets/recipe.js";
+import type { VersionRecords } from "../secrets/records.js";
 import type { Abilities } from "./abilities.js";
 import type { Trash } from "./trash/trash.js";
 
@@ -99,6 +100,8 @@ export interface WriteOptions {
   replaces: string | null;
   /** Ignored by a store that has `setMetadata`, where the secret keeps what it has. */
   metadata: JsonObject | null;
+  /** A generator adds the recipe by itself, where the store would otherwise forget it. */
+  records?: VersionRecords | undefined;
   /** Set by the key commands alone. No other write, and no delete, touches a state key. */
   stateKey?: boolean;
 }

@@ -152,8 +152,8 @@ test("plaintext is opened only in these files", (t) => {
       "stores/credhub/client.ts",
       "stores/credhub/uaa.ts",
       "stores/local-generation.ts",
+      "stores/regeneration.ts",
       "stores/vault/api.ts",
-      "stores/vault/regeneration.ts",
       "stores/vault/tokens.ts",
     ],
   );

@@ -67,10 +67,9 @@ export async function executeUpdate(
     return labelled(kind, config, version, call);
   }
   if (decided === "relabelCopy") {
-    const copy = await store.write(config.name, await copyOf(await current(), call), {
-      replaces: prior.id,
-      metadata: config.metadata,
-    });
+    const original = await current();
+    const options = { replaces: prior.id, metadata: config.metadata, records: { recipe: original.records?.recipe } };
+    const copy = await store.write(config.name, await copyOf(original, call), options);
     const { computed, notes } = resultFor(kind, config, copy, call);
     return { computed, notes: { ...notes, written: hasDrifted(before, prior.id) ? before.written : copy.id } };
   }

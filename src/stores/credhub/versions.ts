@@ -1,8 +1,9 @@
 import * as v from "valibot";
 import { credentialTypes, type SecretVersion } from "../../secrets/credential.js";
-import { isJsonObject, type JsonObject } from "../../secrets/json.js";
+import type { JsonObject } from "../../secrets/json.js";
 import { Plaintext } from "../../secrets/plaintext.js";
 import { anyJson } from "../replies.js";
+import { decodeMetadata } from "./records.js";
 
 export const versionReply = v.object({
   id: v.string(),
@@ -40,7 +41,7 @@ export function toVersion({
     name,
     type,
     createdAt: version_created_at,
-    metadata: isJsonObject(metadata) ? metadata : null,
+    ...decodeMetadata(metadata),
     generated: generated ?? undefined,
     value: new Plaintext(value),
   };

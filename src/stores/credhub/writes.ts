@@ -6,6 +6,7 @@ import type { Recipe } from "../../secrets/recipe.js";
 import { quoted } from "../../secrets/text.js";
 import { hasCode, orMissing, StoreError, setByHand } from "../errors.js";
 import { generateLocally } from "../local-generation.js";
+import { recipeFor, withRecipe } from "../regeneration.js";
 import { hasLanded, requireNoStateKey, requireReplaceable } from "../safeguards.js";
 import type { Generator, Store, WriteOptions } from "../store.js";
 import { fetchSigner } from "./authorities.js";
@@ -13,6 +14,7 @@ import type { CredhubClient } from "./client.js";
 import { blamingSigner, withAdviceOnFirstWrite } from "./failures.js";
 import { fetchVersions, secretSubject } from "./reads.js";
 import { requireGeneratable, sentParameters, serverGenerates } from "./recipes.js";
+import { encodeMetadata } from "./records.js";
 import { hasValue } from "./values.js";
 import { asReplyBody, toVersion, type VersionReply, versionReply } from "./versions.js";
 
@@ -29,8 +31,8 @@ export function credhubWrites(client: CredhubClient): Pick<Store, "write" | "del
   ): Promise<VersionReply> {
     const before = await current(name);
     requireReplaceable(name, { versions: before ? [toVersion(before)] : [] }, options);
-    const { metadata } = options;
-    const hasMetadata = Object.keys(metadata ?? {}).length > 0;
+    const metadata = encodeMetadata(options);
+    const hasMetadata = Object.keys(metadata).length > 0;
     const writing = client.json(versionReply, {
       method,
       path: "/api/v1/data",
@@ -63,28 +65,32 @@ export function credhubWrites(client: CredhubClient): Pick<Store, "write" | "del
   async function generateHere(name: string, recipe: Recipe, options: WriteOptions): Promise<SecretVersion> {
     requireGeneratable(name, recipe);
     const read = async (other: string) => toVersion((await fetchVersions(client, other, { current: "true" }))[0]);
-    return write(name, await generateLocally(name, recipe, read), options);
+    return write(name, await generateLocally(name, recipe, read), withRecipe(options, recipe));
+  }
+
+  async function generate(name: string, recipe: Recipe, options: WriteOptions): Promise<SecretVersion> {
+    if (!serverGenerates(recipe)) return generateHere(name, recipe, options);
+    const { type } = recipe;
+    // "Absent" may mean "not readable by us", so a first version never overwrites.
+    const mode = options.replaces === null ? "no-overwrite" : "overwrite";
+    const fields = { type, parameters: sentParameters(recipe), mode };
+    const signer = recipe.type === "certificate" ? recipe.parameters.ca : null;
+    const writing = submit("POST", name, fields, options, (version) => version.type === type);
+    return confirmed(await blamingSigner(name, () => signer, writing), options);
   }
 
   return {
     write,
-
-    async generate(name, recipe, options) {
-      if (!serverGenerates(recipe)) return generateHere(name, recipe, options);
-      const { type } = recipe;
-      // "Absent" may mean "not readable by us", so a first version never overwrites.
-      const mode = options.replaces === null ? "no-overwrite" : "overwrite";
-      const fields = { type, parameters: sentParameters(recipe), mode };
-      const signer = recipe.type === "certificate" ? recipe.parameters.ca : null;
-      const writing = submit("POST", name, fields, options, (version) => version.type === type);
-      return confirmed(await blamingSigner(name, () => signer, writing), options);
-    },
+    generate,
 
     async regenerate(name) {
       const [latest] = await fetchVersions(client, name, { current: "true" });
       const version = toVersion(latest);
       const { type } = version;
       requireNoStateKey(name, { versions: [version] });
+      const options = { replaces: version.id, metadata: version.metadata };
+      const recorded = await recipeFor(version);
+      if (recorded) return generate(name, recorded, options);
       const isKeyPair = type === "rsa" || type === "ssh";
       const parameters = isKeyPair ? hasCredhubKeyForm(version) && keyParameters(version) : {};
       const history = version.generated === false ? (await fetchVersions(client, name, {})).map(toVersion) : [];
@@ -92,7 +98,6 @@ export function credhubWrites(client: CredhubClient): Pick<Store, "write" | "del
         throw setByHand(version.name);
       // CredHub's own regeneration would reset a key pair to 2048 bits.
       const fields: JsonObject = isKeyPair ? { type, parameters, mode: "overwrite" } : { regenerate: true };
-      const options = { replaces: version.id, metadata: version.metadata };
       try {
         const findSigner = () => (type === "certificate" ? fetchSigner(client, name) : null);
         const writing = submit("POST", name, fields, options, (after) => after.type === type);

@@ -63,7 +63,7 @@ export async function restore(store: CopyingStore, givenName: string, overwrite:
   if (!restored) await append(store, name, stored.currentId, [marker]);
   let replaces = live.currentId;
   for (const entry of trashed.slice(restored?.length)) {
-    const options = { replaces, metadata: entry.version.metadata };
+    const options = { replaces, metadata: entry.version.metadata, records: entry.version.records };
     replaces = (await store.write(name, await linkedCopy(store, entry.version, entry.ca), options)).id;
   }
   await finish(store, name);

@@ -103,7 +103,7 @@ export async function append(store: CopyingStore, name: string, after: string | 
   for (const { version, record } of additions) {
     const metadata = withRecord(version.metadata, record);
     const credential = { type: version.type, value: version.value };
-    replaces = (await store.write(trashNameOf(name), credential, { replaces, metadata })).id;
+    replaces = (await store.write(trashNameOf(name), credential, { replaces, metadata, records: version.records })).id;
   }
   return replaces;
 }

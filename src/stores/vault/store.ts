@@ -7,7 +7,7 @@ import { VaultClient } from "./client.js";
 import { hasValue, requireStorable } from "./documents.js";
 import { mountLocator, nameFault } from "./mounts.js";
 import { fetchEntry, vaultReads } from "./reads.js";
-import { recordedRecipe } from "./recipes.js";
+import { decodeRecords } from "./records.js";
 import { resolveVaultSettings } from "./settings.js";
 import { vaultTransit } from "./transit.js";
 import { vaultTrash } from "./trash.js";
@@ -33,7 +33,7 @@ export function openVault(args: StoreArguments, environment: Environment, lifeti
   const { generate, regenerate, ...writes } = vaultWrites(client, locate);
   async function signerOf(name: string): Promise<string | undefined> {
     const entry = await fetchEntry(client, await locate(name));
-    const signer = entry && recordedRecipe(entry.metadata)?.ca;
+    const signer = entry && decodeRecords(entry.metadata.custom_metadata ?? {}, entry.metadata.version).recipe?.ca;
     return signer && withLeadingSlash(signer);
   }
 

@@ -1,11 +1,10 @@
 import * as v from "valibot";
 import type { SecretVersion, VersionInfo } from "../../secrets/credential.js";
 import type { JsonObject } from "../../secrets/json.js";
+import { recordKeys, withRecords } from "../../secrets/records.js";
 import { timestamp } from "../../secrets/text.js";
 import { fromData } from "./documents.js";
-
-/** Where a generated secret records how it was made. It is hidden from users' metadata. */
-export const recipeKey = "credhub-tf.generated";
+import { decodeRecords } from "./records.js";
 
 /** Marks a state key, and unlike its value is still there when the newest version is deleted or overwritten. */
 export const stateKeyMark = "credhub-tf.state-key";
@@ -19,7 +18,7 @@ export const restoringKey = "credhub-tf.restoring";
 /** Parts the custom metadata into our own records and what users see and set. */
 export function splitMetadata<T>(custom: Record<string, T> | null | undefined) {
   const entries = Object.entries(custom ?? {});
-  const isRecord = ([key]: [string, T]) => [recipeKey, trashKey, restoringKey].includes(key);
+  const isRecord = ([key]: [string, T]) => [...recordKeys, trashKey, restoringKey].includes(key);
   return {
     records: Object.fromEntries(entries.filter(isRecord)),
     users: Object.fromEntries(entries.filter((entry) => !isRecord(entry))),
@@ -58,6 +57,7 @@ export function toVersion(
   return {
     ...versionInfo(name, version, created_time),
     ...fromData(data),
+    ...withRecords(decodeRecords(records, version)),
     ...(trashKey in records || restoringKey in records ? { hasTrashRecord: true } : {}),
     deletedAt: deletion_time || undefined,
     metadata: Object.keys(metadata).length > 0 ? metadata : null,

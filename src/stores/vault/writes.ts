@@ -2,8 +2,10 @@ import * as v from "valibot";
 import { landedReply } from "../../http/transport.js";
 import type { Credential, SecretVersion } from "../../secrets/credential.js";
 import type { Recipe } from "../../secrets/recipe.js";
+import type { VersionRecords } from "../../secrets/records.js";
 import { conflict, hasCode, setByHand } from "../errors.js";
 import { generateLocally } from "../local-generation.js";
+import { recipeFor, withRecipe } from "../regeneration.js";
 import { hasLanded, requireNoStateKey, requireReplaceable } from "../safeguards.js";
 import type { Generator, Store, WriteOptions } from "../store.js";
 import type { VaultClient } from "./client.js";
@@ -12,24 +14,19 @@ import { prepareForKey } from "./key-retention.js";
 import { changeMetadata } from "./metadata-writes.js";
 import type { Locate, Location } from "./mounts.js";
 import { type Entry, fetchEntry, found, live } from "./reads.js";
-import { recordRecipe } from "./recipes.js";
-import { recipeFor } from "./regeneration.js";
+import { encodeRecords } from "./records.js";
 import { wasTrashed } from "./trash-record.js";
 import { numbersOf, TrashVersions } from "./trash-versions.js";
-import { recipeKey, splitMetadata, toVersion, type VersionMetadata, versionMetadata } from "./versions.js";
+import { splitMetadata, toVersion, type VersionMetadata, versionMetadata } from "./versions.js";
 
 const writeReply = v.object({ data: versionMetadata });
 
 type Written = VersionMetadata & { followsDeleted: boolean };
 
-function result({ name }: Location, credential: Credential, written: Written): SecretVersion {
-  return { ...toVersion(name, toData(credential), written), followsDeleted: written.followsDeleted };
-}
-
 export function vaultWrites(
   client: VaultClient,
   locate: Locate,
-): Pick<Store, "write" | "setMetadata" | "delete"> & Omit<Generator, "signerOf"> {
+): Pick<Store, "write" | "setMetadata" | "recordRecipe" | "delete"> & Omit<Generator, "signerOf"> {
   /** Resolves with nothing if `cas` is no longer the current version. */
   async function checkAndSet(
     location: Location,
@@ -70,12 +67,27 @@ export function vaultWrites(
     return entry;
   }
 
-  async function put(location: Location, credential: Credential, options: WriteOptions): Promise<Written> {
-    const written = await createOrReplace(location, credential, options);
+  /** Resolves with the custom metadata that the secret then has. */
+  async function annotate(location: Location, { version, custom_metadata }: VersionMetadata, records: VersionRecords) {
+    const entries = encodeRecords(records, version);
+    const to = (current: Record<string, string>) => ({ ...current, ...entries });
+    if (Object.keys(entries).length > 0) await changeMetadata(client, location, { from: custom_metadata, to });
+    return to(custom_metadata ?? {});
+  }
+
+  async function put(location: Location, credential: Credential, options: WriteOptions): Promise<SecretVersion> {
+    const { followsDeleted, ...written } = await createOrReplace(location, credential, options);
     const { version, created_time } = written;
     const newest = { version, created: Date.parse(created_time) };
     client.ownWrites.note(location.name, { newest, readable: { [version]: true } });
-    return written;
+    const { records = {} } = options;
+    const custom_metadata = await annotate(location, written, records).catch((error: unknown) => {
+      // A staged version counts for nothing without its record.
+      if (records.stagedOver) throw error;
+      // Any other is in place, and must be reported. Without its recipe, "credhub-tf rotate" refuses it and says why.
+      return written.custom_metadata;
+    });
+    return { ...toVersion(location.name, toData(credential), { ...written, custom_metadata }), followsDeleted };
   }
 
   async function createOrReplace(location: Location, credential: Credential, options: WriteOptions): Promise<Written> {
@@ -101,28 +113,17 @@ export function vaultWrites(
   async function generate(name: string, recipe: Recipe, options: WriteOptions): Promise<SecretVersion> {
     const location = await locate(name);
     const credential = await generateLocally(location.name, recipe, read);
-    const written = await put(location, credential, options);
-    // The secret is in place, and must be reported. Without this record, "credhub-tf rotate" refuses it and says why.
-    await changeMetadata(client, location, {
-      from: written.custom_metadata,
-      to: (current) => ({ ...current, [recipeKey]: recordRecipe(recipe, written) }),
-    }).catch(() => {});
-    return result(location, credential, written);
+    return put(location, credential, withRecipe(options, recipe));
   }
 
   return {
-    async write(name, credential, options): Promise<SecretVersion> {
-      const location = await locate(name);
-      return result(location, credential, await put(location, credential, options));
-    },
-
+    write: async (name, credential, options) => put(await locate(name), credential, options),
     generate,
 
     async regenerate(name) {
       const location = await locate(name);
-      const entry = await newestUnlessStateKey(location);
-      const version = live(location, entry);
-      const recipe = entry && (await recipeFor(version, entry.metadata));
+      const version = live(location, await newestUnlessStateKey(location));
+      const recipe = await recipeFor(version);
       if (!recipe) throw setByHand(location.name);
       return generate(name, recipe, { replaces: version.id, metadata: null });
     },
@@ -133,6 +134,13 @@ export function vaultWrites(
         from: (await newestUnlessStateKey(location))?.metadata.custom_metadata,
         to: (current) => ({ ...splitMetadata(metadata).users, ...splitMetadata(current).records }),
       });
+    },
+
+    async recordRecipe({ id, name }, recipe) {
+      const location = await locate(name);
+      const entry = await newestUnlessStateKey(location);
+      if (!entry || live(location, entry).id !== id) throw conflict(location.name, id);
+      await annotate(location, entry.metadata, { recipe });
     },
 
     async delete(name) {

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { givenValue } from "../../../src/secrets/canonical.js";
 import { withLeadingSlash } from "../../../src/secrets/credential.js";
 import { Plaintext } from "../../../src/secrets/plaintext.js";
+import { withRecords } from "../../../src/secrets/records.js";
 import { quoted, timestamp } from "../../../src/secrets/text.js";
 import { nameKey } from "../../../src/stores/credhub/reads.js";
 import { serverGenerates } from "../../../src/stores/credhub/recipes.js";
@@ -9,6 +10,7 @@ import { credhubRules } from "../../../src/stores/credhub/store.js";
 import { isUuid } from "../../../src/stores/credhub/versions.js";
 import { foreignVersion, StoreError, setByHand, tooFarBack } from "../../../src/stores/errors.js";
 import { generateLocally } from "../../../src/stores/local-generation.js";
+import { recipeFor, withRecipe } from "../../../src/stores/regeneration.js";
 import * as safeguards from "../../../src/stores/safeguards.js";
 import { trashByCopying } from "../../../src/stores/trash/by-copying.js";
 
@@ -40,6 +42,7 @@ export function memoryCredhub(clock) {
       type,
       value,
       metadata: Object.keys(metadata ?? {}).length > 0 ? metadata : null,
+      ...withRecords(options.records),
       generated: type === "certificate" ? origin.recipe !== undefined : undefined,
     };
     secrets.set(nameKey(name), [{ version, ...origin }, ...entries]);
@@ -59,6 +62,7 @@ export function memoryCredhub(clock) {
   async function generate(name, recipe, options) {
     if (!serverGenerates(recipe)) credhubRules.requireGeneratable(name, recipe);
     const credential = await generateLocally(name, recipe, read);
+    if (!serverGenerates(recipe)) return put(name, credential, withRecipe(options, recipe), {});
     return put(name, credential, options, { recipe, signer: recipe.parameters.ca && read(recipe.parameters.ca).name });
   }
 
@@ -101,8 +105,9 @@ export function memoryCredhub(clock) {
           .map((key) => read(key).name)
           .sort(),
 
-      regenerate(name) {
-        const [{ version, recipe }] = entriesOf(name);
+      async regenerate(name) {
+        const [{ version, recipe: followed }] = entriesOf(name);
+        const recipe = (await recipeFor(version)) ?? followed;
         safeguards.requireNoStateKey(name, { versions: [version] });
         if (!recipe) throw setByHand(version.name);
         return generate(name, recipe, { replaces: version.id, metadata: version.metadata });

@@ -84,7 +84,7 @@ export class MemoryServer {
     const intercepted =
       (act, method) =>
       (...args) =>
-        intercept(method, () => act(...args), args[0]);
+        intercept(method, () => act(...args), args[0]?.name ?? args[0]);
     const { generate, regenerate, signerOf, ...secrets } = mapValues(calls, intercepted);
     const store = { ...secrets, server: connection, rules, generator: { generate, regenerate, signerOf } };
     return { ...store, trash: trashOf(store, intercepted) };

@@ -1,11 +1,14 @@
 import { mapValues } from "../../../src/framework/values.js";
 import { withLeadingSlash } from "../../../src/secrets/credential.js";
+import { withRecords } from "../../../src/secrets/records.js";
 import { quoted } from "../../../src/secrets/text.js";
-import { foreignVersion, StoreError, setByHand, tooFarBack } from "../../../src/stores/errors.js";
+import { conflict, foreignVersion, StoreError, setByHand, tooFarBack } from "../../../src/stores/errors.js";
 import { generateLocally } from "../../../src/stores/local-generation.js";
+import { recipeFor, withRecipe } from "../../../src/stores/regeneration.js";
 import * as safeguards from "../../../src/stores/safeguards.js";
 import { inTrash } from "../../../src/stores/trash/errors.js";
 import { fromData, requireStorable, toData } from "../../../src/stores/vault/documents.js";
+import { decodeRecords, encodeRecords } from "../../../src/stores/vault/records.js";
 import { vaultRules } from "../../../src/stores/vault/store.js";
 import { parseId, versionInfo } from "../../../src/stores/vault/versions.js";
 import { memoryVaultTrash } from "./vault-trash.js";
@@ -28,7 +31,8 @@ export function memoryVault(clock, { maxVersions = 10 } = {}) {
   function live({ version, number, status }) {
     if (status === "trashed") throw inTrash(`Version ${number} of ${quoted(version.name)}`, version.name);
     if (status !== "live") throw new StoreError(status, `Version ${number} of ${quoted(version.name)} was ${status}.`);
-    return { ...version, metadata: find(version.name).metadata };
+    const { metadata, records } = find(version.name);
+    return { ...version, metadata, ...withRecords(decodeRecords(records, number)) };
   }
 
   const read = (name) => live(entriesOf(name)[0]);
@@ -41,25 +45,27 @@ export function memoryVault(clock, { maxVersions = 10 } = {}) {
     throw new StoreError(code, `Version ${number} of ${quoted(name)} does not exist.`);
   }
 
-  function put(given, credential, options, recipe) {
+  function put(given, credential, options) {
     const name = withLeadingSlash(given);
     requireStorable(name, credential);
     const before = current(name);
     safeguards.requireReplaceable(name, { versions: before ? [before] : [] }, options);
-    const secret = find(name) ?? { metadata: null, entries: [] };
+    const secret = find(name) ?? { metadata: null, records: {}, entries: [] };
     const number = (secret.entries[0]?.number ?? 0) + 1;
     // The count stands in for Vault's nanoseconds, which keep the ids of two secrets of one name apart.
     const created = new Date(clock.now()).toISOString().replace("Z", `${String(++writes).padStart(6, "0")}Z`);
     const version = { ...versionInfo(name, number, created), ...fromData(toData(credential)) };
     const followsDeleted = ["deleted", "destroyed"].includes(secret.entries[0]?.status);
-    secret.entries.unshift({ version, number, recipe, status: "live" });
+    secret.entries.unshift({ version, number, status: "live" });
+    Object.assign(secret.records, encodeRecords(options.records ?? {}, number));
     for (const dropped of secret.entries.splice(maxVersions)) pruned.push(dropped.version);
     secrets.set(name, secret);
     return { ...read(name), followsDeleted };
   }
 
-  const generate = async (name, recipe, options) =>
-    put(name, await generateLocally(name, recipe, read), options, recipe);
+  async function generate(name, recipe, options) {
+    return put(name, await generateLocally(name, recipe, read), withRecipe(options, recipe));
+  }
 
   function requireNoStateKey(name) {
     safeguards.requireNoStateKey(name, { versions: (find(name)?.entries ?? []).map(({ version }) => version) });
@@ -91,7 +97,7 @@ export function memoryVault(clock, { maxVersions = 10 } = {}) {
     calls: {
       read,
       generate,
-      write: (name, credential, options) => put(name, credential, options),
+      write: put,
 
       readVersion(id, name) {
         const isNumber = /^[1-9]\d*$/.test(id);
@@ -121,21 +127,26 @@ export function memoryVault(clock, { maxVersions = 10 } = {}) {
       list: (path) =>
         [...secrets.keys()].filter((name) => name.startsWith(withLeadingSlash(path).replace(/\/?$/, "/"))).sort(),
 
-      regenerate(name) {
+      async regenerate(name) {
         const version = read(name);
-        const [{ recipe }] = entriesOf(name);
+        const recipe = await recipeFor(version);
         if (!recipe) throw setByHand(version.name);
         return generate(name, recipe, { replaces: version.id });
       },
 
       signerOf(name) {
-        const signer = find(name)?.entries[0].recipe?.parameters.ca;
+        const signer = current(name)?.records?.recipe?.ca;
         return signer && withLeadingSlash(signer);
       },
 
       setMetadata(name, metadata) {
         requireNoStateKey(name);
         if (find(name)) find(name).metadata = Object.keys(metadata).length > 0 ? metadata : null;
+      },
+
+      recordRecipe({ id, name }, recipe) {
+        if (current(name)?.id !== id) throw conflict(name, id);
+        Object.assign(find(name).records, encodeRecords({ recipe }, entriesOf(name)[0].number));
       },
 
       delete(name) {

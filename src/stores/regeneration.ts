@@ -1,0 +1,28 @@
+import { type SecretVersion, textMember } from "../secrets/credential.js";
+import { certificateOf, keyParameters } from "../secrets/inspection.js";
+import type { Recipe } from "../secrets/recipe.js";
+import { recordOfRecipe } from "../secrets/records.js";
+import type { WriteOptions } from "./store.js";
+
+/** Makes a write record the recipe that its value came from. */
+export function withRecipe(options: WriteOptions, recipe: Recipe): WriteOptions {
+  return { ...options, records: { ...options.records, recipe: recordOfRecipe(recipe) } };
+}
+
+/** How to generate the like of a version, or undefined if it has no recipe on record. */
+export async function recipeFor(version: SecretVersion): Promise<Recipe | undefined> {
+  const { type, records } = version;
+  if (!records?.recipe || type === "value" || type === "json") return undefined;
+  const { wanted, ...recorded } = records.recipe;
+  // The parameters were those of a recipe of this type when they were recorded, and a generator checks them again.
+  if (wanted) return { type, parameters: wanted } as Recipe;
+  if (type === "password") return { type, parameters: recorded };
+  if (type === "user")
+    return { type, parameters: { ...recorded, username: textMember(version.value.reveal(), "username") ?? "" } };
+  if (type === "rsa" || type === "ssh") return { type, parameters: { ...keyParameters(version) } };
+  const certificate = certificateOf(version);
+  if (!certificate) return undefined;
+  const { certificateParameters } = await import("../secrets/x509.js");
+  const signer = recorded.ca ? { ca: recorded.ca } : { self_sign: true };
+  return { type, parameters: { ...certificateParameters(certificate.toString()), ...signer } };
+}

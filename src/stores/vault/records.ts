@@ -1,0 +1,38 @@
+import * as v from "valibot";
+import { recipeKey, recipeRecordSchema, rollbackKey, stagedKey, type VersionRecords } from "../../secrets/records.js";
+
+// Custom metadata belongs to the secret, and outlives a version that is set by hand, so each record names its version.
+const recipeSchema = v.object({ version: v.number(), ...recipeRecordSchema.entries });
+const stagedSchema = v.object({ version: v.number(), over: v.string() });
+const rollbackSchema = v.object({ version: v.number() });
+
+const maxValueBytes = 512;
+
+/** The entries of custom metadata that hold the records of the version with this number. */
+export function encodeRecords(
+  { recipe, stagedOver, isRollback }: VersionRecords,
+  version: number,
+): Record<string, string> {
+  const whole = JSON.stringify({ version, ...recipe });
+  const fitting =
+    Buffer.byteLength(whole) <= maxValueBytes ? whole : JSON.stringify({ version, ...recipe, wanted: undefined });
+  return {
+    ...(recipe && { [recipeKey]: fitting }),
+    ...(stagedOver && { [stagedKey]: JSON.stringify({ version, over: stagedOver }) }),
+    ...(isRollback && { [rollbackKey]: JSON.stringify({ version }) }),
+  };
+}
+
+export function decodeRecords(custom: Record<string, string>, wanted: number): VersionRecords {
+  function decode<Schema extends v.GenericSchema<{ version: number }>>(key: string, schema: Schema) {
+    const parsed = v.safeParse(v.pipe(v.string(), v.parseJson(), schema), custom[key]);
+    if (!parsed.success) return undefined;
+    const { version, ...record } = parsed.output;
+    return version === wanted ? record : undefined;
+  }
+  return {
+    recipe: decode(recipeKey, recipeSchema),
+    stagedOver: decode(stagedKey, stagedSchema)?.over,
+    isRollback: decode(rollbackKey, rollbackSchema) !== undefined,
+  };
+}
