@@ -2,6 +2,7 @@ import type { Credential, SecretVersion } from "../secrets/credential.js";
 import type { JsonObject } from "../secrets/json.js";
 import type { Plaintext } from "../secrets/plaintext.js";
 import type { RecipeRecord } from "../secrets/records.js";
+import type { StartProgress } from "./progress.js";
 
 /** What only some stores can do. A caller checks for the ability, and never asks which store it has. */
 export interface Abilities {
@@ -13,6 +14,8 @@ export interface Abilities {
   readUnversioned?: ((name: string) => Promise<SecretVersion>) | undefined;
   readonly permissions?: Permissions | undefined;
   readonly authorities?: Authorities | undefined;
+  /** Takes the place of `authorities` where the store does not know what a CA has signed. It reads every secret in reach. */
+  searchAuthorities?: ((search: AuthoritySearch) => Promise<FoundAuthorities>) | undefined;
   transit?: ((key: string) => Transit) | undefined;
 }
 
@@ -45,8 +48,10 @@ export interface CertificateVersion extends SecretVersion {
   readonly isMarkedAsCa: boolean | null;
 }
 
-/** CredHub's certificates, with the transitional versions by which a CA is rotated. */
+/** A store's certificates, with the transitional versions by which a CA is rotated. */
 export interface Authorities {
+  /** Gives the same text for any two spellings of one name. */
+  nameKey(name: string): string;
   /** Every certificate that we may read, with the CA that its newest version names. */
   list(): Promise<{ name: string; signer: string | undefined }[]>;
   /**
@@ -56,12 +61,25 @@ export interface Authorities {
   linksOf(name: string): Promise<{ signer: string | undefined; signs: string[] }>;
   /** Newest first. */
   versions(name: string): Promise<CertificateVersion[]>;
-  /** Adds a given certificate as the transitional version, which the server stores with no metadata, signer or CA mark. */
+  /** Adds a given certificate as the transitional version, which CredHub stores with no metadata, signer or CA mark. */
   stage(name: string, credential: Credential): Promise<void>;
   /** A staged version is transitional, and is signed by its CA's staged version if there is one. */
   reissue(name: string, options: { staged: boolean; metadata: JsonObject | null }): Promise<void>;
   /** Moves the flag to a version, or clears it. */
   markTransitional(name: string, id: string | null): Promise<void>;
+}
+
+export interface AuthoritySearch {
+  /** The CA of interest. Every secret that may not be read counts among those that it `signs`. */
+  authority: string;
+  /** Without any, the whole store is searched if that is possible. */
+  paths: string[] | undefined;
+  startProgress: StartProgress;
+}
+
+export interface FoundAuthorities extends Authorities {
+  /** The paths that were searched. Nothing is known of a certificate elsewhere. */
+  searched?: string[];
 }
 
 /** One key of Vault's transit engine. */

@@ -1,5 +1,6 @@
 import test from "ava";
-import { isSignedBy } from "../../src/secrets/inspection.js";
+import { isSameCertificate, isSignedBy } from "../../src/secrets/inspection.js";
+import { linkedCopy } from "../../src/stores/linked-copy.js";
 import { connect, credhubFixture, devServer } from "../support/stores.js";
 import { rotate, step, steps } from "./harness.js";
 
@@ -52,4 +53,17 @@ test("neither a former child nor the child of a CA with a similar name holds up 
 
   t.deepEqual((await store.authorities.linksOf(unused)).signs.sort(), [`${root}/leaf`, `${root}/moved`]);
   t.true((await rotate(store, unused)).isAuthority);
+});
+
+test("a copy that has a recipe on record is reissued, and a leaf under a reserved name is left alone", async (t) => {
+  const { root, generate, store } = await credhubFixture.open(t);
+  const [ca, leaf, staged] = [`${root}/ca`, `${root}/leaf`, `${root}/leaf.credhub-tf-next`];
+  await generate(ca, "certificate", authority);
+  const copy = await linkedCopy(store, await generate(staged, "certificate", { common_name: "leaf", ca }), ca);
+  await store.write(leaf, copy, { replaces: null, metadata: null, records: { recipe: { ca } } });
+
+  for (const expected of steps) await step(store, ca, { expected });
+
+  t.true(isSignedBy(await store.read(leaf), await store.read(ca)));
+  t.true(isSameCertificate(await store.read(staged), copy));
 });

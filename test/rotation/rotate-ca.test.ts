@@ -3,7 +3,7 @@ import { readTrustBundle } from "../../src/rotation/ca/rotate-ca.js";
 import { parseCertificates } from "../../src/secrets/public-parts.js";
 import { faultProxy } from "../support/fault-proxy.js";
 import { cli, succeeded } from "../support/process.js";
-import { connect, credhubFixture, devServer, vaultFixture } from "../support/stores.js";
+import { connect, credhubFixture, devServer } from "../support/stores.js";
 import { workspace } from "../support/workspace.js";
 import { issueUnder, rotate, step, steps } from "./harness.js";
 
@@ -198,10 +198,4 @@ test("metadata that may not be written back gives a warning, and does not hold u
 
   t.regex((await step(store, "/ca")).warnings.join(), /copied "\/moved" without its metadata/);
   t.is((await step(store, "/ca")).step, "stage");
-});
-
-test("on Vault it explains that it does not apply", async (t) => {
-  const { status, stderr } = await cli(["rotate-ca", "/root"], { env: (await vaultFixture.open(t)).environment });
-  t.is(status, 1);
-  t.regex(stderr, /does not apply to Vault/);
 });

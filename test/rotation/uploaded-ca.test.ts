@@ -114,7 +114,7 @@ test("files that could not give a working CA are refused", async (t) => {
     [{ ...ca, certificate: ca.private_key }, /^"ca.pem" holds no certificate/],
     [{ ...ca, private_key: ca.certificate }, /^"ca.key" holds no private key/],
     [{ ...ca, private_key: encrypted }, /no passphrase/],
-    [{ ...ca, private_key: elliptic }, /does not hold an RSA key/],
+    [{ ...ca, private_key: elliptic }, /belongs to no certificate/],
     [{ ...ca, private_key: leaf.private_key }, /belongs to no certificate/],
     [leaf, /may not sign others/],
   ])

@@ -2,13 +2,15 @@ import { type Command, Option } from "commander";
 import { readTextFile } from "../../hosts/text-file.js";
 import type { StepName } from "../../rotation/ca/steps.js";
 import type { Successor } from "../../rotation/ca/successor.js";
-import { printable } from "../../secrets/text.js";
+import { printable, quoted } from "../../secrets/text.js";
 import { UserError } from "../../secrets/user-error.js";
 import { withStore } from "../../stores/with-store.js";
+import { repeated } from "../key-options.js";
 import { example, printJson } from "../output.js";
 import { showProgress } from "../progress.js";
 
 interface Options {
+  path?: string[];
   dryRun?: boolean;
   step?: StepName;
   certificate?: string;
@@ -43,10 +45,13 @@ const wording: Record<StepName, { does: string; deploy: string; next: StepName |
 export function addRotateCa(program: Command): void {
   program
     .command("rotate-ca")
-    .description(
-      "Take a CredHub CA, with its intermediates, one step through a rotation: stage, switch, reissue, retire.",
-    )
+    .description("Take a CA, with its intermediates, one step through a rotation: stage, switch, reissue, retire.")
     .argument("<name>", "the CA's name")
+    .option(
+      "--path <path>",
+      "on Vault, where its certificates are (repeatable; needed with several KV mounts)",
+      repeated,
+    )
     .option("--dry-run", "say what the next step would do")
     .addOption(
       new Option("--step <step>", "fail unless this is the next step, so that a repeated job cannot run ahead").choices(
@@ -73,7 +78,7 @@ async function readSuccessor({ certificate, privateKey }: Options): Promise<Succ
 }
 
 async function rotateCa(given: string, options: Options): Promise<void> {
-  const { dryRun, step: expected, bundle, json } = options;
+  const { path: paths, dryRun, step: expected, bundle, json } = options;
   const { readTrustBundle, takeNextStep } = await import("../../rotation/ca/rotate-ca.js");
   if (bundle) {
     const result = await withStore((store) => readTrustBundle(store, given));
@@ -81,14 +86,15 @@ async function rotateCa(given: string, options: Options): Promise<void> {
   }
 
   const successor = await readSuccessor(options);
-  const { name, step, certificates, warnings } = await withStore((store) =>
-    takeNextStep(store, given, { dryRun, expected, successor }, showProgress),
+  const { name, step, certificates, searched, warnings } = await withStore((store) =>
+    takeNextStep(store, given, { paths, dryRun, expected, successor }, showProgress),
   );
   for (const warning of warnings) console.error(warning);
   const { does, deploy, next } = wording[step];
-  if (json) return printJson({ name, step, done: !dryRun, certificates, deploy, next_step: next });
+  if (json) return printJson({ name, step, done: !dryRun, certificates, searched, deploy, next_step: next });
   console.log(`${dryRun ? "Next step (nothing was changed)" : "Done"}: ${step}, to ${does}`);
   for (const changed of certificates) console.log(`  ${printable(changed)}`);
+  if (searched) console.log(`Certificates were looked for only in ${searched.map(quoted).join(", ")}.`);
   console.log(`${dryRun ? "After it: " : ""}${deploy}`);
   if (next && !dryRun) console.log("Then run this command again. With --bundle it prints the trust bundle.");
 }

@@ -58,7 +58,7 @@ const ca_name = attribute
   .computed();
 const trust_bundle = attribute
   .string(
-    "What to trust for this CA: `certificate`, and during a rotation on CredHub its transitional version too. With `cred_id` or `versions_back`, that version alone.",
+    "What to trust for this CA: `certificate`, and during `rotate-ca` its transitional version too. With `cred_id` or `versions_back`, that version alone.",
   )
   .computed();
 const private_key = member("private_key", "The private key, as PEM.");

@@ -35,13 +35,12 @@ export interface Hierarchy {
   formerChildren: Member[];
 }
 
-const keyOf = (name: string) => name.toLowerCase();
-
 export async function readHierarchy(
   authorities: Authorities,
   topName: string,
   startProgress: StartProgress,
 ): Promise<Hierarchy> {
+  const { nameKey } = authorities;
   const listed = (await authorities.list()).filter(({ name }) => !isReservedName(name));
   const progress = startProgress("Reading certificates", listed.length);
   const readable = await readEach(listed, async ({ name, signer }) => {
@@ -51,9 +50,9 @@ export async function readHierarchy(
   }).finally(progress.done);
 
   const all = readable.flat().map(({ member }) => member);
-  const byName = new Map(all.map((member) => [keyOf(member.name), member]));
-  for (const { member, signer } of readable.flat()) member.parent = byName.get(keyOf(signer ?? ""));
-  const top = byName.get(keyOf(topName));
+  const byName = new Map(all.map((member) => [nameKey(member.name), member]));
+  for (const { member, signer } of readable.flat()) member.parent = byName.get(nameKey(signer ?? ""));
+  const top = byName.get(nameKey(topName));
   if (!top?.isAuthority)
     throw new UserError(`${quoted(topName)} is not a CA. Use "credhub-tf rotate" for other secrets.`);
 
@@ -63,11 +62,16 @@ export async function readHierarchy(
     if (!signer.isAuthority) continue;
     for (const member of all) if (member.parent === signer) members.add(member);
     const signs = (await authorities.linksOf(signer.name)).signs.filter((name) => !isReservedName(name));
-    signer.unreadableChildren = signs.filter((name) => !byName.has(keyOf(name)));
-    for (const name of signs) children.add(keyOf(name));
+    signer.unreadableChildren = signs.filter((name) => !byName.has(nameKey(name)));
+    for (const name of signs) children.add(nameKey(name));
   }
   const others = all.filter((member) => !members.has(member));
-  return { top, members: [...members], others, formerChildren: others.filter(({ name }) => children.has(keyOf(name))) };
+  return {
+    top,
+    members: [...members],
+    others,
+    formerChildren: others.filter(({ name }) => children.has(nameKey(name))),
+  };
 }
 
 function memberOf(versions: CertificateVersion[]): Member | undefined {

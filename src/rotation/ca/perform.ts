@@ -9,7 +9,7 @@ import type { Hierarchy, Member } from "./hierarchy.js";
 import { hasMetadata } from "./metadata.js";
 import { awaitsSetting, newVersionOf, type Step } from "./steps.js";
 
-type RotatingStore = Pick<Store, "read" | "write"> & { authorities: Authorities };
+type RotatingStore = Pick<Store, "read" | "write" | "setMetadata"> & { authorities: Authorities };
 
 /** Carries a step out, and resolves with its warnings. */
 export async function perform(
@@ -24,7 +24,8 @@ export async function perform(
   } finally {
     progress.done();
   }
-  return step.name === "retire" ? restoreMetadata(hierarchy, store, startProgress) : [];
+  // Only metadata that belongs to a version can have been lost.
+  return step.name === "retire" && !store.setMetadata ? restoreMetadata(hierarchy, store, startProgress) : [];
 }
 
 async function change(member: Member, step: Step, hierarchy: Hierarchy, store: RotatingStore): Promise<void> {

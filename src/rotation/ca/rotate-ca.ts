@@ -1,7 +1,8 @@
 import { trustBundle } from "../../secrets/inspection.js";
+import { isReservedName } from "../../secrets/reserved-names.js";
 import { quoted } from "../../secrets/text.js";
 import { UserError } from "../../secrets/user-error.js";
-import type { Authorities } from "../../stores/abilities.js";
+import type { AuthoritySearch, FoundAuthorities } from "../../stores/abilities.js";
 import type { StartProgress } from "../../stores/progress.js";
 import type { Store } from "../../stores/store.js";
 import { readHierarchy } from "./hierarchy.js";
@@ -11,22 +12,18 @@ import { nextStep, type StepName, type Wishes } from "./steps.js";
 interface StepRequest extends Wishes {
   /** The next step is worked out, and not taken. */
   dryRun?: boolean | undefined;
+  /** Where to look for certificates, in a store that has to be searched. */
+  paths?: string[] | undefined;
 }
 
-function requireAuthorities(store: Store): Authorities {
-  const { authorities } = store;
-  if (!authorities) {
-    throw new UserError(
-      "rotate-ca does not apply to Vault: it relies on CredHub's transitional versions, which KV lacks. " +
-        'Create a second CA under a new name, trust both, then move the certificates\' "ca" to it.',
-    );
-  }
+async function authoritiesOf(store: Store, search: AuthoritySearch): Promise<FoundAuthorities> {
+  const authorities = store.authorities ?? (await store.searchAuthorities?.(search));
+  if (!authorities) throw new UserError("This store cannot rotate a CA in steps. Create a second CA instead.");
   return authorities;
 }
 
 /** Returns the PEM of every version of a CA that should be trusted now. */
 export async function readTrustBundle(store: Store, caName: string): Promise<{ name: string; bundle: string }> {
-  requireAuthorities(store);
   const current = await store.read(caName);
   const bundle = trustBundle(current, current.transitional);
   if (!bundle) throw new UserError(`${quoted(current.name)} is not a certificate. Check the name.`);
@@ -38,6 +35,8 @@ interface StepResult {
   step: StepName;
   /** The certificates of that step. */
   certificates: string[];
+  /** Set if certificates were looked for only at or below these paths. */
+  searched: string[] | undefined;
   warnings: string[];
 }
 
@@ -45,17 +44,21 @@ interface StepResult {
 export async function takeNextStep(
   store: Store,
   caName: string,
-  { dryRun, ...request }: StepRequest,
+  { dryRun, paths, ...request }: StepRequest,
   startProgress: StartProgress,
 ): Promise<StepResult> {
-  const authorities = requireAuthorities(store);
   const { name } = await store.read(caName);
+  if (isReservedName(name))
+    throw new UserError(`${quoted(name)} holds a staged or trashed version. Give the name of the CA itself.`);
+  const authorities = await authoritiesOf(store, { authority: name, paths, startProgress });
   const hierarchy = await readHierarchy(authorities, name, startProgress);
   const step = nextStep(hierarchy, request);
   const { expected } = request;
   if (expected && expected !== step.name)
     throw new UserError(`The next step for ${quoted(name)} is ${step.name}, not ${expected}. Nothing was changed.`);
+  if (step.upload) store.rules.requireStorable?.(name, step.upload);
 
   const warnings = dryRun ? [] : await perform(step, hierarchy, { ...store, authorities }, startProgress);
-  return { name, step: step.name, certificates: step.members.map((member) => member.name), warnings };
+  const certificates = step.members.map((member) => member.name);
+  return { name, step: step.name, certificates, searched: authorities.searched, warnings };
 }

@@ -46,7 +46,7 @@ export function nextStep(hierarchy: Hierarchy, { expected, successor }: Wishes):
     );
   }
 
-  const unstaged = new Set(top.phase === "steady" ? [top] : []);
+  const unstaged = new Set([...(top.phase === "steady" ? [top] : []), ...authorities.filter(hasLostSigner)]);
   for (const member of authorities) {
     const { parent } = member;
     if (member === top || member.phase !== "steady" || !parent || !member.isReissuable) continue;
@@ -67,6 +67,12 @@ export function nextStep(hierarchy: Hierarchy, { expected, successor }: Wishes):
   const retiring = authorities.filter(({ phase }) => phase === "switched").reverse();
   requireNoDependents(retiring, [...members, ...others]);
   return { name: "retire", members: retiring };
+}
+
+/** Whether a generated version was staged under a version of its CA that has since been abandoned. */
+function hasLostSigner({ phase, transitional: staged, parent }: Member): boolean {
+  if (phase !== "staged" || !staged?.generated || !parent) return false;
+  return ![parent.active, parent.transitional].some((signer) => signer && isSignedBy(staged, signer));
 }
 
 /** The signature alone cannot tell two versions of a CA apart if they have the same key. */

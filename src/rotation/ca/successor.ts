@@ -38,17 +38,12 @@ export function parseSuccessor(certificateFile: PemFile, keyFile: PemFile): Succ
 }
 
 function parseKey({ path, text }: PemFile): KeyObject {
-  let key: KeyObject;
   try {
     // The empty passphrase makes an encrypted key fail, where OpenSSL would otherwise prompt.
-    key = createPrivateKey({ key: text, passphrase: "" });
+    return createPrivateKey({ key: text, passphrase: "" });
   } catch {
     throw new UserError(`${quoted(path)} holds no private key that can be read. Give it as PEM, with no passphrase.`);
   }
-  if (key.asymmetricKeyType === "rsa") return key;
-  throw new UserError(
-    `${quoted(path)} does not hold an RSA key, and CredHub stores no other kind. Issue the CA with one.`,
-  );
 }
 
 export const holds = (version: Credential | undefined, { certificate }: Successor) =>
@@ -76,7 +71,7 @@ export function credentialFor({ certificate, issuers, key }: Successor, { name, 
     value: new Plaintext({
       ca: chain.join(""),
       certificate: certificate.toString(),
-      private_key: key.export({ format: "pem", type: "pkcs1" }).toString(),
+      private_key: key.export({ format: "pem", type: key.asymmetricKeyType === "rsa" ? "pkcs1" : "pkcs8" }).toString(),
     }),
   };
 }

@@ -37,6 +37,8 @@ export function credhubAuthorities(client: CredhubClient): Authorities {
     `${route}/${encodeURIComponent((await summaries(secretSubject(name), { name }))[0]?.id ?? "")}`;
 
   return {
+    nameKey,
+
     // The `signs` of this listing is not used: it leaves out what we may not read, and other spellings of the CA.
     list: async () =>
       (await summaries("The list of certificates")).map((entry) => ({ name: entry.name, signer: signerIn(entry) })),

@@ -7,7 +7,7 @@ import type { Location } from "./mounts.js";
 import { fetchMetadata } from "./reads.js";
 import { stateKeyMark } from "./versions.js";
 
-const configReply = v.object({ data: v.object({ max_versions: v.number(), delete_version_after: v.string() }) });
+export const configReply = v.object({ data: v.object({ max_versions: v.number(), delete_version_after: v.string() }) });
 const defaultMaxVersions = 10;
 const keptVersions = 100_000;
 

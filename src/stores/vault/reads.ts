@@ -113,7 +113,7 @@ export function found(location: Location, entries: (Entry | undefined)[]): Found
 export function vaultReads(
   client: VaultClient,
   locate: Locate,
-): Pick<Store, "read" | "readVersion" | "readBack" | "history" | "list"> {
+): Pick<Store, "readVersion" | "readBack" | "history" | "list"> {
   async function numbered(location: Location, version: number): Promise<Entry> {
     const entry = await fetchEntry(client, location, version);
     if (entry) return entry;
@@ -139,11 +139,6 @@ export function vaultReads(
   }
 
   return {
-    async read(name) {
-      const location = await locate(name);
-      return live(location, await fetchEntry(client, location));
-    },
-
     async readVersion(id, name) {
       const isNumber = /^[1-9]\d{0,14}$/.test(id);
       const wanted = isNumber && name ? { name, version: Number(id) } : parseId(id);

@@ -3,6 +3,7 @@ import type { StoreArguments } from "../arguments.js";
 import { requireLocallyGeneratable } from "../local-generation.js";
 import type { Environment } from "../setting-sources.js";
 import type { Lifetime, Rules, Store } from "../store.js";
+import { vaultRotations } from "./authorities/rotation.js";
 import { VaultClient } from "./client.js";
 import { hasValue, requireStorable } from "./documents.js";
 import { mountLocator, nameFault } from "./mounts.js";
@@ -37,7 +38,8 @@ export function openVault(args: StoreArguments, environment: Environment, lifeti
     return signer && withLeadingSlash(signer);
   }
 
-  return {
+  const store: Store = {
+    read: vaultRotations(client, locate).read,
     ...vaultReads(client, locate),
     ...writes,
     server: {
@@ -53,5 +55,10 @@ export function openVault(args: StoreArguments, environment: Environment, lifeti
     trash: vaultTrash(client, locate, writes),
     readUnversioned: async (name) => readVersion1(client, await locate(name)),
     transit: (key) => vaultTransit(client, key),
+    async searchAuthorities(search) {
+      const { searchAuthorities } = await import("./authorities/authorities.js");
+      return searchAuthorities(client, locate, store, search);
+    },
   };
+  return store;
 }

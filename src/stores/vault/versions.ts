@@ -15,10 +15,13 @@ export const trashKey = "credhub-tf.trash";
 /** Names the secret whose trashed versions are being copied here, until the last has arrived. */
 export const restoringKey = "credhub-tf.restoring";
 
+/** Says which versions of a CA are being exchanged by a rotation. */
+export const transitionalKey = "credhub-tf.transitional";
+
 /** Parts the custom metadata into our own records and what users see and set. */
 export function splitMetadata<T>(custom: Record<string, T> | null | undefined) {
   const entries = Object.entries(custom ?? {});
-  const isRecord = ([key]: [string, T]) => [...recordKeys, trashKey, restoringKey].includes(key);
+  const isRecord = ([key]: [string, T]) => [...recordKeys, trashKey, restoringKey, transitionalKey].includes(key);
   return {
     records: Object.fromEntries(entries.filter(isRecord)),
     users: Object.fromEntries(entries.filter((entry) => !isRecord(entry))),

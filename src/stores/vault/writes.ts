@@ -3,6 +3,7 @@ import { landedReply } from "../../http/transport.js";
 import type { Credential, SecretVersion } from "../../secrets/credential.js";
 import type { Recipe } from "../../secrets/recipe.js";
 import type { VersionRecords } from "../../secrets/records.js";
+import { nextSuffix } from "../../secrets/reserved-names.js";
 import { conflict, hasCode, setByHand } from "../errors.js";
 import { generateLocally } from "../local-generation.js";
 import { recipeFor, withRecipe } from "../regeneration.js";
@@ -17,7 +18,7 @@ import { type Entry, fetchEntry, found, live } from "./reads.js";
 import { encodeRecords } from "./records.js";
 import { wasTrashed } from "./trash-record.js";
 import { numbersOf, TrashVersions } from "./trash-versions.js";
-import { splitMetadata, toVersion, type VersionMetadata, versionMetadata } from "./versions.js";
+import { splitMetadata, toVersion, transitionalKey, type VersionMetadata, versionMetadata } from "./versions.js";
 
 const writeReply = v.object({ data: versionMetadata });
 
@@ -116,6 +117,23 @@ export function vaultWrites(
     return put(location, credential, withRecipe(options, recipe));
   }
 
+  async function remove(name: string): Promise<void> {
+    const location = await locate(name);
+    const secret = new TrashVersions(client, location);
+    const newest = await secret.newest();
+    // A state key that was restored by hand has no mark, and may lie under a later version.
+    const entries = newest ? await secret.all(newest) : [];
+    requireNoStateKey(location.name, found(location, entries.toReversed()));
+    // A CA that is being rotated has its next version, with the private key, under another name.
+    if (newest?.metadata.custom_metadata?.[transitionalKey]) await remove(location.name + nextSuffix);
+
+    // Deleting the metadata would take along an earlier secret of this name that is in the trash.
+    const trashed = newest ? numbersOf(await secret.trashed(newest)) : [];
+    const others = entries.filter(({ metadata }) => !trashed.includes(metadata.version));
+    if (trashed.length === 0) await secret.erase();
+    else if (others.length > 0) await secret.change("destroy", others);
+  }
+
   return {
     write: async (name, credential, options) => put(await locate(name), credential, options),
     generate,
@@ -143,19 +161,6 @@ export function vaultWrites(
       await annotate(location, entry.metadata, { recipe });
     },
 
-    async delete(name) {
-      const location = await locate(name);
-      const secret = new TrashVersions(client, location);
-      const newest = await secret.newest();
-      // A state key that was restored by hand has no mark, and may lie under a later version.
-      const entries = newest ? await secret.all(newest) : [];
-      requireNoStateKey(location.name, found(location, entries.toReversed()));
-
-      // Deleting the metadata would take along an earlier secret of this name that is in the trash.
-      const trashed = newest ? numbersOf(await secret.trashed(newest)) : [];
-      const others = entries.filter(({ metadata }) => !trashed.includes(metadata.version));
-      if (trashed.length === 0) await secret.erase();
-      else if (others.length > 0) await secret.change("destroy", others);
-    },
+    delete: remove,
   };
 }

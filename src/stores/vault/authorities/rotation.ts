@@ -1,0 +1,79 @@
+import * as v from "valibot";
+import type { SecretVersion } from "../../../secrets/credential.js";
+import { certificateOf, isSameCertificate } from "../../../secrets/inspection.js";
+import { nextSuffix } from "../../../secrets/reserved-names.js";
+import { quoted } from "../../../secrets/text.js";
+import { hasCode, StoreError } from "../../errors.js";
+import type { CurrentVersion } from "../../store.js";
+import type { VaultClient } from "../client.js";
+import type { Locate, Location } from "../mounts.js";
+import { fetchEntry, live } from "../reads.js";
+import { transitionalKey } from "../versions.js";
+
+// This is a stored format, in the CA's custom metadata from `stage` until `retire`. It does not say which of the two
+// versions signs. The CA's current value shows that, so a single write switches them.
+const recordSchema = v.object({
+  /** The number of the CA's version that is being replaced. */
+  from: v.number(),
+  /** The number of the version of `<name>.credhub-tf-next` that is to replace it. */
+  next: v.number(),
+  /** The SHA-256 of that version's certificate, because numbers start again after a secret is deleted. */
+  sha256: v.string(),
+});
+export type RotationRecord = v.InferOutput<typeof recordSchema>;
+
+export const sha256Of = (version: SecretVersion) => certificateOf(version)?.fingerprint256.replaceAll(":", "") ?? "";
+
+/** Where a CA stands. Without `replaced`, it is not being rotated. */
+export interface Rotation {
+  current: SecretVersion;
+  replaced?: SecretVersion | undefined;
+  isSwitched: boolean;
+  /** Makes a request, unless the CA has no record of a rotation. */
+  readStaged(): Promise<SecretVersion | undefined>;
+}
+
+export function vaultRotations(client: VaultClient, locate: Locate) {
+  async function ifReadable(location: Location, version: number): Promise<SecretVersion | undefined> {
+    const entry = await fetchEntry(client, location, version);
+    return entry?.data ? live(location, entry) : undefined;
+  }
+
+  async function stagedBy(name: string, { next, sha256 }: RotationRecord): Promise<SecretVersion | undefined> {
+    const staged = await ifReadable(await locate(name + nextSuffix), next).catch((error: unknown) => {
+      if (!hasCode(error, "forbidden")) throw error;
+      // A trust bundle without the new version would break its users at the next step.
+      throw new StoreError("forbidden", `The CA ${quoted(name)} is being rotated to a new version. ${error.message}`);
+    });
+    return staged && sha256Of(staged) === sha256 ? staged : undefined;
+  }
+
+  /** Takes one request, unless the secret is a CA that is being rotated. */
+  async function readRotation(name: string): Promise<Rotation> {
+    const location = await locate(name);
+    const entry = await fetchEntry(client, location);
+    const current = live(location, entry);
+    const text = entry?.metadata.custom_metadata?.[transitionalKey];
+    const parsed = v.safeParse(v.pipe(v.string(), v.parseJson(), recordSchema), text);
+    if (!parsed.success) return { current, isSwitched: false, readStaged: async () => undefined };
+
+    const record = parsed.output;
+    const replaced = record.from === entry?.metadata.version ? current : await ifReadable(location, record.from);
+    return {
+      current,
+      replaced,
+      isSwitched: replaced !== undefined && !isSameCertificate(replaced, current),
+      readStaged: async () => replaced && stagedBy(location.name, record),
+    };
+  }
+
+  async function read(name: string): Promise<CurrentVersion> {
+    const { current, replaced, isSwitched, readStaged } = await readRotation(name);
+    const transitional = isSwitched ? replaced : await readStaged();
+    return transitional ? { ...current, transitional } : current;
+  }
+
+  return { readRotation, read };
+}
+
+export type ReadRotation = ReturnType<typeof vaultRotations>["readRotation"];

@@ -1,0 +1,231 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import test from "ava";
+import { readTrustBundle } from "../../src/rotation/ca/rotate-ca.js";
+import { parseSuccessor } from "../../src/rotation/ca/successor.js";
+import { isSignedBy } from "../../src/secrets/inspection.js";
+import { parseCertificates } from "../../src/secrets/public-parts.js";
+import { faultProxy } from "../support/fault-proxy.js";
+import { cli, run, succeeded, temporaryFolder } from "../support/process.js";
+import { connect, vaultFixture } from "../support/stores.js";
+import { workspace } from "../support/workspace.js";
+import { issueUnder, rotate, step, steps } from "./harness.js";
+
+const authority = { common_name: "root", is_ca: true };
+
+/** A root, an intermediate and a leaf, each with metadata. */
+async function planted(t) {
+  const backend = await vaultFixture.open(t);
+  const { root, generate, store } = backend;
+  const [ca, middle, leaf] = ["pki/ca", "pki/middle", "apps/leaf"].map((name) => `${root}/${name}`);
+  await generate(ca, "certificate", authority, { name: ca });
+  await generate(middle, "certificate", { common_name: "middle", is_ca: true, ca }, { name: middle });
+  await generate(leaf, "certificate", { common_name: "leaf", ca: middle }, { name: leaf });
+  const take = (expected, more = {}, by = store) => step(by, ca, { paths: [root], expected, ...more });
+  return { ...backend, ca, middle, leaf, take };
+}
+
+/** What a server presents, and what its clients trust. */
+async function deployed({ store, value, ca, leaf }) {
+  const { certificate, ca: chain } = await value(leaf);
+  return { certificate, chain, bundle: (await readTrustBundle(store, ca)).bundle };
+}
+
+async function opensslAccepts({ certificate, chain }, { bundle }) {
+  const cwd = temporaryFolder();
+  for (const [file, pem] of Object.entries({ certificate, chain, bundle })) writeFileSync(join(cwd, file), pem);
+  const args = ["verify", "-no-CApath", "-CAfile", "bundle", "-untrusted", "chain", "certificate"];
+  return (await run("openssl", args, { cwd })).status === 0;
+}
+
+test("a leaf verifies with openssl at every step of a three-level rotation, and the resources follow", async (t) => {
+  const backend = await vaultFixture.open(t);
+  const { root, store, environment: env } = backend;
+  const names = { ca: `${root}/ca`, leaf: `${root}/leaf` };
+  const resource = (name, more) =>
+    `resource "credhub_certificate" "${name}" {\n name = "${root}/${name}"\n common_name = "${name}"\n ${more}\n}\n`;
+  const ws = await workspace(
+    "tofu",
+    env,
+    `${resource("ca", 'is_ca = true\n on_drift = "repair"\n metadata = { owner = "ops" }')}
+${resource("middle", "is_ca = true\n ca = credhub_certificate.ca.name")}
+${resource("leaf", "ca = credhub_certificate.middle.name")}
+data "credhub_certificate" "ca" { name = credhub_certificate.ca.name }`,
+  );
+  await ws.apply();
+  const original = await deployed({ ...backend, ...names });
+
+  let before = original;
+  for (const name of steps) {
+    const { stdout } = await succeeded(cli(["rotate-ca", names.ca, "--path", root, "--step", name], { env }));
+    t.true(stdout.includes(`looked for only in "${root}"`));
+    const { text } = await ws.apply();
+    t.regex(text, /0 added, 0 changed, 0 destroyed/, name);
+    t.notRegex(text, /Warning/);
+    const after = await deployed({ ...backend, ...names });
+    t.is(ws.attributes("data.credhub_certificate.ca").trust_bundle, after.bundle);
+    t.is(parseCertificates(after.bundle).length, name === "retire" ? 1 : 2);
+    t.is(ws.attributes("credhub_certificate.leaf").certificate, after.certificate);
+    // Certificates and bundles are deployed separately, so each must also work with the other's previous state.
+    t.true(await opensslAccepts(after, after), name);
+    t.true(await opensslAccepts(before, after), name);
+    t.true(await opensslAccepts(after, before), name);
+    before = after;
+  }
+
+  t.false(await opensslAccepts(original, before));
+  t.deepEqual(await store.list(root), [names.ca, names.leaf, `${root}/middle`]);
+});
+
+test("a rotation that is interrupted after each write keeps the leaf trusted, and can be repeated", async (t) => {
+  const backend = await planted(t);
+  const { store, take, ca, middle, leaf } = backend;
+  const proxy = await faultProxy(t, backend.environment);
+  const interrupted = await connect(t, proxy.environment);
+  const original = await deployed(backend);
+
+  for (const name of steps) {
+    // Each attempt gets one write further, until a write that completes a part makes the step shorter.
+    for (let allowed = 1, isDone = false; !isDone; ) {
+      const left = (await take(name, { dryRun: true })).certificates.length;
+      let writes = 0;
+      proxy.fault = ({ method }) => method !== "GET" && ++writes > allowed && { status: 400 };
+      isDone = await take(name, {}, name === "reissue" ? store : interrupted).then(Boolean, () => false);
+      const now = await deployed(backend);
+      t.true(await opensslAccepts(now, now), name);
+      if (!isDone) allowed = (await take(name, { dryRun: true })).certificates.length < left ? 1 : allowed + 1;
+    }
+  }
+
+  t.false(await opensslAccepts(original, await deployed(backend)));
+  for (const name of steps) await take(name);
+  for (const [name, signer] of [[ca], [middle, ca], [leaf, middle]]) {
+    t.deepEqual((await store.read(name)).metadata, { name });
+    t.is(await store.generator.signerOf(name), signer);
+  }
+});
+
+test("whatever the old version signed, or may have signed, holds up retire by name", async (t) => {
+  const { root, folder, vault, set, value, store, take, middle, ca } = await planted(t);
+  const byHand = await issueUnder(await value(middle), { common_name: "by-hand" });
+  await set(`${root}/by-hand`, "certificate", byHand);
+  await set(`${root}/tls`, "json", { "tls.crt": byHand.certificate, "ca.crt": byHand.ca, "tls.key": "" });
+  await set(`${root}/trusted`, "json", { roots: (await value(ca)).certificate + byHand.ca });
+  await set(`${root}/hidden`, "password", "may-be-anything");
+  const narrow = await connect(
+    t,
+    await vault.as({
+      "secret/*": ["create", "read", "update", "delete", "list"],
+      [`secret/data/${folder}/hidden`]: ["deny"],
+    }),
+  );
+  for (const name of steps.slice(0, 3)) await take(name, {}, narrow);
+
+  const { message } = await t.throwsAsync(take("retire", {}, narrow));
+
+  const named = new Set(
+    [...message.matchAll(/"\S+\/([^/"]+)"( \(which may not be read\))?/g)].map(([, a, b]) => a + (b ?? "")),
+  );
+  t.deepEqual([...named], ["by-hand", "tls#tls.crt", "hidden (which may not be read)"]);
+  for (const name of ["by-hand", "tls", "hidden"]) await store.delete(`${root}/${name}`);
+  t.is((await take("retire", {}, narrow)).step, "retire");
+});
+
+test("the search is never narrower than the user knows", async (t) => {
+  const { root, folder, vault, store, take, ca, middle, leaf, generate } = await planted(t);
+  await vault.api("POST", `sys/mounts/other-${folder}`, { type: "kv-v2" });
+  const dryRun = true;
+
+  await t.throwsAsync(step(store, ca), { message: /several KV mounts: .*"\/secret".* Give --path/ });
+  await t.throwsAsync(take("stage", { paths: [root, `${root}/aps`] }), { message: /aps" holds no secrets/ });
+  const unlisting = await connect(t, await vault.as({ "secret/data/*": ["read"] }));
+  await t.throwsAsync(take("stage", {}, unlisting), { message: /Grant this identity "list"/ });
+  t.like(await take("stage", { dryRun, paths: [`${root}/apps`] }), { certificates: [ca, middle] });
+
+  // Names that differ only in case are two secrets here.
+  await generate(`${root}/pki/CA`, "certificate", authority);
+  await generate(`${root}/apps/LEAF`, "certificate", { common_name: "leaf", ca: `${root}/pki/CA` });
+  for (const name of ["stage", "switch"]) await take(name);
+  t.deepEqual((await take("reissue")).certificates, [leaf]);
+});
+
+test("an identity that sees one mount needs no path, and only the documented grants", async (t) => {
+  const { vault, folder, generate } = await vaultFixture.open(t);
+  const mount = `pki-${folder}`;
+  await vault.api("POST", `sys/mounts/${mount}`, { type: "kv-v2" });
+  await vault.ready(mount);
+  await generate(`/${mount}/ca`, "certificate", authority);
+  await generate(`/${mount}/leaf`, "certificate", { common_name: "leaf", ca: `${mount}/ca` });
+  const grants = {
+    config: ["read"],
+    "metadata/*": ["list"],
+    "data/*": ["read"],
+    "data/leaf": ["read", "update"],
+    "metadata/leaf": ["update"],
+    "data/ca": ["read", "update"],
+    "metadata/ca": ["read", "update"],
+    "data/ca.credhub-tf-next": ["create", "read", "update"],
+    "metadata/ca.credhub-tf-next": ["update", "delete"],
+  };
+  const rules = Object.fromEntries(Object.entries(grants).map(([path, may]) => [`${mount}/${path}`, may]));
+  const store = await connect(t, await vault.as(rules));
+
+  for (const name of steps) t.like(await step(store, `${mount}/ca`), { step: name, searched: [`/${mount}`] });
+
+  await vault.api("POST", `${mount}/config`, { max_versions: 1 });
+  await t.throwsAsync(step(store, `${mount}/ca`), { message: /keeps only one version/ });
+});
+
+test("the record is hidden and frozen, and costs other reads no request", async (t) => {
+  const { vault, folder, store, take, ca, leaf, environment } = await planted(t);
+  await take("stage");
+  await store.setMetadata(ca, { owner: "ops" });
+  const proxy = await faultProxy(t, environment);
+  const counted = await connect(t, proxy.environment);
+
+  const { metadata, transitional } = await counted.read(ca);
+  proxy.requests.length = 0;
+  await counted.read(leaf);
+
+  t.is(proxy.requests.length, 1);
+  t.deepEqual(metadata, { owner: "ops" });
+  const sha256 = parseCertificates(transitional.value.reveal().certificate)[0].fingerprint256.replaceAll(":", "");
+  const { custom_metadata } = (await vault.api("GET", `secret/metadata/${folder}/pki/ca`)).data;
+  t.is(custom_metadata["credhub-tf.transitional"], `{"from":1,"next":1,"sha256":"${sha256}"}`);
+  await t.throwsAsync(rotate(store, ca), { message: /Use "credhub-tf rotate-ca"/ });
+  const reader = await connect(t, await vault.as({ [`secret/data/${folder}/pki/ca`]: ["read"] }));
+  await t.throwsAsync(reader.read(ca), { message: /is being rotated.*ca\.credhub-tf-next/ });
+  await store.delete(ca);
+  await t.throwsAsync(store.read(`${ca}.credhub-tf-next`), { code: "not_found" });
+});
+
+test("an intermediate is staged again if the root that signed it was abandoned", async (t) => {
+  const backend = await planted(t);
+  const { set, take, ca, middle } = backend;
+  await take("stage");
+  await set(ca, "certificate", await issueUnder(undefined, authority));
+
+  t.deepEqual((await take("stage")).certificates, [middle]);
+  for (const name of steps.slice(1)) {
+    await take(name);
+    const now = await deployed(backend);
+    t.true(await opensslAccepts(now, now), name);
+  }
+});
+
+test("an uploaded CA is rotated to the files that are given, which may hold an ECDSA key", async (t) => {
+  const { root, set, generate, store } = await vaultFixture.open(t);
+  const [ca, leaf] = [`${root}/ca`, `${root}/leaf`];
+  await set(ca, "certificate", await issueUnder(undefined, authority));
+  await generate(leaf, "certificate", { common_name: "leaf", ca });
+  const request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout - -subj /CN=new";
+  const { stdout: text } = await succeeded(run("openssl", [...request.split(" "), "-addext", "keyUsage=keyCertSign"]));
+  const successor = parseSuccessor({ path: "ca.pem", text }, { path: "ca.pem", text });
+  await t.throwsAsync(step(store, ca, { paths: [root] }), { message: /was set by hand/ });
+
+  for (const expected of steps) await step(store, ca, { paths: [root], expected, successor });
+
+  const current = await store.read(ca);
+  t.is(current.value.reveal().certificate, successor.certificate.toString());
+  t.true(isSignedBy(await store.read(leaf), current));
+});
