@@ -1,4 +1,4 @@
-import type { Credential } from "./credential.js";
+import type { Credential, SecretVersion } from "./credential.js";
 import { keyShapeOf, passwordOf } from "./inspection.js";
 import { fitsLength, hasSpecials, specialsIn } from "./password-rules.js";
 import {
@@ -9,25 +9,40 @@ import {
   passwordLength,
   type Recipe,
 } from "./recipe.js";
+import { quoted } from "./text.js";
 
 // Where a recipe is silent, a new value is modelled on the one that it replaces. The new value then shows the same
 // shape to its own successor, so state need not describe a password that may be weak.
 
 /** What a new value can take over. Each is named after the parameter that would ask for it. */
 export type Trait = "length" | "include_special" | "key_algorithm" | "key_length";
-export type Unattainable = Exclude<Trait, "include_special">;
+type Unattainable = Exclude<Trait, "include_special">;
 
 /** The parameters to add to a recipe, or the trait that no recipe can give. */
-export type Kept = { parameters: PasswordParameters & KeyParameters } | { unattainable: Unattainable };
+type Kept = { parameters: PasswordParameters & KeyParameters } | { unattainable: Unattainable };
 
 // A password whose punctuation needs no escaping may be in a URL or a shell line, where other punctuation would break.
 const harmlessSpecials = "-._";
 
-export function keptShape(recipe: Recipe, previous: Credential, givenUp: Trait[]): Kept {
-  if (previous.type !== recipe.type) return { parameters: {} };
-  return recipe.type === "password" || recipe.type === "user"
-    ? keptOfPassword(recipe.parameters, passwordOf(previous), givenUp)
-    : keptOfKey(recipe.parameters, previous, givenUp);
+const unattainable: Record<Unattainable, string> = {
+  length: `has more than ${longestKeptPassword} characters. Set length`,
+  key_length: `has a key of more than ${keyLengths.at(-1)} bits. Set key_length`,
+  key_algorithm:
+    "has a key of an algorithm that this provider does not generate. Set key_algorithm, or key_length for RSA,",
+};
+
+/** Completes a recipe, so that its value is no weaker than `previous`, nor of another algorithm. */
+export function inKind(recipe: Recipe, previous: SecretVersion, givenUp: Trait[] = []): Recipe | { fault: string } {
+  if (previous.type !== recipe.type) return recipe;
+  const kept =
+    recipe.type === "password" || recipe.type === "user"
+      ? keptOfPassword(recipe.parameters, passwordOf(previous), givenUp)
+      : keptOfKey(recipe.parameters, previous, givenUp);
+  // The kept parameters are those of the recipe's own type.
+  if ("parameters" in kept) return { ...recipe, parameters: { ...recipe.parameters, ...kept.parameters } } as Recipe;
+  return {
+    fault: `${quoted(previous.name)} ${unattainable[kept.unattainable]} on its resource to say what its next version is to be.`,
+  };
 }
 
 function keptOfPassword(stated: PasswordParameters, password: string, givenUp: Trait[]): Kept {
@@ -35,8 +50,8 @@ function keptOfPassword(stated: PasswordParameters, password: string, givenUp: T
   if (keepsLength && password.length > longestKeptPassword) return { unattainable: "length" };
   const length = keepsLength ? { length: password.length } : {};
   const withSpecials = { ...length, ...punctuationLike(password) };
-  const keepsSpecials =
-    !hasSpecials(stated) && !givenUp.includes("include_special") && fitsLength({ ...stated, ...withSpecials });
+  const isSilent = !hasSpecials(stated) && stated.include_special !== false && !givenUp.includes("include_special");
+  const keepsSpecials = isSilent && fitsLength({ ...stated, ...withSpecials });
   return { parameters: keepsSpecials ? withSpecials : length };
 }
 

@@ -1,7 +1,9 @@
 import { type SecretVersion, textMember } from "../secrets/credential.js";
 import { certificateOf, keyParameters } from "../secrets/inspection.js";
+import { inKind } from "../secrets/kept-shape.js";
 import type { Recipe } from "../secrets/recipe.js";
 import { recordOfRecipe } from "../secrets/records.js";
+import { StoreError } from "./errors.js";
 import type { WriteOptions } from "./store.js";
 
 /** Makes a write record the recipe that its value came from. */
@@ -11,6 +13,13 @@ export function withRecipe(options: WriteOptions, recipe: Recipe): WriteOptions 
 
 /** How to generate the like of a version, or undefined if it has no recipe on record. */
 export async function recipeFor(version: SecretVersion): Promise<Recipe | undefined> {
+  const recorded = await recordedRecipe(version);
+  const completed = recorded && inKind(recorded, version);
+  if (completed && "fault" in completed) throw new StoreError("refused", completed.fault);
+  return completed;
+}
+
+async function recordedRecipe(version: SecretVersion): Promise<Recipe | undefined> {
   const { type, records } = version;
   if (!records?.recipe || type === "value" || type === "json") return undefined;
   const { wanted, ...recorded } = records.recipe;

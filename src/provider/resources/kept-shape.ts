@@ -1,9 +1,8 @@
 import { DiagnosticError } from "../../framework/diagnostics.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { passwordOf } from "../../secrets/inspection.js";
-import { keptShape, type Trait, type Unattainable } from "../../secrets/kept-shape.js";
-import { keyLengths, longestKeptPassword, type Recipe } from "../../secrets/recipe.js";
-import { quoted } from "../../secrets/text.js";
+import { inKind, type Trait } from "../../secrets/kept-shape.js";
+import type { Recipe } from "../../secrets/recipe.js";
 import { looksGenerated } from "../../secrets/visible-rules.js";
 import type { Store } from "../../stores/store.js";
 import { type Predecessor, readPredecessor } from "../lifecycle/predecessor.js";
@@ -17,13 +16,6 @@ const traitsByArgument: Record<string, Trait> = {
   key_length: "key_length",
 };
 
-const unattainable: Record<Unattainable, string> = {
-  length: `has more than ${longestKeptPassword} characters. Set length`,
-  key_length: `has a key of more than ${keyLengths.at(-1)} bits. Set key_length`,
-  key_algorithm:
-    "has a key of an algorithm that this provider does not generate. Set key_algorithm, or key_length for RSA,",
-};
-
 function traitsGivenUp(config: object, { applied }: Predecessor, previous: SecretVersion): Trait[] {
   // A password that someone typed, and that the resource never had, is likely to be a stand-in such as "change-me".
   if (!applied && !looksGenerated(passwordOf(previous))) return ["length", "include_special"];
@@ -35,7 +27,7 @@ function traitsGivenUp(config: object, { applied }: Predecessor, previous: Secre
   return refusesSpecials ? [...onceSet, "include_special"] : onceSet;
 }
 
-/** Completes a recipe, so that the new version is no weaker than its predecessor, nor of another algorithm. */
+/** Completes a resource's recipe with the traits of its predecessor that the configuration has not given up. */
 export async function withKeptShape(
   recipe: Recipe,
   config: object,
@@ -44,11 +36,7 @@ export async function withKeptShape(
 ): Promise<Recipe> {
   const previous = predecessor && (await readPredecessor(predecessor, store));
   if (!previous) return recipe;
-  const kept = keptShape(recipe, previous, traitsGivenUp(config, predecessor, previous));
-  // The kept parameters are those of the recipe's own type.
-  if ("parameters" in kept) return { ...recipe, parameters: { ...recipe.parameters, ...kept.parameters } } as Recipe;
-  throw new DiagnosticError(
-    "Cannot generate the like of this secret",
-    `${quoted(previous.name)} ${unattainable[kept.unattainable]} to say what its next version is to be.`,
-  );
+  const completed = inKind(recipe, previous, traitsGivenUp(config, predecessor, previous));
+  if ("fault" in completed) throw new DiagnosticError("Cannot generate the like of this secret", completed.fault);
+  return completed;
 }

@@ -35,9 +35,9 @@ const passwordParameters = {
     "The punctuation to use instead of the usual set. Setting it implies `include_special`.",
     {
       check: (characters) =>
-        /^[ -/:-@[-`{-~]*$/.test(characters)
+        /^[ -/:-@[-`{-~]{0,100}$/.test(characters)
           ? undefined
-          : "It must hold only ASCII punctuation and spaces. Remove any letters, digits, line breaks and other characters.",
+          : "It must hold only ASCII punctuation and spaces, and at most 100 of them. Remove any letters, digits, line breaks and repeats.",
     },
   ),
   min_upper: minimum("of `A` to `Z`"),

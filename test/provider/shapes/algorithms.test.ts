@@ -55,7 +55,7 @@ resource "credhub_user" "it" {
     const types = ["ssh-rsa", "ecdsa-sha2-nistp256", "ecdsa-sha2-nistp384", "ssh-ed25519"];
     const names = [...keyAlgorithms, "user"].map((last) => `${root}/${last}`);
 
-    await throughRotations(t, host, backend, hcl, backend.vault ? names : names.slice(0, 1), async () => {
+    await throughRotations(t, host, backend, hcl, names, async () => {
       for (const [index, type] of types.entries()) {
         const { public_key, private_key } = await value(names[index]);
         const path = saved(private_key);

@@ -173,3 +173,18 @@ test("on CredHub, the plan refuses a certificate whose key would not be RSA, by 
   );
   t.is(versionCount(name), 2);
 });
+
+onEachFlavour("credhub-tf rotate keeps what the recorded arguments are silent on", async (t, { store, value }) => {
+  async function rotated(path, type, existing) {
+    const records = { recipe: { wanted: {} } };
+    await store.write(path, credential(type, existing), { replaces: null, metadata: null, records });
+    await store.generator.regenerate(path);
+    t.notDeepEqual(value(path), existing);
+    return value(path);
+  }
+  const password = await rotated("/secret/password", "password", long);
+  t.deepEqual([password.length, hasPunctuation(password)], [48, true]);
+  const keys = await rotated("/secret/ssh", "ssh", await keyOf("ssh", { key_algorithm: "ecdsa-p384" }));
+  t.is(algorithmOf("ssh", keys), "ecdsa-p384");
+  await t.throwsAsync(rotated("/secret/huge", "password", "x".repeat(1025)), { message: /more than 1024 characters/ });
+});

@@ -1,6 +1,7 @@
 import test from "ava";
 import { drawClassCounts } from "../../../src/secrets/generators/class-counts.js";
 import { generatePassword } from "../../../src/secrets/generators/password.js";
+import { decodeRecords } from "../../../src/stores/vault/records.js";
 import { createWorld, onEachFlavour, succeeds } from "../../simulation/world.js";
 
 const [address, name] = ["credhub_password.it", "/secret/it"];
@@ -35,6 +36,7 @@ test("rules that no password can meet fail validation", async (t) => {
     [{ override_special: "!a" }, /only ASCII punctuation/],
     [{ override_special: "!\n" }, /only ASCII punctuation/],
     [{ override_special: "€" }, /only ASCII punctuation/],
+    [{ override_special: "!".repeat(101) }, /at most 100/],
     [{ min_upper: -1 }, /0/],
   ];
   for (const [rules, message] of cases) {
@@ -54,4 +56,16 @@ onEachFlavour("an edit of the rules writes a version only if it changes them in 
   await apply({ override_special: "!#", min_numeric: 20 });
   t.regex(world.host.attributes(address).rotation_reason, /^min_numeric changed/);
   t.true(count(world.value(name), /\d/g) >= 20);
+});
+
+// Users' stores hold this record, so it must stay readable.
+test("the frozen record of a password's rules reads back whole", (t) => {
+  const record = '{"version":3,"override_special":"+\\"","min_upper":2,"min_lower":3,"min_numeric":4,"min_special":5}';
+  t.deepEqual(decodeRecords({ "credhub-tf.generated": record }, 3).recipe, {
+    override_special: '+"',
+    min_upper: 2,
+    min_lower: 3,
+    min_numeric: 4,
+    min_special: 5,
+  });
 });
