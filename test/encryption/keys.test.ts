@@ -1,9 +1,9 @@
 import test from "ava";
-import { encryptedWorkspace, keyKinds, onEachKey } from "../support/encryption.js";
+import { keyKinds, onEachKey } from "../support/encryption.js";
 import { faultProxy } from "../support/fault-proxy.js";
 import { cli, succeeded } from "../support/process.js";
 import { credential, vaultFixture } from "../support/stores.js";
-import { requiredProviders } from "../support/workspace.js";
+import { workspace } from "../support/workspace.js";
 
 const ask = ({ flags, environment }, request, env = environment) =>
   cli(["key-provider", ...flags], { env, input: JSON.stringify(request) });
@@ -42,7 +42,7 @@ onEachKey("key init makes a key, and never overwrites it", async (t, { flags: [f
 for (const kind of ["credhub", "vault"]) {
   test(`${kind}: no resource changes or destroys a state key`, async (t) => {
     const key = await keyKinds[kind](t);
-    const resource = (value) => `${requiredProviders}
+    const resource = (value) => `
 resource "credhub_generic" "key" {
   name          = "${key.keyName}"
   type          = "value"
@@ -50,8 +50,7 @@ resource "credhub_generic" "key" {
   on_exists     = "${value}"
   on_destroy    = "delete"
 }`;
-    const ws = await encryptedWorkspace(key, resource("overwrite"));
-    await ws.must(["init"]);
+    const ws = await workspace("tofu", key.environment, resource("overwrite"));
     t.deepEqual((await ws.fails("apply", "-auto-approve")).errors, ["Error: State keys are protected"]);
     ws.configure(resource("adopt"));
     await ws.apply();
