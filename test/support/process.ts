@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
-import { createServer } from "node:net";
+import { connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { cliPath, toolsBin } from "../../scripts/paths.js";
@@ -85,10 +85,15 @@ export async function succeeded(running) {
 
 export const cli = (args, options = {}) => run(process.execPath, [cliPath, ...args], options);
 
+/**
+ * A port for a server that cannot choose its own. The end of a connection that closes first lingers for a minute, during
+ * which the system gives the port to nobody who asks for any port, but lets a server that names it listen there.
+ */
 export async function freePort() {
-  const server = createServer();
+  const server = createServer((socket) => socket.end());
   await once(server.listen(0, "127.0.0.1"), "listening");
   const { port } = server.address();
+  await once(connect(port, "127.0.0.1").resume(), "close");
   await once(server.close(), "close");
   return String(port);
 }

@@ -8,7 +8,7 @@ import { text } from "node:stream/consumers";
 import { freePort, start, temporaryFolder, until } from "./process.js";
 
 /** A real `vault server -dev` on loopback, which ends with this process. */
-export async function startVault({ tls = false, triesLeft = 3 } = {}) {
+export async function startVault({ tls = false } = {}) {
   const [port, token, folder] = [await freePort(), `root-${randomUUID()}`, temporaryFolder()];
   const mode = tls ? ["-dev-tls", `-dev-tls-cert-dir=${folder}`] : ["-dev"];
   const options = [
@@ -19,13 +19,7 @@ export async function startVault({ tls = false, triesLeft = 3 } = {}) {
   ];
   const { child, printed } = start("vault", ["server", ...mode, ...options]);
   process.on("exit", () => child.kill("SIGKILL"));
-  try {
-    await printed(/Root Token/);
-  } catch (error) {
-    // Another process may have taken the port in the meantime.
-    if (triesLeft === 0) throw error;
-    return startVault({ tls, triesLeft: triesLeft - 1 });
-  }
+  await printed(/Root Token/);
   for (const handle of [child, child.stdout, child.stderr]) handle.unref();
 
   const url = `${tls ? "https" : "http"}://127.0.0.1:${port}`;
