@@ -1,5 +1,5 @@
 import { type SecretVersion, withLeadingSlash } from "../secrets/credential.js";
-import { ownerOfTrash } from "../secrets/reserved-names.js";
+import { isBookkeepingName, ownerOfTrash } from "../secrets/reserved-names.js";
 import { sealedHintPieces } from "../secrets/sealed-hint.js";
 import { UserError } from "../secrets/user-error.js";
 import { readEach } from "../stores/bulk.js";
@@ -67,7 +67,8 @@ async function namesToScan(store: Store, paths: string[] | undefined): Promise<s
     // A path that stands for nothing is reported as unreadable.
     for (const name of listed.length > 0 ? listed : [path]) names.set(store.rules.nameKey(name), name);
   }
-  return [...names.values()];
+  // Those hold ids, which belong in state.
+  return [...names.values()].filter((name) => !isBookkeepingName(name));
 }
 
 async function readVersions(store: Store, name: string, limit: number, gaps: Gap[]): Promise<Version[]> {

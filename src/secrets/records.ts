@@ -5,7 +5,8 @@ import type { Recipe } from "./recipe.js";
 export const recipeKey = "credhub-tf.generated";
 export const stagedKey = "credhub-tf.staged";
 export const rollbackKey = "credhub-tf.rollback";
-export const recordKeys = [recipeKey, stagedKey, rollbackKey];
+export const mergeKey = "credhub-tf.keys";
+export const recordKeys = [recipeKey, stagedKey, rollbackKey, mergeKey];
 
 const parameter = v.union([v.string(), v.number(), v.boolean(), v.array(v.string())]);
 
@@ -28,6 +29,25 @@ export const recipeRecordSchema = v.object({
 /** The part of a recipe that cannot be read off the value that it made. */
 export type RecipeRecord = v.InferOutput<typeof recipeRecordSchema>;
 
+/** What an owner of keys says of one write to their map. It names the keys, and tells nothing of their values. */
+export const writeNoteSchema = v.object({
+  /** The keys, as `formatOwner` gives them. A write that only repairs a race has none. */
+  owner: v.optional(v.string()),
+  removed: v.optional(v.boolean()),
+  /** The records of the keys' own version. */
+  records: v.optional(
+    v.object({
+      recipe: v.optional(recipeRecordSchema),
+      stagedOver: v.optional(v.string()),
+      isRollback: v.optional(v.boolean()),
+    }),
+  ),
+  /** Without check-and-set: the version that the other keys were copied from, or null if there was none. */
+  base: v.optional(v.nullable(v.string())),
+});
+
+export type WriteNote = v.InferOutput<typeof writeNoteSchema>;
+
 /** What the provider keeps beside one version for its own use. It is hidden from users' metadata. */
 export interface VersionRecords {
   /** Says that the version may be replaced by a generated one, and how to make that. */
@@ -36,12 +56,21 @@ export interface VersionRecords {
   stagedOver?: string | undefined;
   /** Marks a copy of an earlier value, which a schedule must not replace at once. */
   isRollback?: boolean | undefined;
+  /** Marks a version in which an owner changed its keys alone. Only a store that prunes nothing is given this. */
+  merge?: WriteNote | undefined;
 }
 
 export const recordOfRecipe = ({ parameters }: Recipe): RecipeRecord => v.parse(recipeRecordSchema, parameters);
 
 /** A version without records has no such member, so that it compares equal to what a store was given. */
-export function withRecords({ recipe, stagedOver, isRollback }: VersionRecords = {}): { records?: VersionRecords } {
-  const records = { ...(recipe && { recipe }), ...(stagedOver && { stagedOver }), ...(isRollback && { isRollback }) };
+export function withRecords({ recipe, stagedOver, isRollback, merge }: VersionRecords = {}): {
+  records?: VersionRecords;
+} {
+  const records = {
+    ...(recipe && { recipe }),
+    ...(stagedOver && { stagedOver }),
+    ...(isRollback && { isRollback }),
+    ...(merge && { merge }),
+  };
   return Object.keys(records).length > 0 ? { records } : {};
 }

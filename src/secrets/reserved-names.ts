@@ -1,11 +1,28 @@
 // These suffixes are a stored format. A name that ends in one holds a state of the secret whose name precedes it.
 export const trashSuffix = ".credhub-tf-trash";
 export const nextSuffix = ".credhub-tf-next";
+export const originTableSuffix = ".credhub-tf-keys";
+export const markerSuffix = ".credhub-tf-placeholder";
 
 /** CredHub ignores the case of names, so the suffixes are matched in any case. */
 const endsIn = (name: string, suffix: string) => name.toLowerCase().endsWith(suffix);
 
-export const isReservedName = (name: string) => endsIn(name, trashSuffix) || endsIn(name, nextSuffix);
+/** What is under such a name describes a secret, and holds no value of it. */
+export const isBookkeepingName = (name: string) => endsIn(name, originTableSuffix) || endsIn(name, markerSuffix);
+
+export const isReservedName = (name: string) =>
+  endsIn(name, trashSuffix) || endsIn(name, nextSuffix) || isBookkeepingName(name);
+
+export const originTableNameOf = (name: string) => name + originTableSuffix;
+
+export const markerNameOf = (name: string) => name + markerSuffix;
+
+/** The name of the placeholder that `name` marks, if it marks one. */
+export const ownerOfMarker = (name: string) =>
+  endsIn(name, markerSuffix) ? name.slice(0, -markerSuffix.length) : undefined;
+
+/** Each owner of keys has a trash of its own, so that none can undo another's move to it. */
+export const keysTrashNameOf = (name: string, digestOfKeys: string) => `${name}.keys-${digestOfKeys}${trashSuffix}`;
 
 export const trashNameOf = (name: string) => name + trashSuffix;
 

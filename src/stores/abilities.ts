@@ -10,6 +10,8 @@ export interface Abilities {
   setMetadata?: ((name: string, metadata: JsonObject) => Promise<void>) | undefined;
   /** Records a recipe for the current version without writing another. It is absent where that cannot be done. */
   recordRecipe?: ((version: SecretVersion, recipe: RecipeRecord) => Promise<void>) | undefined;
+  /** Makes the id of the current version outlast pruning. Only owned keys can need that. */
+  keepId?: ((version: Pick<SecretVersion, "id" | "name">) => Promise<void>) | undefined;
   /** Reads a secret for which `read` has failed with a NoVersionsError. Callers use `readValue`. */
   readUnversioned?: ((name: string) => Promise<SecretVersion>) | undefined;
   readonly permissions?: Permissions | undefined;

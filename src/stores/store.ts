@@ -56,6 +56,8 @@ export interface Rules {
   nameFault(name: string): string | undefined;
   /** The part of a version's id that people know it by, or undefined if this store gives out no such ids. */
   versionLabel(id: string): string | undefined;
+  /** Present if the store numbers versions and prunes the oldest. `readVersion` then takes a bare number. */
+  numbering?: ((id: string) => { name: string; version: number } | undefined) | undefined;
   /** Whether writing `credential` would store the value that `version` already has. */
   hasValue(version: SecretVersion, credential: Credential): boolean;
   /** Whether this store would keep a number in `credential` with fewer digits. `hasValue` allows for that. */

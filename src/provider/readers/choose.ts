@@ -1,11 +1,13 @@
 import { DiagnosticError, type Diagnostics } from "../../framework/diagnostics.js";
 import { attribute, type Config, type Pending } from "../../framework/schema.js";
 import { unknown } from "../../framework/values.js";
+import type { OwnedKeys } from "../../secrets/owned-keys.js";
 import { quoted } from "../../secrets/text.js";
 import { orMissing } from "../../stores/errors.js";
 import type { CurrentVersion, Store } from "../../stores/store.js";
 import type { Connection } from "../session.js";
 import { readById, readByName } from "./pinning.js";
+import { readersView } from "./view.js";
 
 export const choiceSchema = {
   name: attribute.string("The secret's full name. Alone, it selects the current version.").optionalComputed(),
@@ -41,21 +43,23 @@ export function validateChoice(
   }
 }
 
-export async function chooseVersion(choice: Choice, connection: Connection): Promise<CurrentVersion | null> {
-  return choice.allow_missing ? orMissing(readChosen(choice, connection)) : readChosen(choice, connection);
+export function chooseVersion(choice: Choice, connection: Connection, keys?: OwnedKeys) {
+  const reading = readChosen(choice, connection, keys);
+  return choice.allow_missing ? orMissing(reading) : reading;
 }
 
 async function readChosen(
   { name, cred_id, versions_back }: Choice,
   connection: Connection,
+  keys: OwnedKeys | undefined,
 ): Promise<CurrentVersion | null> {
   const { store } = connection;
   if (name) requireValidName(name, store);
   if (!cred_id) {
     if (!name) return null;
-    return versions_back ? store.readBack(name, versions_back) : readByName(connection, name);
+    return versions_back ? readersView(store, keys).readBack(name, versions_back) : readByName(connection, name, keys);
   }
-  return readById(connection, cred_id, name || undefined);
+  return readById(connection, cred_id, name || undefined, keys);
 }
 
 /** Without this, a name with a stray space or line end would read as merely missing. */

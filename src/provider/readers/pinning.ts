@@ -1,23 +1,32 @@
 import { DiagnosticError } from "../../framework/diagnostics.js";
 import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
+import type { OwnedKeys } from "../../secrets/owned-keys.js";
 import { quoted } from "../../secrets/text.js";
 import { foreignVersion, orMissing } from "../../stores/errors.js";
 import type { CurrentVersion } from "../../stores/store.js";
 import { nameInValueId, readValue, valueIdOf } from "../../stores/unversioned.js";
 import type { Connection } from "../session.js";
+import { readersView } from "./view.js";
 
 /** Reads a secret by name. One without versions gets an id only if fingerprints are keyed. */
-export async function readByName({ store, fingerprint, isKeyed }: Connection, name: string): Promise<CurrentVersion> {
-  const version = await readValue(store, name);
+export async function readByName(connection: Connection, name: string, keys?: OwnedKeys): Promise<CurrentVersion> {
+  const { store, fingerprint, isKeyed } = connection;
+  const version = await readValue(readersView(store, keys), name);
   return version.id || !isKeyed ? version : { ...version, id: valueIdOf(version, fingerprint) };
 }
 
 /** Reads the version that an id pins. A value without versions cannot be read again once it has changed. */
-export async function readById(connection: Connection, id: string, name?: string): Promise<SecretVersion> {
+export async function readById(
+  connection: Connection,
+  id: string,
+  name?: string,
+  keys?: OwnedKeys,
+): Promise<SecretVersion> {
   const pinned = nameInValueId(id);
-  if (!pinned || connection.store.rules.nameFault(pinned)) return connection.store.readVersion(id, name);
+  if (!pinned || connection.store.rules.nameFault(pinned))
+    return readersView(connection.store, keys).readVersion(id, name);
   if (name !== undefined && withLeadingSlash(name) !== pinned) throw foreignVersion(pinned, name);
-  const current = await orMissing(readByName(connection, pinned));
+  const current = await orMissing(readByName(connection, pinned, keys));
   if (current?.id === id) return current;
   throw new DiagnosticError(
     "The secret has changed since the plan",

@@ -1,6 +1,6 @@
 import type { Call } from "../../framework/definitions.js";
 import { DiagnosticError, type Diagnostics } from "../../framework/diagnostics.js";
-import { attribute, type Config } from "../../framework/schema.js";
+import { attribute, type Config, type Pending } from "../../framework/schema.js";
 import { mapValues } from "../../framework/values.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { trustBundle } from "../../secrets/inspection.js";
@@ -11,6 +11,7 @@ import { claim } from "../lifecycle/claims.js";
 import { connected, type Session } from "../session.js";
 import { checkedPublicParts, describeValue, versionSchema } from "../version-attributes.js";
 import { choiceSchema, chooseVersion, validateChoice } from "./choose.js";
+import { chosenKeys, type KeyArguments, keysSchema, validateReaderKeys } from "./keys.js";
 import { asDynamic, type Kind, kinds } from "./kinds.js";
 import { requirePinned } from "./pinning.js";
 import { sealed, sealedAttribute } from "./sealing.js";
@@ -32,12 +33,23 @@ export const missing = {
 };
 
 function plainSchema(kind: Kind) {
-  return { ...choiceSchema, ...(kind.keyed ? keySchema : {}), ...versionSchema, ...kind.publicParts };
+  return {
+    ...choiceSchema,
+    ...(kind.keyed ? keySchema : {}),
+    ...keysSchema(kind),
+    ...versionSchema,
+    ...kind.publicParts,
+  };
 }
 
-async function readKind(kind: Kind, config: Config<typeof choiceSchema> & { key?: unknown }, call: Call & Session) {
+function validate(kind: Kind, config: Pending<Config<typeof choiceSchema>> & KeyArguments, report: Diagnostics): void {
+  validateChoice(config, report);
+  validateReaderKeys(kind, config, report);
+}
+
+async function readKind(kind: Kind, config: Config<typeof choiceSchema> & KeyArguments, call: Call & Session) {
   const connection = connected(call);
-  const version = await chooseVersion(config, connection);
+  const version = await chooseVersion(config, connection, chosenKeys(kind, config));
   if (!version) return { version, plain: missing, secrets: undefined };
 
   const key = typeof config.key === "string" ? config.key : null;
@@ -55,7 +67,7 @@ async function readKind(kind: Kind, config: Config<typeof choiceSchema> & { key?
 }
 
 function wrongType(kind: Kind, { name, type }: SecretVersion): DiagnosticError {
-  const orKey = kind.keyed ? ", or set key to take one of its fields" : "";
+  const orKey = kind.keyed ? ", or set key to take one of its fields" : ", or set keys to say where its fields are";
   return new DiagnosticError(
     "Wrong secret type",
     `${quoted(name)} is of type ${type}, which credhub_${kind.name} does not read. Use credhub_${type}${orKey}.`,
@@ -83,7 +95,7 @@ export const secretDataSources = kinds.map((kind) =>
         "Return the secret itself, which is then saved in state and plan files. Defaults to the provider's setting.",
       ),
     },
-    validate: validateChoice,
+    validate: (config, report) => validate(kind, config, report),
     async read(config, call) {
       if (config.name && !config.allow_missing) claim(config.name, "isReadByDataSource", call);
       const { version, plain, secrets } = await readKind(kind, config, call);
@@ -103,7 +115,7 @@ export const secretEphemeralResources = kinds.map((kind) =>
     name: `credhub_${kind.name}`,
     description: `Delivers ${kind.reads} without saving it in state or plan files. Set \`cred_id\` from a data source or resource, so that apply uses the version that the plan showed.`,
     schema: { ...mapValues(kind.secretParts, (part) => part.attribute.computed().sensitive()), ...plainSchema(kind) },
-    validate: validateChoice,
+    validate: (config, report) => validate(kind, config, report),
     async read(config, call) {
       if (config.name && !config.allow_missing) claim(config.name, "isReadByEphemeral", call);
       const { version, plain, secrets } = await readKind(kind, config, call);

@@ -3,6 +3,7 @@ import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.j
 import { quoted } from "../../secrets/text.js";
 import { readEach } from "../../stores/bulk.js";
 import { orMissing } from "../../stores/errors.js";
+import { UnfilledError } from "../../stores/placeholders.js";
 import type { Connection } from "../session.js";
 import { readById, readByName } from "./pinning.js";
 
@@ -23,13 +24,20 @@ export function lookupByName(paths: string[], connection: Connection): Lookup {
     if (fault)
       throw new DiagnosticError("Invalid paths", `No secret can be below ${quoted(path)}. ${fault}`, ["paths"]);
   }
-  const reads = new Map<string, Promise<SecretVersion | null>>();
+  const reads = new Map<string, Promise<SecretVersion | string | null>>();
+  // An unfilled placeholder ends the search, since a later path would supply a value that it is meant to override.
+  const read = (name: string) =>
+    orMissing(
+      readByName(connection, name).catch((error: unknown) =>
+        error instanceof UnfilledError ? error.fact : Promise.reject(error),
+      ),
+    );
   return async (name) => {
     const candidates = candidatesFor(name, paths);
     for (const candidate of candidates) {
       const fault = nameFault(candidate);
       if (fault) return `${quoted(candidate)} cannot be a secret's name. ${fault}`;
-      const reading = reads.get(nameKey(candidate)) ?? orMissing(readByName(connection, candidate));
+      const reading = reads.get(nameKey(candidate)) ?? read(candidate);
       reads.set(nameKey(candidate), reading);
       const version = await reading;
       if (version) return version;

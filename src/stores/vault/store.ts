@@ -22,6 +22,7 @@ export const vaultRules: Rules = {
   nameKey: withLeadingSlash,
   nameFault,
   versionLabel: (id) => parseId(id)?.version.toString(),
+  numbering: parseId,
   hasValue,
   requireStorable,
   requireGeneratable: requireLocallyGeneratable,

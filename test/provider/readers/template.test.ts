@@ -83,7 +83,12 @@ onEachFlavour("paths are tried in order, each secret is read once, and state pin
   const body = { template, paths: ["secret/app/", "/secret"] };
 
   await succeeds(host.configure({ [data]: body }).plan());
-  t.deepEqual(server.calls.map(({ name }) => name).sort(), ["/secret/app/db", "/secret/app/token", "/secret/token"]);
+  t.deepEqual(server.calls.map(({ name }) => name).sort(), [
+    "/secret/app/db",
+    "/secret/app/token",
+    "/secret/app/token.credhub-tf-placeholder",
+    "/secret/token",
+  ]);
 
   await succeeds(host.configure(pinned(body)).apply());
   t.is(value("/secret/consumer"), "app:near near t t");

@@ -1,0 +1,42 @@
+import type { Diagnostics } from "../../framework/diagnostics.js";
+import { attribute } from "../../framework/schema.js";
+import { isObject } from "../../framework/values.js";
+import { credentialTypes } from "../../secrets/credential.js";
+import { fieldsOfType, type OwnedKeys } from "../../secrets/owned-keys.js";
+import { listFields, validateKeys } from "../owned-keys-arguments.js";
+import type { Kind } from "./kinds.js";
+
+export interface KeyArguments {
+  key?: unknown;
+  keys?: unknown;
+}
+
+const typeOf = (kind: Kind) => credentialTypes.find((type) => type === kind.name) ?? "json";
+const fieldsOf = (kind: Kind) => (kind.keyed ? [kind.name] : fieldsOfType[typeOf(kind)]);
+
+export function keysSchema(kind: Kind) {
+  const fields = fieldsOf(kind);
+  const mapping = fields ? `the key that holds ${listFields(fields)}` : "the key for each field of the result";
+  return {
+    keys: attribute.stringMap(
+      `Read only these keys of a map secret: ${mapping}. Changes to its other keys then move neither \`id\` nor \`revision\`. Not needed with a \`cred_id\` that came from \`key\` on a resource, or from \`keys\`.`,
+    ),
+  };
+}
+
+// The schema has made `keys` a map of strings.
+const givenKeys = ({ keys }: KeyArguments) => (isObject(keys) ? (keys as Record<string, string>) : undefined);
+
+export function validateReaderKeys(kind: Kind, config: KeyArguments, report: Diagnostics): void {
+  const keys = givenKeys(config);
+  if (!keys) return;
+  if (typeof config.key === "string") report.error("Two keys chosen", "Set either key or keys.", ["keys"]);
+  validateKeys(keys, { allowed: fieldsOf(kind) }, report);
+}
+
+/** The part of a map that a reader's `keys` chooses. */
+export function chosenKeys(kind: Kind, config: KeyArguments): OwnedKeys | undefined {
+  const fields = givenKeys(config);
+  if (!fields) return undefined;
+  return kind.keyed ? { type: typeOf(kind), key: fields[kind.name] ?? "" } : { type: typeOf(kind), fields };
+}

@@ -1,0 +1,105 @@
+import { createHash } from "node:crypto";
+import { type CredentialType, credentialTypes } from "./credential.js";
+import { quoted } from "./text.js";
+
+/** The part of a map secret that counts as a secret of its own. */
+export type OwnedKeys =
+  /** One key holds the whole value. */
+  | { type: CredentialType; key: string }
+  /** Each field of the value has a key, as in `{ certificate: "tls.crt" }`. */
+  | { type: CredentialType; fields: Record<string, string> };
+
+/** The fields that `keys` can place, for each type that has a fixed set. */
+export const fieldsOfType: Partial<Record<CredentialType, readonly string[]>> = {
+  user: ["username", "password"],
+  certificate: ["certificate", "private_key", "ca"],
+  rsa: ["public_key", "private_key"],
+  ssh: ["public_key", "private_key"],
+};
+
+/** A certificate is complete without its signer's. */
+export const isOptionalField = (type: CredentialType, field: string) => type === "certificate" && field === "ca";
+
+const maxKeyLength = 256;
+
+/** Says why a key cannot be owned, if it cannot. */
+export function keyFault(key: string): string | undefined {
+  if (key === "") return "It must not be empty.";
+  if (key.length > maxKeyLength) return `It must have at most ${maxKeyLength} characters.`;
+  return /\p{Cc}|^\s|\s$/u.test(key) ? "It must be one line, with no space at either end." : undefined;
+}
+
+export const keyNames = (owned: OwnedKeys): string[] =>
+  "key" in owned ? [owned.key] : Object.values(owned.fields).toSorted();
+
+export const sharedKeys = (one: string[], other: string[]) => one.filter((key) => other.includes(key));
+
+/** Names a set of keys in few characters, all of which any store allows in a name. This is a stored format. */
+export const digestOfKeys = (keys: string[]) =>
+  createHash("sha256").update(JSON.stringify(keys.toSorted())).digest("hex").slice(0, 16);
+
+/** Keys as they appear in a message, such as `the keys "a", "b"`. */
+export const describeKeys = (keys: string[]) => `the key${keys.length === 1 ? "" : "s"} ${keys.map(quoted).join(", ")}`;
+
+/** What an id says of the keys, and of the version of the whole map in which they got their value. */
+export interface OwnedId {
+  origin: string;
+  owned: OwnedKeys;
+  /** The fields whose keys the map lacks. */
+  absent: string[];
+}
+
+// These are stored formats: `password:token`, or `certificate:ca=ca.crt?,certificate=tls.crt`, where the question mark
+// says that the key is absent. Names are percent-encoded, so the text holds no "#" and none of the "@" of Vault's ids.
+
+/** The keys without their type, as an import takes them after `#`. */
+export function formatPlacement(owned: OwnedKeys, absent: string[] = []): string {
+  if ("key" in owned) return encodeURIComponent(owned.key);
+  return Object.entries(owned.fields)
+    .map(
+      ([field, key]) => `${encodeURIComponent(field)}=${encodeURIComponent(key)}${absent.includes(field) ? "?" : ""}`,
+    )
+    .sort()
+    .join(",");
+}
+
+export const formatOwner = (owned: OwnedKeys, absent?: string[]) => `${owned.type}:${formatPlacement(owned, absent)}`;
+
+export const formatOwnedId = ({ origin, owned, absent }: OwnedId) => `${origin}#${formatOwner(owned, absent)}`;
+
+/** Undefined unless the text is one key, or a list of `field=key`. */
+export function parsePlacement(type: CredentialType, text: string): Omit<OwnedId, "origin"> | undefined {
+  const pairs = text.split(",").map((pair) => /^([^=]+)=([^=?]+)(\?)?$/.exec(pair));
+  try {
+    if (/^[^=,]+$/.test(text)) return { owned: { type, key: decodeURIComponent(text) }, absent: [] };
+    if (pairs.includes(null)) return undefined;
+    const decoded = pairs.map((pair) => [decodeURIComponent(pair?.[1] ?? ""), decodeURIComponent(pair?.[2] ?? "")]);
+    const absent = decoded.flatMap(([field = ""], index) => (pairs[index]?.[3] ? [field] : []));
+    return { owned: { type, fields: Object.fromEntries(decoded) }, absent };
+  } catch {
+    return undefined;
+  }
+}
+
+export function parseOwner(text: string): Omit<OwnedId, "origin"> | undefined {
+  const type = credentialTypes.find((candidate) => text.startsWith(`${candidate}:`));
+  return type && !text.includes("@") ? parsePlacement(type, text.slice(type.length + 1)) : undefined;
+}
+
+/** Undefined for the id of a whole secret. */
+export function parseOwnedId(id: string): OwnedId | undefined {
+  const mark = id.lastIndexOf("#");
+  const owner = mark > 0 ? parseOwner(id.slice(mark + 1)) : undefined;
+  return owner && { origin: id.slice(0, mark), ...owner };
+}
+
+/** The absent keys without which the others are no whole value of their type. */
+export function missingKeys({ owned, absent }: Omit<OwnedId, "origin">): string[] {
+  if ("key" in owned) return [];
+  return absent.filter((field) => !isOptionalField(owned.type, field)).map((field) => owned.fields[field] ?? field);
+}
+
+export function missingKeysOf(id: string): string[] {
+  const parsed = parseOwnedId(id);
+  return parsed ? missingKeys(parsed) : [];
+}

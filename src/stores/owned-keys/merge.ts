@@ -1,0 +1,107 @@
+import { documentOf, type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
+import { isJsonObject } from "../../secrets/json.js";
+import { describeKeys, formatOwner, keyNames, type OwnedKeys, parseOwnedId } from "../../secrets/owned-keys.js";
+import type { VersionRecords, WriteNote } from "../../secrets/records.js";
+import { originTableNameOf } from "../../secrets/reserved-names.js";
+import { quoted } from "../../secrets/text.js";
+import { orMissing, StoreError } from "../errors.js";
+import type { Store } from "../store.js";
+import { currentOrigins, recordOrigins } from "./bookkeeping.js";
+import { ownedAt, ownedVersion } from "./origins.js";
+import { asCredential, isSameMember, type Members, memberOf, membersOf, projectVersion } from "./projection.js";
+import { repairRace } from "./repair.js";
+import { timelineFrom } from "./timeline.js";
+import { inTurn, LastingConflict, untilWritten } from "./turns.js";
+import { parseNote } from "./write-notes.js";
+
+/** A change of the owned keys of one map. */
+export interface Merge {
+  owned: OwnedKeys;
+  /** What each owned key is to hold. If all are undefined, the keys are removed. */
+  members: Members;
+  /** The version of the keys that must still be current, or null if the map must have none of them. */
+  replaces: string | null;
+  records?: VersionRecords | undefined;
+}
+
+/** An id also holds the type that the keys were read as, which is no change of theirs. */
+function isSameVersion(one: string | null, other: string | null): boolean {
+  const [a, b] = [one, other].map((id) => parseOwnedId(id ?? ""));
+  return a && b ? a.origin === b.origin && String(a.absent.toSorted()) === String(b.absent.toSorted()) : one === other;
+}
+
+function requireMap(store: Store, version: SecretVersion): void {
+  const isMap = isJsonObject(documentOf(version)) && (version.type === "json" || !store.rules.fixesType);
+  if (isMap) return;
+  const found = version.type === "json" ? "holds no JSON object" : `is of type ${version.type}`;
+  throw new StoreError(
+    "refused",
+    `${quoted(version.name)} ${found}, so it was left as it is: keys can be owned only in a json secret that holds an object. Remove key or keys, or choose another name.`,
+  );
+}
+
+function keysConflict(name: string, { owned, replaces }: Merge): StoreError {
+  const keys = describeKeys(keyNames(owned));
+  const cause =
+    replaces === null
+      ? `${quoted(name)} already has ${keys}`
+      : `Someone else changed ${keys} of ${quoted(name)} after it was read`;
+  return new LastingConflict(`${cause}, so nothing was written. Plan again to see the current version.`);
+}
+
+/** Changes the owned keys and no others. Resolves with their new version, unless they were removed. */
+export function mergeKeys(store: Store, givenName: string, merge: Merge): Promise<SecretVersion | undefined> {
+  const name = withLeadingSlash(givenName);
+  const { owned, members, records } = merge;
+  const isRemoval = [...members.values()].every((member) => member === undefined);
+  const note: WriteNote = { owner: formatOwner(owned), records, removed: isRemoval || undefined };
+  return inTurn(store, name, async () => {
+    const { written, finish } = await untilWritten(name, (isRepeat) => tryMerge(store, name, merge, note, isRepeat));
+    // The keys are in place and must be reported, whatever becomes of the rest.
+    const caveat = await finish().then(
+      () => undefined,
+      (error: unknown) => {
+        // A staged version counts for nothing without its record.
+        if (records?.stagedOver && store.rules.numbering) throw error;
+        return describeUnfinished(store, written, error);
+      },
+    );
+    const projection = projectVersion(written, owned);
+    if (projection) return { ...ownedVersion(projection, { ...written, notes: [parseNote(note)] }, written), caveat };
+    if (caveat && !store.rules.numbering) throw new StoreError("unavailable", caveat);
+    return undefined;
+  });
+}
+
+/** Resolves with the version of the whole map, and with what is left to do once that is in place. */
+async function tryMerge(store: Store, name: string, merge: Merge, note: WriteNote, isRepeat: boolean) {
+  const { owned, members } = merge;
+  const head = await orMissing(store.read(name));
+  if (head) requireMap(store, head);
+  const timeline = head && (await timelineFrom(store, head));
+  const current = timeline && (await ownedAt(timeline, 0, owned));
+  // A write whose reply was lost looks like a conflict if a neighbour has written on top of it. It is sent again.
+  const hasLanded = isRepeat && head && [...members].every(([key, to]) => isSameMember(memberOf(head, key), to));
+  if (!hasLanded && !isSameVersion(current?.version.id ?? null, merge.replaces)) throw keysConflict(name, merge);
+
+  const map = asCredential(new Map([...(head ? membersOf(head) : []), ...members]));
+  const options = { replaces: head?.id ?? null, metadata: head?.metadata ?? null };
+  if (!store.rules.numbering) {
+    const records = { merge: { ...note, base: options.replaces } };
+    return {
+      written: await store.write(name, map, { ...options, records }),
+      finish: () => repairRace(store, name, options.replaces),
+    };
+  }
+  const origins = await currentOrigins(timeline);
+  for (const key of members.keys()) origins.delete(key);
+  const written = await store.write(name, map, options);
+  return { written, finish: () => recordOrigins(store, written, origins, written.id, note) };
+}
+
+function describeUnfinished(store: Store, { name, id }: SecretVersion, error: unknown): string {
+  const cause = error instanceof StoreError ? error.message : "The run was interrupted.";
+  return store.rules.numbering
+    ? `${quoted(name)} was written, but that could not be recorded in ${quoted(originTableNameOf(name))}. The id of the keys will move when their version is pruned, and "credhub-tf rotate" will not know how they were made. ${cause}`
+    : `Version ${id} of ${quoted(name)} was written, but could not be checked against writes made at the same moment, whose keys it may have undone. Those would be in the versions just before it. ${cause}`;
+}

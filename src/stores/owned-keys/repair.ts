@@ -1,0 +1,60 @@
+import type { SecretVersion } from "../../secrets/credential.js";
+import { conflict } from "../errors.js";
+import type { Store } from "../store.js";
+import { asCredential, isSameMember, type Members, membersOf } from "./projection.js";
+import { untilWritten } from "./turns.js";
+import { ownNoteOf } from "./write-notes.js";
+
+// A store without check-and-set lets a write land on a version that its writer never saw, and so undo that version's
+// changes. Every version is still in the history, so each writer looks there afterwards and puts back what is missing.
+
+interface Race {
+  /** The version before the race, or null if the secret began with it. */
+  start: string | null;
+  /** The versions since, newest first, and then the start. */
+  versions: SecretVersion[];
+}
+
+/** The versions since `base`, and since the base of each of those, which a write that undid a repair must know too. */
+async function raceSince(store: Store, name: string, base: string | null): Promise<Race> {
+  for (let limit = 4; ; limit *= 8) {
+    const all = (await store.history(name, limit)).flatMap(({ version }) => version ?? []);
+    const placeOf = (id: string | null) => {
+      const place = all.findIndex((version) => version.id === id);
+      return place < 0 ? all.length : place;
+    };
+    let end = placeOf(base);
+    for (const [place, version] of all.entries()) {
+      const noted = place < end ? ownNoteOf(version, all[place + 1])?.base : undefined;
+      if (noted !== undefined) end = Math.max(end, placeOf(noted));
+    }
+    if (end < all.length || all.length < limit) return { start: all[end]?.id ?? null, versions: all.slice(0, end + 1) };
+  }
+}
+
+/** The last value that anyone meant each key to have. An owner says which keys it meant; a person's are those that differ. */
+function intendedChanges({ start, versions }: Race): Members {
+  const changes: Members = new Map();
+  for (const [place, version] of [...versions.entries()].reverse()) {
+    if (version.id === start) continue;
+    const before = versions[place + 1];
+    const [had, has] = [before ? membersOf(before) : new Map(), membersOf(version)];
+    const differing = [...had.keys(), ...has.keys()].filter((key) => !isSameMember(had.get(key), has.get(key)));
+    for (const key of ownNoteOf(version, before)?.keys ?? differing) changes.set(key, has.get(key));
+  }
+  return changes;
+}
+
+/** Checks a write that was merged into `base`, and writes again until the newest version holds every change since. */
+export function repairRace(store: Store, name: string, base: string | null): Promise<void> {
+  return untilWritten(name, async () => {
+    const race = await raceSince(store, name, base);
+    const [head] = race.versions;
+    const changes = intendedChanges(race);
+    if (!head || [...changes].every(([key, member]) => isSameMember(membersOf(head).get(key), member))) return;
+    const options = { replaces: head.id, metadata: head.metadata, records: { merge: { base: race.start } } };
+    await store.write(name, asCredential(new Map([...membersOf(head), ...changes])), options);
+    // A repair can undo a write too, so it is checked like one that met a conflict.
+    throw conflict(name, head.id);
+  });
+}

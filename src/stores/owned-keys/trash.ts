@@ -1,0 +1,138 @@
+import { isDeepStrictEqual } from "node:util";
+import { documentOf, type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
+import { isJsonObject, type JsonObject } from "../../secrets/json.js";
+import { describeKeys, digestOfKeys, keyNames, type OwnedKeys } from "../../secrets/owned-keys.js";
+import { Plaintext } from "../../secrets/plaintext.js";
+import { keysTrashNameOf } from "../../secrets/reserved-names.js";
+import { quoted } from "../../secrets/text.js";
+import { hasCode, orMissing, StoreError } from "../errors.js";
+import type { Store } from "../store.js";
+import { cannotTrash, changedSinceRead, otherNameInUse } from "../trash/errors.js";
+import type { Trash, TrashContents } from "../trash/trash.js";
+import { mergeKeys } from "./merge.js";
+import { ownersOf } from "./owners.js";
+import { asCredential, isSameMember, type Members, membersOf, noSuchKeys, placed, project } from "./projection.js";
+import { ownedReads } from "./reads.js";
+
+// Neighbours' writes prune the versions that held a destroyed owner's keys, so its trash is a secret of its own. The
+// current version of that lists every trashed value, oldest first, as `{ "trashed": [{ KEY: VALUE }] }`.
+
+/** The trashed values in a version of such a secret, or undefined if something else wrote it. */
+function trashedValuesIn(version: SecretVersion): JsonObject[] | undefined {
+  const copies = membersOf(version).get("trashed");
+  return Array.isArray(copies) && copies.every(isJsonObject) ? copies : undefined;
+}
+
+export function ownedTrash(store: Store, owned: OwnedKeys): Trash {
+  const keys = keyNames(owned);
+  const reads = ownedReads(store, owned);
+  const trashNameOf = (name: string) => keysTrashNameOf(withLeadingSlash(name), digestOfKeys(keys));
+  const membersIn = (copy: JsonObject): Members => {
+    const held = new Map(Object.entries(copy));
+    return new Map(keys.map((key) => [key, held.get(key)]));
+  };
+  const isCopyOf = (live: SecretVersion, copy: JsonObject | undefined) =>
+    copy !== undefined &&
+    [...placed(live, owned)].every(([key, member]) => isSameMember(membersIn(copy).get(key), member));
+
+  async function readTrash(name: string) {
+    const trashName = trashNameOf(name);
+    const stored = store.rules.nameFault(trashName) ? null : await orMissing(store.read(trashName));
+    const copies = stored ? trashedValuesIn(stored) : [];
+    if (copies) return { trashName, id: stored?.id ?? null, copies };
+    throw new StoreError(
+      "refused",
+      `${quoted(trashName)} is reserved for the trash, but holds something else, so nothing was changed. Save what you need from it, then delete it.`,
+    );
+  }
+
+  async function keep({ trashName, id }: { trashName: string; id: string | null }, trashed: JsonObject[]) {
+    if (trashed.length === 0) return store.delete(trashName);
+    await store.write(trashName, { type: "json", value: new Plaintext({ trashed }) }, { replaces: id, metadata: null });
+  }
+
+  async function newestIn(name: string) {
+    const trash = await readTrash(name);
+    const copy = trash.copies.at(-1);
+    if (copy) return { trash, copy };
+    throw new StoreError(
+      "not_found",
+      `The trash does not hold ${describeKeys(keys)} of ${quoted(name)}. Give --key for each key that the resource owned; "credhub-tf status" lists what is in the trash.`,
+    );
+  }
+
+  async function bringBack(name: string, copy: JsonObject, live: SecretVersion | null, from: string) {
+    if (live && isCopyOf(live, copy)) return live;
+    const head = await orMissing(store.read(from));
+    const note = head && (await ownersOf(store, head)).find((owner) => isDeepStrictEqual(owner.keys, keys));
+    const records = note?.removed && note.records?.recipe ? { recipe: note.records.recipe } : undefined;
+    const version = await mergeKeys(store, name, {
+      owned,
+      members: membersIn(copy),
+      replaces: live?.id ?? null,
+      records,
+    });
+    if (version) return version;
+    throw noSuchKeys(name, keys);
+  }
+
+  async function inspect(name: string): Promise<TrashContents | null> {
+    const { copies } = await readTrash(name);
+    const members = membersIn(copies.at(-1) ?? {});
+    const type = project((key) => members.get(key), owned)?.credential.type;
+    if (!type) return null;
+    return { state: (await orMissing(reads.read(name))) ? "superseded" : "trashed", versions: copies.length, type };
+  }
+
+  return {
+    inspect,
+
+    async awaitingRestore(name) {
+      const contents = await inspect(name).catch((error: unknown) => {
+        // An identity that is granted only the map itself has never put anything in its trash.
+        if (!hasCode(error, "forbidden")) throw error;
+      });
+      return contents?.type && contents.state === "trashed" ? { type: contents.type } : null;
+    },
+
+    async discard(name, newest) {
+      const live = await orMissing(reads.read(name));
+      if (!live) return;
+      if (live.id !== newest) throw changedSinceRead(live.name);
+      const fault = store.rules.nameFault(trashNameOf(name));
+      if (fault) throw cannotTrash(live.name, `its name leaves no room for the suffix. ${fault.replace(/\.$/, "")}`);
+      const trash = await readTrash(name);
+      const copy = documentOf(asCredential(placed(live, owned)));
+      if (isJsonObject(copy) && !isCopyOf(live, trash.copies.at(-1))) await keep(trash, [...trash.copies, copy]);
+      if (!isCopyOf(live, (await readTrash(name)).copies.at(-1)))
+        throw cannotTrash(live.name, `the copy of ${describeKeys(keys)} did not read back as it was written`);
+      await mergeKeys(store, name, { owned, members: membersIn({}), replaces: live.id, records: live.records });
+    },
+
+    async restore(name, { overwrite = false } = {}) {
+      const { trash, copy } = await newestIn(name);
+      const live = await orMissing(reads.read(name));
+      if (live && !overwrite && !isCopyOf(live, copy)) {
+        throw new StoreError(
+          "conflict",
+          `${quoted(live.name)} has ${describeKeys(keys)} again, so nothing was restored. Add --overwrite to write the trashed value over the live one, or --as OTHER to bring it back in another secret.`,
+        );
+      }
+      const restored = await bringBack(name, copy, live, name);
+      await keep(trash, trash.copies.slice(0, -1));
+      return restored;
+    },
+
+    async restoreAs(name, otherName) {
+      const { copy } = await newestIn(name);
+      const live = await orMissing(reads.read(otherName));
+      if (live && !isCopyOf(live, copy)) throw otherNameInUse(live.name);
+      return bringBack(otherName, copy, live, name);
+    },
+
+    async purge(name) {
+      const trash = await readTrash(name);
+      if (trash.id) await keep(trash, []);
+    },
+  };
+}

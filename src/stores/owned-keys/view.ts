@@ -1,0 +1,101 @@
+import type { Credential, SecretVersion } from "../../secrets/credential.js";
+import { describeKeys, keyNames, missingKeys, type OwnedKeys, parseOwnedId } from "../../secrets/owned-keys.js";
+import type { Recipe } from "../../secrets/recipe.js";
+import { quoted } from "../../secrets/text.js";
+import { orMissing, StoreError, setByHand } from "../errors.js";
+import { generateLocally, requireLocallyGeneratable } from "../local-generation.js";
+import { recipeFor, withRecipe } from "../regeneration.js";
+import type { Rules, Store, WriteOptions } from "../store.js";
+import { recordAdoption } from "./bookkeeping.js";
+import { mergeKeys } from "./merge.js";
+import { asCredential, noSuchKeys, placed, projectVersion } from "./projection.js";
+import { ownedReads } from "./reads.js";
+import { ownedTrash } from "./trash.js";
+
+function ownedRules(rules: Rules, owned: OwnedKeys): Rules {
+  const asMap = (credential: Credential) => asCredential(placed(credential, owned));
+  return {
+    ...rules,
+    fixesType: false,
+    numbering: undefined,
+    hasValue: (version, credential) =>
+      version.type === credential.type && rules.hasValue({ ...version, ...asMap(version) }, asMap(credential)),
+    roundsNumbers: (credential) => rules.roundsNumbers?.(asMap(credential)) === true,
+    requireStorable: (name, credential) => rules.requireStorable?.(name, asMap(credential)),
+    requireGeneratable: requireLocallyGeneratable,
+  };
+}
+
+/**
+ * A store in which each name's value is just the owned keys of the map of that name. It has a version for each change
+ * of those keys, and no call changes another key, or the map's metadata.
+ */
+export function withOwnedKeys(store: Store, owned: OwnedKeys): Store {
+  const keys = keyNames(owned);
+  const reads = ownedReads(store, owned);
+
+  async function write(name: string, credential: Credential, { replaces, records }: WriteOptions) {
+    const members = placed(credential, owned);
+    // A merge would take such a value for a removal.
+    if ([...members.values()].every((member) => member === undefined || member === null))
+      throw new StoreError("refused", `The value for ${quoted(name)} has nothing to put in ${describeKeys(keys)}.`);
+    const version = await mergeKeys(store, name, {
+      owned: { ...owned, type: credential.type },
+      members,
+      replaces,
+      records,
+    });
+    if (version) return version;
+    throw noSuchKeys(name, keys);
+  }
+
+  async function generate(name: string, recipe: Recipe, options: WriteOptions): Promise<SecretVersion> {
+    const credential = await generateLocally(name, recipe, store.read);
+    return write(name, credential, withRecipe(options, recipe));
+  }
+
+  async function readUnversioned(name: string): Promise<SecretVersion> {
+    const whole = await (store.readUnversioned ?? store.read)(name);
+    const projection = projectVersion(whole, owned);
+    const missing = projection ? missingKeys(projection) : keys;
+    if (!projection || missing.length > 0) throw noSuchKeys(whole.name, missing);
+    return { ...whole, ...projection.credential };
+  }
+
+  return {
+    ...reads,
+    write,
+    readUnversioned,
+    list: store.list,
+    server: store.server,
+    rules: ownedRules(store.rules, owned),
+    trash: ownedTrash(store, owned),
+    ...(store.rules.numbering && {
+      keepId: (version) => recordAdoption(store, version, owned),
+      recordRecipe: (version, recipe) => recordAdoption(store, version, owned, { recipe }),
+    }),
+
+    async delete(name) {
+      const current = await orMissing(reads.read(name));
+      const members = new Map(keys.map((key) => [key, undefined]));
+      if (current) await mergeKeys(store, name, { owned, members, replaces: current.id });
+    },
+
+    generator: {
+      generate,
+      async regenerate(name) {
+        const version = await reads.read(name);
+        const recipe = await recipeFor(version);
+        if (!recipe) throw setByHand(version.name);
+        return generate(name, recipe, { replaces: version.id, metadata: null });
+      },
+      signerOf: async (name) => (await orMissing(reads.read(name)))?.records?.recipe?.ca,
+    },
+  };
+}
+
+/** The store as the holder of an id sees it: the view of the id's keys, or the store itself for a whole secret's id. */
+export function viewOfId(store: Store, id: string): Store {
+  const owned = parseOwnedId(id)?.owned;
+  return owned ? withOwnedKeys(store, owned) : store;
+}

@@ -1,0 +1,100 @@
+import { type Credential, type SecretVersion, withLeadingSlash } from "../secrets/credential.js";
+import { Plaintext } from "../secrets/plaintext.js";
+import { isReservedName, markerNameOf, ownerOfMarker } from "../secrets/reserved-names.js";
+import { quoted } from "../secrets/text.js";
+import { conflict, hasCode, orMissing, StoreError } from "./errors.js";
+import type { CurrentVersion, Store, WriteOptions } from "./store.js";
+
+// CredHub has no name without a value, and any stand-in could be taken for the secret. So a placeholder leaves its own
+// name free, and keeps an empty marker under a reserved name beside it.
+
+/** Writing this reserves a name, and leaves alone any value that it has. */
+export const noValue: Credential = { type: "json", value: new Plaintext({}) };
+
+/** Has the code of any missing secret, so `allow_missing` covers it. */
+export class UnfilledError extends StoreError {
+  readonly fact: string;
+
+  constructor(name: string) {
+    const fact = `${quoted(withLeadingSlash(name))} is a placeholder that nobody has filled yet.`;
+    super("not_found", `${fact} Write its value in the store, or set allow_missing.`);
+    this.fact = fact;
+  }
+}
+
+/** A store that says so when a read leads to a placeholder that nobody has filled, and never gives out a marker. */
+export function namingUnfilled(store: Store): Store {
+  function requireFilled<Version extends SecretVersion>(version: Version): Version {
+    const owner = ownerOfMarker(version.name);
+    if (owner) throw new UnfilledError(owner);
+    return version;
+  }
+  const finds = (reading: Promise<SecretVersion>) => reading.then(Boolean, () => false);
+
+  return {
+    ...store,
+    read: (name) =>
+      store.read(name).then(requireFilled, async (error: unknown) => {
+        const isMissing = hasCode(error, "not_found") && !isReservedName(name);
+        throw isMissing && (await finds(store.read(markerNameOf(name)))) ? new UnfilledError(name) : error;
+      }),
+    readVersion: (id, name) =>
+      store.readVersion(id, name).then(requireFilled, async (error: unknown) => {
+        const isForeign = name !== undefined && hasCode(error, "mismatch");
+        throw isForeign && (await finds(store.readVersion(id, markerNameOf(name)))) ? new UnfilledError(name) : error;
+      }),
+  };
+}
+
+/** A store in which a placeholder exists from the start: until it is filled, its version is its marker's. */
+export function withPlaceholders(store: Store): Store {
+  const { setMetadata, trash } = store;
+  const markerOf = (name: string) => orMissing(store.read(markerNameOf(name)));
+  const unfilled = (marker: SecretVersion): SecretVersion => {
+    const name = ownerOfMarker(marker.name);
+    return name ? { ...marker, name, isUnfilled: true } : marker;
+  };
+
+  async function read(name: string): Promise<CurrentVersion> {
+    try {
+      return await store.read(name);
+    } catch (error) {
+      const marker = hasCode(error, "not_found", "deleted", "destroyed") && (await markerOf(name));
+      if (marker) return unfilled(marker);
+      throw error;
+    }
+  }
+
+  async function write(name: string, credential: Credential, options: WriteOptions): Promise<SecretVersion> {
+    const current = await orMissing(read(name));
+    if ((current?.id ?? null) !== options.replaces) throw conflict(withLeadingSlash(name), options.replaces);
+    if (!current || current.isUnfilled) return unfilled(await store.write(markerNameOf(name), noValue, options));
+    return credential === noValue ? current : store.write(name, credential, options);
+  }
+
+  return {
+    ...store,
+    read,
+    write,
+    rules: { ...store.rules, fixesType: false },
+    readVersion: async (id) => unfilled(await store.readVersion(id)),
+    setMetadata:
+      setMetadata &&
+      (async (name, metadata) => {
+        await setMetadata(name, metadata);
+        // The name's own metadata cannot be read along with a value until it has one.
+        if (await markerOf(name)) await setMetadata(markerNameOf(name), metadata);
+      }),
+    async delete(name) {
+      await store.delete(name);
+      await store.delete(markerNameOf(name));
+    },
+    trash: {
+      ...trash,
+      async discard(name, newest) {
+        if ((await markerOf(name))?.id !== newest) await trash.discard(name, newest);
+        await store.delete(markerNameOf(name));
+      },
+    },
+  };
+}
