@@ -1,16 +1,13 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { text } from "node:stream/consumers";
-import { cliPath } from "../scripts/paths.js";
 import { startDevServer } from "../src/dev-server/server.js";
 import type { SecretVersion } from "../src/secrets/credential.js";
 import { revisionOf, versionFingerprint } from "../src/secrets/fingerprint.js";
 import { readEach } from "../src/stores/bulk.js";
 import { Environment } from "../src/stores/setting-sources.js";
 import { withStore } from "../src/stores/with-store.js";
+import { measureCommand } from "./command.js";
 
 const [states, pinsEach, secrets] = [500, 200, 2000];
 
@@ -59,13 +56,10 @@ export async function benchmarkPins() {
   try {
     const behind = await prepare(folder, new Environment(env));
     requests = 0;
-    const started = performance.now();
-    const child = spawn(process.execPath, [cliPath, "pins", folder], { env, stdio: ["ignore", "pipe", "inherit"] });
-    const [output, [status]] = await Promise.all([text(child.stdout), once(child, "close")]);
-    const seconds = Number(((performance.now() - started) / 1000).toFixed(2));
+    const { output, status, figures } = await measureCommand(["pins", "."], folder, server.environment);
     const totals = `Pins: ${states * pinsEach - behind} current, ${behind} behind.`;
     if (status !== 2 || !output.includes(totals)) throw new Error(`pins exited with ${status}, without "${totals}"`);
-    return { states, pinsEach, secrets, requests, seconds };
+    return { states, pinsEach, secrets, requests, ...figures };
   } finally {
     await server.close();
     rmSync(folder, { recursive: true });

@@ -1,12 +1,9 @@
-import { spawn } from "node:child_process";
 import { createHash, randomUUID } from "node:crypto";
-import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { text } from "node:stream/consumers";
-import { cliPath } from "../scripts/paths.js";
 import { startDevServer } from "../src/dev-server/server.js";
+import { measureCommand } from "./command.js";
 
 export interface ScanMeasurement {
   secrets: number;
@@ -72,26 +69,14 @@ export async function measureScan(secrets: number, megabytes: number): Promise<S
   const folder = mkdtempSync(join(tmpdir(), "credhub-tf-bench-"));
   try {
     const leaks = writeState(join(folder, "state"), megabytes, secrets);
-    writeFileSync(
-      join(folder, "peak.cjs"),
-      'process.on("exit", () => require("fs").writeFileSync("peak", String(process.resourceUsage().maxRSS)));',
-    );
-    const started = performance.now();
-    const child = spawn(process.execPath, ["--require", "./peak.cjs", cliPath, "scan", "--json", "state"], {
-      cwd: folder,
-      env: { HOME: folder, ...server.environment },
-      stdio: ["ignore", "pipe", "inherit"],
-    });
-    const [output, [status]] = await Promise.all([text(child.stdout), once(child, "close")]);
-    const seconds = (performance.now() - started) / 1000;
+    const { output, status, figures } = await measureCommand(["scan", "--json", "state"], folder, server.environment);
     const findings: number = status === 2 ? JSON.parse(output).findings.length : 0;
     if (findings !== leaks) throw new Error(`The scan exited with ${status}, and found ${findings} of ${leaks} leaks.`);
     return {
       secrets,
       stateMegabytes: Math.round(statSync(join(folder, "state")).size / 1e6),
       findings,
-      seconds: Number(seconds.toFixed(2)),
-      peakRssMegabytes: Math.round((Number(readFileSync(join(folder, "peak"), "utf8")) * 1024) / 1e6),
+      ...figures,
     };
   } finally {
     await server.close();

@@ -120,3 +120,11 @@ test("files that could not give a working CA are refused", async (t) => {
   ])
     t.throws(() => successorOf(files), { message });
 });
+
+test("a key that CredHub cannot store is refused, even in a dry run", async (t) => {
+  const { root, generate, store } = await credhubFixture.open(t);
+  await generate(`${root}/ca`, "certificate", authority);
+  const successor = successorOf(await issueUnder(undefined, { ...authority, key_algorithm: "ecdsa-p256" }));
+
+  await t.throwsAsync(step(store, `${root}/ca`, { successor, dryRun: true }), { message: /takes only RSA keys/ });
+});
