@@ -35,7 +35,7 @@ async function mirror(released = false): Promise<string> {
   return folder;
 }
 
-async function prepare({ hcl, needsState }: Side, { creates, withExtraCaCerts, released }: Scenario) {
+async function prepare({ hcl, needsState, exec }: Side, { creates, withExtraCaCerts, released }: Scenario) {
   const cwd = join(home, `side-${runs++}`);
   mkdirSync(cwd);
   writeFileSync(join(cwd, "main.tf"), hcl);
@@ -43,12 +43,15 @@ async function prepare({ hcl, needsState }: Side, { creates, withExtraCaCerts, r
     cwd,
     env,
   });
-  if (needsState) await tofu(["apply", "-auto-approve"], { cwd, env });
+  const run: typeof tofu = exec
+    ? (args, place) => measure(cliPath, ["exec", ...exec, "--", join(toolsBin, "tofu"), ...args], place)
+    : tofu;
+  if (needsState) await run(["apply", "-auto-approve"], { cwd, env });
   const extra = withExtraCaCerts ? { NODE_EXTRA_CA_CERTS: join(home, "roots.pem") } : {};
   return (VAULT_ADDR: string, watch?: "plugins") => {
     if (creates) rmSync(join(cwd, "terraform.tfstate"), { force: true });
     const args = creates ? ["apply", "-auto-approve", `-var=run=${runs++}`] : ["plan"];
-    return tofu(args, { cwd, env: { ...env, ...extra, VAULT_ADDR } }, watch);
+    return run(args, { cwd, env: { ...env, ...extra, VAULT_ADDR } }, watch);
   };
 }
 

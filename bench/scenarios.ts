@@ -2,6 +2,8 @@ export interface Side {
   hcl: string;
   /** Applied once before measuring. */
   needsState?: boolean;
+  /** The arguments of `credhub-tf exec`, if tofu runs under it. */
+  exec?: string[];
 }
 
 export interface Scenario {
@@ -124,6 +126,12 @@ export const scenarios = (cliPath: string): Scenario[] => [
     name: "encrypted state, against pbkdf2",
     pairs: 7,
     ours: encrypted("external", `command = ${JSON.stringify([cliPath, "key-provider", "--name", keyName])}`),
+    theirs: encrypted("pbkdf2", 'passphrase = "a made-up passphrase for the benchmark"'),
+  },
+  {
+    name: "encrypted state under exec, against pbkdf2",
+    pairs: 7,
+    ours: { needsState: true, hcl: 'resource "terraform_data" "it" {}', exec: ["--name", keyName] },
     theirs: encrypted("pbkdf2", 'passphrase = "a made-up passphrase for the benchmark"'),
   },
   { name: "10,000 in bulk, against our 1,000", pairs: 3, ours: bulk("large"), theirs: bulk("small") },

@@ -12,7 +12,9 @@ function hotFiles({ outputs }: Metafile): string[] {
     Object.keys(outputs).filter((path) => pattern.test(outputs[path]?.entryPoint ?? ""));
   const files = new Set([
     ...startingAt(/^src\/bin\//),
-    ...startingAt(/^src\/(stores\/(factory|\w+\/store)|encryption\/\w+|cli\/commands)\.ts$/),
+    ...startingAt(
+      /^src\/(stores\/(factory|\w+\/store)|encryption\/\w+|cli\/(program|commands(\/(exec|key-provider))?))\.ts$/,
+    ),
   ]);
   for (const path of files) {
     for (const { kind, external, path: imported } of outputs[path]?.imports ?? []) {

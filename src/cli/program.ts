@@ -3,7 +3,6 @@ import manifest from "../../package.json" with { type: "json" };
 import { errorCode } from "../http/errors.js";
 import { withoutCredentials } from "../secrets/url-text.js";
 import { showStoreNotices } from "../stores/with-store.js";
-import { addKeyProvider } from "./commands/key-provider.js";
 import { explain } from "./errors.js";
 import { printProblem } from "./output.js";
 
@@ -25,9 +24,15 @@ export async function buildProgram(): Promise<Command> {
   return programWith(commands);
 }
 
+/** Every plan waits for these two commands to start, so they load no other. */
+async function programFor(command: string | undefined): Promise<Command> {
+  if (command === "key-provider") return programWith([(await import("./commands/key-provider.js")).addKeyProvider]);
+  if (command === "exec") return programWith([(await import("./commands/exec.js")).addExec]);
+  return buildProgram();
+}
+
 export async function runProgram(argv: string[]): Promise<void> {
-  // OpenTofu starts the key provider four times a plan, so that command loads no other.
-  const program = argv[2] === "key-provider" ? programWith([addKeyProvider]) : await buildProgram();
+  const program = await programFor(argv[2]);
 
   // A reader that stops early, such as `head`, is no failure of ours.
   process.stdout.on("error", (error) => process.exit(errorCode(error) === "EPIPE" ? undefined : 1));

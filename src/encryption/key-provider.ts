@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import { StoreError } from "../stores/errors.js";
 import { EncryptionError } from "./errors.js";
+import type { DataKey } from "./key.js";
 import type { Keyring } from "./keyring.js";
 import { type KeyMetadata, parseMetadata, versionOf } from "./metadata.js";
 
@@ -34,18 +35,35 @@ async function step<T>(name: string, work: Promise<T>): Promise<T> {
   }
 }
 
+// OpenTofu kills a key provider after a minute, and does not say why.
+const deadlineSeconds = 30;
+
+export function withinDeadline<T>(work: Promise<T>): Promise<T> {
+  const message = `Cannot get the state key. The store did not answer within ${deadlineSeconds} s. Check it with "credhub-tf doctor".`;
+  return new Promise((resolve, reject) => {
+    setTimeout(() => reject(new EncryptionError(message)), deadlineSeconds * 1000).unref();
+    work.then(resolve, reject);
+  });
+}
+
+interface AnswerOptions {
+  currentOnly?: boolean | undefined;
+  /** The key to encrypt with, if one is at hand. */
+  fresh?: Promise<DataKey>;
+}
+
 /** Every reply needs an encryption key, even one to a request to decrypt. */
 export async function answerRequest(
   keyring: Keyring,
   stored: KeyMetadata | undefined,
-  { currentOnly }: { currentOnly: boolean },
+  options: AnswerOptions,
 ): Promise<string> {
   const [fresh, recovered] = await Promise.all([
-    step("get the current state key", keyring.primary.newDataKey()),
+    step("get the current state key", options.fresh ?? keyring.primary.newDataKey()),
     stored && step("get the key that the file was encrypted with", keyring.recover(stored)),
   ]);
   if (
-    currentOnly &&
+    options.currentOnly &&
     stored &&
     !(keyring.primary.isNamedBy(stored) && versionOf(stored) === versionOf(fresh.metadata))
   ) {

@@ -31,7 +31,7 @@ export function addExec(program: Command): void {
 }
 
 async function exec(command: string[], options: Options): Promise<number> {
-  if (options.state === undefined) return execWithEncryption(command, options);
+  if (options.state === undefined) return execWithEncryption(command, options, explain);
   const { execWithState } = await import("../../hosts/exec/with-state.js");
   return execWithState(command, options.state, options, { warn: printProblem, explain });
 }

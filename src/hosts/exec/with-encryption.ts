@@ -1,4 +1,5 @@
 import type { KeyOptions } from "../../encryption/key-options.js";
+import { withKeyService } from "../../encryption/key-service/server.js";
 import { UserError } from "../../secrets/user-error.js";
 import type { WorkspaceOption } from "../../state/addresses/workspaces.js";
 import { runChild } from "../child.js";
@@ -10,6 +11,7 @@ import { refuseTerraform, terragruntHost, withBlocked } from "../plaintext-guard
 export async function execWithEncryption(
   command: string[],
   options: KeyOptions & MigrationOptions & WorkspaceOption,
+  explain: (error: unknown) => string,
 ): Promise<number> {
   if (options.workspace !== undefined) throw new UserError("--workspace needs --state. Without it, set TF_WORKSPACE.");
   const TF_ENCRYPTION = encryptionHcl({ ...options, command: keyProviderCommand(options) });
@@ -22,5 +24,9 @@ export async function execWithEncryption(
   await refuseTerraform(command);
   // TG_TF_PATH overrides a terraform_binary in Terragrunt's configuration, which we cannot see.
   const TG_TF_PATH = terragruntHost() ?? "tofu";
-  return withBlocked("terraform", (PATH) => runChild(command, { ...process.env, PATH, TF_ENCRYPTION, TG_TF_PATH }));
+  return withKeyService({ keys: options, args: keyProviderCommand(options, []), explain }, (variables) =>
+    withBlocked("terraform", (PATH) =>
+      runChild(command, { ...process.env, ...variables, PATH, TF_ENCRYPTION, TG_TF_PATH }),
+    ),
+  );
 }

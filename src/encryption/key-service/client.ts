@@ -1,0 +1,46 @@
+// This runs at each of OpenTofu's starts of the key provider, so it loads as little as it can.
+import { fstatSync, readFileSync, statSync, writeSync } from "node:fs";
+import { connect } from "node:net";
+import { dirname } from "node:path";
+import { situationOf, socketVariable } from "./situation.js";
+
+/** Once `exec` has ended and removed its folder, another user could make one of the same name. */
+function isPrivate(folder: string): boolean {
+  try {
+    const { uid, mode } = statSync(folder);
+    return uid === process.getuid?.() && (mode & 0o077) === 0;
+  } catch {
+    return false;
+  }
+}
+
+/**
+ * Passes OpenTofu's request to the `exec` that it runs under, and prints the answer. Resolves with false, and leaves
+ * standard input unread, if there is none that will answer.
+ */
+export function relayKeyRequest(args: string[]): Promise<boolean> {
+  const path = process.env[socketVariable];
+  if (!path || !isPrivate(dirname(path)) || fstatSync(0).isCharacterDevice()) return Promise.resolve(false);
+  return new Promise((resolve) => {
+    const socket = connect(path).setEncoding("utf8");
+    let received = "";
+    socket.write(`${process.ppid} ${situationOf(args)}\n`);
+    socket
+      .once("data", () => socket.write(`${JSON.stringify(readFileSync(0, "utf8"))}\n`))
+      .on("data", (text) => {
+        received += text;
+      })
+      .on("error", () => {})
+      .on("close", () => {
+        if (received) print(received);
+        resolve(received !== "");
+      });
+  });
+}
+
+function print(received: string): void {
+  const [, status = "1", text = "credhub-tf: exec ended before it gave the state key. Run the command again.\n"] =
+    /^accepted\n(\d) (.*\n)$/s.exec(received) ?? [];
+  writeSync(status === "0" ? 1 : 2, text);
+  process.exitCode = Number(status);
+}

@@ -1,0 +1,65 @@
+import { once } from "node:events";
+import { mkdtemp, rm } from "node:fs/promises";
+import { createServer, type Socket } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import type { KeyOptions } from "../key-options.js";
+import { protocolHeader } from "../key-provider.js";
+import { HostKeys } from "./host-keys.js";
+import { situationOf, socketVariable } from "./situation.js";
+
+// The system cuts a longer path short, which could put the socket outside its private folder.
+const maxSocketPathBytes = 100;
+
+export interface KeyServiceOptions {
+  keys: KeyOptions;
+  /** The key provider's arguments, from "key-provider" on. */
+  args: string[];
+  /** Turns a failure into a message that is safe to show. */
+  explain(error: unknown): string;
+}
+
+/**
+ * Answers for the key provider while `work` runs, so that an OpenTofu command logs in once. `work` gets the variables
+ * that lead there. Where no private socket can be had, it gets none, and each key provider logs in itself.
+ */
+export async function withKeyService<T>(
+  { keys, args, explain }: KeyServiceOptions,
+  work: (variables: NodeJS.ProcessEnv) => Promise<T>,
+): Promise<T> {
+  const ownSituation = situationOf(args);
+  const hostKeys = new HostKeys(keys);
+  const sockets = new Set<Socket>();
+
+  /** The client sends its host's process id and its situation. If that is accepted, it sends OpenTofu's request. */
+  async function converse(socket: Socket): Promise<void> {
+    const lines = createInterface({ input: socket })[Symbol.asyncIterator]();
+    const [, host, situation] = /^(\d+) (.*)$/s.exec((await lines.next()).value) ?? [];
+    if (situation !== ownSituation) return;
+    socket.write("accepted\n");
+    const answer = await hostKeys.answer(Number(host), JSON.parse((await lines.next()).value)).then(
+      (reply) => `0 ${protocolHeader}\n${reply}\n`,
+      (error: unknown) => `1 credhub-tf: ${explain(error)}\n`,
+    );
+    socket.write(answer);
+  }
+
+  const server = createServer((socket) => {
+    sockets.add(socket.on("error", () => {}).on("close", () => sockets.delete(socket)));
+    // A client that breaks off has nobody left to tell.
+    void Promise.allSettled([converse(socket)]).then(() => socket.end());
+  });
+  const folder = await mkdtemp(join(tmpdir(), "credhub-tf-"));
+  try {
+    const path = join(folder, "keys");
+    const canListen = process.platform !== "win32" && Buffer.byteLength(path) <= maxSocketPathBytes;
+    const isListening = canListen && (await once(server.listen(path), "listening").then(Boolean, () => false));
+    return await work({ [socketVariable]: isListening ? path : undefined });
+  } finally {
+    server.close();
+    for (const socket of sockets) socket.destroy();
+    hostKeys.close();
+    await rm(folder, { recursive: true, force: true });
+  }
+}
