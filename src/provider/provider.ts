@@ -8,6 +8,7 @@ import { movable } from "./moves/movable.js";
 import { bulkDataSource, bulkEphemeralResource } from "./readers/bulk.js";
 import { identityDataSource } from "./readers/identity.js";
 import { secretDataSources, secretEphemeralResources } from "./readers/secret-readers.js";
+import { stateOutputsDataSource, stateOutputsEphemeralResource } from "./readers/state-outputs.js";
 import { templateDataSource, templateEphemeralResource } from "./readers/template.js";
 import { versionsDataSource } from "./readers/versions.js";
 import { certificateResource } from "./resources/certificate.js";
@@ -43,8 +44,20 @@ export const provider: Provider<Session, typeof settingsSchema> = {
   },
   configure,
   explain,
-  dataSources: [...secretDataSources, bulkDataSource, templateDataSource, versionsDataSource, identityDataSource],
-  ephemeralResources: [...secretEphemeralResources, bulkEphemeralResource, templateEphemeralResource],
+  dataSources: [
+    ...secretDataSources,
+    bulkDataSource,
+    templateDataSource,
+    versionsDataSource,
+    identityDataSource,
+    stateOutputsDataSource,
+  ],
+  ephemeralResources: [
+    ...secretEphemeralResources,
+    bulkEphemeralResource,
+    templateEphemeralResource,
+    stateOutputsEphemeralResource,
+  ],
   resources: [...secretResources.map(movable), permissionResource],
   listResources: listersOf(secretResources.map(({ kind }) => kind)),
   actions: [rotateAction],

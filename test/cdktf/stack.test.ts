@@ -3,6 +3,7 @@ import { join } from "node:path";
 import test from "ava";
 import { root } from "../../scripts/paths.js";
 import { onEachHost } from "../support/matrix.js";
+import { otherState } from "../support/other-state.js";
 import { run, succeeded } from "../support/process.js";
 import { devServer } from "../support/stores.js";
 import { workspace } from "../support/workspace.js";
@@ -77,6 +78,10 @@ new credhub.Generic(stack, "literal", { name: "/literal", type: "value", dataVal
 
 test("dynamic attributes pass whole or by key, and keep their keys and types", async (t) => {
   const { root: path, set, value, environment } = await devServer(t);
+  const other = await otherState(
+    { root: "/keys", environment },
+    { token: { type: "string", value: "canary-output", sensitive: true } },
+  );
   await set(`${path}/doc`, "json", { camelCase: "canary-doc", on: true });
   await set(`${path}/db`, "value", "canary-db");
   const json = await synthesise(`
@@ -86,6 +91,9 @@ const all = new credhub.EphemeralCredhubSecrets(stack, "all", { credIds: version
 const template = "<((${path}/db))>";
 const found = new credhub.DataCredhubTemplate(stack, "found", { template });
 const filled = new credhub.EphemeralCredhubTemplate(stack, "filled", { template, credIds: Token.asStringMap(found.ids) });
+const choice = { address: "${other.path}", keyName: "${other.keyName}" };
+const { serial } = new credhub.DataCredhubStateOutputs(stack, "seen", choice);
+const state = new credhub.EphemeralCredhubStateOutputs(stack, "state", { ...choice, serial });
 const names = TerraformIterator.fromList(["${path}/db"]);
 const each = new credhub.EphemeralCredhubValue(stack, "each", { forEach: names, name: names.value });
 const made = new credhub.Password(stack, "made", { name: "/made" });
@@ -96,6 +104,7 @@ new credhub.Generic(stack, "parts", {
   type: "json",
   dataJsonWo: {
     byKey: doc.data.lookup("camelCase"),
+    output: state.outputs.lookup("token"),
     inBulk: all.values.lookup("${path}/db"),
     filled: filled.rendered,
     ofEach: Fn.lookupNested(each.fqn, ["${path}/db", "value"]),
@@ -109,6 +118,7 @@ new credhub.Generic(stack, "parts", {
   t.deepEqual(await document("/whole"), { camelCase: "canary-doc", on: true });
   t.deepEqual(await document("/parts"), {
     byKey: "canary-doc",
+    output: "canary-output",
     inBulk: "canary-db",
     filled: "<canary-db>",
     ofEach: "canary-db",

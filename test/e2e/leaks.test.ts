@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { holdsSecret, keyCanary, unzipped } from "../support/leaks.js";
 import { onEveryPair } from "../support/matrix.js";
+import { otherState } from "../support/other-state.js";
 import { consumer, workspace } from "../support/workspace.js";
 
 const parts = {
@@ -30,6 +31,8 @@ async function plantCanaries({ root, set, generate }) {
   return canaries;
 }
 
+const outputCanaries = { open: "canary-in-an-open-output", closed: "canary-in-a-sensitive-output" };
+
 /** Plans and applies, and returns everything that the host wrote or printed on the way. */
 async function traces(host, backend, providerBlock) {
   const kinds = Object.keys(parts);
@@ -51,6 +54,15 @@ ephemeral "credhub_template" "it" {
   cred_ids = data.credhub_template.it.ids
 }`);
   wiring.template = "ephemeral.credhub_template.it.rendered";
+  const other = await otherState(backend, {
+    open: { type: "string", value: outputCanaries.open },
+    closed: { type: ["map", "string"], value: { deep: outputCanaries.closed }, sensitive: true },
+  });
+  for (const mode of ["data", "ephemeral"])
+    readers.push(
+      `\n${mode} "credhub_state_outputs" "it" {\n address = "${other.path}"\n key_name = "${other.keyName}"\n}`,
+    );
+  wiring.output = "ephemeral.credhub_state_outputs.it.outputs.closed.deep";
   const hcl = (run) => `${providerBlock}${readers.join("")}${consumer("app", wiring, run)}`;
   const ws = await workspace(host, { ...backend.environment, TF_LOG: "trace", TF_LOG_PATH: "trace.log" }, hcl("1"));
 
@@ -83,6 +95,9 @@ onEveryPair("every type reaches a consumer and is written nowhere else", async (
     t.deepEqual(placesHolding(places, canary), [], kind);
   }
   t.deepEqual(JSON.parse(ws.read("template.received")), [canaries.password, canaries.json]);
+  t.is(ws.read("output.received"), outputCanaries.closed);
+  t.deepEqual(placesHolding(places, outputCanaries.closed), []);
+  t.true(placesHolding(places, outputCanaries.open).includes("state"));
   t.deepEqual(placesHolding(places, backend.environment.CREDHUB_SECRET ?? backend.environment.VAULT_TOKEN), []);
   t.regex(places.log, /\[DEBUG\] provider.terraform-provider-credhub\S+ HTTP request/);
   t.regex(ws.attributes("data.credhub_value.it").fingerprint, /^version-sha256:[0-9a-f]{64}$/);

@@ -1,9 +1,14 @@
 import test from "ava";
+import { inWorkspace } from "../../src/state/addresses/workspaces.js";
 import { loopbackPgBlock } from "../../src/state/backend/pg/schema-name.js";
+import { whileLocked } from "../../src/state/locations/location.js";
+import { openWorkspaceLocation } from "../../src/state/locations/open-location.js";
 import { apply, encryptedWorkspace, keyKinds } from "../support/encryption.js";
 import { holdsSecret } from "../support/leaks.js";
+import { otherState } from "../support/other-state.js";
 import { run, succeeded, until } from "../support/process.js";
 import { onEachTeamBackend, stopServers, teamBackends, writeCutter } from "../support/team-backends.js";
+import { requiredProviders } from "../support/workspace.js";
 
 test.after.always(stopServers);
 
@@ -190,3 +195,26 @@ test("a run that would get the wrong workspace, lock or backend is refused with 
   });
   t.regex(unwrapped.text, /unacceptable schema name "pg_credhub_tf"/);
 });
+
+onEachTeamBackend(
+  "under exec, Terraform reads the outputs of another workspace's encrypted state",
+  async (t, backend, name) => {
+    const key = await keyKinds.vault(t);
+    const other = await otherState(key, { host: { type: ["list", "string"], value: ["db"] } });
+    const location = await openWorkspaceLocation(inWorkspace(backend.source, "other"), backend.environment);
+    await whileLocked(location, "test", (id) => location.write(other.bytes, id)).finally(location.close);
+    const ws = await folder(t, backend, loopbackPgBlock, key);
+    ws.configure(`${requiredProviders}
+data "credhub_state_outputs" "it" {
+  address   = "${name === "s3" ? backend.source : "postgres://"}"
+  workspace = "other"
+  key_name  = "${other.keyName}"
+}
+output "host" { value = one(data.credhub_state_outputs.it.outputs.host) }`);
+    const wrapped = (args) => succeeded(ws.wrapped(args, ["--workspace", "reader"], { PG_CONN_STR: backend.source }));
+
+    await wrapped(["init"]);
+
+    t.regex((await wrapped(["plan"])).stdout, /host = "db"/);
+  },
+);

@@ -61,7 +61,9 @@ test("a workspace has the s3 backend's object name", (t) => {
 
 test("a workspace that cannot be meant is refused", (t) => {
   t.is(chosenWorkspace("s3://b/env:/prod/x", {}), "prod");
-  t.throws(() => chosenWorkspace("s3://b/env:/prod/x", { workspace: "dev" }), { message: /Leave out --workspace/ });
+  t.throws(() => chosenWorkspace("s3://b/env:/prod/x", { workspace: "dev" }), {
+    message: /that of the workspace "prod"/,
+  });
   t.throws(() => chosenWorkspace("x.tfstate", { workspace: "dev" }), { message: /Only s3:\/\/ and postgres:\/\// });
   for (const workspace of ["a/b", "..", "", "a b"])
     t.throws(() => chosenWorkspace("s3://b/x", { workspace }), { message: /cannot be a workspace's name/ });

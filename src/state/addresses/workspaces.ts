@@ -11,25 +11,31 @@ export interface WorkspaceOption {
 export const hasWorkspaces = (source: string) => ["s3", "postgres"].includes(kindOf(source));
 
 /** The workspace that the address itself names, if it does. */
-export function workspaceIn(source: string): string | undefined {
+function workspaceIn(source: string): string | undefined {
   const kind = kindOf(source);
   if (kind === "s3") return parseS3Address(source).workspace;
   return kind === "postgres" ? parsePostgresAddress(source, process.env).workspace : undefined;
 }
 
-/** The workspace that the user named, in the address, with --workspace or with TF_WORKSPACE. */
-export function chosenWorkspace(source: string, { workspace }: WorkspaceOption): string | undefined {
+/** The workspace that the user named, in the address or beside it. */
+export function namedWorkspace(source: string, workspace: string | undefined): string | undefined {
   if (!hasWorkspaces(source)) {
     if (workspace === undefined || workspace === "default") return undefined;
     throw new EncryptionError(
-      "Only s3:// and postgres:// addresses have workspaces. Leave out --workspace, and name that workspace's state.",
+      "Only s3:// and postgres:// addresses have workspaces. Give that workspace's own address, and no workspace.",
     );
   }
   const named = workspaceIn(source);
   if (named && workspace && named !== workspace)
-    throw new EncryptionError(`The address is that of the workspace ${quoted(named)}. Leave out --workspace.`);
-  const chosen = named ?? workspace ?? (process.env.TF_WORKSPACE?.trim() || undefined);
+    throw new EncryptionError(`The address is that of the workspace ${quoted(named)}. Name no other.`);
+  const chosen = named ?? workspace;
   return chosen === undefined ? undefined : requireWorkspaceName(chosen);
+}
+
+/** A command also takes its workspace from TF_WORKSPACE, where the address has workspaces. */
+export function chosenWorkspace(source: string, { workspace }: WorkspaceOption): string | undefined {
+  const ambient = hasWorkspaces(source) ? process.env.TF_WORKSPACE?.trim() || undefined : undefined;
+  return namedWorkspace(source, workspace) ?? namedWorkspace(source, ambient);
 }
 
 /** The address of a workspace's state in the same backend. */

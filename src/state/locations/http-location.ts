@@ -21,8 +21,12 @@ const settingNames = {
 };
 
 /** A team's HTTP state server, set up by the variables that the hosts' own http backend reads. */
-export function httpLocation(given: string, variables: NodeJS.ProcessEnv): StateLocation & { locks: boolean } {
-  const environment = new Environment(variables);
+export function httpLocation(
+  given: string,
+  variables: NodeJS.ProcessEnv,
+  prefix = "",
+): StateLocation & { locks: boolean } {
+  const environment = new Environment(variables, prefix);
   const variable = (name: string) => environment.get(`TF_HTTP_${name}`);
   const address = parseAddress({ source: "The state's URL", text: given });
   const ambient = variable("ADDRESS");
@@ -68,7 +72,7 @@ export function httpLocation(given: string, variables: NodeJS.ProcessEnv): State
     return transport
       .send({ method, url, headers: { ...login, ...content }, body, beforeRepeat, isFinal })
       .catch((error: unknown) => {
-        throw connectionError(error, settingNames);
+        throw connectionError(error, { ...settingNames, authorities: prefix + settingNames.authorities });
       });
   }
 
@@ -79,7 +83,7 @@ export function httpLocation(given: string, variables: NodeJS.ProcessEnv): State
       : undefined;
     if (holder) throw new Locked(holder);
     const next = [401, 403].includes(status)
-      ? "Check TF_HTTP_USERNAME and TF_HTTP_PASSWORD."
+      ? `Check ${prefix}TF_HTTP_USERNAME and ${prefix}TF_HTTP_PASSWORD.`
       : "Check the server and its log.";
     throw new (status < 500 ? Refusal : EncryptionError)(
       `The state server at ${address.origin} answered HTTP ${status} to a ${action}. ${next}`,

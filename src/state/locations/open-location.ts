@@ -9,21 +9,30 @@ export async function openWorkspaceLocation(source: string, variables = process.
     : (await import("./postgres/location.js")).postgresLocation(source, variables);
 }
 
-export async function openLocation(source: string): Promise<StateLocation & { locks?: boolean }> {
+interface Access {
+  /** What comes before the names of the TF_HTTP_ variables. */
+  httpPrefix?: string;
+  signal?: AbortSignal;
+}
+
+async function openLocation(source: string, httpPrefix = ""): Promise<StateLocation & { locks?: boolean }> {
   const kind = kindOf(source);
   if (kind === "file") return fileLocation(source);
-  if (kind === "http") return (await import("./http-location.js")).httpLocation(source.trim(), process.env);
+  if (kind === "http") return (await import("./http-location.js")).httpLocation(source.trim(), process.env, httpPrefix);
   return openWorkspaceLocation(source);
 }
 
 export async function withLocation<T>(
   source: string,
   work: (location: StateLocation & { locks?: boolean }) => Promise<T>,
+  { httpPrefix, signal }: Access = {},
 ): Promise<T> {
-  const location = await openLocation(source);
+  const location = await openLocation(source, httpPrefix);
+  signal?.addEventListener("abort", location.close);
   try {
     return await work(location);
   } finally {
+    signal?.removeEventListener("abort", location.close);
     location.close();
   }
 }
