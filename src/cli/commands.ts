@@ -6,8 +6,10 @@ import { addInstall } from "./commands/install.js";
 import { addKey } from "./commands/key.js";
 import { addKeyProvider } from "./commands/key-provider.js";
 import { addPins } from "./commands/pins.js";
+import { addPromote } from "./commands/promote.js";
 import { addPurge } from "./commands/purge.js";
 import { addRestore } from "./commands/restore.js";
+import { addRollback } from "./commands/rollback.js";
 import { addRotate } from "./commands/rotate.js";
 import { addRotateCa } from "./commands/rotate-ca.js";
 import { addScan } from "./commands/scan.js";
@@ -23,6 +25,8 @@ export const commands = [
   addStatus,
   addPins,
   addRotate,
+  addRollback,
+  addPromote,
   addRotateCa,
   addRestore,
   addPurge,

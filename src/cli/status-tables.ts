@@ -4,7 +4,7 @@ import { printTable, roughDuration } from "./output.js";
 
 export function printSecrets(rows: Row[], { tree, now }: { tree: boolean | undefined; now: number }): void {
   printTable(
-    ["NAME", "TYPE", "AGE", "EXPIRES", "SIGNER"],
+    ["NAME", "TYPE", "AGE", "EXPIRES", "SIGNER", "VERSION"],
     (tree ? asTree(rows) : rows.map((row) => ({ row, depth: 0 }))).map(({ row, depth }) => cells(row, depth, now)),
   );
 }
@@ -36,7 +36,13 @@ function cells(row: Row, depth: number, now: number): string[] {
     roughDuration(now - Date.parse(row.created_at)),
     expiry,
     row.signer ?? "-",
+    versionCell(row),
   ];
+}
+
+function versionCell({ id, version, staged_id }: Row): string {
+  if (staged_id === id) return "staged, never published";
+  return staged_id ? `${version}, and one staged` : version;
 }
 
 function asTree(rows: Row[]): { row: Row; depth: number }[] {

@@ -16,6 +16,7 @@ import { genericResource } from "./resources/generic.js";
 import { rsaResource, sshResource } from "./resources/keys.js";
 import { passwordResource, userResource } from "./resources/passwords.js";
 import { permissionResource } from "./resources/permission.js";
+import { promotionResource } from "./resources/promotion.js";
 import type { Session } from "./session.js";
 import { settingsSchema } from "./settings.js";
 
@@ -58,7 +59,7 @@ export const provider: Provider<Session, typeof settingsSchema> = {
     templateEphemeralResource,
     stateOutputsEphemeralResource,
   ],
-  resources: [...secretResources.map(movable), permissionResource],
+  resources: [...secretResources.map(movable), promotionResource, permissionResource],
   listResources: listersOf(secretResources.map(({ kind }) => kind)),
   actions: [rotateAction],
 };

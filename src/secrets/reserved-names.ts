@@ -29,3 +29,8 @@ export const trashNameOf = (name: string) => name + trashSuffix;
 /** The name of the secret whose trashed versions are kept under `name`, if `name` is such a place. */
 export const ownerOfTrash = (name: string) =>
   endsIn(name, trashSuffix) ? name.slice(0, -trashSuffix.length) : undefined;
+
+export const nextNameOf = (name: string) => name + nextSuffix;
+
+/** The name of the secret whose staged versions are kept under `name`, if `name` is such a place. */
+export const ownerOfNext = (name: string) => (endsIn(name, nextSuffix) ? name.slice(0, -nextSuffix.length) : undefined);

@@ -8,7 +8,11 @@ export interface RotationFacts {
   /** Unix seconds. */
   last_generation: string | null;
   expiry_date?: string | null;
+  rotation_reason?: string | null;
 }
+
+/** The `rotation_reason` of a version that repeats an earlier value. State holds it, so it is a stored format. */
+export const rolledBack = "rolled back";
 
 export interface Rotation {
   at: string;
@@ -28,7 +32,9 @@ export function nextRotation(facts: RotationFacts): Rotation | undefined {
   }
   if (window !== undefined && !Number.isNaN(expiry)) {
     const reason = `the certificate expires at ${facts.expiry_date}, within renew_before of ${facts.renew_before}`;
-    deadlines.push({ at: timestamp(expiry - window), reason });
+    // A certificate that was rolled back is usually within its window already, so it keeps half of the time that it has left.
+    const respite = facts.rotation_reason === rolledBack ? (generated + expiry) / 2 : Number.NEGATIVE_INFINITY;
+    deadlines.push({ at: timestamp(Math.max(expiry - window, respite)), reason });
   }
   return deadlines.sort((a, b) => Date.parse(a.at) - Date.parse(b.at))[0];
 }

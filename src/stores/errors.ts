@@ -80,8 +80,11 @@ export function foreignVersion(owner: string, name: string): StoreError {
   );
 }
 
+/** A generator does not know how to make the like of a version. */
+export class SetByHandError extends StoreError {}
+
 export function setByHand(name: string): StoreError {
-  return new StoreError(
+  return new SetByHandError(
     "refused",
     `The current version of ${quoted(name)} is not known to have been generated, so it was left as it is: whatever issued that value would not know a new one. Write the new value yourself.`,
   );

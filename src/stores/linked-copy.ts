@@ -1,5 +1,5 @@
 import { givenValue } from "../secrets/canonical.js";
-import type { Credential } from "../secrets/credential.js";
+import { type Credential, documentOf, type SecretVersion } from "../secrets/credential.js";
 import { isSignedBy } from "../secrets/inspection.js";
 import { isJsonObject, type Json } from "../secrets/json.js";
 import { Plaintext } from "../secrets/plaintext.js";
@@ -26,4 +26,16 @@ export async function linkedCopy(
   const value = withoutCa(version);
   const isLinkable = ca && authority && isSignedBy(version, authority) && isJsonObject(value);
   return { type: version.type, value: isLinkable ? new Plaintext({ ...value, ca_name: ca }) : version.value };
+}
+
+/** The credential that repeats a version exactly, and the CA, if any, to which the store cannot link it again. */
+export async function copyOf(store: Store, version: SecretVersion): Promise<{ copy: Credential; lostSigner?: string }> {
+  // Vault keeps empty members, which a typed write would drop.
+  if (!store.rules.fixesType && !store.rules.hasValue(version, version))
+    return { copy: { type: "json", value: new Plaintext(documentOf(version)) } };
+  const authorities = version.type === "certificate" ? store.authorities : undefined;
+  const ca =
+    authorities && (version.records?.recipe?.ca ?? (await orMissing(authorities.linksOf(version.name)))?.signer);
+  const copy = await linkedCopy(store, version, ca);
+  return ca && copy.value === version.value ? { copy, lostSigner: ca } : { copy };
 }

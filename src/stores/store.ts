@@ -86,7 +86,15 @@ export interface Lifetime {
   notify?: ((summary: string, detail: string) => void) | undefined;
 }
 
+/**
+ * What has become of a secret's newest staged version. It waits, or the real name has its value, or something else was
+ * written under the real name since.
+ */
+export type Stage = "pending" | "published" | "superseded";
+
 export interface CurrentVersion extends SecretVersion {
+  /** Set by the staged view of a store, for a secret that has a staged version. */
+  readonly stage?: Stage | undefined;
   /** The other version that is in use while a CredHub CA is being rotated. */
   readonly transitional?: SecretVersion | undefined;
 }

@@ -125,7 +125,7 @@ test("--older-than lists only what is older", async (t) => {
   const { status, stdout } = await cli(["status", "--older-than", "90d"], { env });
 
   t.is(status, 2);
-  t.regex(stdout, /^NAME.*\n\/old +value +100d +- +-\n$/);
+  t.regex(stdout, /^NAME.*\n\/old +value +100d +- +- +[0-9a-f]{8}\n$/);
   t.is((await cli(["status", "--older-than", "1y"], { env })).status, 0);
   t.regex((await cli(["status", "--older-than", "90"], { env })).stderr, /such as "90d"/);
 });

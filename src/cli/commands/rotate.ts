@@ -1,6 +1,7 @@
 import type { Command } from "commander";
-import { printable } from "../../secrets/text.js";
+import type { RotateRequest } from "../../rotation/rotate.js";
 import { withStore } from "../../stores/with-store.js";
+import { newVersionJson, nextStep, printNewVersion } from "../new-version.js";
 import { example, printJson } from "../output.js";
 import { showProgress } from "../progress.js";
 
@@ -9,19 +10,20 @@ export function addRotate(program: Command): void {
     .command("rotate")
     .description("Write a new generated version of a secret, with the same parameters and metadata.")
     .argument("<name>", "the secret's name")
+    .option("--staged", "stage the version for credhub_promotion; the default once the secret has a staged version")
+    .option("--no-staged", "write under the real name, whether or not the secret is staged")
+    .option("--force", "replace a value that was set by hand, or a staged one that is not published yet")
     .option("--json", "print the new version as JSON, without its value")
     .addHelpText("after", example("credhub-tf rotate /prod/db/password"))
-    .action(async (name: string, { json }: { json?: boolean }) => {
+    .action(async (name: string, { json, ...request }: RotateRequest & { json?: boolean }) => {
       const { rotateSecret } = await import("../../rotation/rotate.js");
-      const { before, after, isAuthority } = await withStore((store) => rotateSecret(store, name, showProgress));
-      const { id, type, createdAt } = after;
-      if (json)
-        return printJson({ name: before.name, type, id, version_created_at: createdAt, previous_id: before.id });
-      console.log(printable(`${before.name} is at version ${id}`));
+      const { before, after, isStaged, isAuthority } = await withStore((store) =>
+        rotateSecret(store, name, showProgress, request),
+      );
+      if (json) return printJson({ ...newVersionJson(after, before), staged: isStaged });
+      printNewVersion(after, isStaged);
       console.log(
-        isAuthority
-          ? "Whatever it signed must now be reissued, and whatever trusts it updated."
-          : "Run plan and apply to hand it to its consumers.",
+        isAuthority ? "Whatever it signed must now be reissued, and whatever trusts it updated." : nextStep(isStaged),
       );
     });
 }

@@ -2,7 +2,7 @@ import type { Applied, Call, Stored } from "../../framework/definitions.js";
 import { connected, type Session } from "../session.js";
 import { decideCreation, decideTypeClash } from "./decide-creation.js";
 import { decideRemoval } from "./decide-removal.js";
-import { executeCreation, executeRemoval, executeRestore, executeUpdate } from "./execute.js";
+import { executeCreation, executeEndOfStaging, executeRemoval, executeRestore, executeUpdate } from "./execute.js";
 import { readIntent } from "./intent.js";
 import type { ResourceKind } from "./kind.js";
 import { announce, warn } from "./messages.js";
@@ -11,6 +11,7 @@ import { planDestroy } from "./plan.js";
 import { predecessorIn } from "./predecessor.js";
 import { resultFor } from "./result.js";
 import type { ManagedConfig, ManagedSchema } from "./schema.js";
+import { viewedBy } from "./view.js";
 
 // A creation and a removal observe the store again, because a saved plan may be old. An update executes its plan.
 
@@ -47,10 +48,20 @@ async function takeName(
   return executeCreation(kind, decision, config, version, call);
 }
 
-export function update(kind: ResourceKind, config: ManagedConfig, stored: Stored<ManagedSchema>, call: Call & Session) {
-  const decided = readIntent(stored.notes)?.update;
+export async function update(
+  kind: ResourceKind,
+  config: ManagedConfig,
+  stored: Stored<ManagedSchema>,
+  call: Call & Session,
+) {
+  const { update: decided, endsStaging } = readIntent(stored.notes) ?? {};
   if (!decided) throw new Error("The host applied an update that it had not planned with known arguments.");
-  return executeUpdate(kind, decided, config, stored, call);
+  if (!endsStaging)
+    return executeUpdate(kind, decided, config, stored, viewedBy({ ...config, id: stored.state.id }, call));
+
+  const unstaged = await executeEndOfStaging(kind, endsStaging, stored, call);
+  const { computed, notes } = await executeUpdate(kind, decided, config, unstaged, call);
+  return { computed: { ...unstaged.state, ...computed }, notes };
 }
 
 export function destroy(stored: Stored<ManagedSchema>, call: Call & Session): Promise<void> {

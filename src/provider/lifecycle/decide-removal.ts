@@ -16,6 +16,7 @@ export function decideSuccession(facts: SuccessionFacts): PlannedRemoval {
   const { policy, configuredPolicy = policy, followsUpdate } = facts;
   const mayKeepValue = facts.successorAdopts && (policy === "retain" || !followsUpdate);
   if (facts.isMidRotation && !mayKeepValue) return refuse({ is: "ca-mid-rotation" });
+  if (facts.endsStaging) return refuse({ is: "staging-not-ended" });
   if (facts.canHoldSuccessor) return { do: "nothing" };
   if (policy === "retain" || followsUpdate) return refuse({ is: "type-fixed", stored: facts.storedType });
   if (gentlerOf(policy, configuredPolicy) !== policy) return refuse({ is: "policy-not-applied" });

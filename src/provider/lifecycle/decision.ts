@@ -12,12 +12,15 @@ export type Reason =
 export type Refusal =
   | { is: "name-unknown" | "policy-not-applied" | "held-by-another" | "still-read" | "written-since-plan" }
   | { is: "name-taken" | "name-reserved" | "rename-ignored" | "ca-mid-rotation" | "version-gone" }
+  | { is: "staging-not-ended" }
   | { is: "type-fixed" | "type-drifted"; stored: string }
   | { is: "wrong-type"; stored: string; wanted: string; isGenerated: boolean };
 
 /** What the user is warned of while the work goes ahead. */
 export type Notice =
   | { is: "removal"; how: RemovalMethod; cause: "destroy" | "rename" | "type" }
+  | { is: "unpublished"; isSentAgain: boolean }
+  | { is: "staging-ends"; how: RemovalMethod; publishes: boolean }
   | { is: "recorded-only"; names: string[] }
   | { is: "kept-for-another" | "kept-unannounced" | "restored" | "follows-deleted" | "replacement-unfinished" }
   | { is: "adopted-generated" | "adopted-generated-differs" | "adopted-value-differs" }
@@ -47,6 +50,14 @@ export type UpdateDecision =
   | { do: "relabel" | "relabelCopy" }
   | { do: "replace"; removal: RemovalMethod | null }
   | Refuse;
+
+/** What an update does about staging, besides what it does to the value. */
+export interface StagingDecision {
+  /** Changes `revision` alone, so that consumers are sent the pending version again. */
+  resends?: boolean;
+  /** Publishes any pending version, and removes the sibling in this way. */
+  endsStaging?: RemovalMethod;
+}
 
 export type RemovalDecision =
   | { do: "nothing" }

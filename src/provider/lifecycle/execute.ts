@@ -1,11 +1,16 @@
 import type { Applied, Call, Stored } from "../../framework/definitions.js";
-import { type Credential, metadataText, type SecretVersion } from "../../secrets/credential.js";
+import { promoteVersion } from "../../rotation/promote.js";
+import { metadataText, type SecretVersion } from "../../secrets/credential.js";
+import { nextNameOf } from "../../secrets/reserved-names.js";
 import { hasCode, StoreError } from "../../stores/errors.js";
-import { linkedCopy } from "../../stores/linked-copy.js";
+import { copyOf } from "../../stores/linked-copy.js";
+import { isUpToDate, readStages } from "../../stores/staging/stages.js";
+import { discardSibling } from "../../stores/staging/trash.js";
 import { connected, type Session } from "../session.js";
+import { attributesOf } from "./attributes.js";
 import { sameMap } from "./comparisons.js";
 import type { CreationDecision, Refuse, RemovalDecision } from "./decision.js";
-import { destroyPolicyOf } from "./destroy-policy.js";
+import { destroyPolicyOf, type RemovalMethod } from "./destroy-policy.js";
 import type { Intent } from "./intent.js";
 import type { ResourceKind } from "./kind.js";
 import { refusalError, warn } from "./messages.js";
@@ -25,6 +30,7 @@ export async function executeCreation(
 ): Promise<Applied<ManagedSchema>> {
   if (decision.do === "adopt" && existing) {
     const { computed, notes } = await labelled(kind, config, existing, call);
+    await kind.recordArguments?.(config, existing.id, call);
     return { computed, notes: { ...notes, written: decision.isOurs ? existing.id : null } };
   }
   const options = { replaces: existing?.id ?? null, metadata: config.metadata ?? existing?.metadata ?? null };
@@ -69,18 +75,41 @@ export async function executeUpdate(
   if (decided === "relabelCopy") {
     const original = await current();
     const options = { replaces: prior.id, metadata: config.metadata, records: { recipe: original.records?.recipe } };
-    const copy = await store.write(config.name, await copyOf(original, call), options);
+    const { copy: credential, lostSigner } = await copyOf(store, original);
+    if (lostSigner) warn({ is: "signer-unlinked", ca: lostSigner }, original.name, call.report);
+    const copy = await store.write(config.name, credential, options);
     const { computed, notes } = resultFor(kind, config, copy, call);
     return { computed, notes: { ...notes, written: hasDrifted(before, prior.id) ? before.written : copy.id } };
   }
   if (decided === "relabel") await store.setMetadata?.(config.name, config.metadata ?? {});
+  if (before.imported) await kind.recordArguments?.(config, prior.id ?? "", call);
   const notes: PrivateNotes = {
     ...before,
     due: undefined,
     imported: undefined,
+    stage: config.staged ? "unknown" : undefined,
     storedMetadata: metadataWaits(kind, config, store) ? storedMetadata : undefined,
   };
   return { computed: {}, notes };
+}
+
+/** Resolves with the resource as it would be had it never been staged. */
+export async function executeEndOfStaging(
+  kind: ResourceKind,
+  how: RemovalMethod,
+  { state, notes }: Stored<ManagedSchema>,
+  call: Call & Session,
+): Promise<Stored<ManagedSchema>> {
+  const { store } = connected(call);
+  const stages = await readStages(store, state.name);
+  if (!isUpToDate(stages, state.id)) throw refusalError({ is: "written-since-plan" }, state.name);
+  const published = await promoteVersion(store, state.id ?? "");
+  await (how === "trash" ? discardSibling(store, state.name) : store.delete(nextNameOf(state.name)));
+  const before = readNotes(notes);
+  return {
+    state: { ...state, ...attributesOf(kind, published, state, call) },
+    notes: { ...before, written: hasDrifted(before, state.id) ? before.written : published.id },
+  };
 }
 
 export async function executeRemoval(
@@ -95,15 +124,6 @@ export async function executeRemoval(
   if (decision.do === "handOver") ledger.record(name, { handedOver: current });
   else if (decision.how === "trash") await store.trash.discard(name, current.id);
   else await store.delete(name);
-}
-
-/** The credential that repeats a version. A certificate keeps the link to its CA wherever the store allows that. */
-async function copyOf(version: SecretVersion, call: Call & Session): Promise<Credential> {
-  const { store } = connected(call);
-  const ca = version.type === "certificate" ? (await store.authorities?.linksOf(version.name))?.signer : undefined;
-  const copy = await linkedCopy(store, version, ca);
-  if (ca && copy.value === version.value) warn({ is: "signer-unlinked", ca }, version.name, call.report);
-  return copy;
 }
 
 /** Gives a version the configured metadata. This never fails, since an error would keep the version out of state. */

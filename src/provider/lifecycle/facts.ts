@@ -1,4 +1,5 @@
 import type { Dependent } from "../../rotation/ca/dependents.js";
+import type { Stage } from "../../stores/store.js";
 import type { DestroyPolicy, RemovalMethod } from "./destroy-policy.js";
 import type { PrivateNotes } from "./notes.js";
 import type { ManagedConfig, ManagedState } from "./schema.js";
@@ -63,7 +64,8 @@ export interface SuppliedValueFacts {
 export type ValueFacts = GeneratedValueFacts | SuppliedValueFacts;
 
 export type Schedule = Pick<ManagedConfig, "rotate_interval"> & { renew_before?: string | null };
-export type SharedArguments = Schedule & Pick<ManagedConfig, "rotation_triggers" | "on_drift" | "changed" | "metadata">;
+export type SharedArguments = Schedule &
+  Pick<ManagedConfig, "rotation_triggers" | "on_drift" | "changed" | "metadata" | "staged">;
 
 export interface EditFacts {
   change: "arguments";
@@ -71,6 +73,10 @@ export interface EditFacts {
   prior: ManagedState;
   notes: PrivateNotes;
   value: ValueFacts;
+  /** Set if the resource is staged in state, and has staged a version. */
+  stage: Stage | undefined;
+  /** The gentler of the policies in state and in the configuration. */
+  policy: DestroyPolicy;
   storeFixesType: boolean;
   /** Whether the store can change metadata without writing a version. */
   storeRelabels: boolean;
@@ -85,6 +91,8 @@ export interface SuccessionFacts {
   storedType: string;
   isMidRotation: boolean;
   canHoldSuccessor: boolean;
+  /** The resource has a staged version, and its successor is not staged. */
+  endsStaging: boolean;
   successorAdopts: boolean;
   /** Hosts drop the warnings of a plan that follows an update's. A tainted or a new resource has no such update. */
   followsUpdate: boolean;

@@ -4,6 +4,8 @@ import type { PrivateNotes } from "./notes.js";
 const intentSchema = v.object({
   /** What an update was decided to do. */
   update: v.optional(v.picklist(["nothing", "write", "relabel", "relabelCopy"])),
+  /** Set if the update turns staging off, to what then becomes of the sibling. */
+  endsStaging: v.optional(v.picklist(["delete", "trash"])),
   /** The removal that the plan warned of. */
   removal: v.optional(v.object({ name: v.string(), how: v.picklist(["delete", "trash"]) })),
   /** The secret of an update that would go if the host replaced the resource under another name. */

@@ -48,6 +48,8 @@ export interface ResourceKind<S extends Schema = Schema> {
   observeValue(edit: Edit<S>, store: Store): Promise<ValueFacts | undefined>;
   /** Whether an existing version is what the arguments ask for. */
   matches(config: Config<S>, version: SecretVersion, store: Store): Promise<boolean>;
+  /** Tells the store how to rotate a version that the resource has taken over. It never fails. */
+  recordArguments?(config: Config<S>, id: string, session: Session): Promise<void>;
   write(
     config: Config<S> & ManagedConfig,
     options: WriteOptions,

@@ -6,7 +6,13 @@ import type { Predecessor } from "./predecessor.js";
 /** What one run has learned of one name. */
 interface Entry {
   /** A resource in state that was refreshed under this name. */
-  inState?: { resourceType: string; policy: DestroyPolicy; storedType: string; isMidRotation: boolean };
+  inState?: {
+    resourceType: string;
+    policy: DestroyPolicy;
+    storedType: string;
+    isMidRotation: boolean;
+    hasStagedVersion: boolean;
+  };
   /** A resource in the configuration has this name. */
   isHeld?: boolean;
   isReadByDataSource?: boolean;

@@ -14,6 +14,8 @@ const notesSchema = v.object({
   midRotation: v.optional(v.boolean()),
   /** The id of that transitional version, which a removal must find unchanged. */
   transitional: v.optional(v.string()),
+  /** What has become of the newest staged version. An apply cannot know, because the promotion comes after it. */
+  stage: v.optional(v.picklist(["pending", "published", "superseded", "unknown"])),
   /** The provider's `on_destroy` at the last refresh, for a destroy that is only planned during apply. */
   defaultOnDestroy: v.optional(v.picklist(destroyPolicies)),
   /** The store's metadata, while state shows configured metadata that awaits the next version. */

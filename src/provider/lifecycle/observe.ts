@@ -5,6 +5,8 @@ import { childrenLeftBehind } from "../../rotation/ca/dependents.js";
 import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
 import { certificateOf } from "../../secrets/inspection.js";
 import { orMissing } from "../../stores/errors.js";
+import { readStages } from "../../stores/staging/stages.js";
+import type { Stage } from "../../stores/store.js";
 import { connected, type Session } from "../session.js";
 import { type DestroyPolicy, destroyPolicyOf, gentlerOf } from "./destroy-policy.js";
 import type {
@@ -67,7 +69,7 @@ export async function observeUpdate(
   if (config.name === unknown || !isSameName(config.name, prior.name, session))
     return observeRename(kind, config, stored, session);
 
-  const { rotate_interval, renew_before = null, rotation_triggers, on_drift, changed, metadata } = config;
+  const { rotate_interval, renew_before = null, rotation_triggers, on_drift, changed, metadata, staged } = config;
   const shared: Pending<SharedArguments> = {
     rotate_interval,
     renew_before,
@@ -75,6 +77,7 @@ export async function observeUpdate(
     on_drift,
     changed,
     metadata,
+    staged,
   };
   if (!isKnown<SharedArguments>(shared)) return { change: "unknown" };
   const { store } = connected(session);
@@ -87,9 +90,21 @@ export async function observeUpdate(
     prior,
     notes,
     value,
+    stage: await observeStage(stored, session),
+    policy: gentlerOf(destroyPolicyOf(prior, session.onDestroy), statedPolicy(config) ?? "delete"),
     storeFixesType: store.rules.fixesType,
     storeRelabels: store.setMetadata !== undefined,
   };
+}
+
+/** Without a refresh the store is asked, or a promotion could publish what a failed consumer was never sent again. */
+async function observeStage({ state, notes }: Stored<ManagedSchema>, session: Session): Promise<Stage | undefined> {
+  const { stage } = readNotes(notes);
+  if (!state.staged) return undefined;
+  if (stage !== "unknown") return stage;
+  const { store, readOnce } = connected(session);
+  const stages = await readStages({ ...store, read: readOnce }, state.name);
+  return stages.pending && stages.pending.id !== state.id ? "superseded" : stages.stage;
 }
 
 export function isSameName(a: string, b: string, session: Session): boolean {
@@ -142,6 +157,7 @@ export function observeSuccession(
     ...inState,
     configuredPolicy: statedPolicy(config),
     canHoldSuccessor: isSameType || !connection?.store.rules.fixesType,
+    endsStaging: inState.hasStagedVersion && !config.staged,
     successorAdopts: config.on_exists === "adopt",
     followsUpdate,
   };

@@ -1,21 +1,22 @@
 import type { Call, Plan, Stored } from "../../framework/definitions.js";
 import type { Pending } from "../../framework/schema.js";
 import { unknown } from "../../framework/values.js";
-import { isReservedName } from "../../secrets/reserved-names.js";
+import { isReservedName, nextNameOf } from "../../secrets/reserved-names.js";
 import { requireComplete } from "../discovery/imported-arguments.js";
 import { requireValidName } from "../readers/choose.js";
 import type { Session } from "../session.js";
 import { claim } from "./claims.js";
 import { decideDestroyPlan, decideSuccession } from "./decide-removal.js";
+import { decideStaging } from "./decide-staging.js";
 import { decideSigning, decideUpdate } from "./decide-update.js";
 import { destroyPolicyOf } from "./destroy-policy.js";
 import { readIntent, withIntent } from "./intent.js";
 import type { ResourceKind } from "./kind.js";
-import { announce, refusalError } from "./messages.js";
+import { announce, refusalError, warn } from "./messages.js";
 import { readNotes } from "./notes.js";
 import { isSameName, observeSigning, observeSuccession, observeUpdate, policySincePlan } from "./observe.js";
 import { predecessorIn } from "./predecessor.js";
-import { renderCreation, renderUpdate } from "./render.js";
+import { renderCreation, renderStaging, renderUpdate } from "./render.js";
 import type { ManagedConfig, ManagedSchema } from "./schema.js";
 
 // Each plan observes, decides, shows the decision to the user, and hands it to apply as an intent.
@@ -24,6 +25,7 @@ export function admit(kind: ResourceKind, config: Pending<ManagedConfig>, call: 
   kind.checkPlan?.(config, call);
   if (config.name === unknown || !call.connection) return;
   requireValidName(config.name, call.connection.store);
+  if (config.staged) requireValidName(nextNameOf(config.name), call.connection.store, "staged");
   claim(config.name, "isHeld", call);
 }
 
@@ -83,11 +85,13 @@ export async function planUpdate(
   }
   if (decision.do === "write" || decision.do === "defer")
     announce(decideSigning(await observeSigning(prior.name, prior.type, call)), prior.name, call.report);
+  const { notices = [], ...staging } = decideStaging(facts, decision);
+  for (const notice of notices) warn(notice, prior.name, call.report);
   const update = decision.do === "defer" ? undefined : decision.do;
   const removable = destroyPolicyOf(prior, call.onDestroy) === "retain" ? undefined : prior.name;
   return {
-    computed: renderUpdate(kind, decision, facts, { config, prior, notes }),
-    notes: withIntent(notes, { update, removable }),
+    computed: { ...renderStaging(staging, prior), ...renderUpdate(kind, decision, facts, { config, prior, notes }) },
+    notes: withIntent(notes, { update, removable, endsStaging: staging.endsStaging }),
   };
 }
 

@@ -1,7 +1,7 @@
 import type { Call, Stored } from "../../framework/definitions.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { certificateOf } from "../../secrets/inspection.js";
-import { nextRotation } from "../../secrets/rotation.js";
+import { nextRotation, rolledBack } from "../../secrets/rotation.js";
 import { quoted } from "../../secrets/text.js";
 import { hasCode, orMissing } from "../../stores/errors.js";
 import { connected, type Session } from "../session.js";
@@ -34,17 +34,20 @@ export async function refresh(
   if (!version) return null;
   const policy = destroyPolicyOf(state, call.onDestroy);
   const isMidRotation = version.transitional !== undefined;
-  ledger.record(state.name, { inState: { resourceType: kind.name, policy, storedType: version.type, isMidRotation } });
+  const inState = { resourceType: kind.name, policy, storedType: version.type, isMidRotation };
+  ledger.record(state.name, { inState: { ...inState, hasStagedVersion: version.stage !== undefined } });
 
   const sameVersion = version.id === state.id;
   // While a CA is rotated, CredHub copies its children to new versions with the same certificate.
   const isInState = (other?: SecretVersion) =>
     other !== undefined && "certificate" in state && state.certificate === certificateOf(other)?.toString();
   const sameValue = sameVersion || isInState(version);
+  const origin = version.records?.isRollback ? rolledBack : "written outside Terraform";
+  const rotation_reason = sameValue ? state.rotation_reason : origin;
   const fresh = attributesOf(
     kind,
     version,
-    { ...state, last_generation: sameValue ? state.last_generation : null },
+    { ...state, rotation_reason, last_generation: sameValue ? state.last_generation : null },
     call,
   );
   const inheritedSignature = sameVersion && call.plaintextInState && /^[0-9a-f]{128}$/.test(state.signature ?? "");
@@ -54,19 +57,23 @@ export async function refresh(
     type: kind.isGenerated ? fresh.type : state.type,
     metadata: before.storedMetadata ? state.metadata : fresh.metadata,
     signature: inheritedSignature ? state.signature : fresh.signature,
-    rotation_reason: sameValue ? state.rotation_reason : "written outside Terraform",
+    // A staged version may have been sent again under another revision, which its consumers now hold.
+    revision: (fresh.fingerprint === state.fingerprint && state.revision) || fresh.revision,
+    rotation_reason,
   };
 
   const written = before.written === undefined ? state.id : before.written;
   const isAccepted =
     (kind.isGenerated && state.on_drift !== "repair") ||
     (written === state.id && (sameValue || isInState(version.transitional)));
-  const rotation = nextRotation(next);
+  // A second rotation would only add to the values that consumers may hold, so it waits for the first to be published.
+  const rotation = version.stage === "pending" ? undefined : nextRotation(next);
   const notes: PrivateNotes = {
     written: isAccepted ? version.id : written,
     due: rotation && Date.parse(rotation.at) <= Date.now() ? rotation.reason : undefined,
     midRotation: version.transitional ? true : undefined,
     transitional: version.transitional?.id,
+    stage: version.stage,
     defaultOnDestroy: call.onDestroy === "delete" ? undefined : call.onDestroy,
     storedMetadata: before.storedMetadata && fresh.metadata,
     imported: before.imported,

@@ -1,13 +1,14 @@
 import type { Plan } from "../../framework/definitions.js";
 import type { Pending } from "../../framework/schema.js";
 import { mapValues, unknown } from "../../framework/values.js";
+import { revisionOf } from "../../secrets/fingerprint.js";
 import { nextRotation } from "../../secrets/rotation.js";
 import { sameSchedule, scheduleOf } from "./comparisons.js";
-import type { UpdateDecision } from "./decision.js";
+import type { StagingDecision, UpdateDecision } from "./decision.js";
 import type { Schedule, UpdateFacts } from "./facts.js";
 import type { Edit, ResourceKind } from "./kind.js";
 import { describeReason } from "./messages.js";
-import type { ManagedSchema } from "./schema.js";
+import type { ManagedSchema, ManagedState } from "./schema.js";
 
 type Computed = NonNullable<Plan<ManagedSchema>["computed"]>;
 
@@ -54,4 +55,10 @@ export function renderUpdate(
   if (decision.do === "relabelCopy")
     return { ...newVersion, ...schedule, rotation_reason: replacing("metadata changed, value unchanged") };
   return { ...schedule, metadata };
+}
+
+/** The next revision follows from the last, because apply plans again and must come to the same number. */
+export function renderStaging({ resends, endsStaging }: StagingDecision, prior: ManagedState): Computed {
+  const revision = resends ? revisionOf(`${prior.revision} ${prior.id}`) : prior.revision;
+  return endsStaging ? { ...newVersion, revision } : { revision };
 }

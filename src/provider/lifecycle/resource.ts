@@ -10,6 +10,7 @@ import type { ResourceKind } from "./kind.js";
 import { planCreate, planDestroy, planUpdate } from "./plan.js";
 import { refresh } from "./refresh.js";
 import { type ManagedSchema, managedSchema } from "./schema.js";
+import { viewedBy } from "./view.js";
 
 export interface SecretResource extends Resource<Session> {
   kind: ResourceKind;
@@ -31,13 +32,13 @@ export function managedSecret<S extends Schema>(typed: ResourceKind<S>): SecretR
       validateCompleteness(kind, config, report);
       kind.validate?.(config, report);
     },
-    refresh: (stored, call) => refresh(kind, stored, call),
+    refresh: (stored, call) => refresh(kind, stored, viewedBy(stored.state, call)),
     planCreate: (config, predecessor, call) => planCreate(kind, config, predecessor, call),
     planUpdate: (config, stored, call) => planUpdate(kind, config, stored, call),
     planDestroy,
-    create: ({ config }, call) => create(kind, config, call),
+    create: ({ config }, call) => create(kind, config, viewedBy(config, call)),
     update: ({ config }, stored, call) => update(kind, config, stored, call),
-    delete: destroy,
+    delete: (stored, call) => destroy(stored, viewedBy(stored.state, call)),
     import: (name, call) => importSecret(kind, name, call),
   });
   return { ...resource, kind };

@@ -16,6 +16,7 @@ export function metadataWaits(kind: ResourceKind, config: ManagedConfig, store: 
 export function resultFor(kind: ResourceKind, config: ManagedConfig, version: SecretVersion, call: Call & Session) {
   const notes: PrivateNotes = {
     written: version.id,
+    stage: config.staged ? "unknown" : undefined,
     storedMetadata: metadataWaits(kind, config, connected(call).store) ? metadataText(version.metadata) : undefined,
   };
   return { computed: attributesOf(kind, version, { ...config, last_generation: null }, call), notes };

@@ -16,6 +16,9 @@ export const managedSchema = {
   rotation_triggers: attribute.stringMap(
     "Write a new version whenever this map changes. It is saved in state, so put no secret in it.",
   ),
+  staged: attribute.bool(
+    "Write each new version to `<name>.credhub-tf-next`, and leave it to `credhub_promotion` to publish once its consumers have it. Until then, every plan changes `revision`.",
+  ),
   on_exists: attribute.string(
     "If the name is taken at creation: `fail` (default), `adopt` the secret as it is, or `overwrite` it with a new version.",
     { oneOf: ["fail", "adopt", "overwrite"] },

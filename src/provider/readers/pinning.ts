@@ -3,6 +3,7 @@ import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.j
 import type { OwnedKeys } from "../../secrets/owned-keys.js";
 import { quoted } from "../../secrets/text.js";
 import { foreignVersion, orMissing } from "../../stores/errors.js";
+import { readStagedVersion } from "../../stores/staging/stages.js";
 import type { CurrentVersion } from "../../stores/store.js";
 import { nameInValueId, readValue, valueIdOf } from "../../stores/unversioned.js";
 import type { Connection } from "../session.js";
@@ -24,7 +25,7 @@ export async function readById(
 ): Promise<SecretVersion> {
   const pinned = nameInValueId(id);
   if (!pinned || connection.store.rules.nameFault(pinned))
-    return readersView(connection.store, keys).readVersion(id, name);
+    return readStagedVersion(readersView(connection.store, keys), id, name);
   if (name !== undefined && withLeadingSlash(name) !== pinned) throw foreignVersion(pinned, name);
   const current = await orMissing(readByName(connection, pinned, keys));
   if (current?.id === id) return current;

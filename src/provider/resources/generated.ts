@@ -7,6 +7,7 @@ import { keyLengthOf, keyShapeOf, unmetParameters } from "../../secrets/inspecti
 import { statedAlgorithm } from "../../secrets/kept-shape.js";
 import { plainestRules } from "../../secrets/password-rules.js";
 import { certificateDays, keyLengths, passwordLength, type Recipe } from "../../secrets/recipe.js";
+import { recordOfRecipe } from "../../secrets/records.js";
 import { mapSubject, subjectText } from "../../secrets/subject-text.js";
 import { quoted } from "../../secrets/text.js";
 import type { Store } from "../../stores/store.js";
@@ -40,7 +41,7 @@ interface ArgumentChecks {
 
 type GeneratedKind<S extends Schema> = Pick<
   Required<ResourceKind<S>>,
-  "isGenerated" | "type" | "checkWrite" | "inspect" | "observeValue" | "matches" | "write"
+  "isGenerated" | "type" | "checkWrite" | "inspect" | "observeValue" | "matches" | "recordArguments" | "write"
 >;
 
 /** What resources share whose secret is generated from `parameters`. */
@@ -97,6 +98,11 @@ export function generated<S extends Schema>(
       };
     },
 
+    async recordArguments(config, id, session) {
+      // The secret is in state by now. Without the record, "credhub-tf rotate" refuses it and says why.
+      await recordRecipe(recipeOf(config), config, id, connected(session).store).catch(() => {});
+    },
+
     async write(config, options, call, predecessor) {
       const { store } = connected(call);
       const recipe = await withKeptShape(recipeOf(config), config, predecessor, store);
@@ -120,6 +126,15 @@ export function generated<S extends Schema>(
       return version;
     },
   };
+}
+
+async function recordRecipe(stated: Recipe, config: object, id: string, store: Store): Promise<void> {
+  const { ca, is_ca, self_sign } = stated.type === "certificate" ? stated.parameters : { self_sign: true };
+  if (!store.recordRecipe || !(ca || is_ca || self_sign)) return;
+  const recipe = await withKeptShape(stated, config, { ids: [id], applied: {} }, store);
+  const wanted = recipe.type === "password" ? {} : { wanted: recipe.parameters };
+  const [version, record] = [await store.readVersion(id), { ...recordOfRecipe(recipe), ...wanted }];
+  if (!isDeepStrictEqual(version.records?.recipe, record)) await store.recordRecipe(version, record);
 }
 
 /** An unset algorithm stands for whichever the secret has, so only the secret can tell whether an edit changes it. */

@@ -1,19 +1,25 @@
-import { withLeadingSlash } from "../../secrets/credential.js";
+import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
 import { certificateOf } from "../../secrets/inspection.js";
-import { isReservedName, ownerOfTrash } from "../../secrets/reserved-names.js";
+import { isReservedName, ownerOfNext, ownerOfTrash } from "../../secrets/reserved-names.js";
 import { timestamp } from "../../secrets/text.js";
 import { readEach } from "../../stores/bulk.js";
 import { hasCode, orMissing } from "../../stores/errors.js";
 import { namesAt } from "../../stores/names-at.js";
 import type { StartProgress } from "../../stores/progress.js";
-import type { CurrentVersion, Store } from "../../stores/store.js";
+import { readVisibleStages } from "../../stores/staging/stages.js";
+import type { CurrentVersion, Rules, Store } from "../../stores/store.js";
 import { type Chain, findChains, type Link } from "./chains.js";
 import { surveyTrash, type TrashRow } from "./trash.js";
 
 export interface Row {
   name: string;
   type: string;
+  /** The published version, or the staged one of a secret that has never been published. */
   id: string;
+  /** The part of the id that people know the version by. */
+  version: string;
+  /** The staged version that waits to be published. */
+  staged_id: string | null;
   /** When the value was made. CredHub can copy a certificate to a new version, so its own date counts. */
   created_at: string;
   /** The earliest expiry in the certificate's chain, or the store's own deletion of the version if that comes first. */
@@ -30,6 +36,7 @@ export interface Row {
 interface Surveyed {
   version: CurrentVersion;
   signer: string | undefined;
+  pending: SecretVersion | null;
 }
 
 export interface Survey {
@@ -41,7 +48,10 @@ export interface Survey {
 /** Reads the secrets under a path, and the CAs above them, wherever those are. */
 export async function survey(store: Store, paths: string[], startProgress: StartProgress): Promise<Survey> {
   const listed = [...new Set((await Promise.all(paths.map((path) => namesAt(store, path)))).flat())];
-  const names = listed.filter((name) => !isReservedName(name));
+  const staged = listed.flatMap((name) => ownerOfNext(name) ?? []);
+  const stagedKeys = new Set(staged.map(store.rules.nameKey));
+  const spellings = [...staged, ...listed].filter((name) => !isReservedName(name));
+  const names = [...new Map(spellings.map((name) => [store.rules.nameKey(name), name])).values()];
   const all = new Map<string, Surveyed | null>();
   const unreadable: string[] = [];
   const progress = startProgress("Reading secrets", names.length);
@@ -49,13 +59,19 @@ export async function survey(store: Store, paths: string[], startProgress: Start
   async function visit(name: string): Promise<void> {
     if (all.has(store.rules.nameKey(name))) return;
     all.set(store.rules.nameKey(name), null);
-    const version = await orMissing(store.read(name)).catch((error: unknown) => {
-      if (!hasCode(error, "forbidden")) throw error;
-      unreadable.push(name);
-    });
+    const reading = stagedKeys.has(store.rules.nameKey(name))
+      ? readVisibleStages(store, name)
+      : orMissing(store.read(name)).then((published) => ({ published, pending: null }));
+    const { published, pending = null } =
+      (await reading.catch((error: unknown) => {
+        if (!hasCode(error, "forbidden")) throw error;
+        unreadable.push(name);
+      })) ?? {};
+    const version = published ?? pending;
     if (!version) return;
-    const signer = version.type === "certificate" ? await store.generator.signerOf(name) : undefined;
-    all.set(store.rules.nameKey(name), { version, signer });
+    const signer =
+      published?.type === "certificate" ? await store.generator.signerOf(name) : version.records?.recipe?.ca;
+    all.set(store.rules.nameKey(name), { version, signer, pending });
     if (signer) await visit(signer);
   }
   await readEach(names, (name) => visit(name).then(progress.step)).finally(progress.done);
@@ -65,7 +81,9 @@ export async function survey(store: Store, paths: string[], startProgress: Start
   const storedSpelling = (name: string) => all.get(store.rules.nameKey(name))?.version.name ?? name;
   const rows = names
     .flatMap((name) => all.get(store.rules.nameKey(name)) ?? [])
-    .map(({ version, signer }) => rowOf({ version, signer: signer && storedSpelling(signer) }, chains.get(version)));
+    .map((entry) =>
+      rowOf({ ...entry, signer: entry.signer && storedSpelling(entry.signer) }, chains.get(entry.version), store.rules),
+    );
   const soonest = (row: Row) => (row.expires_at ? Date.parse(row.expires_at) : Number.MAX_SAFE_INTEGER);
   rows.sort((a, b) => soonest(a) - soonest(b) || Date.parse(a.created_at) - Date.parse(b.created_at));
 
@@ -73,7 +91,7 @@ export async function survey(store: Store, paths: string[], startProgress: Start
     const live = all.get(store.rules.nameKey(name));
     return !live || live.version.hasTrashRecord;
   };
-  const owners = listed.flatMap((name) => ownerOfTrash(name) ?? []);
+  const owners = listed.flatMap((name) => ownerOfTrash(name) ?? []).map((name) => ownerOfNext(name) ?? name);
   const trash = await surveyTrash(store, [
     ...[...paths.map(withLeadingSlash), ...names].filter(mayBeInTrash),
     ...owners,
@@ -83,7 +101,7 @@ export async function survey(store: Store, paths: string[], startProgress: Start
 
 const onOneLine = (distinguishedName: string) => distinguishedName.replaceAll("\n", ", ");
 
-function rowOf({ version, signer }: Surveyed, chain: Chain | undefined): Row {
+function rowOf({ version, signer, pending }: Surveyed, chain: Chain | undefined, rules: Rules): Row {
   const certificate = chain && certificateOf(version);
   const links = chain?.links ?? [];
   const label = (link: Link) => {
@@ -101,6 +119,8 @@ function rowOf({ version, signer }: Surveyed, chain: Chain | undefined): Row {
     name: version.name,
     type: version.type,
     id: version.id,
+    version: rules.versionLabel(version.id) ?? version.id,
+    staged_id: pending?.id ?? null,
     created_at: timestamp(
       Math.min(Date.parse(version.createdAt), Date.parse(certificate?.validFrom ?? version.createdAt)),
     ),

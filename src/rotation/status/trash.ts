@@ -1,5 +1,6 @@
 import { readEach } from "../../stores/bulk.js";
 import { hasCode } from "../../stores/errors.js";
+import { withStagedTrash } from "../../stores/staging/trash.js";
 import type { Store } from "../../stores/store.js";
 import type { TrashContents } from "../../stores/trash/trash.js";
 
@@ -17,10 +18,12 @@ export async function surveyTrash(store: Store, candidates: string[]): Promise<T
     candidates.filter((name) => !store.rules.nameFault(name)).map((name) => [store.rules.nameKey(name), name]),
   );
   const rows = await readEach([...names.values()].sort(), async (name) => {
-    const contents = await store.trash.inspect(name).catch((error: unknown) => {
-      // The survey of live secrets reports a name that may not be read. A mount is no secret, and has no trash.
-      if (!hasCode(error, "forbidden", "not_found")) throw error;
-    });
+    const contents = await withStagedTrash(store)
+      .inspect(name)
+      .catch((error: unknown) => {
+        // The survey of live secrets reports a name that may not be read. A mount is no secret, and has no trash.
+        if (!hasCode(error, "forbidden", "not_found")) throw error;
+      });
     return contents ? [{ name, ...contents, type: contents.type ?? null }] : [];
   });
   return rows.flat();

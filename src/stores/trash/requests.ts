@@ -2,6 +2,7 @@ import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.j
 import { isReservedName, ownerOfTrash } from "../../secrets/reserved-names.js";
 import { quoted } from "../../secrets/text.js";
 import { StoreError } from "../errors.js";
+import { withStagedTrash } from "../staging/trash.js";
 import type { Store } from "../store.js";
 import { nothingInTrash } from "./errors.js";
 
@@ -29,16 +30,18 @@ export async function restoreSecret(
   if (as !== undefined && isReservedName(as))
     throw new StoreError("refused", `${quoted(as)} ends in a suffix that is reserved. Give --as another name.`);
   const otherName = as === undefined ? undefined : validName(store, as);
-  const contents = await store.trash.inspect(name);
+  const trash = withStagedTrash(store);
+  const contents = await trash.inspect(name);
   if (!contents) throw nothingInTrash(name);
-  const current = await (otherName ? store.trash.restoreAs(name, otherName) : store.trash.restore(name, { overwrite }));
+  const current = await (otherName ? trash.restoreAs(name, otherName) : trash.restore(name, { overwrite }));
   return { from: name, versions: contents.versions, current };
 }
 
 /** Also clears the copies that a failed move to the trash left behind, which count as no versions. */
 export async function purgeSecret(store: Store, givenName: string): Promise<{ name: string; versions: number }> {
   const name = secretNamed(store, givenName);
-  const contents = await store.trash.inspect(name);
-  await store.trash.purge(name);
+  const trash = withStagedTrash(store);
+  const contents = await trash.inspect(name);
+  await trash.purge(name);
   return { name, versions: contents?.versions ?? 0 };
 }

@@ -1,0 +1,4 @@
+import {
+  to = credhub_promotion.db
+  id = "/prod/db/password"
+}

@@ -1,0 +1,29 @@
+import type { Command } from "commander";
+import type { RollbackRequest } from "../../rotation/rollback.js";
+import { printable } from "../../secrets/text.js";
+import { withStore } from "../../stores/with-store.js";
+import { newVersionJson, nextStep, printNewVersion } from "../new-version.js";
+import { example, printJson } from "../output.js";
+import { showProgress } from "../progress.js";
+
+export function addRollback(program: Command): void {
+  program
+    .command("rollback")
+    .description("Write an earlier value as a secret's newest version, or give up a staged one that is not published.")
+    .argument("<name>", "the secret's name")
+    .option("--to <id>", "the version to go back to, or on Vault its number; by default the last with another value")
+    .option("--staged", "stage the earlier value for credhub_promotion, instead of publishing it now")
+    .option("--json", "print the new version as JSON, without its value")
+    .addHelpText("after", example("credhub-tf rollback /prod/db/password"))
+    .action(async (name: string, { json, ...request }: RollbackRequest & { json?: boolean }) => {
+      const { rollBack } = await import("../../rotation/rollback.js");
+      const { before, source, after, isStaged } = await withStore((store) =>
+        rollBack(store, name, showProgress, request),
+      );
+      if (json) return printJson({ ...newVersionJson(after, before), source_id: source.id, staged: isStaged });
+      printNewVersion(after, isStaged);
+      const outcome = after === before ? "Nothing was written, because it has" : "It has";
+      console.log(printable(`${outcome} the value of ${source.id}`));
+      console.log(nextStep(isStaged));
+    });
+}

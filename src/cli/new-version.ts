@@ -1,0 +1,15 @@
+import type { SecretVersion } from "../secrets/credential.js";
+import { printable } from "../secrets/text.js";
+
+/** The members that `--json` gives for every command that writes a version. None holds a value. */
+export function newVersionJson(after: SecretVersion, before: SecretVersion | null) {
+  const { name, type, id, createdAt } = after;
+  return { name, type, id, version_created_at: createdAt, previous_id: before?.id ?? null };
+}
+
+export function printNewVersion({ name, id }: SecretVersion, isStaged: boolean): void {
+  console.log(printable(isStaged ? `${name} has the staged version ${id}` : `${name} is at version ${id}`));
+}
+
+export const nextStep = (isStaged: boolean) =>
+  `Run plan and apply to hand it to its consumers${isStaged ? " and publish it" : ""}.`;

@@ -1,0 +1,68 @@
+import { attribute } from "../../framework/schema.js";
+import { unknown } from "../../framework/values.js";
+import { promoteVersion } from "../../rotation/promote.js";
+import type { SecretVersion } from "../../secrets/credential.js";
+import { isUpToDate, readStages } from "../../stores/staging/stages.js";
+import { readHeld } from "../../stores/staging/view.js";
+import { defineResource } from "../define.js";
+import { requireValidName } from "../readers/choose.js";
+import { connected, type Session } from "../session.js";
+import { describeVersion, versionSchema } from "../version-attributes.js";
+
+const unknownUntilApply = { name: unknown, id: unknown, fingerprint: unknown, revision: unknown } as const;
+
+function describe(published: SecretVersion, session: Session) {
+  const { id, fingerprint, revision } = describeVersion(published, connected(session).fingerprint);
+  return { name: published.name, id, fingerprint, revision };
+}
+
+async function promote(id: string, session: Session) {
+  return { computed: describe(await promoteVersion(connected(session).store, id), session) };
+}
+
+export const promotionResource = defineResource({
+  name: "credhub_promotion",
+  description:
+    "Publishes a staged version under its secret's real name. Give it `depends_on` for every consumer that must have the value first. Destroying it changes nothing in the store. Import it by the secret's name.",
+  schema: {
+    cred_id: attribute.string("The `id` of a resource with `staged = true`.").required(),
+    name: attribute
+      .string("The secret's name. A block that refers to this waits until the secret is published.")
+      .computed(),
+    id: attribute.string("The id of the published version, usable as `cred_id`.").computed(),
+    fingerprint: versionSchema.fingerprint,
+    revision: versionSchema.revision,
+  },
+
+  identity: {
+    schema: { name: attribute.string("The secret's full name.").required() },
+    of: ({ name }, session) => (name ? { name: connected(session).store.rules.nameKey(name) } : null),
+    importId: ({ name }) => String(name),
+  },
+
+  async refresh({ state }, call) {
+    const { store, readOnce } = connected(call);
+    const stages = await readStages({ ...store, read: readOnce }, state.name ?? "");
+    // The published copy of a first version has been deleted, so the promotion is to be done again.
+    if (stages.pending?.id === state.cred_id) return null;
+    const published = isUpToDate(stages, state.cred_id) && stages.published;
+    return { state: published ? { ...state, ...describe(published, call) } : state };
+  },
+
+  planCreate: async () => ({}),
+
+  async planUpdate({ cred_id }, { state }) {
+    return cred_id === state.cred_id ? {} : { computed: unknownUntilApply };
+  },
+
+  create: ({ config }, call) => promote(config.cred_id, call),
+  update: ({ config }, _stored, call) => promote(config.cred_id, call),
+  delete: async () => {},
+
+  async import(name, call) {
+    const { store } = connected(call);
+    requireValidName(name, store);
+    const [published, held] = await Promise.all([store.read(name), readHeld(store, { name })]);
+    return { computed: { ...describe(published, call), cred_id: held.stage === "pending" ? published.id : held.id } };
+  },
+});

@@ -1,0 +1,50 @@
+import { type SecretVersion, withLeadingSlash } from "../secrets/credential.js";
+import { ownerOfNext } from "../secrets/reserved-names.js";
+import { quoted } from "../secrets/text.js";
+import { UserError } from "../secrets/user-error.js";
+import { hasCode } from "../stores/errors.js";
+import { copyOf } from "../stores/linked-copy.js";
+import { isUpToDate, readStages } from "../stores/staging/stages.js";
+import type { Store } from "../stores/store.js";
+
+const overtaken = (name: string) =>
+  new UserError(
+    `The staged version of ${quoted(name)} was not published, because a newer one has been written since. Plan and apply again, which gives consumers the newer one.`,
+  );
+
+/**
+ * Publishes the version with this id, and resolves with the current version under the real name. A version that is
+ * published already is left as it is. A staged one that anything has overtaken is refused.
+ */
+export async function promoteVersion(store: Store, id: string): Promise<SecretVersion> {
+  const version = await store.readVersion(id);
+  const name = ownerOfNext(version.name);
+  if (name === undefined) return version;
+  const stages = await readStages(store, name);
+  const { published, pending } = stages;
+  if (pending?.id === version.id) return publish(store, pending, published);
+  if (published && (isUpToDate(stages, version.id) || store.rules.hasValue(published, version))) return published;
+  throw overtaken(name);
+}
+
+/** Publishes whichever version of a secret is pending. */
+export async function promoteSecret(store: Store, name: string) {
+  const { published, pending } = await readStages(store, name);
+  if (pending) return { before: published, after: await publish(store, pending, published) };
+  throw new UserError(
+    `${quoted(withLeadingSlash(name))} has no staged version that waits to be published, so nothing was written. "credhub-tf status" shows which secrets have one.`,
+  );
+}
+
+async function publish(store: Store, pending: SecretVersion, published: SecretVersion | null): Promise<SecretVersion> {
+  const { name, metadata } = pending;
+  const { copy } = await copyOf(store, pending);
+  const records = { ...pending.records, stagedOver: undefined };
+  const version = await store
+    .write(name, copy, { replaces: published?.id ?? null, metadata, records })
+    .catch((error: unknown) => {
+      throw hasCode(error, "conflict") ? overtaken(name) : error;
+    });
+  if (!published && metadata) await store.setMetadata?.(name, metadata);
+  return version;
+}

@@ -1,0 +1,86 @@
+import type { SecretVersion } from "../secrets/credential.js";
+import { isSameCertificate } from "../secrets/inspection.js";
+import type { RecipeRecord } from "../secrets/records.js";
+import { quoted } from "../secrets/text.js";
+import { UserError } from "../secrets/user-error.js";
+import { orMissing } from "../stores/errors.js";
+import { copyOf } from "../stores/linked-copy.js";
+import type { StartProgress } from "../stores/progress.js";
+import { requireNoStateKey } from "../stores/safeguards.js";
+import { readStagedVersion, readVisibleStages } from "../stores/staging/stages.js";
+import { withStaging } from "../stores/staging/view.js";
+import type { Store } from "../stores/store.js";
+import { apparentRecipe, mayBeGenerated } from "./apparent-recipe.js";
+import { requireNotInUse } from "./authority-guard.js";
+
+export interface RollbackRequest {
+  /** The id of the version to go back to. Vault also takes its number. */
+  to?: string | undefined;
+  /** Stages the earlier value, so that it is published only when consumers have it. */
+  staged?: boolean | undefined;
+}
+
+export interface Rollback {
+  /** The version that consumers were to have until now. */
+  before: SecretVersion;
+  /** The version whose value they are to have again. */
+  source: SecretVersion;
+  /** The copy, or `before` if that has the value already. */
+  after: SecretVersion;
+  isStaged: boolean;
+}
+
+/**
+ * Writes an earlier value as the newest version. A version that is still unpublished is given up by staging the
+ * published value after it, because the consumers that have taken it must be sent that value again.
+ */
+export async function rollBack(
+  store: Store,
+  name: string,
+  startProgress: StartProgress,
+  { to, staged }: RollbackRequest = {},
+): Promise<Rollback> {
+  const { published, pending } = await readVisibleStages(store, name);
+  if (pending && !published) {
+    throw new UserError(
+      `${quoted(pending.name)} has never been published, so it has no earlier value. Apply to publish it, or destroy its resource.`,
+    );
+  }
+  const current = published ?? (await store.read(name));
+  requireNoStateKey(name, { versions: [current] });
+  const before = pending ?? current;
+  const source = to ? await readStagedVersion(store, to, name) : pending ? current : await earlierValue(store, current);
+  const isCurrentValue = store.rules.hasValue(current, source);
+  const isStaged = staged === true || (pending !== null && isCurrentValue);
+  if (store.rules.hasValue(before, source) && isStaged === (pending !== null))
+    return { before, source, after: before, isStaged };
+  if (!pending && isCurrentValue) return { before, source, after: before, isStaged: false };
+  if (!isCurrentValue) await requireNotInUse(store, current, startProgress, source);
+
+  const target = isStaged ? withStaging(store, { name }) : store;
+  const { copy } = await copyOf(store, source);
+  const records = { recipe: await recipeOfCopy(store, source, before), isRollback: true };
+  const after = await target.write(name, copy, { replaces: current.id, metadata: current.metadata, records });
+  return { before, source, after, isStaged };
+}
+
+/** Copies of the current value are passed over, such as those that only changed its metadata. */
+async function earlierValue(store: Store, current: SecretVersion): Promise<SecretVersion> {
+  for (const { id, status, version } of await store.history(current.name)) {
+    const earlier = status === "previous" && (version ?? (await orMissing(store.readVersion(id))));
+    if (earlier && !store.rules.hasValue(current, earlier) && !isSameCertificate(current, earlier)) return earlier;
+  }
+  throw new UserError(
+    `${quoted(current.name)} has no earlier value that can still be read, so nothing was written. The credhub_versions data source lists its versions.`,
+  );
+}
+
+/** Vault keeps only the last recipe, so that of the version that is being undone stands in for an earlier one. */
+async function recipeOfCopy(
+  store: Store,
+  source: SecretVersion,
+  undone: SecretVersion,
+): Promise<RecipeRecord | undefined> {
+  const recorded = source.records?.recipe ?? (undone.type === source.type ? undone.records?.recipe : undefined);
+  return recorded ?? (mayBeGenerated(store, source) ? apparentRecipe(store, source) : undefined);
+}

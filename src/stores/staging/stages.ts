@@ -1,0 +1,70 @@
+import { createHash } from "node:crypto";
+import type { SecretVersion } from "../../secrets/credential.js";
+import { nextNameOf, ownerOfNext } from "../../secrets/reserved-names.js";
+import { hasCode, orMissing, StoreError } from "../errors.js";
+import type { CurrentVersion, Stage, Store } from "../store.js";
+
+// A staged version is written to `<name>.credhub-tf-next`, with a record of the published version that it is to
+// replace. Any write under the real name makes that record untrue, so nothing has to mark the end of the wait.
+
+/** What a name and its sibling hold. Both versions carry the real name. */
+export interface Stages {
+  /** The current version under the real name. */
+  published: CurrentVersion | null;
+  /** The newest staged version, whatever has become of it. */
+  staged: SecretVersion | null;
+  stage: Stage | undefined;
+  /** The staged version, while it waits to be published. */
+  pending: SecretVersion | null;
+}
+
+/** This is a stored format. An id can be longer than a value in Vault's metadata, so a digest stands for it. */
+export function stagingRecordFor(published: SecretVersion | null): string {
+  return published ? createHash("sha256").update(published.id).digest("hex").slice(0, 32) : "none";
+}
+
+export const underRealName = <Version extends SecretVersion>(version: Version): Version => ({
+  ...version,
+  name: ownerOfNext(version.name) ?? version.name,
+});
+
+export async function readStages(store: Pick<Store, "read" | "rules">, name: string): Promise<Stages> {
+  const next = nextNameOf(name);
+  const [published, newest] = await Promise.all([
+    orMissing(store.read(name)),
+    store.rules.nameFault(next) ? null : orMissing(store.read(next)),
+  ]);
+  // A version without the record is a CA's transitional one, or one whose write did not finish.
+  if (!newest?.records?.stagedOver) return { published, staged: null, stage: undefined, pending: null };
+  const staged = underRealName(newest);
+  if (newest.records.stagedOver === stagingRecordFor(published))
+    return { published, staged, stage: "pending", pending: staged };
+  const stage = published && store.rules.hasValue(published, staged) ? "published" : "superseded";
+  return { published, staged, stage, pending: null };
+}
+
+/** For a caller that does not know whether a secret is staged, and whose grants may cover its exact name alone. */
+export function readVisibleStages(store: Pick<Store, "read" | "rules">, name: string): Promise<Stages> {
+  const read = (wanted: string) =>
+    store.read(wanted).catch((error: unknown) => {
+      throw wanted !== name && hasCode(error, "forbidden") ? new StoreError("not_found", error.message) : error;
+    });
+  return readStages({ read, rules: store.rules }, name);
+}
+
+/** Whether whoever holds this id has the value that a staged secret's consumers are to have. */
+export function isUpToDate({ published, staged, stage }: Stages, id: string | null): boolean {
+  return (stage !== "pending" && id === published?.id) || (stage !== "superseded" && id === staged?.id);
+}
+
+/** Reads a version by id. A staged one counts as a version of the secret that it is staged for. */
+export async function readStagedVersion(store: Store, id: string, name?: string): Promise<SecretVersion> {
+  const version = await store.readVersion(id, name).catch(async (error: unknown) => {
+    if (name === undefined || !hasCode(error, "mismatch")) throw error;
+    const staged = await store.readVersion(id, nextNameOf(name)).catch((second: unknown) => {
+      throw hasCode(second, "mismatch") ? error : second;
+    });
+    return underRealName(staged);
+  });
+  return version.records?.stagedOver ? underRealName(version) : version;
+}
