@@ -1,5 +1,6 @@
 import type { Provider } from "../framework/definitions.js";
 import { givenCredhubArguments } from "../stores/arguments.js";
+import { rollbackAction } from "./actions/rollback.js";
 import { rotateAction } from "./actions/rotate.js";
 import { configure } from "./configure.js";
 import { listersOf } from "./discovery/listers.js";
@@ -61,5 +62,5 @@ export const provider: Provider<Session, typeof settingsSchema> = {
   ],
   resources: [...secretResources.map(movable), promotionResource, permissionResource],
   listResources: listersOf(secretResources.map(({ kind }) => kind)),
-  actions: [rotateAction],
+  actions: [rotateAction, rollbackAction],
 };

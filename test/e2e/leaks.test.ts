@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { holdsSecret, keyCanary, unzipped } from "../support/leaks.js";
-import { onEveryPair } from "../support/matrix.js";
+import { onEachStore, onEveryPair } from "../support/matrix.js";
 import { otherState } from "../support/other-state.js";
 import { consumer, workspace } from "../support/workspace.js";
 
@@ -109,6 +109,52 @@ onEveryPair("the same search finds every type under plaintext_in_state", async (
 
   for (const [kind, canary] of Object.entries(canaries)) {
     t.deepEqual(placesHolding(places, canary), ["state", "backup", "plan", "planJson", "stateJson"], kind);
+  }
+});
+
+onEachStore("no value that an action writes or replaces is written anywhere else", async (t, backend) => {
+  const { root, value, environment } = backend;
+  const canaries = await plantCanaries(backend);
+  const rotated = ["password", "user", "certificate", "rsa", "ssh"];
+  for (const kind of ["value", "json"]) await backend.set(`${root}/${kind}`, kind, kind === "json" ? { a: "b" } : "b");
+  const actions = [
+    ...rotated.map((kind) => ["rotate", kind, "force = true"]),
+    ...[...rotated, "value", "json"].map((kind) => ["rollback", kind, "staged = true"]),
+  ];
+  const blocks = actions.map(
+    ([verb, kind, option]) =>
+      `action "credhub_${verb}" "${kind}" {\n config {\n name = "${root}/${kind}"\n ${option}\n }\n}`,
+  );
+  const hcl = `${blocks.join("\n")}
+resource "terraform_data" "release" {
+  lifecycle {
+    action_trigger {
+      events  = [after_create]
+      actions = [${actions.map(([verb, kind]) => `action.credhub_${verb}.${kind}`)}]
+    }
+  }
+}`;
+  const ws = await workspace("terraform", { ...environment, TF_LOG: "trace", TF_LOG_PATH: "trace.log" }, hcl);
+
+  const planned = await ws.plan();
+  const applied = await ws.must(["apply", "saved.plan"]);
+
+  const places = {
+    state: ws.read("terraform.tfstate"),
+    plan: unzipped(readFileSync(ws.path("saved.plan"))),
+    console: planned.output + applied.output,
+    log: ws.read("trace.log"),
+  };
+  t.regex(places.log, /InvokeAction/);
+  for (const kind of [...rotated, "value", "json"]) {
+    t.true(holdsSecret(JSON.stringify(await value(`${root}/${kind}.credhub-tf-next`)), canaries[kind]), kind);
+    t.deepEqual(placesHolding(places, canaries[kind]), [], kind);
+  }
+  for (const kind of rotated) {
+    const made = await value(`${root}/${kind}`);
+    const secret = made.private_key ? keyCanary(made.private_key) : (made.password ?? made);
+    t.not(secret, canaries[kind]);
+    t.deepEqual(placesHolding(places, secret), [], kind);
   }
 });
 

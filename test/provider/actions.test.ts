@@ -1,8 +1,9 @@
 import test from "ava";
 import { countsIn } from "../../src/provider/actions/progress.js";
 import { holdsSecret } from "../support/leaks.js";
+import { onEachStore } from "../support/matrix.js";
 import { devServer, vaultFixture } from "../support/stores.js";
-import { workspace } from "../support/workspace.js";
+import { consumer, workspace } from "../support/workspace.js";
 
 const action = (type, label, body) => `action "credhub_${type}" "${label}" {\n config {\n ${body}\n }\n}\n`;
 
@@ -63,6 +64,83 @@ test("a refusal reaches the user in its own words, and nothing is written", asyn
   t.regex(text, /"\/ca" is a CA that is in use.*It has signed "\/leaf".*credhub-tf rotate-ca/);
   t.is(await versionCount("/ca"), 1);
   t.deepEqual((await ws.fails("plan", "-invoke=action.credhub_rotate.typo")).errors, ["Error: Invalid name"]);
+});
+
+onEachStore("actions stage a rotation, replace it only by force, and stage a rollback", async (t, backend) => {
+  const { root, environment, value } = backend;
+  const name = `${root}/db`;
+  const hcl = `
+resource "credhub_password" "db" {
+  name   = "${name}"
+  staged = true
+}
+ephemeral "credhub_password" "db" { cred_id = credhub_password.db.id }
+${consumer("app", { db: "ephemeral.credhub_password.db.password" }, "credhub_password.db.revision")}
+resource "credhub_promotion" "db" {
+  cred_id    = credhub_password.db.id
+  depends_on = [terraform_data.app]
+}
+${action("rotate", "db", `name = "${name}"`)}
+${action("rotate", "forced", `name = "${name}"\n force = true`)}
+${action("rollback", "db", `name = "${name}"\n staged = true`)}`;
+  const ws = await workspace("terraform", environment, hcl);
+  const invoke = async (address) => (await ws.apply(`-invoke=action.credhub_${address}`)).text;
+  const publishedAndDelivered = async () => [await value(name), ws.read("db.received")];
+  await ws.apply();
+  const first = await value(name);
+
+  t.regex(await invoke("rotate.db"), /has the staged version .* consumers and publishes it/);
+  const pending = await value(`${name}.credhub-tf-next`);
+  const refused = await ws.fails("apply", "-auto-approve", "-invoke=action.credhub_rotate.db");
+  t.regex(refused.text, /not published yet.* To replace it anyway, set force = true in the action's config\./);
+  await invoke("rotate.forced");
+  const second = await value(`${name}.credhub-tf-next`);
+  t.is(new Set([first, pending, second]).size, 3);
+  t.deepEqual(await publishedAndDelivered(), [first, first]);
+  await ws.apply();
+  t.deepEqual(await publishedAndDelivered(), [second, second]);
+
+  t.regex(await invoke("rollback.db"), /Rolling back .* has the staged version .* It has the value of /);
+  t.deepEqual(await publishedAndDelivered(), [second, second]);
+  await ws.apply();
+  t.deepEqual(await publishedAndDelivered(), [first, first]);
+});
+
+test("triggered actions take their options, and a rollback to the current value writes nothing", async (t) => {
+  const { root, environment, set, store, value, versionCount } = await vaultFixture.open(t);
+  const name = `${root}/db`;
+  const values = ["first-set-by-hand", "second-set-by-hand", "third-set-by-hand"];
+  for (const password of values) await set(name, "password", password);
+  const hcl = `
+resource "terraform_data" "release" {
+  lifecycle {
+    action_trigger {
+      events  = [before_create]
+      actions = [action.credhub_rollback.first, action.credhub_rollback.again]
+    }
+    action_trigger {
+      events  = [after_create]
+      actions = [action.credhub_rotate.staged, action.credhub_rotate.direct]
+    }
+  }
+}
+${action("rollback", "first", `name = "${name}"\n to = 1`)}
+${action("rollback", "again", `name = "${name}"\n to = "1\\n"`)}
+${action("rotate", "staged", `name = "${name}"\n force = true\n staged = true`)}
+${action("rotate", "direct", `name = "${name}"\n force = true\n staged = false`)}
+${action("rotate", "unforced", `name = "${name}"`)}`;
+  const ws = await workspace("terraform", environment, hcl);
+  const refused = await ws.fails("apply", "-auto-approve", "-invoke=action.credhub_rotate.unforced");
+  t.regex(refused.text, /Or set force = true in the action's config to generate one of the same shape/);
+
+  const { text } = await ws.apply();
+
+  t.regex(text, /It has the value of \S+@1@.* Nothing was written, because it has the value of \S+@1@/);
+  t.is((await store.readVersion("4", name)).value.reveal(), values[0]);
+  t.deepEqual([await versionCount(name), await versionCount(`${name}.credhub-tf-next`)], [5, 1]);
+  t.false(values.includes(await value(name)));
+  ws.configure(action("rollback", "empty", `name = "${name}"\n to = ""`));
+  t.regex((await ws.fails("validate")).text, /The version is empty/);
 });
 
 test("a long count takes a few lines, and none after it has ended", (t) => {

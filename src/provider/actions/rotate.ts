@@ -1,21 +1,39 @@
-import { printable, quoted } from "../../secrets/text.js";
+import { attribute } from "../../framework/schema.js";
+import { quoted } from "../../secrets/text.js";
+import { UserError } from "../../secrets/user-error.js";
 import { defineAction } from "../define.js";
 import { connected } from "../session.js";
+import { nextApply, showVersion } from "./outcome.js";
 import { countsIn } from "./progress.js";
 import { checkName, nameArgument } from "./secret-name.js";
+
+/** A refusal's last sentence offers the command's flag, for which an action has an argument. */
+function offerForceArgument(error: unknown): never {
+  if (!(error instanceof UserError)) throw error;
+  throw new UserError(error.message.replace(/add --force(?=[^"]*$)/, "set force = true in the action's config"));
+}
 
 export const rotateAction = defineAction({
   name: "credhub_rotate",
   description:
     "Writes a new generated version of a secret, as `credhub-tf rotate` does. The next plan hands it to its consumers.",
-  schema: { name: nameArgument },
+  schema: {
+    name: nameArgument,
+    staged: attribute.bool(
+      "True stages the version for `credhub_promotion`, and false writes it under the real name. Unset, a secret is staged once it has a staged version.",
+    ),
+    force: attribute.bool("Replace a value that was set by hand, or a staged one that is not published yet."),
+  },
   plan: checkName,
 
-  async invoke({ name }, show, call) {
+  async invoke({ name, staged, force }, show, call) {
     const { rotateSecret } = await import("../../rotation/rotate.js");
     show(`Rotating ${quoted(name)}`);
-    const { after, isAuthority } = await rotateSecret(connected(call).store, name, countsIn(show));
-    show(`${quoted(after.name)} is at version ${printable(after.id)}`);
-    if (isAuthority) show("Whatever it signed must now be reissued, and whatever trusts it updated.");
+    const request = { staged: staged ?? undefined, force: force ?? undefined };
+    const rotating = rotateSecret(connected(call).store, name, countsIn(show), request);
+    const { after, isStaged, isAuthority } = await rotating.catch(offerForceArgument);
+    showVersion(after, isStaged, show);
+    show(nextApply(isStaged));
+    if (isAuthority) show("Whatever it signed must then be reissued, and whatever trusts it updated.");
   },
 });

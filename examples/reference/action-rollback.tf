@@ -1,0 +1,15 @@
+variable "good_version" {
+  type    = string
+  default = null
+}
+
+# terraform apply -invoke=action.credhub_rollback.db [-var good_version=ID]
+action "credhub_rollback" "db" {
+  config {
+    name = "/prod/db/password"
+    to   = var.good_version
+
+    # Readers by name keep the present value until the consumers have taken the earlier one.
+    staged = true
+  }
+}
