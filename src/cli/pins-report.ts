@@ -1,4 +1,6 @@
+import { wholeIdOf } from "../scan/pins/held.js";
 import { isStale, type PinRow, type PinsReport, type StateRow } from "../scan/pins/report.js";
+import { ownerOfNext } from "../secrets/reserved-names.js";
 import { printable, quoted } from "../secrets/text.js";
 import type { Rules } from "../stores/store.js";
 import { printTable, roughDuration } from "./output.js";
@@ -8,8 +10,15 @@ function statusText({ status, behind_since, chosen_by }: PinRow, now: number): s
   return status === "chosen" ? `chosen by ${chosen_by}` : status;
 }
 
-export function printPins({ states, counts }: PinsReport, { versionLabel }: Rules, now: number): void {
-  const label = (id: string | null) => (id === null ? "-" : (versionLabel(id) ?? `…${id.slice(-8)}`));
+function versionText(id: string, { versionLabel, numbering }: Rules): string {
+  const wholeId = wholeIdOf(id);
+  // Staged versions are numbered apart from the secret's own.
+  const isStaged = ownerOfNext(numbering?.(wholeId)?.name ?? "") !== undefined;
+  return `${isStaged ? "staged " : ""}${versionLabel(wholeId) ?? `…${id.slice(-8)}`}`;
+}
+
+export function printPins({ states, counts }: PinsReport, rules: Rules, now: number): void {
+  const label = (id: string | null) => (id === null ? "-" : versionText(id, rules));
   for (const { source, pins } of states) {
     console.log(`${printable(source)}${pins.length === 0 ? ": no pins" : ""}`);
     const rows = pins.map((pin) => [

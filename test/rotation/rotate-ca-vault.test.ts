@@ -3,9 +3,12 @@ import { join } from "node:path";
 import test from "ava";
 import { readTrustBundle } from "../../src/rotation/ca/rotate-ca.js";
 import { parseSuccessor } from "../../src/rotation/ca/successor.js";
-import { isSignedBy } from "../../src/secrets/inspection.js";
+import { isSignedBy, trustBundle } from "../../src/secrets/inspection.js";
 import { parseCertificates } from "../../src/secrets/public-parts.js";
+import { withStagedTrash } from "../../src/stores/staging/trash.js";
+import { withStaging } from "../../src/stores/staging/view.js";
 import { faultProxy } from "../support/fault-proxy.js";
+import { onEachStore } from "../support/matrix.js";
 import { cli, run, succeeded, temporaryFolder } from "../support/process.js";
 import { connect, vaultFixture } from "../support/stores.js";
 import { workspace } from "../support/workspace.js";
@@ -228,4 +231,46 @@ test("an uploaded CA is rotated to the files that are given, which may hold an E
   const current = await store.read(ca);
   t.is(current.value.reveal().certificate, successor.certificate.toString());
   t.true(isSignedBy(await store.read(leaf), current));
+});
+
+test("a CA takes its next version into the trash, and its rotation goes on after a restore", async (t) => {
+  const { store, take, ca } = await planted(t);
+  await take("stage");
+  const before = await store.read(ca);
+
+  await store.trash.discard(ca, before.id);
+
+  await t.throwsAsync(store.read(`${ca}.credhub-tf-next`), { message: /trash/ });
+  await withStagedTrash(store).restore(ca);
+  t.is((await store.read(ca)).transitional.id, before.transitional.id);
+});
+
+onEachStore("a pending version of a CA holds up stage, and staged resources follow a rotation", async (t, backend) => {
+  const { root, store, environment } = backend;
+  const [ca, leaf] = [`${root}/ca`, `${root}/leaf`];
+  const staged = (label, more) => `
+resource "credhub_certificate" "${label}" {
+  name        = "${root}/${label}"
+  common_name = "${label}"
+  staged      = true
+  ${more}
+}
+resource "credhub_promotion" "${label}" { cred_id = credhub_certificate.${label}.id }`;
+  const signed = "ca = credhub_certificate.ca.name\n depends_on = [credhub_promotion.ca]";
+  const ws = await workspace("tofu", environment, staged("ca", "is_ca = true") + staged("leaf", signed));
+  await ws.apply();
+
+  for (const expected of steps) {
+    await step(store, ca, { paths: [root], expected });
+    const certificates = () => Promise.all([ca, leaf].map(async (name) => trustBundle(await store.read(name))));
+    const before = await certificates();
+    t.notRegex((await ws.apply()).text, /Warning/, expected);
+    t.deepEqual(await certificates(), before, expected);
+    const held = ["ca", "leaf"].map((label) => ws.attributes(`credhub_certificate.${label}`).certificate);
+    t.deepEqual(held, before, expected);
+  }
+
+  await withStaging(store, { name: ca }).generator.regenerate(ca);
+  await t.throwsAsync(step(store, ca, { paths: [root] }), { message: /staged version that is not published/ });
+  t.is((await store.read(ca)).transitional, undefined);
 });

@@ -2,20 +2,27 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import test from "ava";
 import { root as repository } from "../../scripts/paths.js";
+import { promoteVersion } from "../../src/rotation/promote.js";
 import { judge } from "../../src/scan/pins/judge.js";
 import { checkPins } from "../../src/scan/pins/pins.js";
 import { hmacFingerprinter } from "../../src/secrets/fingerprint.js";
 import { Plaintext } from "../../src/secrets/plaintext.js";
+import { withOwnedKeys } from "../../src/stores/owned-keys/view.js";
+import { withStaging } from "../../src/stores/staging/view.js";
 import { readValue, valueIdOf } from "../../src/stores/unversioned.js";
 import { noProgress } from "../rotation/harness.js";
 import { keyKinds } from "../support/encryption.js";
+import { faultProxy } from "../support/fault-proxy.js";
 import { holdsSecret } from "../support/leaks.js";
+import { onEachStore } from "../support/matrix.js";
 import { cli, succeeded, temporaryFolder } from "../support/process.js";
 import { stateServer } from "../support/state-server.js";
 import { connect, devServer, vaultFixture } from "../support/stores.js";
 import { workspace } from "../support/workspace.js";
 
 const ours = 'provider["terraform.local/local/credhub"]';
+
+const password = { type: "password", parameters: {} };
 
 const block = (name, attributes, { instance = {}, ...resource } = {}) => ({
   mode: "data",
@@ -209,6 +216,89 @@ test("on Vault the grants of a plan are enough, and what may not be read is unch
 
   t.deepEqual(Object.values(statuses(await pinsIn(store, state))), ["behind", "current", "unchecked", "unchecked"]);
 });
+
+/** Judges one block for each of the attributes, and counts the requests that it takes. */
+async function counting(t, { environment }) {
+  const proxy = await faultProxy(t, environment);
+  return async (...held) => {
+    const store = await connect(t, proxy.environment);
+    await store.server.connect();
+    proxy.requests.length = 0;
+    const pins = await pinsIn(store, writeState(held.map((attributes, index) => block(`b${index}`, attributes))));
+    const requests = proxy.requests.filter(({ url }) => !url.includes("/sys/")).length;
+    return { pins, requests, statuses: pins.map(({ status }) => status) };
+  };
+}
+
+onEachStore("a secret that is not staged takes one request, even for versions that are gone", async (t, backend) => {
+  const { root, store, set } = backend;
+  const judged = await counting(t, backend);
+  const write = () => set(`${root}/db`, "password", "x").then(holding);
+  const lost = [await write(), await write()];
+  await store.delete(`${root}/db`);
+  const [old, current] = [await write(), await write()];
+
+  t.like(await judged(...lost, old, { ...old, cred_id: old.id }, current), {
+    statuses: ["gone", "gone", "behind", "chosen", "current"],
+    requests: 1,
+  });
+});
+
+onEachStore("a holder of some keys is behind only when those keys change", async (t, backend) => {
+  const { root, store } = backend;
+  const judged = await counting(t, backend);
+  const name = `${root}/map`;
+  const generate = (key, replaces = null) =>
+    withOwnedKeys(store, { type: "password", key }).generator.generate(name, password, { replaces, metadata: null });
+  const [a, b] = [await generate("a"), await generate("b")];
+  const newer = await generate("b", b.id);
+  const missing = (key) => ({ name, id: null, keys: { password: key } });
+
+  const all = await judged(holding(a), holding(b), holding(newer), missing("c"), missing("a"));
+
+  t.deepEqual(all.statuses, ["current", "behind", "current", "current", "behind"]);
+  t.like(all.pins[1], { current: newer.id, behind_since: newer.createdAt });
+  const [few, most] = store.rules.numbering ? [2, 4] : [1, 1];
+  t.deepEqual([(await judged(holding(a), holding(newer))).requests, all.requests], [few, most]);
+});
+
+onEachStore(
+  "a staged resource is behind when it would move, and a reader when that is published",
+  async (t, backend) => {
+    const { root, store, set, environment: env } = backend;
+    const judged = await counting(t, backend);
+    const name = `${root}/db`;
+    const stage = (replaces) =>
+      withStaging(store, { name }).generator.generate(name, password, { replaces, metadata: null });
+    const owner = (version) => holding(version, { staged: true });
+    const byId = (version) => holding(version, { cred_id: version.id });
+
+    const first = await stage(null);
+    t.like(await judged(owner(first), byId(first)), { statuses: ["staged", "staged"] });
+    const published = await promoteVersion(store, first.id);
+    t.like(await judged(owner(first), owner(published), byId(first)), {
+      statuses: ["current", "current", "current"],
+      requests: store.rules.numbering ? 3 : 2,
+    });
+
+    const second = await stage(first.id);
+    const waiting = await judged(owner(first), owner(published), owner(second), byId(first), holding(published));
+    t.deepEqual(waiting.statuses, ["behind", "behind", "staged", "current", "current"]);
+    for (const pin of waiting.pins.slice(0, 2)) t.like(pin, { current: second.id, behind_since: second.createdAt });
+
+    const latest = await promoteVersion(store, second.id);
+    const moved = await judged(owner(first), owner(second), byId(first), holding(published));
+    t.deepEqual(moved.statuses, ["behind", "current", "chosen", "behind"]);
+    t.like(moved.pins[0], { current: latest.id, behind_since: latest.createdAt });
+    if (store.rules.numbering)
+      t.regex((await cli(["pins", writeState([block("db", owner(second))])], { env })).text, / staged 2 2 current/);
+
+    const emergency = await set(name, "password", "set-in-an-emergency");
+    t.like((await judged(owner(second))).pins[0], { status: "behind", behind_since: emergency.createdAt });
+    await withStaging(store, { name }).delete(name);
+    t.like(await judged(owner(second), byId(second)), { statuses: ["gone", "gone"] });
+  },
+);
 
 test("a folder without states, and a file that is none, are errors", async (t) => {
   const { store } = await devServer(t);

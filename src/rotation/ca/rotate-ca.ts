@@ -4,8 +4,9 @@ import { quoted } from "../../secrets/text.js";
 import { UserError } from "../../secrets/user-error.js";
 import type { AuthoritySearch, FoundAuthorities } from "../../stores/abilities.js";
 import type { StartProgress } from "../../stores/progress.js";
+import { readVisibleStages } from "../../stores/staging/stages.js";
 import type { Store } from "../../stores/store.js";
-import { readHierarchy } from "./hierarchy.js";
+import { type Member, readHierarchy } from "./hierarchy.js";
 import { perform } from "./perform.js";
 import { nextStep, type StepName, type Wishes } from "./steps.js";
 
@@ -20,6 +21,16 @@ async function authoritiesOf(store: Store, search: AuthoritySearch): Promise<Fou
   const authorities = store.authorities ?? (await store.searchAuthorities?.(search));
   if (!authorities) throw new UserError("This store cannot rotate a CA in steps. Create a second CA instead.");
   return authorities;
+}
+
+/** Publishing a pending version would replace the CA at a stroke, and on Vault staging would bury it. */
+async function requireNothingPending(store: Store, authorities: Member[]): Promise<void> {
+  for (const { name } of authorities) {
+    if (!(await readVisibleStages(store, name)).pending) continue;
+    throw new UserError(
+      `${quoted(name)} has a staged version that is not published yet, so nothing was changed. Publish it with an apply or "credhub-tf promote", or give it up with "credhub-tf rollback".`,
+    );
+  }
 }
 
 /** Returns the PEM of every version of a CA that should be trusted now. */
@@ -56,6 +67,7 @@ export async function takeNextStep(
   const { expected } = request;
   if (expected && expected !== step.name)
     throw new UserError(`The next step for ${quoted(name)} is ${step.name}, not ${expected}. Nothing was changed.`);
+  if (step.name === "stage") await requireNothingPending(store, step.members);
   if (step.upload) store.rules.requireStorable?.(name, step.upload);
 
   const warnings = dryRun ? [] : await perform(step, hierarchy, { ...store, authorities }, startProgress);

@@ -1,4 +1,5 @@
 import { credentialTypes, withLeadingSlash } from "../../secrets/credential.js";
+import { type OwnedKeys, parseOwnedId } from "../../secrets/owned-keys.js";
 import { type Block, fieldsOf } from "./blocks.js";
 
 /** A version that a block holds. */
@@ -8,9 +9,16 @@ export interface Pin {
   secret: string;
   /** Null if the block allows a missing secret, and found none. */
   id: string | null;
+  /** Set if the block holds only these keys of a map. */
+  keys?: OwnedKeys | undefined;
+  /** True for a resource with `staged = true`. */
+  isStaged?: boolean;
   /** Set if the configuration asks for a version other than the current one. */
   choice?: { by: "cred_id" } | { by: "versions_back"; steps: number } | undefined;
 }
+
+/** The id of the whole secret's version in which the held value was written. */
+export const wholeIdOf = (id: string) => parseOwnedId(id)?.origin ?? id;
 
 const singleSecretTypes = new Set([...credentialTypes, "generic"].map((type) => `credhub_${type}`));
 
@@ -22,12 +30,22 @@ function choiceIn({ cred_id, versions_back }: Block["attributes"]): Pin["choice"
   return Number(versions_back) > 0 ? { by: "versions_back", steps: Number(versions_back) } : undefined;
 }
 
+/** An id says which keys it is of, unless the secret was missing or has no versions. */
+function keysIn(blockType: string, { id, keys }: Block["attributes"]): OwnedKeys | undefined {
+  const owned = parseOwnedId(textOf(id) ?? "")?.owned;
+  const fields = Object.fromEntries(Object.entries(fieldsOf(keys)).map(([field, key]) => [field, String(key)]));
+  if (owned || Object.keys(fields).length === 0) return owned;
+  const type = credentialTypes.find((candidate) => blockType === `credhub_${candidate}`) ?? "json";
+  return type === "value" || type === "password" ? { type, key: fields[type] ?? "" } : { type, fields };
+}
+
 /** Takes the names and ids out of a block, and nothing else. */
 export function pinsOf({ address, type, provider, attributes }: Block): Pin[] {
   function pinIn(fields: Block["attributes"]): Pin[] {
     const name = textOf(fields.name);
     if (!name) return [];
-    return [{ address, provider, secret: withLeadingSlash(name), id: textOf(fields.id), choice: choiceIn(fields) }];
+    const held = { secret: withLeadingSlash(name), id: textOf(fields.id), keys: keysIn(type, fields) };
+    return [{ address, provider, ...held, isStaged: fields.staged === true, choice: choiceIn(fields) }];
   }
   if (type === "credhub_secrets") return Object.values(fieldsOf(attributes.secrets)).map(fieldsOf).flatMap(pinIn);
   if (type === "credhub_template") {

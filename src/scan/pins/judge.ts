@@ -1,3 +1,4 @@
+import { missingKeysOf } from "../../secrets/owned-keys.js";
 import type { Pin } from "./held.js";
 import type { Moment, Timeline } from "./timeline.js";
 
@@ -34,8 +35,9 @@ export function judge({ id, choice }: Pin, timeline: Timeline): Verdict {
   if (id !== null && current === undefined) return { status: "gone" };
 
   const wanted = current === undefined ? undefined : versions[currentAt + steps];
-  if (id === (wanted && isReadable(wanted) ? wanted.id : null))
-    return { status: steps ? "chosen" : "current", current };
+  // A reader takes a map that lacks one of its keys for missing.
+  const isFound = wanted && isReadable(wanted) && (id !== null || missingKeysOf(wanted.id).length === 0);
+  if (id === (isFound ? wanted.id : null)) return { status: steps ? "chosen" : "current", current };
   // A block that found no secret has been behind since the first version that it would have found.
   const overtakenBy = versions[(held ? heldAt : versions.length) - 1 - steps];
   return { status: "behind", current, since: overtakenBy?.createdAt || undefined };

@@ -8,17 +8,14 @@ import type { WorkspaceOption } from "../../state/addresses/workspaces.js";
 import { expandFolders } from "../../state/folders.js";
 import { namingSource, plaintextOf } from "../../state/input.js";
 import { expandSources } from "../../state/sources.js";
-import { defaultConcurrency } from "../../stores/bulk.js";
 import type { StartProgress } from "../../stores/progress.js";
 import type { Rules, Store } from "../../stores/store.js";
-import { nameInValueId } from "../../stores/unversioned.js";
 import type { Decrypt } from "../documents.js";
 import { FormatError } from "../format-error.js";
 import { readBlocks } from "./blocks.js";
 import { type Pin, pinsOf } from "./held.js";
-import { judge } from "./judge.js";
 import { type PinsReport, rowOf, summarise } from "./report.js";
-import { readTimeline, type Timeline } from "./timeline.js";
+import { judgeAll } from "./verdicts.js";
 
 export interface PinsOptions extends KeyOptions, WorkspaceOption {
   /** Only the secrets at or below these paths. */
@@ -34,16 +31,6 @@ interface HeldByState {
 
 // Remote states are worth overlapping, and a few at a time keep large ones from filling the memory.
 const statesAtOnce = 4;
-
-const ofAnotherStore: Timeline = {
-  uncheckedBecause:
-    "It is not a secret of this store. Choose this store's blocks with --provider, and check the others in a run of their own.",
-};
-
-function belongsTo(rules: Rules, { secret, id }: Pin): boolean {
-  if (rules.nameFault(secret)) return false;
-  return id === null || rules.versionLabel(id) !== undefined || nameInValueId(id) !== undefined;
-}
 
 function selected(pins: Pin[], { path, provider }: PinsOptions, { nameKey }: Rules): Pin[] {
   if (provider && pins.some((pin) => pin.provider === null))
@@ -72,19 +59,6 @@ async function readStates(sources: string[], options: PinsOptions, rules: Rules,
   }).finally(progress.done);
 }
 
-/** Asks about each secret once, however many blocks and states hold it. */
-async function readTimelines(store: Store, pins: Pin[], startProgress: StartProgress) {
-  const names = new Map(pins.map(({ secret }) => [store.rules.nameKey(secret), secret]));
-  const timelines = new Map<string, Timeline>();
-  const progress = startProgress("Reading secrets", names.size);
-  async function read([key, name]: [string, string]): Promise<void> {
-    timelines.set(key, await readTimeline(store, name));
-    progress.step();
-  }
-  await pMap(names, read, { concurrency: defaultConcurrency }).finally(progress.done);
-  return timelines;
-}
-
 /** Says which version each block of the given states holds, and how that compares with the store. */
 export async function checkPins(
   store: Store,
@@ -104,10 +78,6 @@ export async function checkPins(
     );
   }
 
-  const ours = new Set(all.filter((pin) => belongsTo(rules, pin)));
-  const timelines = await readTimelines(store, [...ours], startProgress);
-  const timelineOf = (pin: Pin) => (ours.has(pin) && timelines.get(rules.nameKey(pin.secret))) || ofAnotherStore;
-  return summarise(
-    states.map(({ source, pins }) => ({ source, pins: pins.map((pin) => rowOf(pin, judge(pin, timelineOf(pin)))) })),
-  );
+  const verdictOn = await judgeAll(store, all, startProgress);
+  return summarise(states.map(({ source, pins }) => ({ source, pins: pins.map((pin) => rowOf(pin, verdictOn(pin))) })));
 }

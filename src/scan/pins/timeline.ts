@@ -16,7 +16,7 @@ export type Timeline =
     }
   | { uncheckedBecause: string };
 
-const onlyCurrent = (version: Omit<Moment, "status"> | null): Timeline => ({
+export const onlyCurrent = (version: Omit<Moment, "status"> | null): Timeline => ({
   versions: version ? [{ id: version.id, createdAt: version.createdAt, status: "current" }] : [],
   isComplete: version === null,
 });

@@ -6,10 +6,11 @@ import { type Entry, found, live } from "./reads.js";
 import { toRanges, trashRecordOf } from "./trash-record.js";
 import { numbersOf, recordOf, type TrashVersions } from "./trash-versions.js";
 
-export async function discard(secret: TrashVersions, newestId: string): Promise<void> {
+/** Resolves with the newest of the versions that it took, if there were any. */
+export async function discard(secret: TrashVersions, newestId: string): Promise<Entry | undefined> {
   const { location } = secret;
   const newest = await secret.newest();
-  if (!newest?.data) return;
+  if (!newest?.data) return undefined;
   const readable = (await secret.all(newest)).filter(({ data }) => data);
   requireNoStateKey(location.name, found(location, readable.toReversed()));
   const isExpected = (entry: Entry | undefined) => Boolean(entry?.data) && live(location, entry).id === newestId;
@@ -25,7 +26,7 @@ export async function discard(secret: TrashVersions, newestId: string): Promise<
     if (hasCode(error, "conflict", "forbidden")) await secret.record(trashRecordOf(newest.metadata));
     throw error;
   }
-  if (!(await secret.confirmRecord())?.data) return;
+  if (!(await secret.confirmRecord())?.data) return newest;
   throw new StoreError(
     "conflict",
     `Someone wrote to ${quoted(location.name)} while it was being moved to the trash. Their version is still current, and the earlier ones are in the trash. Plan again, or run: ${commandFor("restore", location.name)}`,

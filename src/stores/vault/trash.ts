@@ -1,5 +1,6 @@
 import type { SecretVersion } from "../../secrets/credential.js";
 import { Plaintext } from "../../secrets/plaintext.js";
+import { nextSuffix } from "../../secrets/reserved-names.js";
 import type { Store } from "../store.js";
 import { nameInUse, nothingInTrash, otherNameInUse, restoreUnfinished } from "../trash/errors.js";
 import type { Trash, TrashContents } from "../trash/trash.js";
@@ -11,7 +12,7 @@ import { type Entry, fetchEntry, live } from "./reads.js";
 import { discard } from "./trash-discard.js";
 import { trashRecordOf } from "./trash-record.js";
 import { numbersOf, recordOf, TrashVersions } from "./trash-versions.js";
-import { restoringKey } from "./versions.js";
+import { restoringKey, transitionalKey } from "./versions.js";
 
 /** Makes the trashed versions readable, in such a way that they still count as trashed if we are interrupted. */
 async function open(secret: TrashVersions, trashed: Entry[]): Promise<Entry[]> {
@@ -83,7 +84,15 @@ export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Stor
   return {
     inspect,
     restoreAs,
-    discard: async (name, newest) => discard(new TrashVersions(client, await locate(name)), newest),
+
+    async discard(name, newest) {
+      const discarded = await discard(new TrashVersions(client, await locate(name)), newest);
+      // A CA that is being rotated has its next version, with the private key, under another name.
+      if (!discarded?.metadata.custom_metadata?.[transitionalKey]) return;
+      const sibling = new TrashVersions(client, await locate(name + nextSuffix));
+      const next = await sibling.newest();
+      if (next?.data) await discard(sibling, live(sibling.location, next).id);
+    },
 
     async awaitingRestore(name) {
       const contents = await inspect(name);

@@ -1,0 +1,79 @@
+import type { SecretVersion } from "../../secrets/credential.js";
+import { nextNameOf } from "../../secrets/reserved-names.js";
+import { hasCode, orMissing } from "../../stores/errors.js";
+import { isUpToDate, readStages, stagingRecordFor } from "../../stores/staging/stages.js";
+import type { Store } from "../../stores/store.js";
+import type { Pin } from "./held.js";
+import type { Verdict } from "./judge.js";
+import type { Moment } from "./timeline.js";
+
+/** Finds a version among those that were staged for a secret. Vault tells by the id alone that it is not one. */
+function readIfStaged(store: Store, secret: string, id: string): Promise<SecretVersion | null> {
+  return orMissing(store.readVersion(id, nextNameOf(secret))).catch((error: unknown) => {
+    if (hasCode(error, "mismatch", "refused")) return null;
+    throw error;
+  });
+}
+
+/** The first version that was published after a staged one is its copy, unless there has been no other. */
+function overtakerOf(held: SecretVersion, history: Moment[]): Moment | undefined {
+  const replacedAt = history.findIndex(({ id }) => stagingRecordFor({ ...held, id }) === held.records?.stagedOver);
+  // Times are in whole seconds, so they decide only where the record is missing, as for an earlier version on Vault.
+  const later =
+    replacedAt >= 0
+      ? history.slice(0, replacedAt)
+      : history.filter(({ createdAt }) => Date.parse(createdAt) >= Date.parse(held.createdAt));
+  return later.at(-2) ?? later.at(-1);
+}
+
+/** A resource with `staged = true` keeps a staged id after it is published, and moves on to any that is pending. */
+async function judgeOwner(
+  store: Store,
+  secret: string,
+  id: string,
+  history: Moment[],
+  plain: Verdict,
+): Promise<Verdict> {
+  const stages = await readStages(store, secret);
+  const { published, pending } = stages;
+  if (pending?.id === id) return { status: "staged", current: published?.id };
+  if (isUpToDate(stages, id)) return { status: "current", current: published?.id };
+
+  const wanted = pending ?? published;
+  if (!wanted) return { status: "gone" };
+  const held = await readIfStaged(store, secret, id);
+  if (!held && plain.status === "gone") return plain;
+  const isPublishedValue = held ? published && store.rules.hasValue(published, held) : plain.status === "current";
+  const overtaken = held ? overtakerOf(held, history)?.createdAt : plain.since;
+  const since = isPublishedValue ? wanted.createdAt : (overtaken ?? pending?.createdAt);
+  return { status: "behind", current: wanted.id, since };
+}
+
+/** A reader's `cred_id` may come from a staged resource. */
+async function judgeChosen(store: Store, secret: string, id: string, plain: Verdict): Promise<Verdict> {
+  const held = await readIfStaged(store, secret, id);
+  if (!held) return plain;
+  const { published, pending } = await readStages(store, secret);
+  const current = published?.id;
+  if (pending?.id === id) return { status: "staged", current };
+  return { status: published && store.rules.hasValue(published, held) ? "current" : "chosen", current };
+}
+
+/** Corrects the `plain` verdict, which knows only the secret's own history. Asks nothing unless the pin may be staged. */
+export async function judgeStaged(
+  store: Store,
+  secret: string,
+  { id, isStaged, choice }: Pin,
+  history: Moment[],
+  plain: Verdict,
+): Promise<Verdict> {
+  if (id === null) return plain;
+  try {
+    if (isStaged) return await judgeOwner(store, secret, id, history, plain);
+    const mayBeStaged = choice?.by === "cred_id" && !history.some((version) => version.id === id);
+    return mayBeStaged ? await judgeChosen(store, secret, id, plain) : plain;
+  } catch (error) {
+    if (hasCode(error, "forbidden", "refused")) return { status: "unchecked", reason: error.message };
+    throw error;
+  }
+}
