@@ -32,7 +32,7 @@ export function validateChoice(
   if (!name && !cred_id && !allow_missing) {
     report.error(
       "No secret chosen",
-      "Set name or cred_id. If cred_id comes from a data source with allow_missing, set allow_missing here too.",
+      "Set name or cred_id. If cred_id comes from a data source with allow_missing, set allow_missing here too. If it comes from a resource that is being moved from another provider, that has no id until an apply without -refresh-only.",
       ["name"],
     );
   }

@@ -51,27 +51,47 @@ onEachFlavour("each origin is stored as the type that takes it, and the next pla
   }
 });
 
-onEachFlavour("whichever call of a move fails, the value is in state or in the store", async (t, { flavour }) => {
-  let struck = 0;
-  for (const fault of ["error", "outage", "interrupt"].flatMap((kind) => [{ kind }, { kind, when: "after" }])) {
-    for (let at = 1; ; at++) {
-      const { host, server, value, values } = createWorld(flavour);
-      moving(host, password, "credhub_password", { metadata: { owner: "web" } });
-      server.setFault({ ...fault, at });
-      await host.apply();
-      if (!server.faultStruck) break;
-      struck++;
-      t.true(isInState(host) || value(name) === result);
+const { private_key_pem: pem } = ecdsa;
+const inGenericSecret = [
+  "vault_generic_secret",
+  { path: "secret/it", data_json: JSON.stringify({ password: result }) },
+];
+const fromEachOrigin = [
+  { origin: password, secret: result },
+  { origin: inVault({ password: result }), secret: result },
+  { origin: inGenericSecret, secret: result },
+  { origin: ["tls_private_key", ecdsa], secret: pem, type: "credhub_generic", body: { type: "value", ...noInput } },
+];
 
-      server.setFault();
-      // Hosts drop the private data if the plugin dies.
-      if (host.attributes("credhub_password.it")?.moved_from) host.editState("credhub_password.it", {}, null);
-      await succeeds(host.apply());
-      t.deepEqual([values(name), isInState(host)], [[result], false]);
+for (const { origin, secret, type = "credhub_password", body } of fromEachOrigin) {
+  const title = `${origin[0]}: after a refresh, and whichever call of a move fails, the value is in state or in the store`;
+  onEachFlavour(title, async (t, { flavour }) => {
+    // A Vault resource's value is JSON inside JSON.
+    const isHeldBy = ({ state }) =>
+      [secret, JSON.stringify(secret).slice(1, -1)].some((text) => holdsSecret(JSON.stringify(state), text));
+    let struck = 0;
+    for (const fault of ["error", "outage", "interrupt"].flatMap((kind) => [{ kind }, { kind, when: "after" }])) {
+      for (let at = 1; ; at++) {
+        const { host, server, value, values } = createWorld(flavour);
+        moving(host, origin, type, { ...body, metadata: { owner: "web" } });
+        if (fault.when) await succeeds(host.apply({ refreshOnly: true }));
+        t.true(isHeldBy(host));
+        server.setFault({ ...fault, at });
+        await host.apply();
+        if (!server.faultStruck) break;
+        struck++;
+        t.true(isHeldBy(host) || value(name) === secret);
+
+        server.setFault();
+        // Hosts drop the private data if the plugin dies.
+        if (host.attributes(`${type}.it`)?.moved_from) host.editState(`${type}.it`, {}, null);
+        await succeeds(host.apply());
+        t.deepEqual([values(name), isHeldBy(host)], [[secret], false]);
+      }
     }
-  }
-  t.true(struck >= 30);
-});
+    t.true(struck >= 30);
+  });
+}
 
 onEachFlavour("a different value is never overwritten, whenever it appears", async (t, { host, set, values }) => {
   const plan = await succeeds(moving(host, password, "credhub_password", { on_exists: "overwrite" }).plan());

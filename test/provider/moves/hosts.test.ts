@@ -61,7 +61,7 @@ resource "terraform_data" "server" { triggers_replace = tls_private_key.deploy.p
 
   const named = (name) => `name = "${root}/${name}"`;
   const noInput = 'rotation_triggers = { imported = "true" }';
-  const after = (triggers) =>
+  const moves = (triggers) =>
     moved("random_password.db", "credhub_password.db", ['for_each = toset(["a", "b"])', named("db/${each.key}")]) +
     moved("tls_private_key.jwt", "credhub_rsa.jwt", [named("jwt")]) +
     moved("tls_private_key.deploy", "credhub_ssh.deploy", [named("deploy"), triggers]) +
@@ -73,11 +73,17 @@ resource "terraform_data" "server" { triggers_replace = tls_private_key.deploy.p
 removed {
   from = vault_kv_secret_v2.fed
   lifecycle { destroy = false }
-}
+}`;
+  const after = (triggers) => `${moves(triggers)}
 resource "terraform_data" "server" { triggers_replace = credhub_ssh.deploy.public_key }
 output "whole" { value = credhub_rsa.jwt }
 ephemeral "credhub_password" "fed" { cred_id = credhub_password.fed.id }
 ${consumer("app", { fed: "ephemeral.credhub_password.fed.password" })}`;
+  ws.configure(moves(""));
+  await ws.apply("-refresh-only", "-state-out=refreshed.json");
+  t.notRegex(ws.read("refreshed.json"), /^ {6}"type": "(random_password|tls_private_key|vault_generic_secret)"/m);
+  t.deepEqual(secretsIn(ws.read("refreshed.json")), secrets);
+
   ws.configure(after(""));
   const logging = { TF_LOG: "trace", TF_LOG_PATH: "trace.log" };
   const planned = await ws.plan([], logging);
