@@ -1,4 +1,5 @@
-import { type Agent, type IncomingHttpHeaders, request as startRequest } from "node:http";
+import type { IncomingHttpHeaders } from "node:http";
+import type { Readable } from "node:stream";
 import { fromSystemError, HttpError } from "./errors.js";
 
 export interface Message {
@@ -14,6 +15,14 @@ export interface Reply {
   body: Buffer;
 }
 
+export interface Receiver {
+  receive(status: number, headers: IncomingHttpHeaders, body: Readable): void;
+  fail(error: unknown): void;
+}
+
+/** Sends a message to one origin, in some version of HTTP. Returns the function that gives the request up. */
+export type Channel = (message: Message, receiver: Receiver) => () => void;
+
 interface Limits {
   milliseconds: number;
   maxReplyBytes: number;
@@ -21,36 +30,30 @@ interface Limits {
 }
 
 /** One request and its whole reply. The time limit covers both, so a trickling body cannot outlive it. */
-export function exchange(agent: Agent, message: Message, limits: Limits): Promise<Reply> {
-  const { method, url, headers, body } = message;
+export function exchange(channel: Channel, message: Message, limits: Limits): Promise<Reply> {
+  const { url, body } = message;
   const { milliseconds, maxReplyBytes, signal } = limits;
   let release = () => {};
 
   return new Promise<Reply>((resolve, reject) => {
-    const length = body === undefined ? {} : { "content-length": Buffer.byteLength(body) };
-    const request = startRequest(url, { agent, method, headers: { ...headers, ...length } });
-    // Rejecting first matters: a request that has no socket yet reports nothing when destroyed.
+    // Rejecting first matters: a request that has no socket yet reports nothing when it is given up.
     const fail = (error: unknown) => {
       reject(error);
-      request.destroy();
-    };
-    const abort = () => fail(signal.reason);
-    const timer = setTimeout(() => fail(new HttpError("timeout", url.origin, "no complete reply")), milliseconds);
-    signal.addEventListener("abort", abort);
-    release = () => {
-      clearTimeout(timer);
-      signal.removeEventListener("abort", abort);
+      giveUp();
     };
 
-    request.on("error", fail).on("response", (response) => {
+    function receive(status: number, headers: IncomingHttpHeaders, stream: Readable): void {
       const chunks: Buffer[] = [];
       let size = 0;
-      const declared = Number(response.headers["content-length"]);
+      const declared = Number(headers["content-length"]);
       const tooLarge = () => fail(new HttpError("too_large", url.origin, `${maxReplyBytes / 2 ** 20} MiB`));
-      if (declared > maxReplyBytes) return tooLarge();
+      if (declared > maxReplyBytes) {
+        tooLarge();
+        return;
+      }
       // A body of known length is collected in place, because joining its chunks would hold a large state twice.
       const whole = declared > 0 ? Buffer.allocUnsafe(declared) : undefined;
-      response
+      stream
         .on("data", (chunk: Buffer) => {
           size += chunk.length;
           if (size > maxReplyBytes) tooLarge();
@@ -58,15 +61,18 @@ export function exchange(agent: Agent, message: Message, limits: Limits): Promis
           else chunks.push(chunk);
         })
         .on("error", fail)
-        .on("end", () =>
-          resolve({
-            status: response.statusCode ?? 0,
-            headers: response.headers,
-            body: whole?.subarray(0, size) ?? Buffer.concat(chunks),
-          }),
-        );
-    });
-    request.end(body);
+        .on("end", () => resolve({ status, headers, body: whole?.subarray(0, size) ?? Buffer.concat(chunks) }));
+    }
+
+    const length = body !== undefined && { "content-length": String(Buffer.byteLength(body)) };
+    const giveUp = channel({ ...message, headers: { ...message.headers, ...length } }, { receive, fail });
+    const abort = () => fail(signal.reason);
+    const timer = setTimeout(() => fail(new HttpError("timeout", url.origin, "no complete reply")), milliseconds);
+    signal.addEventListener("abort", abort);
+    release = () => {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", abort);
+    };
   })
     .catch((error: unknown) => {
       throw signal.aborted ? signal.reason : fromSystemError(error, url.origin);

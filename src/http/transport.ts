@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Agents, createAgents, type TlsSettings } from "./agents.js";
+import { type Channels, createChannels } from "./channels.js";
 import { HttpError } from "./errors.js";
 import { exchange, type Message, type Reply } from "./exchange.js";
 import type { ProxyChoice } from "./proxy/choice.js";
@@ -13,12 +13,15 @@ import {
   type Outcome,
   retryDelay,
 } from "./retry.js";
+import type { TlsSettings } from "./tls.js";
 
 export type Trace = (message: string, fields: Record<string, string | number>) => void;
 
 export interface TransportSettings {
   tls: TlsSettings;
   proxy?: ProxyChoice | undefined;
+  /** Offers HTTP/2 to servers with TLS. */
+  offersHttp2?: boolean;
   /** The deadline for one request, all its attempts included. */
   timeoutMilliseconds: number;
   /** Ends every request in flight, and all later ones. */
@@ -54,15 +57,15 @@ const outageMemoryMilliseconds = 30_000;
 export class Transport {
   readonly #settings: TransportSettings;
   readonly #lifetime = new AbortController();
-  readonly #agents: Agents;
+  readonly #channels: Channels;
   readonly #lastAnswer = new Map<string, number>();
   readonly #outages = new Map<string, { outcome: Outcome; until: number }>();
 
   constructor(settings: TransportSettings) {
     this.#settings = settings;
-    const { tls, proxy, signal } = settings;
+    const { signal } = settings;
     setMaxListeners(0, signal, this.#lifetime.signal);
-    this.#agents = createAgents(tls, proxy, this.#lifetime.signal);
+    this.#channels = createChannels(settings, this.#lifetime.signal);
     const abort = () => this.#lifetime.abort(signal.reason);
     if (signal.aborted) abort();
     else signal.addEventListener("abort", abort, { signal: this.#lifetime.signal });
@@ -160,7 +163,7 @@ export class Transport {
       for (let redirects = 0; ; redirects++) {
         signal.throwIfAborted();
         const limits = { milliseconds: started + milliseconds - performance.now(), maxReplyBytes, signal };
-        const reply = await exchange(this.#agents(url), { ...request, url }, limits);
+        const reply = await exchange(this.#channels(url), { ...request, url }, limits);
         record(reply.status);
         if (![301, 302, 303, 307, 308].includes(reply.status)) return reply;
         if (redirects === maxRedirects) throw new HttpError("redirect", url.origin, "in a loop");

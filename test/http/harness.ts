@@ -2,6 +2,7 @@ import "../support/shortcuts.js";
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { createServer as createPlainServer } from "node:http";
+import { createSecureServer } from "node:http2";
 import { createServer as createTlsServer } from "node:https";
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
@@ -59,6 +60,22 @@ export async function webServer(t, answer = (response) => response.end("ok"), { 
   const seen = await watch(t, server);
   const at = (host) => `${plain ? "http" : "https"}://${host}:${seen.port}`;
   return Object.assign(seen, { requests, at, url: at("127.0.0.1"), hiddenUrl: at(hiddenHost) });
+}
+
+/** Speaks HTTP/2 and HTTP/1.1. `answer` is as for `webServer`; in HTTP/2 the response has a `stream`. */
+export async function http2Server(t, answer = (response) => response.end("ok"), options = {}) {
+  const requests = [];
+  const server = createSecureServer({ ...serverIdentity, allowHTTP1: true, ...options }, async (incoming, response) => {
+    const { method, url, headers, httpVersion } = incoming;
+    const body = await buffer(incoming).catch(() => undefined);
+    if (!body) return;
+    const request = { method, url, headers, httpVersion, body: body.toString(), number: requests.length + 1 };
+    requests.push(request);
+    answer(response, request);
+  });
+  const seen = await watch(t, server);
+  const at = (host) => `https://${host}:${seen.port}`;
+  return Object.assign(seen, { requests, url: at("127.0.0.1"), hiddenUrl: at(hiddenHost) });
 }
 
 export const silentServer = (t) =>

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import type { TlsSettings } from "../../http/agents.js";
+import type { TlsSettings } from "../../http/tls.js";
 import { Plaintext } from "../../secrets/plaintext.js";
 import type { StoreArguments } from "../arguments.js";
 import { StoreError } from "../errors.js";

@@ -48,7 +48,7 @@ export function createApi(
   { address, namespace, tls, proxy, timeoutMilliseconds, rateLimit }: VaultSettings,
   lifetime: Lifetime,
 ): Api {
-  const transport = new Transport({ tls, proxy, timeoutMilliseconds, ...lifetime });
+  const transport = new Transport({ tls, proxy, timeoutMilliseconds, offersHttp2: true, ...lifetime });
   const closing = new AbortController();
   const signal = AbortSignal.any([lifetime.signal, closing.signal]);
   setMaxListeners(0, signal);

@@ -1,8 +1,8 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import type { TlsSettings } from "../../http/agents.js";
 import { errorCode } from "../../http/errors.js";
 import type { ProxyChoice } from "../../http/proxy/choice.js";
+import type { TlsSettings } from "../../http/tls.js";
 import type { StoreArguments, VaultArguments } from "../arguments.js";
 import { StoreError } from "../errors.js";
 import {
