@@ -60,7 +60,7 @@ onEachStore(
   "a server that goes down costs the plan one round of retries, not one per read",
   async (t, { root, environment }) => {
     const proxy = await faultProxy(t, environment);
-    proxy.fault = ({ url }) => !/info|token/.test(url) && { status: 503 };
+    proxy.fault = ({ url }) => !/info|oauth|mounts$/.test(url) && { status: 503 };
     // The retries run out before the time does, however slow the machine is.
     const ws = await workspace("tofu", proxy.environment, `provider "credhub" { timeout = "1h" }${reads(root)}`);
 

@@ -15,6 +15,7 @@ async function relayed(t) {
   const relay = createServer((client) => {
     const server = dial(Number(new URL(vault.url).port), "127.0.0.1");
     for (const socket of [client, server]) socket.on("error", () => {});
+    client.on("close", () => server.destroy());
     client.pipe(server).pipe(client);
     connections.push({ client, server });
   });

@@ -8,7 +8,7 @@ import test from "ava";
 import aws4 from "aws4";
 import { generate } from "../../src/secrets/generators/generate.js";
 import { readEach } from "../../src/stores/bulk.js";
-import { faultProxy, listen } from "../support/fault-proxy.js";
+import { faultProxy, listen, onceOn } from "../support/fault-proxy.js";
 import { cli, temporaryFolder } from "../support/process.js";
 import { connect } from "../support/stores.js";
 import { startVault } from "../support/vault.js";
@@ -366,6 +366,8 @@ test("a token that is given is renewed while nothing else happens", async (t) =>
     await vault.as({ "secret/data/db": ["read"] }, { ttl: "20s", no_default_policy: false }),
   );
   const store = await connect(t, proxy.environment);
+  // The first look-up of its life fails, and must be made again.
+  proxy.fault = onceOn(({ url }) => url.endsWith("lookup-self"), { status: 400 });
   await store.server.connect();
 
   await sleep(21_000);

@@ -72,8 +72,8 @@ test("a wait that is too long fails every read, and a later read tries again", a
 test("VAULT_RATE_LIMIT holds back what exceeds the burst, until the run is interrupted", async (t) => {
   const proxy = await faultProxy(t, vault.environment);
   const run = new AbortController();
-  // The burst covers the token's look-up, the mount's and two reads. The next request would be due in three hours.
-  const store = await connect(t, { ...proxy.environment, VAULT_RATE_LIMIT: "0.0001:4" }, {}, { signal: run.signal });
+  // The burst covers the list of mounts and two reads. The next request would be due in three hours.
+  const store = await connect(t, { ...proxy.environment, VAULT_RATE_LIMIT: "0.0001:3" }, {}, { signal: run.signal });
 
   const reads = [0, 1, 2, 3].map((key) => store.read(`/free/${key}`));
   const outcomes = Promise.allSettled(reads);
@@ -84,7 +84,7 @@ test("VAULT_RATE_LIMIT holds back what exceeds the burst, until the run is inter
     (await outcomes).map(({ status }) => status),
     ["fulfilled", "fulfilled", "rejected", "rejected"],
   );
-  t.is(proxy.requests.length, 4);
+  t.is(proxy.requests.length, 3);
   await t.throwsAsync(connect(t, { ...vault.environment, VAULT_RATE_LIMIT: "fast" }), {
     message: /^VAULT_RATE_LIMIT must/,
   });

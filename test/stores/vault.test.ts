@@ -65,6 +65,8 @@ test("mounts with several segments are found side by side, each once", async (t)
     await vault.api("POST", `${folder}/${mount}/data/x`, { data: { value: mount } });
   }
   const proxy = await faultProxy(t, environment);
+  // Without the list of mounts, as behind a gateway that withholds it, each is asked for.
+  proxy.fault = ({ url }) => url.endsWith("/mounts") && { status: 403 };
   const store = await connect(t, proxy.environment);
 
   const versions = await Promise.all(["a", "b", "a"].map((mount) => store.read(`/${folder}/${mount}/x`)));
@@ -73,7 +75,29 @@ test("mounts with several segments are found side by side, each once", async (t)
     versions.map(({ value }) => value.reveal()),
     ["a", "b", "a"],
   );
-  t.is(proxy.requests.filter(({ url }) => url.includes("ui/mounts")).length, 2);
+  t.is(proxy.requests.filter(({ url }) => url.includes("ui/mounts/")).length, 2);
+});
+
+test("a first read takes two requests, and a write still asks what its mount is now", async (t) => {
+  const { vault, folder, environment } = await vaultFixture.open(t);
+  const mount = `${folder}/a`;
+  await vault.api("POST", `sys/mounts/${mount}`, { type: "kv", options: { version: "2" } });
+  await vault.ready(mount);
+  await vault.api("POST", `${mount}/data/x`, { data: { value: "it works" } });
+  const proxy = await faultProxy(t, environment);
+  const store = await connect(t, proxy.environment);
+
+  t.is((await store.read(`/${mount}/x`)).value.reveal(), "it works");
+  t.deepEqual(
+    proxy.requests.map(({ url }) => url),
+    ["/v1/sys/internal/ui/mounts", `/v1/${mount}/data/x`],
+  );
+
+  await vault.api("DELETE", `sys/mounts/${mount}`);
+  await vault.api("POST", `sys/mounts/${mount}`, { type: "kv" });
+  const writing = store.write(`/${mount}/x`, credential("value", "x"), { replaces: null, metadata: null });
+  await t.throwsAsync(writing, { message: /KV version 1/ });
+  t.false(proxy.requests.some(({ isWrite }) => isWrite));
 });
 
 test("a name stays text in the URL", async (t) => {

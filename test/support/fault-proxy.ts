@@ -38,7 +38,7 @@ export async function tlsServer(t, handler) {
 export async function faultProxy(t, environment) {
   const isVault = "VAULT_ADDR" in environment;
   const upstream = new URL(isVault ? environment.VAULT_ADDR : environment.CREDHUB_SERVER);
-  const proxy = { requests: [], connections: 0, fault: (_request) => undefined };
+  const proxy = { requests: [], lookups: [], connections: 0, fault: (_request) => undefined };
 
   const { server, url, certificate } = await tlsServer(t, async (incoming, response) => {
     const { method, headers } = incoming;
@@ -46,7 +46,8 @@ export async function faultProxy(t, environment) {
     if (!body) return;
     const isWrite = method !== "GET" && /\/data\b|permissions/.test(incoming.url);
     const request = { method, url: incoming.url, headers, body: body.toString(), isWrite };
-    proxy.requests.push(request);
+    // A Vault token is looked up on a timer, which would make the count of requests depend on the machine's speed.
+    (request.url.endsWith("/lookup-self") ? proxy.lookups : proxy.requests).push(request);
     const fault = await proxy.fault(request);
     if (fault === "hang") return;
     if (fault === "lose-request") return response.destroy();

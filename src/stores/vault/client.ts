@@ -36,6 +36,11 @@ export class VaultClient {
     await this.#tokens.session.token();
   }
 
+  /** The KV version 2 mounts that the login has told of. Others may exist. */
+  async listedMounts(): Promise<string[]> {
+    return (await this.#tokens.session.token()).mounts ?? [];
+  }
+
   async identity(): Promise<Identity> {
     const found = parseLookup(await this.send(lookupSelf), this.address);
     const policies = [...new Set([...(found?.policies ?? []), ...(found?.identity_policies ?? [])])].sort();

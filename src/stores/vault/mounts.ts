@@ -4,14 +4,9 @@ import { quoted } from "../../secrets/text.js";
 import { hasCode, StoreError } from "../errors.js";
 import { NoVersionsError } from "../unversioned.js";
 import type { VaultClient } from "./client.js";
+import { listMounts, mountSchema } from "./mount-list.js";
 
-const mountReply = v.object({
-  data: v.object({
-    path: v.string(),
-    type: v.string(),
-    options: v.nullish(v.object({ version: v.optional(v.string()) })),
-  }),
-});
+const mountReply = v.object({ data: v.object({ path: v.string(), ...mountSchema.entries }) });
 
 /** A name, split where the API puts `data` or `metadata`. */
 export interface Location {
@@ -38,17 +33,17 @@ export function nameFault(name: string): string | undefined {
     : undefined;
 }
 
+const contains = (mount: string[], segments: string[]) => mount.every((segment, index) => segments[index] === segment);
+
 /** Asks once per mount. A version 2 write to a version 1 mount would succeed, and store the envelope as the secret. */
 export function mountLocator(client: VaultClient): Locate {
   const known: string[][] = [];
   const unversioned = new Set<string[]>();
   const asking = new Map<string, Promise<string[]>>();
-  const contains = (mount: string[], segments: string[]) =>
-    mount.every((segment, index) => segments[index] === segment);
 
   async function discover(segments: string[]): Promise<string[]> {
     const name = quoted(`/${segments.join("/")}`);
-    const call = { path: ["sys", "internal", "ui", "mounts", ...segments] };
+    const call = { path: [...listMounts.path, ...segments] };
     const reply = await client.send(call);
     if (reply.status === 403) {
       throw new StoreError(
@@ -88,25 +83,40 @@ export function mountLocator(client: VaultClient): Locate {
   }
 
   return async (name) => {
-    const segments = segmentsOf(name);
-    const mount = await mountOf(segments);
-    // A final slash marks a folder, which a mount can be.
-    if (mount.length === segments.length && !name.endsWith("/")) {
-      throw new StoreError("not_found", `${quoted(name)} is a mount, not a secret. Add the secret's path after it.`);
-    }
-    const keepsVersions = !unversioned.has(mount);
-    return {
-      name: `/${segments.join("/")}`,
-      mount,
-      keepsVersions,
-      plainPath: segments,
-      at(section) {
-        if (keepsVersions) return [...mount, section, ...segments.slice(mount.length)];
-        throw new NoVersionsError(
-          `${quoted(name)} is under ${quoted(mount.join("/"))}, which is KV version 1 and keeps no versions. ` +
-            'It can only be read by name. Upgrade the mount with "vault kv enable-versioning".',
-        );
-      },
-    };
+    const mount = await mountOf(segmentsOf(name));
+    return locationIn(mount, name, !unversioned.has(mount));
+  };
+}
+
+/**
+ * Takes the mount from the login's list where it can, which saves a request. It is for reads only: the list may be older
+ * than a change to the mount in the same apply, and a write must not rely on it.
+ */
+export function preferringListed(client: VaultClient, locate: Locate): Locate {
+  return async (name) => {
+    const path = withLeadingSlash(name).slice(1);
+    const mount = (await client.listedMounts()).find((listed) => path.startsWith(listed));
+    return mount ? locationIn(segmentsOf(mount), name, true) : locate(name);
+  };
+}
+
+function locationIn(mount: string[], name: string, keepsVersions: boolean): Location {
+  const segments = segmentsOf(name);
+  // A final slash marks a folder, which a mount can be.
+  if (mount.length === segments.length && !name.endsWith("/")) {
+    throw new StoreError("not_found", `${quoted(name)} is a mount, not a secret. Add the secret's path after it.`);
+  }
+  return {
+    name: `/${segments.join("/")}`,
+    mount,
+    keepsVersions,
+    plainPath: segments,
+    at(section) {
+      if (keepsVersions) return [...mount, section, ...segments.slice(mount.length)];
+      throw new NoVersionsError(
+        `${quoted(name)} is under ${quoted(mount.join("/"))}, which is KV version 1 and keeps no versions. ` +
+          'It can only be read by name. Upgrade the mount with "vault kv enable-versioning".',
+      );
+    },
   };
 }

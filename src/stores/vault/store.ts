@@ -6,7 +6,7 @@ import type { Lifetime, Rules, Store } from "../store.js";
 import { vaultRotations } from "./authorities/rotation.js";
 import { VaultClient } from "./client.js";
 import { hasValue, requireStorable } from "./documents.js";
-import { mountLocator, nameFault } from "./mounts.js";
+import { mountLocator, nameFault, preferringListed } from "./mounts.js";
 import { fetchEntry, vaultReads } from "./reads.js";
 import { decodeRecords } from "./records.js";
 import { resolveVaultSettings } from "./settings.js";
@@ -32,6 +32,7 @@ export function openVault(args: StoreArguments, environment: Environment, lifeti
   const settings = resolveVaultSettings(args, environment);
   const client = new VaultClient(settings, lifetime);
   const locate = mountLocator(client);
+  const locateToRead = preferringListed(client, locate);
   const { generate, regenerate, ...writes } = vaultWrites(client, locate);
   async function signerOf(name: string): Promise<string | undefined> {
     const entry = await fetchEntry(client, await locate(name));
@@ -40,8 +41,8 @@ export function openVault(args: StoreArguments, environment: Environment, lifeti
   }
 
   const store: Store = {
-    read: vaultRotations(client, locate).read,
-    ...vaultReads(client, locate),
+    read: vaultRotations(client, locateToRead).read,
+    ...vaultReads(client, locateToRead),
     ...writes,
     server: {
       product: "vault",

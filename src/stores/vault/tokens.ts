@@ -8,6 +8,7 @@ import { renewalTime, Session, type Token } from "../session.js";
 import type { Api, ApiCall } from "./api.js";
 import { failure, isServerTrouble, recognisedPhrases } from "./failures.js";
 import type { VaultLogin } from "./logins.js";
+import { listMounts, versionedMounts } from "./mount-list.js";
 
 export interface VaultToken extends Token {
   renewable: boolean;
@@ -16,6 +17,10 @@ export interface VaultToken extends Token {
   usesLeft: number;
   /** Whether the server has taken it for a request that counts as a use. */
   hasServed?: boolean;
+  /** The KV version 2 mounts that the server listed when the token was checked. */
+  mounts?: string[];
+  /** When the token was checked, if its life is not known yet. */
+  checkedAt?: number;
 }
 
 const authReply = v.object({
@@ -39,10 +44,11 @@ const lookupReply = v.object({
 
 export const lookupSelf = { path: ["auth", "token", "lookup-self"] };
 
-const mountsPath = ["sys", "internal", "ui", "mounts"];
+// A run that is over sooner never needs to know when its token expires.
+const lookupDelayMilliseconds = 1000;
 
 /** Asking about mounts needs no grant, and spends none of a token's uses. */
-export const spendsUse = ({ path }: ApiCall) => !mountsPath.every((segment, index) => path[index] === segment);
+export const spendsUse = ({ path }: ApiCall) => !listMounts.path.every((segment, index) => path[index] === segment);
 
 /**
  * Whether `reply` refuses the token itself, rather than what it asked for. OpenBao, and Vault before 1.17, word both the
@@ -51,7 +57,7 @@ export const spendsUse = ({ path }: ApiCall) => !mountsPath.every((segment, inde
 export async function refusesToken(api: Api, reply: Reply, token: Plaintext<string>): Promise<boolean> {
   const isDenial = ({ status, body }: Reply) => status === 403 && body.includes("permission denied");
   if (reply.status === 403 && reply.body.includes("invalid token")) return true;
-  return isDenial(reply) && isDenial(await api.send({ path: mountsPath }, token));
+  return isDenial(reply) && isDenial(await api.send(listMounts, token));
 }
 
 /** A token without the default policy may not look itself up, yet can still read. */
@@ -60,6 +66,8 @@ export function parseLookup(reply: Reply, address: string) {
   if (reply.status >= 300) throw failure(reply, quoted(lookupSelf.path.join("/")), '"read"', address);
   return parseReply(lookupReply, reply, address).data;
 }
+
+const wasRefused = ({ renewAt }: VaultToken) => renewAt === 0;
 
 export function vaultSession(
   api: Api,
@@ -89,24 +97,31 @@ export function vaultSession(
     return lease_duration > 0 ? tokenOf(value, lease_duration, renewable, token.usesLeft) : undefined;
   }
 
+  function lookedUp(value: Plaintext<string>, reply: Reply, secondsAgo = 0): VaultToken {
+    const found = parseLookup(reply, address);
+    // The time left is rounded down to whole seconds, and zero also means "never expires".
+    const lifeSeconds = found?.renewable && found.expire_time ? Math.max(found.ttl, 0.2) + secondsAgo : 0;
+    const token = tokenOf(value, lifeSeconds, found?.renewable ?? false);
+    return { ...token, renewAt: token.renewAt - secondsAgo * 1000 };
+  }
+
+  /** The list of mounts proves a token good, and also spares the first read the question of which mount it is in. */
+  async function checkGiven(value: Plaintext<string>, source: string): Promise<VaultToken> {
+    const listed = await api.send(listMounts, value);
+    const mounts = versionedMounts(listed);
+    if (mounts) return { ...tokenOf(value, 0, false), mounts, checkedAt: Date.now() };
+    if (isServerTrouble(listed)) throw failure(listed, quoted(listMounts.path.join("/")), "", address);
+    // A gateway may withhold the list from a good token.
+    const reply = await api.send(lookupSelf, value);
+    if (!(await refusesToken(api, reply, value))) return lookedUp(value, reply);
+    throw new StoreError(
+      "login",
+      `Vault at ${address} does not know the token from ${source}, or it has expired, been revoked or used up. Get a new one, or use a login method that can log in again.`,
+    );
+  }
+
   async function logIn(): Promise<VaultToken> {
-    if (login.method === "token") {
-      const value = await login.token();
-      const reply = await api.send(lookupSelf, value);
-      if (await refusesToken(api, reply, value)) {
-        throw new StoreError(
-          "login",
-          `Vault at ${address} does not know the token from ${login.check}, or it has expired, been revoked or used up. Get a new one, or use a login method that can log in again.`,
-        );
-      }
-      const found = parseLookup(reply, address);
-      // The time left is rounded down to whole seconds, and zero also means "never expires".
-      return tokenOf(
-        value,
-        found?.renewable && found.expire_time ? Math.max(found.ttl, 0.2) : 0,
-        found?.renewable ?? false,
-      );
-    }
+    if (login.method === "token") return checkGiven(await login.token(), login.check);
     const reply = await api.send({ method: "POST", path: login.path, body: (await login.body()).reveal() });
     const where = quoted(login.path.join("/"));
     if (isServerTrouble(reply)) throw failure(reply, where, "", address);
@@ -123,8 +138,7 @@ export function vaultSession(
   }
 
   async function obtain(previous: VaultToken | undefined): Promise<VaultToken> {
-    const wasRefused = previous?.renewAt === 0;
-    if (!previous || wasRefused) return logIn();
+    if (!previous || wasRefused(previous)) return logIn();
     const renewed = previous.renewable ? await renew(previous) : undefined;
     // A renewal that is cut short means that the token is near its maximum life.
     if (renewed && renewed.lifeSeconds > previous.lifeSeconds / 2) return renewed;
@@ -134,12 +148,32 @@ export function vaultSession(
     return logIn().catch(() => untilRefused);
   }
 
+  function after(milliseconds: number, work: () => Promise<unknown>): void {
+    clearTimeout(timer);
+    // A failure shows at the next request.
+    if (milliseconds < 2 ** 31) timer = setTimeout(() => work().catch(() => {}), milliseconds).unref();
+  }
+
+  /** Without a timer, a token would lapse while the host is busy with other providers. */
+  const renewInTime = (token: VaultToken) => after(token.renewAt - Date.now() + 5, () => session.token());
+
+  /** No request waits for this look-up. The renewal is due when it would have been, had the look-up come first. */
+  function learnLifeLater(token: VaultToken, checkedAt: number, delay: number): void {
+    after(delay, async () => {
+      const learnt = await api
+        .send(lookupSelf, token.value)
+        .then((reply) => lookedUp(token.value, reply, (Date.now() - checkedAt) / 1000))
+        .catch(() => undefined);
+      if (wasRefused(token)) return;
+      if (learnt) renewInTime(Object.assign(token, learnt));
+      else learnLifeLater(token, checkedAt, 2 * delay);
+    });
+  }
+
   const session: Session<VaultToken> = new Session(async (previous) => {
     const token = await obtain(previous);
-    clearTimeout(timer);
-    // Without a timer, a token would lapse while the host is busy with other providers. A failure shows at the next request.
-    const wait = token.renewAt - Date.now() + 5;
-    if (wait < 2 ** 31) timer = setTimeout(() => session.token().catch(() => {}), wait).unref();
+    if (token.checkedAt === undefined) renewInTime(token);
+    else learnLifeLater(token, token.checkedAt, lookupDelayMilliseconds);
     return token;
   });
   return { session, close: () => clearTimeout(timer) };

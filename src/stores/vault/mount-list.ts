@@ -1,0 +1,25 @@
+import * as v from "valibot";
+import type { Reply } from "../../http/exchange.js";
+
+/** Every live token may ask for the mounts that it has access to. That needs no grant, and spends none of its uses. */
+export const listMounts = { path: ["sys", "internal", "ui", "mounts"] };
+
+export const mountSchema = v.object({
+  type: v.string(),
+  options: v.nullish(v.object({ version: v.optional(v.string()) })),
+});
+
+const listSchema = v.pipe(
+  v.string(),
+  v.parseJson(),
+  v.object({ data: v.object({ secret: v.record(v.string(), mountSchema) }) }),
+);
+
+/** The paths of the KV version 2 mounts in a reply to `listMounts`, or undefined if the reply is no such list. */
+export function versionedMounts({ status, body }: Reply): string[] | undefined {
+  const list = v.safeParse(listSchema, body.toString());
+  if (status !== 200 || !list.success) return undefined;
+  return Object.entries(list.output.data.secret)
+    .filter(([, { type, options }]) => type === "kv" && options?.version === "2")
+    .map(([path]) => path);
+}
