@@ -17,9 +17,13 @@ export const bundleOptions = {
   target: "node20",
   loader: { ".wasm": "binary" },
   legalComments: "none",
-  // ssh2 tries two optional native addons, and uses Node's own crypto when loading them throws. The package is replaced
-  // rather than external, because Node would search for it in every folder above the installed plugin.
-  alias: { "cpu-features": "./scripts/no-native-addon.cjs", ...commonJsParser },
+  // ssh2 tries two optional native addons, and uses Node's own crypto when loading them throws, and pg has one too.
+  // They are replaced rather than external, because Node would search every folder above the installed plugin.
+  alias: {
+    "cpu-features": "./scripts/no-native-addon.cjs",
+    "pg-native": "./scripts/no-native-addon.cjs",
+    ...commonJsParser,
+  },
   external: ["*.node"],
   plugins: [withoutUnusedImports],
   metafile: true,

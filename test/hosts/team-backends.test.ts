@@ -144,7 +144,7 @@ onEachTeamBackend(
     t.is(await backend.stored(), before);
     const push = ["state", "push", "-lock-timeout=1m", "errored.tfstate"];
     if (name === "s3") {
-      const [, id] = /locked by .* \(apply, since \S+ ID (\S+)\)/.exec((await ws.wrapped(apply)).text);
+      const [, id] = /locked by .* \(apply, .*"terraform force-unlock (\S+)"/.exec((await ws.wrapped(apply)).text);
       await succeeded(ws.wrapped(["force-unlock", "-force", id]));
     }
     await succeeded(ws.wrapped(push));

@@ -80,4 +80,5 @@ test("a PostgreSQL setting comes from the URL, then from PG_CONN_STR for a bare 
   t.deepEqual(settings("postgres://?schema_name=own"), ["one", "u", "p@", "own"]);
   t.deepEqual(settings("postgres:///db"), ["two", "v", undefined, "s"]);
   t.deepEqual(settings("postgres://w@[::1]/db"), ["::1", "w", undefined, "s"]);
+  t.throws(() => parsePostgresAddress("postgres://", { PGSERVICE: "x" }), { message: /PGSERVICE is not supported/ });
 });

@@ -41,5 +41,6 @@ async function rekey(sources: string[], options: Options): Promise<void> {
   for (const { file, status, version: used, advice } of leftovers) {
     console.log(printable(`Left as it is: ${file} (${status}${used ? `, version ${used}` : ""}). ${advice}`));
   }
-  if (version) console.log("Other workspaces and the backend's own history keep the keys that they were written with.");
+  if (version)
+    console.log("Any other workspace, and the backend's own history, keep the keys that they were written with.");
 }

@@ -1,5 +1,5 @@
 import { EncryptionError } from "../../encryption/errors.js";
-import { Environment, type Setting, setting } from "../../stores/setting-sources.js";
+import { Environment, invalid, type Setting, setting } from "../../stores/setting-sources.js";
 import { kindOf, requireKnownSettings } from "./address.js";
 
 /** Each setting of the URL's query, with the variable that stands in for it. */
@@ -64,6 +64,9 @@ export function parsePostgresAddress(source: string, variables: NodeJS.ProcessEn
     urls
       .map(({ query, parts }) => setting(`The URL's ${name}`, query.get(name) ?? parts.get(name)))
       .find((found) => found !== undefined) ?? environment.get(variableNames[name]);
+  // Passing over one of these would lead to a server on this machine, where the state would seem to be missing.
+  const unsupported = environment.get("PGSERVICE", "PGHOSTADDR");
+  if (unsupported && !get("host")) throw invalid(unsupported, "is not supported. Give the host in the URL or in PGHOST.");
   return {
     schema: own.fragment.at(-2) ?? get("schema_name")?.text ?? defaultSchema,
     table: get("table_name")?.text ?? "states",

@@ -35,7 +35,7 @@ export class Refusal extends EncryptionError {}
 export class Locked extends Refusal {
   constructor(
     readonly holder: Lock,
-    next = 'If that run is over, release it with "terraform force-unlock".',
+    next = `If that run is over, release it with "terraform force-unlock ${holder.ID}".`,
   ) {
     const { ID, Who, Operation, Created } = holder;
     super(

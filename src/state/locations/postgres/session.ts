@@ -56,6 +56,9 @@ export class Session {
 
   async #connect(): Promise<pg.Client> {
     if (this.#isClosed) throw new Outage("The connection to PostgreSQL was closed, because the command has ended.");
+    // The library warns programmers whenever it reads ~/.pgpass, which is of no use to the user of a bundled copy.
+    // Under --no-deprecation the property is true already, and read-only.
+    process.noDeprecation ||= true;
     const client = new pg.Client(this.#settings);
     this.#client = client;
     client.on("error", () => {
