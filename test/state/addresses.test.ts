@@ -4,6 +4,7 @@ import { parsePostgresAddress } from "../../src/state/addresses/postgres-address
 import { objectNameOf, parseS3Address } from "../../src/state/addresses/s3-address.js";
 import { chosenWorkspace, inWorkspace } from "../../src/state/addresses/workspaces.js";
 import { readStateFile } from "../../src/state/input.js";
+import { oneSource } from "../../src/state/sources.js";
 import { cli } from "../support/process.js";
 
 test("an unknown scheme is refused by name, and is never taken for a file", (t) => {
@@ -29,6 +30,7 @@ test("no message has a URL's user part or query, however it is mistyped", async 
     "postgres://secret1:secret%zz@127.0.0.1/db",
     "postgres://127.0.0.1/db?secret1=secret2",
     "postgres://127.0.0.1/db?sslmode=secret1&password=a#secret2",
+    "postgres://127.0.0.1/db?password=a#secret!",
     "postgres://127.0.0.1/db?port=secret1",
     "postgres:/secret1:secret2@127.0.0.1/db",
     "host=127.0.0.1 user=secret1 password=secret2",
@@ -37,8 +39,10 @@ test("no message has a URL's user part or query, however it is mistyped", async 
     "https://secret1:secret2@127.0.0.1/state?token=secret3",
   ];
   for (const source of refused) {
-    const { message } = await t.throwsAsync(readStateFile(source));
-    t.notRegex(`${message} ${nameOf(source)}`, /secret|ret2/, source);
+    for (const options of [{}, { workspace: "prod" }]) {
+      const { message } = await t.throwsAsync(oneSource(source, options).then(readStateFile));
+      t.notRegex(`${message} ${nameOf(source)}`, /secret|ret2/, source);
+    }
   }
   t.is(nameOf(inWorkspace("postgres://u:p@db:5432/app?password=x", "prod")), "postgres://db:5432/app#prod");
 

@@ -31,13 +31,16 @@ export function kindOf(source: string): AddressKind {
   );
 }
 
+/** In `?password=a#b`, nothing tells a workspace from the rest of the password. */
+export const hasHashAfterPassword = (source: string) => /password=[^&#]*#/i.test(source);
+
 /** Names a source in a message or a report. It keeps the workspace of a PostgreSQL address, and drops credentials. */
 export function nameOf(source: string): string {
   if (isKeywordString(source)) return "the connection string";
   if (!isUrl(source)) return source;
   const name = withoutCredentials(source.trim());
-  // A # after a password in the query may be part of that password.
-  const workspace = /^\s*postgres(?![^#]*password=[^&#]*#)[^#]*(#[^#@?&]+)$/i.exec(source)?.[1] ?? "";
+  if (hasHashAfterPassword(source)) return name;
+  const workspace = /^\s*postgres[^#]*(#[^#@?&]+)$/i.exec(source)?.[1] ?? "";
   return name.endsWith(workspace) ? name : name + workspace;
 }
 

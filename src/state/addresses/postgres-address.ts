@@ -1,6 +1,6 @@
 import { EncryptionError } from "../../encryption/errors.js";
 import { Environment, invalid, type Setting, setting } from "../../stores/setting-sources.js";
-import { kindOf, requireKnownSettings } from "./address.js";
+import { hasHashAfterPassword, kindOf, requireKnownSettings } from "./address.js";
 
 /** Each setting of the URL's query, with the variable that stands in for it. */
 const variableNames = {
@@ -35,8 +35,8 @@ export interface PostgresAddress {
 function partsOf(text: string) {
   try {
     const url = new URL(text);
-    // These are the signs of a password with a character that ends the user part early.
-    if (/@/.test(url.pathname + url.hash)) throw new URIError();
+    // These are the signs of a password with a character that ends the user part or the query early.
+    if (/@/.test(url.pathname + url.hash) || hasHashAfterPassword(text)) throw new URIError();
     const { username: user, password, port, hostname, pathname } = url;
     const encoded = { user, password, port, host: hostname.replace(/^\[|\]$/g, ""), dbname: pathname.slice(1) };
     const parts = new Map(Object.entries(encoded).map(([name, value]) => [name, decodeURIComponent(value)]));
@@ -66,7 +66,8 @@ export function parsePostgresAddress(source: string, variables: NodeJS.ProcessEn
       .find((found) => found !== undefined) ?? environment.get(variableNames[name]);
   // Passing over one of these would lead to a server on this machine, where the state would seem to be missing.
   const unsupported = environment.get("PGSERVICE", "PGHOSTADDR");
-  if (unsupported && !get("host")) throw invalid(unsupported, "is not supported. Give the host in the URL or in PGHOST.");
+  if (unsupported && !get("host"))
+    throw invalid(unsupported, "is not supported. Give the host in the URL or in PGHOST.");
   return {
     schema: own.fragment.at(-2) ?? get("schema_name")?.text ?? defaultSchema,
     table: get("table_name")?.text ?? "states",
@@ -78,7 +79,7 @@ export function parsePostgresAddress(source: string, variables: NodeJS.ProcessEn
 /** The address of one row. The schema is named only where the source itself stands for several. */
 export function postgresSource(source: string, workspace: string, schema?: string): string {
   const fragment = [...(schema ? [schema] : []), workspace].map(encodeURIComponent).join("/");
-  // The & closes the query, which shows `nameOf` that the fragment is no part of a password.
+  // The & closes the query, which shows that the fragment is no part of a password.
   return `${source
     .trim()
     .replace(/#.*/s, "")
