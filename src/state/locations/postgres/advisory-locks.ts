@@ -13,18 +13,12 @@ const hashOf = (text: string) =>
  */
 const creationLocks = ({ schema, table }: PostgresAddress) => ["-1", String(-hashOf(`${schema}\0${table}`))];
 
-/** Resolves with the ids that another session holds. */
-async function tryLocks(client: pg.Client, how: string, ids: string[]): Promise<string[]> {
-  const statement = `SELECT id FROM unnest($1::bigint[]) AS id WHERE NOT ${how}(id)`;
-  return (await client.query<{ id: string }>(statement, [ids])).rows.map(({ id }) => id);
-}
-
-async function lockedError(client: pg.Client, ids: string[]): Promise<Locked> {
+async function lockedError(client: pg.Client, id: string): Promise<Locked> {
   const { rows } = await client.query<{ pid: number; who: string }>(
     `SELECT pid, concat_ws('@', usename, host(client_addr)) AS who FROM pg_locks JOIN pg_stat_activity USING (pid)
      WHERE locktype = 'advisory' AND database = datid AND datname = current_database()
-       AND (classid::bigint << 32 | objid::bigint) = ANY($1::bigint[])`,
-    [ids],
+       AND (classid::bigint << 32 | objid::bigint) = $1::bigint`,
+    [id],
   );
   return new Locked(
     { ...lockWithId(`of the server process ${rows[0]?.pid ?? "unknown"}`), Who: rows[0]?.who ?? "" },
@@ -33,6 +27,16 @@ async function lockedError(client: pg.Client, ids: string[]): Promise<Locked> {
 }
 
 export const releaseLocks = (client: pg.Client) => client.query("SELECT pg_advisory_unlock_all()");
+
+/** Stops at the first lock that is taken. Otherwise two runs could each get one of them, and both be refused. */
+async function takeInOrder(client: pg.Client, how: string, ids: string[]): Promise<void> {
+  for (const id of ids) {
+    const { rows } = await client.query<{ is_ours: boolean }>(`SELECT ${how}($1::bigint) AS is_ours`, [id]);
+    if (rows[0]?.is_ours) continue;
+    await releaseLocks(client);
+    throw await lockedError(client, id);
+  }
+}
 
 /** Takes the workspace's lock for as long as the connection lasts, or throws `Locked`. */
 export async function takeLocks(client: pg.Client, address: PostgresAddress, workspace: string): Promise<void> {
@@ -45,11 +49,6 @@ export async function takeLocks(client: pg.Client, address: PostgresAddress, wor
   // The holder of a creation lock may have written the row since, so that lock must be free even for an existing row.
   // A shared lock for the length of the statement shows that, and does not get in the way of our other runs.
   const how = (await rowIds()).length > 0 ? "pg_try_advisory_xact_lock_shared" : "pg_try_advisory_lock";
-  const taken = [
-    ...(await tryLocks(client, how, creationLocks(address))),
-    ...(await tryLocks(client, "pg_try_advisory_lock", await rowIds())),
-  ];
-  if (taken.length === 0) return;
-  await releaseLocks(client);
-  throw await lockedError(client, taken);
+  await takeInOrder(client, how, creationLocks(address));
+  await takeInOrder(client, "pg_try_advisory_lock", await rowIds());
 }
