@@ -1,8 +1,10 @@
+import { hash } from "node:crypto";
 import { sealEnvelope } from "../encryption/envelope.js";
 import { EncryptionError } from "../encryption/errors.js";
 import type { Keyring } from "../encryption/keyring.js";
 import { type StateLocation, whileLocked } from "./locations/location.js";
 import { identityOf, parseStateFile, type StateFile, withNextSerial } from "./state-file.js";
+import { uninterrupted } from "./uninterrupted.js";
 
 interface Direction {
   fromPlaintext?: boolean | undefined;
@@ -26,7 +28,8 @@ export function rewrite(
     return parseStateFile(bytes);
   }
 
-  return whileLocked(location, "credhub-tf rekey", async (lockId) => {
+  /** Returns only a digest, so that the copies of a large state are free again before it is read back. */
+  async function write(lockId: string): Promise<string> {
     const file = await stored(seed);
     if (!file.encrypted && !fromPlaintext && !toPlaintext)
       throw new EncryptionError("It is in plaintext. Add --from-plaintext to encrypt it.");
@@ -36,12 +39,18 @@ export function rewrite(
       toPlaintext ? plaintext : sealEnvelope(plaintext, await keyring.primary.newDataKey(), identity),
       lockId,
     );
+    return hash("sha256", plaintext);
+  }
 
+  async function writeAndCheck(lockId: string): Promise<void> {
+    const digest = await write(lockId);
     const written = await stored();
-    if (written.encrypted === Boolean(toPlaintext) || !plaintext.equals(await contents(written))) {
+    if (written.encrypted === Boolean(toPlaintext) || digest !== hash("sha256", await contents(written))) {
       throw new EncryptionError(
         "What is stored now is not what was written. Run the command again when nothing else is using the state.",
       );
     }
-  });
+  }
+
+  return uninterrupted(() => whileLocked(location, "credhub-tf rekey", writeAndCheck));
 }

@@ -1,13 +1,20 @@
 import { readFile, rename } from "node:fs/promises";
+import { parseEnvelope } from "../encryption/envelope.js";
 import type { Keyring } from "../encryption/keyring.js";
 import { UserError } from "../secrets/user-error.js";
 import type { StateLocation } from "./locations/location.js";
 import { rewrite } from "./rewrite.js";
-import { parseStateFile } from "./state-file.js";
+import { asUtf8 } from "./state-file.js";
 
 export async function readLocalState(path: string): Promise<Buffer | undefined> {
   const bytes = await readFile(path).catch(() => undefined);
   return bytes?.length ? bytes : undefined;
+}
+
+/** A large state is neither parsed nor kept here, because `rewrite` reads it again under the lock. */
+async function formOfStored(location: StateLocation): Promise<"encrypted" | "plaintext" | undefined> {
+  const stored = await location.read();
+  return stored && (parseEnvelope(asUtf8(stored)) ? "encrypted" : "plaintext");
 }
 
 /**
@@ -19,9 +26,9 @@ export async function takeOverPlaintext(
   keyring: Keyring,
   localState: string,
 ): Promise<boolean> {
-  const stored = await location.read();
+  const stored = await formOfStored(location);
+  if (stored === "encrypted") return false;
   const local = stored ? undefined : await readLocalState(localState);
-  if (stored && parseStateFile(stored).encrypted) return false;
   if (!stored && !local)
     throw new UserError(
       "There is no plaintext state to take over. " +

@@ -1,13 +1,13 @@
 import test from "ava";
 import { inWorkspace } from "../../src/state/addresses/workspaces.js";
 import { loopbackPgBlock } from "../../src/state/backend/pg/schema-name.js";
-import { whileLocked } from "../../src/state/locations/location.js";
+import { lockWithId, whileLocked } from "../../src/state/locations/location.js";
 import { openWorkspaceLocation } from "../../src/state/locations/open-location.js";
 import { apply, encryptedWorkspace, keyKinds } from "../support/encryption.js";
 import { holdsSecret } from "../support/leaks.js";
 import { otherState } from "../support/other-state.js";
 import { run, succeeded, until } from "../support/process.js";
-import { onEachTeamBackend, stopServers, teamBackends, writeCutter } from "../support/team-backends.js";
+import { onEachTeamBackend, stopServers, teamBackends, unavailable, writeCutter } from "../support/team-backends.js";
 import { requiredProviders } from "../support/workspace.js";
 
 test.after.always(stopServers);
@@ -111,7 +111,9 @@ onEachTeamBackend("of two applies at once one is refused, whichever tool runs ea
   const key = await keyKinds.vault(t);
   const blocks = [httpBlock, backend.block, backend.block];
   const [ours, native, plain] = await Promise.all(blocks.map((block) => folder(t, backend, block, key)));
-  await Promise.all([ours.wrapped(["init"]), native.tofu(["init"]), plain.attempt(["init"])].map(succeeded));
+  await Promise.all([ours.wrapped(["init"]), native.tofu(["init"])].map(succeeded));
+  // Of two hosts that create the pg backend's schema at the same moment, one fails.
+  await plain.must(["init"]);
   const isRefused = async (running) => t.regex((await running).text, /Error acquiring the state lock/);
 
   // There is no state yet, for which PostgreSQL has other locks.
@@ -151,6 +153,47 @@ onEachTeamBackend(
     t.true(JSON.parse(await backend.stored()).serial > JSON.parse(before).serial);
   },
 );
+
+onEachTeamBackend("an apply whose final write loses its reply, or gets a 503, succeeds", async (t, backend, name) => {
+  const proxy = await writeCutter(t, backend);
+  const ws = await folder(t, { ...backend, environment: proxy.environment }, loopbackPgBlock);
+  for (const args of [["init"], apply]) await succeeded(ws.wrapped(args));
+
+  proxy.fault = { after: "all", act: name === "s3" ? unavailable : undefined };
+  await succeeded(ws.wrapped([...apply, "-var=run=2"]));
+
+  t.is(proxy.strikes, 1);
+  t.is((await ws.json("state outputs", [backend.source])).it.value, `${canary} default 2`);
+});
+
+test("a takeover of a prefix goes on after a locked state, and an interrupt leaves no lock", async (t) => {
+  const backend = await teamBackends.s3();
+  const { server, key, everything } = backend;
+  const proxy = await writeCutter(t, backend);
+  const ws = await folder(t, { ...backend, environment: proxy.environment }, loopbackPgBlock);
+  const [locked, last] = ["a", "z"].map((name) => key.replace("app", name));
+  const outputs = { it: { type: "string", value: canary } };
+  const plaintext = JSON.stringify({ version: 4, serial: 1, lineage: "one", outputs });
+  for (const name of [locked, key, last]) await server.put(name, plaintext);
+  await server.put(`${locked}.tflock`, JSON.stringify(lockWithId("left")));
+  const leaks = () => Promise.all([locked, key, last].map(async (name) => holdsSecret(await server.get(name), canary)));
+
+  proxy.fault = { after: 0, act: (client) => running.child.kill("SIGINT") && client.destroy() };
+  const running = ws.startOurs("state rekey", ["--from-plaintext", everything]);
+  await running.finished;
+  t.is(running.child.signalCode, "SIGINT");
+  t.deepEqual(await leaks(), [true, false, true]);
+  t.is(await server.get(`${key}.tflock`), undefined);
+
+  const { status, stderr } = await ws.tryOurs("state rekey", ["--from-plaintext", everything]);
+  t.is(status, 1);
+  t.regex(stderr, /\/a\.tfstate": The state is locked/);
+  t.deepEqual(await leaks(), [true, false, false]);
+
+  await succeeded(ws.wrapped(["init"]));
+  await ws.ours("exec", ["--state", `s3://state/${locked}`, "--", "terraform", "force-unlock", "-force", "left"]);
+  t.is(await server.get(`${locked}.tflock`), undefined);
+});
 
 test("OpenTofu starts, lists and deletes workspaces through the loopback pg backend", async (t) => {
   const backend = await teamBackends.s3();
@@ -211,10 +254,13 @@ data "credhub_state_outputs" "it" {
   key_name  = "${other.keyName}"
 }
 output "host" { value = one(data.credhub_state_outputs.it.outputs.host) }`);
-    const wrapped = (args) => succeeded(ws.wrapped(args, ["--workspace", "reader"], { PG_CONN_STR: backend.source }));
+    const wrapped = (args, env = {}) => succeeded(ws.wrapped(args, ["--workspace", "reader"], env));
+    const byUrl = { PG_CONN_STR: backend.source };
+    const byVariables = { PGDATABASE: backend.database, NODE_OPTIONS: "--no-deprecation" };
 
     await wrapped(["init"]);
 
-    t.regex((await wrapped(["plan"])).stdout, /host = "db"/);
+    for (const env of name === "s3" ? [{}] : [byUrl, byVariables])
+      t.regex((await wrapped(["plan"], env)).stdout, /host = "db"/);
   },
 );

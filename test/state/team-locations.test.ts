@@ -12,7 +12,7 @@ import { listen, loopbackCertificate } from "../support/fault-proxy.js";
 import { startPostgres } from "../support/postgres.js";
 import { temporaryFolder, until } from "../support/process.js";
 import { keysOf } from "../support/s3.js";
-import { onEachTeamBackend, stopServers, teamBackends, writeCutter } from "../support/team-backends.js";
+import { onEachTeamBackend, stopServers, teamBackends, unavailable, writeCutter } from "../support/team-backends.js";
 
 test.after.always(stopServers);
 
@@ -93,8 +93,6 @@ onEachTeamBackend(
   async (t, backend, name) => {
     const proxy = await writeCutter(t, backend);
     const run = await running(t, backend, proxy.environment);
-    const unavailable = (client) =>
-      client.end("HTTP/1.1 503 Slow Down\r\ncontent-length: 0\r\nconnection: close\r\n\r\n");
     const faults = [
       { after: 0 },
       { after: 100_000 },
@@ -113,6 +111,16 @@ onEachTeamBackend(
     t.is(proxy.strikes, faults.length);
   },
 );
+
+onEachTeamBackend("a workspace's first write survives a lost reply too", async (t, backend, name) => {
+  const proxy = await writeCutter(t, name === "s3" ? backend : { ...backend, writeStart: /INSERT INTO/ });
+  proxy.fault = { after: "all" };
+
+  await store(t, { ...backend, environment: proxy.environment });
+
+  t.is(proxy.strikes, 1);
+  t.true((await backend.stored()) === stateText(1));
+});
 
 test("postgres: a lock that a broken connection lost is taken again, and a write from the gap is kept", async (t) => {
   const backend = await teamBackends.postgres();
@@ -249,6 +257,7 @@ test("s3: a prefix covers the states of every workspace below it, whatever their
   for (const name of states) await server.put(name, stateText(1));
   for (const name of [`${prefix}a.tfstate.tflock`, `${prefix}notes`, "env:/prod/elsewhere.tfstate"])
     await server.put(name, "{}");
+  await server.put(`${prefix}.keep`, Buffer.alloc(0));
 
   const sources = await listObjects(everything, undefined, environment);
 

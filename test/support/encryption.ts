@@ -57,8 +57,8 @@ export async function encryptedWorkspace(
     tryOurs,
     tryExec,
     /** `wrapper` is a command line that runs ours. */
-    startOurs(word, args, wrapper = []) {
-      const [program, ...rest] = [...wrapper, process.execPath, cliPath, word, ...flags, ...args];
+    startOurs(words, args, wrapper = []) {
+      const [program, ...rest] = [...wrapper, process.execPath, cliPath, ...words.split(" "), ...flags, ...args];
       return start(program, rest, { cwd: ws.folder, env: ws.env });
     },
     ours: (...args) => succeeded(tryOurs(...args)),

@@ -55,7 +55,8 @@ export async function startS3(t) {
 
   const endpoint = `http://127.0.0.1:${ports["s3.port"]}`;
   const credentials = { accessKeyId: "admin", secretAccessKey: "admin-secret" };
-  const client = new S3Client({ endpoint, region: "us-east-1", credentials, maxAttempts: 1 });
+  // SeaweedFS answers a sound request with a 500 now and then, so the SDK keeps its retries.
+  const client = new S3Client({ endpoint, region: "us-east-1", credentials });
   const put = (Key, Body) => client.send(new PutObjectCommand({ Bucket: "state", Key, Body }));
   const get = (Key) =>
     client.send(new GetObjectCommand({ Bucket: "state", Key })).then(

@@ -81,6 +81,9 @@ export function onEachTeamBackend(title, body) {
     test(`${name}: ${title}`, async (t) => body(t, await open(), name));
 }
 
+export const unavailable = (client) =>
+  client.end("HTTP/1.1 503 Slow Down\r\ncontent-length: 0\r\nconnection: close\r\n\r\n");
+
 /**
  * Stands in front of a backend. Once `proxy.fault` is set, it strikes the next write of a state:
  * - `after`: how many of the write's bytes reach the server, or "all", which loses only the reply;

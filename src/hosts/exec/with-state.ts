@@ -71,7 +71,8 @@ async function runOnWorkspaces(context: Context, states: WorkspaceStates): Promi
   try {
     const state = await namingSource(source, () => states.get(workspace));
     const address = workspace === "default" ? source : inWorkspace(source, workspace);
-    if (await openState(context, address, state)) await nameOtherWorkspaces(context, states);
+    // A takeover that was killed leaves its lock on a state that is still in plaintext, and so cannot be opened.
+    if (!host.forceUnlockId && (await openState(context, address, state))) await nameOtherWorkspaces(context, states);
     const exitStatus = await runServed(context, state, states);
     // With the pg backend, the host's force-unlock asks for confirmation and then does nothing.
     if (exitStatus === 0 && host.forceUnlockId && backends.includes("pg"))
@@ -122,11 +123,11 @@ async function runServed(context: Context, state: EncryptedState, states?: Works
   }
 }
 
-function childVariables({ isChosen, workspace }: StateRun, served: LoopbackBackend[]): NodeJS.ProcessEnv {
+function childVariables({ backends, isChosen, workspace }: StateRun, served: LoopbackBackend[]): NodeJS.ProcessEnv {
   const inherited = Object.entries(process.env).filter(([name]) => !/^TF_HTTP_(?!RETRY)/.test(name));
   return {
-    // The provider still needs the real connection string, to read another state's outputs.
-    STATE_PG_CONN_STR: process.env.PG_CONN_STR,
+    // PG_CONN_STR is about to lead to the loopback backend, and a bare postgres:// must keep its meaning for the provider.
+    ...(backends.includes("pg") && { STATE_PG_CONN_STR: process.env.PG_CONN_STR?.trim() || "postgres://" }),
     ...Object.fromEntries([...inherited, ...served.flatMap(({ variables }) => Object.entries(variables))]),
     ...(isChosen && { TF_WORKSPACE: workspace }),
   };

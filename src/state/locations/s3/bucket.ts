@@ -94,7 +94,9 @@ export function openBucket(address: S3Address, variables: NodeJS.ProcessEnv) {
   return {
     /** Only NoSuchKey means that there is no object: a bare 404 may come from a proxy or a wrong endpoint. */
     async get(Key: string, Range?: string) {
-      const reply = await attempt("read", ["NoSuchKey"], client.send(new GetObjectCommand({ Bucket, Key, Range })));
+      // An empty object has no range to give.
+      const absent = Range ? ["NoSuchKey", "InvalidRange"] : ["NoSuchKey"];
+      const reply = await attempt("read", absent, client.send(new GetObjectCommand({ Bucket, Key, Range })));
       if (!reply) return undefined;
       // The transport delivers the body in one piece, which the SDK's own helpers would copy.
       const [bytes = Buffer.alloc(0)]: Buffer[] = reply.Body instanceof Readable ? await reply.Body.toArray() : [];

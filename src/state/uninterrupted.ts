@@ -1,0 +1,23 @@
+const signals = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+/**
+ * Puts off the first signal until the work has ended, so that Ctrl-C does not leave a lock behind. A second signal ends
+ * the process at once. No host may be running, because it would be sent the signal twice.
+ */
+export async function uninterrupted<T>(work: () => Promise<T>): Promise<T> {
+  let received: NodeJS.Signals | undefined;
+  function stopListening(): void {
+    for (const signal of signals) process.off(signal, putOff);
+  }
+  function putOff(signal: NodeJS.Signals): void {
+    received = signal;
+    stopListening();
+  }
+  for (const signal of signals) process.on(signal, putOff);
+  try {
+    return await work();
+  } finally {
+    stopListening();
+    if (received) process.kill(process.pid, received);
+  }
+}
