@@ -16,7 +16,7 @@ test: $(DEPENDENCIES) ## Lint, check types and run all tests (some: ONLY=test/pr
 	@$(RUN) scripts/test.ts $(ONLY)
 
 bench: build ## Compare with hashicorp/vault on a real Vault (some: ONLY=secret)
-	@$(RUN) scripts/tools.ts tofu terraform vault vault-provider
+	@$(RUN) scripts/tools.ts tofu terraform vault vault-provider lts-node postgresql weed
 	@$(RUN) bench/run.ts "$(ONLY)"
 
 lint: build ## Run Biome on all code and tsc on the source

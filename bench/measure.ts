@@ -26,6 +26,15 @@ const procFile = (path: string) => {
 export const peakMegabytes = (pid: string | number) =>
   Number(/VmHWM:\s+(\d+)/.exec(procFile(`${pid}/status`))?.[1] ?? 0) * 1024e-6;
 
+/** The CPU time of all descendants that have ended. The kernel counts it in hundredths of a second. */
+function descendantsCpuSeconds(): number {
+  const [user, system] = procFile("self/stat")
+    .replace(/^.*\) /s, "")
+    .split(" ")
+    .slice(13, 15);
+  return (Number(user) + Number(system)) / 100;
+}
+
 function childrenOf(pid: number | undefined): string[] {
   try {
     return readdirSync(`/proc/${pid}/task`).flatMap((task) =>
@@ -38,6 +47,7 @@ function childrenOf(pid: number | undefined): string[] {
 
 /** Runs a program to its end. Watching memory takes time of its own, so timed runs leave it off. */
 export async function measure(program: string, args: string[], place: Place, watch?: "plugins" | "itself") {
+  const cpuBefore = descendantsCpuSeconds();
   const started = performance.now();
   const child = spawn(program, args, { ...place, stdio: ["ignore", "ignore", "pipe"] });
   let megabytes = 0;
@@ -51,7 +61,7 @@ export async function measure(program: string, args: string[], place: Place, wat
   const [errors] = await Promise.all([text(child.stderr), once(child, "exit")]);
   clearInterval(timer);
   if (child.exitCode !== 0) throw new Error(`${args.join(" ")} failed in ${place.cwd}:\n${errors.slice(0, 2000)}`);
-  return { seconds: (performance.now() - started) / 1000, megabytes };
+  return { seconds: (performance.now() - started) / 1000, cpuSeconds: descendantsCpuSeconds() - cpuBefore, megabytes };
 }
 
 export const tofu = (args: string[], place: Place, watch?: "plugins") =>

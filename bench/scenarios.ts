@@ -1,5 +1,8 @@
+import type { Form } from "./forms.js";
+
 export interface Side {
   hcl: string;
+  form?: Form;
   /** Applied once before measuring. */
   needsState?: boolean;
   /** The arguments of `credhub-tf exec`, if tofu runs under it. */
@@ -13,14 +16,17 @@ export interface Scenario {
   theirs: Side;
   /** Times an apply from nothing instead of a plan. */
   creates?: boolean;
-  delayMilliseconds?: number;
-  withExtraCaCerts?: boolean;
-  /** Runs the release executable instead of the scripts. */
-  released?: boolean;
+  /** The same work for the host, with blocks of its built-in provider, which needs no process and no network. */
+  floor?: Side;
+  /** 30, unless given. */
+  roundTripMilliseconds?: number;
 }
 
 /** Folders of secrets that the scenarios read, with their sizes. */
 export const folders = { small: 1000, large: 10_000 };
+
+/** Lies in each side's folder, as the least that a built-in data source can read. */
+export const emptyState = { file: "empty.json", text: '{ "version": 4, "serial": 1, "lineage": "empty" }' };
 
 const credhub = (hcl: string, needsState = false): Side => ({
   hcl: `terraform {
@@ -50,11 +56,21 @@ const block = (header: string, count: number, ...lines: string[]) =>
 const ourReads = (count: number) => block('data "credhub_value"', count, 'name = "/secret/large/${count.index}"');
 const peerReads = (count: number, mode = "data", ...more: string[]) =>
   block(`${mode} "vault_kv_secret_v2"`, count, 'mount = "secret"', 'name = "large/${count.index}"', ...more);
+const builtInReads = (count: number): Side => ({
+  hcl: block('data "terraform_remote_state"', count, 'backend = "local"', `config = { path = "${emptyState.file}" }`),
+});
 const reads = (name: string, count: number, pairs: number): Scenario => ({
   name,
   pairs,
   ours: credhub(ourReads(count)),
   theirs: peer(peerReads(count)),
+  floor: builtInReads(count),
+});
+const againstScript = (name: string, form: Form, pairs: number): Scenario => ({
+  name: `1 secret, ${name}, against the script`,
+  pairs,
+  ours: { ...credhub(ourReads(1)), form },
+  theirs: credhub(ourReads(1)),
 });
 const bulk = (folder: keyof typeof folders) => credhub(`data "credhub_secrets" "it" { path = "/secret/${folder}" }`);
 
@@ -80,7 +96,13 @@ const writes = (folder: string, needsState: boolean) => ({
     ),
     needsState,
   ),
+  floor: {
+    hcl: `variable "run" { default = "0" }\n${block('resource "terraform_data"', 200, 'input = "x"')}`,
+    needsState,
+  },
 });
+
+const unencrypted: Side = { needsState: true, hcl: 'resource "terraform_data" "it" {}' };
 
 const encrypted = (type: string, settings: string): Side => ({
   needsState: true,
@@ -92,24 +114,17 @@ const encrypted = (type: string, settings: string): Side => ({
     plan { method = method.aes_gcm.it }
   }
 }
-resource "terraform_data" "it" {}`,
+${unencrypted.hcl}`,
 });
 
 export const keyName = "/secret/state-key";
 
 export const scenarios = (cliPath: string): Scenario[] => [
   reads("1 secret", 1, 31),
-  { ...reads("1 secret, NODE_EXTRA_CA_CERTS set", 1, 11), withExtraCaCerts: true },
-  { ...reads("1 secret, release executable", 1, 11), released: true },
-  reads("200 data sources", 200, 15),
-  reads("2,000 data sources", 2000, 5),
-  {
-    name: "1,000 in bulk, 50 ms added",
-    pairs: 5,
-    delayMilliseconds: 50,
-    ours: bulk("small"),
-    theirs: peer(peerReads(1000)),
-  },
+  reads("200 data sources", 200, 11),
+  { ...reads("200 data sources on loopback", 200, 11), roundTripMilliseconds: 0 },
+  reads("2,000 data sources", 2000, 3),
+  { name: "1,000 in bulk", pairs: 5, ours: bulk("small"), theirs: peer(peerReads(1000)), floor: builtInReads(1) },
   {
     name: "200 data sources with ephemerals",
     pairs: 3,
@@ -120,19 +135,24 @@ export const scenarios = (cliPath: string): Scenario[] => [
       peerReads(200) + peerReads(200, "ephemeral", "version = data.vault_kv_secret_v2.it[count.index].version"),
     ),
   },
-  { name: "create 200 write-only", pairs: 7, creates: true, ...writes("created", false) },
-  { name: "refresh 200 write-only", pairs: 11, ...writes("refreshed", true) },
+  { name: "create 200 write-only", pairs: 5, creates: true, ...writes("created", false) },
+  { name: "refresh 200 write-only", pairs: 7, ...writes("refreshed", true) },
   {
     name: "encrypted state, against pbkdf2",
     pairs: 7,
     ours: encrypted("external", `command = ${JSON.stringify([cliPath, "key-provider", "--name", keyName])}`),
     theirs: encrypted("pbkdf2", 'passphrase = "a made-up passphrase for the benchmark"'),
+    floor: unencrypted,
   },
   {
     name: "encrypted state under exec, against pbkdf2",
     pairs: 7,
-    ours: { needsState: true, hcl: 'resource "terraform_data" "it" {}', exec: ["--name", keyName] },
+    ours: { ...unencrypted, exec: ["--name", keyName] },
     theirs: encrypted("pbkdf2", 'passphrase = "a made-up passphrase for the benchmark"'),
+    floor: unencrypted,
   },
   { name: "10,000 in bulk, against our 1,000", pairs: 3, ours: bulk("large"), theirs: bulk("small") },
+  againstScript("release executable", "executable", 15),
+  againstScript("Node 24", "script on Node 24", 11),
+  againstScript("NODE_EXTRA_CA_CERTS set", "script with extra roots", 7),
 ];

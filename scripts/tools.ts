@@ -13,6 +13,8 @@ interface Tool {
   versionArgument?: string;
   /** What to link, relative to the package's folder. Default: the program of the tool's name. */
   target?: string;
+  /** Installed only when it is asked for by name. */
+  isOnlyForBenchmark?: boolean;
 }
 
 const tools: Record<string, Tool> = {
@@ -30,6 +32,7 @@ const tools: Record<string, Tool> = {
   "older-tofu": { package: "opentofu", version: "1.9.1", target: "bin" },
   "older-terraform": { package: "terraform", version: "1.9.8", target: "bin" },
   "newest-node": { package: "nodejs", version: "26.10.0", target: "bin" },
+  "lts-node": { package: "nodejs", version: "24.16.0", target: "bin", isOnlyForBenchmark: true },
 };
 
 function fail(message: string): never {
@@ -81,7 +84,8 @@ function fromConda(name: string, tool: Tool): string {
 
 mkdirSync(toolsBin, { recursive: true });
 mkdirSync(join(toolsFolder, "home"), { recursive: true });
-const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(tools);
+const forTests = Object.keys(tools).filter((name) => !tools[name]?.isOnlyForBenchmark);
+const wanted = process.argv.length > 2 ? process.argv.slice(2) : forTests;
 for (const name of wanted) {
   const tool = tools[name] ?? fail(`No such tool: ${name}`);
   const path = onPath(name).find((candidate) => isRecent(candidate, tool)) ?? fromConda(name, tool);
