@@ -9,10 +9,6 @@ export function printJson(value: unknown): void {
   console.log(JSON.stringify(value, null, 2).replace(/[^\n]+/g, printable));
 }
 
-export function shellWord(text: string): string {
-  return /^[\w./:=@-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
-}
-
 export function printTable(header: string[], rows: string[][]): void {
   const lines = [header, ...rows].map((cells) => cells.map(printable));
   const widths = header.map((_, column) =>

@@ -6,6 +6,7 @@ import { configure } from "./configure.js";
 import { listersOf } from "./discovery/listers.js";
 import { explain } from "./explain.js";
 import { movable } from "./moves/movable.js";
+import { owningKeys } from "./owned-keys/owning.js";
 import { bulkDataSource, bulkEphemeralResource } from "./readers/bulk.js";
 import { identityDataSource } from "./readers/identity.js";
 import { secretDataSources, secretEphemeralResources } from "./readers/secret-readers.js";
@@ -60,7 +61,11 @@ export const provider: Provider<Session, typeof settingsSchema> = {
     templateEphemeralResource,
     stateOutputsEphemeralResource,
   ],
-  resources: [...secretResources.map(movable), promotionResource, permissionResource],
+  resources: [
+    ...secretResources.map((resource) => owningKeys(resource.kind, movable(resource))),
+    promotionResource,
+    permissionResource,
+  ],
   listResources: listersOf(secretResources.map(({ kind }) => kind)),
   actions: [rotateAction, rollbackAction],
 };

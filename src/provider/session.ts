@@ -1,5 +1,6 @@
 import { DiagnosticError } from "../framework/diagnostics.js";
 import { type Fingerprinter, versionFingerprint } from "../secrets/fingerprint.js";
+import type { OwnedKeys } from "../secrets/owned-keys.js";
 import type { CurrentVersion, Store } from "../stores/store.js";
 import type { DestroyPolicy } from "./lifecycle/destroy-policy.js";
 import { Ledger } from "./lifecycle/ledger.js";
@@ -11,6 +12,8 @@ export interface Session {
   plaintextInState: boolean | undefined;
   /** The default for resources that would otherwise delete their secret. */
   onDestroy: DestroyPolicy;
+  /** Set in the calls of a resource that owns only some keys of its secret. */
+  ownedKeys?: OwnedKeys;
 }
 
 export interface Connection {
@@ -21,6 +24,8 @@ export interface Connection {
   ledger: Ledger;
   /** For refresh and plan, which write nothing: a CA costs one request however many certificates it signs. */
   readOnce(name: string): Promise<CurrentVersion>;
+  /** Where this connection shows only owned keys: the one that shows whole secrets, such as CAs. */
+  whole?: Connection;
 }
 
 export function createConnection(store: Store, fingerprint: Fingerprinter): Connection {
@@ -37,6 +42,9 @@ export function createConnection(store: Store, fingerprint: Fingerprinter): Conn
     },
   };
 }
+
+/** The connection for secrets other than the caller's own, which are always read whole. */
+export const toWholeSecrets = (connection: Connection) => connection.whole ?? connection;
 
 /** A setting that is unknown never falls back to a variable, which could name another server. */
 export function connected({ connection }: Session): Connection {

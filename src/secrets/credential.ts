@@ -36,8 +36,6 @@ export interface SecretVersion extends Credential, VersionInfo {
   readonly hasTrashRecord?: boolean;
   /** Set for owned keys whose earlier versions were pruned without a record, so that their id and time may have moved. */
   readonly mayBeOlder?: boolean | undefined;
-  /** Set by a write that took effect, but left something undone that the user should know of. */
-  readonly caveat?: string | undefined;
   /** Set for a placeholder that has no value yet. */
   readonly isUnfilled?: boolean;
   /** When the store will delete this version by itself, if ever. */

@@ -63,6 +63,10 @@ export function formatPlacement(owned: OwnedKeys, absent: string[] = []): string
     .join(",");
 }
 
+/** The id that imports these keys of a secret. Messages name them the same way. */
+export const spellImportId = (name: string, owned: OwnedKeys | undefined) =>
+  owned ? `${name}#${formatPlacement(owned)}` : name;
+
 export const formatOwner = (owned: OwnedKeys, absent?: string[]) => `${owned.type}:${formatPlacement(owned, absent)}`;
 
 export const formatOwnedId = ({ origin, owned, absent }: OwnedId) => `${origin}#${formatOwner(owned, absent)}`;
@@ -79,6 +83,15 @@ export function parsePlacement(type: CredentialType, text: string): Omit<OwnedId
   } catch {
     return undefined;
   }
+}
+
+/** Keys as a person writes them in an import id or an option, which is without their type. Undefined if malformed. */
+export function parseGivenKeys(text: string): OwnedKeys | undefined {
+  const parsed = parsePlacement("json", text.trim().replace(/\s*([,=])\s*/g, "$1"));
+  if (!parsed || parsed.absent.length > 0) return undefined;
+  const keys = keyNames(parsed.owned);
+  const isEachUsable = new Set(keys).size === text.split(",").length && !keys.some(keyFault);
+  return isEachUsable ? parsed.owned : undefined;
 }
 
 export function parseOwner(text: string): Omit<OwnedId, "origin"> | undefined {

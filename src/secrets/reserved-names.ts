@@ -15,6 +15,10 @@ export const isReservedName = (name: string) =>
 
 export const originTableNameOf = (name: string) => name + originTableSuffix;
 
+/** The name of the map whose table of origins `name` is, if it is one. */
+export const ownerOfOriginTable = (name: string) =>
+  endsIn(name, originTableSuffix) ? name.slice(0, -originTableSuffix.length) : undefined;
+
 export const markerNameOf = (name: string) => name + markerSuffix;
 
 /** The name of the placeholder that `name` marks, if it marks one. */
@@ -23,6 +27,9 @@ export const ownerOfMarker = (name: string) =>
 
 /** Each owner of keys has a trash of its own, so that none can undo another's move to it. */
 export const keysTrashNameOf = (name: string, digestOfKeys: string) => `${name}.keys-${digestOfKeys}${trashSuffix}`;
+
+/** The name of the map whose trashed keys are kept under `name`, if `name` is such a place. */
+export const ownerOfKeysTrash = (name: string) => /^(.+)\.keys-[0-9a-f]{16}$/i.exec(ownerOfTrash(name) ?? "")?.[1];
 
 export const trashNameOf = (name: string) => name + trashSuffix;
 

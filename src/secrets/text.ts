@@ -14,6 +14,11 @@ export function quoted(given: string): string {
   return `"${printable(text.length > 300 ? `${text.slice(0, 300)}…` : text)}"`;
 }
 
+/** Text that a POSIX shell reads as one word. */
+export function shellWord(text: string): string {
+  return /^[\w./:=@,+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
 /** RFC 3339 in whole seconds. */
 export function timestamp(milliseconds: number): string {
   return new Date(milliseconds).toISOString().replace(/\.\d+Z$/, "Z");

@@ -2,8 +2,8 @@ import test from "ava";
 import { documentOf } from "../../src/secrets/credential.js";
 import { formatOwnedId, parseOwnedId } from "../../src/secrets/owned-keys.js";
 import { originEntry } from "../../src/stores/owned-keys/origin-table.js";
-import { keysMeantBy } from "../../src/stores/owned-keys/owners.js";
 import { readAnyVersion } from "../../src/stores/owned-keys/reads.js";
+import { keysMeantBy } from "../../src/stores/owned-keys/requests.js";
 import { withOwnedKeys } from "../../src/stores/owned-keys/view.js";
 import { onAnyStore } from "../simulation/any-store.js";
 import { createWorld, onEachFlavour } from "../simulation/world.js";
@@ -188,7 +188,10 @@ onEachFlavour(
         const own = await view.generator.generate(name, recipe, over(null));
         world.server.setFault({ at: Math.floor(step / 2), when: step % 2 ? "after" : "before", kind: "outage" });
 
-        await move(withOwnedKeys(world.server.open(), token), own).catch((error) => t.is(error.code, "unavailable"));
+        await move(
+          withOwnedKeys(world.server.open(), token, () => {}),
+          own,
+        ).catch((error) => t.is(error.code, "unavailable"));
 
         hasStruck = world.server.faultStruck;
         if (await view.trash.awaitingRestore(name)) await view.trash.restore(name);
@@ -208,7 +211,7 @@ onAnyStore("trashed keys outlast the map's versions, and come back still rotatab
   await view.trash.discard(name, own.id);
   t.deepEqual(await mapOf(world.store, name), { host: "db" });
   for (let count = 0; count < 11; count++) await patcher(world, name)({ count });
-  t.deepEqual(await keysMeantBy(world.store, name, ["db.pass"]), login);
+  t.deepEqual(await keysMeantBy(world.store, name, { type: "json", key: "db.pass" }), login);
   t.like(await view.trash.inspect(name), { state: "trashed", versions: 1 });
 
   t.deepEqual((await view.trash.restore(name)).value.reveal(), own.value.reveal());
@@ -228,11 +231,12 @@ onEachFlavour("a secret that is no map is refused", async (t, { flavour, set, st
 test("on Vault, an identity that is granted only the map writes, and is told what it goes without", async (t) => {
   const { vault, folder, root } = await vaultFixture.open(t);
   const variables = await vault.as({ [`secret/data/${folder}/app`]: ["create", "read", "update"] });
-  const view = withOwnedKeys(await connect(t, variables), token);
+  const caveats = [];
+  const view = withOwnedKeys(await connect(t, variables), token, (caveat) => caveats.push(caveat));
 
   const own = await view.generator.generate(`${root}/app`, recipe, over(null));
 
-  t.regex(own.caveat, /could not be recorded in ".*app\.credhub-tf-keys"/);
+  t.regex(caveats.join(), /could not be recorded in ".*app\.credhub-tf-keys"/);
   t.is((await view.read(`${root}/app`)).id, own.id);
 });
 

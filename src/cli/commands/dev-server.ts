@@ -3,9 +3,9 @@ import { type Command, InvalidArgumentError } from "commander";
 import { competingVariables, withoutCompetingVariables } from "../../dev-server/variables.js";
 import { runChild } from "../../hosts/child.js";
 import { readTextFile } from "../../hosts/text-file.js";
-import { printable } from "../../secrets/text.js";
+import { printable, shellWord } from "../../secrets/text.js";
 import { UserError } from "../../secrets/user-error.js";
-import { example, printJson, shellWord } from "../output.js";
+import { example, printJson } from "../output.js";
 
 interface Options {
   port?: number;

@@ -2,7 +2,8 @@ import type { Command } from "commander";
 import { hclString } from "../../hosts/encryption-config.js";
 import { version } from "../../hosts/install/names.js";
 import { defaultSource } from "../../hosts/install/provider-source.js";
-import { example, printJson, shellWord } from "../output.js";
+import { shellWord } from "../../secrets/text.js";
+import { example, printJson } from "../output.js";
 
 export function addInstall(program: Command): void {
   program

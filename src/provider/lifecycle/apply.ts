@@ -26,7 +26,7 @@ export function create(kind: ResourceKind, config: ManagedConfig, call: Call & S
     } catch (failure) {
       if (!handedOver) throw failure;
       // The old resource has left state. Its version goes back in, tainted, so that the next run replaces it again.
-      warn({ is: "replacement-unfinished" }, config.name, call.report);
+      warn({ is: "replacement-unfinished" }, config.name, call);
       return { ...resultFor(kind, config, handedOver, call), failure };
     } finally {
       ledger.record(config.name, { handedOver: undefined });
@@ -44,7 +44,7 @@ async function takeName(
     await executeRestore(config.name, (type) => !decideTypeClash(facts, type), call);
     ({ facts, version } = await observeCreation(kind, config, call));
   }
-  const decision = announce(decideCreation({ ...facts, trashed: null }), config.name, call.report);
+  const decision = announce(decideCreation({ ...facts, trashed: null }), config.name, call);
   return executeCreation(kind, decision, config, version, call);
 }
 
@@ -71,6 +71,6 @@ export function destroy(stored: Stored<ManagedSchema>, call: Call & Session): Pr
   return connected(call).ledger.inTurn(name, async () => {
     const { facts, version } = await observeRemoval(stored, intent, call);
     if (intent.successor) connected(call).ledger.record(name, { predecessor: predecessorIn(stored) });
-    await executeRemoval(announce(decideRemoval(facts), name, call.report), name, version, call);
+    await executeRemoval(announce(decideRemoval(facts), name, call), name, version, call);
   });
 }

@@ -21,6 +21,8 @@ export function attributesOf(
   return {
     ...described,
     ...shown,
+    // Generated configuration repeats this attribute, and an owner of keys may not set it.
+    metadata: call.ownedKeys ? {} : described.metadata,
     last_generation,
     signature: described.fingerprint,
     next_rotation_at: rotation?.at ?? null,

@@ -4,11 +4,14 @@ import { refusalError } from "./messages.js";
 
 export type Claim = "isHeld" | "isReadByDataSource" | "isReadByEphemeral" | "isToBeRemoved";
 
-/** Records what a block wants of a name. Hosts plan blocks in any order, so whichever completes a clash reports it. */
-export function claim(name: string, wanted: Claim, { connection }: Session): void {
+/**
+ * Records what a block wants of a name, or of the `keys` that it reads there. Hosts plan blocks in any order, so
+ * whichever completes a clash reports it.
+ */
+export function claim(name: string, wanted: Claim, { connection }: Session, keys?: string[]): void {
   if (!connection) return;
-  const { ledger } = connection;
+  const ledger = keys ? connection.ledger.within(keys) : connection.ledger;
   ledger.record(name, { [wanted]: true });
-  const clash = ledger.of(name).isToBeRemoved && decideClash(ledger.usesOf(name));
+  const clash = ledger.usesOfRemovals(name).map(decideClash).find(Boolean);
   if (clash) throw refusalError(clash.because, name);
 }

@@ -38,10 +38,10 @@ export async function executeCreation(
   const model = handedOver ? predecessor : { ids: existing ? [existing.id] : [] };
   const version = await kind.write(config, options, call, model).catch((error: unknown) => {
     if (existing || !hasCode(error, "conflict")) throw error;
-    throw refusalError({ is: "name-taken" }, config.name);
+    throw refusalError({ is: "name-taken" }, config.name, call);
   });
   if (version.followsDeleted && destroyPolicyOf(config, call.onDestroy) === "delete")
-    warn({ is: "follows-deleted" }, version.name, call.report);
+    warn({ is: "follows-deleted" }, version.name, call);
   return labelled(kind, config, version, call);
 }
 
@@ -49,7 +49,7 @@ export async function executeCreation(
 export async function executeRestore(name: string, isSuitable: (type: string) => boolean, call: Call & Session) {
   const { trash } = connected(call).store;
   const restored = await trash.restore(name);
-  if (isSuitable(restored.type)) warn({ is: "restored" }, name, call.report);
+  if (isSuitable(restored.type)) warn({ is: "restored" }, name, call);
   else await trash.discard(name, restored.id);
 }
 
@@ -76,7 +76,7 @@ export async function executeUpdate(
     const original = await current();
     const options = { replaces: prior.id, metadata: config.metadata, records: { recipe: original.records?.recipe } };
     const { copy: credential, lostSigner } = await copyOf(store, original);
-    if (lostSigner) warn({ is: "signer-unlinked", ca: lostSigner }, original.name, call.report);
+    if (lostSigner) warn({ is: "signer-unlinked", ca: lostSigner }, original.name, call);
     const copy = await store.write(config.name, credential, options);
     const { computed, notes } = resultFor(kind, config, copy, call);
     return { computed, notes: { ...notes, written: hasDrifted(before, prior.id) ? before.written : copy.id } };
@@ -102,7 +102,7 @@ export async function executeEndOfStaging(
 ): Promise<Stored<ManagedSchema>> {
   const { store } = connected(call);
   const stages = await readStages(store, state.name);
-  if (!isUpToDate(stages, state.id)) throw refusalError({ is: "written-since-plan" }, state.name);
+  if (!isUpToDate(stages, state.id)) throw refusalError({ is: "written-since-plan" }, state.name, call);
   const published = await promoteVersion(store, state.id ?? "");
   await (how === "trash" ? discardSibling(store, state.name) : store.delete(nextNameOf(state.name)));
   const before = readNotes(notes);
@@ -130,10 +130,10 @@ export async function executeRemoval(
 async function labelled(kind: ResourceKind, config: ManagedConfig, version: SecretVersion, call: Call & Session) {
   const { store } = connected(call);
   if (config.metadata && !sameMap(config.metadata, metadataText(version.metadata))) {
-    if (!store.setMetadata) warn({ is: "metadata-missing" }, version.name, call.report);
+    if (!store.setMetadata) warn({ is: "metadata-missing" }, version.name, call);
     await store.setMetadata?.(config.name, config.metadata).catch((error: unknown) => {
       const cause = error instanceof StoreError ? error.message : "The run was interrupted.";
-      warn({ is: "metadata-failed", cause }, version.name, call.report);
+      warn({ is: "metadata-failed", cause }, version.name, call);
     });
   }
   return resultFor(kind, config, version, call);

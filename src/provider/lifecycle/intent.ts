@@ -11,7 +11,14 @@ const intentSchema = v.object({
   /** The secret of an update that would go if the host replaced the resource under another name. */
   removable: v.optional(v.string()),
   /** The resource that a creation is to make. A name or type that is not known until apply is null. */
-  successor: v.optional(v.object({ name: v.nullable(v.string()), type: v.nullable(v.string()), adopts: v.boolean() })),
+  successor: v.optional(
+    v.object({
+      name: v.nullable(v.string()),
+      type: v.nullable(v.string()),
+      adopts: v.boolean(),
+      keys: v.optional(v.array(v.string())),
+    }),
+  ),
 });
 
 /** What a plan hands to apply, which runs in another process and may run much later. */

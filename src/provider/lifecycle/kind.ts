@@ -1,7 +1,7 @@
 import type { Call } from "../../framework/definitions.js";
 import type { Diagnostics } from "../../framework/diagnostics.js";
 import type { Config, Pending, Schema, State } from "../../framework/schema.js";
-import type { CredentialType, SecretVersion } from "../../secrets/credential.js";
+import type { Credential, CredentialType, SecretVersion } from "../../secrets/credential.js";
 import type { PublicParts } from "../../secrets/public-parts.js";
 import type { CurrentVersion, Store, WriteOptions } from "../../stores/store.js";
 import type { Connection, Session } from "../session.js";
@@ -46,6 +46,8 @@ export interface ResourceKind<S extends Schema = Schema> {
   argumentsAfterDrift?(state: State<S>, version: SecretVersion, store: Store): Partial<State<S>>;
   /** Compares the arguments with state and the store. Undefined while one that matters is unknown. */
   observeValue(edit: Edit<S>, store: Store): Promise<ValueFacts | undefined>;
+  /** The value that the configuration supplies, once it is known. */
+  suppliedValue?(config: Pending<Config<S>>): Credential | undefined;
   /** Whether an existing version is what the arguments ask for. */
   matches(config: Config<S>, version: SecretVersion, store: Store): Promise<boolean>;
   /** Tells the store how to rotate a version that the resource has taken over. It never fails. */

@@ -1,10 +1,13 @@
 import type { SecretVersion } from "../../secrets/credential.js";
+import { sharedKeys } from "../../secrets/owned-keys.js";
 import type { DestroyPolicy } from "./destroy-policy.js";
 import type { Uses } from "./facts.js";
 import type { Predecessor } from "./predecessor.js";
 
-/** What one run has learned of one name. */
+/** What one run has learned of one secret, or of some keys of it. */
 interface Entry {
+  /** Sorted. Undefined stands for the whole secret. */
+  keys?: string[] | undefined;
   /** A resource in state that was refreshed under this name. */
   inState?: {
     resourceType: string;
@@ -15,6 +18,8 @@ interface Entry {
   };
   /** A resource in the configuration has this name. */
   isHeld?: boolean;
+  /** That resource is a placeholder, which neither writes nor needs any key. */
+  writesNoValue?: boolean;
   isReadByDataSource?: boolean;
   isReadByEphemeral?: boolean;
   isToBeRemoved?: boolean;
@@ -25,40 +30,78 @@ interface Entry {
   predecessor?: Predecessor;
 }
 
+/** All parts of one run's ledger share these. Both maps are by name, and entries are then by their keys. */
+interface Books {
+  entries: Map<string, Map<string, Entry>>;
+  turns: Map<string, Promise<unknown>>;
+}
+
 /** What the resources and readers of one provider block, in one run, know of each other. Plan and apply are two runs. */
 export class Ledger {
   readonly #nameKey: (name: string) => string;
-  readonly #entries = new Map<string, Entry>();
-  readonly #turns = new Map<string, Promise<unknown>>();
+  readonly #books: Books;
+  readonly #keys: string[] | undefined;
 
   /** Whether anything has been created or destroyed yet, which tells an apply from a plan. */
   get isApplying(): boolean {
-    return this.#turns.size > 0;
+    return this.#books.turns.size > 0;
   }
 
-  constructor(nameKey: (name: string) => string) {
+  constructor(
+    nameKey: (name: string) => string,
+    books: Books = { entries: new Map(), turns: new Map() },
+    keys?: string[],
+  ) {
     this.#nameKey = nameKey;
+    this.#books = books;
+    this.#keys = keys;
+  }
+
+  /** The same ledger, in which a name stands for just these keys of its secret. */
+  within(keys: string[] | undefined): Ledger {
+    return new Ledger(this.#nameKey, this.#books, keys?.toSorted());
+  }
+
+  #entriesOf(name: string): Map<string, Entry> {
+    const entries = this.#books.entries.get(this.#nameKey(name)) ?? new Map<string, Entry>();
+    this.#books.entries.set(this.#nameKey(name), entries);
+    return entries;
   }
 
   of(name: string): Readonly<Entry> {
-    return this.#entries.get(this.#nameKey(name)) ?? {};
+    return this.#entriesOf(name).get(JSON.stringify(this.#keys ?? null)) ?? {};
   }
 
   record(name: string, learned: Entry): void {
-    this.#entries.set(this.#nameKey(name), { ...this.of(name), ...learned });
+    this.#entriesOf(name).set(JSON.stringify(this.#keys ?? null), { ...this.of(name), ...learned, keys: this.#keys });
+  }
+
+  /** The uses of each part of a secret that is to be removed. */
+  usesOfRemovals(name: string): Uses[] {
+    const removals = [...this.#entriesOf(name).values()].filter(({ isToBeRemoved }) => isToBeRemoved);
+    return removals.map(({ keys }) => this.within(keys).usesOf(name));
   }
 
   usesOf(name: string): Uses {
-    const { inState, isHeld = false, isReadByDataSource = false, isReadByEphemeral = false } = this.of(name);
+    const own = this.#keys;
+    const all = [...this.#entriesOf(name).values()];
+    const overlapping = own ? all.filter(({ keys }) => keys && sharedKeys(keys, own).length > 0) : all;
+    // A map that loses keys can still be read whole, but a resource that writes it whole would put them back.
+    const isWrittenWhole = all.some(({ keys, isHeld, writesNoValue }) => !keys && isHeld && !writesNoValue);
     // A full destroy still opens the ephemeral resources that providers depend on, but in runs that refresh nothing.
-    return { isHeld, isRead: isReadByDataSource || (isReadByEphemeral && inState !== undefined) };
+    const isRefreshed = this.of(name).inState !== undefined;
+    return {
+      isHeld: isWrittenWhole || overlapping.some(({ isHeld }) => isHeld),
+      isRead: overlapping.some((entry) => entry.isReadByDataSource || (entry.isReadByEphemeral && isRefreshed)),
+    };
   }
 
   /** Hosts apply unrelated resources at once, so the creations and removals of one name take turns. */
   inTurn<T>(name: string, work: () => Promise<T>): Promise<T> {
+    const { turns } = this.#books;
     const key = this.#nameKey(name);
-    const turn = (this.#turns.get(key) ?? Promise.resolve()).then(work, work);
-    this.#turns.set(key, turn);
+    const turn = (turns.get(key) ?? Promise.resolve()).then(work, work);
+    turns.set(key, turn);
     return turn;
   }
 }

@@ -1,30 +1,40 @@
-import { DiagnosticError, type Diagnostics } from "../../framework/diagnostics.js";
+import type { Call } from "../../framework/definitions.js";
+import { DiagnosticError } from "../../framework/diagnostics.js";
+import { spellImportId } from "../../secrets/owned-keys.js";
 import { quoted } from "../../secrets/text.js";
+import { describeKeysRemoval } from "../owned-keys/messages.js";
+import type { Session } from "../session.js";
 import type { Notice, Reason, Refusal, Refuse, WithNotices } from "./decision.js";
 import { describeNotice } from "./notices.js";
 import { describeRefusal } from "./refusals.js";
+
+/** A message to an owner of keys names them beside their secret, as an import does. */
+type Owner = Pick<Session, "ownedKeys">;
 
 /** Throws a refusal, or reports the notices of a decision that goes ahead. */
 export function announce<Decision extends { do: string }>(
   decision: WithNotices<Decision | Refuse>,
   name: string,
-  report: Diagnostics,
+  call: Call & Owner,
 ): Exclude<Decision, Refuse> {
-  if (isRefusal(decision)) throw refusalError(decision.because, decision.about ?? name);
-  for (const notice of decision.notices ?? []) warn(notice, name, report);
+  if (isRefusal(decision)) throw refusalError(decision.because, decision.about ?? name, call);
+  for (const notice of decision.notices ?? []) warn(notice, name, call);
   // The compiler cannot narrow a type parameter, but a refusal has been thrown above.
   return decision as Exclude<Decision, Refuse>;
 }
 
 const isRefusal = (decision: { do: string }): decision is Refuse => decision.do === "refuse";
 
-export function refusalError(refusal: Refusal, name: string): DiagnosticError {
-  const { summary, sentences, path } = describeRefusal(refusal, quoted(name));
+export function refusalError(refusal: Refusal, name: string, { ownedKeys }: Owner = {}): DiagnosticError {
+  const { summary, sentences, path } = describeRefusal(refusal, quoted(spellImportId(name, ownedKeys)));
   return new DiagnosticError(summary, sentences.join(" "), path);
 }
 
-export function warn(notice: Notice, name: string, report: Diagnostics): void {
-  const { summary, sentences, path } = describeNotice(notice, quoted(name));
+export function warn(notice: Notice, name: string, { ownedKeys, report }: Call & Owner): void {
+  const { summary, sentences, path } =
+    ownedKeys && notice.is === "removal"
+      ? describeKeysRemoval(name, ownedKeys, notice.how)
+      : describeNotice(notice, quoted(spellImportId(name, ownedKeys)));
   report.warn(summary, sentences.join(" "), path);
 }
 

@@ -1,9 +1,11 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Stored } from "../../framework/definitions.js";
 import { isKnown, type Pending } from "../../framework/schema.js";
 import { unknown } from "../../framework/values.js";
 import { childrenLeftBehind } from "../../rotation/ca/dependents.js";
 import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
 import { certificateOf } from "../../secrets/inspection.js";
+import { keyNames } from "../../secrets/owned-keys.js";
 import { orMissing } from "../../stores/errors.js";
 import { readStages } from "../../stores/staging/stages.js";
 import type { Stage } from "../../stores/store.js";
@@ -116,7 +118,7 @@ export function isSameName(a: string, b: string, session: Session): boolean {
 const statedPolicy = ({ on_destroy }: Pending<ManagedConfig>) =>
   on_destroy === unknown ? undefined : (on_destroy ?? undefined);
 
-async function observeRename(
+export async function observeRename(
   kind: ResourceKind,
   config: Pending<ManagedConfig>,
   { state }: Stored<ManagedSchema>,
@@ -172,6 +174,11 @@ export async function observeSigning(name: string, storedType: string | null, se
   return { leftBehind: version && certificateOf(version)?.ca ? await childrenLeftBehind(authorities, version) : [] };
 }
 
+function maySucceed({ name, keys }: NonNullable<Intent["successor"]>, held: string, session: Session): boolean {
+  const heldKeys = session.ownedKeys && keyNames(session.ownedKeys);
+  return name === null || (isSameName(name, held, session) && isDeepStrictEqual(keys, heldKeys));
+}
+
 export async function observeRemoval(
   stored: Stored<ManagedSchema>,
   { removal, successor }: Intent,
@@ -180,7 +187,7 @@ export async function observeRemoval(
   const { name, id } = stored.state;
   const { store, ledger } = connected(session);
   const policy = removal ? destroyPolicyOf(stored.state, session.onDestroy) : policySincePlan(stored, session);
-  const heir = successor && isSameName(successor.name ?? name, name, session) ? successor : undefined;
+  const heir = successor && maySucceed(successor, name, session) ? successor : undefined;
   // A secret that is simply retained need not be readable.
   const version = policy === "retain" && !heir ? null : await orMissing(store.read(name));
   const facts: RemovalFacts = {

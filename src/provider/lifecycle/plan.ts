@@ -1,6 +1,7 @@
 import type { Call, Plan, Stored } from "../../framework/definitions.js";
 import type { Pending } from "../../framework/schema.js";
 import { unknown } from "../../framework/values.js";
+import { keyNames } from "../../secrets/owned-keys.js";
 import { isReservedName, nextNameOf } from "../../secrets/reserved-names.js";
 import { requireComplete } from "../discovery/imported-arguments.js";
 import { requireValidName } from "../readers/choose.js";
@@ -9,9 +10,10 @@ import { claim } from "./claims.js";
 import { decideDestroyPlan, decideSuccession } from "./decide-removal.js";
 import { decideStaging } from "./decide-staging.js";
 import { decideSigning, decideUpdate } from "./decide-update.js";
-import { destroyPolicyOf } from "./destroy-policy.js";
+import { destroyPolicyOf, type RemovalMethod } from "./destroy-policy.js";
 import { readIntent, withIntent } from "./intent.js";
 import type { ResourceKind } from "./kind.js";
+import { announceRewrite, mayHoldOthersKeys } from "./map-rewrite.js";
 import { announce, refusalError, warn } from "./messages.js";
 import { readNotes } from "./notes.js";
 import { isSameName, observeSigning, observeSuccession, observeUpdate, policySincePlan } from "./observe.js";
@@ -41,8 +43,11 @@ export async function planCreate(
   const replaced = config.name === unknown ? undefined : call.connection?.ledger.of(config.name).predecessor;
   // An adopted secret is not generated, so its arguments may describe one that the store could not make.
   if (!kind.isGenerated || config.on_exists !== "adopt") await kind.checkWrite?.(config, call, replaced);
+  if (config.on_exists === "overwrite") await announceRewrite(kind, config, call);
+  const keys = call.ownedKeys && keyNames(call.ownedKeys);
   const successor = {
-    name: config.name === unknown ? null : config.name,
+    name: config.name === unknown || keys?.length === 0 ? null : config.name,
+    keys,
     type: kind.type(config) ?? null,
     adopts: config.on_exists === "adopt",
   };
@@ -53,14 +58,10 @@ export async function planCreate(
   let removal = earlier?.removal;
   const facts = observeSuccession(kind, config, earlier !== undefined, call);
   if (facts && successor.name !== null) {
-    const decision = announce(decideSuccession(facts), successor.name, call.report);
+    const decision = announce(decideSuccession(facts), successor.name, call);
     if (decision.do === "remove") removal = { name: successor.name, how: decision.how };
     if (!successor.adopts)
-      announce(
-        decideSigning(await observeSigning(successor.name, facts.storedType, call)),
-        successor.name,
-        call.report,
-      );
+      announce(decideSigning(await observeSigning(successor.name, facts.storedType, call)), successor.name, call);
   }
   return { computed: renderCreation(config), notes: withIntent(readNotes(predecessor), { successor, removal }) };
 }
@@ -74,25 +75,33 @@ export async function planUpdate(
   admit(kind, config, call);
   const [prior, notes] = [stored.state, readNotes(stored.notes)];
   const facts = await observeUpdate(kind, config, stored, call);
-  const decision = announce(decideUpdate(facts), prior.name, call.report);
+  const decision = announce(decideUpdate(facts), prior.name, call);
   if (decision.do === "write") requireComplete(kind, config);
   if (decision.do === "write") await kind.checkWrite?.(config, call, predecessorIn(stored));
 
-  if (decision.do === "replace") {
-    if (decision.removal) claim(prior.name, "isToBeRemoved", call);
-    const removal = decision.removal ? { name: prior.name, how: decision.removal } : undefined;
-    return { replace: ["name"], notes: withIntent(notes, { removal }) };
-  }
+  if (decision.do === "replace") return planReplacement(decision.removal, stored, call);
+  const mayDropKeys = decision.do === "write" || (decision.do === "defer" && mayHoldOthersKeys(stored));
+  if (mayDropKeys && !kind.isGenerated) await announceRewrite(kind, config, call);
   if (decision.do === "write" || decision.do === "defer")
-    announce(decideSigning(await observeSigning(prior.name, prior.type, call)), prior.name, call.report);
+    announce(decideSigning(await observeSigning(prior.name, prior.type, call)), prior.name, call);
   const { notices = [], ...staging } = decideStaging(facts, decision);
-  for (const notice of notices) warn(notice, prior.name, call.report);
+  for (const notice of notices) warn(notice, prior.name, call);
   const update = decision.do === "defer" ? undefined : decision.do;
   const removable = destroyPolicyOf(prior, call.onDestroy) === "retain" ? undefined : prior.name;
   return {
     computed: { ...renderStaging(staging, prior), ...renderUpdate(kind, decision, facts, { config, prior, notes }) },
     notes: withIntent(notes, { update, removable, endsStaging: staging.endsStaging }),
   };
+}
+
+export function planReplacement(
+  how: RemovalMethod | null,
+  { state, notes }: Stored<ManagedSchema>,
+  call: Call & Session,
+): Plan<ManagedSchema> {
+  if (how) claim(state.name, "isToBeRemoved", call);
+  const removal = how ? { name: state.name, how } : undefined;
+  return { replace: ["name"], notes: withIntent(readNotes(notes), { removal }) };
 }
 
 export function planDestroy(stored: Stored<ManagedSchema>, call: Call & Session): Plan<ManagedSchema> {
@@ -104,6 +113,6 @@ export function planDestroy(stored: Stored<ManagedSchema>, call: Call & Session)
   const decision = decideDestroyPlan(policy, isCreated);
   const removal = decision.do === "remove" ? { name, how: decision.how } : undefined;
   if (removal) claim(name, "isToBeRemoved", call);
-  announce(decision, name, call.report);
+  announce(decision, name, call);
   return { notes: withIntent(readNotes(stored.notes), { removal }) };
 }

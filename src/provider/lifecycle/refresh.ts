@@ -44,12 +44,9 @@ export async function refresh(
   const sameValue = sameVersion || isInState(version);
   const origin = version.records?.isRollback ? rolledBack : "written outside Terraform";
   const rotation_reason = sameValue ? state.rotation_reason : origin;
-  const fresh = attributesOf(
-    kind,
-    version,
-    { ...state, rotation_reason, last_generation: sameValue ? state.last_generation : null },
-    call,
-  );
+  // The time of keys whose first version was pruned moves with each write to their map, and must not put off a rotation.
+  const last_generation = sameValue || version.mayBeOlder ? state.last_generation : null;
+  const fresh = attributesOf(kind, version, { ...state, rotation_reason, last_generation }, call);
   const inheritedSignature = sameVersion && call.plaintextInState && /^[0-9a-f]{128}$/.test(state.signature ?? "");
   const next = {
     ...state,

@@ -19,7 +19,7 @@ export function applyMove(move: Move, config: ManagedConfig, call: Call & Sessio
     if (!current && credential) {
       const written = await store.write(name, credential, { replaces: null, metadata });
       if (written.followsDeleted && destroyPolicyOf(config, call.onDestroy) === "delete")
-        warn({ is: "follows-deleted" }, name, call.report);
+        warn({ is: "follows-deleted" }, name, call);
       // State gives up its copy only for one that has been read back.
       ({ current } = await survey(move, config, store));
     }
@@ -27,7 +27,7 @@ export function applyMove(move: Move, config: ManagedConfig, call: Call & Sessio
 
     const matchesArguments = await kind.matches(config, current, store);
     const { notices = [], ...decision } = adoptionOf(kind.isGenerated, matchesArguments);
-    if (!matchesArguments) for (const notice of notices) warn(notice, name, call.report);
+    if (!matchesArguments) for (const notice of notices) warn(notice, name, call);
     return executeCreation(kind, decision, config, current, call);
   });
 }

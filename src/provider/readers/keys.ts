@@ -2,8 +2,8 @@ import type { Diagnostics } from "../../framework/diagnostics.js";
 import { attribute } from "../../framework/schema.js";
 import { isObject } from "../../framework/values.js";
 import { credentialTypes } from "../../secrets/credential.js";
-import { fieldsOfType, type OwnedKeys } from "../../secrets/owned-keys.js";
-import { listFields, validateKeys } from "../owned-keys-arguments.js";
+import { fieldsOfType, keyNames, type OwnedKeys } from "../../secrets/owned-keys.js";
+import { listFields, validateKeys } from "../owned-keys/validate.js";
 import type { Kind } from "./kinds.js";
 
 export interface KeyArguments {
@@ -39,4 +39,11 @@ export function chosenKeys(kind: Kind, config: KeyArguments): OwnedKeys | undefi
   const fields = givenKeys(config);
   if (!fields) return undefined;
   return kind.keyed ? { type: typeOf(kind), key: fields[kind.name] ?? "" } : { type: typeOf(kind), fields };
+}
+
+/** The keys of a map without which a reader would fail. Undefined if it takes whichever there are. */
+export function neededKeys(kind: Kind, config: KeyArguments): string[] | undefined {
+  const chosen = chosenKeys(kind, config);
+  if (chosen) return keyNames(chosen);
+  return typeof config.key === "string" ? [config.key] : fieldsOf(kind)?.slice();
 }

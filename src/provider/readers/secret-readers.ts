@@ -11,7 +11,7 @@ import { claim } from "../lifecycle/claims.js";
 import { connected, type Session } from "../session.js";
 import { checkedPublicParts, describeValue, versionSchema } from "../version-attributes.js";
 import { choiceSchema, chooseVersion, validateChoice } from "./choose.js";
-import { chosenKeys, type KeyArguments, keysSchema, validateReaderKeys } from "./keys.js";
+import { chosenKeys, type KeyArguments, keysSchema, neededKeys, validateReaderKeys } from "./keys.js";
 import { asDynamic, type Kind, kinds } from "./kinds.js";
 import { requirePinned } from "./pinning.js";
 import { sealed, sealedAttribute } from "./sealing.js";
@@ -97,7 +97,8 @@ export const secretDataSources = kinds.map((kind) =>
     },
     validate: (config, report) => validate(kind, config, report),
     async read(config, call) {
-      if (config.name && !config.allow_missing) claim(config.name, "isReadByDataSource", call);
+      if (config.name && !config.allow_missing)
+        claim(config.name, "isReadByDataSource", call, neededKeys(kind, config));
       const { version, plain, secrets } = await readKind(kind, config, call);
       if (version) requirePinned(version);
       if (!(config.plaintext_in_state ?? call.plaintextInState)) {
@@ -117,7 +118,7 @@ export const secretEphemeralResources = kinds.map((kind) =>
     schema: { ...mapValues(kind.secretParts, (part) => part.attribute.computed().sensitive()), ...plainSchema(kind) },
     validate: (config, report) => validate(kind, config, report),
     async read(config, call) {
-      if (config.name && !config.allow_missing) claim(config.name, "isReadByEphemeral", call);
+      if (config.name && !config.allow_missing) claim(config.name, "isReadByEphemeral", call, neededKeys(kind, config));
       const { version, plain, secrets } = await readKind(kind, config, call);
       if (version) warnIfNotNormalised(version, call.report);
       return { ...secrets, ...plain };

@@ -4,8 +4,8 @@ import { mapValues } from "../../framework/values.js";
 import { revisionOf, templateFingerprint } from "../../secrets/fingerprint.js";
 import { TemplateError, type TemplateFormat, templateFormats, templateLimits } from "../../secrets/template/outline.js";
 import { defineReader } from "../define.js";
-import { claim } from "../lifecycle/claims.js";
-import { connected } from "../session.js";
+import { type Claim, claim } from "../lifecycle/claims.js";
+import { connected, type Session } from "../session.js";
 import { versionSchema } from "../version-attributes.js";
 import { requirePinned } from "./pinning.js";
 import { warnIfNotNormalised } from "./secret-readers.js";
@@ -38,10 +38,13 @@ async function fill({ template, format }: Config<typeof templateSchema>, lookup:
   const { renderTemplate, unfillable } = await import("../../secrets/template/render.js");
   try {
     const outline = await parseTemplate(template, format ?? "text");
-    const names = placeholdersOf(outline).map(({ name }) => name);
-    const { secrets, absences } = await findSecrets(names, lookup);
+    const placeholders = placeholdersOf(outline);
+    const { secrets, absences } = await findSecrets(
+      placeholders.map(({ name }) => name),
+      lookup,
+    );
     const faults = [...absences, ...unfillable(outline, secrets)];
-    if (faults.length === 0) return { secrets, rendered: renderTemplate(outline, secrets) };
+    if (faults.length === 0) return { secrets, placeholders, rendered: renderTemplate(outline, secrets) };
     throw new DiagnosticError(
       "Cannot fill the template",
       [
@@ -54,6 +57,10 @@ async function fill({ template, format }: Config<typeof templateSchema>, lookup:
   } catch (error) {
     throw error instanceof TemplateError ? new DiagnosticError("Invalid template", error.message, ["template"]) : error;
   }
+}
+
+function claimAll({ secrets, placeholders }: Awaited<ReturnType<typeof fill>>, wanted: Claim, session: Session): void {
+  for (const { name, keys } of placeholders) claim(secrets.get(name)?.name ?? name, wanted, session, keys.slice(0, 1));
 }
 
 export const templateDataSource = defineReader({
@@ -79,12 +86,10 @@ export const templateDataSource = defineReader({
   async read(config, call) {
     const connection = connected(call);
     // The result is dropped. Rendering it here makes a wrong key fail the plan, and not the apply.
-    const { secrets } = await fill(config, lookupByName(pathsOf(config), connection));
-    for (const version of secrets.values()) {
-      claim(version.name, "isReadByDataSource", call);
-      requirePinned(version);
-    }
-    const versions = Object.fromEntries(secrets);
+    const filled = await fill(config, lookupByName(pathsOf(config), connection));
+    claimAll(filled, "isReadByDataSource", call);
+    for (const version of filled.secrets.values()) requirePinned(version);
+    const versions = Object.fromEntries(filled.secrets);
     const fingerprints = mapValues(versions, (version) => connection.fingerprint(version));
     const fingerprint = templateFingerprint(config.format ?? "text", config.template, fingerprints);
     return {
@@ -116,11 +121,10 @@ export const templateEphemeralResource = defineReader({
     const { cred_ids, format } = config;
     const paths = pathsOf(config);
     const lookup = cred_ids ? lookupById(cred_ids, paths, connection) : lookupByName(paths, connection);
-    const { secrets, rendered } = await fill(config, lookup);
-    for (const version of secrets.values()) {
-      if (!cred_ids) claim(version.name, "isReadByEphemeral", call);
-      if ((format ?? "text") === "text") warnIfNotNormalised(version, call.report);
-    }
-    return { rendered: rendered.reveal() };
+    const filled = await fill(config, lookup);
+    if (!cred_ids) claimAll(filled, "isReadByEphemeral", call);
+    if ((format ?? "text") === "text")
+      for (const version of filled.secrets.values()) warnIfNotNormalised(version, call.report);
+    return { rendered: filled.rendered.reveal() };
   },
 });

@@ -10,7 +10,7 @@ import { mapSubject, subjectArgument, subjectLimits, subjectText } from "../../s
 import { quoted } from "../../secrets/text.js";
 import { orUnreadable } from "../../stores/errors.js";
 import { managedSecret } from "../lifecycle/resource.js";
-import { connected } from "../session.js";
+import { connected, toWholeSecrets } from "../session.js";
 import { checkDuration } from "../settings.js";
 import { publicSchema } from "../version-attributes.js";
 import { generated, withoutDefaults } from "./generated.js";
@@ -144,7 +144,7 @@ export const certificateResource = managedSecret<typeof schema>({
   async inspect(state, version, call) {
     await generatedKind.inspect(state, version, call);
     if (!state.ca) return {};
-    const authority = await orUnreadable(connected(call).readOnce(state.ca));
+    const authority = await orUnreadable(toWholeSecrets(connected(call)).readOnce(state.ca));
     if (!authority) {
       call.report.warn(
         "Cannot check the signer",

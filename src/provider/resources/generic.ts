@@ -32,6 +32,7 @@ export const genericResource = managedSecret<typeof inputSchema>({
   type: ({ type }) => (type === unknown ? undefined : typeOf({ type })),
   importedArguments: ({ type }) => ({ type }),
   observeValue,
+  suppliedValue,
   validateComplete: validateHasInput,
   matches: async (config, version, store) => !hasInput(config) || store.rules.hasValue(version, credentialOf(config)),
   write: (config, options, call) => connected(call).store.write(config.name, credentialOf(config), options),
@@ -46,9 +47,8 @@ export const genericResource = managedSecret<typeof inputSchema>({
   },
 
   checkWrite(config, { connection, report }) {
-    const input = inputOf(config);
-    if (connection && config.name !== unknown && hasInput(input) && isKnown<Input>(input))
-      checkAgainstStore(config.name, credentialOf(input), connection.store, report);
+    const value = suppliedValue(config);
+    if (connection && config.name !== unknown && value) checkAgainstStore(config.name, value, connection.store, report);
   },
 
   checkPlan(config, { plaintextInState }) {
@@ -82,6 +82,11 @@ function checkAgainstStore(name: string, credential: Credential, { rules }: Stor
 function inputOf(config: Pending<Input>): Pending<Input> {
   const { type, data_value_wo, data_json_wo, data_wo_version, data_value, data_json, data_credential } = config;
   return { type, data_value_wo, data_json_wo, data_wo_version, data_value, data_json, data_credential };
+}
+
+function suppliedValue(config: Pending<Input>): Credential | undefined {
+  const input = inputOf(config);
+  return hasInput(input) && isKnown<Input>(input) ? credentialOf(input) : undefined;
 }
 
 function compareVersions(configured: number | null, saved: number | null): SuppliedValueFacts["inputVersion"] {

@@ -1,10 +1,17 @@
+import type { Call } from "../../framework/definitions.js";
 import { attribute } from "../../framework/schema.js";
 import { unknown } from "../../framework/values.js";
 import { promoteVersion } from "../../rotation/promote.js";
 import type { SecretVersion } from "../../secrets/credential.js";
+import { parseOwnedId } from "../../secrets/owned-keys.js";
+import { keysMeantBy } from "../../stores/owned-keys/requests.js";
 import { isUpToDate, readStages } from "../../stores/staging/stages.js";
 import { readHeld } from "../../stores/staging/view.js";
 import { defineResource } from "../define.js";
+import { identityKeys, placementOf, withIdentityKeys } from "../owned-keys/identity.js";
+import { splitImportId } from "../owned-keys/import.js";
+import { invalidImportId } from "../owned-keys/messages.js";
+import { seeingKeys } from "../owned-keys/view.js";
 import { requireValidName } from "../readers/choose.js";
 import { connected, type Session } from "../session.js";
 import { describeVersion, versionSchema } from "../version-attributes.js";
@@ -16,8 +23,11 @@ function describe(published: SecretVersion, session: Session) {
   return { name: published.name, id, fingerprint, revision };
 }
 
-async function promote(id: string, session: Session) {
-  return { computed: describe(await promoteVersion(connected(session).store, id), session) };
+const ownedIn = (id: string) => parseOwnedId(id)?.owned;
+
+async function promote(id: string, call: Call & Session) {
+  const { store } = connected(seeingKeys(ownedIn(id), call));
+  return { computed: describe(await promoteVersion(store, id), call) };
 }
 
 export const promotionResource = defineResource({
@@ -35,13 +45,14 @@ export const promotionResource = defineResource({
   },
 
   identity: {
-    schema: { name: attribute.string("The secret's full name.").required() },
-    of: ({ name }, session) => (name ? { name: connected(session).store.rules.nameKey(name) } : null),
-    importId: ({ name }) => String(name),
+    schema: { name: attribute.string("The secret's full name.").required(), keys: identityKeys },
+    of: ({ name, cred_id }, session) =>
+      name ? { name: connected(session).store.rules.nameKey(name), keys: placementOf(ownedIn(cred_id)) } : null,
+    importId: ({ name, keys }) => withIdentityKeys(String(name), keys),
   },
 
   async refresh({ state }, call) {
-    const { store, readOnce } = connected(call);
+    const { store, readOnce } = connected(seeingKeys(ownedIn(state.cred_id), call));
     const stages = await readStages({ ...store, read: readOnce }, state.name ?? "");
     // The published copy of a first version has been deleted, so the promotion is to be done again.
     if (stages.pending?.id === state.cred_id) return null;
@@ -59,9 +70,12 @@ export const promotionResource = defineResource({
   update: ({ config }, _stored, call) => promote(config.cred_id, call),
   delete: async () => {},
 
-  async import(name, call) {
-    const { store } = connected(call);
-    requireValidName(name, store);
+  async import(id, call) {
+    const whole = connected(call).store;
+    const { name, placement } = await splitImportId(id, whole);
+    requireValidName(name, whole);
+    if (placement === null) throw invalidImportId(id, "KEY");
+    const { store } = connected(seeingKeys(placement && (await keysMeantBy(whole, name, placement)), call));
     const [published, held] = await Promise.all([store.read(name), readHeld(store, { name })]);
     return { computed: { ...describe(published, call), cred_id: held.stage === "pending" ? published.id : held.id } };
   },

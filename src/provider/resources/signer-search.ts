@@ -4,7 +4,7 @@ import { canSign, isSignedBy } from "../../secrets/inspection.js";
 import { isReservedName } from "../../secrets/reserved-names.js";
 import { readEach } from "../../stores/bulk.js";
 import { orUnreadable } from "../../stores/errors.js";
-import type { Connection } from "../session.js";
+import { type Connection, toWholeSecrets } from "../session.js";
 
 const maxSearchedSecrets = 1000;
 
@@ -16,14 +16,14 @@ const searchesByRun = new WeakMap<Connection, Searches>();
  * The name of the stored CA that signed a certificate. Neither store records that for one that was issued elsewhere,
  * so its own folder is searched, and then each folder above it.
  */
-export async function findSigner(certificate: SecretVersion, connection: Connection): Promise<string | undefined> {
-  const { store } = connection;
-  const recorded = await store.generator.signerOf(certificate.name);
+export async function findSigner(certificate: SecretVersion, own: Connection): Promise<string | undefined> {
+  const recorded = await own.store.generator.signerOf(certificate.name);
   if (recorded) return recorded;
+  const connection = toWholeSecrets(own);
   const searches: Searches = searchesByRun.get(connection) ?? new Map();
   searchesByRun.set(connection, searches);
   for (const folder of foldersAbove(certificate.name)) {
-    if (folder === "/" && !store.rules.listsRoot) break;
+    if (folder === "/" && !connection.store.rules.listsRoot) break;
     const searching = searches.get(folder) ?? authoritiesBelow(folder, connection);
     searches.set(folder, searching);
     const authorities = await searching;

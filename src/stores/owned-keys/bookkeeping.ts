@@ -1,6 +1,7 @@
 import type { SecretVersion } from "../../secrets/credential.js";
 import { formatOwner, type OwnedKeys } from "../../secrets/owned-keys.js";
-import type { VersionRecords, WriteNote } from "../../secrets/records.js";
+import { type VersionRecords, type WriteNote, withRecords } from "../../secrets/records.js";
+import { orMissing } from "../errors.js";
 import type { Store } from "../store.js";
 import { addToTable, originEntry } from "./origin-table.js";
 import { originOfKey, ownedAt } from "./origins.js";
@@ -38,11 +39,12 @@ export function recordAdoption(
   added?: VersionRecords,
 ) {
   return inTurn(store, name, async () => {
-    const head = await store.read(name);
+    const head = await orMissing(store.read(name));
+    if (!head) return;
     const timeline = await timelineFrom(store, head);
     const found = await ownedAt(timeline, 0, owned);
     if (found?.version.id !== id) return;
-    const note = { owner: formatOwner(owned), records: { ...found.version.records, ...added } };
+    const note = { owner: formatOwner(owned), ...withRecords({ ...found.version.records, ...added }) };
     await recordOrigins(store, head, await currentOrigins(timeline), found.origin.id, note);
   });
 }

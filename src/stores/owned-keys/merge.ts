@@ -14,6 +14,9 @@ import { timelineFrom } from "./timeline.js";
 import { inTurn, LastingConflict, untilWritten } from "./turns.js";
 import { parseNote } from "./write-notes.js";
 
+/** Tells the user of a step that was left undone after a write had taken effect. */
+export type Warn = (caveat: string) => void;
+
 /** A change of the owned keys of one map. */
 export interface Merge {
   owned: OwnedKeys;
@@ -22,6 +25,7 @@ export interface Merge {
   /** The version of the keys that must still be current, or null if the map must have none of them. */
   replaces: string | null;
   records?: VersionRecords | undefined;
+  warn: Warn;
 }
 
 /** An id also holds the type that the keys were read as, which is no change of theirs. */
@@ -52,24 +56,18 @@ function keysConflict(name: string, { owned, replaces }: Merge): StoreError {
 /** Changes the owned keys and no others. Resolves with their new version, unless they were removed. */
 export function mergeKeys(store: Store, givenName: string, merge: Merge): Promise<SecretVersion | undefined> {
   const name = withLeadingSlash(givenName);
-  const { owned, members, records } = merge;
+  const { owned, members, records, warn } = merge;
   const isRemoval = [...members.values()].every((member) => member === undefined);
   const note: WriteNote = { owner: formatOwner(owned), records, removed: isRemoval || undefined };
   return inTurn(store, name, async () => {
     const { written, finish } = await untilWritten(name, (isRepeat) => tryMerge(store, name, merge, note, isRepeat));
-    // The keys are in place and must be reported, whatever becomes of the rest.
-    const caveat = await finish().then(
-      () => undefined,
-      (error: unknown) => {
-        // A staged version counts for nothing without its record.
-        if (records?.stagedOver && store.rules.numbering) throw error;
-        return describeUnfinished(store, written, error);
-      },
-    );
+    await finish().catch((error: unknown) => {
+      // A staged version counts for nothing without its record. Any other is in place, and must be reported.
+      if (records?.stagedOver && store.rules.numbering) throw error;
+      warn(describeUnfinished(store, written, error));
+    });
     const projection = projectVersion(written, owned);
-    if (projection) return { ...ownedVersion(projection, { ...written, notes: [parseNote(note)] }, written), caveat };
-    if (caveat && !store.rules.numbering) throw new StoreError("unavailable", caveat);
-    return undefined;
+    return projection && ownedVersion(projection, { ...written, notes: [parseNote(note)] }, written);
   });
 }
 

@@ -1,16 +1,20 @@
-import type { SecretVersion } from "../../secrets/credential.js";
 import type { OwnedKeys } from "../../secrets/owned-keys.js";
-import { orMissing } from "../errors.js";
+import { orUnreadable } from "../errors.js";
 import type { Store } from "../store.js";
 import { timelineFrom } from "./timeline.js";
 import type { FoundNote } from "./write-notes.js";
 
 export type Owner = FoundNote & { owned: OwnedKeys };
 
-/** The last note of each owner that has left one on a map, newest first. */
-export async function ownersOf(store: Store, head: SecretVersion): Promise<Owner[]> {
-  if (store.rules.fixesType && head.type !== "json") return [];
-  const notes = await (await timelineFrom(store, head)).notes();
+async function notesOn(store: Store, name: string): Promise<FoundNote[]> {
+  const head = store.rules.nameFault(name) ? null : await orUnreadable(store.read(name));
+  if (!head || (store.rules.fixesType && head.type !== "json")) return [];
+  return (await timelineFrom(store, head)).notes();
+}
+
+/** The last note of each owner that has left one on any of these maps. An earlier map's notes come first. */
+export async function ownersOf(store: Store, ...names: string[]): Promise<Owner[]> {
+  const notes = (await Promise.all(names.map((name) => notesOn(store, name)))).flat();
   const claimed = new Set<string>();
   return notes.flatMap(({ owned, ...note }) => {
     // A later owner of any of these keys has taken this one's place.
@@ -18,14 +22,4 @@ export async function ownersOf(store: Store, head: SecretVersion): Promise<Owner
     for (const key of note.keys) claimed.add(key);
     return [{ ...note, owned }];
   });
-}
-
-/** The keys that a person means by naming some: all those of their owner, since a key pair only changes as a whole. */
-export async function keysMeantBy(store: Store, name: string, keys: string[]): Promise<OwnedKeys> {
-  const head = await orMissing(store.read(name));
-  const owner = head && (await ownersOf(store, head)).find((note) => keys.every((key) => note.keys.includes(key)));
-  if (owner) return owner.owned;
-  const [key] = keys;
-  if (key !== undefined && keys.length === 1) return { type: "value", key };
-  return { type: "json", fields: Object.fromEntries(keys.map((each) => [each, each])) };
 }

@@ -34,7 +34,7 @@ export function asCredential(members: Members): Credential {
   return { type: "json", value: new Plaintext(Object.fromEntries(present)) };
 }
 
-const isText = (type: CredentialType) => type === "value" || type === "password";
+export const isText = (type: CredentialType) => type === "value" || type === "password";
 
 /** A key holds the type that is asked for if it can, and otherwise the plainest type that fits. */
 function typeOfMember(wanted: CredentialType, member: Json): CredentialType {

@@ -9,7 +9,7 @@ import { hasCode, orMissing, StoreError } from "../errors.js";
 import type { Store } from "../store.js";
 import { cannotTrash, changedSinceRead, otherNameInUse } from "../trash/errors.js";
 import type { Trash, TrashContents } from "../trash/trash.js";
-import { mergeKeys } from "./merge.js";
+import { mergeKeys, type Warn } from "./merge.js";
 import { ownersOf } from "./owners.js";
 import { asCredential, isSameMember, type Members, membersOf, noSuchKeys, placed, project } from "./projection.js";
 import { ownedReads } from "./reads.js";
@@ -23,7 +23,15 @@ function trashedValuesIn(version: SecretVersion): JsonObject[] | undefined {
   return Array.isArray(copies) && copies.every(isJsonObject) ? copies : undefined;
 }
 
-export function ownedTrash(store: Store, owned: OwnedKeys): Trash {
+/** The keys in a trash of keys, for when their map no longer tells who owned them. */
+export function keysInTrash(version: SecretVersion): OwnedKeys | undefined {
+  const [key, ...others] = Object.keys(trashedValuesIn(version)?.at(-1) ?? {});
+  if (key === undefined) return undefined;
+  if (others.length === 0) return { type: "value", key };
+  return { type: "json", fields: Object.fromEntries([key, ...others].map((each) => [each, each])) };
+}
+
+export function ownedTrash(store: Store, owned: OwnedKeys, warn: Warn): Trash {
   const keys = keyNames(owned);
   const reads = ownedReads(store, owned);
   const trashNameOf = (name: string) => keysTrashNameOf(withLeadingSlash(name), digestOfKeys(keys));
@@ -57,20 +65,20 @@ export function ownedTrash(store: Store, owned: OwnedKeys): Trash {
     if (copy) return { trash, copy };
     throw new StoreError(
       "not_found",
-      `The trash does not hold ${describeKeys(keys)} of ${quoted(name)}. Give --key for each key that the resource owned; "credhub-tf status" lists what is in the trash.`,
+      `The trash does not hold ${describeKeys(keys)} of ${quoted(name)}. Give --key or --keys as the resource had them; "credhub-tf status" lists what is in the trash.`,
     );
   }
 
   async function bringBack(name: string, copy: JsonObject, live: SecretVersion | null, from: string) {
     if (live && isCopyOf(live, copy)) return live;
-    const head = await orMissing(store.read(from));
-    const note = head && (await ownersOf(store, head)).find((owner) => isDeepStrictEqual(owner.keys, keys));
+    const note = (await ownersOf(store, from)).find((owner) => isDeepStrictEqual(owner.keys, keys));
     const records = note?.removed && note.records?.recipe ? { recipe: note.records.recipe } : undefined;
     const version = await mergeKeys(store, name, {
       owned,
       members: membersIn(copy),
       replaces: live?.id ?? null,
       records,
+      warn,
     });
     if (version) return version;
     throw noSuchKeys(name, keys);
@@ -106,7 +114,13 @@ export function ownedTrash(store: Store, owned: OwnedKeys): Trash {
       if (isJsonObject(copy) && !isCopyOf(live, trash.copies.at(-1))) await keep(trash, [...trash.copies, copy]);
       if (!isCopyOf(live, (await readTrash(name)).copies.at(-1)))
         throw cannotTrash(live.name, `the copy of ${describeKeys(keys)} did not read back as it was written`);
-      await mergeKeys(store, name, { owned, members: membersIn({}), replaces: live.id, records: live.records });
+      await mergeKeys(store, name, {
+        owned,
+        members: membersIn({}),
+        replaces: live.id,
+        records: { recipe: live.records?.recipe },
+        warn,
+      });
     },
 
     async restore(name, { overwrite = false } = {}) {

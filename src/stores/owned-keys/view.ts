@@ -7,8 +7,8 @@ import { generateLocally, requireLocallyGeneratable } from "../local-generation.
 import { recipeFor, withRecipe } from "../regeneration.js";
 import type { Rules, Store, WriteOptions } from "../store.js";
 import { recordAdoption } from "./bookkeeping.js";
-import { mergeKeys } from "./merge.js";
-import { asCredential, noSuchKeys, placed, projectVersion } from "./projection.js";
+import { mergeKeys, type Warn } from "./merge.js";
+import { asCredential, isText, noSuchKeys, placed, project, projectVersion } from "./projection.js";
 import { ownedReads } from "./reads.js";
 import { ownedTrash } from "./trash.js";
 
@@ -19,31 +19,40 @@ function ownedRules(rules: Rules, owned: OwnedKeys): Rules {
     fixesType: false,
     numbering: undefined,
     hasValue: (version, credential) =>
-      version.type === credential.type && rules.hasValue({ ...version, ...asMap(version) }, asMap(credential)),
+      (version.type === credential.type || (isText(version.type) && isText(credential.type))) &&
+      rules.hasValue({ ...version, ...asMap(version) }, asMap(credential)),
     roundsNumbers: (credential) => rules.roundsNumbers?.(asMap(credential)) === true,
     requireStorable: (name, credential) => rules.requireStorable?.(name, asMap(credential)),
     requireGeneratable: requireLocallyGeneratable,
   };
 }
 
+/** For a caller that has no way to warn. */
+const fail: Warn = (caveat) => {
+  throw new StoreError("unavailable", caveat);
+};
+
 /**
  * A store in which each name's value is just the owned keys of the map of that name. It has a version for each change
  * of those keys, and no call changes another key, or the map's metadata.
  */
-export function withOwnedKeys(store: Store, owned: OwnedKeys): Store {
+export function withOwnedKeys(store: Store, owned: OwnedKeys, warn: Warn = fail): Store {
   const keys = keyNames(owned);
   const reads = ownedReads(store, owned);
 
   async function write(name: string, credential: Credential, { replaces, records }: WriteOptions) {
     const members = placed(credential, owned);
-    // A merge would take such a value for a removal.
-    if ([...members.values()].every((member) => member === undefined || member === null))
-      throw new StoreError("refused", `The value for ${quoted(name)} has nothing to put in ${describeKeys(keys)}.`);
+    // A merge would take an empty part of the value for the removal of its key.
+    const projection = project((key) => members.get(key) ?? undefined, owned);
+    const lacking = projection ? missingKeys(projection) : keys;
+    if (lacking.length > 0)
+      throw new StoreError("refused", `The value for ${quoted(name)} has nothing to put in ${describeKeys(lacking)}.`);
     const version = await mergeKeys(store, name, {
-      owned: { ...owned, type: credential.type },
+      owned: { ...owned, type: isText(credential.type) && isText(owned.type) ? owned.type : credential.type },
       members,
       replaces,
       records,
+      warn,
     });
     if (version) return version;
     throw noSuchKeys(name, keys);
@@ -69,7 +78,7 @@ export function withOwnedKeys(store: Store, owned: OwnedKeys): Store {
     list: store.list,
     server: store.server,
     rules: ownedRules(store.rules, owned),
-    trash: ownedTrash(store, owned),
+    trash: ownedTrash(store, owned, warn),
     ...(store.rules.numbering && {
       keepId: (version) => recordAdoption(store, version, owned),
       recordRecipe: (version, recipe) => recordAdoption(store, version, owned, { recipe }),
@@ -78,7 +87,7 @@ export function withOwnedKeys(store: Store, owned: OwnedKeys): Store {
     async delete(name) {
       const current = await orMissing(reads.read(name));
       const members = new Map(keys.map((key) => [key, undefined]));
-      if (current) await mergeKeys(store, name, { owned, members, replaces: current.id });
+      if (current) await mergeKeys(store, name, { owned, members, replaces: current.id, warn });
     },
 
     generator: {
@@ -95,7 +104,7 @@ export function withOwnedKeys(store: Store, owned: OwnedKeys): Store {
 }
 
 /** The store as the holder of an id sees it: the view of the id's keys, or the store itself for a whole secret's id. */
-export function viewOfId(store: Store, id: string): Store {
+export function viewOfId(store: Store, id: string, warn?: Warn): Store {
   const owned = parseOwnedId(id)?.owned;
-  return owned ? withOwnedKeys(store, owned) : store;
+  return owned ? withOwnedKeys(store, owned, warn) : store;
 }

@@ -1,10 +1,12 @@
-import { printable, quoted } from "../../secrets/text.js";
+import { formatPlacement, type OwnedKeys } from "../../secrets/owned-keys.js";
+import { printable, quoted, shellWord } from "../../secrets/text.js";
 import { StoreError } from "../errors.js";
 
 /** A command line to paste into a shell. */
-export function commandFor(verb: "restore" | "purge", name: string): string {
-  const word = /^[\w/.:,+-]+$/.test(name) ? name : `'${printable(name).replaceAll("'", "'\\''")}'`;
-  return `credhub-tf ${verb} ${word}`;
+export function commandFor(verb: "restore" | "purge", name: string, owned?: OwnedKeys): string {
+  const option = owned && ("key" in owned ? ["--key", owned.key] : ["--keys", formatPlacement(owned)]);
+  const words = ["credhub-tf", verb, name, ...(option ?? [])];
+  return printable(words.map(shellWord).join(" "));
 }
 
 export const inTrash = (subject: string, name: string) =>

@@ -112,7 +112,7 @@ import {
 }`;
   const ws = await workspace("terraform", environment, hcl("/App/DB"));
   const identities = () => instances(ws).map(({ identity }) => identity);
-  const expected = [{ name: "/app/db" }, { id }];
+  const expected = [{ name: "/app/db", keys: null }, { id }];
 
   await ws.apply();
   t.deepEqual(identities(), expected);
@@ -129,5 +129,5 @@ import {
 
   ws.configure(hcl("/renamed"));
   await ws.apply();
-  t.deepEqual(identities()[0], { name: "/renamed" });
+  t.deepEqual(identities()[0], { name: "/renamed", keys: null });
 });

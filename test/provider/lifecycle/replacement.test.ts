@@ -63,7 +63,8 @@ onEachFlavour("a deposed object of an interrupted replacement cannot delete the 
   host.configure({ [db]: { name, on_exists: "overwrite", on_destroy: "delete", ...createFirst } });
   await succeeds(host.apply());
   const plan = await succeeds(host.plan(replace));
-  server.setFault({ on: "read", at: 2 });
+  // The successor's plan and its creation read first, and then the old object's removal.
+  server.setFault({ on: "read", at: 3 });
   t.false((await host.applySaved(plan)).ok);
 
   const { errors } = await host.plan();

@@ -1,7 +1,7 @@
-import type { Diagnostics } from "../framework/diagnostics.js";
-import type { CredentialType } from "../secrets/credential.js";
-import { fieldsOfType, isOptionalField, keyFault } from "../secrets/owned-keys.js";
-import { quoted } from "../secrets/text.js";
+import type { Diagnostics } from "../../framework/diagnostics.js";
+import type { CredentialType } from "../../secrets/credential.js";
+import { fieldsOfType, isOptionalField, keyFault } from "../../secrets/owned-keys.js";
+import { quoted } from "../../secrets/text.js";
 
 /** The fields of a type as a reference page lists them. */
 export const listFields = (fields: readonly string[]) => fields.map((field) => `\`${field}\``).join(", ");

@@ -1,0 +1,67 @@
+import type { Call, Stored } from "../../framework/definitions.js";
+import type { Pending } from "../../framework/schema.js";
+import { unknown } from "../../framework/values.js";
+import type { SecretVersion } from "../../secrets/credential.js";
+import { changedKeys, type KeyChanges, keysOfType, keysOfValue } from "../../secrets/map-changes.js";
+import { quoted } from "../../secrets/text.js";
+import { orUnreadable } from "../../stores/errors.js";
+import type { Rules } from "../../stores/store.js";
+import type { Session } from "../session.js";
+import type { ResourceKind } from "./kind.js";
+import { hasDrifted, readNotes } from "./notes.js";
+import type { ManagedConfig, ManagedSchema } from "./schema.js";
+
+// These are warnings and not attributes, so the names of a map's keys reach neither state nor plan files.
+
+const maxKeysShown = 50;
+
+function listKeys(keys: string[]): string {
+  const others = keys.length > maxKeysShown ? ` and ${keys.length - maxKeysShown} more` : "";
+  return keys.slice(0, maxKeysShown).map(quoted).join(", ") + others;
+}
+
+const advice = "To leave other keys alone, give the resource key or keys.";
+
+function describeChanges({ adds, changes, removes }: KeyChanges): string[] {
+  const sentences = Object.entries({ adds, changes, removes })
+    .filter(([, keys]) => keys.length > 0)
+    .map(([verb, keys]) => `It ${verb} ${listKeys(keys)}.`);
+  return removes.length > 0 ? [...sentences, advice] : sentences;
+}
+
+function describeRewrite(
+  kind: ResourceKind,
+  config: Pending<ManagedConfig>,
+  current: SecretVersion,
+  { fixesType }: Rules,
+): string[] {
+  const type = kind.type(config);
+  // A type's own fields are no news, and a store that fixes types will refuse another.
+  if (type === current.type ? type !== "json" : fixesType) return [];
+  const had = keysOfValue(current);
+  const supplied = kind.suppliedValue?.(config);
+  if (supplied) return describeChanges(changedKeys(current, supplied));
+  if (!kind.isGenerated || !type)
+    return had.length > 0
+      ? [`The new value is not known until apply. It removes whichever of ${listKeys(had)} it lacks.`, advice]
+      : [];
+  const has = keysOfType(type);
+  const [adds, changes] = [has.filter((key) => !had.includes(key)), has.filter((key) => had.includes(key))];
+  return describeChanges({ adds, changes, removes: had.filter((key) => !has.includes(key)) });
+}
+
+/** Says what a write does to the keys of the map that is there now. Refresh has read it already, if it is in state. */
+export async function announceRewrite(kind: ResourceKind, config: Pending<ManagedConfig>, call: Call & Session) {
+  const { connection, ownedKeys, report } = call;
+  if (!connection || ownedKeys || config.name === unknown) return;
+  const current = await orUnreadable(connection.readOnce(config.name));
+  const sentences = current ? describeRewrite(kind, config, current, connection.store.rules) : [];
+  // Hosts fold warnings with the same summary into one, so the summary has the name.
+  if (sentences.length > 0) report.warn(`${quoted(config.name)} will be rewritten`, sentences.join(" "));
+}
+
+/** A value that is still unknown is worth a warning only if the map may hold keys that the resource never wrote. */
+export function mayHoldOthersKeys({ state, notes }: Stored<ManagedSchema>): boolean {
+  const read = readNotes(notes);
+  return read.imported === true || hasDrifted(read, state.id);
+}

@@ -1,0 +1,22 @@
+import type { Call } from "../../framework/definitions.js";
+import { keyNames, type OwnedKeys } from "../../secrets/owned-keys.js";
+import { withOwnedKeys } from "../../stores/owned-keys/view.js";
+import { createConnection, type Session } from "../session.js";
+import { warnOfCaveat } from "./messages.js";
+
+/** The call as the owner of some keys sees it: every secret, and every claim on one, is of those keys alone. */
+export function seeingKeys(owned: OwnedKeys | undefined, call: Call & Session): Call & Session {
+  const whole = call.connection;
+  if (!owned) return call;
+  if (!whole) return { ...call, ownedKeys: owned };
+  const warn = (caveat: string) => warnOfCaveat(caveat, call.report);
+  // All owners of a map share one read of it for refresh and plan.
+  const { read } = withOwnedKeys({ ...whole.store, read: whole.readOnce }, owned);
+  const connection = {
+    ...createConnection(withOwnedKeys(whole.store, owned, warn), whole.fingerprint),
+    ledger: whole.ledger.within(keyNames(owned)),
+    readOnce: read,
+    whole,
+  };
+  return { ...call, ownedKeys: owned, connection };
+}

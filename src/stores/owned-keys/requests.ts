@@ -1,0 +1,77 @@
+import { type CredentialType, credentialTypes, withLeadingSlash } from "../../secrets/credential.js";
+import {
+  describeKeys,
+  fieldsOfType,
+  formatPlacement,
+  isOptionalField,
+  keyNames,
+  type OwnedKeys,
+  sharedKeys,
+} from "../../secrets/owned-keys.js";
+import { nextNameOf } from "../../secrets/reserved-names.js";
+import { quoted } from "../../secrets/text.js";
+import { orMissing, StoreError } from "../errors.js";
+import type { Store } from "../store.js";
+import type { Warn } from "./merge.js";
+import { ownersOf } from "./owners.js";
+import { memberOf } from "./projection.js";
+import { withOwnedKeys } from "./view.js";
+
+/** The part of a secret that a command or an action is asked to work on. With neither member, that is all of it. */
+export interface KeysRequest {
+  key?: string | null | undefined;
+  keys?: Record<string, string> | null | undefined;
+}
+
+/**
+ * The keys that a person means, with the type that their owner gives them. One key of an owner stands for all of its
+ * keys, since a key pair only changes as a whole.
+ */
+export async function keysMeantBy(store: Store, name: string, given: OwnedKeys): Promise<OwnedKeys> {
+  const owners = await ownersOf(store, name, nextNameOf(name));
+  const owner = owners.find(({ owned, keys }) =>
+    "key" in given ? keys.includes(given.key) : formatPlacement(owned) === formatPlacement(given),
+  );
+  if (owner) return owner.owned;
+  const rival = owners.find(({ keys, removed }) => !removed && sharedKeys(keys, keyNames(given)).length > 0);
+  if (rival) {
+    throw new StoreError(
+      "refused",
+      `A resource owns ${describeKeys(rival.keys)} of ${quoted(withLeadingSlash(name))} as one value, so nothing was changed. Name just one of them, as key.`,
+    );
+  }
+  return { ...given, type: "key" in given ? "password" : await typeOfFields(store, name, given.fields) };
+}
+
+async function typeOfFields(store: Store, name: string, fields: Record<string, string>): Promise<CredentialType> {
+  const fits = (type: CredentialType) =>
+    Object.keys(fields).every((field) => fieldsOfType[type]?.includes(field)) &&
+    fieldsOfType[type]?.every((field) => field in fields || isOptionalField(type, field));
+  const type = credentialTypes.find(fits) ?? "json";
+  if (type !== "rsa") return type;
+  // An SSH key has the same fields, but its public key is not in PEM.
+  const map = await orMissing(store.read(name));
+  const publicKey = map && memberOf(map, fields.public_key ?? "");
+  return typeof publicKey === "string" && !publicKey.includes("-----BEGIN") ? "ssh" : "rsa";
+}
+
+/** The store as a request sees it. */
+export async function viewOfRequest(
+  store: Store,
+  name: string,
+  { key, keys }: KeysRequest,
+  warn: Warn,
+): Promise<Store> {
+  const given = key ? { key } : keys && { fields: keys };
+  return given ? withOwnedKeys(store, await keysMeantBy(store, name, { type: "json", ...given }), warn) : store;
+}
+
+/** A new version of a whole map would undo its owners' keys, and is more likely meant for one of them. */
+export async function requireUnshared(store: Store, name: string, advice: string): Promise<void> {
+  const keys = (await ownersOf(store, name)).flatMap((owner) => (owner.removed ? [] : owner.keys));
+  if (keys.length === 0) return;
+  throw new StoreError(
+    "refused",
+    `Resources own ${describeKeys(keys.sort())} of ${quoted(withLeadingSlash(name))}, so nothing was written. ${advice}`,
+  );
+}

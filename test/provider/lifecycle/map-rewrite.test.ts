@@ -1,0 +1,47 @@
+import test from "ava";
+import { createWorld, onEachFlavour, succeeds, unknownUntilApply } from "../../simulation/world.js";
+
+const name = "/secret/app";
+const generic = (data_json_wo, others = {}) => ({
+  "credhub_generic.a": { name, type: "json", data_json_wo, ...others },
+});
+const warningsOf = async (host) =>
+  (await succeeds(host.plan())).warnings.map(({ summary, detail }) => `${summary}: ${detail}`);
+const advice = "To leave other keys alone, give the resource key or keys.";
+
+onEachFlavour("a plan that rewrites a map names the keys, and no value", async (t, { host, set }) => {
+  t.deepEqual(await warningsOf(host.configure(generic({ same: "s", edited: "canary-1" }))), []);
+  await succeeds(host.apply());
+  t.deepEqual(await warningsOf(host), []);
+  await set(name, "json", { same: "s", edited: "canary-1", theirs: "canary-2" });
+
+  const plan = await host.configure(generic({ same: "s", edited: "canary-3", added: "canary-4" })).plan();
+
+  t.deepEqual(await warningsOf(host), [
+    `"/secret/app" will be rewritten: It adds "added". It changes "edited". It removes "theirs". ${advice}`,
+  ]);
+  t.notRegex(JSON.stringify(plan.changes), /canary|theirs/);
+});
+
+onEachFlavour("an unknown value is warned of only if someone else has written", async (t, { host, set }) => {
+  await succeeds(host.configure(generic({ own: "1" })).apply());
+  t.deepEqual(await warningsOf(host.configure(generic({ own: unknownUntilApply("2") }))), []);
+
+  await set(name, "json", { own: "1", theirs: "x" });
+
+  t.regex((await warningsOf(host)).join(), /not known until apply. It removes whichever of "own", "theirs" it lacks/);
+});
+
+test("overwriting a map says what it loses, whatever the new type", async (t) => {
+  const { host, set } = createWorld("vault");
+  await set(name, "json", { username: "u", password: "p", host: "h" });
+
+  for (const [blocks, changes] of [
+    [generic({ host: "h" }, { on_exists: "overwrite" }), 'It removes "password", "username".'],
+    [
+      { "credhub_password.a": { name, on_exists: "overwrite" } },
+      'It changes "password". It removes "host", "username".',
+    ],
+  ])
+    t.deepEqual(await warningsOf(host.configure(blocks)), [`"/secret/app" will be rewritten: ${changes} ${advice}`]);
+});
