@@ -19,7 +19,7 @@ export function printTrash(trash: TrashRow[]): void {
   console.log();
   printTable(
     ["IN THE TRASH", "TYPE", "VERSIONS", "STATE"],
-    trash.map(({ name, type, versions, state }) => [name, type ?? "-", String(versions), trashStates[state]]),
+    trash.map((row) => [nameCell(row), row.type ?? "-", String(row.versions), trashStates[row.state]]),
   );
 }
 
@@ -31,7 +31,7 @@ function cells(row: Row, depth: number, now: number): string[] {
     : "-";
   const type = `${row.is_ca ? "CA" : row.type}${row.rotating ? " (rotating)" : ""}`;
   return [
-    "  ".repeat(depth) + row.name,
+    "  ".repeat(depth) + nameCell(row),
     type,
     roughDuration(now - Date.parse(row.created_at)),
     expiry,
@@ -39,6 +39,8 @@ function cells(row: Row, depth: number, now: number): string[] {
     versionCell(row),
   ];
 }
+
+const nameCell = ({ name, keys }: Row | TrashRow) => (keys ? `${name}#${keys}` : name);
 
 function versionCell({ id, version, staged_id }: Row): string {
   if (staged_id === id) return "staged, never published";

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { withStore } from "../../stores/with-store.js";
 import { newVersionJson, printNewVersion } from "../new-version.js";
 import { example, printJson } from "../output.js";
+import { keyOption, keysOption, type OwnedKeysOptions, withKeysOf } from "../owned-keys-options.js";
 
 export function addPromote(program: Command): void {
   program
@@ -10,11 +10,13 @@ export function addPromote(program: Command): void {
       "Publish a secret's staged version now, as credhub_promotion would. Use it when every consumer has the value.",
     )
     .argument("<name>", "the secret's name")
+    .addOption(keyOption())
+    .addOption(keysOption())
     .option("--json", "print the published version as JSON, without its value")
     .addHelpText("after", example("credhub-tf promote /prod/db/admin"))
-    .action(async (name: string, { json }: { json?: boolean }) => {
+    .action(async (name: string, { json, ...request }: OwnedKeysOptions & { json?: boolean }) => {
       const { promoteSecret } = await import("../../rotation/promote.js");
-      const { before, after } = await withStore((store) => promoteSecret(store, name));
+      const { before, after } = await withKeysOf(name, request, (store) => promoteSecret(store, name));
       if (json) return printJson(newVersionJson(after, before));
       printNewVersion(after, false);
     });

@@ -1,18 +1,20 @@
 import type { Command } from "commander";
 import { printable } from "../../secrets/text.js";
-import { withStore } from "../../stores/with-store.js";
 import { example, printJson } from "../output.js";
+import { keyOption, keysOption, type OwnedKeysOptions, withKeysOf } from "../owned-keys-options.js";
 
 export function addPurge(program: Command): void {
   program
     .command("purge")
     .description("Delete for good what the trash holds under a name. A live secret of that name is left alone.")
     .argument("<name>", "the secret's name")
+    .addOption(keyOption())
+    .addOption(keysOption())
     .option("--json", "print the result as JSON")
     .addHelpText("after", example("credhub-tf purge /prod/db/password"))
-    .action(async (name: string, { json }: { json?: boolean }) => {
+    .action(async (name: string, { json, ...request }: OwnedKeysOptions & { json?: boolean }) => {
       const { purgeSecret } = await import("../../stores/trash/requests.js");
-      const purged = await withStore((store) => purgeSecret(store, name));
+      const purged = await withKeysOf(name, request, (store) => purgeSecret(store, name));
       if (json) return printJson(purged);
       const outcome =
         purged.versions > 0

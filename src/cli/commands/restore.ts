@@ -1,8 +1,8 @@
 import { type Command, Option } from "commander";
 import { printable } from "../../secrets/text.js";
 import type { RestoreRequest } from "../../stores/trash/requests.js";
-import { withStore } from "../../stores/with-store.js";
 import { example, printJson } from "../output.js";
+import { keyOption, keysOption, type OwnedKeysOptions, withKeysOf } from "../owned-keys-options.js";
 
 export function addRestore(program: Command): void {
   program
@@ -13,11 +13,15 @@ export function addRestore(program: Command): void {
     .addOption(
       new Option("--as <other>", "copy it to another name, and leave the trash as it is").conflicts("overwrite"),
     )
+    .addOption(keyOption())
+    .addOption(keysOption())
     .option("--json", "print the current version as JSON, without its value")
     .addHelpText("after", example("credhub-tf restore /prod/db/password"))
-    .action(async (name: string, options: RestoreRequest & { json?: boolean }) => {
+    .action(async (name: string, options: RestoreRequest & OwnedKeysOptions & { json?: boolean }) => {
       const { restoreSecret } = await import("../../stores/trash/requests.js");
-      const { from, versions, current } = await withStore((store) => restoreSecret(store, name, options));
+      const { from, versions, current } = await withKeysOf(name, options, (store) =>
+        restoreSecret(store, name, options),
+      );
       const { type, id, createdAt } = current;
       if (options.json)
         return printJson({ name: current.name, from, versions, type, id, version_created_at: createdAt });

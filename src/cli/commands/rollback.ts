@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import type { RollbackRequest } from "../../rotation/rollback.js";
 import { printable } from "../../secrets/text.js";
-import { withStore } from "../../stores/with-store.js";
 import { newVersionJson, nextStep, printNewVersion } from "../new-version.js";
 import { example, printJson } from "../output.js";
+import { keyOption, keysOption, type OwnedKeysOptions, wholeOption, withKeysToReplace } from "../owned-keys-options.js";
 import { showProgress } from "../progress.js";
 
 export function addRollback(program: Command): void {
@@ -13,11 +13,14 @@ export function addRollback(program: Command): void {
     .argument("<name>", "the secret's name")
     .option("--to <id>", "the version to go back to, or on Vault its number; by default the last with another value")
     .option("--staged", "stage the earlier value for credhub_promotion, instead of publishing it now")
+    .addOption(keyOption())
+    .addOption(keysOption())
+    .addOption(wholeOption())
     .option("--json", "print the new version as JSON, without its value")
     .addHelpText("after", example("credhub-tf rollback /prod/db/password"))
-    .action(async (name: string, { json, ...request }: RollbackRequest & { json?: boolean }) => {
+    .action(async (name: string, { json, ...request }: RollbackRequest & OwnedKeysOptions & { json?: boolean }) => {
       const { rollBack } = await import("../../rotation/rollback.js");
-      const { before, source, after, isStaged } = await withStore((store) =>
+      const { before, source, after, isStaged } = await withKeysToReplace(name, request, (store) =>
         rollBack(store, name, showProgress, request),
       );
       if (json) return printJson({ ...newVersionJson(after, before), source_id: source.id, staged: isStaged });

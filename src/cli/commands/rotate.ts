@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import type { RotateRequest } from "../../rotation/rotate.js";
-import { withStore } from "../../stores/with-store.js";
 import { newVersionJson, nextStep, printNewVersion } from "../new-version.js";
 import { example, printJson } from "../output.js";
+import { keyOption, keysOption, type OwnedKeysOptions, wholeOption, withKeysToReplace } from "../owned-keys-options.js";
 import { showProgress } from "../progress.js";
 
 export function addRotate(program: Command): void {
@@ -13,11 +13,14 @@ export function addRotate(program: Command): void {
     .option("--staged", "stage the version for credhub_promotion; the default once the secret has a staged version")
     .option("--no-staged", "write under the real name, whether or not the secret is staged")
     .option("--force", "replace a value that was set by hand, or a staged one that is not published yet")
+    .addOption(keyOption())
+    .addOption(keysOption())
+    .addOption(wholeOption())
     .option("--json", "print the new version as JSON, without its value")
     .addHelpText("after", example("credhub-tf rotate /prod/db/password"))
-    .action(async (name: string, { json, ...request }: RotateRequest & { json?: boolean }) => {
+    .action(async (name: string, { json, ...request }: RotateRequest & OwnedKeysOptions & { json?: boolean }) => {
       const { rotateSecret } = await import("../../rotation/rotate.js");
-      const { before, after, isStaged, isAuthority } = await withStore((store) =>
+      const { before, after, isStaged, isAuthority } = await withKeysToReplace(name, request, (store) =>
         rotateSecret(store, name, showProgress, request),
       );
       if (json) return printJson({ ...newVersionJson(after, before), staged: isStaged });

@@ -1,6 +1,7 @@
 import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
 import { certificateOf } from "../../secrets/inspection.js";
-import { isReservedName, ownerOfNext, ownerOfTrash } from "../../secrets/reserved-names.js";
+import { parseOwnedId } from "../../secrets/owned-keys.js";
+import { isReservedName, ownerOfKeysTrash, ownerOfNext, ownerOfTrash } from "../../secrets/reserved-names.js";
 import { timestamp } from "../../secrets/text.js";
 import { readEach } from "../../stores/bulk.js";
 import { hasCode, orMissing } from "../../stores/errors.js";
@@ -9,10 +10,13 @@ import type { StartProgress } from "../../stores/progress.js";
 import { readVisibleStages } from "../../stores/staging/stages.js";
 import type { CurrentVersion, Rules, Store } from "../../stores/store.js";
 import { type Chain, findChains, type Link } from "./chains.js";
+import { surveyOwnedKeys } from "./owned-keys.js";
 import { surveyTrash, type TrashRow } from "./trash.js";
 
 export interface Row {
   name: string;
+  /** Set if the row is of some keys of a map, to those keys as an import id has them. */
+  keys?: string;
   type: string;
   /** The published version, or the staged one of a secret that has never been published. */
   id: string;
@@ -37,6 +41,7 @@ interface Surveyed {
   version: CurrentVersion;
   signer: string | undefined;
   pending: SecretVersion | null;
+  keys?: string;
 }
 
 export interface Survey {
@@ -76,14 +81,26 @@ export async function survey(store: Store, paths: string[], startProgress: Start
   }
   await readEach(names, (name) => visit(name).then(progress.step)).finally(progress.done);
 
-  const stored = [...all.values()].flatMap((entry) => entry?.version ?? []);
+  // Where owners leave their notes in the map itself, any map may have some.
+  const maps = names.filter(
+    (name) => !store.rules.numbering && (all.get(store.rules.nameKey(name))?.version.type ?? "json") === "json",
+  );
+  const owned = await surveyOwnedKeys(store, listed, [
+    ...paths.map(withLeadingSlash).filter((path) => all.has(store.rules.nameKey(path))),
+    ...maps,
+  ]);
+  const parts = owned.live.map((entry) => ({ ...entry, signer: entry.version.records?.recipe?.ca }));
+  await readEach(
+    parts.flatMap(({ signer }) => signer ?? []),
+    visit,
+  );
+
+  const stored = [...all.values(), ...parts].flatMap((entry) => entry?.version ?? []);
   const chains = await findChains(store, stored);
   const storedSpelling = (name: string) => all.get(store.rules.nameKey(name))?.version.name ?? name;
-  const rows = names
-    .flatMap((name) => all.get(store.rules.nameKey(name)) ?? [])
-    .map((entry) =>
-      rowOf({ ...entry, signer: entry.signer && storedSpelling(entry.signer) }, chains.get(entry.version), store.rules),
-    );
+  const rows = [...names.flatMap((name) => all.get(store.rules.nameKey(name)) ?? []), ...parts].map((entry) =>
+    rowOf({ ...entry, signer: entry.signer && storedSpelling(entry.signer) }, chains.get(entry.version), store.rules),
+  );
   const soonest = (row: Row) => (row.expires_at ? Date.parse(row.expires_at) : Number.MAX_SAFE_INTEGER);
   rows.sort((a, b) => soonest(a) - soonest(b) || Date.parse(a.created_at) - Date.parse(b.created_at));
 
@@ -91,17 +108,20 @@ export async function survey(store: Store, paths: string[], startProgress: Start
     const live = all.get(store.rules.nameKey(name));
     return !live || live.version.hasTrashRecord;
   };
-  const owners = listed.flatMap((name) => ownerOfTrash(name) ?? []).map((name) => ownerOfNext(name) ?? name);
+  const owners = listed
+    .filter((name) => !ownerOfKeysTrash(name))
+    .flatMap((name) => ownerOfTrash(name) ?? [])
+    .map((name) => ownerOfNext(name) ?? name);
   const trash = await surveyTrash(store, [
     ...[...paths.map(withLeadingSlash), ...names].filter(mayBeInTrash),
     ...owners,
   ]);
-  return { rows, trash, unreadable: unreadable.sort() };
+  return { rows, trash: [...trash, ...owned.trash], unreadable: unreadable.sort() };
 }
 
 const onOneLine = (distinguishedName: string) => distinguishedName.replaceAll("\n", ", ");
 
-function rowOf({ version, signer, pending }: Surveyed, chain: Chain | undefined, rules: Rules): Row {
+function rowOf({ version, signer, pending, keys }: Surveyed, chain: Chain | undefined, rules: Rules): Row {
   const certificate = chain && certificateOf(version);
   const links = chain?.links ?? [];
   const label = (link: Link) => {
@@ -117,9 +137,10 @@ function rowOf({ version, signer, pending }: Surveyed, chain: Chain | undefined,
   const external = certificate && certificate.issuer !== certificate.subject ? onOneLine(certificate.issuer) : "self";
   return {
     name: version.name,
+    ...(keys && { keys }),
     type: version.type,
     id: version.id,
-    version: rules.versionLabel(version.id) ?? version.id,
+    version: rules.versionLabel(parseOwnedId(version.id)?.origin ?? version.id) ?? version.id,
     staged_id: pending?.id ?? null,
     created_at: timestamp(
       Math.min(Date.parse(version.createdAt), Date.parse(certificate?.validFrom ?? version.createdAt)),

@@ -6,6 +6,8 @@ import type { TrashContents } from "../../stores/trash/trash.js";
 
 export interface TrashRow {
   name: string;
+  /** Set if the row is of some keys of a map, to those keys as an import id has them. */
+  keys?: string;
   state: TrashContents["state"];
   versions: number;
   /** The type is null where the store does not show the type of what it has deleted. */

@@ -1,0 +1,56 @@
+import { InvalidArgumentError, Option } from "commander";
+import { keyFault, parseGivenKeys } from "../secrets/owned-keys.js";
+import type { KeysRequest } from "../stores/owned-keys/requests.js";
+import type { Store } from "../stores/store.js";
+import { withStore } from "../stores/with-store.js";
+
+export interface OwnedKeysOptions extends KeysRequest {
+  whole?: boolean;
+}
+
+function requireFirst(earlier: unknown): void {
+  if (earlier) throw new InvalidArgumentError("Give it once, and run the command again for other keys.");
+}
+
+function parseKey(key: string, earlier: unknown): string {
+  requireFirst(earlier);
+  const fault = keyFault(key);
+  if (fault) throw new InvalidArgumentError(fault);
+  return key;
+}
+
+function parseKeys(text: string, earlier: unknown): Record<string, string> {
+  requireFirst(earlier);
+  const given = parseGivenKeys(text);
+  if (given && "fields" in given) return given.fields;
+  throw new InvalidArgumentError("Give each field its own key, as in certificate=tls.crt,private_key=tls.key.");
+}
+
+export const keyOption = () =>
+  new Option("--key <key>", "only this key of a map, with any others that its resource owns").argParser(parseKey);
+
+export const keysOption = () =>
+  new Option("--keys <field=key,...>", "only these keys of a map, as in a resource's keys")
+    .argParser(parseKeys)
+    .conflicts("key");
+
+export const wholeOption = () =>
+  new Option("--whole", "replace the whole map, even if resources own some of its keys").conflicts(["key", "keys"]);
+
+/** Runs `work` on the keys that the options name, or else on whole secrets. */
+export function withKeysOf<T>(name: string, options: KeysRequest, work: (store: Store) => Promise<T>) {
+  return withStore(async (store) => {
+    const { viewOfRequest } = await import("../stores/owned-keys/requests.js");
+    return work(await viewOfRequest(store, name, options, console.error));
+  });
+}
+
+/** Like `withKeysOf`, for work that would overwrite the owners' keys if it were done on their whole map. */
+export function withKeysToReplace<T>(name: string, options: OwnedKeysOptions, work: (store: Store) => Promise<T>) {
+  return withKeysOf(name, options, async (store) => {
+    const { requireUnshared } = await import("../stores/owned-keys/requests.js");
+    const isChosen = options.key || options.keys || options.whole;
+    if (!isChosen) await requireUnshared(store, name, "Choose one with --key, or add --whole to replace them all.");
+    return work(store);
+  });
+}

@@ -1,0 +1,49 @@
+import test from "ava";
+import { documentOf } from "../../src/secrets/credential.js";
+import { withOwnedKeys } from "../../src/stores/owned-keys/view.js";
+import { onEachStore } from "../support/matrix.js";
+import { cli, succeeded } from "../support/process.js";
+
+onEachStore("each command works on one owner's keys", async (t, { root, set, store, environment: env }) => {
+  const name = `${root}/db`;
+  const map = async () => ({ ...documentOf(await store.read(name)) });
+  const run = async (...args) => (await succeeded(cli(args, { env }))).output;
+  const login = withOwnedKeys(store, { type: "user", fields: { username: "user", password: "pass" } });
+  await set(name, "json", { host: "db" });
+  await login.generator.generate(
+    name,
+    { type: "user", parameters: { username: "app" } },
+    { replaces: null, metadata: null },
+  );
+  const first = await map();
+
+  const refused = await cli(["rollback", name], { env });
+  t.is(refused.status, 1);
+  t.regex(refused.stderr, /Resources own the keys "pass", "user".*--key.*--whole/s);
+
+  const printed = [await run("rotate", name, "--key", "pass", "--staged"), await run("promote", name, "--key", "pass")];
+  const second = await map();
+  t.deepEqual(second, { ...first, pass: second.pass });
+  t.not(second.pass, first.pass);
+  printed.push(await run("rollback", name, "--keys", "username=user, password=pass"));
+  t.deepEqual(await map(), first);
+
+  await login.trash.discard(name, (await login.read(name)).id);
+  printed.push(await run("status", "--path", name));
+  t.regex(printed.at(-1), /\/db#password=pass,username=user +user +1 +trashed/);
+  printed.push(await run("restore", name, "--keys", "password=pass,username=user"));
+  t.deepEqual(await map(), first);
+
+  await login.trash.discard(name, (await login.read(name)).id);
+  t.regex(await run("purge", name, "--key", "user"), /Purged 1 version/);
+  t.false([first.pass, second.pass].some((password) => printed.join().includes(password)));
+});
+
+test("keys that are mistyped are refused before the store is opened", async (t) => {
+  for (const [options, fault] of [
+    [["--key", ""], /must not be empty/],
+    [["--key", "a", "--key", "b"], /Give it once/],
+    [["--keys", "username=a,password=a"], /Give each field its own key/],
+  ])
+    t.regex((await cli(["rotate", "/app", ...options])).stderr, fault);
+});

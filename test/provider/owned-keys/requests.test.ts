@@ -1,0 +1,160 @@
+import { promoteSecret } from "../../../src/rotation/promote.js";
+import { rollBack } from "../../../src/rotation/rollback.js";
+import { rotateSecret } from "../../../src/rotation/rotate.js";
+import { survey } from "../../../src/rotation/status/survey.js";
+import { documentOf } from "../../../src/secrets/credential.js";
+import { generate } from "../../../src/secrets/generators/generate.js";
+import { requireUnshared, viewOfRequest } from "../../../src/stores/owned-keys/requests.js";
+import { purgeSecret, restoreSecret } from "../../../src/stores/trash/requests.js";
+import { noProgress } from "../../rotation/harness.js";
+import { onEachFlavour, ref, succeeds } from "../../simulation/world.js";
+
+const name = "/secret/app";
+const [token, web] = ["credhub_password.token", "credhub_certificate.web"];
+const tls = { certificate: "tls.crt", private_key: "tls.key" };
+const owners = (shared = {}) => ({
+  [token]: { name, key: "token", length: 41, ...shared },
+  [web]: { name, keys: tls, common_name: "web", self_sign: true, key_algorithm: "ecdsa-p256", duration: 10, ...shared },
+});
+
+/** What someone at a terminal does to the map. */
+function operatorOf(t, { server, set }) {
+  const map = () => documentOf(server.contents.current(name));
+  const view = (request) => viewOfRequest(server.open(), name, request, (caveat) => t.fail(caveat));
+  return {
+    map,
+    view,
+    patch: (changes) => set(name, "json", { ...map(), ...changes }),
+    rotate: async (request, options) => rotateSecret(await view(request), name, noProgress, options),
+    rollBack: async (request, options) => rollBack(await view(request), name, noProgress, options),
+    status: () => survey(server.open(), ["/secret"], noProgress),
+  };
+}
+
+onEachFlavour("rotate and rollback change one owner's keys, and its resource follows", async (t, world) => {
+  const { map, patch, rotate, rollBack } = operatorOf(t, world);
+  await succeeds(world.host.configure(owners()).apply());
+  const first = map();
+
+  await rotate({ key: "tls.key" });
+  const { after } = await rotate({ key: "token" });
+  const second = map();
+  t.true(Object.keys(first).every((key) => second[key] !== first[key]));
+  t.is(second.token.length, 41);
+  await succeeds(world.host.apply());
+  t.is(world.host.attributes(token).id, after.id);
+
+  await patch({ host: "db" });
+  await rollBack({ keys: tls });
+  t.deepEqual(map(), { ...first, token: second.token, host: "db" });
+  t.deepEqual((await succeeds(world.host.apply())).actions, {});
+  t.is(world.host.attributes(web).certificate, first["tls.crt"]);
+  await rotate({ key: "tls.crt" });
+  t.not(map()["tls.key"], first["tls.key"]);
+});
+
+onEachFlavour("a request cannot split an owner's keys, or pass over the owners of a map", async (t, world) => {
+  const { view } = operatorOf(t, world);
+  await succeeds(world.host.configure(owners()).apply());
+
+  await t.throwsAsync(view({ keys: { certificate: "tls.crt" } }), { message: /"tls.crt", "tls.key" .* as one value/ });
+  await t.throwsAsync(requireUnshared(world.store, name, ""), {
+    message: /own the keys "tls.crt", "tls.key", "token"/,
+  });
+
+  await succeeds(world.host.destroy());
+  await t.notThrowsAsync(requireUnshared(world.store, name, ""));
+});
+
+onEachFlavour("keys that no resource owns rotate in their own kind, when forced", async (t, world) => {
+  const { map, rotate } = operatorOf(t, world);
+  const pair = await generate({ type: "ssh", parameters: { key_algorithm: "ed25519" } });
+  const before = { user: "app", pass: "Typed-by-a-person-1", pub: pair.public_key, id: pair.private_key };
+  await world.set(name, "json", before);
+  const login = { keys: { username: "user", password: "pass" } };
+
+  await t.throwsAsync(rotate(login), { message: /--force/ });
+  await rotate(login, { force: true });
+  await rotate({ keys: { public_key: "pub", private_key: "id" } }, { force: true });
+
+  t.deepEqual(
+    Object.keys(before).filter((key) => map()[key] === before[key]),
+    ["user"],
+  );
+  t.regex(map().pub, /^ssh-ed25519 /);
+});
+
+onEachFlavour("a rollback never goes back to half of a value", async (t, world) => {
+  const { map, patch, rollBack } = operatorOf(t, world);
+  await world.set(name, "json", { user: "app" });
+  await patch({ pass: "p" });
+
+  await t.throwsAsync(rollBack({ keys: { username: "user", password: "pass" } }), { message: /the key "pass"/ });
+
+  t.deepEqual(map(), { user: "app", pass: "p" });
+});
+
+onEachFlavour("a staged key is rotated, given up and promoted without its neighbour", async (t, world) => {
+  const { map, view, rotate, rollBack, status } = operatorOf(t, world);
+  const promotions = {
+    "credhub_promotion.a": { cred_id: ref(token, "id") },
+    "credhub_promotion.b": { cred_id: ref(web, "id") },
+  };
+  await succeeds(world.host.configure({ ...owners({ staged: true }), ...promotions }).apply());
+  const first = map();
+
+  await rotate({ key: "token" });
+  const { after, isStaged } = await rotate({ key: "tls.crt" });
+  t.true(isStaged);
+  t.deepEqual(map(), first);
+  t.is((await status()).rows.find(({ type }) => type === "certificate").staged_id, after.id);
+
+  await rollBack({ key: "token" });
+  await promoteSecret(await view({ key: "tls.crt" }), name);
+  await succeeds(world.host.apply());
+  t.is(map().token, first.token);
+  t.is(map()["tls.key"], after.value.reveal().private_key);
+  t.deepEqual((await world.host.plan()).actions, {});
+
+  world.host.stateRm("credhub_promotion.a");
+  await succeeds(world.host.import("credhub_promotion.a", `${name}#token`));
+  t.deepEqual((await world.host.plan()).actions, {});
+
+  const published = map();
+  await succeeds(world.host.configure(owners()).apply());
+  t.deepEqual([map(), world.value(`${name}.credhub-tf-next`)], [published, {}]);
+  t.false((await rotate({ key: "token" })).isStaged);
+});
+
+onEachFlavour("status gives each owner its own age and expiry", async (t, world) => {
+  const { patch, status } = operatorOf(t, world);
+  await succeeds(world.host.configure(owners()).apply());
+  world.clock.advanceDays(5);
+  await patch({ host: "db" });
+
+  const [certificate, password, whole] = (await status()).rows;
+
+  t.like(certificate, { name, keys: "certificate=tls.crt,private_key=tls.key", signer: "self" });
+  t.is(certificate.expires_at, world.host.attributes(web).expiry_date);
+  t.like(password, { name, keys: "token", type: "password", id: world.host.attributes(token).id });
+  t.is(Math.round((Date.parse(whole.created_at) - Date.parse(password.created_at)) / 86_400_000), 5);
+});
+
+onEachFlavour("trashed keys are listed, restored and purged, even after their map is deleted", async (t, world) => {
+  const { map, view, status } = operatorOf(t, world);
+  const listed = async () => (await status()).trash.map((row) => `${row.name}#${row.keys}`).sort();
+  await succeeds(world.host.configure(owners({ on_destroy: "trash" })).apply());
+  const before = map();
+  await succeeds(world.host.destroy());
+  t.deepEqual(await listed(), [`${name}#certificate=tls.crt,private_key=tls.key`, `${name}#token`]);
+
+  await restoreSecret(await view({ key: "token" }), name, {});
+  t.deepEqual(map(), { token: before.token });
+
+  await world.store.delete(name);
+  t.deepEqual(await listed(), [`${name}#tls.crt=tls.crt,tls.key=tls.key`]);
+  await restoreSecret(await view({ keys: tls }), name, { as: "/secret/copy" });
+  t.is(world.value("/secret/copy")["tls.key"], before["tls.key"]);
+  t.like(await purgeSecret(await view({ keys: tls }), name), { versions: 1 });
+  t.deepEqual(await listed(), []);
+});
