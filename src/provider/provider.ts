@@ -18,6 +18,7 @@ import { genericResource } from "./resources/generic.js";
 import { rsaResource, sshResource } from "./resources/keys.js";
 import { passwordResource, userResource } from "./resources/passwords.js";
 import { permissionResource } from "./resources/permission.js";
+import { placeholderResource } from "./resources/placeholder.js";
 import { promotionResource } from "./resources/promotion.js";
 import type { Session } from "./session.js";
 import { settingsSchema } from "./settings.js";
@@ -63,6 +64,7 @@ export const provider: Provider<Session, typeof settingsSchema> = {
   ],
   resources: [
     ...secretResources.map((resource) => owningKeys(resource.kind, movable(resource))),
+    placeholderResource,
     promotionResource,
     permissionResource,
   ],

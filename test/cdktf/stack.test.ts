@@ -98,6 +98,8 @@ const names = TerraformIterator.fromList(["${path}/db"]);
 const each = new credhub.EphemeralCredhubValue(stack, "each", { forEach: names, name: names.value });
 const made = new credhub.Password(stack, "made", { name: "/made" });
 const password = new credhub.EphemeralCredhubPassword(stack, "password", { credId: made.id });
+new credhub.User(stack, "login", { name: "/login", username: "app", keys: { username: "dbUser", password: "dbPass" } });
+const vendor = new credhub.Placeholder(stack, "vendor", { name: "/vendor" });
 new credhub.Generic(stack, "whole", { name: "/whole", type: "json", dataJsonWo: doc.data });
 new credhub.Generic(stack, "parts", {
   name: "/parts",
@@ -107,6 +109,7 @@ new credhub.Generic(stack, "parts", {
     output: state.outputs.lookup("token"),
     inBulk: all.values.lookup("${path}/db"),
     filled: filled.rendered,
+    isSupplied: vendor.filled,
     ofEach: Fn.lookupNested(each.fqn, ["${path}/db", "value"]),
     nestedMap: { madeHere: password.password, on: doc.data.lookup("on") },
   },
@@ -116,11 +119,13 @@ new credhub.Generic(stack, "parts", {
 
   const document = async (name) => JSON.parse(JSON.stringify(await value(name)));
   t.deepEqual(await document("/whole"), { camelCase: "canary-doc", on: true });
+  t.deepEqual(Object.keys(await document("/login")).sort(), ["dbPass", "dbUser"]);
   t.deepEqual(await document("/parts"), {
     byKey: "canary-doc",
     output: "canary-output",
     inBulk: "canary-db",
     filled: "<canary-db>",
+    isSupplied: false,
     ofEach: "canary-db",
     nestedMap: { madeHere: await value("/made"), on: true },
   });

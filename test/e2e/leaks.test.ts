@@ -33,6 +33,21 @@ async function plantCanaries({ root, set, generate }) {
 
 const outputCanaries = { open: "canary-in-an-open-output", closed: "canary-in-a-sensitive-output" };
 
+const [neighbourCanary, suppliedCanary] = ["canary-beside-an-owned-key", "canary-in-a-placeholder"];
+
+const sharing = (root, run) => `
+resource "credhub_password" "owned" {
+  name              = "${root}/shared"
+  key               = "token"
+  rotation_triggers = { run = ${run} }
+}
+resource "credhub_placeholder" "supplied" {
+  name      = "${root}/supplied"
+  on_exists = "adopt"
+}
+ephemeral "credhub_password" "owned" { cred_id = credhub_password.owned.id }
+ephemeral "credhub_value" "supplied" { cred_id = credhub_placeholder.supplied.id }`;
+
 /** Plans and applies, and returns everything that the host wrote or printed on the way. */
 async function traces(host, backend, providerBlock) {
   const kinds = Object.keys(parts);
@@ -63,7 +78,12 @@ ephemeral "credhub_template" "it" {
       `\n${mode} "credhub_state_outputs" "it" {\n address = "${other.path}"\n key_name = "${other.keyName}"\n}`,
     );
   wiring.output = "ephemeral.credhub_state_outputs.it.outputs.closed.deep";
-  const hcl = (run) => `${providerBlock}${readers.join("")}${consumer("app", wiring, run)}`;
+  await backend.set(`${backend.root}/shared`, "json", { theirs: neighbourCanary });
+  await backend.set(`${backend.root}/supplied`, "value", suppliedCanary);
+  wiring.owned = "ephemeral.credhub_password.owned.password";
+  wiring.supplied = "ephemeral.credhub_value.supplied.value";
+  const hcl = (run) =>
+    `${providerBlock}${readers.join("")}${sharing(backend.root, run)}${consumer("app", wiring, run)}`;
   const ws = await workspace(host, { ...backend.environment, TF_LOG: "trace", TF_LOG_PATH: "trace.log" }, hcl("1"));
 
   const first = await ws.apply();
@@ -95,6 +115,10 @@ onEveryPair("every type reaches a consumer and is written nowhere else", async (
     t.deepEqual(placesHolding(places, canary), [], kind);
   }
   t.deepEqual(JSON.parse(ws.read("template.received")), [canaries.password, canaries.json]);
+  const shared = await backend.value(`${backend.root}/shared`);
+  t.deepEqual({ ...shared }, { theirs: neighbourCanary, token: ws.read("owned.received") });
+  t.is(ws.read("supplied.received"), suppliedCanary);
+  for (const secret of [shared.token, neighbourCanary, suppliedCanary]) t.deepEqual(placesHolding(places, secret), []);
   t.is(ws.read("output.received"), outputCanaries.closed);
   t.deepEqual(placesHolding(places, outputCanaries.closed), []);
   t.true(placesHolding(places, outputCanaries.open).includes("state"));

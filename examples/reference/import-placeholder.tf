@@ -1,0 +1,4 @@
+import {
+  to = credhub_placeholder.stripe
+  id = "/prod/stripe/api-key"
+}

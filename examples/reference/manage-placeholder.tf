@@ -1,0 +1,4 @@
+resource "credhub_placeholder" "stripe" {
+  name     = "/prod/stripe/api-key"
+  metadata = { source = "the Stripe dashboard", owner = "payments" }
+}
