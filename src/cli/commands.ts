@@ -1,3 +1,4 @@
+import { addAdopt } from "./commands/adopt.js";
 import { addDevServer } from "./commands/dev-server.js";
 import { addDoctor } from "./commands/doctor.js";
 import { addEncryptionConfig } from "./commands/encryption-config.js";
@@ -31,6 +32,7 @@ export const commands = [
   addRestore,
   addPurge,
   addScan,
+  addAdopt,
   addKey,
   addKeyProvider,
   addState,

@@ -9,6 +9,9 @@ export interface Place {
   attribute: Step[];
 }
 
+/** For a search that asks only what a value holds, and not where. */
+export const noPlace: Place = { section: "", address: "", attribute: [] };
+
 export const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 

@@ -71,7 +71,7 @@ async function namesToScan(store: Store, paths: string[] | undefined): Promise<s
   return [...names.values()].filter((name) => !isBookkeepingName(name));
 }
 
-async function readVersions(store: Store, name: string, limit: number, gaps: Gap[]): Promise<Version[]> {
+export async function readVersions(store: Store, name: string, limit: number, gaps: Gap[]): Promise<Version[]> {
   // Two extra versions are requested: a staged certificate can come before the current one, and one more shows whether
   // older versions exist.
   const history = await ifReadable(store.history(name, limit + 2)).catch((error: unknown) => {

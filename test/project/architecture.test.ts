@@ -13,6 +13,7 @@ const layers = [
   ["bin"],
   ["cli"],
   ["provider"],
+  ["adoption"],
   ["scan"],
   ["hosts"],
   ["state"],

@@ -1,0 +1,119 @@
+import type { KeyOptions } from "../encryption/key-options.js";
+import { withLeadingSlash } from "../secrets/credential.js";
+import { quoted } from "../secrets/text.js";
+import { UserError } from "../secrets/user-error.js";
+import type { WorkspaceOption } from "../state/addresses/workspaces.js";
+import { namingSource } from "../state/input.js";
+import { oneSource } from "../state/sources.js";
+import { StoreError } from "../stores/errors.js";
+import { namesAt } from "../stores/names-at.js";
+import type { StartProgress } from "../stores/progress.js";
+import type { Store } from "../stores/store.js";
+import { withStore } from "../stores/with-store.js";
+import { writeConfiguration } from "./configuration.js";
+import { Discretion } from "./discretion.js";
+import { findExposures } from "./exposures.js";
+import { layOut } from "./layout.js";
+import { matchEstate } from "./match.js";
+import { roleOf, secretNameOf, touchesVault } from "./old-blocks.js";
+import { Products } from "./products.js";
+import { type Replaced, traceReferences } from "./references.js";
+import { type Instance, readState, type State } from "./state.js";
+import { readStored } from "./stored.js";
+import { findUses } from "./uses.js";
+import { type Remark, Verdicts } from "./verdicts.js";
+
+export interface AdoptOptions extends KeyOptions, WorkspaceOption {
+  /** Where to look for generated values, besides the secrets that the state names. */
+  path?: string[] | undefined;
+  /** The folder for passwords and keys that only the state holds. */
+  storeUnder?: string | undefined;
+  /** Blocks and modules that are to stay as they are. */
+  leave?: string[] | undefined;
+  /** Values that are no secret, and so may be printed. */
+  ignore?: string[] | undefined;
+}
+
+/** Nothing in it holds a secret. */
+export interface Adoption {
+  configuration: string;
+  replaced: Replaced[];
+  /** The old blocks that stay, each with its reason. */
+  left: Remark[];
+  /** What will differ about the blocks that are replaced. */
+  notes: Remark[];
+  /** The secrets that the first apply creates, from values that only the state holds. */
+  created: string[];
+  /** The other places in which state holds a secret. */
+  exposed: Remark[];
+  /** Whether the state has resources of this provider, which an earlier run may have printed. */
+  hasOurResources: boolean;
+}
+
+function leaveAsAsked(old: Instance[], addresses: string[], verdicts: Verdicts): void {
+  for (const address of addresses) {
+    const meant = old.filter(({ block }) => `${block}.`.startsWith(`${address.trim()}.`));
+    // A misspelt address must not pass for "that block is safe".
+    if (meant.length === 0)
+      throw new UserError(
+        "An address given with --leave matches no block that could be taken over. Write it without instance keys, as in module.app or random_password.db.",
+      );
+    for (const instance of meant) verdicts.leave(instance, "It was named with --leave.");
+  }
+}
+
+async function namesToSearch(store: Store, { path = [], storeUnder }: AdoptOptions): Promise<string[]> {
+  const lists: string[][] = [];
+  for (const folder of path) {
+    lists.push(await namesAt(store, folder));
+    if (lists.at(-1)?.length === 0)
+      throw new UserError(`There is no secret at or below ${quoted(folder)}. Check --path, and what may be listed.`);
+  }
+  if (storeUnder === undefined) return lists.flat();
+  const fault = store.rules.nameFault(`${withLeadingSlash(storeUnder).replace(/\/+$/, "")}/name`);
+  if (fault) throw new UserError(`No secret can be stored under ${quoted(storeUnder)}. ${fault}`);
+  return [...lists.flat(), ...(await namesAt(store, storeUnder.replace(/(?<=.)\/+$/, "")))];
+}
+
+/** Works out the configuration that takes a state's secrets over. The store is only read. */
+export async function planAdoption(
+  store: Store,
+  state: State,
+  options: AdoptOptions,
+  startProgress: StartProgress,
+): Promise<Adoption> {
+  const { instances } = state;
+  const { rules } = store;
+  const old = instances.filter(roleOf);
+  const discretion = new Discretion(state, options.ignore);
+  const verdicts = new Verdicts(old, discretion);
+  leaveAsAsked(old, options.leave ?? [], verdicts);
+
+  const searchedNames = await namesToSearch(store, options);
+  const names = [...old.filter(touchesVault).map(secretNameOf), ...searchedNames];
+  const stored = await readStored(store, names, discretion, startProgress).catch((error: unknown) => {
+    // A store's error names the secret, and that name comes from the state.
+    throw error instanceof StoreError ? new UserError(discretion.shown(error.message)) : error;
+  });
+
+  const products = new Products(old);
+  const uses = findUses(state, products, discretion);
+  const searched = new Set(searchedNames.map((name) => rules.nameKey(name)));
+  const estate = { instances, stored, searched, uses, storeUnder: options.storeUnder };
+  const candidates = matchEstate(estate, { rules, products, discretion, verdicts });
+  const { staying, left, notes } = verdicts.conclude();
+
+  const successors = candidates.filter(({ namesake }) => !staying.has(namesake.block));
+  const blocks = layOut(successors, instances);
+  const { replaced, used } = traceReferences(blocks, uses);
+  const created = successors.flatMap(({ arrival, name }) => (arrival === "move" ? [name] : []));
+  const exposed = findExposures(state, uses, discretion);
+  const hasOurResources = instances.some(({ type }) => type.startsWith("credhub_"));
+  return { configuration: writeConfiguration(blocks, used), replaced, left, notes, created, exposed, hasOurResources };
+}
+
+export async function adopt(given: string, options: AdoptOptions, startProgress: StartProgress): Promise<Adoption> {
+  const source = await oneSource(given, options);
+  const state = await namingSource(source, () => readState(source, options));
+  return withStore((store) => planAdoption(store, state, options, startProgress));
+}

@@ -1,0 +1,103 @@
+import { assignments, block, Expression, expressionOf, type HclObject } from "../hosts/hcl/write.js";
+import { formatPlacement } from "../secrets/owned-keys.js";
+import { fieldReference, indexOf, isSecretField, type NewBlock, type Placed, replacedBy } from "./layout.js";
+import { addressOf } from "./state.js";
+import type { Successor } from "./successors/successor.js";
+
+const heading = `# Written by "credhub-tf adopt" for one state. Delete the blocks that it replaces, and keep every "removed" block
+# until that state has been applied: without one, deleting a Vault resource's block deletes its secret.`;
+
+/** Finds the places of the successors that others refer to. */
+interface Directory {
+  bySuccessor: Map<Successor, Placed>;
+  certificatesByName: Map<unknown, NewBlock>;
+}
+
+function argumentsOf({ successor }: Placed, { bySuccessor }: Directory): HclObject {
+  const { name, owned, copyOf } = successor;
+  const original = copyOf && bySuccessor.get(copyOf.original);
+  return {
+    name,
+    ...(owned && ("key" in owned ? { key: owned.key } : { keys: owned.fields })),
+    ...successor.arguments,
+    data_value_wo: original && new Expression(fieldReference(original.block, indexOf(original), copyOf.field)),
+  };
+}
+
+/** Arguments that all members share are written once. The others go into the map of `for_each`. */
+function bodyOf({ members }: NewBlock, directory: Directory): string[] {
+  const all = members.map((member) => argumentsOf(member, directory));
+  const [first = {}] = all;
+  if (members[0]?.key === undefined) return [assignments(first)];
+
+  const stated = new Set(all.flatMap((each) => Object.keys(each).filter((name) => each[name] !== undefined)));
+  const differs = (name: string) => new Set(all.map((each) => expressionOf(each[name] ?? null))).size > 1;
+  const varying = [...stated].filter((name) => name === "name" || differs(name));
+  const own = (each: HclObject = {}) => Object.fromEntries(varying.map((name) => [name, each[name] ?? null]));
+  const for_each = Object.fromEntries(members.map(({ key }, index) => [key, own(all[index])]));
+  const shared = [...stated].map((name) => [
+    name,
+    varying.includes(name) ? new Expression(`each.value.${name}`) : first[name],
+  ]);
+  return [assignments({ for_each }), assignments(Object.fromEntries(shared))];
+}
+
+/** A CA that gets a new version must have it before the certificates that it signs are reissued. */
+function signersOf(signed: NewBlock, { certificatesByName }: Directory): HclObject {
+  const signers = new Set(
+    signed.members.flatMap(({ successor }) => certificatesByName.get(successor.arguments.ca) ?? []),
+  );
+  signers.delete(signed);
+  return signers.size > 0 ? { depends_on: [...signers].map(({ address }) => new Expression(address)) } : {};
+}
+
+function ephemeralBlock({ type, label, address, members }: NewBlock): string {
+  const body: HclObject =
+    members[0]?.key === undefined
+      ? { cred_id: new Expression(`${address}.id`) }
+      : { for_each: new Expression(address), cred_id: new Expression("each.value.id") };
+  return block(["ephemeral", type, label], assignments(body));
+}
+
+function arrivalOf(member: Placed): string[] {
+  const { arrival, namesake, name, owned } = member.successor;
+  const to = new Expression(member.block.address + indexOf(member));
+  if (arrival === "read") return [];
+  if (arrival === "move") return [block(["moved"], assignments({ from: new Expression(addressOf(namesake)), to }))];
+  return [block(["import"], assignments({ to, id: owned ? `${name}#${formatPlacement(owned)}` : name }))];
+}
+
+const removal = (address: string) =>
+  block(
+    ["removed"],
+    assignments({ from: new Expression(address) }),
+    block(["lifecycle"], assignments({ destroy: false })),
+  );
+
+/** The HCL for the root module. `used` are the blocks whose secret other parts of the configuration need. */
+export function writeConfiguration(blocks: NewBlock[], used: Set<NewBlock>): string {
+  if (blocks.length === 0) return "";
+  const members = blocks.flatMap((each) => each.members);
+  const certificates = members.filter(({ successor }) => successor.type === "certificate");
+  const directory: Directory = {
+    bySuccessor: new Map(members.map((member) => [member.successor, member])),
+    certificatesByName: new Map(certificates.map(({ successor, block }) => [successor.name, block])),
+  };
+  const copied = members.flatMap(({ successor: { copyOf } }) =>
+    copyOf && isSecretField(copyOf.field) ? [directory.bySuccessor.get(copyOf.original)?.block] : [],
+  );
+  const delivered = new Set([...used, ...copied]);
+
+  const sections = blocks.flatMap((each) => {
+    const header = [each.isReader ? "data" : "resource", each.type, each.label];
+    const comment = replacedBy(each).map((instance) => `# Replaces ${instance.block}\n`);
+    return [
+      comment.join("") + block(header, ...bodyOf(each, directory), assignments(signersOf(each, directory))),
+      ...(each.isReader || delivered.has(each) ? [ephemeralBlock(each)] : []),
+      ...each.members.flatMap(arrivalOf),
+    ];
+  });
+  // A block that was moved gets one too, in case it has gained an instance since the state was read.
+  const forgotten = new Set(blocks.flatMap((each) => (each.isReader ? [] : replacedBy(each))).map((old) => old.block));
+  return `${[heading, ...sections, ...[...forgotten].map(removal)].join("\n\n")}\n`;
+}

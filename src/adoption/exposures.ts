@@ -1,0 +1,34 @@
+import type { Discretion } from "./discretion.js";
+import { roleOf } from "./old-blocks.js";
+import { type Instance, type State, textIn } from "./state.js";
+import type { Uses } from "./uses.js";
+import { distinct, type Remark } from "./verdicts.js";
+
+const isOfOldProvider = ({ type }: Instance) => /^(data\.)?(random|tls|vault)_/.test(type);
+
+/** The attributes of a type such as `random_bytes`, which the old providers mark as secret and nothing replaces. */
+function unreplacedAttributes(instance: Instance): string[] {
+  const marked = isOfOldProvider(instance) ? instance.sensitivePaths.map(([name]) => String(name)) : [];
+  return marked.filter((name) => textIn(instance, name));
+}
+
+/** Finds the secrets that state holds outside the old blocks, and that no rewritten reference to a generator removes. */
+export function findExposures({ instances, outputs }: State, uses: Uses, discretion: Discretion): Remark[] {
+  const references = new Set([...uses.values()].flat().map(({ place }) => place));
+  function search(holder: string, members: Record<string, unknown>, unreplaced: string[] = []): Remark[] {
+    return Object.entries(members).flatMap(([name, value]) => {
+      const address = `${holder}.${discretion.shown(name)}`;
+      if (references.has(address)) return [];
+      const stored = discretion.storedSecretIn(value);
+      if (stored) return [{ address, text: `It holds the value of ${stored}.` }];
+      return unreplaced.includes(name)
+        ? [{ address, text: "It is sensitive, and its type cannot be taken over." }]
+        : [];
+    });
+  }
+
+  const inResources = instances
+    .filter((instance) => !roleOf(instance))
+    .flatMap((instance) => search(discretion.block(instance), instance.attributes, unreplacedAttributes(instance)));
+  return distinct([...inResources, ...search("output", outputs)]);
+}

@@ -1,0 +1,83 @@
+import { stringLiteral } from "../hosts/hcl/write.js";
+import { keyNames } from "../secrets/owned-keys.js";
+import { type Instance, keysOf, partsOf } from "./state.js";
+import type { Successor } from "./successors/successor.js";
+
+/** One block to print. It has `for_each` if its members have keys. */
+export interface NewBlock {
+  /** Such as `credhub_password`. */
+  type: string;
+  label: string;
+  isReader: boolean;
+  /** Such as `credhub_password.db` or `data.credhub_json.db`. */
+  address: string;
+  members: Placed[];
+}
+
+/** A successor with its place in the new configuration. */
+export interface Placed {
+  successor: Successor;
+  block: NewBlock;
+  key: string | undefined;
+}
+
+export const indexOf = ({ key }: Placed) => (key === undefined ? "" : `[${stringLiteral(key)}]`);
+
+export const ephemeralOf = ({ type, label }: NewBlock) => `ephemeral.${type}.${label}`;
+
+export const isSecretField = (field: string) => field === "password" || field === "private_key";
+
+/** The expression for one field of a resource. Only its ephemeral resource has the secret ones. */
+export const fieldReference = (block: NewBlock, index: string, field: string) =>
+  `${isSecretField(field) ? ephemeralOf(block) : block.address}${index}.${field}`;
+
+/** Returns a function that gives each text back, with a number after it if it has been given before. */
+function distinguisher(taken = new Set<string>()) {
+  const nextNumbers = new Map<string, number>();
+  return (wanted: string): string => {
+    let [text, number] = [wanted, nextNumbers.get(wanted) ?? 2];
+    while (taken.has(text)) text = `${wanted}_${number++}`;
+    nextNumbers.set(wanted, number);
+    taken.add(text);
+    return text;
+  };
+}
+
+/** A copy refers to an ephemeral value, which `for_each` may not hold, so each copy is a block of its own. */
+function labelOf({ namesake, copyOf, owned }: Successor): string {
+  const names = partsOf(namesake).map(({ name }) => name);
+  if (!copyOf || !owned) return names.join("_");
+  return [...names, ...[...keysOf(namesake), ...keyNames(owned)].map((key) => key.replace(/[^\w-]+/g, "_"))].join("_");
+}
+
+/**
+ * Puts the successors of each old block into one new block of the root module, which alone may import. An instance
+ * keeps its key, after those of its modules.
+ */
+export function layOut(successors: Successor[], existing: Instance[]): NewBlock[] {
+  const distinctAddress = distinguisher(new Set(existing.map(({ block }) => block)));
+  const groups = new Map<unknown, { block: NewBlock; distinctKey: (key: string) => string }>();
+  for (const successor of successors) {
+    const { namesake, copyOf, arrival } = successor;
+    const [type, isReader] = [`credhub_${successor.type}`, arrival === "read"];
+    const keys = copyOf ? [] : keysOf(namesake);
+    const identity = copyOf ? successor : `${type} ${namesake.block} ${keys.length > 0}`;
+    let group = groups.get(identity);
+    if (!group) {
+      const prefix = `${isReader ? "data." : ""}${type}.`;
+      const address = distinctAddress(prefix + labelOf(successor));
+      const block = { type, label: address.slice(prefix.length), isReader, address, members: [] };
+      group = { block, distinctKey: distinguisher() };
+      groups.set(identity, group);
+    }
+    const key = keys.length > 0 ? group.distinctKey(keys.join("/")) : undefined;
+    group.block.members.push({ successor, block: group.block, key });
+  }
+  return [...groups.values()].map(({ block }) => block);
+}
+
+/** The old instances that a block replaces, one for each old block. */
+export function replacedBy({ members }: NewBlock): Instance[] {
+  const all = members.flatMap(({ successor }) => [successor.namesake, ...successor.absorbs]);
+  return [...new Map(all.map((instance) => [instance.block, instance])).values()];
+}

@@ -1,0 +1,71 @@
+import { isRecord } from "../scan/places.js";
+import { readVersions } from "../scan/secrets.js";
+import type { SecretVersion } from "../secrets/credential.js";
+import { isReservedName } from "../secrets/reserved-names.js";
+import { isStateKey } from "../secrets/state-key.js";
+import { timestamp } from "../secrets/text.js";
+import { readEach } from "../stores/bulk.js";
+import { StoreError, type StoreErrorCode } from "../stores/errors.js";
+import type { StartProgress } from "../stores/progress.js";
+import type { Rules, Store } from "../stores/store.js";
+import type { Discretion } from "./discretion.js";
+import { savedValueOf } from "./old-blocks.js";
+import { type Instance, numberIn, textIn } from "./state.js";
+
+/** What the store has under a name: its current version, or the reason why there is none to take over. */
+export type Stored = SecretVersion | { fault: string };
+
+/** Secrets by the store's key for their name. */
+export type StoredSecrets = Map<string, Stored>;
+
+const searchedVersions = 10;
+
+/** These failures concern one secret. Any other, such as an outage, ends the command. */
+const faults: Partial<Record<StoreErrorCode, string>> = {
+  not_found: "is not in this store. Check the address and the namespace, or apply the old configuration first.",
+  deleted: "has a current version that is deleted. Restore it, or apply the old configuration first.",
+  destroyed: "has a current version that is destroyed. Apply the old configuration first.",
+  forbidden: "may not be read by this identity. Grant read on it.",
+  refused: "has a name that this store refuses.",
+  unsupported: 'is not on a KV version 2 mount. Upgrade a version 1 mount with "vault kv enable-versioning".',
+};
+
+async function readOne(store: Store, name: string, discretion: Discretion): Promise<Stored> {
+  if (store.rules.nameFault(name)) return { fault: "has a name that this store refuses." };
+  try {
+    const version = await store.read(name);
+    // Metadata is printed, and people note an outgoing password there.
+    const earlier = version.metadata ? await readVersions(store, name, searchedVersions, []) : [];
+    for (const each of [version, ...earlier]) discretion.learnSecret(version.name, each);
+    if (isReservedName(name)) return { fault: "has a name that this provider reserves." };
+    return isStateKey(version) ? { fault: "is a state key, which no resource may manage." } : version;
+  } catch (error) {
+    const fault = error instanceof StoreError && faults[error.code];
+    if (fault) return { fault };
+    throw error;
+  }
+}
+
+/** Reads each secret once, and tells `discretion` its value. */
+export async function readStored(store: Store, names: string[], discretion: Discretion, startProgress: StartProgress) {
+  const distinct = [...new Map(names.map((name) => [store.rules.nameKey(name), name]))];
+  const progress = startProgress("Reading secrets", distinct.length);
+  const entries = await readEach(distinct, async ([key, name]): Promise<[string, Stored]> => {
+    const stored = await readOne(store, name, discretion);
+    progress.step();
+    return [key, stored];
+  }).finally(progress.done);
+  return new Map(entries);
+}
+
+/** Says why the store's version is not the one that a Vault block knows, since it could be another server's. */
+export function mismatchOf(instance: Instance, version: SecretVersion, rules: Rules): string | undefined {
+  if (instance.type === "data.vault_generic_secret" && numberIn(instance, "version") > 0)
+    return "is read at a fixed version. Write that reader yourself, with cred_id.";
+  const saved = savedValueOf(instance);
+  const { metadata } = instance.attributes;
+  const created = Date.parse(isRecord(metadata) ? String(metadata.created_time) : textIn(instance, "created_time"));
+  const isSame = saved ? rules.hasValue(version, saved) : created > 0 && timestamp(created) === version.createdAt;
+  if (isSame) return undefined;
+  return "has another value in this store than in the state. Check the address and the namespace, and apply the old configuration first.";
+}

@@ -1,0 +1,116 @@
+import { type HclObject, hasLiteral } from "../../hosts/hcl/write.js";
+import { metadataText, type SecretVersion } from "../../secrets/credential.js";
+import type { Json } from "../../secrets/json.js";
+import { keyFault, keyNames, type OwnedKeys } from "../../secrets/owned-keys.js";
+import { membersOf } from "../../stores/owned-keys/projection.js";
+import type { Product } from "../products.js";
+import type { Instance } from "../state.js";
+import type { Matching, Successor, Translation } from "./successor.js";
+
+/** One key of a stored secret, with the generated value that it holds, if it holds one exactly. */
+export interface Member {
+  key: string;
+  value: Json | undefined;
+  product: Product | undefined;
+}
+
+/** A stored secret, whose keys are shared out among successors. */
+export interface Home {
+  version: SecretVersion;
+  /** The old resource that writes it. Without one, someone else may own it. */
+  writer: Instance | undefined;
+  /** The keys that no successor has taken yet. */
+  free: Set<Member>;
+}
+
+export function homeOf(version: SecretVersion, writer: Instance | undefined, { products }: Matching): Home {
+  const members = [...membersOf(version)].map(([key, value]) => ({ key, value, product: products.equalTo(value) }));
+  return { version, writer, free: new Set(members) };
+}
+
+export const textOf = (member: Member | undefined) => (typeof member?.value === "string" ? member.value : "");
+
+export const holding = ({ free }: Home, generator: Instance, attribute: RegExp) =>
+  [...free].find(
+    ({ product }) => product?.generator === generator && product.attributes.some((name) => attribute.test(name)),
+  );
+
+/** The store keeps its metadata whatever the configuration says, so metadata that cannot be printed is left out. */
+export function metadataArgument({ metadata }: SecretVersion, about: Instance, matching: Matching): HclObject {
+  if (!metadata) return {};
+  const entries = metadataText(metadata);
+  const texts = Object.entries(entries).flat();
+  const objection = matching.discretion.objectionTo(texts);
+  if (objection)
+    matching.verdicts.note(about, `Its metadata ${objection} Otherwise remove it in the store, since state saves it.`);
+  return objection || !texts.every(hasLiteral) ? {} : { metadata: entries };
+}
+
+/** The vault provider only soft-deletes by default, and a secret that it did not write is not ours to remove. */
+export const destroyArgument = ({ writer }: Home) => ({ on_destroy: writer ? "trash" : "retain" });
+
+export function report({ faults, notes }: Translation, generator: Instance, { verdicts }: Matching): void {
+  for (const fault of faults) verdicts.leave(generator, fault);
+  for (const note of notes) verdicts.note(generator, note);
+}
+
+export function requireOwnable(home: Home, owned: OwnedKeys, about: Instance, matching: Matching): void {
+  const { verdicts, discretion, rules } = matching;
+  const name = discretion.quoted(home.version.name);
+  const [fault] = keyNames(owned).flatMap((key) => keyFault(key) ?? []);
+  if (fault) verdicts.leave(about, `A key of ${name} cannot be owned. ${fault}`);
+  if (rules.fixesType && home.version.type !== "json")
+    verdicts.leave(
+      about,
+      `${name} is of type ${home.version.type}, which this store cannot change to a generated one.`,
+    );
+}
+
+export interface Claim {
+  type: Exclude<Successor["type"], "generic" | "json">;
+  generator: Instance;
+  absorbs?: Instance[];
+  /** The key that holds each field. */
+  members: Record<string, Member | undefined>;
+  translation: Translation;
+}
+
+/** Whether a resource of the claim's type, with no `key` or `keys`, would write just the keys that the secret has. */
+export function isWhole({ version }: Home, { type, members }: Pick<Claim, "type" | "members">, { rules }: Matching) {
+  if (version.type !== type) return false;
+  const isField = (key: string) => Object.hasOwn(members, key) && members[key]?.key === key;
+  return rules.fixesType || [...membersOf(version).keys()].every(isField);
+}
+
+/** Gives some keys of a secret, or all of it, to a resource that generates their like. */
+export function take(home: Home, claim: Claim, matching: Matching): Successor {
+  const { type, generator, translation } = claim;
+  const members = Object.entries(claim.members).flatMap(([field, member]) => (member ? [{ field, member }] : []));
+  const keys = Object.fromEntries(members.map(({ field, member }) => [field, member.key]));
+  const placed: OwnedKeys = type === "password" ? { type, key: keys.password ?? "" } : { type, fields: keys };
+  const owned = isWhole(home, claim, matching) ? undefined : placed;
+  const absorbs = [...(claim.absorbs ?? []), ...(home.writer ? [home.writer] : [])];
+
+  for (const { member } of members) home.free.delete(member);
+  if (owned) requireOwnable(home, owned, generator, matching);
+  else home.free.clear();
+  for (const other of absorbs) matching.verdicts.tie(generator, other);
+  report(translation, generator, matching);
+  return {
+    type,
+    namesake: generator,
+    absorbs,
+    arrival: "import",
+    name: home.version.name,
+    owned,
+    arguments: {
+      ...translation.arguments,
+      ...destroyArgument(home),
+      ...(!owned && metadataArgument(home.version, generator, matching)),
+    },
+    // The "ca" of a certificate is another generator's value.
+    fields: new Map(
+      members.flatMap(({ field, member }) => (member.product && field !== "ca" ? [[member.product, field]] : [])),
+    ),
+  };
+}

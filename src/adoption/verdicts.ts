@@ -1,0 +1,107 @@
+import type { Discretion } from "./discretion.js";
+import { roleOf } from "./old-blocks.js";
+import type { Instance } from "./state.js";
+
+/** A line of the report. It holds no secret. */
+export interface Remark {
+  address: string;
+  text: string;
+}
+
+/** If one block stays, so does `other`. */
+interface Pull {
+  other: Instance;
+  /** Follows the address of the block that pulls. */
+  because: string;
+}
+
+interface Finding {
+  instance: Instance;
+  text: string;
+}
+
+/**
+ * Decides which old blocks stay. A block is deleted whole or not at all, so one instance decides for all of them. A block
+ * that stays also keeps whatever it is computed from, since a rewritten reference could rewrite its secret.
+ */
+export class Verdicts {
+  readonly #faults: Finding[] = [];
+  readonly #lastResorts: Finding[] = [];
+  readonly #notes: Finding[] = [];
+  readonly #pulls = new Map<string, Map<string, Pull>>();
+  readonly #discretion: Discretion;
+
+  constructor(old: Instance[], discretion: Discretion) {
+    this.#discretion = discretion;
+    const blocks = new Map(old.map((instance) => [instance.block, instance]));
+    for (const instance of old.filter((candidate) => roleOf(candidate) !== "reader"))
+      for (const other of instance.dependencies.flatMap((block) => blocks.get(block) ?? []))
+        this.#pull(instance, other, "stays, and refers to it.");
+
+    // State does not record a module's source. Were two calls of one source parted, deleting the block for the one
+    // would destroy the other's secret.
+    const firstOfName = new Map<string, Instance>();
+    for (const instance of [...blocks.values()].filter(({ modules }) => modules.length > 0)) {
+      const name = `${instance.type}.${instance.name}`;
+      const first = firstOfName.get(name) ?? instance;
+      firstOfName.set(name, first);
+      this.tie(first, instance, "stays, and may be the same block in another call of the same module.");
+    }
+  }
+
+  leave(instance: Instance, text: string): void {
+    this.#faults.push({ instance, text });
+  }
+
+  /** Like `leave`, for a reason that may only follow from another block's fault. It is given if there is no other. */
+  leaveOtherwise(instance: Instance, text: string): void {
+    this.#lastResorts.push({ instance, text });
+  }
+
+  /** Both stay, or both are replaced. */
+  tie(one: Instance, other: Instance, because = "stays, and the two make up one secret."): void {
+    this.#pull(one, other, because);
+    this.#pull(other, one, because);
+  }
+
+  /** Something that will differ if the block is replaced. */
+  note(instance: Instance, text: string): void {
+    this.#notes.push({ instance, text });
+  }
+
+  conclude() {
+    const staying = new Set<string>();
+    const left: Remark[] = [];
+    const spread = (findings: Finding[]) => {
+      for (const { instance, text } of findings) left.push({ address: this.#discretion.address(instance), text });
+      const queue = [...new Map(findings.map(({ instance }) => [instance.block, instance])).values()];
+      for (const { block } of queue) staying.add(block);
+      // The loop also visits what is added while it runs.
+      for (const instance of queue) {
+        for (const { other, because } of this.#pulls.get(instance.block)?.values() ?? []) {
+          if (staying.has(other.block)) continue;
+          staying.add(other.block);
+          queue.push(other);
+          left.push({ address: this.#discretion.block(other), text: `${this.#discretion.block(instance)} ${because}` });
+        }
+      }
+    };
+    spread(this.#faults);
+    spread(this.#lastResorts.filter(({ instance }) => !staying.has(instance.block)));
+
+    const notes = this.#notes
+      .filter(({ instance }) => !staying.has(instance.block))
+      .map(({ instance, text }) => ({ address: this.#discretion.block(instance), text }));
+    return { staying, left: distinct(left), notes: distinct(notes) };
+  }
+
+  #pull(instance: Instance, other: Instance, because: string): void {
+    const pulls = this.#pulls.get(instance.block) ?? new Map<string, Pull>();
+    this.#pulls.set(instance.block, pulls);
+    if (!pulls.has(other.block)) pulls.set(other.block, { other, because });
+  }
+}
+
+export const distinct = (remarks: Remark[]) => [
+  ...new Map(remarks.map((remark) => [`${remark.address} ${remark.text}`, remark])).values(),
+];
