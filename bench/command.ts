@@ -6,7 +6,12 @@ import { text } from "node:stream/consumers";
 import { cliPath } from "../scripts/paths.js";
 
 /** Runs the built command once in `folder`, and measures that process alone. */
-export async function measureCommand(args: string[], folder: string, variables: Record<string, string>) {
+export async function measureCommand(
+  args: string[],
+  folder: string,
+  variables: Record<string, string>,
+  errors: "inherit" | "ignore" = "inherit",
+) {
   writeFileSync(
     join(folder, "usage.cjs"),
     'process.on("exit", () => require("fs").writeFileSync("usage", JSON.stringify(process.resourceUsage())));',
@@ -15,7 +20,7 @@ export async function measureCommand(args: string[], folder: string, variables: 
   const child = spawn(process.execPath, ["--require", "./usage.cjs", cliPath, ...args], {
     cwd: folder,
     env: { HOME: folder, ...variables },
-    stdio: ["ignore", "pipe", "inherit"],
+    stdio: ["ignore", "pipe", errors],
   });
   const [output, [status]] = await Promise.all([text(child.stdout), once(child, "close")]);
   const seconds = (performance.now() - started) / 1000;

@@ -3,6 +3,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { cpus, tmpdir } from "node:os";
 import { join } from "node:path";
 import { cliPath } from "../scripts/paths.js";
+import { benchmarkAdopt } from "./adopt.js";
 import { compare, headings } from "./compare.js";
 import { pathWith } from "./forms.js";
 import { largeState } from "./large-state.js";
@@ -37,4 +38,5 @@ for (const scenario of scenarios(cliPath)) if (wanted.test(scenario.name)) row(a
 if (wanted.test("large state")) console.log("\nlarge state", await largeState(base));
 if (wanted.test("scan")) console.log("\nscan", await benchmarkScan());
 if (wanted.test("pins")) console.log("\npins", await benchmarkPins());
+if (wanted.test("adopt")) console.log("\nadopt", await benchmarkAdopt(home, vault.variables));
 process.exit();
