@@ -6,12 +6,19 @@ import { longestKeptPassword, passwordLength } from "../secrets/recipe.js";
 import type { RecipeRecord } from "../secrets/records.js";
 import type { Store } from "../stores/store.js";
 
+// A typed password that is shorter than this shows a weakness, which its successor must not inherit.
+const shortestModel = 12;
+
 /** The recipe that a value seems to follow, or undefined if no recipe gives its like. */
-export async function apparentRecipe(store: Store, version: SecretVersion): Promise<RecipeRecord | undefined> {
+export async function apparentRecipe(
+  store: Store,
+  version: SecretVersion,
+  { isTyped = false } = {},
+): Promise<RecipeRecord | undefined> {
   switch (version.type) {
     case "password":
     case "user":
-      return rulesOf(passwordOf(version));
+      return rulesOf(passwordOf(version), isTyped);
     case "rsa":
     case "ssh":
       return keyParameters(version) && {};
@@ -25,8 +32,9 @@ export async function apparentRecipe(store: Store, version: SecretVersion): Prom
   }
 }
 
-function rulesOf(password: string): RecipeRecord | undefined {
+function rulesOf(password: string, isTyped: boolean): RecipeRecord | undefined {
   const { length } = password;
+  if (isTyped && length < shortestModel) return { length: passwordLength.default, ...punctuationLike(password) };
   if (length < passwordLength.min || length > longestKeptPassword) return undefined;
   const { exclude_upper, exclude_lower, exclude_number } = passwordParametersMet(password, {});
   return { length, exclude_upper, exclude_lower, exclude_number, ...punctuationLike(password) };

@@ -52,9 +52,8 @@ export async function rollBack(
   const source = to ? await readStagedVersion(store, to, name) : pending ? current : await earlierValue(store, current);
   const isCurrentValue = store.rules.hasValue(current, source);
   const isStaged = staged === true || (pending !== null && isCurrentValue);
-  if (store.rules.hasValue(before, source) && isStaged === (pending !== null))
-    return { before, source, after: before, isStaged };
-  if (!pending && isCurrentValue) return { before, source, after: before, isStaged: false };
+  const isDone = pending ? isStaged && store.rules.hasValue(pending, source) : isCurrentValue;
+  if (isDone) return { before, source, after: before, isStaged: pending !== null };
   if (!isCurrentValue) await requireNotInUse(store, current, startProgress, source);
 
   const target = isStaged ? withStaging(store, { name }) : store;

@@ -1,4 +1,3 @@
-import type { SecretVersion } from "../secrets/credential.js";
 import { certificateOf } from "../secrets/inspection.js";
 import { quoted } from "../secrets/text.js";
 import { UserError } from "../secrets/user-error.js";
@@ -37,30 +36,21 @@ export async function rotateSecret(
   const before = isStaged || !published ? await target.read(name) : published;
   await requireNotInUse(store, before, startProgress);
 
-  const after = await target.generator.regenerate(name).catch((error: unknown) => {
+  const after = await target.generator.regenerate(name).catch(async (error: unknown) => {
     if (!(error instanceof SetByHandError)) throw error;
     // The server's own regeneration knows whether it made a value, but it cannot write under another name.
-    const isAllowed = request.force || (isStaged && mayBeGenerated(store, before));
-    return generateLike(target, before, isAllowed ? undefined : error);
+    const isTyped = request.force === true || !isStaged || !mayBeGenerated(store, before);
+    const records = { recipe: await apparentRecipe(target, before, { isTyped }) };
+    const recipe = await recipeFor({ ...before, records });
+    if (!recipe) throw request.force ? noGenerator(before.name) : error;
+    if (isTyped && !request.force)
+      throw new UserError(`${error.message} Or add --force to generate one of the same shape.`);
+    return target.generator.generate(name, recipe, { replaces: before.id, metadata: before.metadata });
   });
   return { before, after, isStaged, isAuthority: certificateOf(before)?.ca === true };
 }
 
-/** Generates by what a value shows. With an `objection`, it only says whether that could be done. */
-async function generateLike(
-  store: Store,
-  version: SecretVersion,
-  objection: Error | undefined,
-): Promise<SecretVersion> {
-  const { id, name, metadata } = version;
-  const recipe = await recipeFor({ ...version, records: { recipe: await apparentRecipe(store, version) } });
-  if (!recipe)
-    throw (
-      objection ??
-      new UserError(
-        `No generator can make the like of ${quoted(name)}, so it was left as it is. Write the new value yourself.`,
-      )
-    );
-  if (objection) throw new UserError(`${objection.message} Or add --force to generate one of the same shape.`);
-  return store.generator.generate(name, recipe, { replaces: id, metadata });
-}
+const noGenerator = (name: string) =>
+  new UserError(
+    `No generator can make the like of ${quoted(name)}, so it was left as it is. Write the new value yourself.`,
+  );

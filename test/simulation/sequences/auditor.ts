@@ -1,9 +1,10 @@
-import { isReservedName } from "../../../src/secrets/reserved-names.js";
-
 /** One of the provider's promises was broken. */
 export class Violation extends Error {}
 
 const removalWarning = /^"(.+)" will be (deleted|moved to the trash)$/;
+const stagedRemovalWarning = /^The staged versions of "(.+)" will be (deleted|moved to the trash)$/;
+const nextSuffix = ".credhub-tf-next";
+const ownerOf = (key) => (key.endsWith(nextSuffix) ? key.slice(0, -nextSuffix.length) : key);
 const changingMethods = new Set(["write", "generate", "delete", "discard", "restore", "purge"]);
 const textOf = ({ value }) => JSON.stringify(value.reveal());
 
@@ -23,7 +24,7 @@ export class Auditor {
   look() {
     const { contents } = this.server;
     const before = this.#readable;
-    const versions = contents.readable().filter(({ name }) => !isReservedName(name));
+    const versions = contents.readable().filter(({ name }) => !name.endsWith(".credhub-tf-trash"));
     this.#readable = new Map(versions.map((version) => [version.id, version]));
     for (const version of versions.filter(({ id }) => !before.has(id))) {
       const key = this.keyOf(version.name);
@@ -70,7 +71,9 @@ export class Auditor {
       if (name && removals.get(this.keyOf(name)) !== "delete")
         removals.set(this.keyOf(name), how === "deleted" ? "delete" : "trash");
     }
-    const leaving = Object.entries(plan.changes).filter(([, { action }]) => ["replace", "delete"].includes(action));
+    const leaving = Object.entries(plan.changes).filter(
+      ([address, { action }]) => ["replace", "delete"].includes(action) && !address.startsWith("credhub_promotion."),
+    );
     const policyOf = ({ on_destroy, on_exists }) =>
       on_destroy ?? ((on_exists ?? "fail") === "fail" ? providerDefault : "retain");
     // A provider cannot tell a tainted resource that changes type from a second resource with that name and another type.
@@ -89,6 +92,11 @@ export class Auditor {
       removals.delete(key);
     }
 
+    for (const { summary } of plan.warnings) {
+      const [, name, how] = stagedRemovalWarning.exec(summary) ?? [];
+      if (name) removals.set(this.keyOf(name) + nextSuffix, how === "deleted" ? "delete" : "trash");
+    }
+
     const shownByHost = new Map();
     const replacedInPlace = new Set();
     for (const [address, { action, before, after, createBeforeDestroy }] of leaving) {
@@ -105,17 +113,23 @@ export class Auditor {
   /** Checks the store after each call of a command. Resolves with its outcome and how each name was `removed`. */
   async watch({ removals, shownByHost, replacedInPlace, seen }, command) {
     const { contents } = this.server;
-    const howFor = (key) =>
-      shownByHost.get(key) === "delete" ? "delete" : (removals.get(key) ?? shownByHost.get(key));
+    // A plan that removes a secret removes its staged versions too.
+    const howFor = (key) => {
+      const agreed = [key, ownerOf(key)].flatMap((named) => [removals.get(named), shownByHost.get(named)]);
+      return agreed.includes("delete") ? "delete" : agreed.find(Boolean);
+    };
     const mustStay = [...replacedInPlace].filter((key) => contents.current(key) && !howFor(key));
     const removed = new Map();
     // These are thrown afterwards, because the provider would take an error in a store call for a failing store.
     const broken = [];
     let stored = contents.versions();
+    // Vault shows the type of a trashed secret only once it is restored, so one of the wrong type is put back.
+    const trashedAtStart = new Set(stored.map(({ id }) => id).filter((id) => !this.#readable.has(id)));
     this.server.afterCall = ({ method }) => {
       if (!changingMethods.has(method)) return;
       for (const key of mustStay) if (!contents.current(key)) broken.push(`A replacement left ${key} unreadable.`);
       for (const version of this.look()) {
+        if (method === "discard" && trashedAtStart.has(version.id)) continue;
         const key = this.keyOf(version.name);
         if (!howFor(key)) broken.push(`A version of ${key} went, but the plan did not name it.`);
         else if (!seen.has(version.id)) broken.push(`A version of ${key} went that was written after the plan.`);

@@ -1,4 +1,9 @@
+import { rollBack } from "../../../src/rotation/rollback.js";
+import { rotateSecret } from "../../../src/rotation/rotate.js";
+import { UserError } from "../../../src/secrets/user-error.js";
 import { StoreError } from "../../../src/stores/errors.js";
+import { withStagedTrash } from "../../../src/stores/staging/trash.js";
+import { noProgress } from "../../rotation/harness.js";
 import { names } from "./moves.js";
 
 // What a person does between runs. Each takes the player, a project and the move, and does nothing if it cannot apply.
@@ -20,8 +25,24 @@ const changing = (changesOf) =>
     project.resources.set(address, { ...resource, ...changesOf(move, resource) }),
   );
 
-function unlessRefused(error) {
-  if (!(error instanceof StoreError) && error.name !== "AbortError") throw error;
+/** One of the names that the project's state holds, or any name if it holds none. */
+function heldName({ host }, on) {
+  const held = Object.values(host.state).map(({ attributes }) => attributes.name);
+  return held[on % held.length] ?? names[on % names.length];
+}
+
+export function unlessRefused(error) {
+  if (!(error instanceof StoreError || error instanceof UserError) && error.name !== "AbortError") throw error;
+}
+
+/** Does what a `credhub-tf` command does, which may lose nothing even if it fails. */
+async function command(player, countedAs, fault, act) {
+  const { server } = player.world;
+  const run = new AbortController();
+  const store = server.open({ signal: run.signal, interrupt: () => run.abort() });
+  server.setFault(fault);
+  await player.auditor.watchHarmless(() => act(store).then(() => player.count(countedAs), unlessRefused));
+  server.setFault();
 }
 
 export const edits = {
@@ -85,29 +106,26 @@ export const edits = {
     );
   },
 
-  writeToHeld(player, project, { on }) {
-    const held = Object.values(project.host.state).map(({ attributes }) => attributes.name);
-    return held.length > 0 && edits.write(player, project, { name: held[on % held.length] });
-  },
+  writeToHeld: (player, project, { on }) => edits.write(player, project, { name: heldName(project, on) }),
 
   delete: ({ world, auditor }, _project, { name }) => auditor.byHand(() => world.store.delete(name)),
   softDelete: ({ world, auditor }, _project, { name }) =>
     auditor.byHand(() => world.server.contents.softDelete?.(name)),
 
-  /** Does what `credhub-tf restore` does, which may lose nothing even if it fails. */
+  rotate: (player, project, { on, staged, fault }) =>
+    command(player, "rotations by hand", fault, (store) =>
+      rotateSecret(store, heldName(project, on), noProgress, { staged }),
+    ),
+
+  rollBack: (player, project, { on, staged, fault }) =>
+    command(player, "rollbacks", fault, (store) => rollBack(store, heldName(project, on), noProgress, { staged })),
+
   async restore(player, _project, { on, overwrite, fault }) {
-    const { server, store } = player.world;
-    const contents = await Promise.all(names.map((name) => store.trash.inspect(name)));
+    const contents = await Promise.all(names.map((name) => withStagedTrash(player.world.store).inspect(name)));
     const trashed = names.filter((_name, index) => contents[index]);
     if (trashed.length === 0) return;
-    const run = new AbortController();
-    const { trash } = server.open({ signal: run.signal, interrupt: () => run.abort() });
-    server.setFault(fault);
-    await player.auditor.watchHarmless(() =>
-      trash
-        .restore(trashed[on % trashed.length], { overwrite })
-        .then(() => player.count("restores by hand"), unlessRefused),
+    await command(player, "restores by hand", fault, (store) =>
+      withStagedTrash(store).restore(trashed[on % trashed.length], { overwrite }),
     );
-    server.setFault();
   },
 };

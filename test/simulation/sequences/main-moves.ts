@@ -2,6 +2,7 @@ const [a, b] = ["/secret/a", "/secret/b"];
 const taint = { do: "taint", on: 0 };
 const rename = { do: "rename", on: 0, name: b };
 const remove = { edits: [{ do: "remove", on: 0 }] };
+const staged = { staging: "promoted" };
 const overwritesFirst = { first: true, on_exists: "overwrite", on_destroy: "delete" };
 
 /**
@@ -22,6 +23,9 @@ export const mainMoves = {
   removal: remove,
   destroy: { options: { destroy: true } },
   "adoption after a removal": { before: [remove], edits: [{ do: "addAgain", on_exists: "adopt" }] },
+  "staged edit": { resource: staged, edits: [{ do: "edit", on: 0, change: { edition: 2 } }] },
+  "staged removal": { resource: staged, ...remove },
+  "end of staging": { resource: staged, edits: [{ do: "edit", on: 0, change: { staging: undefined } }] },
   "second removal": { before: [remove, { edits: [{ do: "addAgain", on_exists: "fail" }] }], ...remove },
 };
 

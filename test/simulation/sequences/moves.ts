@@ -20,6 +20,8 @@ const onExists = oneOf("fail", "adopt", "overwrite");
 const onDestroy = oneOf("delete", "trash", "retain");
 const providerDefault = oneOf(undefined, "trash", "trash", "delete", "retain");
 
+const staging = oneOf("promoted", "promoted", "unpromoted");
+
 const resource = merged(
   fields({ kind: oneOf("password", "password", "value", "json"), name }),
   sometimes(3, "on_exists", onExists),
@@ -27,6 +29,7 @@ const resource = merged(
   sometimes(5, "first"),
   sometimes(6, "owner", fc.constant("web")),
   sometimes(30, "isNameLate"),
+  sometimes(5, "staging", staging),
 );
 
 const change = fc.oneof(
@@ -38,9 +41,10 @@ const change = fc.oneof(
   fields({ on_drift: oneOf("adopt", "repair") }),
   fields({ first: fc.boolean() }),
   fields({ ignoresAll: fc.boolean() }),
+  fields({ staging: fc.option(staging, { freq: 2, nil: undefined }) }),
 );
 
-const fault = fields({
+export const fault = fields({
   at: weighted([3, oneOf(1, 2, 3)], [1, fc.integer({ min: 4, max: 12 })]),
   when: oneOf("before", "after"),
   kind: oneOf("error", "outage", "interrupt"),
@@ -50,6 +54,8 @@ const byHand = weighted(
   [4, move("write", { name }, sometimes(6, "kind", oneOf("password", "value", "json")))],
   [1, move("delete", { name })],
   [1, move("softDelete", { name })],
+  [1, move("rotate", { on }, sometimes(3, "staged"), sometimes(3, "fault", fault))],
+  [2, move("rollBack", { on }, sometimes(3, "staged"), sometimes(3, "fault", fault))],
   [3, move("restore", { on }, sometimes(3, "overwrite"), sometimes(3, "fault", fault))],
 );
 

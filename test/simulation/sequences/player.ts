@@ -101,7 +101,9 @@ export class Player {
       project.readers.has(address) &&
       (summary === "Wrong secret type" || shownByHost.has(nameKey(project.readers.get(address).name)));
     if (!next.ok && next.errors.every(isExcused)) return;
-    if (!next.ok || Object.keys(next.actions).length > 0)
+    // A version that nothing promotes is sent again by every plan.
+    const isDue = (address) => project.resources.get(address)?.staging === "unpromoted";
+    if (!next.ok || !Object.keys(next.actions).every(isDue))
       throw new Violation(`The plan after a successful apply is not empty: ${describe(next)}`);
     this.count("empty plans after an apply");
   }

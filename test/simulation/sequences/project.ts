@@ -1,4 +1,4 @@
-import { unknownUntilApply } from "../host/configuration.js";
+import { ref, unknownUntilApply } from "../host/configuration.js";
 
 /** A configuration that moves edit, and the host that has its state. */
 export class Project {
@@ -41,6 +41,7 @@ export class Project {
       moved: inUse(this.moved, ([, to]) => to),
       import: inUse(this.imports, ([to]) => to),
       ...Object.fromEntries([...this.resources].map(([address, resource]) => [address, blockOf(resource)])),
+      ...Object.fromEntries([...this.resources].flatMap(promotionOf)),
       ...Object.fromEntries(this.readers),
     });
   }
@@ -48,7 +49,10 @@ export class Project {
 
 export const suppliedSecret = (edition) => `supplied-secret-${edition}-canary`;
 
-function blockOf({ kind, name, isNameLate, edition = 0, trigger, owner, first, ignoresAll, ...policies }) {
+const promotionOf = ([address, { staging }]) =>
+  staging === "promoted" ? [[`credhub_promotion.${address.split(".")[1]}`, { cred_id: ref(address, "id") }]] : [];
+
+function blockOf({ kind, name, isNameLate, edition = 0, trigger, owner, first, ignoresAll, staging, ...policies }) {
   const secret = suppliedSecret(edition);
   const supplied = kind === "json" ? { data_json_wo: { token: secret } } : { data_value_wo: secret };
   return {
@@ -56,6 +60,7 @@ function blockOf({ kind, name, isNameLate, edition = 0, trigger, owner, first, i
     ...(kind === "password" ? { length: 20 + edition } : { type: kind, ...supplied }),
     rotation_triggers: trigger && { trigger },
     metadata: owner && { owner },
+    staged: staging && true,
     lifecycle: { create_before_destroy: first, ignore_changes: ignoresAll ? "all" : [] },
     ...policies,
   };
