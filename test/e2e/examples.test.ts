@@ -3,39 +3,16 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "ava";
 import { root as project } from "../../scripts/paths.js";
-import { onEachHost, onEachHostAndStore } from "../support/matrix.js";
-import { startPostgres } from "../support/postgres.js";
+import { onEachHostAndStore } from "../support/matrix.js";
 import { run, succeeded, temporaryFolder } from "../support/process.js";
-import { credhubFixture } from "../support/stores.js";
-import { daysLater, mirrorOf, workspace } from "../support/workspace.js";
+import { daysLater, workspace } from "../support/workspace.js";
 
-function example(name, host, { root, environment }, options = {}) {
+function example(name, host, { root, environment }) {
   const hcl = readFileSync(join(project, "examples", name, "main.tf"), "utf8");
-  return workspace(host, { ...environment, TF_VAR_folder: root }, hcl, { requirements: "", ...options });
+  return workspace(host, { ...environment, TF_VAR_folder: root }, hcl, { requirements: "" });
 }
 
 const apply = ["apply", "-auto-approve"];
-
-onEachHost("a rotated password reaches a real database through a write-only argument", async (t, host) => {
-  const [backend, postgres] = [await credhubFixture.open(t), await startPostgres(t)];
-  const environment = { ...backend.environment, ...postgres.environment };
-  const ws = await example(
-    "database-password",
-    host,
-    { ...backend, environment },
-    { mirrors: [mirrorOf("postgresql-provider", "cyrilgdn/postgresql")] },
-  );
-  const current = () => backend.value(`${backend.root}/db/password`);
-
-  await ws.apply();
-  const first = await current();
-  t.true(await postgres.accepts("app", first));
-  await ws.must(apply, daysLater(91));
-
-  t.true(await postgres.accepts("app", await current()));
-  t.false(await postgres.accepts("app", first));
-  t.false(ws.read("terraform.tfstate").includes(await current()));
-});
 
 onEachHostAndStore("the old and the new password are both accepted during a changeover", async (t, host, backend) => {
   const ws = await example("changeover", host, backend);

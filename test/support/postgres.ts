@@ -28,11 +28,16 @@ export async function startPostgres(t, settings = []) {
     ),
   );
   const PGPORT = await freePort();
-  const server = start(
-    ...unprivileged("postgres", ["-D", data, "-h", "127.0.0.1", "-p", PGPORT, "-k", "", "-F", ...settings]),
-  );
-  t.teardown(() => server.child.kill("SIGINT") && server.finished);
-  await server.printed(/ready to accept connections/);
+  let server;
+  async function listen() {
+    server = start(
+      ...unprivileged("postgres", ["-D", data, "-h", "127.0.0.1", "-p", PGPORT, "-k", "", "-F", ...settings]),
+    );
+    await server.printed(/ready to accept connections/);
+  }
+  const stop = () => server.child.kill("SIGINT") && server.finished;
+  t.teardown(stop);
+  await listen();
 
   const environment = {
     PGHOST: "127.0.0.1",
@@ -41,7 +46,13 @@ export async function startPostgres(t, settings = []) {
     PGPASSWORD: "admin-password",
     PGSSLMODE: "disable",
   };
-  const login = (PGUSER, PGPASSWORD) =>
-    run(program("psql"), ["postgres", "-c", "select 1"], { env: { ...environment, PGUSER, PGPASSWORD } });
-  return { environment, accepts: async (user, password) => (await login(user, password)).status === 0 };
+  const psql = (statement, login) =>
+    run(program("psql"), ["postgres", "-c", statement], { env: { ...environment, ...login } });
+  return {
+    environment,
+    stop,
+    listen,
+    asAdmin: (statement) => succeeded(psql(statement)),
+    accepts: async (PGUSER, PGPASSWORD) => (await psql("select 1", { PGUSER, PGPASSWORD })).status === 0,
+  };
 }

@@ -1,0 +1,105 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import test from "ava";
+import { root as project } from "../../../scripts/paths.js";
+import { onEachHostAndStore } from "../../support/matrix.js";
+import { startPostgres } from "../../support/postgres.js";
+import { cli, succeeded } from "../../support/process.js";
+import { vaultFixture } from "../../support/stores.js";
+import { daysLater, mirrorOf, workspace } from "../../support/workspace.js";
+
+const example = readFileSync(join(project, "examples/database-password/main.tf"), "utf8");
+const apply = ["apply", "-auto-approve"];
+
+/** A workspace whose PostgreSQL provider logs in as `manager`, who is no superuser. */
+async function withDatabase(t, host, backend, hcl, variables = {}) {
+  const postgres = await startPostgres(t);
+  await postgres.asAdmin("CREATE ROLE manager LOGIN CREATEROLE PASSWORD 'manager-password'");
+  const login = { PGUSER: "manager", PGPASSWORD: "manager-password", PGSUPERUSER: "false", ...variables };
+  const environment = { ...backend.environment, ...postgres.environment, ...login, TF_VAR_folder: backend.root };
+  const mirrors = [mirrorOf("postgresql-provider", "cyrilgdn/postgresql")];
+  return { postgres, ws: await workspace(host, environment, hcl, { requirements: "", mirrors }) };
+}
+
+onEachHostAndStore("the published password logs in, whichever way the database fails", async (t, host, backend) => {
+  const { postgres, ws } = await withDatabase(t, host, backend, example);
+  const name = `${backend.root}/db/password`;
+  const seen = [];
+
+  async function finishes(failure) {
+    const [before, pending] = [await backend.value(name), await backend.value(`${name}.credhub-tf-next`)];
+    t.is(failure.status, 1);
+    t.deepEqual([await postgres.accepts("app", before), await postgres.accepts("app", pending)], [true, false]);
+
+    const { output } = await ws.apply();
+    t.regex(output, /has a version that is not published/);
+    t.is(await backend.value(name), pending);
+    t.deepEqual([await postgres.accepts("app", before), await postgres.accepts("app", pending)], [false, true]);
+    seen.push(before, pending);
+  }
+
+  await ws.apply();
+  await postgres.asAdmin("ALTER ROLE manager NOCREATEROLE");
+  const denied = await ws.attempt(apply, daysLater(91));
+  t.regex(denied.stderr, /permission denied/);
+  await postgres.asAdmin("ALTER ROLE manager CREATEROLE");
+  await finishes(denied);
+  t.false((await ws.plan()).hasChanges);
+
+  await ws.plan([], daysLater(91));
+  await postgres.stop();
+  const unreachable = await ws.attempt(["apply", "saved.plan"]);
+  t.regex(unreachable.stderr, /connection refused/);
+  await postgres.listen();
+  await finishes(unreachable);
+  t.false((await ws.plan()).hasChanges);
+
+  t.is(new Set(seen).size, 3);
+  for (const password of seen) t.false(ws.read("terraform.tfstate").includes(password));
+});
+
+test("an admin that changes its own password is let in again by promote", async (t) => {
+  const backend = await vaultFixture.open(t);
+  const name = `${backend.root}/admin`;
+  await backend.set(name, "password", "manager-password");
+  const hcl = `${example.slice(0, example.indexOf('provider "credhub"'))}
+ephemeral "credhub_password" "login" { name = "${name}" }
+provider "postgresql" { password = ephemeral.credhub_password.login.password }
+
+resource "credhub_password" "admin" {
+  name            = "${name}"
+  length          = 16
+  on_exists       = "adopt"
+  staged          = true
+  rotate_interval = "90d"
+}
+ephemeral "credhub_password" "admin" { cred_id = credhub_password.admin.id }
+import {
+  to = postgresql_role.admin
+  id = "manager"
+}
+resource "postgresql_role" "admin" {
+  name                = "manager"
+  login               = true
+  superuser           = true
+  password_wo         = ephemeral.credhub_password.admin.password
+  password_wo_version = credhub_password.admin.revision
+}
+resource "credhub_promotion" "admin" {
+  cred_id    = credhub_password.admin.id
+  depends_on = [postgresql_role.admin]
+}`;
+  const { postgres, ws } = await withDatabase(t, "tofu", backend, hcl, { PGSUPERUSER: "true" });
+  await postgres.asAdmin("ALTER ROLE manager SUPERUSER");
+  await ws.apply();
+
+  t.regex((await ws.attempt(apply, daysLater(91))).stderr, /error reading ROLE: .* authentication failed/);
+  const pending = await backend.value(`${name}.credhub-tf-next`);
+  t.true(await postgres.accepts("manager", pending));
+  await succeeded(cli(["promote", name], { env: backend.environment }));
+  await ws.apply();
+
+  t.is(await backend.value(name), pending);
+  t.true(await postgres.accepts("manager", pending));
+  t.false((await ws.plan()).hasChanges);
+});
