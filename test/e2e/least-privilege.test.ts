@@ -15,6 +15,12 @@ resource "credhub_generic" "copy" {
   data_value_wo     = ephemeral.credhub_value.read.value
   rotation_triggers = { n = "${trigger}" }
 }
+resource "credhub_password" "staged" {
+  name              = "${root}/generated/staged"
+  staged            = true
+  rotation_triggers = { n = "${trigger}" }
+}
+resource "credhub_promotion" "staged" { cred_id = credhub_password.staged.id }
 resource "credhub_certificate" "leaf" {
   name              = "${root}/generated/leaf"
   ca                = "${root}/ca"
@@ -30,7 +36,7 @@ async function exercise(t, { root, set, generate, store }, environment, more = "
 
   t.notRegex((await ws.apply()).text, /Warning/);
   ws.configure(configuration(root, 2) + more);
-  t.regex((await ws.apply()).text, /2 changed/);
+  t.regex((await ws.apply()).text, /4 changed/);
   t.deepEqual((await store.read(`${root}/generated/leaf`)).metadata, { n: "2" });
   await ws.must(["destroy", "-auto-approve"]);
   t.is((await store.list(root)).length, 4);

@@ -105,10 +105,10 @@ test("the README's own commands rotate a secret and hand it to its consumer", as
 
   const { text } = await succeeded(run("bash", ["-ec", script], { cwd: folder, env, input: `set -e\n${steps}\n` }));
 
-  const [, rotatedId] = /is at version (\S+)/.exec(text);
-  t.regex(text, /Resources: 2 added.*is at version.*credhub_generic\.app will be updated.*0 added, 1 changed/);
+  const [, rotatedId] = /has the staged version (\S+)/.exec(text);
+  t.regex(text, /Resources: 3 added.*staged version.*credhub_generic\.app will be updated.*0 added, 3 changed/);
   t.true(readFileSync(join(folder, "terraform.tfstate"), "utf8").includes(rotatedId));
-  t.regex(text, /Found nothing\. Searched 1 file for 4 versions of 2 secrets/);
+  t.regex(text, /Found nothing\. Searched 1 file for 6 versions of 3 secrets/);
 });
 
 test("every link in the docs leads somewhere, and the README lists every page", (t) => {
