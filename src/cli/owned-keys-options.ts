@@ -1,12 +1,8 @@
 import { InvalidArgumentError, Option } from "commander";
 import { keyFault, parseGivenKeys } from "../secrets/owned-keys.js";
-import type { KeysRequest } from "../stores/owned-keys/requests.js";
+import type { KeysRequest, ReplaceRequest } from "../stores/owned-keys/requests.js";
 import type { Store } from "../stores/store.js";
 import { withStore } from "../stores/with-store.js";
-
-export interface OwnedKeysOptions extends KeysRequest {
-  whole?: boolean;
-}
 
 function requireFirst(earlier: unknown): void {
   if (earlier) throw new InvalidArgumentError("Give it once, and run the command again for other keys.");
@@ -46,11 +42,10 @@ export function withKeysOf<T>(name: string, options: KeysRequest, work: (store: 
 }
 
 /** Like `withKeysOf`, for work that would overwrite the owners' keys if it were done on their whole map. */
-export function withKeysToReplace<T>(name: string, options: OwnedKeysOptions, work: (store: Store) => Promise<T>) {
-  return withKeysOf(name, options, async (store) => {
-    const { requireUnshared } = await import("../stores/owned-keys/requests.js");
-    const isChosen = options.key || options.keys || options.whole;
-    if (!isChosen) await requireUnshared(store, name, "Choose one with --key, or add --whole to replace them all.");
-    return work(store);
+export function withKeysToReplace<T>(name: string, options: ReplaceRequest, work: (store: Store) => Promise<T>) {
+  return withStore(async (store) => {
+    const { viewToReplace } = await import("../stores/owned-keys/requests.js");
+    const advice = "Choose one with --key, or add --whole to replace them all.";
+    return work(await viewToReplace(store, name, options, { warn: console.error, advice }));
   });
 }

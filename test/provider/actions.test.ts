@@ -143,6 +143,43 @@ ${action("rotate", "unforced", `name = "${name}"`)}`;
   t.regex((await ws.fails("validate")).text, /The version is empty/);
 });
 
+test("actions change one owner's keys, and a shared map as a whole only when asked", async (t) => {
+  const { root, environment, set, value } = await vaultFixture.open(t);
+  const name = `${root}/app`;
+  await set(name, "json", { host: "db" });
+  const hcl = `
+resource "credhub_user" "db" {
+  name     = "${name}"
+  username = "app"
+  keys     = { username = "user", password = "pass" }
+}
+${action("rotate", "key", `name = "${name}"\n key = "pass"`)}
+${action("rollback", "keys", `name = "${name}"\n keys = credhub_user.db.keys`)}
+${action("rollback", "unchosen", `name = "${name}"`)}
+${action("rollback", "whole", `name = "${name}"\n whole = true\n to = 1`)}`;
+  const ws = await workspace("terraform", environment, hcl);
+  const invoking = (address) => `-invoke=action.credhub_${address}`;
+  const map = async () => ({ ...(await value(name)) });
+  await ws.apply();
+  const first = await map();
+
+  const { text } = await ws.apply(invoking("rotate.key"));
+  const { pass } = await map();
+  t.deepEqual(await map(), { ...first, pass });
+  t.false(pass === first.pass || holdsSecret(text, pass));
+  await set(name, "json", { ...first, pass, host: "moved" });
+  const refused = await ws.fails("apply", "-auto-approve", invoking("rollback.unchosen"));
+  t.regex(refused.text, /Resources own the keys "pass", "user" .* Set key in the action's config/);
+  await ws.apply(invoking("rollback.keys"));
+  t.deepEqual(await map(), { ...first, host: "moved" });
+  await ws.apply(invoking("rollback.whole"));
+  t.deepEqual(await map(), { host: "db" });
+
+  const mistakes = ['key = ""', "keys = {}", 'key = "a"\n whole = true'];
+  ws.configure(mistakes.map((body, index) => action("rotate", `a${index}`, `name = "/a"\n ${body}`)).join(""));
+  t.is((await ws.fails("validate")).errors.length, mistakes.length);
+});
+
 test("a long count takes a few lines, and none after it has ended", (t) => {
   const lines = [];
   const start = countsIn((line) => lines.push(line));

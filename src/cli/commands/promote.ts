@@ -1,7 +1,8 @@
 import type { Command } from "commander";
+import type { KeysRequest } from "../../stores/owned-keys/requests.js";
 import { newVersionJson, printNewVersion } from "../new-version.js";
 import { example, printJson } from "../output.js";
-import { keyOption, keysOption, type OwnedKeysOptions, withKeysOf } from "../owned-keys-options.js";
+import { keyOption, keysOption, withKeysOf } from "../owned-keys-options.js";
 
 export function addPromote(program: Command): void {
   program
@@ -14,7 +15,7 @@ export function addPromote(program: Command): void {
     .addOption(keysOption())
     .option("--json", "print the published version as JSON, without its value")
     .addHelpText("after", example("credhub-tf promote /prod/db/admin"))
-    .action(async (name: string, { json, ...request }: OwnedKeysOptions & { json?: boolean }) => {
+    .action(async (name: string, { json, ...request }: KeysRequest & { json?: boolean }) => {
       const { promoteSecret } = await import("../../rotation/promote.js");
       const { before, after } = await withKeysOf(name, request, (store) => promoteSecret(store, name));
       if (json) return printJson(newVersionJson(after, before));

@@ -1,7 +1,8 @@
 import type { Command } from "commander";
 import { printable } from "../../secrets/text.js";
+import type { KeysRequest } from "../../stores/owned-keys/requests.js";
 import { example, printJson } from "../output.js";
-import { keyOption, keysOption, type OwnedKeysOptions, withKeysOf } from "../owned-keys-options.js";
+import { keyOption, keysOption, withKeysOf } from "../owned-keys-options.js";
 
 export function addPurge(program: Command): void {
   program
@@ -12,7 +13,7 @@ export function addPurge(program: Command): void {
     .addOption(keysOption())
     .option("--json", "print the result as JSON")
     .addHelpText("after", example("credhub-tf purge /prod/db/password"))
-    .action(async (name: string, { json, ...request }: OwnedKeysOptions & { json?: boolean }) => {
+    .action(async (name: string, { json, ...request }: KeysRequest & { json?: boolean }) => {
       const { purgeSecret } = await import("../../stores/trash/requests.js");
       const purged = await withKeysOf(name, request, (store) => purgeSecret(store, name));
       if (json) return printJson(purged);

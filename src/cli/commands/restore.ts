@@ -1,8 +1,9 @@
 import { type Command, Option } from "commander";
 import { printable } from "../../secrets/text.js";
+import type { KeysRequest } from "../../stores/owned-keys/requests.js";
 import type { RestoreRequest } from "../../stores/trash/requests.js";
 import { example, printJson } from "../output.js";
-import { keyOption, keysOption, type OwnedKeysOptions, withKeysOf } from "../owned-keys-options.js";
+import { keyOption, keysOption, withKeysOf } from "../owned-keys-options.js";
 
 export function addRestore(program: Command): void {
   program
@@ -17,7 +18,7 @@ export function addRestore(program: Command): void {
     .addOption(keysOption())
     .option("--json", "print the current version as JSON, without its value")
     .addHelpText("after", example("credhub-tf restore /prod/db/password"))
-    .action(async (name: string, options: RestoreRequest & OwnedKeysOptions & { json?: boolean }) => {
+    .action(async (name: string, options: RestoreRequest & KeysRequest & { json?: boolean }) => {
       const { restoreSecret } = await import("../../stores/trash/requests.js");
       const { from, versions, current } = await withKeysOf(name, options, (store) =>
         restoreSecret(store, name, options),

@@ -1,9 +1,10 @@
 import type { Command } from "commander";
 import type { RollbackRequest } from "../../rotation/rollback.js";
 import { printable } from "../../secrets/text.js";
+import type { ReplaceRequest } from "../../stores/owned-keys/requests.js";
 import { newVersionJson, nextStep, printNewVersion } from "../new-version.js";
 import { example, printJson } from "../output.js";
-import { keyOption, keysOption, type OwnedKeysOptions, wholeOption, withKeysToReplace } from "../owned-keys-options.js";
+import { keyOption, keysOption, wholeOption, withKeysToReplace } from "../owned-keys-options.js";
 import { showProgress } from "../progress.js";
 
 export function addRollback(program: Command): void {
@@ -18,7 +19,7 @@ export function addRollback(program: Command): void {
     .addOption(wholeOption())
     .option("--json", "print the new version as JSON, without its value")
     .addHelpText("after", example("credhub-tf rollback /prod/db/password"))
-    .action(async (name: string, { json, ...request }: RollbackRequest & OwnedKeysOptions & { json?: boolean }) => {
+    .action(async (name: string, { json, ...request }: RollbackRequest & ReplaceRequest & { json?: boolean }) => {
       const { rollBack } = await import("../../rotation/rollback.js");
       const { before, source, after, isStaged } = await withKeysToReplace(name, request, (store) =>
         rollBack(store, name, showProgress, request),

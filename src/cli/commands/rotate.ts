@@ -1,8 +1,9 @@
 import type { Command } from "commander";
 import type { RotateRequest } from "../../rotation/rotate.js";
+import type { ReplaceRequest } from "../../stores/owned-keys/requests.js";
 import { newVersionJson, nextStep, printNewVersion } from "../new-version.js";
 import { example, printJson } from "../output.js";
-import { keyOption, keysOption, type OwnedKeysOptions, wholeOption, withKeysToReplace } from "../owned-keys-options.js";
+import { keyOption, keysOption, wholeOption, withKeysToReplace } from "../owned-keys-options.js";
 import { showProgress } from "../progress.js";
 
 export function addRotate(program: Command): void {
@@ -18,7 +19,7 @@ export function addRotate(program: Command): void {
     .addOption(wholeOption())
     .option("--json", "print the new version as JSON, without its value")
     .addHelpText("after", example("credhub-tf rotate /prod/db/password"))
-    .action(async (name: string, { json, ...request }: RotateRequest & OwnedKeysOptions & { json?: boolean }) => {
+    .action(async (name: string, { json, ...request }: RotateRequest & ReplaceRequest & { json?: boolean }) => {
       const { rotateSecret } = await import("../../rotation/rotate.js");
       const { before, after, isStaged, isAuthority } = await withKeysToReplace(name, request, (store) =>
         rotateSecret(store, name, showProgress, request),

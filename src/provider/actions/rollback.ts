@@ -1,8 +1,8 @@
 import { attribute } from "../../framework/schema.js";
 import { printable, quoted } from "../../secrets/text.js";
 import { defineAction } from "../define.js";
-import { connected } from "../session.js";
 import { nextApply, showVersion } from "./outcome.js";
+import { chosenView, keyArguments, validateKeyChoice } from "./owned-keys.js";
 import { countsIn } from "./progress.js";
 import { checkName, nameArgument } from "./secret-name.js";
 
@@ -20,14 +20,17 @@ export const rollbackAction = defineAction({
       },
     ),
     staged: attribute.bool("Stage the earlier value for `credhub_promotion`, instead of publishing it now."),
+    ...keyArguments,
   },
+  validate: validateKeyChoice,
   plan: checkName,
 
-  async invoke({ name, to, staged }, show, call) {
+  async invoke({ name, to, staged, ...choice }, show, call) {
     const { rollBack } = await import("../../rotation/rollback.js");
     show(`Rolling back ${quoted(name)}`);
+    const store = await chosenView(name, choice, call);
     const request = { to: to?.trim(), staged: staged ?? undefined };
-    const { before, source, after, isStaged } = await rollBack(connected(call).store, name, countsIn(show), request);
+    const { before, source, after, isStaged } = await rollBack(store, name, countsIn(show), request);
     showVersion(after, isStaged, show);
     show(`${after === before ? "Nothing was written, because it has" : "It has"} the value of ${printable(source.id)}`);
     show(nextApply(isStaged));

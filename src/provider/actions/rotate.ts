@@ -2,8 +2,8 @@ import { attribute } from "../../framework/schema.js";
 import { quoted } from "../../secrets/text.js";
 import { UserError } from "../../secrets/user-error.js";
 import { defineAction } from "../define.js";
-import { connected } from "../session.js";
 import { nextApply, showVersion } from "./outcome.js";
+import { chosenView, keyArguments, validateKeyChoice } from "./owned-keys.js";
 import { countsIn } from "./progress.js";
 import { checkName, nameArgument } from "./secret-name.js";
 
@@ -23,14 +23,17 @@ export const rotateAction = defineAction({
       "True stages the version for `credhub_promotion`, and false writes it under the real name. Unset, a secret is staged once it has a staged version.",
     ),
     force: attribute.bool("Replace a value that was set by hand, or a staged one that is not published yet."),
+    ...keyArguments,
   },
+  validate: validateKeyChoice,
   plan: checkName,
 
-  async invoke({ name, staged, force }, show, call) {
+  async invoke({ name, staged, force, ...choice }, show, call) {
     const { rotateSecret } = await import("../../rotation/rotate.js");
     show(`Rotating ${quoted(name)}`);
+    const store = await chosenView(name, choice, call);
     const request = { staged: staged ?? undefined, force: force ?? undefined };
-    const rotating = rotateSecret(connected(call).store, name, countsIn(show), request);
+    const rotating = rotateSecret(store, name, countsIn(show), request);
     const { after, isStaged, isAuthority } = await rotating.catch(offerForceArgument);
     showVersion(after, isStaged, show);
     show(nextApply(isStaged));

@@ -66,10 +66,24 @@ export async function viewOfRequest(
   return given ? withOwnedKeys(store, await keysMeantBy(store, name, { type: "json", ...given }), warn) : store;
 }
 
-/** A new version of a whole map would undo its owners' keys, and is more likely meant for one of them. */
-export async function requireUnshared(store: Store, name: string, advice: string): Promise<void> {
-  const keys = (await ownersOf(store, name)).flatMap((owner) => (owner.removed ? [] : owner.keys));
-  if (keys.length === 0) return;
+export interface ReplaceRequest extends KeysRequest {
+  whole?: boolean | null | undefined;
+}
+
+/**
+ * The view for a request that writes a new value. A new version of a whole map would undo its owners' keys, and is
+ * more likely meant for one of them, so it must be asked for. `advice` says how.
+ */
+export async function viewToReplace(
+  store: Store,
+  name: string,
+  request: ReplaceRequest,
+  { warn, advice }: { warn: Warn; advice: string },
+): Promise<Store> {
+  if (request.key || request.keys || request.whole) return viewOfRequest(store, name, request, warn);
+  const owners = await ownersOf(store, name);
+  const keys = owners.flatMap((owner) => (owner.removed ? [] : owner.keys));
+  if (keys.length === 0) return store;
   throw new StoreError(
     "refused",
     `Resources own ${describeKeys(keys.sort())} of ${quoted(withLeadingSlash(name))}, so nothing was written. ${advice}`,

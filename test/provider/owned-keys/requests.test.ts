@@ -4,7 +4,7 @@ import { rotateSecret } from "../../../src/rotation/rotate.js";
 import { survey } from "../../../src/rotation/status/survey.js";
 import { documentOf } from "../../../src/secrets/credential.js";
 import { generate } from "../../../src/secrets/generators/generate.js";
-import { requireUnshared, viewOfRequest } from "../../../src/stores/owned-keys/requests.js";
+import { viewOfRequest, viewToReplace } from "../../../src/stores/owned-keys/requests.js";
 import { purgeSecret, restoreSecret } from "../../../src/stores/trash/requests.js";
 import { noProgress } from "../../rotation/harness.js";
 import { onEachFlavour, ref, succeeds } from "../../simulation/world.js";
@@ -58,12 +58,14 @@ onEachFlavour("a request cannot split an owner's keys, or pass over the owners o
   await succeeds(world.host.configure(owners()).apply());
 
   await t.throwsAsync(view({ keys: { certificate: "tls.crt" } }), { message: /"tls.crt", "tls.key" .* as one value/ });
-  await t.throwsAsync(requireUnshared(world.store, name, ""), {
+  const replacing = (request) => viewToReplace(world.store, name, request, { advice: "" });
+  t.is(await replacing({ whole: true }), world.store);
+  await t.throwsAsync(replacing({}), {
     message: /own the keys "tls.crt", "tls.key", "token"/,
   });
 
   await succeeds(world.host.destroy());
-  await t.notThrowsAsync(requireUnshared(world.store, name, ""));
+  t.is(await replacing({}), world.store);
 });
 
 onEachFlavour("keys that no resource owns rotate in their own kind, when forced", async (t, world) => {
