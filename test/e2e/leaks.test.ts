@@ -39,8 +39,10 @@ const sharing = (root, run) => `
 resource "credhub_password" "owned" {
   name              = "${root}/shared"
   key               = "token"
+  staged            = true
   rotation_triggers = { run = ${run} }
 }
+resource "credhub_promotion" "owned" { cred_id = credhub_password.owned.id }
 resource "credhub_placeholder" "supplied" {
   name      = "${root}/supplied"
   on_exists = "adopt"
@@ -87,6 +89,7 @@ ephemeral "credhub_template" "it" {
   const ws = await workspace(host, { ...backend.environment, TF_LOG: "trace", TF_LOG_PATH: "trace.log" }, hcl("1"));
 
   const first = await ws.apply();
+  const replaced = ws.read("owned.received");
   ws.configure(hcl("2"));
   const planned = await ws.plan();
   const planJson = await ws.must(["show", "-json", "saved.plan"]);
@@ -101,14 +104,14 @@ ephemeral "credhub_template" "it" {
     console: first.output + planned.output + applied.output,
     log: ws.read("trace.log"),
   };
-  return { ws, places };
+  return { ws, places, replaced };
 }
 
 const placesHolding = (places, secret) => Object.keys(places).filter((place) => holdsSecret(places[place], secret));
 
 onEveryPair("every type reaches a consumer and is written nowhere else", async (t, host, backend) => {
   const canaries = await plantCanaries(backend);
-  const { ws, places } = await traces(host, backend, "");
+  const { ws, places, replaced } = await traces(host, backend, "");
 
   for (const [kind, canary] of Object.entries(canaries)) {
     t.true(holdsSecret(ws.read(`${kind}.received`), canary), kind);
@@ -118,7 +121,9 @@ onEveryPair("every type reaches a consumer and is written nowhere else", async (
   const shared = await backend.value(`${backend.root}/shared`);
   t.deepEqual({ ...shared }, { theirs: neighbourCanary, token: ws.read("owned.received") });
   t.is(ws.read("supplied.received"), suppliedCanary);
-  for (const secret of [shared.token, neighbourCanary, suppliedCanary]) t.deepEqual(placesHolding(places, secret), []);
+  t.not(shared.token, replaced);
+  for (const secret of [replaced, shared.token, neighbourCanary, suppliedCanary])
+    t.deepEqual(placesHolding(places, secret), []);
   t.is(ws.read("output.received"), outputCanaries.closed);
   t.deepEqual(placesHolding(places, outputCanaries.closed), []);
   t.true(placesHolding(places, outputCanaries.open).includes("state"));
