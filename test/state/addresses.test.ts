@@ -1,4 +1,5 @@
 import test from "ava";
+import { quoted } from "../../src/secrets/text.js";
 import { kindOf, nameOf } from "../../src/state/addresses/address.js";
 import { parsePostgresAddress } from "../../src/state/addresses/postgres-address.js";
 import { objectNameOf, parseS3Address } from "../../src/state/addresses/s3-address.js";
@@ -33,6 +34,15 @@ test("no message has a URL's user part or query, however it is mistyped", async 
     "postgres://127.0.0.1/db?password=a#secret!",
     "postgres://127.0.0.1/db?port=secret1",
     "postgres:/secret1:secret2@127.0.0.1/db",
+    "postgres://secret1:secret2",
+    "postgres://secret1:secret2#secret3",
+    "postgres//secret1:secret2@127.0.0.1/db?token=secret3",
+    "postgre:/secret1:secret2@127.0.0.1/db",
+    "secret1:sec/ret2@127.0.0.1/db",
+    "127.0.0.1/db?user=secret1&password=secret2",
+    "mysql://127.0.0.1/db&password=secret1",
+    "mysql://127.0.0.1:3306/db&password=a@secret1",
+    "sqlserver://127.0.0.1;user=secret1;password=secret2",
     "host=127.0.0.1 user=secret1 password=secret2",
     "s3://secret1:sec/ret2@bucket/key",
     "s3://bucket/key?secret_key=secret1",
@@ -41,13 +51,18 @@ test("no message has a URL's user part or query, however it is mistyped", async 
   for (const source of refused) {
     for (const options of [{}, { workspace: "prod" }]) {
       const { message } = await t.throwsAsync(oneSource(source, options).then(readStateFile));
-      t.notRegex(`${message} ${nameOf(source)}`, /secret|ret2/, source);
+      t.notRegex(`${message} ${quoted(nameOf(source))}`, /secret|ret2/, source);
     }
   }
   t.is(nameOf(inWorkspace("postgres://u:p@db:5432/app?password=x", "prod")), "postgres://db:5432/app#prod");
 
   const { stderr } = await cli(["state", "inspect", "--stat=postgres://secret1:secret2@127.0.0.1/db?a=secret3", "x"]);
   t.regex(stderr, /unknown option '--stat=postgres:\/\/127.0.0.1\/db\n/);
+});
+
+test("a name that holds no credentials is shown whole", (t) => {
+  for (const name of ["C:/a@b/x", "/kv/a:b@c?d=e", "a&b=c", "postgres://[::1]:5432#prod", "s3://b/env:/a@b/r&d"])
+    t.is(quoted(nameOf(name)), `"${name}"`);
 });
 
 test("a workspace has the s3 backend's object name", (t) => {

@@ -39,7 +39,8 @@ export function nameOf(source: string): string {
   if (isKeywordString(source)) return "the connection string";
   if (!isUrl(source)) return source;
   const name = withoutCredentials(source.trim());
-  if (hasHashAfterPassword(source)) return name;
+  const endsInUserPart = name.endsWith("…") && !source.includes("@");
+  if (endsInUserPart || hasHashAfterPassword(source)) return name;
   const workspace = /^\s*postgres[^#]*(#[^#@?&]+)$/i.exec(source)?.[1] ?? "";
   return name.endsWith(workspace) ? name : name + workspace;
 }
