@@ -1,6 +1,9 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "ava";
+import { planStateRun } from "../../src/hosts/exec/state-run.js";
+import { readHostCommand } from "../../src/hosts/host-command.js";
+import { loopbackPgBlock } from "../../src/state/backend/pg/schema-name.js";
 import { cli, temporaryFolder } from "../support/process.js";
 
 const http = 'terraform {\n  backend "http" {}\n}\n';
@@ -64,4 +67,19 @@ test("a file that does not parse is named, and none of its text is shown", async
   t.regex(hcl, /"a.tf" cannot be read as HCL at or after line 5, .* Run "validate"/);
   t.regex(json, /"a.tf.json" cannot be read as JSON, .* Run "validate"/);
   t.notRegex(hcl + json, /canary/);
+});
+
+function plannedRun(source, subcommand, options = {}) {
+  const folder = temporaryFolder();
+  writeFileSync(join(folder, "a.tf"), `terraform {\n${loopbackPgBlock}\n}\n`);
+  return planStateRun(readHostCommand(["terraform", `-chdir=${folder}`, subcommand]), source, options);
+}
+
+test("an object under the team's own workspace prefix is never silently the default workspace", async (t) => {
+  const source = "s3://b/envs/prod/app.tfstate?workspace_key_prefix=envs";
+
+  await t.throwsAsync(plannedRun(source, "apply"), { message: /object of the workspace "prod".*--workspace/ });
+  await t.notThrowsAsync(plannedRun(source, "apply", { workspace: "default" }));
+  await t.notThrowsAsync(plannedRun(source, "workspace"));
+  await t.notThrowsAsync(plannedRun(source.replace("prod/", ""), "apply"));
 });

@@ -2,7 +2,8 @@ import { readdir } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { quoted } from "../../secrets/text.js";
 import { UserError } from "../../secrets/user-error.js";
-import { dynamoDbAdvice } from "../../state/addresses/s3-address.js";
+import { kindOf } from "../../state/addresses/address.js";
+import { dynamoDbAdvice, parseS3Address, possibleWorkspace } from "../../state/addresses/s3-address.js";
 import { loopbackPgBlock } from "../../state/backend/pg/schema-name.js";
 import { declaredBackends } from "../hcl/backends.js";
 import type { HostCommand } from "../host-command.js";
@@ -55,6 +56,16 @@ export function requireDefaultWorkspace(workspace: string): void {
   throw new UserError(
     `The http backend has no workspaces, so terraform.workspace would be "default", and not ${quoted(workspace)}. ` +
       `Replace that backend with ${loopbackPgBlock}, and run init -reconfigure. The state stays where --state says.`,
+  );
+}
+
+/** A run on another workspace's object as "default" would plan to replace whatever is named after the workspace. */
+export function requireDefaultObject(source: string): void {
+  const workspace = kindOf(source) === "s3" ? possibleWorkspace(parseS3Address(source)) : undefined;
+  if (workspace === undefined) return;
+  throw new UserError(
+    `--state may name the object of the workspace ${quoted(workspace)}, but terraform.workspace would be "default". ` +
+      "Give the key as the s3 backend has it, and name the workspace with --workspace, even if it is the default one.",
   );
 }
 

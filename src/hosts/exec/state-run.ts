@@ -9,6 +9,7 @@ import { selectedWorkspace } from "../init-records.js";
 import { refusals } from "../plaintext-guard.js";
 import {
   type BackendType,
+  requireDefaultObject,
   requireDefaultWorkspace,
   requireLoopbackBackend,
   requireNoWorkspaces,
@@ -46,6 +47,9 @@ export async function planStateRun(host: HostCommand, source: string, options: S
   const chosen = await namingSource(source, async () => chosenWorkspace(source, options));
   const workspace = chosen ?? (await selectedWorkspace(host.folder));
   const isDefault = workspace === "default";
+  // These commands evaluate no resources, and a host selects no workspace while one is named.
+  const onlySetsUp = host.isInit || host.subcommand === "workspace";
+  if (isDefault && chosen === undefined && !onlySetsUp) requireDefaultObject(source);
   const declared = host.isHost ? await requireLoopbackBackend(host, hasWorkspaces(source)) : undefined;
   const type = hasWorkspaces(source) ? declared : "http";
   if (type === "http" && hasWorkspaces(source)) requireDefaultWorkspace(workspace);

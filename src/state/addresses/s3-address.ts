@@ -59,6 +59,11 @@ export function parseS3Address(source: string): S3Address {
 
 export const isPrefix = ({ key }: S3Address) => key === "" || key.endsWith("/");
 
+/** The workspace whose object this could be, under a prefix of the team's own. */
+export function possibleWorkspace({ key, workspacePrefix }: S3Address): string | undefined {
+  return key.startsWith(workspacePrefix) ? /^([^/]+)\/./.exec(key.slice(workspacePrefix.length))?.[1] : undefined;
+}
+
 export function objectNameOf({ key, workspacePrefix, workspace = "default" }: S3Address): string {
   return workspace === "default" ? key : `${workspacePrefix}${workspace}/${key}`;
 }
