@@ -83,3 +83,12 @@ test("an object under the team's own workspace prefix is never silently the defa
   await t.notThrowsAsync(plannedRun(source, "workspace"));
   await t.notThrowsAsync(plannedRun(source.replace("prod/", ""), "apply"));
 });
+
+test("a PG variable that would crash the host is named, also for a state in S3", async (t) => {
+  const cwd = temporaryFolder();
+  writeFileSync(join(cwd, "a.tf"), `terraform {\n${loopbackPgBlock}\n}\n`);
+
+  const { stderr } = await cli(["exec", "--state", "s3://b/k", "--", "tofu", "init"], { cwd, env: { PGSERVICE: "x" } });
+
+  t.regex(stderr, /PGSERVICE is set, which crashes the pg backend/);
+});

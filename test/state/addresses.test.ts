@@ -34,6 +34,7 @@ test("no message has a URL's user part or query, however it is mistyped", async 
     "postgres://127.0.0.1/db?password=a#secret!",
     "postgres://127.0.0.1/db?port=secret1",
     "postgres:/secret1:secret2@127.0.0.1/db",
+    "postgres://secret1:secret2@/secret3@127.0.0.1/db",
     "postgres://secret1:secret2",
     "postgres://secret1:secret2#secret3",
     "postgres//secret1:secret2@127.0.0.1/db?token=secret3",
@@ -98,6 +99,8 @@ test("a PostgreSQL setting comes from the URL, then from PG_CONN_STR for a bare 
   t.deepEqual(settings("postgres://"), ["one", "u", "p@", "s"]);
   t.deepEqual(settings("postgres://?schema_name=own"), ["one", "u", "p@", "own"]);
   t.deepEqual(settings("postgres:///db"), ["two", "v", undefined, "s"]);
+  t.deepEqual(settings("postgres://w:x@/db?host=/run/pg"), ["/run/pg", "w", "x", "s"]);
+  t.deepEqual(settings("postgres://w@/db"), ["two", "w", undefined, "s"]);
   t.deepEqual(settings("postgres://w@[::1]/db"), ["::1", "w", undefined, "s"]);
   t.throws(() => parsePostgresAddress("postgres://", { PGSERVICE: "x" }), { message: /PGSERVICE is not supported/ });
 });

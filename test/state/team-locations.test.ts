@@ -250,6 +250,12 @@ test("s3: the STATE_ variables give the bucket an identity of its own, or a role
   t.regex(requests.join(), /Credential=lister\/.*RoleArn=arn%3Aaws%3Aiam%3A%3A1%3Arole%2Fstate/);
 });
 
+test("s3: a region in quotes is named as the cause", async (t) => {
+  const opening = open(t, await teamBackends.s3(), { AWS_REGION: '"us-east-1"' });
+
+  await t.throwsAsync(opening, { message: /^AWS_REGION is not a region's name/ });
+});
+
 test("s3: a prefix covers the states of every workspace below it, whatever their names", async (t) => {
   const { server, everything, environment } = await teamBackends.s3();
   const prefix = everything.replace("s3://state/", "");

@@ -51,6 +51,15 @@ export async function requireLoopbackBackend(host: HostCommand, hasWorkspaces: b
   return type;
 }
 
+const fatalToPgBackend =
+  /^PG(HOSTADDR|SERVICE|SERVICEFILE|REALM|REQUIRESSL|SSLCRL|REQUIREPEER|KRBSRVNAME|GSSLIB|SYSCONFDIR|LOCALEDIR)$/;
+
+/** The variable is not dropped instead, because a provisioner's psql might then reach another database. */
+export function requireNoFatalPgVariable(variables: NodeJS.ProcessEnv): void {
+  const name = Object.keys(variables).find((candidate) => fatalToPgBackend.test(candidate));
+  if (name) throw new UserError(`${name} is set, which crashes the pg backend of Terraform and OpenTofu. Unset it.`);
+}
+
 export function requireDefaultWorkspace(workspace: string): void {
   if (workspace === "default") return;
   throw new UserError(

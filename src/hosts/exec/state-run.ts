@@ -12,6 +12,7 @@ import {
   requireDefaultObject,
   requireDefaultWorkspace,
   requireLoopbackBackend,
+  requireNoFatalPgVariable,
   requireNoWorkspaces,
 } from "./backend-guard.js";
 
@@ -52,6 +53,7 @@ export async function planStateRun(host: HostCommand, source: string, options: S
   if (isDefault && chosen === undefined && !onlySetsUp) requireDefaultObject(source);
   const declared = host.isHost ? await requireLoopbackBackend(host, hasWorkspaces(source)) : undefined;
   const type = hasWorkspaces(source) ? declared : "http";
+  if (type === "pg") requireNoFatalPgVariable(process.env);
   if (type === "http" && hasWorkspaces(source)) requireDefaultWorkspace(workspace);
   if (type === "http") await requireNoWorkspaces(host.folder, workspace);
   return {

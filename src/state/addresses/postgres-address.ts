@@ -34,11 +34,14 @@ export interface PostgresAddress {
 
 function partsOf(text: string) {
   try {
-    const url = new URL(text);
+    // PostgreSQL allows a user without a host, as for a socket, and the URL parser does not.
+    const withHost = text.replace(/^(\w+:\/\/[^/?#]*@)(?=[/?#]|$)/, "$1no-host");
+    const url = new URL(withHost);
     // These are the signs of a password with a character that ends the user part or the query early.
     if (/@/.test(url.pathname + url.hash) || hasHashAfterPassword(text)) throw new URIError();
     const { username: user, password, port, hostname, pathname } = url;
-    const encoded = { user, password, port, host: hostname.replace(/^\[|\]$/g, ""), dbname: pathname.slice(1) };
+    const host = withHost === text ? hostname.replace(/^\[|\]$/g, "") : "";
+    const encoded = { user, password, port, host, dbname: pathname.slice(1) };
     const parts = new Map(Object.entries(encoded).map(([name, value]) => [name, decodeURIComponent(value)]));
     return { parts, query: url.searchParams, fragment: url.hash.slice(1).split("/").map(decodeURIComponent) };
   } catch {

@@ -18,6 +18,7 @@ import {
   parseAddress,
   parseFlag,
   readCertificates,
+  type Setting,
   setting,
 } from "../../../stores/setting-sources.js";
 import type { S3Address } from "../../addresses/s3-address.js";
@@ -28,6 +29,12 @@ import { hasCode, s3Failure } from "./failures.js";
 const failedCondition = ["PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey"];
 
 const fromQuery = ({ settings }: S3Address, name: string) => setting(`The URL's ${name}`, settings.get(name));
+
+function parseRegion(region: Setting | undefined): string | undefined {
+  if (region && !/^[a-z\d]+(-+[a-z\d]+)*$/i.test(region.text.trim()))
+    throw invalid(region, "is not a region's name. Write it as eu-west-1, without quotes.");
+  return region?.text.trim();
+}
 
 function connect(address: S3Address, variables: NodeJS.ProcessEnv) {
   const variable = (...names: string[]) =>
@@ -40,7 +47,7 @@ function connect(address: S3Address, variables: NodeJS.ProcessEnv) {
     maxReplyBytes: maxStateBytes,
     signal: new AbortController().signal,
   });
-  const region = (fromQuery(address, "region") ?? variable("AWS_REGION", "AWS_DEFAULT_REGION"))?.text.trim();
+  const region = parseRegion(fromQuery(address, "region") ?? variable("AWS_REGION", "AWS_DEFAULT_REGION"));
   const profile = (fromQuery(address, "profile") ?? new Environment(variables).get("STATE_AWS_PROFILE"))?.text.trim();
   const endpoint =
     fromQuery(address, "endpoint") ?? variable("AWS_ENDPOINT_URL_S3", "AWS_S3_ENDPOINT", "AWS_ENDPOINT_URL");
