@@ -1,10 +1,12 @@
 import { EncryptionError } from "../encryption/errors.js";
+import { quoted } from "../secrets/text.js";
 import type { Progress } from "../stores/progress.js";
 import { kindOf } from "./addresses/address.js";
 import { parsePostgresAddress } from "./addresses/postgres-address.js";
 import { isPrefix, parseS3Address } from "./addresses/s3-address.js";
 import { chosenWorkspace, inWorkspace, type WorkspaceOption } from "./addresses/workspaces.js";
-import { namingSource } from "./input.js";
+import { namingSource, shownSource } from "./input.js";
+import { openWorkspaceLocation } from "./locations/open-location.js";
 
 /** The address of the one state that a command such as `state decrypt` means. */
 export const oneSource = (source: string, options: WorkspaceOption) =>
@@ -40,6 +42,32 @@ async function expand(source: string, options: WorkspaceOption): Promise<string[
   const states = await lister.listStates(source, workspace, process.env);
   if (states.length === 0) throw new EncryptionError("There is no state there. Check the address and the workspace.");
   return states;
+}
+
+/**
+ * An S3 key stands for the default workspace alone. This warns of the others that no operand covers, because a state key
+ * that they still need could look unused.
+ */
+export async function uncoveredWorkspaces(given: string[], covered: string[], options: WorkspaceOption) {
+  const warnings: string[] = [];
+  for (const source of given) {
+    if (kindOf(source) !== "s3" || isPrefix(parseS3Address(source)) || chosenWorkspace(source, options)) continue;
+    // An identity that has only ever used the default workspace may not be allowed to list the others.
+    const names = (await workspacesAt(source).catch(() => [])).filter(
+      (name) => !covered.includes(inWorkspace(source, name)),
+    );
+    if (names.length === 0) continue;
+    warnings.push(
+      `${shownSource(source)} has other workspaces, which were not covered: ${names.map(quoted).join(", ")}. ` +
+        "Name each with --workspace, or give a prefix that ends in a slash.",
+    );
+  }
+  return warnings;
+}
+
+async function workspacesAt(source: string): Promise<string[]> {
+  const location = await openWorkspaceLocation(source);
+  return location.workspaces().finally(location.close);
 }
 
 interface Outcome<T> {

@@ -195,6 +195,18 @@ test("a takeover of a prefix goes on after a locked state, and an interrupt leav
   t.is(await server.get(`${locked}.tflock`), undefined);
 });
 
+test("key status and a rekey of one S3 key name the workspaces that they leave out", async (t) => {
+  const { server, key, source, environment } = await teamBackends.s3();
+  const ws = await folder(t, { source, environment }, loopbackPgBlock);
+  const plaintext = JSON.stringify({ version: 4, serial: 1, lineage: "one" });
+  for (const name of [key, `env:/prod/${key}`]) await server.put(name, plaintext);
+  const leftOut = /not covered: "prod"/;
+
+  t.regex((await ws.ours("state rekey", ["--from-plaintext", source])).stderr, leftOut);
+  t.regex((await ws.ours("key status", [source])).stderr, leftOut);
+  t.notRegex((await ws.ours("key status", [source, inWorkspace(source, "prod")])).stderr, leftOut);
+});
+
 test("OpenTofu starts, lists and deletes workspaces through the loopback pg backend", async (t) => {
   const backend = await teamBackends.s3();
   const ws = await folder(t, backend, loopbackPgBlock);

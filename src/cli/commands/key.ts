@@ -4,10 +4,10 @@ import { versionOf } from "../../encryption/metadata.js";
 import { printable } from "../../secrets/text.js";
 import type { WorkspaceOption } from "../../state/addresses/workspaces.js";
 import { keyStatus } from "../../state/key-status.js";
-import { expandSources } from "../../state/sources.js";
+import { expandSources, uncoveredWorkspaces } from "../../state/sources.js";
 import { printFailures } from "../errors.js";
 import { withKeyName, withWorkspace } from "../key-options.js";
-import { example, printJson, printTable } from "../output.js";
+import { example, printJson, printProblem, printTable } from "../output.js";
 import { showProgress } from "../progress.js";
 
 type Options = KeyOptions & WorkspaceOption & { json?: boolean };
@@ -49,6 +49,7 @@ async function status(given: string[], options: Options): Promise<void> {
     keyStatus(primary, sources, showProgress),
   );
   printFailures(failures);
+  for (const warning of await uncoveredWorkspaces(given, sources, options)) printProblem(warning);
   if (options.json) return printJson(report);
   console.log(printable(`${report.key} is at version ${report.version}`));
   if (report.files.length === 0) return;

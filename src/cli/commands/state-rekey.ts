@@ -5,7 +5,7 @@ import { printable } from "../../secrets/text.js";
 import type { WorkspaceOption } from "../../state/addresses/workspaces.js";
 import { printFailures } from "../errors.js";
 import { withMigrationOptions, withWorkspace } from "../key-options.js";
-import { example, printJson } from "../output.js";
+import { example, printJson, printProblem } from "../output.js";
 import { showProgress } from "../progress.js";
 
 type Options = RekeyOptions & WorkspaceOption & { json?: boolean };
@@ -30,9 +30,10 @@ export function addRekey(state: Command): void {
 }
 
 async function rekey(sources: string[], options: Options): Promise<void> {
-  const { failures, ...result } = await rekeyState(sources, options, showProgress);
+  const { failures, warnings, ...result } = await rekeyState(sources, options, showProgress);
   const { key, version, states, leftovers } = result;
   printFailures(failures);
+  for (const warning of warnings) printProblem(warning);
   if (failures.length > 0 && states.length === 0) return;
   if (options.json) return printJson(result);
   const outcome = version ? `confirmed on version ${version} of ${key}` : "now in plaintext";

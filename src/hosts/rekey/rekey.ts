@@ -8,7 +8,7 @@ import { namingSource } from "../../state/input.js";
 import { findLeftovers } from "../../state/leftovers.js";
 import { withLocation } from "../../state/locations/open-location.js";
 import { rewrite } from "../../state/rewrite.js";
-import { expandSources, forEachSource } from "../../state/sources.js";
+import { expandSources, forEachSource, uncoveredWorkspaces } from "../../state/sources.js";
 import type { StartProgress } from "../../stores/progress.js";
 import { initialisedBackend } from "../init-records.js";
 import { type RekeyOptions, rekeyBackend } from "./backend.js";
@@ -36,6 +36,7 @@ export async function rekeyState(given: string[], options: RekeyOptions & Worksp
       version: options.toPlaintext ? null : versionOf(current.metadata),
       states: outcomes.filter(({ failure }) => !failure).map(({ source }) => nameOf(source)),
       leftovers: options.toPlaintext ? [] : await findLeftovers(folders, [], keyring.primary, current),
+      warnings: await uncoveredWorkspaces(given, sources, options),
       failures: outcomes.flatMap(({ failure }) => failure ?? []),
     };
   });
