@@ -1,8 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "ava";
-import { planStateRun } from "../../src/hosts/exec/state-run.js";
-import { readHostCommand } from "../../src/hosts/host-command.js";
 import { loopbackPgBlock } from "../../src/state/backend/pg/schema-name.js";
 import { cli, temporaryFolder } from "../support/process.js";
 
@@ -69,26 +67,21 @@ test("a file that does not parse is named, and none of its text is shown", async
   t.notRegex(hcl + json, /canary/);
 });
 
-function plannedRun(source, subcommand, options = {}) {
-  const folder = temporaryFolder();
-  writeFileSync(join(folder, "a.tf"), `terraform {\n${loopbackPgBlock}\n}\n`);
-  return planStateRun(readHostCommand(["terraform", `-chdir=${folder}`, subcommand]), source, options);
+async function messageOnWorkspaces(options, subcommand, env = {}) {
+  const cwd = temporaryFolder();
+  writeFileSync(join(cwd, "a.tf"), `terraform {\n${loopbackPgBlock}\n}\n`);
+  return (await cli(["exec", "--state", ...options, "--", "terraform", subcommand], { cwd, env })).stderr;
 }
 
 test("an object under the team's own workspace prefix is never silently the default workspace", async (t) => {
   const source = "s3://b/envs/prod/app.tfstate?workspace_key_prefix=envs";
 
-  await t.throwsAsync(plannedRun(source, "apply"), { message: /object of the workspace "prod".*--workspace/ });
-  await t.notThrowsAsync(plannedRun(source, "apply", { workspace: "default" }));
-  await t.notThrowsAsync(plannedRun(source, "workspace"));
-  await t.notThrowsAsync(plannedRun(source.replace("prod/", ""), "apply"));
+  t.regex(await messageOnWorkspaces([source], "apply"), /object of the workspace "prod".*--workspace/);
+  t.regex(await messageOnWorkspaces([source, "--workspace", "default"], "apply"), accepted);
+  t.regex(await messageOnWorkspaces([source], "workspace"), accepted);
+  t.regex(await messageOnWorkspaces([source.replace("prod/", "")], "apply"), accepted);
 });
 
 test("a PG variable that would crash the host is named, also for a state in S3", async (t) => {
-  const cwd = temporaryFolder();
-  writeFileSync(join(cwd, "a.tf"), `terraform {\n${loopbackPgBlock}\n}\n`);
-
-  const { stderr } = await cli(["exec", "--state", "s3://b/k", "--", "tofu", "init"], { cwd, env: { PGSERVICE: "x" } });
-
-  t.regex(stderr, /PGSERVICE is set, which crashes the pg backend/);
+  t.regex(await messageOnWorkspaces(["s3://b/k"], "init", { PGSERVICE: "x" }), /PGSERVICE is set, which crashes/);
 });
