@@ -11,7 +11,13 @@ import { cli } from "../support/process.js";
 test("an unknown scheme is refused by name, and is never taken for a file", (t) => {
   for (const scheme of ["gs", "azurerm", "S3A", "jdbc:postgresql"])
     t.throws(() => kindOf(`${scheme}://a/b`), { message: new RegExp(`scheme "${scheme}" is not supported`) });
-  for (const mistyped of ["s3:/bucket/key", '"s3://bucket/key"', "host=db password=x"])
+  for (const mistyped of [
+    "s3:/bucket/key",
+    '"s3://bucket/key"',
+    "host=db password=x",
+    "postgres//u:p@db/x",
+    "u:p@db/x",
+  ])
     t.throws(() => kindOf(mistyped), { message: /not a valid URL/ });
   t.deepEqual(["s3.tfstate", "C:\\s", " S3://b/k\r\n", "postgresql://"].map(kindOf), [
     "file",
@@ -20,6 +26,8 @@ test("an unknown scheme is refused by name, and is never taken for a file", (t) 
     "postgres",
   ]);
 });
+
+test("a file keeps a name that looks like a user part", (t) => t.is(kindOf("env:prod@eu.tfstate"), "file"));
 
 test("no message has a URL's user part or query, however it is mistyped", async (t) => {
   // Each of these is refused before any connection is made.
@@ -39,6 +47,7 @@ test("no message has a URL's user part or query, however it is mistyped", async 
     "postgres://secret1:secret2#secret3",
     "postgres//secret1:secret2@127.0.0.1/db?token=secret3",
     "postgre:/secret1:secret2@127.0.0.1/db",
+    "secret1:secret2@127.0.0.1",
     "secret1:sec/ret2@127.0.0.1/db",
     "127.0.0.1/db?user=secret1&password=secret2",
     "mysql://127.0.0.1/db&password=secret1",
@@ -52,7 +61,7 @@ test("no message has a URL's user part or query, however it is mistyped", async 
   for (const source of refused) {
     for (const options of [{}, { workspace: "prod" }]) {
       const { message } = await t.throwsAsync(oneSource(source, options).then(readStateFile));
-      t.notRegex(`${message} ${quoted(nameOf(source))}`, /secret|ret2/, source);
+      t.notRegex(`${message} ${nameOf(source)} ${quoted(nameOf(source))}`, /secret|ret2/, source);
     }
   }
   t.is(nameOf(inWorkspace("postgres://u:p@db:5432/app?password=x", "prod")), "postgres://db:5432/app#prod");

@@ -1,4 +1,6 @@
 // A source is a state's address as the user typed it, credentials included. Only `nameOf` is fit to be shown.
+import { existsSync } from "node:fs";
+import { dirname } from "node:path";
 import { EncryptionError } from "../../encryption/errors.js";
 import { quoted } from "../../secrets/text.js";
 import { withoutCredentials } from "../../secrets/url-text.js";
@@ -16,9 +18,12 @@ const kinds = new Map<string, AddressKind>([
 /** PostgreSQL's other form of address, such as `host=db password=x`. */
 const isKeywordString = (source: string) => /(^|\s)password\s*=|^\s*(host|user|dbname)\s*=.*\s\w+\s*=/.test(source);
 
+/** A file may have a name such as `a:b@c/d`, but only if its folder exists. */
+const isUrlWithoutScheme = (source: string) => withoutCredentials(source) !== source && !existsSync(dirname(source));
+
 /** A mistyped URL counts too: taken for a file's path, it would be printed, or even created. */
 export const isUrl = (source: string) =>
-  /:\/\/|^\W*(s3|postgres(ql)?|https?):/i.test(source) || isKeywordString(source);
+  /:\/\/|^\W*(s3|postgres(ql)?|https?):/i.test(source) || isKeywordString(source) || isUrlWithoutScheme(source);
 
 export function kindOf(source: string): AddressKind {
   if (!isUrl(source)) return "file";
@@ -37,7 +42,7 @@ export const hasHashAfterPassword = (source: string) => /password=[^&#]*#/i.test
 /** Names a source in a message or a report. It keeps the workspace of a PostgreSQL address, and drops credentials. */
 export function nameOf(source: string): string {
   if (isKeywordString(source)) return "the connection string";
-  if (!isUrl(source)) return source;
+  if (!isUrl(source)) return existsSync(source) ? source : withoutCredentials(source);
   const name = withoutCredentials(source.trim());
   const endsInUserPart = name.endsWith("…") && !source.includes("@");
   if (endsInUserPart || hasHashAfterPassword(source)) return name;
