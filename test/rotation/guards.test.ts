@@ -1,8 +1,10 @@
 import test from "ava";
+import { rotateSecret } from "../../src/rotation/rotate.js";
 import { isSameCertificate, isSignedBy } from "../../src/secrets/inspection.js";
 import { linkedCopy } from "../../src/stores/linked-copy.js";
-import { connect, credhubFixture, devServer } from "../support/stores.js";
-import { rotate, step, steps } from "./harness.js";
+import { withOwnedKeys } from "../../src/stores/owned-keys/view.js";
+import { connect, credhubFixture, devServer, vaultFixture } from "../support/stores.js";
+import { noProgress, rotate, step, steps } from "./harness.js";
 
 const authority = { common_name: "ca", is_ca: true };
 
@@ -40,6 +42,19 @@ test("a CA whose key usage leaves out signing is guarded too", async (t) => {
 
   await t.throwsAsync(rotate(store, `${root}/ca`), { message: /is in use/ });
   t.is((await step(store, `${root}/ca`)).step, "stage");
+});
+
+test("an owner of keys cannot write to a CA between the steps of its rotation", async (t) => {
+  const { root, generate, store, versionCount } = await vaultFixture.open(t);
+  const ca = `${root}/ca`;
+  await generate(ca, "certificate", { ...authority, key_algorithm: "ecdsa-p256" });
+  const pair = { type: "certificate", fields: { certificate: "certificate", private_key: "private_key" } };
+  await step(store, ca, { paths: [root], expected: "stage" });
+
+  const forced = rotateSecret(withOwnedKeys(store, pair), ca, noProgress, { force: true });
+  await t.throwsAsync(forced, { message: /is being rotated/ });
+
+  t.is(await versionCount(ca), 1);
 });
 
 test("neither a former child nor the child of a CA with a similar name holds up rotate", async (t) => {

@@ -1,7 +1,7 @@
 import type { Credential } from "../../secrets/credential.js";
 import { certificateOf, isSignedBy } from "../../secrets/inspection.js";
 import { parseCertificates, publicParts } from "../../secrets/public-parts.js";
-import { quoted } from "../../secrets/text.js";
+import { printable, quoted, shellWord } from "../../secrets/text.js";
 import { UserError } from "../../secrets/user-error.js";
 import { describeDependents } from "./dependents.js";
 import type { Hierarchy, Member } from "./hierarchy.js";
@@ -95,7 +95,7 @@ function requireReadyToStart({ top, members, formerChildren }: Hierarchy, succes
   );
   if (busy)
     throw new UserError(
-      `${quoted(busy.name)} is being rotated. Finish that first: credhub-tf rotate-ca ${quoted(busy.name)}`,
+      `${quoted(busy.name)} is being rotated. Finish that first: credhub-tf rotate-ca ${printable(shellWord(busy.name))}`,
     );
   if (successor && holds(top.active, successor)) {
     throw new UserError(

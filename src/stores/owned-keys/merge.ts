@@ -5,7 +5,7 @@ import type { VersionRecords, WriteNote } from "../../secrets/records.js";
 import { originTableNameOf } from "../../secrets/reserved-names.js";
 import { quoted } from "../../secrets/text.js";
 import { orMissing, StoreError } from "../errors.js";
-import type { Store } from "../store.js";
+import type { CurrentVersion, Store } from "../store.js";
 import { currentOrigins, recordOrigins } from "./bookkeeping.js";
 import { ownedAt, ownedVersion } from "./origins.js";
 import { asCredential, isSameMember, type Members, memberOf, membersOf, projectVersion } from "./projection.js";
@@ -44,6 +44,15 @@ function requireMap(store: Store, version: SecretVersion): void {
   );
 }
 
+/** A rotation of a CA knows its two versions by their ids, and a third would come between its steps. */
+function requireNotRotating({ name, transitional }: CurrentVersion): void {
+  if (!transitional) return;
+  throw new StoreError(
+    "refused",
+    `${quoted(name)} is a CA that is being rotated, so its keys were left as they are. Finish the rotation with "credhub-tf rotate-ca" first.`,
+  );
+}
+
 function keysConflict(name: string, { owned, replaces }: Merge): StoreError {
   const keys = describeKeys(keyNames(owned));
   const cause =
@@ -76,6 +85,7 @@ async function tryMerge(store: Store, name: string, merge: Merge, note: WriteNot
   const { owned, members } = merge;
   const head = await orMissing(store.read(name));
   if (head) requireMap(store, head);
+  if (head) requireNotRotating(head);
   const timeline = head && (await timelineFrom(store, head));
   const current = timeline && (await ownedAt(timeline, 0, owned));
   // A write whose reply was lost looks like a conflict if a neighbour has written on top of it. It is sent again.
