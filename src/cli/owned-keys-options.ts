@@ -33,19 +33,34 @@ export const keysOption = () =>
 export const wholeOption = () =>
   new Option("--whole", "replace the whole map, even if resources own some of its keys").conflicts(["key", "keys"]);
 
-/** Runs `work` on the keys that the options name, or else on whole secrets. */
-export function withKeysOf<T>(name: string, options: KeysRequest, work: (store: Store) => Promise<T>) {
+type Work<T> = (store: Store, name: string) => Promise<T>;
+
+const loadRequests = () => import("../stores/owned-keys/requests.js");
+
+/** People paste a name as `status` prints it, with its keys after a "#". */
+async function resolve(store: Store, given: string, options: ReplaceRequest) {
+  const asGiven = { name: given, request: options };
+  if (options.key || options.keys || options.whole) return asGiven;
+  const { name, placement } = await (await loadRequests()).splitKeysFromName(given, store);
+  if (!placement) return asGiven;
+  return { name, request: "key" in placement ? { key: placement.key } : { keys: placement.fields } };
+}
+
+/** Runs `work` on the keys that the command names, or else on whole secrets. */
+export function withKeysOf<T>(given: string, options: KeysRequest, work: Work<T>) {
   return withStore(async (store) => {
-    const { viewOfRequest } = await import("../stores/owned-keys/requests.js");
-    return work(await viewOfRequest(store, name, options, console.error));
+    const { viewOfRequest } = await loadRequests();
+    const { name, request } = await resolve(store, given, options);
+    return work(await viewOfRequest(store, name, request, console.error), name);
   });
 }
 
 /** Like `withKeysOf`, for work that would overwrite the owners' keys if it were done on their whole map. */
-export function withKeysToReplace<T>(name: string, options: ReplaceRequest, work: (store: Store) => Promise<T>) {
+export function withKeysToReplace<T>(given: string, options: ReplaceRequest, work: Work<T>) {
   return withStore(async (store) => {
-    const { viewToReplace } = await import("../stores/owned-keys/requests.js");
+    const { viewToReplace } = await loadRequests();
+    const { name, request } = await resolve(store, given, options);
     const advice = "Choose one with --key, or add --whole to replace them all.";
-    return work(await viewToReplace(store, name, options, { warn: console.error, advice }));
+    return work(await viewToReplace(store, name, request, { warn: console.error, advice }), name);
   });
 }

@@ -21,7 +21,7 @@ onEachStore("each command works on one owner's keys", async (t, { root, set, sto
   t.is(refused.status, 1);
   t.regex(refused.stderr, /Resources own the keys "pass", "user".*--key.*--whole/s);
 
-  const printed = [await run("rotate", name, "--key", "pass", "--staged"), await run("promote", name, "--key", "pass")];
+  const printed = [await run("rotate", name, "--key", "pass", "--staged"), await run("promote", `${name}#pass`)];
   const second = await map();
   t.deepEqual(second, { ...first, pass: second.pass });
   t.not(second.pass, first.pass);
@@ -31,7 +31,7 @@ onEachStore("each command works on one owner's keys", async (t, { root, set, sto
   await login.trash.discard(name, (await login.read(name)).id);
   printed.push(await run("status", "--path", name));
   t.regex(printed.at(-1), /\/db#password=pass,username=user +user +1 +trashed/);
-  printed.push(await run("restore", name, "--keys", "password=pass,username=user"));
+  printed.push(await run("restore", `${name}#password=pass,username=user`));
   t.deepEqual(await map(), first);
 
   await login.trash.discard(name, (await login.read(name)).id);

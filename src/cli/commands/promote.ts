@@ -15,9 +15,9 @@ export function addPromote(program: Command): void {
     .addOption(keysOption())
     .option("--json", "print the published version as JSON, without its value")
     .addHelpText("after", example("credhub-tf promote /prod/db/admin"))
-    .action(async (name: string, { json, ...request }: KeysRequest & { json?: boolean }) => {
+    .action(async (given: string, { json, ...request }: KeysRequest & { json?: boolean }) => {
       const { promoteSecret } = await import("../../rotation/promote.js");
-      const { before, after } = await withKeysOf(name, request, (store) => promoteSecret(store, name));
+      const { before, after } = await withKeysOf(given, request, (store, name) => promoteSecret(store, name));
       if (json) return printJson(newVersionJson(after, before));
       printNewVersion(after, false);
     });

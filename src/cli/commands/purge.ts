@@ -13,9 +13,9 @@ export function addPurge(program: Command): void {
     .addOption(keysOption())
     .option("--json", "print the result as JSON")
     .addHelpText("after", example("credhub-tf purge /prod/db/password"))
-    .action(async (name: string, { json, ...request }: KeysRequest & { json?: boolean }) => {
+    .action(async (given: string, { json, ...request }: KeysRequest & { json?: boolean }) => {
       const { purgeSecret } = await import("../../stores/trash/requests.js");
-      const purged = await withKeysOf(name, request, (store) => purgeSecret(store, name));
+      const purged = await withKeysOf(given, request, (store, name) => purgeSecret(store, name));
       if (json) return printJson(purged);
       const outcome =
         purged.versions > 0

@@ -18,9 +18,9 @@ export function addRestore(program: Command): void {
     .addOption(keysOption())
     .option("--json", "print the current version as JSON, without its value")
     .addHelpText("after", example("credhub-tf restore /prod/db/password"))
-    .action(async (name: string, options: RestoreRequest & KeysRequest & { json?: boolean }) => {
+    .action(async (given: string, options: RestoreRequest & KeysRequest & { json?: boolean }) => {
       const { restoreSecret } = await import("../../stores/trash/requests.js");
-      const { from, versions, current } = await withKeysOf(name, options, (store) =>
+      const { from, versions, current } = await withKeysOf(given, options, (store, name) =>
         restoreSecret(store, name, options),
       );
       const { type, id, createdAt } = current;

@@ -19,9 +19,9 @@ export function addRollback(program: Command): void {
     .addOption(wholeOption())
     .option("--json", "print the new version as JSON, without its value")
     .addHelpText("after", example("credhub-tf rollback /prod/db/password"))
-    .action(async (name: string, { json, ...request }: RollbackRequest & ReplaceRequest & { json?: boolean }) => {
+    .action(async (given: string, { json, ...request }: RollbackRequest & ReplaceRequest & { json?: boolean }) => {
       const { rollBack } = await import("../../rotation/rollback.js");
-      const { before, source, after, isStaged } = await withKeysToReplace(name, request, (store) =>
+      const { before, source, after, isStaged } = await withKeysToReplace(given, request, (store, name) =>
         rollBack(store, name, showProgress, request),
       );
       if (json) return printJson({ ...newVersionJson(after, before), source_id: source.id, staged: isStaged });

@@ -19,9 +19,9 @@ export function addRotate(program: Command): void {
     .addOption(wholeOption())
     .option("--json", "print the new version as JSON, without its value")
     .addHelpText("after", example("credhub-tf rotate /prod/db/password"))
-    .action(async (name: string, { json, ...request }: RotateRequest & ReplaceRequest & { json?: boolean }) => {
+    .action(async (given: string, { json, ...request }: RotateRequest & ReplaceRequest & { json?: boolean }) => {
       const { rotateSecret } = await import("../../rotation/rotate.js");
-      const { before, after, isStaged, isAuthority } = await withKeysToReplace(name, request, (store) =>
+      const { before, after, isStaged, isAuthority } = await withKeysToReplace(given, request, (store, name) =>
         rotateSecret(store, name, showProgress, request),
       );
       if (json) return printJson({ ...newVersionJson(after, before), staged: isStaged });

@@ -1,6 +1,6 @@
 import { Diagnostics } from "../../framework/diagnostics.js";
-import { fieldsOfType, type OwnedKeys, parseGivenKeys } from "../../secrets/owned-keys.js";
-import { orUnreadable } from "../../stores/errors.js";
+import { fieldsOfType, type OwnedKeys } from "../../secrets/owned-keys.js";
+import { splitKeysFromName } from "../../stores/owned-keys/requests.js";
 import type { Store } from "../../stores/store.js";
 import type { ResourceKind } from "../lifecycle/kind.js";
 import { type KeyArguments, placedTypeOf } from "./arguments.js";
@@ -16,20 +16,9 @@ function argumentsFor(kind: ResourceKind, owned: OwnedKeys): KeyArguments | unde
   return faults.failed ? undefined : { keys: owned.fields };
 }
 
-/**
- * Splits `NAME#KEY` or `NAME#FIELD=KEY,…`. A name on Vault may hold a "#", so a secret of the whole id comes first.
- * The placement is undefined for a whole secret, and null if it is malformed.
- */
-export async function splitImportId(id: string, store: Store) {
-  const mark = id.lastIndexOf("#");
-  const isName = mark < 0 || (!store.rules.nameFault(id) && (await orUnreadable(store.read(id))));
-  if (isName) return { name: id, placement: undefined };
-  return { name: id.slice(0, mark), placement: parseGivenKeys(id.slice(mark + 1)) ?? null };
-}
-
 /** The name in an import id, and the `key` or `keys` that it gives a resource of this kind. */
 export async function parseImportId(kind: ResourceKind, id: string, store: Store) {
-  const { name, placement } = await splitImportId(id, store);
+  const { name, placement } = await splitKeysFromName(id, store);
   const keyArguments = placement === undefined ? {} : placement && argumentsFor(kind, placement);
   if (keyArguments) return { name, keyArguments };
   const type = placedTypeOf(kind);

@@ -4,12 +4,11 @@ import { unknown } from "../../framework/values.js";
 import { promoteVersion } from "../../rotation/promote.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { parseOwnedId } from "../../secrets/owned-keys.js";
-import { keysMeantBy } from "../../stores/owned-keys/requests.js";
+import { keysMeantBy, splitKeysFromName } from "../../stores/owned-keys/requests.js";
 import { isUpToDate, readStages } from "../../stores/staging/stages.js";
 import { readHeld } from "../../stores/staging/view.js";
 import { defineResource } from "../define.js";
 import { identityKeys, placementOf, withIdentityKeys } from "../owned-keys/identity.js";
-import { splitImportId } from "../owned-keys/import.js";
 import { invalidImportId } from "../owned-keys/messages.js";
 import { seeingKeys } from "../owned-keys/view.js";
 import { requireValidName } from "../readers/choose.js";
@@ -72,7 +71,7 @@ export const promotionResource = defineResource({
 
   async import(id, call) {
     const whole = connected(call).store;
-    const { name, placement } = await splitImportId(id, whole);
+    const { name, placement } = await splitKeysFromName(id, whole);
     requireValidName(name, whole);
     if (placement === null) throw invalidImportId(id, "KEY");
     const { store } = connected(seeingKeys(placement && (await keysMeantBy(whole, name, placement)), call));

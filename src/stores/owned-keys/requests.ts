@@ -6,11 +6,12 @@ import {
   isOptionalField,
   keyNames,
   type OwnedKeys,
+  parseGivenKeys,
   sharedKeys,
 } from "../../secrets/owned-keys.js";
 import { nextNameOf } from "../../secrets/reserved-names.js";
 import { quoted } from "../../secrets/text.js";
-import { orMissing, StoreError } from "../errors.js";
+import { orMissing, orUnreadable, StoreError } from "../errors.js";
 import type { Store } from "../store.js";
 import type { Warn } from "./merge.js";
 import { ownersOf } from "./owners.js";
@@ -21,6 +22,26 @@ import { withOwnedKeys } from "./view.js";
 export interface KeysRequest {
   key?: string | null | undefined;
   keys?: Record<string, string> | null | undefined;
+}
+
+async function isInUse(store: Store, name: string): Promise<boolean> {
+  if (store.rules.nameFault(name)) return false;
+  const found = await Promise.all([
+    orUnreadable(store.read(name)),
+    orUnreadable(store.read(nextNameOf(name))),
+    orUnreadable(store.trash.inspect(name)),
+  ]);
+  return found.some(Boolean);
+}
+
+/**
+ * Splits `NAME#KEY` or `NAME#FIELD=KEY,…`. A name on Vault may hold a "#", so a secret of the whole text comes first,
+ * be it live, staged or trashed. The placement is undefined for a whole secret, and null if it is malformed.
+ */
+export async function splitKeysFromName(text: string, store: Store) {
+  const mark = text.lastIndexOf("#");
+  if (mark < 0 || (await isInUse(store, text))) return { name: text, placement: undefined };
+  return { name: text.slice(0, mark), placement: parseGivenKeys(text.slice(mark + 1)) ?? null };
 }
 
 /**

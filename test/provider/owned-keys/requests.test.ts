@@ -1,13 +1,14 @@
+import test from "ava";
 import { promoteSecret } from "../../../src/rotation/promote.js";
 import { rollBack } from "../../../src/rotation/rollback.js";
 import { rotateSecret } from "../../../src/rotation/rotate.js";
 import { survey } from "../../../src/rotation/status/survey.js";
 import { documentOf } from "../../../src/secrets/credential.js";
 import { generate } from "../../../src/secrets/generators/generate.js";
-import { viewOfRequest, viewToReplace } from "../../../src/stores/owned-keys/requests.js";
+import { splitKeysFromName, viewOfRequest, viewToReplace } from "../../../src/stores/owned-keys/requests.js";
 import { purgeSecret, restoreSecret } from "../../../src/stores/trash/requests.js";
 import { noProgress } from "../../rotation/harness.js";
-import { onEachFlavour, ref, succeeds } from "../../simulation/world.js";
+import { createWorld, onEachFlavour, ref, succeeds } from "../../simulation/world.js";
 
 const name = "/secret/app";
 const [token, web] = ["credhub_password.token", "credhub_certificate.web"];
@@ -159,4 +160,15 @@ onEachFlavour("trashed keys are listed, restored and purged, even after their ma
   t.is(world.value("/secret/copy")["tls.key"], before["tls.key"]);
   t.like(await purgeSecret(await view({ keys: tls }), name), { versions: 1 });
   t.deepEqual(await listed(), []);
+});
+
+test("a secret whose name holds a # is not taken for a key, be it live, staged or trashed", async (t) => {
+  const { set, store } = createWorld("vault");
+  await set(`${name}#live`, "password", "p");
+  await set(`${name}#staged.credhub-tf-next`, "password", "p");
+  await store.trash.discard(`${name}#trashed`, (await set(`${name}#trashed`, "password", "p")).id);
+
+  for (const leaf of ["live", "staged", "trashed"])
+    t.deepEqual(await splitKeysFromName(`${name}#${leaf}`, store), { name: `${name}#${leaf}`, placement: undefined });
+  t.like(await splitKeysFromName(`${name}#token`, store), { name, placement: { key: "token" } });
 });
