@@ -15,7 +15,7 @@ async function signingKeyFor(recipe: Recipe, read: ReadCurrent) {
   if (certificate && privateKey) return { certificate, privateKey };
   throw new StoreError(
     "refused",
-    `${quoted(name)} cannot sign: it lacks a certificate or a private_key. Set ca to a stored CA.`,
+    `${quoted(name)} cannot sign: it lacks a certificate or a private_key. Set ca to a CA that is a whole secret, and not some keys of a map.`,
   );
 }
 

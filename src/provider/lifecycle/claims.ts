@@ -12,6 +12,8 @@ export function claim(name: string, wanted: Claim, { connection }: Session, keys
   if (!connection) return;
   const ledger = keys ? connection.ledger.within(keys) : connection.ledger;
   ledger.record(name, { [wanted]: true });
-  const clash = ledger.usesOfRemovals(name).map(decideClash).find(Boolean);
-  if (clash) throw refusalError(clash.because, name);
+  for (const removal of ledger.removalsOf(name)) {
+    const clash = decideClash(removal);
+    if (clash) throw refusalError(clash.because, removal.keys ? `${name}#${removal.keys.join(",")}` : name);
+  }
 }

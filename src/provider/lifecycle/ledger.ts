@@ -76,10 +76,10 @@ export class Ledger {
     this.#entriesOf(name).set(JSON.stringify(this.#keys ?? null), { ...this.of(name), ...learned, keys: this.#keys });
   }
 
-  /** The uses of each part of a secret that is to be removed. */
-  usesOfRemovals(name: string): Uses[] {
+  /** Each part of a secret that is to be removed, with its uses. */
+  removalsOf(name: string): (Uses & Pick<Entry, "keys">)[] {
     const removals = [...this.#entriesOf(name).values()].filter(({ isToBeRemoved }) => isToBeRemoved);
-    return removals.map(({ keys }) => this.within(keys).usesOf(name));
+    return removals.map(({ keys }) => ({ ...this.within(keys).usesOf(name), keys }));
   }
 
   usesOf(name: string): Uses {

@@ -7,6 +7,7 @@ import { quoted } from "../../secrets/text.js";
 import { orUnreadable } from "../../stores/errors.js";
 import type { Rules } from "../../stores/store.js";
 import type { Session } from "../session.js";
+import type { SuccessionFacts } from "./facts.js";
 import type { ResourceKind } from "./kind.js";
 import { hasDrifted, readNotes } from "./notes.js";
 import type { ManagedConfig, ManagedSchema } from "./schema.js";
@@ -64,4 +65,9 @@ export async function announceRewrite(kind: ResourceKind, config: Pending<Manage
 export function mayHoldOthersKeys({ state, notes }: Stored<ManagedSchema>): boolean {
   const read = readNotes(notes);
   return read.imported === true || hasDrifted(read, state.id);
+}
+
+/** A replacement writes on top of its predecessor's secret, unless it adopts one that is retained. */
+export function mayReplaceMap({ storedType, successorAdopts, policy }: SuccessionFacts): boolean {
+  return storedType === "json" && !(successorAdopts && policy === "retain");
 }

@@ -13,7 +13,7 @@ import { decideSigning, decideUpdate } from "./decide-update.js";
 import { destroyPolicyOf, type RemovalMethod } from "./destroy-policy.js";
 import { readIntent, withIntent } from "./intent.js";
 import type { ResourceKind } from "./kind.js";
-import { announceRewrite, mayHoldOthersKeys } from "./map-rewrite.js";
+import { announceRewrite, mayHoldOthersKeys, mayReplaceMap } from "./map-rewrite.js";
 import { announce, refusalError, warn } from "./messages.js";
 import { readNotes } from "./notes.js";
 import { isSameName, observeSigning, observeSuccession, observeUpdate, policySincePlan } from "./observe.js";
@@ -43,7 +43,6 @@ export async function planCreate(
   const replaced = config.name === unknown ? undefined : call.connection?.ledger.of(config.name).predecessor;
   // An adopted secret is not generated, so its arguments may describe one that the store could not make.
   if (!kind.isGenerated || config.on_exists !== "adopt") await kind.checkWrite?.(config, call, replaced);
-  if (config.on_exists === "overwrite") await announceRewrite(kind, config, call);
   const keys = call.ownedKeys && keyNames(call.ownedKeys);
   const successor = {
     name: config.name === unknown || keys?.length === 0 ? null : config.name,
@@ -63,6 +62,7 @@ export async function planCreate(
     if (!successor.adopts)
       announce(decideSigning(await observeSigning(successor.name, facts.storedType, call)), successor.name, call);
   }
+  if (config.on_exists === "overwrite" || (facts && mayReplaceMap(facts))) await announceRewrite(kind, config, call);
   return { computed: renderCreation(config), notes: withIntent(readNotes(predecessor), { successor, removal }) };
 }
 

@@ -1,3 +1,5 @@
+import { credentialTypes } from "../../secrets/credential.js";
+import { requiredFields } from "../owned-keys/validate.js";
 import type { Refusal } from "./decision.js";
 import { type Message, message } from "./message.js";
 
@@ -92,14 +94,21 @@ export function describeRefusal(refusal: Refusal, secret: string): Message {
     case "type-drifted":
       return message("The secret has another type", [
         `${secret} is due for a new version, but is now of type ${refusal.stored}, and a new version would drop what else it holds.`,
-        "Move those fields to a secret of their own, or remove this resource from state.",
+        'Move those fields to a secret of their own. Or drop the resource with "state rm", and let it adopt just its own fields with key or keys.',
       ]);
     case "wrong-type":
       return message("Wrong secret type", [
         `${secret} is of type ${refusal.stored}, not ${refusal.wanted}.`,
+        ...(refusal.stored === "json" ? [`To own just a part of that map, set ${keyArgumentFor(refusal)}.`] : []),
         refusal.isGenerated
-          ? `Use credhub_generic with type = "${refusal.stored}", or choose another name.`
-          : `Set type = "${refusal.stored}", or choose another name.`,
+          ? `Use credhub_generic with type = "${refusal.stored}" for the whole secret, or choose another name.`
+          : `Set type = "${refusal.stored}" for the whole secret, or choose another name.`,
       ]);
   }
+}
+
+function keyArgumentFor({ wanted, isGenerated }: Extract<Refusal, { is: "wrong-type" }>): string {
+  const type = credentialTypes.find((candidate) => isGenerated && candidate === wanted);
+  const placements = type ? requiredFields(type).map((field) => `${field} = "KEY"`) : [];
+  return placements.length > 0 ? `keys = { ${placements.join(", ")} }` : 'key = "KEY"';
 }

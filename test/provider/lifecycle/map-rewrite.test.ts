@@ -45,3 +45,22 @@ test("overwriting a map says what it loses, whatever the new type", async (t) =>
   ])
     t.deepEqual(await warningsOf(host.configure(blocks)), [`"/secret/app" will be rewritten: ${changes} ${advice}`]);
 });
+
+test("the replacement of a tainted resource says which keys it drops, unless it adopts the map", async (t) => {
+  for (const [blocks, isDropped] of [
+    [generic({ own: "1" }, { data_wo_version: 1 }), true],
+    [generic({ own: "1" }, { data_wo_version: 1, on_exists: "adopt" }), false],
+    [generic({ own: "1" }, { data_wo_version: 1, on_exists: "adopt", on_destroy: "delete" }), true],
+    [{ "credhub_password.a": { name } }, true],
+  ]) {
+    const { host, set, value } = createWorld("vault");
+    await succeeds(host.configure(blocks).apply());
+    await set(name, "json", { own: "1", password: "p", theirs: "x" });
+    host.taint(Object.keys(blocks)[0]);
+
+    const isAnnounced = /It removes .*"theirs"/.test((await warningsOf(host)).join());
+    await succeeds(host.apply());
+
+    t.deepEqual([isAnnounced, value(name).theirs === undefined], [isDropped, isDropped], JSON.stringify(blocks));
+  }
+});

@@ -18,6 +18,19 @@ function personIn({ server, set }) {
 
 const actionsOf = async (host) => (await succeeds(host.plan())).actions;
 
+onEachFlavour("a resource that is pointed at a map is told how to own a part of it", async (t, { host, set }) => {
+  await set("/secret/map", "json", { host: "db" });
+  for (const [address, body, advice] of [
+    ["credhub_password.a", {}, 'set key = "KEY".'],
+    ["credhub_user.a", { username: "app" }, 'set keys = { username = "KEY", password = "KEY" }.'],
+  ]) {
+    const { errors } = await host
+      .configure({ [address]: { name: "/secret/map", on_exists: "adopt", ...body } })
+      .apply();
+    t.true(errors[0].detail.includes(advice), errors[0].detail);
+  }
+});
+
 onEachFlavour("owners in one run share a map, and each destroys only its own", async (t, world) => {
   const { host } = world;
   const { map, patch } = personIn(world);
