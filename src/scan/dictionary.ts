@@ -1,4 +1,4 @@
-/** The shortest word that can be found, in bytes. */
+/** A word must have this many bytes to be found, because the rolling hash covers that many. */
 export const minWordLength = 8;
 
 // Each step shifts the hash by four bits, so after eight steps a byte has left its 32 bits.
@@ -17,7 +17,7 @@ interface Branch<T> {
  * tree settles the rest, so neither many words nor a prefix that they share slows it down.
  */
 export class Dictionary<T> {
-  /** One bit for each slot, which keeps the table in the processor's cache. */
+  /** This table marks the hashes that a word starts with. One bit for each keeps it in the processor's cache. */
   readonly #openings = new Int32Array(2 ** slotBits / 32);
   readonly #root: Branch<T> = { label: "", values: [] };
 

@@ -1,6 +1,10 @@
-import { base64Characters, base64Readings, bytesOf, mayBeEncoded, textStretches } from "./base64.js";
-import { hexReadings, Inflater, looksLikeUtf16, utf16Readings } from "./binary-encodings.js";
-import { withoutEscapes, withoutPercents } from "./decodings.js";
+import { base64Characters, base64Readings, mayBeEncoded } from "./base64.js";
+import { bytesOf } from "./byte-buffers.js";
+import { withoutEscapes, withoutPercents } from "./escapes.js";
+import { Inflater } from "./gzip.js";
+import { hexReadings } from "./hex.js";
+import { textStretches } from "./text-stretches.js";
+import { looksLikeUtf16, utf16Readings } from "./utf16.js";
 
 export type Encoding = "json" | "url" | "base64" | "hex" | "gzip" | "utf16";
 
@@ -11,8 +15,8 @@ export interface LayerReader {
   base64(characters: Uint8Array, encodings: Encoding[]): void;
 }
 
-/** What the secrets are like, which decides whether two costly readings are needed. */
-export interface Caution {
+/** These readings are slow, so each is turned on only by a secret that could not be found without it. */
+export interface CostlyReadings {
   /** A secret with control characters could lie in what otherwise counts as noise. */
   readsNoise: boolean;
   /** UTF-16 shows no zero bytes for a secret in a script other than Latin. */
@@ -25,15 +29,15 @@ const maxLayers = 6;
 export class Layers {
   readonly #queue: [text: string, encodings: Encoding[]][];
   readonly #reader: LayerReader;
-  readonly #caution: Caution;
+  readonly #costlyReadings: CostlyReadings;
   #seen: Set<string> | undefined;
   #inflater: Inflater | undefined;
 
   /** `outermost` has one character for each byte. */
-  constructor(outermost: string, reader: LayerReader, caution: Caution) {
+  constructor(outermost: string, reader: LayerReader, costlyReadings: CostlyReadings) {
     this.#queue = [[outermost, []]];
     this.#reader = reader;
-    this.#caution = caution;
+    this.#costlyReadings = costlyReadings;
   }
 
   readAll(): void {
@@ -48,7 +52,9 @@ export class Layers {
       if (text.includes("\\")) this.#enqueue(withoutEscapes(text), [...encodings, "json"]);
       if (text.includes("%")) this.#enqueue(withoutPercents(text), [...encodings, "url"]);
       const isInflated = encodings.at(-1) === "gzip";
-      if (isInflated || text.includes("\0") || text.includes("\x1f")) this.#readBinary(bytes, encodings, isInflated);
+      // UTF-16 has zero bytes, and a gzip stream starts with 0x1f.
+      const mayBeBinary = isInflated || text.includes("\0") || text.includes("\x1f");
+      if (mayBeBinary) this.#readBinary(bytes, encodings, isInflated);
       if (characters) this.#readDecoded(base64Readings(characters), [...encodings, "base64"]);
       const hex = hexReadings(bytes);
       if (hex) this.#readDecoded(hex, [...encodings, "hex"]);
@@ -70,7 +76,7 @@ export class Layers {
   /** Most of a reading is noise, so only its stretches of text are searched and decoded further. */
   #readStretches(readings: Uint8Array, encodings: Encoding[]): void {
     const stretches = textStretches(readings);
-    for (const part of this.#caution.readsNoise ? [readings] : stretches) this.#reader.text(part, encodings);
+    for (const part of this.#costlyReadings.readsNoise ? [readings] : stretches) this.#reader.text(part, encodings);
     for (const stretch of stretches.filter(mayBeEncoded))
       this.#enqueue(Buffer.from(stretch).toString("latin1"), encodings);
   }
@@ -79,7 +85,7 @@ export class Layers {
     this.#inflater ??= new Inflater();
     for (const stream of this.#inflater.streamsIn(bytes))
       this.#enqueue(stream.toString("latin1"), [...encodings, "gzip"]);
-    if ((isDecoded && this.#caution.alwaysTriesUtf16) || looksLikeUtf16(bytes))
+    if ((isDecoded && this.#costlyReadings.alwaysTriesUtf16) || looksLikeUtf16(bytes))
       this.#readStretches(utf16Readings(bytes), [...encodings, "utf16"]);
   }
 }

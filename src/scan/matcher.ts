@@ -1,20 +1,25 @@
-import { isText } from "./base64.js";
-import { byteString } from "./decodings.js";
 import { Dictionary, minWordLength } from "./dictionary.js";
-import { type Caution, type Encoding, type LayerReader, Layers } from "./layers.js";
+import { byteString } from "./escapes.js";
+import { type CostlyReadings, type Encoding, type LayerReader, Layers } from "./layers.js";
 import type { Part } from "./parts.js";
+import { isText } from "./text-stretches.js";
 
 export interface Match<T> {
   target: T;
-  /** Outermost first. Empty if the secret stands there as it is. */
+  /** The encodings come outermost first. There are none if the secret stands there as it is. */
   encodings: Encoding[];
 }
 
+/** A shorter value is redacted only where it is a whole name, since it would be part of too many. */
 const minHiddenLength = 4;
 
+/** A short value turns up by chance, so it makes no finding. The first test spares long texts the counting. */
 export const isTooShort = (text: string) => text.length < 100 && [...text.normalize("NFC")].length < minWordLength;
 
-/** Changes that cannot be undone in a file's text: Unicode normalisation, a form's "+", and HCL's template escapes. */
+/**
+ * Spells a secret with the changes that cannot be undone in a file's text: Unicode normalisation, a form's "+", and
+ * HCL's template escapes.
+ */
 function spellings(text: string): Set<string> {
   return new Set(
     [text, text.normalize("NFC"), text.normalize("NFD")]
@@ -29,18 +34,18 @@ export class Matcher<T> {
   readonly #keys = new Dictionary<T>();
   readonly #short = new Set<string>();
   #hasKeys = false;
-  readonly #caution: Caution = { readsNoise: false, alwaysTriesUtf16: false };
+  readonly #costlyReadings: CostlyReadings = { readsNoise: false, alwaysTriesUtf16: false };
 
   add({ kind, text }: Part, target: T): void {
     if (isTooShort(text)) this.#short.add(text).add(text.normalize("NFC"));
     else if (kind === "key") this.#keys.add(text, target);
     else for (const spelling of spellings(text)) this.#texts.add(spelling, target);
     this.#hasKeys ||= kind === "key";
-    this.#caution.readsNoise ||= !isText(byteString(text));
-    this.#caution.alwaysTriesUtf16 ||= !isTooShort(text) && !/[ -~]{3}/.test(text);
+    this.#costlyReadings.readsNoise ||= !isText(byteString(text));
+    this.#costlyReadings.alwaysTriesUtf16 ||= !isTooShort(text) && !/[ -~]{3}/.test(text);
   }
 
-  /** Each target once, under the fewest encodings that show it. */
+  /** Finds each target once, under the fewest encodings that show it. */
   find(content: string | Buffer): Match<T>[] {
     const outermost = typeof content === "string" ? byteString(content) : content.toString("latin1");
     if (outermost.length < minWordLength) return [];
@@ -56,7 +61,7 @@ export class Matcher<T> {
       text: (bytes, encodings) => this.#texts.search(bytes, recorder(encodings)),
       base64: (characters, encodings) => this.#hasKeys && this.#keys.search(characters, recorder(encodings)),
     };
-    new Layers(outermost, reader, this.#caution).readAll();
+    new Layers(outermost, reader, this.#costlyReadings).readAll();
     return matches;
   }
 

@@ -1,13 +1,23 @@
 import { createHash } from "node:crypto";
 import type { Credential, CredentialType } from "../secrets/credential.js";
 import { goJson } from "../secrets/go-format.js";
-import { ExactNumber, isJsonObject, type Json, JsonError, type JsonObject, parseJson } from "../secrets/json.js";
+import {
+  ExactNumber,
+  isJsonObject,
+  type Json,
+  JsonError,
+  type JsonObject,
+  mapExactNumbers,
+  parseJson,
+} from "../secrets/json.js";
 import { Plaintext } from "../secrets/plaintext.js";
 import { publicParts } from "../secrets/public-parts.js";
 import { parseSshKeys } from "../secrets/ssh-public-key.js";
 import type { Step } from "./places.js";
 
-/** Something secret in a credential. A `key` is the base64 of a private key, which may be laid out in any way. */
+/**
+ * A part is something secret in a credential. A `key` is the base64 of a private key, which may be laid out in any way.
+ */
 export interface Part {
   field: Step[];
   kind: "text" | "key" | "signature";
@@ -67,7 +77,10 @@ function partsOfText(text: string, field: Step[]): Part[] {
   return isPublic(text) ? [] : [{ field, kind: "text", text }, ...keysIn(text, field)];
 }
 
-/** Whole bodies, since a piece of one may be the modulus, which the public key and the certificate share. */
+/**
+ * Takes each body of a key whole, since a piece of one may be the modulus, which the public key and the certificate
+ * share.
+ */
 function bodiesIn(text: string, field: Step[]): Part[] {
   const joined = text.replace(/\\[rn]/g, "\n").replace(/^[ \t]*[\w-]+: .*$|\s/gm, "");
   return joined
@@ -90,16 +103,12 @@ function pastedInPublic(text: string, field: Step[]): Part[] {
   return rest === text ? partsOfText(text, field) : [...keysIn(text, field), ...bodiesIn(rest, field)];
 }
 
-function throughFloats(value: Json): Json {
-  if (value instanceof ExactNumber) return Number(value.text);
-  if (Array.isArray(value)) return value.map(throughFloats);
-  if (!isJsonObject(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, throughFloats(member)]));
-}
-
-/** The unsalted `signature` of orange-cloudfoundry/credhub. Go before 1.22 wrote two escapes differently. */
+/**
+ * Computes the unsalted `signature` of orange-cloudfoundry/credhub, which reads every number as a float. There may be
+ * two, because Go before 1.22 wrote two escapes differently.
+ */
 function signatures(value: Json): string[] {
-  const json = goJson(throughFloats(value));
+  const json = goJson(mapExactNumbers(value, ({ text }) => Number(text)));
   const older: Record<string, string> = { "\\b": "\\u0008", "\\f": "\\u000c" };
   const spellings = new Set([json, json.replace(/\\./g, (sequence) => older[sequence] ?? sequence)]);
   return [...spellings].map((text) => createHash("sha512").update(text).digest("hex"));

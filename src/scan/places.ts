@@ -1,15 +1,15 @@
 export type Step = string | number;
 
-/** Where something stands in a file. Any of its text may hold a secret. */
+/** A place says where something stands in a file. Any of its text may hold a secret. */
 export interface Place {
-  /** The part of a plan, or empty. */
+  /** The section is the part of a plan, and is empty for a state. */
   section: string;
-  /** Such as `module.a.aws_instance.b["c"]`, `output.d` or `var.e`; empty if there is none. */
+  /** The address is like `module.a.aws_instance.b["c"]`, `output.d` or `var.e`, and is empty if there is none. */
   address: string;
   attribute: Step[];
 }
 
-/** For a search that asks only what a value holds, and not where. */
+/** This place serves a search that asks only what a value holds, and not where. */
 export const noPlace: Place = { section: "", address: "", attribute: [] };
 
 export const isRecord = (value: unknown): value is Record<string, unknown> =>

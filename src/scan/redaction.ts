@@ -1,4 +1,4 @@
-import { withoutEscapes } from "./decodings.js";
+import { withoutEscapes } from "./escapes.js";
 import type { Matcher } from "./matcher.js";
 import { pathText, type Step } from "./places.js";
 

@@ -73,6 +73,6 @@ export function gapLines({ not_checked }: Report): string[] {
 
 export const hasFindings = ({ findings, sealed }: Report) => findings.length + sealed.length > 0;
 
-/** Whether a secret or a version exists that this identity could not read, so that it may be in the files unseen. */
+/** Tells whether this identity could not read some secret or version, which may then be in the files unseen. */
 export const missedAnything = ({ not_checked }: Report) =>
   not_checked.some(({ reason }) => reason === "unreadable" || reason === "history_unreadable");

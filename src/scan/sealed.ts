@@ -6,12 +6,12 @@ export const sealedObject = Symbol("sealed object");
 const resourceInside = /^(?:module\.[\w-]+(?:\[(?:\d+|"(?:[^"\\]|\\.)*")\])?\.)*(.*)$/s;
 
 /**
- * Whether a sealed object at this place would be used as if it were the secret. It belongs in our own data sources,
- * and does no harm in an output, a variable or a trigger, where only its fingerprint matters.
+ * Tells whether a sealed object at this place would be used as if it were the secret. It belongs in our own data
+ * sources, and does no harm in an output, a variable or a trigger, where only its fingerprint matters.
  */
 export function isMisplaced({ address, attribute, section }: Place): boolean {
   const resource = resourceInside.exec(address)?.[1] ?? "";
-  if (section.startsWith("tfconfig") || section === "configuration" || attribute[0] === "triggers_replace")
-    return false;
+  const isConfiguration = section.startsWith("tfconfig") || section === "configuration";
+  if (isConfiguration || attribute[0] === "triggers_replace") return false;
   return resource !== "" && !/^(data\.credhub_|output\.|var\.|provider\.)/.test(resource);
 }

@@ -1,3 +1,4 @@
+import { asBuffer } from "./byte-buffers.js";
 import { statementsIn } from "./configuration.js";
 import { FormatError } from "./format-error.js";
 import type { Match, Matcher } from "./matcher.js";
@@ -17,7 +18,7 @@ export function searchDocument<T>(
 ): Sighting<T>[] {
   const sightings: Sighting<T>[] = [];
   const path: Step[] = [];
-  // Attribute names and many values recur in every resource.
+  // Attribute names and many values recur in every resource, so those that held nothing are not searched again.
   const clean = new Set<string>();
 
   function search(content: string | Buffer): void {
@@ -39,7 +40,7 @@ export function searchDocument<T>(
 
   function visit(value: unknown): void {
     if (typeof value === "string" || typeof value === "number" || typeof value === "bigint") search(String(value));
-    else if (value instanceof Uint8Array) search(Buffer.from(value.buffer, value.byteOffset, value.length));
+    else if (value instanceof Uint8Array) search(asBuffer(value));
     else if (Array.isArray(value)) for (const [index, item] of value.entries()) enter(index, item);
     else if (isRecord(value)) for (const key of Object.keys(value)) enter(key, value[key]);
   }

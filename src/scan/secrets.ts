@@ -13,16 +13,16 @@ import { secretParts } from "./parts.js";
 import { pathText, type Step } from "./places.js";
 import { sealedObject } from "./sealed.js";
 
-/** Which secrets a scan looks for. */
+/** A selection says which secrets a scan looks for. */
 export interface SecretSelection {
   path?: string[];
   /** Each entry is NAME or NAME#FIELD. */
   ignore?: string[];
-  /** How many of each secret's newest versions are looked for. */
+  /** This many of each secret's newest versions are looked for. */
   versions: number;
 }
 
-/** What a match stands for: one field of one version, or that version's signature. */
+/** A target is what a match stands for: one field of one version, or that version's signature. */
 export interface Target {
   name: string;
   field: Step[];
@@ -34,7 +34,7 @@ export interface Target {
 
 export type Sought = Target | typeof sealedObject;
 
-/** Something that was not looked for. */
+/** A gap is something that was not looked for, which the report must own up to. */
 export interface Gap {
   name: string;
   field?: Step[];
@@ -45,7 +45,7 @@ export interface Gap {
 export interface Secrets {
   matcher: Matcher<Sought>;
   gaps: Gap[];
-  /** How many secrets and versions have a value that is looked for. */
+  /** These counts cover the secrets and versions that have a value that is looked for. */
   checked: { secrets: number; versions: number };
 }
 
@@ -67,7 +67,7 @@ async function namesToScan(store: Store, paths: string[] | undefined): Promise<s
     // A path that stands for nothing is reported as unreadable.
     for (const name of listed.length > 0 ? listed : [path]) names.set(store.rules.nameKey(name), name);
   }
-  // Those hold ids, which belong in state.
+  // Bookkeeping names are left out, because they hold only ids, which belong in state.
   return [...names.values()].filter((name) => !isBookkeepingName(name));
 }
 
@@ -108,14 +108,16 @@ function addSecret(secrets: Secrets, versions: Version[], isIgnored: (name: stri
     let isChecked = false;
     for (const part of secretParts(version)) {
       const { field, kind, text } = part;
-      const [isSignature, ignored, isShort] = [kind === "signature", isIgnored(name, field), isTooShort(text)];
-      isChecked ||= !isSignature && !ignored && !isShort;
+      const isSignature = kind === "signature";
+      const ignored = isIgnored(name, field);
+      const isLeftOut = ignored || isTooShort(text);
+      isChecked ||= !isSignature && !isLeftOut;
       const place = `${isSignature} ${pathText(field)}`;
       if (known.has(`${place} ${text}`)) continue;
       known.add(`${place} ${text}`);
 
       const target = targets.get(place) ?? { name, field, version: id, status, isSignature, ignored };
-      if (!targets.has(place) && !isSignature && (ignored || isShort))
+      if (!targets.has(place) && !isSignature && isLeftOut)
         secrets.gaps.push({ name, field, version: id, reason: ignored ? "ignored" : "too_short" });
       targets.set(place, target);
       // An ignored value is added too, so that the report can redact it.

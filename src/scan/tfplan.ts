@@ -1,15 +1,25 @@
 import { decode } from "@msgpack/msgpack";
 import protobuf from "protobufjs/minimal.js";
+import { asBuffer } from "./byte-buffers.js";
 import { FormatError } from "./format-error.js";
 import { isRecord } from "./places.js";
 
 // The hosts do not promise this format. So only the fields that give an address are interpreted, and all others are
 // kept as bytes under `other`, where a secret is still found.
 
+const varint = 0;
 const lengthDelimited = 2;
 const deleteAction = 5;
 
-/** A protobuf message whose fields can be taken out by number. */
+// These are the numbers of the fields in the hosts' planfile.proto.
+const planFields = { version: 1, variables: 2, resourceChanges: 3, outputChanges: 4, backend: 13, resourceDrift: 18 };
+const resourceFields = { change: 9, private: 10, address: 13 };
+const changeFields = { action: 1, values: 2 };
+const entryFields = { name: 1, value: 2 };
+const backendFields = { config: 2 };
+const dynamicValueFields = { msgpack: 1 };
+
+/** Holds the fields of a protobuf message. Reading one takes it out, so that `rest` gives all that went unread. */
 class Message {
   readonly #fields = new Map<number, Buffer[]>();
   readonly integers = new Map<number, number>();
@@ -20,11 +30,10 @@ class Message {
       const tag = reader.uint32();
       const [number, wireType] = [tag >>> 3, tag & 7];
       if (wireType === lengthDelimited) {
-        const { buffer, byteOffset, length } = reader.bytes();
         const values = this.#fields.get(number) ?? [];
-        values.push(Buffer.from(buffer, byteOffset, length));
+        values.push(asBuffer(reader.bytes()));
         this.#fields.set(number, values);
-      } else if (wireType === 0) this.integers.set(number, reader.uint32());
+      } else if (wireType === varint) this.integers.set(number, reader.uint32());
       else reader.skipType(wireType);
     }
   }
@@ -53,53 +62,61 @@ function withoutTypes(value: unknown): unknown {
 function dynamicValue(bytes: Buffer | undefined): unknown {
   try {
     const message = new Message(bytes);
-    const msgpack = message.one(1);
+    const msgpack = message.one(dynamicValueFields.msgpack);
     return msgpack && message.rest().length === 0 ? withoutTypes(decode(msgpack, { useBigInt64: true })) : bytes;
   } catch {
-    // Such as a map with the key "__proto__", which the library refuses.
+    // The library refuses some values, such as a map with the key "__proto__". Those are searched as bytes.
     return bytes;
   }
 }
 
 function change(bytes: Buffer | undefined) {
   const message = new Message(bytes);
-  const first = dynamicValue(message.one(2));
-  const second = dynamicValue(message.one(2));
-  const hasBefore = second !== undefined || message.integers.get(1) === deleteAction;
+  const first = dynamicValue(message.one(changeFields.values));
+  const second = dynamicValue(message.one(changeFields.values));
+  const hasBefore = second !== undefined || message.integers.get(changeFields.action) === deleteAction;
   return { ...(hasBefore ? { before: first, after: second } : { after: first }), other: message.rest() };
 }
 
 function resourceChange(bytes: Buffer) {
   const message = new Message(bytes);
-  const address = message.one(13)?.toString() ?? "";
-  return { address, mode: "", change: change(message.one(9)), private: message.one(10), other: message.rest() };
+  const address = message.one(resourceFields.address)?.toString() ?? "";
+  // `placeInJson` knows a resource by its having both an address and a mode.
+  return {
+    address,
+    mode: "",
+    change: change(message.one(resourceFields.change)),
+    private: message.one(resourceFields.private),
+    other: message.rest(),
+  };
 }
 
 function named(entries: Buffer[], read: (bytes: Buffer | undefined) => object) {
   return Object.fromEntries(
     entries.map((bytes) => {
       const message = new Message(bytes);
-      return [message.one(1)?.toString() ?? "", { ...read(message.one(2)), rest: message.rest() }];
+      const name = message.one(entryFields.name)?.toString() ?? "";
+      return [name, { ...read(message.one(entryFields.value)), rest: message.rest() }];
     }),
   );
 }
 
 function backend(bytes: Buffer | undefined) {
   const message = new Message(bytes);
-  return { config: dynamicValue(message.one(2)), other: message.rest() };
+  return { config: dynamicValue(message.one(backendFields.config)), other: message.rest() };
 }
 
-/** A plan's `tfplan` entry, in the shape of `show -json`. */
+/** Brings a plan's `tfplan` entry into the shape of `show -json`. */
 export function decodePlan(bytes: Buffer): unknown {
   try {
     const plan = new Message(bytes);
-    if (!plan.integers.has(1)) throw new RangeError("Every plan states the version of its format.");
+    if (!plan.integers.has(planFields.version)) throw new RangeError("Every plan states the version of its format.");
     return {
-      variables: named(plan.all(2), (value) => ({ value: dynamicValue(value) })),
-      resource_changes: plan.all(3).map(resourceChange),
-      resource_drift: plan.all(18).map(resourceChange),
-      output_changes: named(plan.all(4), change),
-      backend: backend(plan.one(13)),
+      variables: named(plan.all(planFields.variables), (value) => ({ value: dynamicValue(value) })),
+      resource_changes: plan.all(planFields.resourceChanges).map(resourceChange),
+      resource_drift: plan.all(planFields.resourceDrift).map(resourceChange),
+      output_changes: named(plan.all(planFields.outputChanges), change),
+      backend: backend(plan.one(planFields.backend)),
       other: plan.rest(),
     };
   } catch {

@@ -2,8 +2,8 @@ import { crc32, inflateRawSync } from "node:zlib";
 import { maxStateBytes } from "../state/state-file.js";
 import { FormatError } from "./format-error.js";
 
-// Read here because fflate checks no checksum, and silently cuts an entry off at the size that it declares.
-// Either could make a damaged plan look clean.
+// The archive is read here because the fflate library checks no checksum, and silently cuts an entry off at the size
+// that it declares. Either could make a damaged plan look clean.
 
 export interface ZipEntry {
   name: string;

@@ -3,11 +3,11 @@ import { type Decrypt, kindOf, openFile, parseDocument, planEntries } from "../d
 import { FormatError } from "../format-error.js";
 import { instanceAddress, isRecord } from "../places.js";
 
-/** One instance of a resource or data source. Its attributes may hold secrets. */
+/** A block is one instance of a resource or data source. Its attributes may hold secrets. */
 export interface Block {
   address: string;
   type: string;
-  /** The alias of its provider configuration, or `default`. The output of `show -json` does not say. */
+  /** This is the alias of its provider configuration, or `default`. It is null where `show -json` does not say. */
   provider: string | null;
   attributes: Record<string, unknown>;
 }

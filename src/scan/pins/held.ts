@@ -2,22 +2,22 @@ import { credentialTypes, withLeadingSlash } from "../../secrets/credential.js";
 import { type OwnedKeys, parseOwnedId } from "../../secrets/owned-keys.js";
 import { type Block, fieldsOf } from "./blocks.js";
 
-/** A version that a block holds. */
+/** A pin is a version that a block holds. */
 export interface Pin {
   address: string;
   provider: string | null;
   secret: string;
-  /** Null if the block allows a missing secret, and found none. */
+  /** The id is null if the block allows a missing secret, and found none. */
   id: string | null;
-  /** Set if the block holds only these keys of a map. */
+  /** The keys are set if the block holds only that part of a map. */
   keys?: OwnedKeys | undefined;
-  /** True for a resource with `staged = true`. */
+  /** A pin is staged if its resource has `staged = true`. */
   isStaged?: boolean;
-  /** Set if the configuration asks for a version other than the current one. */
+  /** The choice is set if the configuration asks for a version other than the current one. */
   choice?: { by: "cred_id" } | { by: "versions_back"; steps: number } | undefined;
 }
 
-/** The id of the whole secret's version in which the held value was written. */
+/** Gives the id of the whole secret's version in which the held value was written. */
 export const wholeIdOf = (id: string) => parseOwnedId(id)?.origin ?? id;
 
 const singleSecretTypes = new Set([...credentialTypes, "generic"].map((type) => `credhub_${type}`));

@@ -6,11 +6,11 @@ export type PinStatus = "current" | "chosen" | "staged" | "behind" | "gone" | "u
 
 export interface Verdict {
   status: PinStatus;
-  /** The id of the secret's current version. */
+  /** This is the id of the secret's current version. */
   current?: string | undefined;
-  /** When the version that was held stopped being the one that the configuration asks for. */
+  /** At this time the held version stopped being the one that the configuration asks for. */
   since?: string | undefined;
-  /** Why the pin could not be checked, and what to do about it. */
+  /** The reason says why the pin could not be checked, and what to do about it. */
   reason?: string;
 }
 
@@ -30,14 +30,16 @@ export function judge({ id, choice }: Pin, timeline: Timeline): Verdict {
     const reason = "Counting versions back needs the secret's history. Grant read on its metadata.";
     return { status: "unchecked", current, reason };
   }
-  if (id !== null && isComplete && !(held && isReadable(held))) return { status: "gone", current };
+  const isHeldReadable = held !== undefined && isReadable(held);
+  if (id !== null && isComplete && !isHeldReadable) return { status: "gone", current };
   if (choice?.by === "cred_id") return { status: id === current ? "current" : "chosen", current };
   if (id !== null && current === undefined) return { status: "gone" };
 
   const wanted = current === undefined ? undefined : versions[currentAt + steps];
   // A reader takes a map that lacks one of its keys for missing.
   const isFound = wanted && isReadable(wanted) && (id !== null || missingKeysOf(wanted.id).length === 0);
-  if (id === (isFound ? wanted.id : null)) return { status: steps ? "chosen" : "current", current };
+  const wantedId = isFound ? wanted.id : null;
+  if (id === wantedId) return { status: steps ? "chosen" : "current", current };
   // A block that found no secret has been behind since the first version that it would have found.
   const overtakenBy = versions[(held ? heldAt : versions.length) - 1 - steps];
   return { status: "behind", current, since: overtakenBy?.createdAt || undefined };

@@ -18,9 +18,9 @@ import { type PinsReport, rowOf, summarise } from "./report.js";
 import { judgeAll } from "./verdicts.js";
 
 export interface PinsOptions extends KeyOptions, WorkspaceOption {
-  /** Only the secrets at or below these paths. */
+  /** If paths are given, only the secrets at or below them are checked. */
   path?: string[] | undefined;
-  /** Only the blocks of these provider configurations. */
+  /** If aliases are given, only the blocks of those provider configurations are checked. */
   provider?: string[] | undefined;
 }
 

@@ -10,7 +10,7 @@ export interface PinRow {
   current: string | null;
   behind_since: string | null;
   chosen_by: "cred_id" | "versions_back" | null;
-  /** Why the pin is unchecked. */
+  /** The reason says why the pin is unchecked. */
   reason: string | null;
 }
 

@@ -15,7 +15,10 @@ function readIfStaged(store: Store, secret: string, id: string): Promise<SecretV
   });
 }
 
-/** The first version that was published after a staged one is its copy, unless there has been no other. */
+/**
+ * Finds the version that replaced a staged one. That is the second to be published after it, since the first is its own
+ * copy. If there is only one, that one replaced it.
+ */
 function overtakerOf(held: SecretVersion, history: Moment[]): Moment | undefined {
   const replacedAt = history.findIndex(({ id }) => stagingRecordFor({ ...held, id }) === held.records?.stagedOver);
   // Times are in whole seconds, so they decide only where the record is missing, as for an earlier version on Vault.
@@ -32,7 +35,7 @@ async function judgeOwner(
   secret: string,
   id: string,
   history: Moment[],
-  plain: Verdict,
+  byHistory: Verdict,
 ): Promise<Verdict> {
   const stages = await readStages(store, secret);
   const { published, pending } = stages;
@@ -42,36 +45,39 @@ async function judgeOwner(
   const wanted = pending ?? published;
   if (!wanted) return { status: "gone" };
   const held = await readIfStaged(store, secret, id);
-  if (!held && plain.status === "gone") return plain;
-  const isPublishedValue = held ? published && store.rules.hasValue(published, held) : plain.status === "current";
-  const overtaken = held ? overtakerOf(held, history)?.createdAt : plain.since;
+  if (!held && byHistory.status === "gone") return byHistory;
+  const isPublishedValue = held ? published && store.rules.hasValue(published, held) : byHistory.status === "current";
+  const overtaken = held ? overtakerOf(held, history)?.createdAt : byHistory.since;
   const since = isPublishedValue ? wanted.createdAt : (overtaken ?? pending?.createdAt);
   return { status: "behind", current: wanted.id, since };
 }
 
 /** A reader's `cred_id` may come from a staged resource. */
-async function judgeChosen(store: Store, secret: string, id: string, plain: Verdict): Promise<Verdict> {
+async function judgeChosen(store: Store, secret: string, id: string, byHistory: Verdict): Promise<Verdict> {
   const held = await readIfStaged(store, secret, id);
-  if (!held) return plain;
+  if (!held) return byHistory;
   const { published, pending } = await readStages(store, secret);
   const current = published?.id;
   if (pending?.id === id) return { status: "staged", current };
   return { status: published && store.rules.hasValue(published, held) ? "current" : "chosen", current };
 }
 
-/** Corrects the `plain` verdict, which knows only the secret's own history. Asks nothing unless the pin may be staged. */
+/**
+ * Corrects the verdict `byHistory`, which knows only the secret's own versions. The store is asked nothing unless the
+ * pin may be staged.
+ */
 export async function judgeStaged(
   store: Store,
   secret: string,
   { id, isStaged, choice }: Pin,
   history: Moment[],
-  plain: Verdict,
+  byHistory: Verdict,
 ): Promise<Verdict> {
-  if (id === null) return plain;
+  if (id === null) return byHistory;
   try {
-    if (isStaged) return await judgeOwner(store, secret, id, history, plain);
+    if (isStaged) return await judgeOwner(store, secret, id, history, byHistory);
     const mayBeStaged = choice?.by === "cred_id" && !history.some((version) => version.id === id);
-    return mayBeStaged ? await judgeChosen(store, secret, id, plain) : plain;
+    return mayBeStaged ? await judgeChosen(store, secret, id, byHistory) : byHistory;
   } catch (error) {
     if (hasCode(error, "forbidden", "refused")) return { status: "unchecked", reason: error.message };
     throw error;

@@ -6,12 +6,12 @@ import { NoVersionsError, readValue, valueIdOf } from "../../stores/unversioned.
 
 export type Moment = Pick<HistoryEntry, "id" | "createdAt" | "status">;
 
-/** What the store says of one secret's versions. It holds no value. */
+/** A timeline is what the store says of one secret's versions. It holds no value. */
 export type Timeline =
   | {
-      /** Newest first, and empty if there is no such secret. */
+      /** The versions come newest first. There are none if there is no such secret. */
       versions: Moment[];
-      /** False if only the current version could be seen. */
+      /** A timeline is incomplete if only the current version could be seen. */
       isComplete: boolean;
     }
   | { uncheckedBecause: string };
@@ -34,7 +34,10 @@ async function readUnversioned(store: Store, name: string): Promise<Timeline> {
   return onlyCurrent({ id: valueIdOf(version, hmacFingerprinter(new Plaintext(key))), createdAt: "" });
 }
 
-/** Takes one request. On Vault the history needs a grant that a plan does not, and without it a second is made. */
+/**
+ * Reads a timeline in one request. On Vault the history needs a grant that a plan does not, and without that grant a
+ * second request reads the current version.
+ */
 export function readTimeline(store: Store, name: string): Promise<Timeline> {
   return readHistory(store, name)
     .catch(async (error: unknown) => {

@@ -13,7 +13,8 @@ import { onlyCurrent, readTimeline, type Timeline } from "./timeline.js";
 
 const ofAnotherStore: Timeline = {
   uncheckedBecause:
-    "It is not a secret of this store. Choose this store's blocks with --provider, and check the others in a run of their own.",
+    "It is not a secret of this store. Choose this store's blocks with --provider, " +
+    "and check the others in a run of their own.",
 };
 
 function belongsTo(rules: Rules, { secret, id }: Pin): boolean {
@@ -46,8 +47,9 @@ async function timelineFor(store: Store, secret: string, pins: Group): Promise<T
 async function judgeGroup(store: Store, secret: string, pins: Group, verdicts: Map<Pin, Verdict>): Promise<void> {
   const timeline = await timelineFor(store, secret, pins);
   for (const pin of pins) {
-    const plain = judge(pin, timeline);
-    verdicts.set(pin, "versions" in timeline ? await judgeStaged(store, secret, pin, timeline.versions, plain) : plain);
+    let verdict = judge(pin, timeline);
+    if ("versions" in timeline) verdict = await judgeStaged(store, secret, pin, timeline.versions, verdict);
+    verdicts.set(pin, verdict);
   }
 }
 

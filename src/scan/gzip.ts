@@ -1,0 +1,50 @@
+import { constants, inflateRawSync } from "node:zlib";
+import { errorCode } from "../http/errors.js";
+import { asBuffer } from "./byte-buffers.js";
+import { FormatError } from "./format-error.js";
+
+const maxInflatedBytes = 64 * 2 ** 20;
+
+/** Node's gunzip refuses whatever follows a stream, while raw inflation stops at its end. */
+function withoutGzipHeader(stream: Buffer): Buffer {
+  const has = (flag: number) => (stream.readUInt8(3) & flag) !== 0;
+  const [checksum, extra, name, comment] = [2, 4, 8, 16];
+  let at = has(extra) ? 12 + stream.readUInt16LE(10) : 10;
+  for (const text of [name, comment]) if (has(text)) at = stream.indexOf(0, at) + 1;
+  return stream.subarray(has(checksum) ? at + 2 : at);
+}
+
+/**
+ * Inflates the gzip streams of one value. They share a limit, since streams inside streams could multiply without end.
+ */
+export class Inflater {
+  #room = maxInflatedBytes;
+
+  streamsIn(bytes: Uint8Array): Buffer[] {
+    const streams: Buffer[] = [];
+    for (let at = 0; at < bytes.length - 2; at++) {
+      const isStart = bytes[at] === 0x1f && bytes[at + 1] === 0x8b && bytes[at + 2] === 8;
+      const inflated = isStart && this.#inflate(asBuffer(bytes.subarray(at)));
+      if (inflated) streams.push(inflated);
+    }
+    return streams;
+  }
+
+  #inflate(stream: Buffer): Buffer | undefined {
+    try {
+      const inflated = inflateRawSync(withoutGzipHeader(stream), {
+        finishFlush: constants.Z_SYNC_FLUSH,
+        maxOutputLength: this.#room + 1,
+      });
+      this.#room -= inflated.length;
+      if (this.#room >= 0) return inflated;
+    } catch (error) {
+      // Three bytes of noise can look like the start of a stream.
+      if (errorCode(error) !== "ERR_BUFFER_TOO_LARGE") return undefined;
+    }
+    throw new FormatError(
+      `A compressed value in the file expands to more than ${maxInflatedBytes / 2 ** 20} MiB. ` +
+        "Scan a copy of the file without that value.",
+    );
+  }
+}
