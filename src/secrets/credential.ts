@@ -30,13 +30,13 @@ export interface SecretVersion extends Credential, VersionInfo {
   readonly field?: string;
   /** Whether a certificate was generated, where the store says. */
   readonly generated?: boolean | undefined;
-  /** Set by a write that expected no secret, and found one whose newest version was deleted. */
+  /** A write sets this if it expected no secret, and found one whose newest version was deleted. */
   readonly followsDeleted?: boolean;
-  /** Set where the version itself shows that the trash has a record of its secret. */
+  /** This is set where the version itself shows that the trash has a record of its secret. */
   readonly hasTrashRecord?: boolean;
-  /** Set for owned keys whose earlier versions were pruned without a record, so that their id and time may have moved. */
+  /** Owned keys may be older than their id and time say, if their earlier versions were pruned without a record. */
   readonly mayBeOlder?: boolean | undefined;
-  /** Set for a placeholder that has no value yet. */
+  /** A placeholder is unfilled until it has a value. */
   readonly isUnfilled?: boolean;
   /** When the store will delete this version by itself, if ever. */
   readonly deletedAt?: string | undefined;

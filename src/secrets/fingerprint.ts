@@ -21,7 +21,7 @@ export function hmacFingerprinter(key: Plaintext<string>): Fingerprinter {
   };
 }
 
-/** Fingerprints by name, with null for a secret that is missing. */
+/** The members are fingerprints by name, with null for a secret that is missing. */
 type Members = Record<string, string | null>;
 
 const digestOf = (kind: string, subject: Json) =>
@@ -29,7 +29,7 @@ const digestOf = (kind: string, subject: Json) =>
     .update(`credhub-tf ${kind} 1\n${canonicalJson(subject)}`)
     .digest("hex")}`;
 
-/** Covers only names and other fingerprints, so it reveals no more than they do. */
+/** A set's fingerprint covers only names and other fingerprints, so it reveals no more than they do. */
 export const setFingerprint = (members: Members) => digestOf("set", members);
 
 export const templateFingerprint = (format: string, template: string, members: Members) =>

@@ -21,7 +21,7 @@ export function isSignedBy(leaf: Credential, authority: Credential): boolean {
   return signer !== undefined && certificateOf(leaf)?.verify(signer.publicKey) === true;
 }
 
-/** Whether this is a CA together with its key, and not only a copy of its certificate. */
+/** Tells whether a credential is a CA together with its key, and not only a copy of its certificate. */
 export function canSign(credential: Credential): boolean {
   return certificateOf(credential)?.ca === true && Boolean(textMember(credential.value.reveal(), "private_key"));
 }
@@ -32,8 +32,8 @@ export function isSameCertificate(one: Credential, other: Credential): boolean {
 }
 
 /**
- * Whether a certificate is known to have been set by hand. Giving a generated one its metadata back takes a write that
- * CredHub records as set by hand, so every version in `history` that holds the same certificate has a say.
+ * Tells whether a certificate is known to have been set by hand. Giving a generated one its metadata back takes a write
+ * that CredHub records as set by hand, so every version in `history` that holds the same certificate is asked.
  */
 export function wasSetByHand(version: SecretVersion, history: SecretVersion[]): boolean {
   const isGenerated = ({ generated, records }: SecretVersion) => generated || records?.recipe;
@@ -41,7 +41,7 @@ export function wasSetByHand(version: SecretVersion, history: SecretVersion[]): 
   return version.generated === false && !copies.some(isGenerated);
 }
 
-/** The kind of key in any of the three types that hold one. Undefined if none can be read. */
+/** Gives the kind of key in any of the three types that hold one, or undefined if none can be read. */
 export function keyShapeOf(credential: Credential): KeyShape | undefined {
   const certificate = credential.type === "certificate" ? certificateOf(credential) : undefined;
   if (certificate) return shapeOfKey(certificate.publicKey);
@@ -59,34 +59,34 @@ export function passwordOf({ value }: Credential): string {
   return typeof stored === "string" ? stored : (textMember(stored, "password") ?? "");
 }
 
-/** The parameters that a recipe states and a value plainly does not meet. */
+/** Names the parameters that a recipe states and a value plainly does not meet. */
 export function unmetParameters(recipe: Recipe, credential: Credential): string[] {
-  const value = credential.value.reveal();
-  const parametersMet = (): Record<string, boolean> => {
-    switch (recipe.type) {
-      case "password":
-        return passwordParametersMet(passwordOf(credential), recipe.parameters);
-      case "user":
-        return {
-          ...passwordParametersMet(passwordOf(credential), recipe.parameters),
-          username: textMember(value, "username") === recipe.parameters.username,
-        };
-      default: {
-        const { key_algorithm, key_length } = recipe.parameters;
-        const shape = key_algorithm || key_length ? keyShapeOf(credential) : undefined;
-        return {
-          key_algorithm: shape?.algorithm === key_algorithm,
-          key_length: !key_length || shape?.bits === key_length,
-        };
-      }
-    }
-  };
-  return Object.entries(parametersMet()).flatMap(([name, isMet]) =>
-    !isMet && name in recipe.parameters ? [name] : [],
-  );
+  return Object.entries(parametersMet(recipe, credential))
+    .filter(([name, isMet]) => !isMet && name in recipe.parameters)
+    .map(([name]) => name);
 }
 
-/** The parameters that give another key pair of the same kind, or undefined if no recipe does. */
+function parametersMet(recipe: Recipe, credential: Credential): Record<string, boolean> {
+  switch (recipe.type) {
+    case "password":
+      return passwordParametersMet(passwordOf(credential), recipe.parameters);
+    case "user":
+      return {
+        ...passwordParametersMet(passwordOf(credential), recipe.parameters),
+        username: textMember(credential.value.reveal(), "username") === recipe.parameters.username,
+      };
+    default: {
+      const { key_algorithm, key_length } = recipe.parameters;
+      const shape = key_algorithm || key_length ? keyShapeOf(credential) : undefined;
+      return {
+        key_algorithm: shape?.algorithm === key_algorithm,
+        key_length: !key_length || shape?.bits === key_length,
+      };
+    }
+  }
+}
+
+/** Gives the parameters for another key pair of the same kind, or undefined if no recipe makes one. */
 export function keyParameters(credential: Credential): SshParameters | undefined {
   const { algorithm, bits } = keyShapeOf(credential) ?? {};
   const ssh_comment = parseSshLine(textMember(credential.value.reveal(), "public_key") ?? "")?.comment;
@@ -96,7 +96,7 @@ export function keyParameters(credential: Credential): SshParameters | undefined
   return algorithm && key_length && { key_length, ...comment };
 }
 
-/** Whether a key pair is in the only form that CredHub generates. */
+/** Tells whether a key pair is in the only form that CredHub generates. */
 export function hasCredhubKeyForm({ value }: Credential): boolean {
   return textMember(value.reveal(), "private_key")?.startsWith("-----BEGIN RSA PRIVATE KEY-----\n") === true;
 }

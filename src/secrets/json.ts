@@ -44,7 +44,10 @@ export function parseJson(text: string, envelopeDepth = 0): Json {
 // Fifteen digits always survive a double. A match inside a string only costs time.
 const mayBeRounded = /(?:^|[:,[])\s*-?(?:[\d.]{16}|[\d.]+[eE][+-]?\d{3})/;
 
-/** For text that a program wrote, which can be large: the exact parser takes some 30 bytes for each character of a string. */
+/**
+ * Parses text that a program wrote, which can be large. The exact parser takes some 30 bytes for each character of a
+ * string, so it is used only if a number may need it.
+ */
 export function parseLargeJson(text: string, envelopeDepth: number): Json {
   if (mayBeRounded.test(text)) return parseJson(text, envelopeDepth);
   let value: Json;

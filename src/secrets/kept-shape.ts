@@ -14,17 +14,17 @@ import { quoted } from "./text.js";
 // Where a recipe is silent, a new value is modelled on the one that it replaces. The new value then shows the same
 // shape to its own successor, so state need not describe a password that may be weak.
 
-/** What a new value can take over. Each is named after the parameter that would ask for it. */
+/** A trait is what a new value can take over. Each is named after the parameter that would ask for it. */
 export type Trait = "length" | "include_special" | "key_algorithm" | "key_length";
 type Unattainable = Exclude<Trait, "include_special">;
 
-/** The parameters to add to a recipe, or the trait that no recipe can give. */
+/** What is kept is either the parameters to add to a recipe, or the trait that no recipe can give. */
 type Kept = { parameters: PasswordParameters & KeyParameters } | { unattainable: Unattainable };
 
 // A password whose punctuation needs no escaping may be in a URL or a shell line, where other punctuation would break.
 const harmlessSpecials = "-._";
 
-const unattainable: Record<Unattainable, string> = {
+const unattainableAdvice: Record<Unattainable, string> = {
   length: `has more than ${longestKeptPassword} characters. Set length`,
   key_length: `has a key of more than ${keyLengths.at(-1)} bits. Set key_length`,
   key_algorithm:
@@ -38,11 +38,12 @@ export function inKind(recipe: Recipe, previous: SecretVersion, givenUp: Trait[]
     recipe.type === "password" || recipe.type === "user"
       ? keptOfPassword(recipe.parameters, passwordOf(previous), givenUp)
       : keptOfKey(recipe.parameters, previous, givenUp);
-  // The kept parameters are those of the recipe's own type.
-  if ("parameters" in kept) return { ...recipe, parameters: { ...recipe.parameters, ...kept.parameters } } as Recipe;
-  return {
-    fault: `${quoted(previous.name)} ${unattainable[kept.unattainable]} on its resource to say what its next version is to be.`,
-  };
+  if ("unattainable" in kept) {
+    const advice = unattainableAdvice[kept.unattainable];
+    return { fault: `${quoted(previous.name)} ${advice} on its resource to say what its next version is to be.` };
+  }
+  // The cast is safe because the kept parameters are those of the recipe's own type.
+  return { ...recipe, parameters: { ...recipe.parameters, ...kept.parameters } } as Recipe;
 }
 
 function keptOfPassword(stated: PasswordParameters, password: string, givenUp: Trait[]): Kept {
@@ -55,7 +56,7 @@ function keptOfPassword(stated: PasswordParameters, password: string, givenUp: T
   return { parameters: keepsSpecials ? withSpecials : length };
 }
 
-/** The parameters that give punctuation if this password has any. They never tell which characters it has. */
+/** Gives the parameters that ask for punctuation if this password has any. They never tell which characters it has. */
 export function punctuationLike(password: string): PasswordParameters {
   const specials = specialsIn(password);
   if (specials.length === 0) return {};

@@ -3,11 +3,11 @@ import { type KeyAlgorithm, keyAlgorithms } from "./recipe.js";
 import { publicFieldsOfPrivateKey } from "./ssh-private-key.js";
 import { parseSshKeys, rsaBitsOfSshKey } from "./ssh-public-key.js";
 
-/** What is public about the kind of a key. */
+/** A key's shape is its algorithm and size, both of which are public. */
 export interface KeyShape {
-  /** Undefined for one that no recipe gives, such as DSA or the curve P-521. */
+  /** The algorithm is undefined if no recipe gives it, as with DSA or the curve P-521. */
   algorithm: KeyAlgorithm | undefined;
-  /** The size of an RSA key. */
+  /** This is the size of an RSA key's modulus. */
   bits?: number | undefined;
 }
 

@@ -3,7 +3,7 @@ import type { Credential, CredentialType } from "./credential.js";
 import { isJsonObject, type Json } from "./json.js";
 import { fieldsOfType } from "./owned-keys.js";
 
-/** The names of the keys that differ between two maps, each list sorted. */
+/** These lists name the keys that differ between two maps, and each is sorted. */
 export interface KeyChanges {
   adds: string[];
   changes: string[];
@@ -19,7 +19,7 @@ function membersOf(credential: Credential): Map<string, Json> {
 
 export const keysOfValue = (credential: Credential) => [...membersOf(credential).keys()].sort();
 
-/** The keys that a generated value of this type has. */
+/** Names the keys that a generated value of this type has. */
 export const keysOfType = (type: CredentialType) => (fieldsOfType[type] ?? [type]).toSorted();
 
 export function changedKeys(before: Credential, after: Credential): KeyChanges {

@@ -2,14 +2,14 @@ import { createHash } from "node:crypto";
 import { type CredentialType, credentialTypes } from "./credential.js";
 import { quoted } from "./text.js";
 
-/** The part of a map secret that counts as a secret of its own. */
+/** Owned keys are the part of a map secret that counts as a secret of its own. */
 export type OwnedKeys =
   /** One key holds the whole value. */
   | { type: CredentialType; key: string }
   /** Each field of the value has a key, as in `{ certificate: "tls.crt" }`. */
   | { type: CredentialType; fields: Record<string, string> };
 
-/** The fields that `keys` can place, for each type that has a fixed set. */
+/** This table lists the fields that `keys` can place, for each type that has a fixed set. */
 export const fieldsOfType: Partial<Record<CredentialType, readonly string[]>> = {
   user: ["username", "password"],
   certificate: ["certificate", "private_key", "ca"],
@@ -38,21 +38,21 @@ export const sharedKeys = (one: string[], other: string[]) => one.filter((key) =
 export const digestOfKeys = (keys: string[]) =>
   createHash("sha256").update(JSON.stringify(keys.toSorted())).digest("hex").slice(0, 16);
 
-/** Keys as they appear in a message, such as `the keys "a", "b"`. */
+/** Words keys for a message, such as `the keys "a", "b"`. */
 export const describeKeys = (keys: string[]) => `the key${keys.length === 1 ? "" : "s"} ${keys.map(quoted).join(", ")}`;
 
-/** What an id says of the keys, and of the version of the whole map in which they got their value. */
+/** An owned id names the keys, and as `origin` the version of the whole map in which they got their value. */
 export interface OwnedId {
   origin: string;
   owned: OwnedKeys;
-  /** The fields whose keys the map lacks. */
+  /** A field is absent if the map lacks its key. */
   absent: string[];
 }
 
 // These are stored formats: `password:token`, or `certificate:ca=ca.crt?,certificate=tls.crt`, where the question mark
 // says that the key is absent. Names are percent-encoded, so the text holds no "#" and none of the "@" of Vault's ids.
 
-/** The keys without their type, as an import takes them after `#`. */
+/** Writes the keys without their type, as an import takes them after `#`. */
 export function formatPlacement(owned: OwnedKeys, absent: string[] = []): string {
   if ("key" in owned) return encodeURIComponent(owned.key);
   return Object.entries(owned.fields)
@@ -63,7 +63,7 @@ export function formatPlacement(owned: OwnedKeys, absent: string[] = []): string
     .join(",");
 }
 
-/** The id that imports these keys of a secret. Messages name them the same way. */
+/** Writes the id that imports these keys of a secret. Messages name them the same way. */
 export const spellImportId = (name: string, owned: OwnedKeys | undefined) =>
   owned ? `${name}#${formatPlacement(owned)}` : name;
 
@@ -71,21 +71,29 @@ export const formatOwner = (owned: OwnedKeys, absent?: string[]) => `${owned.typ
 
 export const formatOwnedId = ({ origin, owned, absent }: OwnedId) => `${origin}#${formatOwner(owned, absent)}`;
 
-/** Undefined unless the text is one key, or a list of `field=key`. */
-export function parsePlacement(type: CredentialType, text: string): Omit<OwnedId, "origin"> | undefined {
-  const pairs = text.split(",").map((pair) => /^([^=]+)=([^=?]+)(\?)?$/.exec(pair));
+/** Reads one key, or a list of `field=key`. Any other text gives undefined. */
+function parsePlacement(type: CredentialType, text: string): Omit<OwnedId, "origin"> | undefined {
   try {
     if (/^[^=,]+$/.test(text)) return { owned: { type, key: decodeURIComponent(text) }, absent: [] };
-    if (pairs.includes(null)) return undefined;
-    const decoded = pairs.map((pair) => [decodeURIComponent(pair?.[1] ?? ""), decodeURIComponent(pair?.[2] ?? "")]);
-    const absent = decoded.flatMap(([field = ""], index) => (pairs[index]?.[3] ? [field] : []));
-    return { owned: { type, fields: Object.fromEntries(decoded) }, absent };
+    const placed: [field: string, key: string][] = [];
+    const absent: string[] = [];
+    for (const pair of text.split(",")) {
+      const [, field, key, absentMark] = /^([^=]+)=([^=?]+)(\?)?$/.exec(pair) ?? [];
+      if (!field || !key) return undefined;
+      placed.push([decodeURIComponent(field), decodeURIComponent(key)]);
+      if (absentMark) absent.push(decodeURIComponent(field));
+    }
+    return { owned: { type, fields: Object.fromEntries(placed) }, absent };
   } catch {
+    // Decoding throws on a malformed percent escape.
     return undefined;
   }
 }
 
-/** Keys as a person writes them in an import id or an option, which is without their type. Undefined if malformed. */
+/**
+ * Reads keys as a person writes them in an import id or an option, which is without their type. Malformed text gives
+ * undefined.
+ */
 export function parseGivenKeys(text: string): OwnedKeys | undefined {
   const parsed = parsePlacement("json", text.trim().replace(/\s*([,=])\s*/g, "$1"));
   if (!parsed || parsed.absent.length > 0) return undefined;
@@ -99,14 +107,14 @@ export function parseOwner(text: string): Omit<OwnedId, "origin"> | undefined {
   return type && !text.includes("@") ? parsePlacement(type, text.slice(type.length + 1)) : undefined;
 }
 
-/** Undefined for the id of a whole secret. */
+/** Reads the id of owned keys. The id of a whole secret gives undefined. */
 export function parseOwnedId(id: string): OwnedId | undefined {
   const mark = id.lastIndexOf("#");
   const owner = mark > 0 ? parseOwner(id.slice(mark + 1)) : undefined;
   return owner && { origin: id.slice(0, mark), ...owner };
 }
 
-/** The absent keys without which the others are no whole value of their type. */
+/** Names the absent keys without which the others are no whole value of their type. */
 export function missingKeys({ owned, absent }: Omit<OwnedId, "origin">): string[] {
   if ("key" in owned) return [];
   return absent.filter((field) => !isOptionalField(owned.type, field)).map((field) => owned.fields[field] ?? field);

@@ -22,19 +22,22 @@ export const recipeRecordSchema = v.object({
   min_numeric: v.optional(v.number()),
   min_special: v.optional(v.number()),
   ca: v.optional(v.string()),
-  /** Every parameter, for a value that a resource took over, and that need not show what the resource asks for. */
+  /** This holds every parameter if a resource took the value over, since the value then need not show them. */
   wanted: v.optional(v.record(v.string(), parameter)),
 });
 
-/** The part of a recipe that cannot be read off the value that it made. */
+/** A recipe record is the part of a recipe that cannot be read off the value that it made. */
 export type RecipeRecord = v.InferOutput<typeof recipeRecordSchema>;
 
-/** What an owner of keys says of one write to their map. It names the keys, and tells nothing of their values. */
+/**
+ * A write note is what an owner of keys says of one write to their map. It names the keys, and tells nothing of their
+ * values.
+ */
 export const writeNoteSchema = v.object({
-  /** The keys, as `formatOwner` gives them. A write that only repairs a race has none. */
+  /** The owner is the keys, as `formatOwner` writes them. A write that only repairs a race has none. */
   owner: v.optional(v.string()),
   removed: v.optional(v.boolean()),
-  /** The records of the keys' own version. */
+  /** These records belong to the keys' own version, and not to the map's. */
   records: v.optional(
     v.object({
       recipe: v.optional(recipeRecordSchema),
@@ -42,13 +45,16 @@ export const writeNoteSchema = v.object({
       isRollback: v.optional(v.boolean()),
     }),
   ),
-  /** Without check-and-set: the version that the other keys were copied from, or null if there was none. */
+  /**
+   * In a store without check-and-set, the base is the version that the other keys were copied from, or null if there
+   * was none.
+   */
   base: v.optional(v.nullable(v.string())),
 });
 
 export type WriteNote = v.InferOutput<typeof writeNoteSchema>;
 
-/** What the provider keeps beside one version for its own use. It is hidden from users' metadata. */
+/** The provider keeps these records beside one version for its own use, and hides them from users' metadata. */
 export interface VersionRecords {
   /** Says that the version may be replaced by a generated one, and how to make that. */
   recipe?: RecipeRecord | undefined;

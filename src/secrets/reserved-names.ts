@@ -1,11 +1,13 @@
-// These suffixes are a stored format. A name that ends in one holds a state of the secret whose name precedes it.
+// These suffixes are a stored format. A name that ends in one belongs to the secret whose name precedes the suffix.
 export const trashSuffix = ".credhub-tf-trash";
 export const nextSuffix = ".credhub-tf-next";
-export const originTableSuffix = ".credhub-tf-keys";
-export const markerSuffix = ".credhub-tf-placeholder";
+const originTableSuffix = ".credhub-tf-keys";
+const markerSuffix = ".credhub-tf-placeholder";
 
 /** CredHub ignores the case of names, so the suffixes are matched in any case. */
 const endsIn = (name: string, suffix: string) => name.toLowerCase().endsWith(suffix);
+
+const nameBefore = (suffix: string, name: string) => (endsIn(name, suffix) ? name.slice(0, -suffix.length) : undefined);
 
 /** What is under such a name describes a secret, and holds no value of it. */
 export const isBookkeepingName = (name: string) => endsIn(name, originTableSuffix) || endsIn(name, markerSuffix);
@@ -15,29 +17,26 @@ export const isReservedName = (name: string) =>
 
 export const originTableNameOf = (name: string) => name + originTableSuffix;
 
-/** The name of the map whose table of origins `name` is, if it is one. */
-export const ownerOfOriginTable = (name: string) =>
-  endsIn(name, originTableSuffix) ? name.slice(0, -originTableSuffix.length) : undefined;
+/** Gives the name of the map whose table of origins `name` is, if it is one. */
+export const ownerOfOriginTable = (name: string) => nameBefore(originTableSuffix, name);
 
 export const markerNameOf = (name: string) => name + markerSuffix;
 
-/** The name of the placeholder that `name` marks, if it marks one. */
-export const ownerOfMarker = (name: string) =>
-  endsIn(name, markerSuffix) ? name.slice(0, -markerSuffix.length) : undefined;
+/** Gives the name of the placeholder that `name` marks, if it marks one. */
+export const ownerOfMarker = (name: string) => nameBefore(markerSuffix, name);
 
 /** Each owner of keys has a trash of its own, so that none can undo another's move to it. */
 export const keysTrashNameOf = (name: string, digestOfKeys: string) => `${name}.keys-${digestOfKeys}${trashSuffix}`;
 
-/** The name of the map whose trashed keys are kept under `name`, if `name` is such a place. */
+/** Gives the name of the map whose trashed keys are kept under `name`, if `name` is such a place. */
 export const ownerOfKeysTrash = (name: string) => /^(.+)\.keys-[0-9a-f]{16}$/i.exec(ownerOfTrash(name) ?? "")?.[1];
 
 export const trashNameOf = (name: string) => name + trashSuffix;
 
-/** The name of the secret whose trashed versions are kept under `name`, if `name` is such a place. */
-export const ownerOfTrash = (name: string) =>
-  endsIn(name, trashSuffix) ? name.slice(0, -trashSuffix.length) : undefined;
+/** Gives the name of the secret whose trashed versions are kept under `name`, if `name` is such a place. */
+export const ownerOfTrash = (name: string) => nameBefore(trashSuffix, name);
 
 export const nextNameOf = (name: string) => name + nextSuffix;
 
-/** The name of the secret whose staged versions are kept under `name`, if `name` is such a place. */
-export const ownerOfNext = (name: string) => (endsIn(name, nextSuffix) ? name.slice(0, -nextSuffix.length) : undefined);
+/** Gives the name of the secret whose staged versions are kept under `name`, if `name` is such a place. */
+export const ownerOfNext = (name: string) => nameBefore(nextSuffix, name);

@@ -11,7 +11,7 @@ export interface RotationFacts {
   rotation_reason?: string | null;
 }
 
-/** The `rotation_reason` of a version that repeats an earlier value. State holds it, so it is a stored format. */
+/** A version that repeats an earlier value has this `rotation_reason`. State holds it, so it is a stored format. */
 export const rolledBack = "rolled back";
 
 export interface Rotation {
@@ -32,7 +32,8 @@ export function nextRotation(facts: RotationFacts): Rotation | undefined {
   }
   if (window !== undefined && !Number.isNaN(expiry)) {
     const reason = `the certificate expires at ${facts.expiry_date}, within renew_before of ${facts.renew_before}`;
-    // A certificate that was rolled back is usually within its window already, so it keeps half of the time that it has left.
+    // A certificate that was rolled back is usually within its window already, so it keeps half of the time that it has
+    // left.
     const respite = facts.rotation_reason === rolledBack ? (generated + expiry) / 2 : Number.NEGATIVE_INFINITY;
     deadlines.push({ at: timestamp(Math.max(expiry - window, respite)), reason });
   }

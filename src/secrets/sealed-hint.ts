@@ -1,4 +1,4 @@
-/** What a sealed secret says in place of its value. `readerName` is the reader's type without `credhub_`. */
+/** A sealed secret says this in place of its value. `readerName` is the reader's type without `credhub_`. */
 export function sealedHint(readerName: string): string {
   return (
     `Read it with ephemeral "credhub_${readerName}" and cred_id set to this data source's id, ` +
@@ -6,7 +6,9 @@ export function sealedHint(readerName: string): string {
   );
 }
 
-/** Pieces of the hint by which a sealed object is known. There are three, since `yamlencode` may fold a line in two. */
+/**
+ * A scan knows a sealed object by these pieces of the hint. There are three, since `yamlencode` may fold a line in two.
+ */
 export const sealedHintPieces = [
   "and cred_id set to",
   "id, or set plaintext_in_state",

@@ -1,5 +1,6 @@
-// OpenSSH's own container for private keys, which PROTOCOL.key in its source describes. After a magic text come the
-// cipher, the key derivation and its options, the number of keys, the public key in the clear, and the private section.
+// This file handles OpenSSH's own container for private keys, which PROTOCOL.key in its source describes. After a magic
+// text come the cipher, the key derivation and its options, the number of keys, the public key in the clear, and the
+// private section.
 import { randomBytes } from "node:crypto";
 import { decodeSshFields, encodeSshFields } from "./ssh-public-key.js";
 
@@ -23,7 +24,7 @@ export function formatSshPrivateKey(publicFields: Buffer[], secretFields: Buffer
   return `-----BEGIN ${label}-----\n${file.toString("base64").replace(/.{1,70}/g, "$&\n")}-----END ${label}-----\n`;
 }
 
-/** The fields of the public key that such a file holds, with or without a passphrase. */
+/** Reads the fields of the public key, which a private key file holds in the clear even if it has a passphrase. */
 export function publicFieldsOfPrivateKey(text: string): Buffer[] | undefined {
   const body = new RegExp(`-----BEGIN ${label}-----([A-Za-z0-9+/=\\s]+)`).exec(text)?.[1];
   const file = Buffer.from(body ?? "", "base64");

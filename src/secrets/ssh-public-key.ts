@@ -1,13 +1,13 @@
-// OpenSSH's one-line public keys: a type, a base64 blob and an optional comment. The blob is a row of fields, each
+// An OpenSSH public key is one line: a type, a base64 blob and an optional comment. The blob is a row of fields, each
 // after its length in four bytes (RFC 4253, section 6.6).
 import { createHash } from "node:crypto";
 
 export interface SshPublicKey {
   type: string;
   blob: Buffer;
-  /** The fields that the blob holds in full, up to `fieldLimit`. */
+  /** These are the fields that the blob holds in full, up to `fieldLimit`. */
   fields: Buffer[];
-  /** Free text as it was stored, so it may hold a secret. */
+  /** The comment is free text as it was stored, so it may hold a secret. */
   comment: string;
   /** No blank follows the base64 text, which OpenSSH and CredHub would refuse. */
   runsIntoComment: boolean;
@@ -17,7 +17,7 @@ const lengthBytes = 4;
 const fieldLimit = 8;
 const lineBreak = /[\n\r\u2028\u2029]/;
 
-// How many fields each type of public key has. A private key's blob has more.
+// Each type of public key has this many fields. A private key's blob has more.
 const publicFieldCounts = new Map([
   ["ssh-rsa", 3],
   ["ssh-dss", 5],
@@ -37,7 +37,7 @@ export function parseSshLine(line: string): SshPublicKey | undefined {
   return { type, blob, fields: decodeSshFields(blob), comment, runsIntoComment: !blank && comment !== "" };
 }
 
-/** The keys among the lines of a text whose blobs hold a public key of the stated type, and nothing more. */
+/** Finds the lines of a text whose blobs hold a public key of the stated type, and nothing more. */
 export function parseSshKeys(text: string): SshPublicKey[] {
   return text
     .split(lineBreak)
@@ -50,12 +50,12 @@ function holdsOnlyPublicKey({ type, blob, fields }: SshPublicKey): boolean {
   return fields.length === publicFieldCounts.get(type) && String(fields[0]) === type && bytesInFields === blob.length;
 }
 
-/** SHA-256 as CredHub prints it: with no `SHA256:` prefix and no padding. */
+/** Gives a key's SHA-256 as CredHub prints it: with no `SHA256:` prefix and no padding. */
 export function fingerprintOfSshKey({ blob }: SshPublicKey): string {
   return createHash("sha256").update(blob).digest("base64").replace(/=+$/, "");
 }
 
-/** The size of an RSA key's modulus, or undefined for another type of key. */
+/** Gives the size of an RSA key's modulus, or undefined for another type of key. */
 export function rsaBitsOfSshKey({ fields: [type, , modulus] }: Pick<SshPublicKey, "fields">): number | undefined {
   if (String(type) !== "ssh-rsa" || !modulus) return undefined;
   return BigInt(`0x0${modulus.toString("hex")}`).toString(2).length;

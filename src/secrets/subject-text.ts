@@ -25,20 +25,21 @@ const escapedForm = new RegExp(String.raw`^(?:${escapes}|[^"+,;<>\\])*$`, "i");
 const quotedForm = new RegExp(String.raw`^"((?:${escapes}|[^"\\])*)"$`, "i");
 
 /**
- * The text that a subject argument stands for. An argument that is escaped or quoted throughout, as a distinguished
- * name would have it, is decoded. Any other is the text itself.
+ * Gives the text that a subject argument stands for. An argument that is escaped or quoted throughout, as a
+ * distinguished name would have it, is decoded. Any other is the text itself.
  */
 export function subjectText(argument: string): string {
   const inQuotes = quotedForm.exec(argument)?.[1];
   // Quotes around text that needs none are part of the text.
   if (inQuotes !== undefined && /[+,;<>\\]|^#/.test(inQuotes)) return withoutEscapes(inQuotes) ?? argument;
-  return (escapedForm.test(argument) ? withoutEscapes(argument) : undefined) ?? argument;
+  if (escapedForm.test(argument)) return withoutEscapes(argument) ?? argument;
+  return argument;
 }
 
-/** The argument that stands for `text`. */
+/** Gives the argument that stands for `text`, escaped only if it would otherwise be misread. */
 export const subjectArgument = (text: string) => (subjectText(text) === text ? text : escapeSubject(text));
 
-/** Undefined if the hex escapes are not UTF-8. */
+/** Undoes a distinguished name's escapes. The result is undefined if the hex escapes are not UTF-8. */
 export function withoutEscapes(value: string): string | undefined {
   try {
     return value.replace(/((?:\\[0-9a-f]{2})+)|\\(.)/gis, (_, hex?: string, character = "") =>

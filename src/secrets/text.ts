@@ -14,7 +14,7 @@ export function quoted(given: string): string {
   return `"${printable(text.length > 300 ? `${text.slice(0, 300)}…` : text)}"`;
 }
 
-/** Text that a POSIX shell reads as one word. */
+/** Quotes text so that a POSIX shell reads it as one word. */
 export function shellWord(text: string): string {
   return /^[\w./:=@,+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }

@@ -6,8 +6,8 @@ const minimumBits = 112;
 const minimumDistinctCharacters = 12;
 
 /**
- * The rules of a password that may be shown and saved. They would narrow a guess of a weak one, so its length is given
- * only above the default, and its character classes only if it looks generated.
+ * Gives the rules of a password that may be shown and saved. They would narrow a guess of a weak one, so its length is
+ * given only above the default, and its character classes only if it looks generated.
  */
 export function visibleRules(password: string): PasswordParameters {
   const { length } = password;
@@ -22,7 +22,9 @@ function classesOf(password: string): PasswordParameters {
   return { exclude_upper, exclude_lower, exclude_number, ...punctuationLike(password) };
 }
 
-/** Words, dates and repeats stay within one class for long stretches, or use few characters. Random text does neither. */
+/**
+ * Words, dates and repeats stay within one class for long stretches, or use few characters. Random text does neither.
+ */
 export function looksGenerated(password: string): boolean {
   const alphabetSize = characterClasses(classesOf(password)).reduce((size, { members }) => size + members.length, 0);
   const stretches = password.match(/[A-Z]?[a-z]+|[A-Z]+|\d+|[^A-Za-z0-9]+/g) ?? [];

@@ -12,7 +12,7 @@ export function drawClassCounts(classes: CharacterClass[], length: number): { me
   return [{ members: first.members, count }, ...drawClassCounts(others, length - count)];
 }
 
-/** For each length up to `longest`, how many passwords meet the minimums of these classes. */
+/** Counts, for each length up to `longest`, the passwords that meet the minimums of these classes. */
 function passwordsByLength(classes: CharacterClass[], longest: number): bigint[] {
   const onlyEmpty = Array.from({ length: longest + 1 }, (_, length): bigint => (length === 0 ? 1n : 0n));
   return classes.reduce(
@@ -21,10 +21,13 @@ function passwordsByLength(classes: CharacterClass[], longest: number): bigint[]
   );
 }
 
-/** For each count of one class's characters, how many passwords of this length have it. `others` fill the rest. */
+/**
+ * Counts the passwords of this length that have none, one, two and so on of one class's characters. `others` gives, by
+ * length, the ways to fill the remaining positions.
+ */
 function passwordsByCount({ members, minimum }: CharacterClass, others: bigint[], length: number): bigint[] {
   const passwords: bigint[] = [];
-  // The ways to choose `count` positions, times the ways to fill them.
+  // `placements` is the number of ways to choose `count` positions, times the ways to fill them.
   let placements = 1n;
   for (let count = 0; count <= length; count++) {
     passwords.push(count < minimum ? 0n : placements * (others[length - count] ?? 0n));

@@ -63,7 +63,7 @@ export function issueCertificate(
 }
 
 interface SignatureScheme {
-  /** Null where the algorithm does its own hashing. */
+  /** The digest is null where the algorithm does its own hashing. */
   digest: string | null;
   algorithm: string;
   parameters?: null;

@@ -24,7 +24,8 @@ export function generatePassword(parameters: PasswordParameters): string {
   if (classes.length === 0) throw new GenerationError("Every kind of character is excluded. Allow at least one.");
   if (!fitsLength(parameters)) throw new GenerationError("The minimum counts add up to more than length. Raise it.");
 
-  // A plain draw meets most rules, and is far cheaper than counting. Tight rules it would practically never meet.
+  // A plain draw meets most rules, and is far cheaper than counting. It would practically never meet tight rules, so
+  // after a few draws the counts are chosen first.
   const alphabet = classes.map(({ members }) => members).join("");
   for (let draw = 0; draw < plainDraws; draw++) {
     const password = randomText(alphabet, length);

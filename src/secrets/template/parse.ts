@@ -23,7 +23,7 @@ function requireWithinLimits(text: string): void {
 
 async function slotsOf(text: string, format: TemplateFormat): Promise<Slot[]> {
   if (format === "json") return jsonSlots(text);
-  // Imported here so that only a YAML template pays for the library.
+  // The module is imported here so that only a YAML template pays for the library.
   if (format === "yaml") return (await import("./yaml-slots.js")).yamlSlots(text);
   return [{ start: 0, end: text.length, pieces: piecesOf(text) }];
 }

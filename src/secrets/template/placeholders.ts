@@ -4,15 +4,15 @@ const reference = String.raw`(?:[-/.\w\p{L}]|"[^"()\n]{1,1024}"){1,2048}`;
 export const placeholderSource = String.raw`\(\( ?!?(${reference}) ?\)\)`;
 
 export interface Placeholder {
-  /** The text between the brackets. */
+  /** This is the text between the brackets, which messages quote. */
   written: string;
-  /** The secret's name, which is relative unless it starts with a slash. */
+  /** The secret's name is relative unless it starts with a slash. */
   name: string;
-  /** The way into a structured secret: keys of maps, and positions in lists. */
+  /** The keys lead into a structured secret, through maps and through positions in lists. */
   keys: string[];
 }
 
-/** Literal text and placeholders, in their order. No literal is empty. */
+/** Pieces are literal text and placeholders, in their order. No literal is empty. */
 export type Pieces = (string | Placeholder)[];
 
 export const isPlaceholder = (piece: Pieces[number]) => typeof piece !== "string";

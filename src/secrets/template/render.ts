@@ -6,10 +6,10 @@ import { encode } from "./encode.js";
 import { lineAt, type Outline, type Slot, TemplateError, type TemplateFormat, templateLimits } from "./outline.js";
 import { isPlaceholder, type Pieces, type Placeholder } from "./placeholders.js";
 
-/** Secrets by the names that placeholders give them. */
+/** The secrets are found by the names that placeholders give them. */
 export type Secrets = ReadonlyMap<string, SecretVersion>;
 
-/** Undefined if the secret or one of the keys is missing. */
+/** Finds a placeholder's value, which is undefined if the secret or one of the keys is missing. */
 function valueFor({ name, keys }: Placeholder, secrets: Secrets): Json | undefined {
   const version = secrets.get(name);
   if (!version) return undefined;
@@ -23,7 +23,10 @@ function memberOf(value: Json | undefined, key: string): Json | undefined {
   return isJsonObject(value) && Object.hasOwn(value, key) ? value[key] : undefined;
 }
 
-/** BOSH puts only strings and integers into a longer string. A text has no other place for a value, so it takes more. */
+/**
+ * BOSH puts only strings and integers into a longer string. The text format has no other place for a value, so it takes
+ * other numbers and booleans too.
+ */
 function asText(value: Json, format: TemplateFormat): string | undefined {
   if (typeof value === "string") return value;
   if (typeof value === "object" && !(value instanceof ExactNumber)) return undefined;
@@ -44,15 +47,20 @@ export function unfillable({ slots, format }: Outline, secrets: Secrets): string
       const subject = quoted(`((${placeholder.written}))`);
       if (value === undefined) return `${subject} names a key that ${quoted(version.name)} does not have.`;
       if (isWholeValue(slot, format) || asText(value, format) !== undefined) return [];
-      return format === "text"
-        ? `${subject} is no string, number or boolean. Name one of its keys, or set format to json or yaml.`
-        : `${subject} is in a key or a longer string, and is no string or integer. Name one of its keys, or make it a whole value.`;
+      if (format === "text")
+        return `${subject} is no string, number or boolean. Name one of its keys, or set format to json or yaml.`;
+      return (
+        `${subject} is in a key or a longer string, and is no string or integer. ` +
+        "Name one of its keys, or make it a whole value."
+      );
     }),
   );
   return [...new Set(faults)];
 }
 
-/** Fills every slot in one pass, so a secret's own text is never expanded. No placeholder may be missing or unfillable. */
+/**
+ * Fills every slot in one pass, so a secret's own text is never expanded. No placeholder may be missing or unfillable.
+ */
 export function renderTemplate({ text, format, slots }: Outline, secrets: Secrets): Plaintext<string> {
   function requiredValue(placeholder: Placeholder): Json {
     const value = valueFor(placeholder, secrets);
@@ -77,7 +85,8 @@ export function renderTemplate({ text, format, slots }: Outline, secrets: Secret
   const clash = firstClashingKey(slots, joined);
   if (!clash) return new Plaintext(rendered);
   throw new TemplateError(
-    `The key at line ${lineAt(text, clash.start)} would repeat another key of its map, and one of the two values would be lost. Change the key or its secret.`,
+    `The key at line ${lineAt(text, clash.start)} would repeat another key of its map, ` +
+      "and one of the two values would be lost. Change the key or its secret.",
   );
 }
 
