@@ -23,28 +23,38 @@ const summaryReply = v.object({
 const signerIn = ({ name, signed_by }: { name: string; signed_by: string }) =>
   signed_by && nameKey(signed_by) !== nameKey(name) ? signed_by : undefined;
 
+async function fetchSummaries(client: CredhubClient, subject: string, query?: Record<string, string>) {
+  return (await client.json(summaryReply, { path: route, query, subject })).certificates;
+}
+
+async function fetchSummary(client: CredhubClient, name: string) {
+  return (await fetchSummaries(client, secretSubject(name), { name: withLeadingSlash(name) }))[0];
+}
+
 /** Asks about one certificate, where `list` asks about them all. */
 export async function fetchSigner(client: CredhubClient, name: string): Promise<string | undefined> {
-  const call = { path: route, query: { name: withLeadingSlash(name) }, subject: secretSubject(name) };
-  return (await client.json(summaryReply, call)).certificates.map(signerIn)[0];
+  const summary = await fetchSummary(client, name);
+  return summary && signerIn(summary);
 }
 
 export function credhubAuthorities(client: CredhubClient): Authorities {
-  const summaries = async (subject: string, query?: Record<string, string>) =>
-    (await client.json(summaryReply, { path: route, query, subject })).certificates;
   // These routes take the credential's own id, which is not a version's.
-  const routeOf = async (name: string) =>
-    `${route}/${encodeURIComponent((await summaries(secretSubject(name), { name }))[0]?.id ?? "")}`;
+  async function routeOf(name: string): Promise<string> {
+    const [summary] = await fetchSummaries(client, secretSubject(name), { name });
+    return `${route}/${encodeURIComponent(summary?.id ?? "")}`;
+  }
 
   return {
     nameKey,
 
     // The `signs` of this listing is not used: it leaves out what we may not read, and other spellings of the CA.
-    list: async () =>
-      (await summaries("The list of certificates")).map((entry) => ({ name: entry.name, signer: signerIn(entry) })),
+    async list() {
+      const summaries = await fetchSummaries(client, "The list of certificates");
+      return summaries.map((entry) => ({ name: entry.name, signer: signerIn(entry) }));
+    },
 
     async linksOf(name) {
-      const [entry] = await summaries(secretSubject(name), { name: withLeadingSlash(name) });
+      const entry = await fetchSummary(client, name);
       const signs = entry?.signs.filter((child) => nameKey(child) !== nameKey(name)) ?? [];
       return { signer: entry && signerIn(entry), signs };
     },

@@ -75,11 +75,12 @@ export class CredhubClient {
   /** Resolves only with a success. */
   async send({ method = "GET", path, query, body, subject, readBack }: ApiCall): Promise<Reply> {
     const { origin } = this.#settings;
+    const mayListMany = query !== undefined && !query.current;
     const request: Request = {
       method,
       url: new URL(query ? `${path}?${new URLSearchParams(query)}` : path, origin),
       body: body === undefined ? undefined : stringifyJson(body),
-      maxReplyBytes: query && !query.current ? undefined : maxSecretReplyBytes,
+      maxReplyBytes: mayListMany ? undefined : maxSecretReplyBytes,
       isFinal: (reply) => reply.body.includes("read only mode"),
       // CredHub runs writes one at a time and has no check-and-set, so a copy of a queued write would land too.
       actsEachTime: readBack !== undefined,

@@ -52,7 +52,8 @@ const phrases = [
 export const absentOrForbidden = (subject: string, operation = "read") =>
   new StoreError(
     "not_found",
-    `${subject} does not exist, or this identity may not ${operation} it: CredHub answers both the same way. Check the spelling, then the identity's permissions on that path.`,
+    `${subject} does not exist, or this identity may not ${operation} it: CredHub answers both the same way. ` +
+      "Check the spelling, then the identity's permissions on that path.",
   );
 
 type SignerName = string | null | undefined;
@@ -80,7 +81,8 @@ export async function withAdviceOnFirstWrite<Result>(name: string, writing: Prom
     const command = `credhub delete --name ${quoted(withLeadingSlash(name))}`;
     throw new StoreError(
       "refused",
-      `${error.message} If CredHub's database is MySQL, the name now stays blocked, even for a smaller value, until you delete it with: ${command}`,
+      `${error.message} If CredHub's database is MySQL, the name now stays blocked, ` +
+        `even for a smaller value, until you delete it with: ${command}`,
     );
   }
 }
@@ -92,7 +94,8 @@ export function failure(reply: Reply, subject: string, origin: string): StoreErr
   if (reply.status === 401) {
     return new StoreError(
       "login",
-      `CredHub at ${origin} did not accept this identity (${explanation}). Check that it trusts the UAA or the client certificate's CA, and the clocks of both machines.`,
+      `CredHub at ${origin} did not accept this identity (${explanation}). ` +
+        "Check that it trusts the UAA or the client certificate's CA, and the clocks of both machines.",
     );
   }
   if (
@@ -116,7 +119,8 @@ export function failure(reply: Reply, subject: string, origin: string): StoreErr
       return absentOrForbidden(subject);
     return new StoreError(
       "bad_reply",
-      `${origin} answered 404 for ${lowered}, but not as CredHub does. Check the address, and any router in front of the server.`,
+      `${origin} answered 404 for ${lowered}, but not as CredHub does. ` +
+        "Check the address, and any router in front of the server.",
     );
   }
   if (reply.status === 409)

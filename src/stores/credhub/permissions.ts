@@ -33,7 +33,7 @@ const mayNotChange = (subject: string) =>
     `${subject} could not be changed. Grant this identity "read_acl" and "write_acl" on that path.`,
   );
 
-/** The paths on which a grant covers `path`: itself, and the wildcard of each folder above it. */
+/** Gives the paths on which a grant covers `path`: itself, and the wildcard of each folder above it. */
 function pathsCovering(path: string): Set<string> {
   const full = withLeadingSlash(path);
   return new Set([full, ...[...full.matchAll(/\//g)].map(({ index }) => `${full.slice(0, index)}/*`)]);
@@ -47,7 +47,9 @@ export function credhubPermissions(client: CredhubClient): Permissions {
     if (found || path === undefined || (await mayReadAcl(path))) throw absentOrForbidden(subject);
     throw new StoreError(
       "forbidden",
-      `${subject} may still be in force, but this identity may not read it. Grant it "read_acl" on ${quoted(path)}. If you know that the permission is gone, remove the resource from state.`,
+      `${subject} may still be in force, but this identity may not read it. ` +
+        `Grant it "read_acl" on ${quoted(path)}. ` +
+        "If you know that the permission is gone, remove the resource from state.",
     );
   }
 
@@ -66,7 +68,8 @@ export function credhubPermissions(client: CredhubClient): Permissions {
     await client.send({ ...byId(created.id), method: "DELETE" });
     throw new StoreError(
       "forbidden",
-      `${subjectOf(created)} was not kept, because this identity may write it but not read it. Grant it "read_acl" on that path.`,
+      `${subjectOf(created)} was not kept, because this identity may write it but not read it. ` +
+        'Grant it "read_acl" on that path.',
     );
   }
 

@@ -5,10 +5,10 @@ import { escapeSubject, isSubjectField, mapSubject, subjectLimits } from "../../
 import { quoted } from "../../secrets/text.js";
 import { StoreError } from "../errors.js";
 
-/** The parameters that CredHub does not know, and would refuse even at their defaults. */
+/** CredHub does not know these parameters, and would refuse them even at their defaults. */
 const ownParameters = ["key_algorithm", "override_special", "min_upper", "min_lower", "min_numeric", "min_special"];
 
-/** Whether CredHub can generate by this recipe. If not, the value is made here and set there. */
+/** Tells whether CredHub can generate by this recipe. If not, the value is made here and set there. */
 export function serverGenerates(recipe: Recipe): boolean {
   if (recipe.type !== "password" && recipe.type !== "user") return (recipe.parameters.key_algorithm ?? "rsa") === "rsa";
   const rules = plainestRules(recipe.parameters);
@@ -16,15 +16,16 @@ export function serverGenerates(recipe: Recipe): boolean {
   return !needsOwnRule && (rules.length ?? 0) <= passwordLength.max;
 }
 
-/** A recipe's parameters as CredHub must be sent them. It pastes subject fields into a distinguished name unescaped. */
+/** Writes a recipe's parameters for CredHub, which pastes subject fields into a distinguished name unescaped. */
 export function sentParameters({ parameters }: Recipe): Recipe["parameters"] {
   const known = Object.entries(parameters).filter(([name]) => !ownParameters.includes(name));
   const specials = hasSpecials(Object.fromEntries(Object.entries(parameters))) ? { include_special: true } : {};
   return mapSubject({ ...Object.fromEntries(known), ...specials }, (text) => {
     const escaped = escapeSubject(text);
     // Escapes count towards CredHub's length limits, and quotes take less room than many of them.
-    const quotesAreShorter = text.length + 2 < escaped.length && !/["\\]|^[\0- ]|[\0- ]$/.test(text);
-    return quotesAreShorter ? `"${text}"` : escaped;
+    const quotesAreShorter = text.length + 2 < escaped.length;
+    const survivesQuotes = !/["\\]|^[\0- ]|[\0- ]$/.test(text);
+    return quotesAreShorter && survivesQuotes ? `"${text}"` : escaped;
   });
 }
 
@@ -44,13 +45,15 @@ export function requireGeneratable(name: string, recipe: Recipe): void {
   const refused = (cause: string) => new StoreError("refused", `CredHub cannot generate ${quoted(name)}. ${cause}`);
   if (!serverGenerates(recipe)) {
     throw refused(
-      `Its key would be ${recipe.parameters.key_algorithm}, and CredHub holds only RSA keys in a certificate. Set key_algorithm = "rsa", or keep this certificate in Vault.`,
+      `Its key would be ${recipe.parameters.key_algorithm}, and CredHub holds only RSA keys in a certificate. ` +
+        'Set key_algorithm = "rsa", or keep this certificate in Vault.',
     );
   }
   for (const [field, sent] of Object.entries(sentParameters(recipe))) {
     if (!isSubjectField(field) || String(sent).length <= subjectLimits[field]) continue;
     throw refused(
-      `Its ${field} has ${String(sent).length} characters once its punctuation is escaped, and CredHub allows ${subjectLimits[field]}. Shorten it.`,
+      `Its ${field} has ${String(sent).length} characters once its punctuation is escaped, ` +
+        `and CredHub allows ${subjectLimits[field]}. Shorten it.`,
     );
   }
   const unstable = Object.entries(recipe.parameters).find(
@@ -58,12 +61,15 @@ export function requireGeneratable(name: string, recipe: Recipe): void {
   );
   if (unstable) {
     throw refused(
-      `It would misread ${unstable[0]} whenever it regenerates the certificate. Remove the line break at the start, or the backslash that is at the end or before a comma or semicolon.`,
+      `It would misread ${unstable[0]} whenever it regenerates the certificate. ` +
+        "Remove the line break at the start, or the backslash that is at the end or before a comma or semicolon.",
     );
   }
   const invalid = recipe.parameters.alternative_names?.find((candidate) => !isAlternativeName(candidate));
   if (invalid === undefined) return;
   throw refused(
-    `It does not take ${quoted(invalid)} as an alternative name. Give an IP address, or a DNS name whose labels start and end with a letter or digit, and whose last label starts with a letter. A wildcard can have no underscore and no final dot.`,
+    `It does not take ${quoted(invalid)} as an alternative name. ` +
+      "Give an IP address, or a DNS name whose labels start and end with a letter or digit, " +
+      "and whose last label starts with a letter. A wildcard can have no underscore and no final dot.",
   );
 }

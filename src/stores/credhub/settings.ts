@@ -62,7 +62,8 @@ export function resolveCredhubSettings(args: StoreArguments, environment: Enviro
     const { prefix } = environment;
     throw new StoreError(
       "settings",
-      `No secret store is configured. Set ${prefix}CREDHUB_SERVER or ${prefix}VAULT_ADDR, or their arguments in the provider block.`,
+      "No secret store is configured. " +
+        `Set ${prefix}CREDHUB_SERVER or ${prefix}VAULT_ADDR, or their arguments in the provider block.`,
     );
   }
 
@@ -74,7 +75,10 @@ export function resolveCredhubSettings(args: StoreArguments, environment: Enviro
     const { prefix } = environment;
     throw new StoreError(
       "settings",
-      `No credentials are set for CredHub at ${origin}. Set ${prefix}CREDHUB_CLIENT and ${prefix}CREDHUB_SECRET, ${prefix}CREDHUB_USERNAME and ${prefix}CREDHUB_PASSWORD, or ${prefix}CREDHUB_CLIENT_CERT and ${prefix}CREDHUB_CLIENT_KEY${prefix ? "" : ', or run "credhub login"'}.`,
+      `No credentials are set for CredHub at ${origin}. ` +
+        `Set ${prefix}CREDHUB_CLIENT and ${prefix}CREDHUB_SECRET, ` +
+        `${prefix}CREDHUB_USERNAME and ${prefix}CREDHUB_PASSWORD, or ` +
+        `${prefix}CREDHUB_CLIENT_CERT and ${prefix}CREDHUB_CLIENT_KEY${prefix ? "" : ', or run "credhub login"'}.`,
     );
   }
 
@@ -113,7 +117,8 @@ function givenLogin(args: StoreArguments, environment: Environment): CredhubLogi
     if (who && !proof && whoVariable && whoVariable.text.trim() !== who.text.trim()) {
       throw invalid(
         who,
-        `differs from ${whoVariable.source}, so ${pair.variables[1]} is not used with it. Set ${pair.args[1]} too, or remove one of the two.`,
+        `differs from ${whoVariable.source}, so ${pair.variables[1]} is not used with it. ` +
+          `Set ${pair.args[1]} too, or remove one of the two.`,
       );
     }
     return [who ?? whoVariable, proof ?? proofVariable];
@@ -125,7 +130,8 @@ function givenLogin(args: StoreArguments, environment: Environment): CredhubLogi
     const index = who ? 1 : 0;
     throw new StoreError(
       "settings",
-      `${(who ?? proof)?.source} is set without its other half. Set ${environment.prefix}${pair.variables[index]}, or the argument ${pair.args[index]}.`,
+      `${(who ?? proof)?.source} is set without its other half. ` +
+        `Set ${environment.prefix}${pair.variables[index]}, or the argument ${pair.args[index]}.`,
     );
   }
 

@@ -3,7 +3,7 @@ import type { StoreArguments } from "../arguments.js";
 import type { Environment } from "../setting-sources.js";
 import type { Lifetime, Rules, Store } from "../store.js";
 import { trashByCopying } from "../trash/by-copying.js";
-import { credhubAuthorities } from "./authorities.js";
+import { credhubAuthorities, fetchSigner } from "./authorities.js";
 import { CredhubClient } from "./client.js";
 import { credhubPermissions } from "./permissions.js";
 import { credhubReads, nameKey } from "./reads.js";
@@ -64,7 +64,7 @@ export function openCredhub(args: StoreArguments, environment: Environment, life
     // The trash records a signer for good, so it does not use the listing above, which may be out of date.
     trash: trashByCopying({
       ...secrets,
-      generator: { signerOf: async (name) => (await authorities.linksOf(name)).signer },
+      generator: { signerOf: (name) => fetchSigner(client, name) },
     }),
     permissions: credhubPermissions(client),
   };

@@ -57,7 +57,8 @@ export function uaaSession(
     if (url.protocol === "https:") return url;
     throw new StoreError(
       "login",
-      `CredHub names ${url.origin} as its UAA. Credentials are only sent over https: correct the server's configuration.`,
+      `CredHub names ${url.origin} as its UAA. ` +
+        "Credentials are only sent over https: correct the server's configuration.",
     );
   }
 

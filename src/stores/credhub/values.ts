@@ -85,7 +85,10 @@ function certificateFault(value: JsonObject): string | undefined {
   const key = parseKey(keyPem);
   if (!key) return "Its private_key must be PEM text without a passphrase.";
   if (key.asymmetricKeyType !== "rsa" && key.asymmetricKeyType !== "rsa-pss")
-    return `Its private_key is of type ${key.asymmetricKeyType}, and CredHub takes only RSA keys in a certificate. Use an RSA key, or set type = "json".`;
+    return (
+      `Its private_key is of type ${key.asymmetricKeyType}, and CredHub takes only RSA keys in a certificate. ` +
+      'Use an RSA key, or set type = "json".'
+    );
   const isMismatched = parseCertificates(pem)[0]?.checkPrivateKey(key) === false;
   return isMismatched ? "Its private_key does not belong to its certificate. Check which is out of date." : undefined;
 }

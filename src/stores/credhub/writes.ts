@@ -51,7 +51,8 @@ export function credhubWrites(client: CredhubClient): Pick<Store, "write" | "del
     if (replaces !== null || (await current(written.name))) return toVersion(written);
     throw new StoreError(
       "forbidden",
-      `This identity may write ${quoted(written.name)} but not read it. Grant it "read" on that path, then import the secret.`,
+      `This identity may write ${quoted(written.name)} but not read it. ` +
+        'Grant it "read" on that path, then import the secret.',
     );
   }
 
@@ -94,8 +95,8 @@ export function credhubWrites(client: CredhubClient): Pick<Store, "write" | "del
       const isKeyPair = type === "rsa" || type === "ssh";
       const parameters = isKeyPair ? hasCredhubKeyForm(version) && keyParameters(version) : {};
       const history = version.generated === false ? (await fetchVersions(client, name, {})).map(toVersion) : [];
-      if (type === "value" || type === "json" || wasSetByHand(version, history) || !parameters)
-        throw setByHand(version.name);
+      const isNeverGenerated = type === "value" || type === "json";
+      if (isNeverGenerated || wasSetByHand(version, history) || !parameters) throw setByHand(version.name);
       // CredHub's own regeneration would reset a key pair to 2048 bits.
       const fields: JsonObject = isKeyPair ? { type, parameters, mode: "overwrite" } : { regenerate: true };
       try {

@@ -19,7 +19,7 @@ import {
 
 const maxMetadataCharacters = 7000;
 
-/** What the trash still lacks to hold every live version. `newest` is the last of those versions. */
+/** Gives what the trash still lacks to hold every live version. `newest` is the last of those versions. */
 function missingCopies({ live, entries }: Situation, newest: SecretVersion, ca: string | undefined): Addition[] {
   const complete = { transitional: live.transitionalId };
   const copied = new Set(entries.map(({ source }) => source));
@@ -41,12 +41,18 @@ function requireRoom(store: CopyingStore, { name, stored }: Situation, additions
     if (heldType && heldType !== version.type) {
       throw new StoreError(
         "refused",
-        `${quoted(name)} has the type ${version.type}, but the trash holds an earlier secret of that name with the type ${heldType}, so it was left as it is. To keep the earlier one, run "${commandFor("restore", name)} --as OTHER". Then run "${commandFor("purge", name)}", and try again.`,
+        `${quoted(name)} has the type ${version.type}, but the trash holds an earlier secret of that name ` +
+          `with the type ${heldType}, so it was left as it is. ` +
+          `To keep the earlier one, run "${commandFor("restore", name)} --as OTHER". ` +
+          `Then run "${commandFor("purge", name)}", and try again.`,
       );
     }
     if (stringifyJson(withRecord(version.metadata, record)).length > maxMetadataCharacters) {
-      const cause = `the metadata of its version ${version.id} leaves no room for the trash's record within ${maxMetadataCharacters} characters`;
-      throw cannotTrash(name, cause);
+      throw cannotTrash(
+        name,
+        `the metadata of its version ${version.id} leaves no room for the trash's record ` +
+          `within ${maxMetadataCharacters} characters`,
+      );
     }
   }
 }

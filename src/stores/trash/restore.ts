@@ -11,8 +11,9 @@ import type { TrashContents } from "./trash.js";
 export function contentsOf({ live, trashed, restored }: Situation): TrashContents | null {
   const type = trashed.at(-1)?.version.type;
   if (!type) return null;
-  const state = restored?.length ? "restoring" : live.all.length > 0 ? "superseded" : "trashed";
-  return { state, versions: trashed.length, type };
+  const versions = trashed.length;
+  if (restored?.length) return { state: "restoring", versions, type };
+  return { state: live.all.length > 0 ? "superseded" : "trashed", versions, type };
 }
 
 async function requireRestorable(store: CopyingStore, name: string, newest: TrashEntry, live?: SecretVersion) {
@@ -20,14 +21,16 @@ async function requireRestorable(store: CopyingStore, name: string, newest: Tras
   if (live && live.type !== version.type) {
     throw new StoreError(
       "refused",
-      `${quoted(name)} has the type ${live.type} and the trashed secret has the type ${version.type}, so nothing was restored. Use --as OTHER to bring it back under another name.`,
+      `${quoted(name)} has the type ${live.type} and the trashed secret has the type ${version.type}, ` +
+        "so nothing was restored. Use --as OTHER to bring it back under another name.",
     );
   }
   const authority = ca && contentsOf(await observe(store, ca));
   if (authority && authority.state !== "superseded") {
     throw new StoreError(
       "refused",
-      `${quoted(name)} was signed by ${quoted(ca)}, which is in the trash too. Restore the CA first: ${commandFor("restore", ca)}`,
+      `${quoted(name)} was signed by ${quoted(ca)}, which is in the trash too. ` +
+        `Restore the CA first: ${commandFor("restore", ca)}`,
     );
   }
 }
@@ -38,7 +41,8 @@ async function finish(store: CopyingStore, name: string): Promise<void> {
   if (restored?.length !== trashed.length) {
     throw new StoreError(
       "conflict",
-      `${quoted(name)} does not hold what was just restored; someone else may have written to it. The trash still holds every version. Check the secret, then restore it with --overwrite or --as OTHER.`,
+      `${quoted(name)} does not hold what was just restored; someone else may have written to it. ` +
+        "The trash still holds every version. Check the secret, then restore it with --overwrite or --as OTHER.",
     );
   }
   const flagged = restored[trashed.findIndex(({ source }) => source === transitional)];
@@ -77,11 +81,12 @@ export async function restoreAs(store: CopyingStore, name: string, otherName: st
   if (!newest) throw nothingInTrash(withLeadingSlash(name));
   const other = await observe(store, otherName);
   const copied = other.entries.filter(({ source }) => source !== undefined);
-  const isFree =
-    other.live.all.length === (other.restored?.length ?? 0) &&
+  // The other name counts as free if all that it and its trash hold comes from an interrupted run of this restore.
+  const holdsOnlyRestored = other.live.all.length === (other.restored?.length ?? 0);
+  const trashHoldsOnlyCopies =
     other.stored.all.length === other.entries.length &&
     copied.every(({ source }, index) => source === trashed[index]?.source);
-  if (!isFree) throw otherNameInUse(other.name);
+  if (!holdsOnlyRestored || !trashHoldsOnlyCopies) throw otherNameInUse(other.name);
   await requireRestorable(store, withLeadingSlash(name), newest);
 
   const additions = trashed.slice(copied.length).map(({ version, source, ca }) => ({

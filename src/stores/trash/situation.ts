@@ -7,31 +7,34 @@ import { withoutCa } from "../linked-copy.js";
 import type { Store } from "../store.js";
 import { type TrashEntry, type TrashRecord, toEntry, withRecord } from "./entries.js";
 
-/** The part of a store that the copying trash is built on. */
+/** The copying trash is built on this part of a store. */
 export interface CopyingStore
   extends Pick<Store, "rules" | "read" | "readVersion" | "history" | "write" | "delete" | "authorities"> {
   generator: Pick<Store["generator"], "signerOf">;
 }
 
 export interface Versions {
-  /** Oldest first. */
+  /** The versions come oldest first. */
   all: SecretVersion[];
   currentId: string | null;
   transitionalId: string | null;
 }
 
-/** What a name and its trash hold at one moment. Lists are oldest first. */
+/** A situation is what a name and its trash hold at one moment. Its lists are oldest first. */
 export interface Situation {
   name: string;
   live: Versions;
-  /** The versions of the trash's own name, as they are stored. */
+  /** These are the versions of the trash's own name, as they are stored. */
   stored: Versions;
   entries: TrashEntry[];
-  /** The copies that a restore would write. */
+  /** A restore would write these copies. */
   trashed: TrashEntry[];
-  /** The source of the copy that a restore would make transitional. */
+  /** A restore would make the copy of this source transitional. */
   transitional: string | null;
-  /** The versions that an unfinished restore has written. Undefined if none has begun, or someone has written since. */
+  /**
+   * An unfinished restore has written these versions. This is undefined if none has begun, or someone has written
+   * since.
+   */
   restored: SecretVersion[] | undefined;
 }
 
@@ -82,7 +85,8 @@ export function requireOwnTrash({ name, stored, entries }: Situation): void {
   if (entries.length === stored.all.length) return;
   throw new StoreError(
     "refused",
-    `${quoted(trashNameOf(name))} is reserved for the trash, but holds a version that something else wrote, so nothing was changed. Save what you need from it, then remove it with "credhub delete".`,
+    `${quoted(trashNameOf(name))} is reserved for the trash, but holds a version that something else wrote, ` +
+      'so nothing was changed. Save what you need from it, then remove it with "credhub delete".',
   );
 }
 
@@ -91,13 +95,13 @@ export interface Addition {
   record: TrashRecord;
 }
 
-/** An entry that copies nothing new. It repeats the last value, so that reading the trash by hand still gives that. */
+/** A note copies nothing new. It repeats the last value, so that reading the trash by hand still gives that. */
 export const note = (last: SecretVersion, record: TrashRecord): Addition => ({
   version: { ...last, metadata: null },
   record,
 });
 
-/** Resolves with the id of the trash's newest version. */
+/** Adds versions to the trash of `name`, whose current version must be `after`. */
 export async function append(store: CopyingStore, name: string, after: string | null, additions: Addition[]) {
   let replaces = after;
   for (const { version, record } of additions) {
@@ -105,5 +109,4 @@ export async function append(store: CopyingStore, name: string, after: string | 
     const credential = { type: version.type, value: version.value };
     replaces = (await store.write(trashNameOf(name), credential, { replaces, metadata, records: version.records })).id;
   }
-  return replaces;
 }

@@ -17,7 +17,10 @@ export interface Trash {
    * `newest`. After any failure the secret is either still readable or wholly in the trash.
    */
   discard(name: string, newest: string): Promise<void>;
-  /** What `restore` would bring back under a free name, or finish bringing back. The type is there if the store can tell. */
+  /**
+   * Tells what `restore` would bring back under a free name, or finish bringing back. The type is there if the store
+   * can tell.
+   */
   awaitingRestore(name: string): Promise<{ type?: CredentialType } | null>;
   /**
    * Resolves with the version that is then current. Running it again after a failure finishes the work. If a live
@@ -26,7 +29,7 @@ export interface Trash {
   restore(name: string, options?: { overwrite?: boolean }): Promise<SecretVersion>;
   /** Copies the trashed versions to a free name, and leaves them in the trash. */
   restoreAs(name: string, otherName: string): Promise<SecretVersion>;
-  /** What the trash holds under a name, whether or not the name is free. */
+  /** Tells what the trash holds under a name, whether or not the name is free. */
   inspect(name: string): Promise<TrashContents | null>;
   /** Deletes for good what the trash holds under a name, and leaves a live secret of that name alone. */
   purge(name: string): Promise<void>;
