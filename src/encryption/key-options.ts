@@ -2,7 +2,7 @@ import { UserError } from "../secrets/user-error.js";
 import { withStore } from "../stores/with-store.js";
 import type { KeyChoice, Keyring, KeyringChoice } from "./keyring.js";
 
-/** How the user names the state key, and the other keys that may decrypt. */
+/** The user names the state key with these options, and the other keys that may decrypt. */
 export interface KeyOptions {
   name?: string | undefined;
   transit?: string | undefined;

@@ -39,7 +39,9 @@ async function step<T>(name: string, work: Promise<T>): Promise<T> {
 const deadlineSeconds = 30;
 
 export function withinDeadline<T>(work: Promise<T>): Promise<T> {
-  const message = `Cannot get the state key. The store did not answer within ${deadlineSeconds} s. Check it with "credhub-tf doctor".`;
+  const message =
+    `Cannot get the state key. The store did not answer within ${deadlineSeconds} s. ` +
+    'Check it with "credhub-tf doctor".';
   return new Promise((resolve, reject) => {
     setTimeout(() => reject(new EncryptionError(message)), deadlineSeconds * 1000).unref();
     work.then(resolve, reject);
@@ -48,7 +50,7 @@ export function withinDeadline<T>(work: Promise<T>): Promise<T> {
 
 interface AnswerOptions {
   currentOnly?: boolean | undefined;
-  /** The key to encrypt with, if one is at hand. */
+  /** A data key that is already at hand is used to encrypt, in place of a new one. */
   fresh?: Promise<DataKey>;
 }
 
@@ -62,11 +64,9 @@ export async function answerRequest(
     step("get the current state key", options.fresh ?? keyring.primary.newDataKey()),
     stored && step("get the key that the file was encrypted with", keyring.recover(stored)),
   ]);
-  if (
-    options.currentOnly &&
-    stored &&
-    !(keyring.primary.isNamedBy(stored) && versionOf(stored) === versionOf(fresh.metadata))
-  ) {
+  const isCurrent = (metadata: KeyMetadata) =>
+    keyring.primary.isNamedBy(metadata) && versionOf(metadata) === versionOf(fresh.metadata);
+  if (options.currentOnly && stored && !isCurrent(stored)) {
     throw new EncryptionError("The stored file is still encrypted with an earlier key.");
   }
   const keys = {

@@ -171,7 +171,8 @@ export class Core<Session> {
     if (resource.move) return withoutWriteOnly(resource.schema, asValues(await resource.move(source)));
     throw new DiagnosticError(
       "This resource cannot be moved here",
-      `A ${source.type} cannot become a ${resource.name}. Use a removed block that does not destroy, and an import block.`,
+      `A ${source.type} cannot become a ${resource.name}. ` +
+        "Use a removed block that does not destroy, and an import block.",
     );
   }
 

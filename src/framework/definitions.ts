@@ -8,7 +8,9 @@ export interface Call {
   report: Diagnostics;
   /** Writes to the host's log at debug level. Fields must hold no secret. */
   trace(message: string, fields: Record<string, string | number>): void;
-  /** Logs a warning now, and shows it once, with the next call that ends. It may be used after its own call has ended. */
+  /**
+   * Logs a warning now, and shows it once, with the next call that ends. It may be used after its own call has ended.
+   */
   notify(summary: string, detail: string): void;
 }
 
@@ -50,24 +52,24 @@ export interface Change<S extends Schema> {
 export interface Applied<S extends Schema> {
   computed: Partial<State<S>>;
   notes?: unknown;
-  /** An error to report although there is a result to save. The host marks a resource created like this as tainted. */
+  /** This error is reported although there is a result to save. The host taints a resource that is created so. */
   failure?: unknown;
 }
 
-/** What tells one object from all others, for import blocks and query results. */
+/** An identity tells one object from all others, for import blocks and query results. */
 export interface Identity<Session, S extends Schema = Schema> {
   /** An import block must give the required attributes, and may give the optional ones. */
   schema: Schema;
   /** Gives the same result for as long as the resource holds the same object, and null while it holds none. */
   of(state: State<S>, session: Session): ObjectValue | null;
-  /** The id that imports the object with this identity. */
+  /** Gives the id that imports the object with this identity. */
   importId(identity: ObjectValue, call: Call & Session): string | Promise<string>;
 }
 
-/** The resource that a `moved` block names as its origin. */
+/** The source is the resource that a `moved` block names as its origin. */
 export interface MoveSource {
   type: string;
-  /** Its attributes as JSON, in its own provider's schema. */
+  /** The state has the source's attributes as JSON, in its own provider's schema. */
   state: Uint8Array;
 }
 
@@ -93,10 +95,10 @@ export interface Resource<Session, S extends Schema = Schema> extends Described<
   move?(source: MoveSource): Promise<Partial<State<S>>>;
 }
 
-/** An object that a query has found. */
+/** A query gives one of these for each object that it has found. */
 export interface Found {
   displayName: string;
-  /** The attributes that importing it would give. */
+  /** The attributes are those that importing the object would give. */
   attributes: object;
 }
 
@@ -109,7 +111,7 @@ export interface Lister<Session, S extends Schema = Schema> extends Described<S>
 /** Shows the user one line while an action runs. */
 export type ShowProgress = (message: string) => void;
 
-/** Work that Terraform does on request. Nothing of it is saved in state. */
+/** An action is work that Terraform does on request. Nothing of it is saved in state. */
 export interface Action<Session, S extends Schema = Schema> extends Described<S> {
   /** Refuses what can be seen to be wrong before apply. */
   plan(config: Pending<Config<S>>, call: Call & Session): void;

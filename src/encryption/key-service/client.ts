@@ -1,4 +1,4 @@
-// This runs at each of OpenTofu's starts of the key provider, so it loads as little as it can.
+// This file runs each time that OpenTofu starts the key provider, so it loads as little as it can.
 import { fstatSync, readFileSync, statSync, writeSync } from "node:fs";
 import { connect } from "node:net";
 import { dirname } from "node:path";
@@ -30,6 +30,7 @@ export function relayKeyRequest(args: string[]): Promise<boolean> {
       .on("data", (text) => {
         received += text;
       })
+      // A socket that fails also closes, and what has been received by then decides the outcome.
       .on("error", () => {})
       .on("close", () => {
         if (received) print(received);
@@ -38,9 +39,11 @@ export function relayKeyRequest(args: string[]): Promise<boolean> {
   });
 }
 
+const cutShort = "credhub-tf: exec ended before it gave the state key. Run the command again.\n";
+
+/** After its line of acceptance, the server sends an exit status and the text to print. */
 function print(received: string): void {
-  const [, status = "1", text = "credhub-tf: exec ended before it gave the state key. Run the command again.\n"] =
-    /^accepted\n(\d) (.*\n)$/s.exec(received) ?? [];
+  const [, status = "1", text = cutShort] = /^accepted\n(\d) (.*\n)$/s.exec(received) ?? [];
   writeSync(status === "0" ? 1 : 2, text);
   process.exitCode = Number(status);
 }

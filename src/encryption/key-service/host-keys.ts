@@ -20,8 +20,8 @@ function isRunning(pid: number): boolean {
 }
 
 /**
- * One login and one data key for each OpenTofu process. None is shared with the next process, because a script may log
- * in elsewhere or rotate the key between two commands.
+ * Keeps one login and one data key for each OpenTofu process. None is shared with the next process, because a script
+ * may log in elsewhere or rotate the key between two commands.
  */
 export class HostKeys {
   readonly #logins = new Map<number, Promise<Login>>();
@@ -40,6 +40,7 @@ export class HostKeys {
     for (const pid of this.#logins.keys()) this.#forget(pid);
   }
 
+  /** `withKeyring` closes the store when its work ends, so that work lasts until the login's `close` is called. */
   #logIn(): Promise<Login> {
     return new Promise((resolve, reject) => {
       const keepOpen = (keyring: Keyring) =>
@@ -51,6 +52,7 @@ export class HostKeys {
   #forget(host: number): void {
     this.#logins.get(host)?.then(
       (login) => login.close(),
+      // A login that failed has nothing to close, and `answer` has reported it.
       () => {},
     );
     this.#logins.delete(host);

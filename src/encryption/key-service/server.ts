@@ -14,7 +14,7 @@ const maxSocketPathBytes = 100;
 
 export interface KeyServiceOptions {
   keys: KeyOptions;
-  /** The key provider's arguments, from "key-provider" on. */
+  /** These are the key provider's arguments, from "key-provider" on. */
   args: string[];
   /** Turns a failure into a message that is safe to show. */
   explain(error: unknown): string;

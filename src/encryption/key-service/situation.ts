@@ -7,8 +7,8 @@ export const socketVariable = "CREDHUB_TF_KEY_SOCKET";
 const storeVariable = /^(STATE|CREDHUB|VAULT|BAO|AWS|SSH|SSL|NODE)_|^HOME$|_PROXY$/i;
 
 /**
- * Everything that decides which key a key provider gets, and as whom. A script or Terragrunt may change any of it on
- * the way from `exec`, which must then not answer in that key provider's place.
+ * Sums up everything that decides which key a key provider gets, and as whom. A script or Terragrunt may change any of
+ * it on the way from `exec`, which must then not answer in that key provider's place.
  */
 export function situationOf(args: string[]): string {
   const variables = Object.entries(process.env)

@@ -8,7 +8,7 @@ import { tfplugin6 as wire } from "./generated/responses.js";
 
 type WireValue = wire.DynamicValue.$Properties | null | undefined;
 
-/** A definition, or a resource's identity. */
+/** Both a definition and a resource's identity have this shape. */
 interface Shaped {
   schema: Schema;
 }
@@ -16,18 +16,22 @@ interface Shaped {
 function decode({ schema }: Shaped, encoded: WireValue): ObjectValue | null {
   const type = objectType(schema);
   const { msgpack, json } = encoded ?? {};
-  const value = msgpack?.length ? decodeMsgpack(type, msgpack) : json?.length ? decodeJson(type, json) : null;
+  let value: Value = null;
+  if (msgpack?.length) value = decodeMsgpack(type, msgpack);
+  else if (json?.length) value = decodeJson(type, json);
   if (value === unknown) return mapValues(schema, () => unknown);
   return isObject(value) ? value : null;
 }
 
-/** A dynamic attribute can hold a null or an unknown that has a type, such as `tostring(null)`. The type means nothing. */
-const bare = (value: Value): Value =>
+/**
+ * A dynamic attribute can hold a null or an unknown that has a type, such as `tostring(null)`. The type means nothing.
+ */
+const untypedIfAbsent = (value: Value): Value =>
   value instanceof Dynamic && (value.value === null || value.value === unknown) ? value.value : value;
 
 export function fromWire(definition: Shaped, encoded: WireValue): ObjectValue | null {
   const values = decode(definition, encoded);
-  return values && mapValues(values, bare);
+  return values && mapValues(values, untypedIfAbsent);
 }
 
 export function configFromWire(definition: Shaped, encoded: WireValue): ObjectValue {
@@ -45,7 +49,7 @@ export function answerToWire(definition: Shaped, value: ObjectValue | null, give
   );
   if (!value || echoed.length === 0) return toWire(definition, value);
   const typed = decode(definition, given) ?? {};
-  const unchanged = echoed.filter(([name]) => bare(typed[name] ?? null) === value[name]);
+  const unchanged = echoed.filter(([name]) => untypedIfAbsent(typed[name] ?? null) === value[name]);
   return toWire(definition, {
     ...value,
     ...Object.fromEntries(unchanged.map(([name]) => [name, typed[name] ?? null])),

@@ -21,7 +21,7 @@ interface Encoder<Message> {
   encode(message: Message): { finish(): Uint8Array };
 }
 
-// Written by call name, so that one name picks a matching decoder, encoder and handler.
+// These tables are typed by call name, so that one name picks a matching decoder, encoder and handler.
 const decoders: { [Name in CallName]: { Request: { decode(bytes: Uint8Array): Request<Name> } } } = requests;
 const encoders: { [Name in UnaryName]: { Response: Encoder<Response<Name>> } } = responses;
 const eventEncoders: { [Name in StreamName]: { Event: Encoder<Event<Name>> } } = responses;
@@ -47,7 +47,7 @@ export class Router<Session> {
       const request = decoders[name].Request.decode(bytes);
       const { result, diagnostics } = await this.run(name, (call) => handle(request, call));
       const response = { ...(result ?? onFailure?.(request)), diagnostics };
-      // Every field of a response is optional, so diagnostics alone make a valid one.
+      // The cast is safe because every field of a response is optional, so diagnostics alone make a valid one.
       return encoders[name].Response.encode(response as Response<Name>).finish();
     };
   }
