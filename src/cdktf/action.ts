@@ -6,8 +6,8 @@ export type ActionEvent = "before_create" | "after_create" | "before_update" | "
 const triggersByResource = new WeakMap<TerraformResource, object[]>();
 
 /**
- * An `action` block, which only Terraform knows. The CDK has no such element. It is written like a data source, with
- * its arguments inside `config`.
+ * Writes an `action` block, which only Terraform knows. The CDK has no such element, so it is written like a data
+ * source, with its arguments inside `config`.
  */
 export abstract class Action extends TerraformDataSource {
   override get fqn(): string {
@@ -30,7 +30,8 @@ export abstract class Action extends TerraformDataSource {
   // The inherited method would write a data source.
   override toHclTerraform(): never {
     throw new Error(
-      `${this.node.path} is an action, which the CDK cannot write as HCL. Synthesise JSON: leave out --hcl, and unset SYNTH_HCL_OUTPUT.`,
+      `${this.node.path} is an action, which the CDK cannot write as HCL. ` +
+        "Synthesise JSON: leave out --hcl, and unset SYNTH_HCL_OUTPUT.",
     );
   }
 

@@ -20,15 +20,17 @@ export function certificateReader(entries: Json[], warn: (message: string) => vo
   const namesByPem = new Map(listed.map(({ name, certificate }) => [firstPemBlock(certificate), name]));
 
   return (name, value = null) => {
-    const given = textMember(value, "ca_name");
-    const versions = given ? listed.filter((ca) => nameKey(ca.name) === nameKey(given)) : [];
-    const signer = versions.find((ca) => hasSigned(ca.certificate, textMember(value, "certificate") ?? ""));
+    const givenCaName = textMember(value, "ca_name");
+    const caVersions = givenCaName ? listed.filter((ca) => nameKey(ca.name) === nameKey(givenCaName)) : [];
+    const signer = caVersions.find((ca) => hasSigned(ca.certificate, textMember(value, "certificate") ?? ""));
     const content = validCertificate(name, value ?? undefined, signer && (() => signer));
     // An export holds one path, and only current versions, so the version that signed may well be missing.
-    if (given && !signer)
-      warn(`${quoted(name)} is loaded without a ca: the file has no version of ${quoted(given)} that signed it.`);
+    if (givenCaName && !signer)
+      warn(`${quoted(name)} is loaded without a ca: the file has no version of ${quoted(givenCaName)} that signed it.`);
     const caName =
-      content.certificate.caName ?? versions[0]?.name ?? namesByPem.get(firstPemBlock(textMember(content.value, "ca")));
+      content.certificate.caName ??
+      caVersions[0]?.name ??
+      namesByPem.get(firstPemBlock(textMember(content.value, "ca")));
     return { ...content, certificate: { ...content.certificate, caName } };
   };
 }

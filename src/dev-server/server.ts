@@ -31,7 +31,7 @@ export interface DevServerOptions {
   minimumDurationDays?: number;
   /** The clock for versions' creation times, in milliseconds. Tokens and certificates follow the real one. */
   now?: () => number;
-  /** Told of what `load` could take only in part. */
+  /** This is told of whatever `load` could take only in part. */
   onWarning?: (message: string) => void;
   onRequest?: (request: { method: string; url: string }) => void;
 }
@@ -67,7 +67,7 @@ export async function startDevServer(options: DevServerOptions = {}): Promise<De
   const grant = (actor: string, grants: readonly PathGrant[]) => {
     for (const given of grants) permissions.add(validGrant({ ...given, actor }));
   };
-  const addClient: DevServer["addClient"] = (id, grants = [], scopes = undefined) => {
+  const addClient: DevServer["addClient"] = (id, grants = [], scopes) => {
     const client = uaa.addClient(id, scopes);
     grant(clientActor(id), grants);
     return client;

@@ -110,7 +110,7 @@ function validCertificateParameters(given: Json): CertificateParameters {
   };
 }
 
-/** The hostnames that our own generator takes and CredHub does not. */
+/** Our own generator takes these hostnames, and CredHub does not. */
 const refusedHostnames = [
   // A label starts or ends with an underscore.
   /(^|\.)_|_(\.|$)/,

@@ -1,5 +1,5 @@
-// What CredHub reads from an SSH public key. It looks at the first line only, and accepts any blob that starts with
-// three fields, as an RSA key does.
+// These functions read an SSH public key as CredHub does. It looks at the first line only, and accepts any blob that
+// starts with three fields, as an RSA key does.
 import { fingerprintOfSshKey, parseSshLine, rsaBitsOfSshKey } from "../../secrets/ssh-public-key.js";
 
 function firstLine(publicKey: string) {

@@ -2,7 +2,7 @@ import type { CertificateParameters } from "../../secrets/recipe.js";
 import { withoutEscapes } from "../../secrets/subject-text.js";
 import { errors } from "../errors.js";
 
-/** In the order that CredHub joins them. */
+/** The fields are in the order in which CredHub joins them. */
 const fields = [
   { key: "L", parameter: "locality" },
   { key: "O", parameter: "organization" },
@@ -24,9 +24,12 @@ const part = new RegExp(String.raw` *(?<key>\w+) *=[ \n]*(?:${quotedValue}|${pla
  * is decoded, a comma starts another field, and a name that does not parse is an internal error.
  */
 export function parsedSubject(parameters: Subject): Subject {
-  const name = fields.map(({ key, parameter }) => (parameters[parameter] ? `${key}=${parameters[parameter]},` : ""));
-  const parts = [...name.join("").matchAll(part)];
-  if (parts.map(([text]) => text).join("") !== name.join("")) throw errors.internal();
+  const name = fields
+    .filter(({ parameter }) => parameters[parameter])
+    .map(({ key, parameter }) => `${key}=${parameters[parameter]},`)
+    .join("");
+  const parts = [...name.matchAll(part)];
+  if (parts.map(([text]) => text).join("") !== name) throw errors.internal();
 
   const subject: Subject = {};
   for (const { groups } of parts) {

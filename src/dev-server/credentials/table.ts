@@ -9,7 +9,7 @@ export interface CertificateFacts {
   readonly expiresAt: number;
   readonly isCa: boolean;
   readonly selfSigned: boolean;
-  /** Unset for a version that was added through the certificate's own route. */
+  /** This flag is unset for a version that was added through the certificate's own route. */
   readonly generated: boolean | undefined;
   /** The stored CA that signed, as the request spelled it. A self-signed CA that was set names itself. */
   readonly caName?: string;

@@ -52,8 +52,7 @@ export const certificateRoutes: Routes = {
   "PUT /api/v1/certificates/:id/update_transitional_version": (call, id) => {
     const { version } = readObject({ version: text }, jsonBody(call));
     const credential = certificateFor(call, "write", id);
-    const chosen =
-      version === "latest" ? credential.newest : version === undefined ? undefined : knownVersion(call, version);
+    const chosen = version === undefined ? undefined : versionNamed(call, credential, version);
     if (chosen && chosen.credential !== credential) throw errors.foreignVersion();
     credential.transitional = chosen;
     refreshChildren(call, credential);
@@ -76,7 +75,10 @@ function summarize(call: Call): Reply {
   return ok({ certificates: name === null ? summarizeAll(call) : [summarizeNamed(call, name)] });
 }
 
-/** Here `signs` holds every child, present or former, whether or not the caller may read it. */
+/**
+ * In the summary of one certificate, `signs` holds every child, present or former, even one that the caller may not
+ * read.
+ */
 function summarizeNamed(call: Call, name: string): JsonObject {
   const credential = call.credentials.named(name);
   if (credential?.type !== "certificate" || !may(call, "read", credential.name)) throw errors.notFound();
@@ -84,7 +86,7 @@ function summarizeNamed(call: Call, name: string): JsonObject {
   return summaryOf(credential, signs);
 }
 
-/** Here `signs` holds only readable certificates whose newest version spells the CA's name exactly. */
+/** In the full listing, `signs` holds only readable certificates whose newest version spells the CA's name exactly. */
 function summarizeAll(call: Call): JsonObject[] {
   const listed = call.credentials.all().filter(({ type, name }) => type === "certificate" && may(call, "read", name));
   const signs = new Map(listed.map(({ name }): [string, string[]] => [name, []]));
@@ -134,9 +136,13 @@ function certificateFor(call: Call, operation: "read" | "write" | "delete", id: 
   return credential;
 }
 
-// Nor do they have one for an unknown version.
+// CredHub's write routes have no handler for an unknown version.
 function knownVersion({ credentials }: Call, id: string): Version {
   const version = credentials.version(id);
   if (!version) throw errors.internal();
   return version;
+}
+
+function versionNamed(call: Call, credential: StoredCredential, idOrLatest: string): Version | undefined {
+  return idOrLatest === "latest" ? credential.newest : knownVersion(call, idOrLatest);
 }
