@@ -17,7 +17,9 @@ function hostAndPath(rest: string): string {
   if (userEnd > beforeQuery.length || (userEnd < 0 && endsInPassword(authority))) return "…";
   // An @ in a stray setting would pass for the end of the user part, and the rest of that setting for the host.
   if (/[&;]\w+=/.test(rest.slice(authority.length, Math.max(userEnd, 0)))) return "…";
-  return (userEnd > authority.length ? "…@" : "") + withoutSettings(beforeQuery.slice(userEnd + 1));
+  // A second URL, as in a list that was given as one argument, would otherwise pass for part of the path.
+  const shown = beforeQuery.slice(userEnd + 1).replace(schemeAndRest, "$1…");
+  return (userEnd > authority.length ? "…@" : "") + withoutSettings(shown);
 }
 
 /**
