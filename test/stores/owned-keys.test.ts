@@ -1,6 +1,7 @@
 import test from "ava";
 import { documentOf } from "../../src/secrets/credential.js";
 import { formatOwnedId, parseOwnedId } from "../../src/secrets/owned-keys.js";
+import { newStateKey } from "../../src/secrets/state-key.js";
 import { originEntry } from "../../src/stores/owned-keys/origin-table.js";
 import { readAnyVersion } from "../../src/stores/owned-keys/reads.js";
 import { keysMeantBy } from "../../src/stores/owned-keys/requests.js";
@@ -226,6 +227,17 @@ onEachFlavour("a secret that is no map is refused", async (t, { flavour, set, st
   if (flavour === "credhub") await t.throwsAsync(writing, { message: /is of type password, so it was left as it is/ });
   else t.deepEqual(await writing.then(() => mapOf(store, "/secret/a")), { value: "p", token: "t" });
   t.is(versionCount("/secret/a"), flavour === "credhub" ? 1 : 2);
+});
+
+test("a state key is refused before any copy of it is put in the trash", async (t) => {
+  const { store } = createWorld("vault");
+  await store.write("/secret/key", newStateKey(), { ...over(null), stateKey: true });
+  const view = withOwnedKeys(store, { type: "value", key: "value" });
+
+  const { id } = await view.read("/secret/key");
+  await t.throwsAsync(view.trash.discard("/secret/key", id), { message: /is a state encryption key/ });
+
+  t.is(await view.trash.inspect("/secret/key"), null);
 });
 
 test("on Vault, an identity that is granted only the map writes, and is told what it goes without", async (t) => {

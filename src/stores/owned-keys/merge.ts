@@ -5,6 +5,7 @@ import type { VersionRecords, WriteNote } from "../../secrets/records.js";
 import { originTableNameOf } from "../../secrets/reserved-names.js";
 import { quoted } from "../../secrets/text.js";
 import { orMissing, StoreError } from "../errors.js";
+import { requireNoStateKey } from "../safeguards.js";
 import type { CurrentVersion, Store } from "../store.js";
 import { currentOrigins, recordOrigins } from "./bookkeeping.js";
 import { ownedAt, ownedVersion } from "./origins.js";
@@ -53,6 +54,13 @@ function requireNotRotating({ name, transitional }: CurrentVersion): void {
   );
 }
 
+/** Refuses a secret whose keys may not be changed one by one. */
+export function requireMergeable(store: Store, head: CurrentVersion): void {
+  requireNoStateKey(head.name, { versions: [head] });
+  requireMap(store, head);
+  requireNotRotating(head);
+}
+
 function keysConflict(name: string, { owned, replaces }: Merge): StoreError {
   const keys = describeKeys(keyNames(owned));
   const cause =
@@ -84,8 +92,7 @@ export function mergeKeys(store: Store, givenName: string, merge: Merge): Promis
 async function tryMerge(store: Store, name: string, merge: Merge, note: WriteNote, isRepeat: boolean) {
   const { owned, members } = merge;
   const head = await orMissing(store.read(name));
-  if (head) requireMap(store, head);
-  if (head) requireNotRotating(head);
+  if (head) requireMergeable(store, head);
   const timeline = head && (await timelineFrom(store, head));
   const current = timeline && (await ownedAt(timeline, 0, owned));
   // A write whose reply was lost looks like a conflict if a neighbour has written on top of it. It is sent again.

@@ -9,7 +9,7 @@ import { hasCode, orMissing, StoreError } from "../errors.js";
 import type { Store } from "../store.js";
 import { cannotTrash, changedSinceRead, otherNameInUse } from "../trash/errors.js";
 import type { Trash, TrashContents } from "../trash/trash.js";
-import { mergeKeys, type Warn } from "./merge.js";
+import { mergeKeys, requireMergeable, type Warn } from "./merge.js";
 import { ownersOf } from "./owners.js";
 import { asCredential, isSameMember, type Members, membersOf, noSuchKeys, placed, project } from "./projection.js";
 import { ownedReads } from "./reads.js";
@@ -107,6 +107,8 @@ export function ownedTrash(store: Store, owned: OwnedKeys, warn: Warn): Trash {
       const live = await orMissing(reads.read(name));
       if (!live) return;
       if (live.id !== newest) throw changedSinceRead(live.name);
+      // Keys that cannot be removed must not be left under a second name, where others may read them.
+      requireMergeable(store, await store.read(name));
       const fault = store.rules.nameFault(trashNameOf(name));
       if (fault) throw cannotTrash(live.name, `its name leaves no room for the suffix. ${fault.replace(/\.$/, "")}`);
       const trash = await readTrash(name);
