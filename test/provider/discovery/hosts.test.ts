@@ -1,10 +1,16 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import test from "ava";
+import { root as repository } from "../../../scripts/paths.js";
 import { newStateKey } from "../../../src/secrets/state-key.js";
 import { holdsSecret, keyCanary } from "../../support/leaks.js";
 import { onEachHostAndStore } from "../../support/matrix.js";
 import { devServer, vaultFixture } from "../../support/stores.js";
 import { workspace } from "../../support/workspace.js";
 import { currentIds, plantEstate } from "./estate.js";
+
+const { provider_schemas } = JSON.parse(readFileSync(join(repository, "schemas/provider.json"), "utf8"));
+const resourceTypes = Object.values(provider_schemas).flatMap(({ resource_schemas }) => Object.keys(resource_schemas));
 
 const list = (type, path, more = "") =>
   `list "${type}" "all" {\n provider = credhub\n ${more}\n config {\n path = "${path}"\n }\n}\n`;
@@ -14,15 +20,25 @@ const instances = (ws) =>
 
 onEachHostAndStore("generated configuration is valid and plans no change for every type", async (t, host, backend) => {
   const estate = await plantEstate(backend);
-  const before = await currentIds(backend, Object.keys(estate));
+  const [map, filled] = [`${backend.root}/map`, `${backend.root}/filled`];
+  await backend.set(map, "json", { token: "canary-of-a-key", vendor: "canary-of-another-key" });
+  await backend.set(filled, "value", "canary-of-a-person");
+  const names = [...Object.keys(estate), map, filled];
+  const before = await currentIds(backend, names);
   const permission = await backend.store.permissions?.create({
     path: `${backend.root}/*`,
     actor: "uaa-client:app",
     operations: ["read"],
   });
-  const imports = Object.entries({ ...estate, ...(permission && { [permission.id]: "credhub_permission" }) }).map(
-    ([id, type], index) => `import {\n to = ${type}.r${index}\n id = "${id}"\n}\n`,
-  );
+  const targets = [
+    ...Object.entries(estate),
+    [`${map}#token`, "credhub_password"],
+    [`${map}#vendor`, "credhub_generic"],
+    [filled, "credhub_placeholder"],
+    [`${backend.root}/user`, "credhub_promotion"],
+    ...(permission ? [[permission.id, "credhub_permission"]] : []),
+  ];
+  const imports = targets.map(([id, type], index) => `import {\n to = ${type}.r${index}\n id = "${id}"\n}\n`);
   const ws = await workspace(host, backend.environment, imports.join(""));
 
   const { text } = await ws.plan(["-generate-config-out=found.tf"]);
@@ -31,7 +47,11 @@ onEachHostAndStore("generated configuration is valid and plans no change for eve
   t.regex(text, new RegExp(`Plan: ${imports.length} to import, 0 to add, 0 to change, 0 to destroy`));
   t.regex(text, /An argument was not recorded/);
   t.false((await ws.plan()).hasChanges);
-  t.deepEqual(await currentIds(backend, Object.keys(estate)), before);
+  t.deepEqual(await currentIds(backend, names), before);
+  t.deepEqual(
+    resourceTypes.filter((type) => !targets.some(([, imported]) => imported === type)),
+    permission ? [] : ["credhub_permission"],
+  );
   t.notRegex(text + ws.read("found.tf") + ws.read("terraform.tfstate"), /canary|PRIVATE KEY/);
 });
 
