@@ -256,6 +256,21 @@ test("the report names every other place in which state holds a secret", async (
   t.notRegex(everything, /canary/);
 });
 
+test("the report names the input that a supplied secret's type takes", async (t) => {
+  const { secret, adopt } = newEstate();
+  for (const key of ["value", "password", "token"])
+    await secret(`vault_kv_secret_v2.${key}`, key, { [key]: "a supplied text" });
+
+  const { notes } = await adopt();
+
+  t.deepEqual(
+    Object.values(notes)
+      .join()
+      .match(/data_\w+/g),
+    ["data_value_wo", "data_value_wo", "data_json_wo"],
+  );
+});
+
 test("a key pair is taken over only in a form that can be generated", async (t) => {
   const { keyPair, secret, adopt } = newEstate();
   const rsa = keyPair("tls_private_key.rsa", "rsa", { modulusLength: 2048 });

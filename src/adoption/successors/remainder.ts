@@ -54,9 +54,10 @@ function refuseDerived(writer: Instance, member: Member, source: Product, origin
 /** With no input, the resource keeps the secret as it is, and refuses any plan that would need a new value. */
 function suppliedSecret(home: Home, writer: Instance, matching: Matching): Successor {
   const { version } = home;
+  const input = ["value", "password"].includes(version.type) ? "data_value_wo" : "data_json_wo";
   matching.verdicts.note(
     writer,
-    "No password, key or certificate of this state made its value, so the new resource has no input and never writes. To supply one again, set data_json_wo.",
+    `No password, key or certificate of this state made its value, so the new resource has no input and never writes. To supply one again, set ${input}.`,
   );
   return {
     type: "generic",
