@@ -19,9 +19,8 @@ onEachHostAndStore(
       ]),
     );
     values.s1 = { port: 5432, list: ["canary", true] };
-    await Promise.all(
-      Object.entries(values).map(([name, held]) => set(`${root}/${name}`, name === "s1" ? "json" : "value", held)),
-    );
+    for (const [name, held] of Object.entries(values))
+      await set(`${root}/${name}`, name === "s1" ? "json" : "value", held);
     const ws = await workspace(
       host,
       environment,
