@@ -2,62 +2,78 @@ import { chmodSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { build, type Metafile, transform } from "esbuild";
 import { bundleOptions, commonJsOptions } from "./bundle-options.js";
+import { joinStart } from "./join-start.js";
 import { cliPath, root } from "./paths.js";
 import { bundledPackages } from "./release/bundled-packages.js";
 import { bundledLicences } from "./release/licences.js";
 
-/** The files that an ordinary run loads, which are worth a code cache. The entry point comes first. */
-function hotFiles({ outputs }: Metafile): string[] {
-  const startingAt = (pattern: RegExp) =>
-    Object.keys(outputs).filter((path) => pattern.test(outputs[path]?.entryPoint ?? ""));
-  const files = new Set([
-    ...startingAt(/^src\/bin\//),
-    ...startingAt(
-      /^src\/(stores\/(factory|\w+\/store)|encryption\/\w+|cli\/(program|commands(\/(exec|key-provider))?))\.ts$/,
-    ),
-  ]);
+/** Each program's entry point in src/bin, by the name of its folder. */
+export const programs = { plugin: "plugin", cli: "credhub-tf" };
+
+const programEntry = /^src\/bin\//;
+/** The dynamic imports of an ordinary run, which are worth a code cache. */
+const ordinaryImport =
+  /^src\/(stores\/(factory|\w+\/store)|encryption\/\w+|cli\/(program|commands(\/(exec|key-provider))?))\.ts$/;
+
+/** The names of the files that start at a matching source file, and then of those that load with them. */
+function filesLoadedBy(entry: RegExp, { outputs }: Metafile): string[] {
+  const files = new Set(Object.keys(outputs).filter((path) => entry.test(outputs[path]?.entryPoint ?? "")));
   for (const path of files) {
     for (const { kind, external, path: imported } of outputs[path]?.imports ?? []) {
       if (kind === "import-statement" && !external) files.add(imported);
     }
   }
-  return [...files];
+  return [...files].map((path) => basename(path));
 }
 
 /**
  * Each dynamic import becomes a file of its own, so a start parses only the code that it runs. esbuild splits
  * ES modules only, which Node loads more slowly, so the pieces are then converted to CommonJS.
  */
-async function bundle(entry: string, folder: string): Promise<Metafile> {
+async function splitProgram(entry: string) {
   const { outputFiles, metafile } = await build({
     ...bundleOptions,
     entryPoints: [`src/bin/${entry}.ts`],
-    outdir: `dist/${folder}`,
+    outdir: "dist",
     entryNames: "main-[hash]",
     outExtension: { ".js": ".cjs" },
     splitting: true,
     format: "esm",
   });
-  mkdirSync(join(root, "dist", folder), { recursive: true });
-  for (const { path, text } of outputFiles) {
-    const { code } = await transform(text, commonJsOptions);
-    writeFileSync(path, code);
-  }
-  const [main = "", ...hot] = hotFiles(metafile).map((path) => basename(path));
+  const files = new Map(outputFiles.map(({ path, text }) => [basename(path), text]));
+  const start = filesLoadedBy(programEntry, metafile);
+  const [main = "", ...shared] = start;
+  files.set(main, await joinStart(new Map(start.map((name) => [name, files.get(name) ?? ""]))));
+  for (const name of shared) files.delete(name);
+  for (const [name, text] of files) files.set(name, (await transform(text, commonJsOptions)).code);
+  const hot = [main, ...filesLoadedBy(ordinaryImport, metafile).filter((name) => !start.includes(name))];
+  return { files, bundle: { main, hot }, metafile };
+}
+
+/** Writes a program's files and its launcher into `folder`. */
+export async function writeProgram(entry: string, folder: string) {
+  const { files, bundle, metafile } = await splitProgram(entry);
+  mkdirSync(folder, { recursive: true });
+  for (const [name, code] of files) writeFileSync(join(folder, name), code);
+  const launcher = join(folder, `${entry}.cjs`);
   await build({
     ...bundleOptions,
     entryPoints: ["src/bin/launch.ts"],
-    outfile: `dist/${folder}/${entry}.cjs`,
+    outfile: launcher,
     banner: { js: "#!/usr/bin/env node" },
-    define: { BUNDLE: JSON.stringify({ main, hot: [main, ...hot] }) },
+    define: { BUNDLE: JSON.stringify(bundle) },
     write: true,
   });
-  return metafile;
+  return { names: [...files.keys()], launcher, bundle, metafile };
 }
 
 export async function buildBundles(): Promise<void> {
-  rmSync(join(root, "dist", ".code-cache"), { recursive: true, force: true });
-  const bundles = await Promise.all([bundle("plugin", "plugin"), bundle("credhub-tf", "cli")]);
-  writeFileSync(join(root, "dist", "THIRD-PARTY-LICENSES.txt"), bundledLicences(bundledPackages(bundles)));
+  const dist = join(root, "dist");
+  rmSync(join(dist, ".code-cache"), { recursive: true, force: true });
+  const written = await Promise.all(
+    Object.entries(programs).map(([folder, entry]) => writeProgram(entry, join(dist, folder))),
+  );
+  const packages = bundledPackages(written.map(({ metafile }) => metafile));
+  writeFileSync(join(dist, "THIRD-PARTY-LICENSES.txt"), bundledLicences(packages));
   chmodSync(cliPath, 0o755);
 }

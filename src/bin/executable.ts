@@ -1,9 +1,20 @@
-// The release executable is both programs, so that `install` can copy it.
+// The release executable is both programs, so that `install` can copy it. Their files and code caches are its assets.
 import { basename } from "node:path";
+import { getAsset } from "node:sea";
 import { pluginName } from "../hosts/install/names.js";
+import { type Bundle, runBundle } from "./loader.js";
+
+/** Set by the build. */
+declare const BUNDLES: { plugin: Bundle; cli: Bundle };
 
 // Where a script's path would be, Node repeats the command as typed, which means nothing in another folder.
 process.argv[1] = process.execPath;
 
 // The name decides, not the host's cookie: a CLI that another provider starts inherits that too.
-void (basename(process.execPath).startsWith(pluginName) ? import("./plugin.js") : import("./credhub-tf.js"));
+const folder = basename(process.execPath).startsWith(pluginName) ? "plugin" : "cli";
+
+runBundle(BUNDLES[folder], {
+  folder,
+  source: (name) => getAsset(`${folder}/${name}`, "utf8"),
+  cache: (name) => new Uint8Array(getAsset(`.code-cache/${folder}/${name}`)),
+});

@@ -1,12 +1,10 @@
-// Starts a bundle, from V8's code cache where there is one. It is built by itself, and imports nothing of ours.
+// Starts a bundle, from V8's code cache where there is one. It is built by itself, apart from the bundle.
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { Script } from "node:vm";
+import { type Bundle, codeCacheOf, runBundle } from "./loader.js";
 
-/**
- * Set by the build: the bundle's first file, and those that are worth caching. Each name holds a hash of its contents.
- */
-declare const BUNDLE: { main: string; hot: string[] };
+/** Set by the build. */
+declare const BUNDLE: Bundle;
 
 // The cache lies beside the program's folder, not in it: a lock file hashes that folder, and a cache differs between
 // machines.
@@ -21,13 +19,7 @@ function isCacheTrusted(): boolean {
   });
 }
 
-function compile(name: string, cachedData?: Buffer): Script {
-  const filename = join(__dirname, name);
-  return new Script(`(function(exports,require,module,__dirname){${readFileSync(filename, "utf8")}\n})`, {
-    filename,
-    cachedData,
-  });
-}
+const source = (name: string) => readFileSync(join(__dirname, name), "utf8");
 
 /** A cache that cannot be read is skipped, which only makes the start slower. */
 function orUncached<T>(read: () => T): T | undefined {
@@ -39,34 +31,16 @@ function orUncached<T>(read: () => T): T | undefined {
 }
 
 function run(): void {
-  const cached = orUncached(isCacheTrusted) ? BUNDLE.hot : [];
-  const modules = new Map<string, { exports: unknown }>();
-  const load = (specifier: string): unknown => {
-    if (!specifier.startsWith("./")) return require(specifier);
-    const name = specifier.slice(2);
-    const known = modules.get(name);
-    if (known) return known.exports;
-    const module = { exports: {} };
-    modules.set(name, module);
-    // V8 itself rejects a cache from another version of Node.
-    const cachedData = cached.includes(name) ? orUncached(() => readFileSync(join(cacheFolder, name))) : undefined;
-    compile(name, cachedData).runInThisContext()(module.exports, load, module, __dirname);
-    return module.exports;
-  };
-  load(`./${BUNDLE.main}`);
+  const isTrusted = orUncached(isCacheTrusted);
+  const cache = (name: string) => (isTrusted ? orUncached(() => readFileSync(join(cacheFolder, name))) : undefined);
+  runBundle(BUNDLE, { folder: __dirname, source, cache });
 }
 
-/** Compiles without running, so the cache can hold no secret. */
 function writeCache(): void {
-  const { setFlagsFromString }: typeof import("node:v8") = require("node:v8");
   mkdirSync(cacheFolder, { recursive: true, mode: 0o755 });
   for (const name of BUNDLE.hot) {
-    setFlagsFromString("--no-lazy");
-    const script = compile(name);
-    // The cache records the flags, which must be those of an ordinary start.
-    setFlagsFromString("--lazy");
     const draft = join(cacheFolder, `${name}.${process.pid}`);
-    writeFileSync(draft, script.createCachedData(), { mode: 0o644, flush: true });
+    writeFileSync(draft, codeCacheOf(name, source(name)), { mode: 0o644, flush: true });
     renameSync(draft, join(cacheFolder, name));
   }
   const isStale = (name: string) => name.endsWith(".cjs") && !BUNDLE.hot.includes(name);
