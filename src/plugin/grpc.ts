@@ -3,6 +3,7 @@ import type { Socket } from "node:net";
 import { Server } from "@grpc/grpc-js/build/src/server.js";
 import type { ServerUnaryCall, ServerWritableStream, sendUnaryData } from "@grpc/grpc-js/build/src/server-call.js";
 import { ServerCredentials } from "@grpc/grpc-js/build/src/server-credentials.js";
+import { limitHeapGrowthWhenBusy } from "./heap.js";
 import { describeCrash, log } from "./log.js";
 
 /** A call from an encoded request to its encoded reply. */
@@ -29,6 +30,7 @@ function failureOf(path: string, error: unknown) {
 
 function unaryHandler(path: string, method: Unary) {
   return (call: ServerUnaryCall<Uint8Array, Uint8Array>, reply: sendUnaryData<Uint8Array>) => {
+    limitHeapGrowthWhenBusy();
     method(call.request).then(
       (response) => reply(null, response),
       (error) => reply(failureOf(path, error)),

@@ -1,0 +1,13 @@
+// V8 rejects every code cache once a flag has changed, so the flags wait until the code of an ordinary run has loaded.
+const callsBeforeLimit = 100;
+
+let calls = 0;
+
+/**
+ * Keeps the heap small in a long run of calls. Each call leaves only garbage, yet V8 would take the steady flow of it
+ * as a reason to grow the heap several times over. These flags only slow that growth: they set no ceiling.
+ */
+export function limitHeapGrowthWhenBusy(): void {
+  if (++calls !== callsBeforeLimit) return;
+  process.getBuiltinModule("node:v8").setFlagsFromString("--semi-space-growth-factor=1 --heap-growing-percent=30");
+}
