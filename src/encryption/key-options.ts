@@ -27,6 +27,16 @@ export function keyringChoice({
   return { primary, readable: [...choices("name", readName), ...choices("transit", readTransit)], restored };
 }
 
+/** Loads the code that `withKeyring` needs, for a caller that is waiting anyway. It asks no store for anything. */
+export async function loadKeyringCode(): Promise<void> {
+  const [{ loadStore }, { stateEnvironment }] = await Promise.all([
+    import("../stores/factory.js"),
+    import("./identity.js"),
+    import("./keyring.js"),
+  ]);
+  await loadStore({}, stateEnvironment(process.env));
+}
+
 /** Opens the keys under the state's identity, for the length of `work`. */
 export async function withKeyring<T>(options: KeyOptions, work: (keyring: Keyring) => Promise<T>): Promise<T> {
   const choice = keyringChoice(options);

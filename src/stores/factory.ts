@@ -9,10 +9,15 @@ export async function openStore(
   lifetime: Lifetime,
   environment = new Environment(process.env),
 ): Promise<Store> {
-  const open = usesVault(args, environment)
+  const open = await loadStore(args, environment);
+  return withSharedReads(open(args, environment, lifetime));
+}
+
+/** Loads the code of the store that the settings choose, and opens nothing. */
+export async function loadStore(args: StoreArguments, environment: Environment) {
+  return usesVault(args, environment)
     ? (await import("./vault/store.js")).openVault
     : (await import("./credhub/store.js")).openCredhub;
-  return withSharedReads(open(args, environment, lifetime));
 }
 
 function usesVault(args: StoreArguments, environment: Environment): boolean {

@@ -1,4 +1,4 @@
-import type { KeyOptions } from "../../encryption/key-options.js";
+import { type KeyOptions, loadKeyringCode } from "../../encryption/key-options.js";
 import { withKeyService } from "../../encryption/key-service/server.js";
 import { UserError } from "../../secrets/user-error.js";
 import type { WorkspaceOption } from "../../state/addresses/workspaces.js";
@@ -21,7 +21,7 @@ export async function execWithEncryption(
         "Unset it; to migrate from it, move its blocks into the module and use --from-pbkdf2.",
     );
   }
-  await refuseTerraform(command);
+  await Promise.all([refuseTerraform(command), loadKeyringCode()]);
   // TG_TF_PATH overrides a terraform_binary in Terragrunt's configuration, which we cannot see.
   const TG_TF_PATH = terragruntHost() ?? "tofu";
   return withKeyService({ keys: options, args: keyProviderCommand(options, []), explain }, (variables) =>

@@ -25,6 +25,7 @@ export function encodeRecords(
 
 export function decodeRecords(custom: Record<string, string>, wanted: number): VersionRecords {
   function decode<Schema extends v.GenericSchema<{ version: number }>>(key: string, schema: Schema) {
+    if (custom[key] === undefined) return undefined;
     const parsed = v.safeParse(v.pipe(v.string(), v.parseJson(), schema), custom[key]);
     if (!parsed.success) return undefined;
     const { version, ...record } = parsed.output;
