@@ -1,5 +1,5 @@
 // The release executable is both programs, so that `install` can copy it. Their files and code caches are its assets.
-import { basename } from "node:path";
+import { basename, join } from "node:path";
 import { getAsset } from "node:sea";
 import { pluginName } from "../hosts/install/names.js";
 import { type Bundle, runBundle } from "./loader.js";
@@ -14,7 +14,8 @@ process.argv[1] = process.execPath;
 const folder = basename(process.execPath).startsWith(pluginName) ? "plugin" : "cli";
 
 runBundle(BUNDLES[folder], {
-  folder,
+  // No file can lie below the executable, so a library that looks beside its own code finds nothing.
+  folder: join(process.execPath, folder),
   source: (name) => getAsset(`${folder}/${name}`, "utf8"),
   cache: (name) => new Uint8Array(getAsset(`.code-cache/${folder}/${name}`)),
 });

@@ -1,3 +1,5 @@
+export const heapFlags = ["--semi-space-growth-factor=1", "--heap-growing-percent=30"];
+
 // V8 rejects every code cache once a flag has changed, so the flags wait until the code of an ordinary run has loaded.
 const callsBeforeLimit = 100;
 
@@ -9,5 +11,5 @@ let calls = 0;
  */
 export function limitHeapGrowthWhenBusy(): void {
   if (++calls !== callsBeforeLimit) return;
-  process.getBuiltinModule("node:v8").setFlagsFromString("--semi-space-growth-factor=1 --heap-growing-percent=30");
+  process.getBuiltinModule("node:v8").setFlagsFromString(heapFlags.join(" "));
 }

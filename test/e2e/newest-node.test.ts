@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import test from "ava";
 import { cliPath, toolsBin } from "../../scripts/paths.js";
+import { heapFlags } from "../../src/plugin/heap.js";
 import { cleanEnvironment, run, succeeded, temporaryFolder } from "../support/process.js";
 import { devServer, vaultFixture } from "../support/stores.js";
 import { consumer, workspace } from "../support/workspace.js";
@@ -58,4 +59,11 @@ test("terraform: the main job runs against the dev server on the newest Node", a
 
   t.is(ws.read("db.received"), "canary");
   t.notRegex(ws.read("terraform.tfstate"), /canary/);
+});
+
+test("this Node and the newest know the flags that keep the plugin's heap small", async (t) => {
+  for (const node of [process.execPath, join(toolsBin, "newest-node", "node")]) {
+    const status = async (...flags) => (await run(node, [...flags, "--eval", ""])).status;
+    t.deepEqual([await status(...heapFlags), await status("--no-such-heap-flag=1")], [0, 9]);
+  }
 });

@@ -50,6 +50,7 @@ test("only the start that reads loads a store, and none loads a heavy library", 
     return code.includes("x-vault-token");
   });
   t.deepEqual(loaded, [false, false, true]);
+  t.is(starts()[0].files.filter(isCache).length, 1);
 });
 
 test("the key provider loads no other command", async (t) => {
