@@ -1,5 +1,6 @@
 // Builds this platform's archives, then assembles a release from all the archives in the folder.
 // Usage: release.ts [archives|assemble] [--out FOLDER] [--source ADDRESS] [--sign GPG_KEY] [--uncompressed]
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { fullAddresses } from "../src/hosts/install/addresses.js";
@@ -10,6 +11,15 @@ import { writeArchives } from "./release/archives.js";
 import { writeChecksums } from "./release/checksums.js";
 import { archivesIn } from "./release/inventory.js";
 import { writeMirror } from "./release/mirror.js";
+
+/** The script runs on Nodes that no longer get security fixes, and an executable should not carry one to its users. */
+function warnOfOtherNode(): void {
+  const wanted = readFileSync(join(root, ".github/release-node-version"), "utf8").trim();
+  if (process.versions.node === wanted) return;
+  console.error(
+    `Warning: the executable will contain Node ${process.versions.node}. To distribute it, build with Node ${wanted}.`,
+  );
+}
 
 async function main(): Promise<void> {
   const { positionals, values } = parseArgs({
@@ -26,7 +36,10 @@ async function main(): Promise<void> {
   if (!["", "archives", "assemble"].includes(step)) throw new Error(`No such step: ${step}. Use archives or assemble.`);
   const addresses = fullAddresses(source);
 
-  if (step !== "assemble") await writeArchives(out, { compress: !uncompressed });
+  if (step !== "assemble") {
+    warnOfOtherNode();
+    await writeArchives(out, { compress: !uncompressed });
+  }
   if (step !== "archives") {
     const archives = archivesIn(out);
     const plugins = archives.filter(({ product }) => product === pluginName);

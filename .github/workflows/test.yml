@@ -10,7 +10,12 @@ permissions:
   contents: read
 
 jobs:
+  # The first Node is the oldest line that the script runs on. The second is the one inside the release executables.
   suite:
+    strategy:
+      fail-fast: false
+      matrix:
+        node: [node-version, release-node-version]
     runs-on: ubuntu-24.04
     timeout-minutes: 45
     steps:
@@ -19,7 +24,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-node@v4
         with:
-          node-version-file: .github/node-version
+          node-version-file: .github/${{ matrix.node }}
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
@@ -39,7 +44,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-node@v4
         with:
-          node-version-file: .github/node-version
+          node-version-file: .github/release-node-version
       - uses: opentofu/setup-opentofu@v1
         with:
           tofu_version: 1.11.5

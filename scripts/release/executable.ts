@@ -74,6 +74,15 @@ function writeBlob(folder: string, assets: string[]): void {
   runIn(folder, process.execPath, "--experimental-sea-config", "sea.json");
 }
 
+/** The host hashes the whole file at every command, and a seventh of Node for Linux is symbols for debuggers. */
+function strip(folder: string, path: string): void {
+  try {
+    runIn(folder, "strip", path);
+  } catch (cause) {
+    throw new Error('Cannot run "strip" on the executable. Install binutils.', { cause });
+  }
+}
+
 function injectBlob(folder: string): Buffer {
   const path = join(folder, `credhub-tf${executableSuffix}`);
   const isMac = process.platform === "darwin";
@@ -81,8 +90,7 @@ function injectBlob(folder: string): Buffer {
   const options = ["--sentinel-fuse", fuse, ...(isMac ? ["--macho-segment-name", "NODE_SEA"] : [])];
   copyFileSync(process.execPath, path);
   chmodSync(path, 0o755);
-  // The host hashes the whole file at every command, and a seventh of Node for Linux is symbols for debuggers.
-  if (process.platform === "linux") runIn(folder, "strip", path);
+  if (process.platform === "linux") strip(folder, path);
   // macOS kills a program whose signature no longer matches; an ad-hoc one is enough for it.
   if (isMac) runIn(folder, "codesign", "--remove-signature", path);
   runIn(folder, process.execPath, postject, path, "NODE_SEA_BLOB", "sea.blob", ...options);

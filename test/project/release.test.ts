@@ -24,9 +24,11 @@ const text = (...path) => readFileSync(join(...path), "utf8");
 const offered = () => JSON.parse(text(out, `mirror/terraform.local/local/credhub/${version}.json`)).archives;
 const otherArchive = () => zipSync({ [pluginFile]: Buffer.from("for another platform") });
 
+let built;
+
 test.before(async () => {
   writeFileSync(join(out, `${prefix}_${otherPlatform}.zip`), otherArchive());
-  await succeeded(release("--out", out, "--uncompressed"));
+  built = await succeeded(release("--out", out, "--uncompressed"));
   for (const [name, data] of Object.entries(
     unzipSync(readFileSync(join(out, `credhub-tf_${version}_${platform}.zip`))),
   ))
@@ -103,6 +105,27 @@ test("the CLI stays the CLI when it inherits a host's cookie", async (t) => {
   const TF_PLUGIN_MAGIC_COOKIE = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";
   const { output } = await machine("", { TF_PLUGIN_MAGIC_COOKIE }).must("credhub-tf", "--version");
   t.is(output, `${version}\n`);
+});
+
+test("V8 accepts the executable's code caches", async (t) => {
+  const script = join(temporaryFolder(), "report.cjs");
+  writeFileSync(
+    script,
+    `const vm = require("node:vm");
+vm.Script = class extends vm.Script {
+  constructor(source, options) {
+    super(source, options);
+    if (options.cachedData) console.error(this.cachedDataRejected ? "rejected" : "accepted");
+  }
+};`,
+  );
+  const { stderr } = await machine("", { NODE_OPTIONS: `--require ${script}` }).must("credhub-tf", "--version");
+  t.regex(stderr, /^(accepted\n)+$/);
+});
+
+test("a build warns unless its Node is the one that releases ship", (t) => {
+  const wanted = text(root, ".github/release-node-version").trim();
+  t.is(built.stderr.includes(`build with Node ${wanted}`), process.versions.node !== wanted);
 });
 
 test("the provider's checksums cover its archives and the manifest, and the CLI has its own", (t) => {
