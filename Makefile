@@ -15,7 +15,7 @@ test: $(DEPENDENCIES) ## Lint, check types and run all tests (some: ONLY=test/pr
 	@$(MAKE) --no-print-directory --jobs=2 lint tools
 	@$(RUN) scripts/test.ts $(ONLY)
 
-bench: build ## Compare with hashicorp/vault on a real Vault (some: ONLY=secret)
+bench: build ## Compare with hashicorp/vault on a real Vault (some: ONLY=secret; the executable: RELEASE_NODE=PATH)
 	@$(RUN) scripts/tools.ts tofu terraform vault vault-provider lts-node postgresql weed
 	@$(RUN) bench/run.ts "$(ONLY)"
 

@@ -1,29 +1,50 @@
-import { existsSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { execFileSync } from "node:child_process";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
 import { rootCertificates } from "node:tls";
-import { cliPath, toolsBin } from "../scripts/paths.js";
-import { buildExecutable } from "../scripts/release/executable.js";
+import { unzipSync } from "fflate";
+import { cliPath, root, toolsBin } from "../scripts/paths.js";
+import { cliName } from "../scripts/release/archives.js";
+import { platform, version } from "../src/hosts/install/names.js";
 import { measure, type Place } from "./measure.js";
 
-/** How our plugin is installed and started. The script and the executable use the Node that runs the benchmark. */
-export type Form = "script" | "executable" | "script on Node 24" | "script with extra roots";
+/** How our plugin is installed and started. The plain script uses the Node that runs the benchmark. */
+export type Form =
+  "script" | "executable" | "script on release Node" | "script on conda Node" | "script with extra roots";
+
+/** An official build of the Node that releases ship. conda-forge's cannot be made into an executable. */
+const releaseNode = resolve(process.env.RELEASE_NODE || process.execPath);
+export const releaseNodeVersion = execFileSync(releaseNode, ["--version"], { encoding: "utf8" }).trim();
+
+const otherNodeFolders: Partial<Record<Form, string>> = {
+  "script on release Node": dirname(releaseNode),
+  "script on conda Node": join(toolsBin, "lts-node"),
+};
 
 export const pathWith = (nodeFolder = dirname(process.execPath)) => `${nodeFolder}:/usr/bin:/bin`;
+
+async function releasedCommand(folder: string): Promise<string> {
+  const args = ["--import=tsx", "scripts/release.ts", "archives", "--uncompressed", "--out", folder];
+  await measure(releaseNode, args, { cwd: root, env: process.env });
+  const files = unzipSync(readFileSync(join(folder, `${cliName}_${version}_${platform}.zip`)));
+  for (const [name, data] of Object.entries(files)) writeFileSync(join(folder, name), data, { mode: 0o755 });
+  return join(folder, cliName);
+}
 
 /** Installs the plugin into a filesystem mirror, once for each form. Returns it with the variables to run under. */
 export async function installForm(form: Form, { cwd, env: usual }: Place) {
   const mirror = join(cwd, form.replaceAll(" ", "-"));
-  const [roots, executable] = [join(cwd, "roots.pem"), join(cwd, "credhub-tf")];
+  const roots = join(cwd, "roots.pem");
   const env = {
     ...usual,
-    ...(form === "script on Node 24" && { PATH: pathWith(join(toolsBin, "lts-node")) }),
+    PATH: pathWith(otherNodeFolders[form]),
     ...(form === "script with extra roots" && { NODE_EXTRA_CA_CERTS: roots }),
   };
   if (existsSync(mirror)) return { mirror, env };
   writeFileSync(roots, rootCertificates.join("\n"));
-  if (form === "executable") writeFileSync(executable, (await buildExecutable()).executable, { mode: 0o755 });
-  await measure(form === "executable" ? executable : cliPath, ["install", "--dir", mirror], { cwd, env });
+  const command = form === "executable" ? await releasedCommand(join(cwd, "release")) : cliPath;
+  await measure(command, ["install", "--dir", mirror], { cwd, env });
   // Each install also rewrites the command's code cache, which must suit the Node that runs the other rows.
-  if (form === "script on Node 24") await measure(cliPath, ["--write-code-cache"], { cwd, env: usual });
+  if (form in otherNodeFolders) await measure(cliPath, ["--write-code-cache"], { cwd, env: usual });
   return { mirror, env };
 }

@@ -1,4 +1,4 @@
-import type { Form } from "./forms.js";
+import { type Form, releaseNodeVersion } from "./forms.js";
 
 export interface Side {
   hcl: string;
@@ -66,13 +66,21 @@ const reads = (name: string, count: number, pairs: number): Scenario => ({
   theirs: peer(peerReads(count)),
   floor: builtInReads(count),
 });
-const againstScript = (name: string, form: Form, pairs: number): Scenario => ({
-  name: `1 secret, ${name}, against the script`,
+const againstScript = (name: string, form: Form, pairs: number, count = 1): Scenario => ({
+  name: `${name}, against the script`,
   pairs,
-  ours: { ...credhub(ourReads(1)), form },
-  theirs: credhub(ourReads(1)),
+  ours: { ...credhub(ourReads(count)), form },
+  theirs: credhub(ourReads(count)),
 });
-const bulk = (folder: keyof typeof folders) => credhub(`data "credhub_secrets" "it" { path = "/secret/${folder}" }`);
+const bulk = (folder: keyof typeof folders, setting = "") =>
+  credhub(`data "credhub_secrets" "it" {\n path = "/secret/${folder}"\n ${setting}\n}`);
+const bulkAgainstPeer = (name: string, pairs: number, setting?: string): Scenario => ({
+  name,
+  pairs,
+  ours: bulk("small", setting),
+  theirs: peer(peerReads(folders.small)),
+  floor: builtInReads(1),
+});
 
 const writes = (folder: string, needsState: boolean) => ({
   ours: credhub(
@@ -122,9 +130,10 @@ export const keyName = "/secret/state-key";
 export const scenarios = (cliPath: string): Scenario[] => [
   reads("1 secret", 1, 31),
   reads("200 data sources", 200, 11),
-  { ...reads("200 data sources on loopback", 200, 11), roundTripMilliseconds: 0 },
+  { ...reads("200 data sources on loopback", 200, 7), roundTripMilliseconds: 0 },
   reads("2,000 data sources", 2000, 3),
-  { name: "1,000 in bulk", pairs: 5, ours: bulk("small"), theirs: peer(peerReads(1000)), floor: builtInReads(1) },
+  bulkAgainstPeer("1,000 in bulk", 5),
+  bulkAgainstPeer("1,000 in bulk, concurrency 256", 3, "concurrency = 256"),
   {
     name: "200 data sources with ephemerals",
     pairs: 3,
@@ -139,7 +148,7 @@ export const scenarios = (cliPath: string): Scenario[] => [
   { name: "refresh 200 write-only", pairs: 7, ...writes("refreshed", true) },
   {
     name: "encrypted state, against pbkdf2",
-    pairs: 7,
+    pairs: 3,
     ours: encrypted("external", `command = ${JSON.stringify([cliPath, "key-provider", "--name", keyName])}`),
     theirs: encrypted("pbkdf2", 'passphrase = "a made-up passphrase for the benchmark"'),
     floor: unencrypted,
@@ -152,7 +161,9 @@ export const scenarios = (cliPath: string): Scenario[] => [
     floor: unencrypted,
   },
   { name: "10,000 in bulk, against our 1,000", pairs: 3, ours: bulk("large"), theirs: bulk("small") },
-  againstScript("release executable", "executable", 15),
-  againstScript("Node 24", "script on Node 24", 11),
-  againstScript("NODE_EXTRA_CA_CERTS set", "script with extra roots", 7),
+  againstScript(`1 secret, release executable with Node ${releaseNodeVersion}`, "executable", 21),
+  againstScript(`2,000 data sources, release executable with Node ${releaseNodeVersion}`, "executable", 3, 2000),
+  againstScript(`1 secret, official Node ${releaseNodeVersion}`, "script on release Node", 21),
+  againstScript("1 secret, conda-forge's Node 24", "script on conda Node", 7),
+  againstScript("1 secret, NODE_EXTRA_CA_CERTS set", "script with extra roots", 7),
 ];
