@@ -13,6 +13,7 @@ const trashStates: Record<TrashRow["state"], string> = {
   trashed: "trashed",
   superseded: "trashed, and a live secret has the name",
   restoring: "restore interrupted",
+  staged: "only its staged versions",
 };
 
 export function printTrash(trash: TrashRow[]): void {

@@ -1,5 +1,5 @@
 import type { SecretVersion } from "../secrets/credential.js";
-import { isSameCertificate } from "../secrets/inspection.js";
+import { certificateOf, isSameCertificate } from "../secrets/inspection.js";
 import type { RecipeRecord } from "../secrets/records.js";
 import { quoted } from "../secrets/text.js";
 import { UserError } from "../secrets/user-error.js";
@@ -28,6 +28,8 @@ export interface Rollback {
   /** The copy, or `before` if that has the value already. */
   after: SecretVersion;
   isStaged: boolean;
+  /** Whether a CA now has another value, so that what it has signed must follow. */
+  isAuthority: boolean;
 }
 
 /**
@@ -53,14 +55,14 @@ export async function rollBack(
   const isCurrentValue = store.rules.hasValue(current, source);
   const isStaged = staged === true || (pending !== null && isCurrentValue);
   const isDone = pending ? isStaged && store.rules.hasValue(pending, source) : isCurrentValue;
-  if (isDone) return { before, source, after: before, isStaged: pending !== null };
+  if (isDone) return { before, source, after: before, isStaged: pending !== null, isAuthority: false };
   if (!isCurrentValue) await requireNotInUse(store, current, startProgress, source);
 
   const target = isStaged ? withStaging(store, { name }) : store;
   const { copy } = await copyOf(store, source);
   const records = { recipe: await recipeOfCopy(store, source, before), isRollback: true };
   const after = await target.write(name, copy, { replaces: current.id, metadata: current.metadata, records });
-  return { before, source, after, isStaged };
+  return { before, source, after, isStaged, isAuthority: !isCurrentValue && certificateOf(source)?.ca === true };
 }
 
 /** Copies of the current value are passed over, such as those that only changed its metadata. */

@@ -1,8 +1,7 @@
 import { type Credential, type SecretVersion, withLeadingSlash } from "../secrets/credential.js";
 import { Plaintext } from "../secrets/plaintext.js";
-import { isReservedName, markerNameOf, ownerOfMarker } from "../secrets/reserved-names.js";
-import { quoted } from "../secrets/text.js";
-import { conflict, hasCode, orMissing, StoreError } from "./errors.js";
+import { markerNameOf, ownerOfMarker } from "../secrets/reserved-names.js";
+import { conflict, hasCode, orMissing } from "./errors.js";
 import type { CurrentVersion, Store, WriteOptions } from "./store.js";
 
 // CredHub has no name without a value, and any stand-in could be taken for the secret. So a placeholder leaves its own
@@ -10,41 +9,6 @@ import type { CurrentVersion, Store, WriteOptions } from "./store.js";
 
 /** Writing this reserves a name, and leaves alone any value that it has. */
 export const noValue: Credential = { type: "json", value: new Plaintext({}) };
-
-/** Has the code of any missing secret, so `allow_missing` covers it. */
-export class UnfilledError extends StoreError {
-  readonly fact: string;
-
-  constructor(name: string) {
-    const fact = `${quoted(withLeadingSlash(name))} is a placeholder that nobody has filled yet.`;
-    super("not_found", `${fact} Write its value in the store, or set allow_missing.`);
-    this.fact = fact;
-  }
-}
-
-/** A store that says so when a read leads to a placeholder that nobody has filled, and never gives out a marker. */
-export function namingUnfilled(store: Store): Store {
-  function requireFilled<Version extends SecretVersion>(version: Version): Version {
-    const owner = ownerOfMarker(version.name);
-    if (owner) throw new UnfilledError(owner);
-    return version;
-  }
-  const finds = (reading: Promise<SecretVersion>) => reading.then(Boolean, () => false);
-
-  return {
-    ...store,
-    read: (name) =>
-      store.read(name).then(requireFilled, async (error: unknown) => {
-        const isMissing = hasCode(error, "not_found") && !isReservedName(name);
-        throw isMissing && (await finds(store.read(markerNameOf(name)))) ? new UnfilledError(name) : error;
-      }),
-    readVersion: (id, name) =>
-      store.readVersion(id, name).then(requireFilled, async (error: unknown) => {
-        const isForeign = name !== undefined && hasCode(error, "mismatch");
-        throw isForeign && (await finds(store.readVersion(id, markerNameOf(name)))) ? new UnfilledError(name) : error;
-      }),
-  };
-}
 
 /** A store in which a placeholder exists from the start: until it is filled, its version is its marker's. */
 export function withPlaceholders(store: Store): Store {

@@ -279,5 +279,5 @@ test("ids, notes, the table of origins and the trash keep their stored formats",
     writes: [{ id: whole.id, note }],
   });
   await withOwnedKeys(vault.store, token).trash.discard("/s/a", own.id);
-  t.deepEqual(vault.value("/s/a.keys-52352fb238654bff.credhub-tf-trash"), { trashed: [{ token: "t" }] });
+  t.deepEqual(vault.value("/s/a.keys-52352fb238654bff.credhub-tf-trash"), { trashed: [{ token: "t" }], id: own.id });
 });

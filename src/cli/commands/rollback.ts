@@ -21,13 +21,13 @@ export function addRollback(program: Command): void {
     .addHelpText("after", example("credhub-tf rollback /prod/db/password"))
     .action(async (given: string, { json, ...request }: RollbackRequest & ReplaceRequest & { json?: boolean }) => {
       const { rollBack } = await import("../../rotation/rollback.js");
-      const { before, source, after, isStaged } = await withKeysToReplace(given, request, (store, name) =>
+      const { before, source, after, isStaged, isAuthority } = await withKeysToReplace(given, request, (store, name) =>
         rollBack(store, name, showProgress, request),
       );
       if (json) return printJson({ ...newVersionJson(after, before), source_id: source.id, staged: isStaged });
       printNewVersion(after, isStaged);
       const outcome = after === before ? "Nothing was written, because it has" : "It has";
       console.log(printable(`${outcome} the value of ${source.id}`));
-      console.log(nextStep(isStaged));
+      console.log(nextStep(isStaged, isAuthority));
     });
 }

@@ -26,8 +26,6 @@ export function addRotate(program: Command): void {
       );
       if (json) return printJson({ ...newVersionJson(after, before), staged: isStaged });
       printNewVersion(after, isStaged);
-      console.log(
-        isAuthority ? "Whatever it signed must now be reissued, and whatever trusts it updated." : nextStep(isStaged),
-      );
+      console.log(nextStep(isStaged, isAuthority));
     });
 }

@@ -1,11 +1,13 @@
 import type { Call, Found } from "../../framework/definitions.js";
 import type { Diagnostics } from "../../framework/diagnostics.js";
-import type { CredentialType, SecretVersion } from "../../secrets/credential.js";
-import { isReservedName } from "../../secrets/reserved-names.js";
+import type { CredentialType } from "../../secrets/credential.js";
+import { isReservedName, nextNameOf } from "../../secrets/reserved-names.js";
 import { isStateKey } from "../../secrets/state-key.js";
 import { printable, quoted } from "../../secrets/text.js";
 import { readEach } from "../../stores/bulk.js";
 import { hasCode, orMissing } from "../../stores/errors.js";
+import { stageOf } from "../../stores/staging/stages.js";
+import type { CurrentVersion } from "../../stores/store.js";
 import { importVersion } from "../lifecycle/import.js";
 import type { ResourceKind } from "../lifecycle/kind.js";
 import { connected, type Session } from "../session.js";
@@ -37,14 +39,19 @@ export async function findSecrets(kind: ResourceKind, search: Search, call: Call
 }
 
 /** Only reading a secret tells its type. The list blocks of one query share those reads. */
-async function readBelow(path: string, call: Call & Session): Promise<SecretVersion[]> {
+async function readBelow(path: string, call: Call & Session): Promise<CurrentVersion[]> {
   const { store, readOnce } = connected(call);
-  const names = (await store.list(path)).filter((name) => !isReservedName(name));
+  const listed = new Set(await store.list(path));
+  const names = [...listed].filter((name) => !isReservedName(name));
+  async function read(name: string): Promise<CurrentVersion> {
+    const version = await readOnce(name);
+    return listed.has(nextNameOf(name)) ? { ...version, stage: await stageOf(store, version) } : version;
+  }
   // Hosts turn all text into NFC, after which such a name would no longer find its secret.
   const isUsable = (name: string) => !store.rules.nameFault(name) && name === name.normalize();
   const forbidden: string[] = [];
   const versions = await readEach(names.filter(isUsable), (name) =>
-    orMissing(readOnce(name)).catch((error: unknown) => {
+    orMissing(read(name)).catch((error: unknown) => {
       if (!hasCode(error, "forbidden")) throw error;
       forbidden.push(name);
       return null;

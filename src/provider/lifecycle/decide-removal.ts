@@ -42,7 +42,10 @@ export function decideRemoval(facts: RemovalFacts): WithNotices<RemovalDecision>
   }
   if (facts.isRead && !successor) return refuse({ is: "still-read" });
   if (isWrittenSincePlan(facts)) return refuse({ is: "written-since-plan" });
-  return { do: "remove", how: gentlerOf(policy, announced) };
+  const how = gentlerOf(policy, announced);
+  // The resource never held a pending version, so the plan that removes the resource did not speak for that.
+  if (facts.strayStage === "pending") return { do: "remove", how, notices: [{ is: "kept-pending" }] };
+  return facts.strayStage ? { do: "remove", how, withSibling: true } : { do: "remove", how };
 }
 
 /** Whatever would stop the successor's write is refused here, while the resource is still in state. */

@@ -22,7 +22,8 @@ export type Notice =
   | { is: "unpublished"; isSentAgain: boolean }
   | { is: "staging-ends"; how: RemovalMethod; publishes: boolean }
   | { is: "recorded-only"; names: string[] }
-  | { is: "kept-for-another" | "kept-unannounced" | "restored" | "follows-deleted" | "replacement-unfinished" }
+  | { is: "kept-for-another" | "kept-unannounced" | "kept-pending" }
+  | { is: "restored" | "follows-deleted" | "replacement-unfinished" }
   | { is: "adopted-generated" | "adopted-generated-differs" | "adopted-value-differs" }
   | { is: "left-imported" | "left-pinned" | "left-unverifiable" | "left-ignored" }
   | { is: "metadata-waits" | "metadata-missing" }
@@ -63,7 +64,7 @@ export type RemovalDecision =
   | { do: "nothing" }
   /** Leaves the secret in place for the creation that completes a replacement. */
   | { do: "handOver" }
-  | { do: "remove"; how: RemovalMethod }
+  | { do: "remove"; how: RemovalMethod; withSibling?: boolean }
   | Refuse;
 
 export type WithNotices<Decision> = Decision & { notices?: Notice[] };

@@ -6,6 +6,7 @@ import { hasCode, StoreError } from "../../stores/errors.js";
 import { copyOf } from "../../stores/linked-copy.js";
 import { isUpToDate, readStages } from "../../stores/staging/stages.js";
 import { discardSibling } from "../../stores/staging/trash.js";
+import type { Store } from "../../stores/store.js";
 import { connected, type Session } from "../session.js";
 import { attributesOf } from "./attributes.js";
 import { sameMap } from "./comparisons.js";
@@ -104,7 +105,7 @@ export async function executeEndOfStaging(
   const stages = await readStages(store, state.name);
   if (!isUpToDate(stages, state.id)) throw refusalError({ is: "written-since-plan" }, state.name, call);
   const published = await promoteVersion(store, state.id ?? "");
-  await (how === "trash" ? discardSibling(store, state.name) : store.delete(nextNameOf(state.name)));
+  await removeSibling(store, state.name, how);
   const before = readNotes(notes);
   return {
     state: { ...state, ...attributesOf(kind, published, state, call) },
@@ -121,9 +122,13 @@ export async function executeRemoval(
   const { store, ledger } = connected(session);
   ledger.record(name, { isToBeRemoved: false });
   if (!current || decision.do === "nothing") return;
-  if (decision.do === "handOver") ledger.record(name, { handedOver: current });
-  else if (decision.how === "trash") await store.trash.discard(name, current.id);
-  else await store.delete(name);
+  if (decision.do === "handOver") return ledger.record(name, { handedOver: current });
+  if (decision.withSibling) await removeSibling(store, name, decision.how);
+  await (decision.how === "trash" ? store.trash.discard(name, current.id) : store.delete(name));
+}
+
+function removeSibling(store: Store, name: string, how: RemovalMethod): Promise<void> {
+  return how === "trash" ? discardSibling(store, name) : store.delete(nextNameOf(name));
 }
 
 /** Gives a version the configured metadata. This never fails, since an error would keep the version out of state. */

@@ -124,4 +124,6 @@ export interface RemovalFacts extends Uses {
   planned: Versions;
   /** Null if the secret is gone. */
   current: (Versions & { type: string }) | null;
+  /** Set if the secret has staged versions although the resource does not stage, as after an adoption. */
+  strayStage?: Stage | undefined;
 }

@@ -1,5 +1,6 @@
 import type { Applied, Call } from "../../framework/definitions.js";
-import type { SecretVersion } from "../../secrets/credential.js";
+import { stageOf } from "../../stores/staging/stages.js";
+import type { CurrentVersion } from "../../stores/store.js";
 import { importTriggers, validArguments } from "../discovery/imported-arguments.js";
 import { requireValidName } from "../readers/choose.js";
 import { connected, type Session } from "../session.js";
@@ -20,14 +21,14 @@ export async function importSecret(
   const wanted = kind.isGenerated ? kind.type({}) : undefined;
   if (wanted && wanted !== version.type)
     throw refusalError({ is: "wrong-type", stored: version.type, wanted, isGenerated: true }, name);
-  return importVersion(kind, name, version, call);
+  return importVersion(kind, name, { ...version, stage: await stageOf(store, version) }, call);
 }
 
 /** The state of a resource that has just imported this version. */
 export async function importVersion(
   kind: ResourceKind,
   name: string,
-  version: SecretVersion,
+  version: CurrentVersion,
   call: Call & Session,
 ): Promise<Applied<ManagedSchema>> {
   const found = await kind.importedArguments?.(version, connected(call));
@@ -35,6 +36,8 @@ export async function importVersion(
     ...attributesOf(kind, version, { rotate_interval: null }, call),
     ...validArguments(kind.schema, found ?? {}, name, call.report),
     name,
+    // A configuration that lacks this then ends the staging, instead of leaving versions that nothing manages.
+    ...(version.stage && { staged: true }),
     // Only an update can clear the imported note, and hosts never apply an empty plan. Written configuration lacks
     // this trigger, and so gets that update. Generated configuration repeats it, and hosts need its plan to be empty.
     rotation_triggers: importTriggers,

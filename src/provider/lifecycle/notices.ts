@@ -60,6 +60,11 @@ export function describeNotice(notice: Notice, secret: string): Message {
         `${secret} was not removed, because the plan could not warn of that: a host does not show a provider the resource that is tainted.`,
         "If nothing manages the secret now, and you want it gone, import it and destroy it.",
       ]);
+    case "kept-pending":
+      return message("The staged versions were kept", [
+        `${secret} has a staged version that this resource never held, so its staged versions were not removed.`,
+        "They are under the same name with .credhub-tf-next added. Delete that with the store's own CLI.",
+      ]);
     case "replacement-unfinished":
       return message("The replacement did not finish", [
         `${secret} is still readable, with all its versions. The resource is tainted, so the next apply replaces it again.`,

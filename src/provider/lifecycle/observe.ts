@@ -7,7 +7,7 @@ import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.j
 import { certificateOf } from "../../secrets/inspection.js";
 import { keyNames } from "../../secrets/owned-keys.js";
 import { orMissing } from "../../stores/errors.js";
-import { readStages } from "../../stores/staging/stages.js";
+import { readStages, stageOf } from "../../stores/staging/stages.js";
 import type { Stage } from "../../stores/store.js";
 import { connected, type Session } from "../session.js";
 import { type DestroyPolicy, destroyPolicyOf, gentlerOf } from "./destroy-policy.js";
@@ -190,6 +190,7 @@ export async function observeRemoval(
   const heir = successor && maySucceed(successor, name, session) ? successor : undefined;
   // A secret that is simply retained need not be readable.
   const version = policy === "retain" && !heir ? null : await orMissing(store.read(name));
+  const mayHaveStray = version !== null && removal !== undefined && !stored.state.staged;
   const facts: RemovalFacts = {
     ...ledger.usesOf(name),
     policy,
@@ -201,6 +202,7 @@ export async function observeRemoval(
     },
     planned: { active: id, transitional: readNotes(stored.notes).transitional },
     current: version && { active: version.id, transitional: version.transitional?.id, type: version.type },
+    strayStage: mayHaveStray ? await stageOf(store, version) : undefined,
   };
   return { facts, version };
 }

@@ -1,9 +1,9 @@
 import { DiagnosticError } from "../../framework/diagnostics.js";
 import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
 import { quoted } from "../../secrets/text.js";
+import { AwaitedError } from "../../stores/awaited.js";
 import { readEach } from "../../stores/bulk.js";
 import { orMissing } from "../../stores/errors.js";
-import { UnfilledError } from "../../stores/placeholders.js";
 import type { Connection } from "../session.js";
 import { readById, readByName } from "./pinning.js";
 
@@ -25,11 +25,11 @@ export function lookupByName(paths: string[], connection: Connection): Lookup {
       throw new DiagnosticError("Invalid paths", `No secret can be below ${quoted(path)}. ${fault}`, ["paths"]);
   }
   const reads = new Map<string, Promise<SecretVersion | string | null>>();
-  // An unfilled placeholder ends the search, since a later path would supply a value that it is meant to override.
+  // A value that is still to come ends the search, since a later path would supply a value that it is meant to override.
   const read = (name: string) =>
     orMissing(
       readByName(connection, name).catch((error: unknown) =>
-        error instanceof UnfilledError ? error.fact : Promise.reject(error),
+        error instanceof AwaitedError ? error.fact : Promise.reject(error),
       ),
     );
   return async (name) => {

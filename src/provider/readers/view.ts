@@ -1,9 +1,9 @@
 import type { SecretVersion } from "../../secrets/credential.js";
 import { missingKeysOf, type OwnedKeys } from "../../secrets/owned-keys.js";
+import { namingAwaited } from "../../stores/awaited.js";
 import { noSuchKeys } from "../../stores/owned-keys/projection.js";
 import { readAnyVersion } from "../../stores/owned-keys/reads.js";
 import { withOwnedKeys } from "../../stores/owned-keys/view.js";
-import { namingUnfilled } from "../../stores/placeholders.js";
 import type { Store } from "../../stores/store.js";
 
 /** A consumer would otherwise get an empty password or private key. */
@@ -15,7 +15,7 @@ function requireAllKeys<Version extends SecretVersion>(version: Version): Versio
 
 /** The store as a reader sees it. Any id can be read, and with `keys` a name gives only those keys of its map. */
 export function readersView(whole: Store, keys: OwnedKeys | undefined): Store {
-  const store = namingUnfilled(whole);
+  const store = namingAwaited(whole);
   const view = keys && withOwnedKeys(store, keys);
   return {
     ...(view ?? store),

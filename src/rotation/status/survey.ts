@@ -115,6 +115,7 @@ export async function survey(store: Store, paths: string[], startProgress: Start
   const trash = await surveyTrash(store, [
     ...[...paths.map(withLeadingSlash), ...names].filter(mayBeInTrash),
     ...owners,
+    ...staged,
   ]);
   return { rows, trash: [...trash, ...owned.trash], unreadable: unreadable.sort() };
 }

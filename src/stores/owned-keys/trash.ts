@@ -15,7 +15,8 @@ import { asCredential, isSameMember, type Members, membersOf, noSuchKeys, placed
 import { ownedReads } from "./reads.js";
 
 // Neighbours' writes prune the versions that held a destroyed owner's keys, so its trash is a secret of its own. The
-// current version of that lists every trashed value, oldest first, as `{ "trashed": [{ KEY: VALUE }] }`.
+// current version of that lists every trashed value, oldest first, as `{ "trashed": [{ KEY: VALUE }] }`. Its member
+// `id`, if it has one, is the id that the last of them had.
 
 /** The trashed values in a version of such a secret, or undefined if something else wrote it. */
 function trashedValuesIn(version: SecretVersion): JsonObject[] | undefined {
@@ -47,16 +48,28 @@ export function ownedTrash(store: Store, owned: OwnedKeys, warn: Warn): Trash {
     const trashName = trashNameOf(name);
     const stored = store.rules.nameFault(trashName) ? null : await orMissing(store.read(trashName));
     const copies = stored ? trashedValuesIn(stored) : [];
-    if (copies) return { trashName, id: stored?.id ?? null, copies };
+    const formerId = stored && membersOf(stored).get("id");
+    if (copies)
+      return {
+        trashName,
+        id: stored?.id ?? null,
+        copies,
+        formerId: typeof formerId === "string" ? formerId : undefined,
+      };
     throw new StoreError(
       "refused",
       `${quoted(trashName)} is reserved for the trash, but holds something else, so nothing was changed. Save what you need from it, then delete it.`,
     );
   }
 
-  async function keep({ trashName, id }: { trashName: string; id: string | null }, trashed: JsonObject[]) {
+  async function keep(
+    { trashName, id }: { trashName: string; id: string | null },
+    trashed: JsonObject[],
+    formerId?: string,
+  ) {
     if (trashed.length === 0) return store.delete(trashName);
-    await store.write(trashName, { type: "json", value: new Plaintext({ trashed }) }, { replaces: id, metadata: null });
+    const value = new Plaintext({ trashed, ...(formerId && { id: formerId }) });
+    await store.write(trashName, { type: "json", value }, { replaces: id, metadata: null });
   }
 
   async function newestIn(name: string) {
@@ -72,7 +85,9 @@ export function ownedTrash(store: Store, owned: OwnedKeys, warn: Warn): Trash {
   async function bringBack(name: string, copy: JsonObject, live: SecretVersion | null, from: string) {
     if (live && isCopyOf(live, copy)) return live;
     const note = (await ownersOf(store, from)).find((owner) => isDeepStrictEqual(owner.keys, keys));
-    const records = note?.removed && note.records?.recipe ? { recipe: note.records.recipe } : undefined;
+    const { recipe, stagedOver } = (note?.removed && note.records) || {};
+    // Under another name, a staged value is an ordinary one.
+    const records = name === from ? { recipe, stagedOver } : { recipe };
     const version = await mergeKeys(store, name, {
       owned,
       members: membersIn(copy),
@@ -94,6 +109,7 @@ export function ownedTrash(store: Store, owned: OwnedKeys, warn: Warn): Trash {
 
   return {
     inspect,
+    formerId: async (name) => (await readTrash(name)).formerId,
 
     async awaitingRestore(name) {
       const contents = await inspect(name).catch((error: unknown) => {
@@ -113,14 +129,15 @@ export function ownedTrash(store: Store, owned: OwnedKeys, warn: Warn): Trash {
       if (fault) throw cannotTrash(live.name, `its name leaves no room for the suffix. ${fault.replace(/\.$/, "")}`);
       const trash = await readTrash(name);
       const copy = documentOf(asCredential(placed(live, owned)));
-      if (isJsonObject(copy) && !isCopyOf(live, trash.copies.at(-1))) await keep(trash, [...trash.copies, copy]);
+      if (isJsonObject(copy) && !isCopyOf(live, trash.copies.at(-1)))
+        await keep(trash, [...trash.copies, copy], live.id);
       if (!isCopyOf(live, (await readTrash(name)).copies.at(-1)))
         throw cannotTrash(live.name, `the copy of ${describeKeys(keys)} did not read back as it was written`);
       await mergeKeys(store, name, {
         owned,
         members: membersIn({}),
         replaces: live.id,
-        records: { recipe: live.records?.recipe },
+        records: { recipe: live.records?.recipe, stagedOver: live.records?.stagedOver },
         warn,
       });
     },

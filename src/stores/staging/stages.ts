@@ -19,7 +19,7 @@ export interface Stages {
 }
 
 /** This is a stored format. An id can be longer than a value in Vault's metadata, so a digest stands for it. */
-export function stagingRecordFor(published: SecretVersion | null): string {
+export function stagingRecordFor(published: Pick<SecretVersion, "id"> | null): string {
   return published ? createHash("sha256").update(published.id).digest("hex").slice(0, 32) : "none";
 }
 
@@ -50,6 +50,12 @@ export function readVisibleStages(store: Pick<Store, "read" | "rules">, name: st
       throw wanted !== name && hasCode(error, "forbidden") ? new StoreError("not_found", error.message) : error;
     });
   return readStages({ read, rules: store.rules }, name);
+}
+
+/** What has become of the newest staged version, for a caller that has read the published one already. */
+export async function stageOf(store: Pick<Store, "read" | "rules">, published: CurrentVersion) {
+  const read = async (name: string) => (name === published.name ? published : store.read(name));
+  return (await readVisibleStages({ read, rules: store.rules }, published.name)).stage;
 }
 
 /** Whether whoever holds this id has the value that a staged secret's consumers are to have. */

@@ -1,10 +1,11 @@
-import { withLeadingSlash } from "../../secrets/credential.js";
+import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
 import { isReservedName, nextNameOf } from "../../secrets/reserved-names.js";
 import { hasCode, orMissing } from "../errors.js";
+import { copyOf } from "../linked-copy.js";
 import type { Store } from "../store.js";
 import { changedSinceRead } from "../trash/errors.js";
 import type { Trash } from "../trash/trash.js";
-import { isUpToDate, readStages, underRealName } from "./stages.js";
+import { isUpToDate, readStages, stagingRecordFor, underRealName } from "./stages.js";
 
 export async function discardSibling(store: Store, name: string): Promise<void> {
   const newest = await orMissing(store.read(nextNameOf(name)));
@@ -20,44 +21,68 @@ export async function discardStaged(store: Store, name: string, newest: string):
   if (published) await store.trash.discard(name, published.id);
 }
 
-/** A trash in which a secret's staged versions come back, or are purged, along with it. */
-export function withStagedTrash({ trash, rules, read }: Store): Trash {
-  /** The sibling's name and what the trash holds under it, unless that is nothing, or hidden from this identity. */
-  async function siblingOf(name: string) {
-    const next = nextNameOf(name);
-    if (isReservedName(name) || rules.nameFault(next)) return null;
-    const contents = await trash.inspect(next).catch((error: unknown) => {
-      if (!hasCode(error, "forbidden")) throw error;
-    });
-    return contents ? { next, contents } : null;
-  }
+/** What the trash holds under a secret's sibling, unless that is hidden from this identity. */
+export async function inspectSibling({ trash, rules }: Store, name: string) {
+  const next = nextNameOf(name);
+  if (isReservedName(name) || rules.nameFault(next)) return null;
+  return trash.inspect(next).catch((error: unknown) => {
+    if (!hasCode(error, "forbidden")) throw error;
+    return null;
+  });
+}
 
-  /** The sibling stands for a secret that was trashed before its first version was published. */
-  async function unpublished(name: string) {
-    const sibling = await siblingOf(name);
-    const isAlone = sibling && sibling.contents.state !== "superseded" && !(await orMissing(read(name)));
-    return isAlone && !(await trash.inspect(name)) ? sibling : null;
+/** A restored version may have a new id, and whatever was pending over the old one must then be staged again. */
+async function keepPending(store: Store, staged: SecretVersion, formerId: string, published: SecretVersion) {
+  if (formerId === published.id || staged.records?.stagedOver !== stagingRecordFor({ id: formerId })) return;
+  const records = { ...staged.records, stagedOver: stagingRecordFor(published) };
+  const { copy } = await copyOf(store, staged);
+  await store.write(staged.name, copy, { replaces: staged.id, metadata: staged.metadata, records });
+}
+
+/** A trash in which a secret's staged versions come back, or are purged, along with it. */
+export function withStagedTrash(store: Store): Trash {
+  const { trash } = store;
+
+  /**
+   * What the trash holds of a secret if that is its staged versions alone. They stand for the secret if it was trashed
+   * before it was ever published, and otherwise have the state `staged`.
+   */
+  async function stagedAlone(name: string) {
+    const contents = await inspectSibling(store, name);
+    if (!contents || (await trash.inspect(name))) return null;
+    const isUnpublished = contents.state !== "superseded" && !(await orMissing(store.read(name)));
+    return isUnpublished ? contents : { ...contents, state: "staged" as const };
   }
 
   return {
     ...trash,
-    inspect: async (name) => (await trash.inspect(name)) ?? (await unpublished(name))?.contents ?? null,
-    restoreAs: async (name, otherName) => trash.restoreAs((await unpublished(name))?.next ?? name, otherName),
-    awaitingRestore: async (name) => trash.awaitingRestore((await unpublished(name))?.next ?? name),
+    inspect: async (name) => (await trash.inspect(name)) ?? stagedAlone(name),
+    restoreAs: async (name, otherName) =>
+      trash.restoreAs((await stagedAlone(name)) ? nextNameOf(name) : name, otherName),
+
+    async awaitingRestore(name) {
+      const alone = await stagedAlone(name);
+      return trash.awaitingRestore(alone && alone.state !== "staged" ? nextNameOf(name) : name);
+    },
 
     async restore(name, options) {
-      const alone = await unpublished(name);
-      if (alone) return underRealName(await trash.restore(alone.next));
+      const next = nextNameOf(name);
+      if (await stagedAlone(name)) {
+        const staged = await trash.restore(next, options);
+        return (await orMissing(store.read(name))) ?? underRealName(staged);
+      }
+      const sibling = options?.overwrite ? null : await inspectSibling(store, name);
+      if (!sibling || sibling.state === "superseded") return trash.restore(name, options);
+      const formerId = await trash.formerId?.(name);
       const restored = await trash.restore(name, options);
-      const sibling = options?.overwrite ? null : await siblingOf(name);
-      if (sibling && sibling.contents.state !== "superseded") await trash.restore(sibling.next);
+      await keepPending(store, await trash.restore(next), formerId ?? restored.id, restored);
       return restored;
     },
 
     async purge(name) {
-      const sibling = await siblingOf(name);
+      const sibling = await inspectSibling(store, name);
       await trash.purge(name);
-      if (sibling) await trash.purge(sibling.next);
+      if (sibling) await trash.purge(nextNameOf(name));
     },
   };
 }

@@ -16,6 +16,7 @@ export function trashByCopying(store: CopyingStore): Trash {
     discard: (name, newest) => discard(store, name, newest),
     restore: (name, { overwrite = false } = {}) => restore(store, name, overwrite),
     restoreAs: (name, otherName) => restoreAs(store, name, otherName),
+    formerId: async (name) => (await observe(store, name)).trashed.at(-1)?.source,
 
     async awaitingRestore(name) {
       const contents = await inspect(name);

@@ -2,7 +2,7 @@ import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.j
 import { isReservedName, ownerOfTrash } from "../../secrets/reserved-names.js";
 import { quoted } from "../../secrets/text.js";
 import { StoreError } from "../errors.js";
-import { withStagedTrash } from "../staging/trash.js";
+import { inspectSibling, withStagedTrash } from "../staging/trash.js";
 import type { Store } from "../store.js";
 import { nothingInTrash } from "./errors.js";
 
@@ -40,8 +40,7 @@ export async function restoreSecret(
 /** Also clears the copies that a failed move to the trash left behind, which count as no versions. */
 export async function purgeSecret(store: Store, givenName: string): Promise<{ name: string; versions: number }> {
   const name = secretNamed(store, givenName);
-  const trash = withStagedTrash(store);
-  const contents = await trash.inspect(name);
-  await trash.purge(name);
-  return { name, versions: contents?.versions ?? 0 };
+  const [own, staged] = await Promise.all([store.trash.inspect(name), inspectSibling(store, name)]);
+  await withStagedTrash(store).purge(name);
+  return { name, versions: (own?.versions ?? 0) + (staged?.versions ?? 0) };
 }

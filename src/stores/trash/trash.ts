@@ -3,9 +3,9 @@ import type { CredentialType, SecretVersion } from "../../secrets/credential.js"
 export interface TrashContents {
   /**
    * `trashed`: the name is free. `superseded`: a live secret has the name. `restoring`: a restore was interrupted, and
-   * the current value may be an old one.
+   * the current value may be an old one. `staged`: the secret is live, and only its staged versions are in the trash.
    */
-  state: "trashed" | "superseded" | "restoring";
+  state: "trashed" | "superseded" | "restoring" | "staged";
   versions: number;
   type?: CredentialType;
 }
@@ -31,6 +31,8 @@ export interface Trash {
   restoreAs(name: string, otherName: string): Promise<SecretVersion>;
   /** Tells what the trash holds under a name, whether or not the name is free. */
   inspect(name: string): Promise<TrashContents | null>;
+  /** The id that the newest trashed version had. This is absent where a restored version keeps its id. */
+  formerId?(name: string): Promise<string | undefined>;
   /** Deletes for good what the trash holds under a name, and leaves a live secret of that name alone. */
   purge(name: string): Promise<void>;
 }

@@ -85,6 +85,7 @@ onEachFlavour("paths are tried in order, each secret is read once, and state pin
   t.deepEqual(server.calls.map(({ name }) => name).sort(), [
     "/secret/app/db",
     "/secret/app/token",
+    "/secret/app/token.credhub-tf-next",
     "/secret/app/token.credhub-tf-placeholder",
     "/secret/token",
   ]);

@@ -131,8 +131,9 @@ export class Host {
   }
 
   stateRm(address) {
-    this.#object(address);
-    this.#save(Object.fromEntries(Object.entries(this.state).filter(([key]) => key.split(" (")[0] !== address)));
+    const kept = Object.entries(this.state).filter(([key]) => key.split(" (")[0] !== address);
+    if (kept.length === Object.keys(this.state).length) throw new Error(`State has no ${address}.`);
+    this.#save(Object.fromEntries(kept));
   }
 
   /** Changes what state records, as an older release might have. `notes` replaces the private data; null drops it. */

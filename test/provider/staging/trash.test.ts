@@ -1,0 +1,92 @@
+import { surveyTrash } from "../../../src/rotation/status/trash.js";
+import { withOwnedKeys } from "../../../src/stores/owned-keys/view.js";
+import { readStages } from "../../../src/stores/staging/stages.js";
+import { purgeSecret, restoreSecret } from "../../../src/stores/trash/requests.js";
+import { secretName as name, secret, stagedPattern } from "../../simulation/consumers.js";
+import { succeeds, summaries } from "../../simulation/world.js";
+import { afterFirstApply, next } from "./harness.js";
+
+const owners = { "a secret": {}, "a key": { key: "token" } };
+
+for (const [what, owning] of Object.entries(owners)) {
+  const settings = { on_destroy: "trash", ...owning };
+  const viewOf = ({ store }) => (owning.key ? withOwnedKeys(store, { type: "password", key: owning.key }) : store);
+  async function stagesIn(world) {
+    const { published, staged, stage } = await readStages(viewOf(world), name);
+    return { stage, published: published?.value.reveal(), staged: staged?.value.reveal() };
+  }
+
+  const stagings = {
+    pending: (world) => world.failRotation(),
+    published: () => {},
+    async superseded(world) {
+      await world.failRotation();
+      await world.set(name, ...(owning.key ? ["json", { token: "emergency" }] : ["password", "emergency"]));
+    },
+  };
+  for (const [stage, prepare] of Object.entries(stagings)) {
+    afterFirstApply(`${what} whose staged version is ${stage} is restored as it was`, settings, async (t, world) => {
+      await prepare(world);
+      const before = await stagesIn(world);
+      t.is(before.stage, stage);
+
+      await succeeds(world.host.destroy());
+      await restoreSecret(viewOf(world), name, {});
+
+      t.deepEqual(await stagesIn(world), before);
+    });
+  }
+
+  const unpromoted = { ...settings, promotes: false };
+  afterFirstApply(`${what} that was never published is adopted from the trash`, unpromoted, async (t, world) => {
+    const { staged } = await stagesIn(world);
+    await succeeds(world.host.destroy());
+
+    await succeeds(world.host.configure(stagedPattern({ ...settings, on_exists: "adopt" })).apply());
+
+    t.deepEqual(await stagesIn(world), { stage: "published", published: staged, staged });
+  });
+}
+
+afterFirstApply("staged versions that are alone in the trash are shown", { on_destroy: "trash" }, async (t, world) => {
+  const { host, store } = world;
+  const turnOff = () => succeeds(host.configure(stagedPattern({ on_destroy: "trash", staged: false })).apply());
+  await turnOff();
+
+  t.like(await surveyTrash(store, [name]), [{ name, state: "staged", versions: 1 }]);
+  t.is((await purgeSecret(store, name)).versions, 1);
+  t.deepEqual([await surveyTrash(store, [name]), world.value(name)], [[], world.first]);
+});
+
+afterFirstApply("an import takes staging along, so that turning it off is planned", {}, async (t, world) => {
+  world.host.stateRm(secret);
+  await succeeds(world.host.import(secret, name));
+
+  const { warnings } = await succeeds(world.host.configure(stagedPattern({ staged: false })).apply());
+
+  t.true(summaries(warnings).includes(`The staged versions of "${name}" will be deleted`));
+  t.deepEqual([world.value(name), world.value(next)], [world.first, undefined]);
+});
+
+for (const isPending of [false, true]) {
+  const title = `a resource that does not stage ${isPending ? "keeps a pending version" : "removes staged copies"}`;
+  afterFirstApply(`${title} when it removes the secret`, {}, async (t, world) => {
+    const pending = isPending ? await world.failRotation() : undefined;
+    const other = world.newHost().configure({ [secret]: { name, on_exists: "adopt", on_destroy: "delete" } });
+    await succeeds(other.apply());
+
+    const { warnings } = await succeeds(other.destroy());
+
+    t.deepEqual([world.value(name), world.value(next)], [undefined, pending]);
+    t.is(summaries(warnings).includes("The staged versions were kept"), isPending);
+  });
+}
+
+afterFirstApply("a reader is told that a secret is not published yet", { promotes: false }, async (t, world) => {
+  const readers = { "data.credhub_password.db": { name }, "data.credhub_template.app": { template: `((${name}))` } };
+
+  const { errors } = await world.newHost().configure(readers).plan();
+
+  t.is(errors.length, 2);
+  for (const { detail } of errors) t.regex(detail, /has not been published yet.* depend on its credhub_promotion/);
+});
