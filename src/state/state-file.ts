@@ -19,6 +19,11 @@ export const tooLarge = (limit = maxStateBytes) =>
     `The file is larger than the limit of ${limit / 2 ** 20} MiB. Check that it is the right file, or split the state.`,
   );
 
+const notAState = () =>
+  new EncryptionError(
+    "The file is not a Terraform state or plan, or is truncated. Check its name, or restore it from a backup.",
+  );
+
 /** UTF-8 without its byte-order mark. PowerShell's `>` writes UTF-16, which is named rather than guessed at. */
 export function asUtf8(bytes: Buffer): Buffer {
   if (bytes.length === 0)
@@ -48,14 +53,31 @@ export function identityOf(state: Buffer, { whole = false } = {}): { serial: num
   const opening = whole ? undefined : /^[^[\]]*?"lineage"\s*:\s*"[^"]*"/.exec(state.toString("utf8", 0, 1024))?.[0];
   const quick = v.safeParse(identitySchema, `${opening}}`);
   const parsed = quick.success ? quick : v.safeParse(identitySchema, state.toString());
-  if (!parsed.success)
-    throw new EncryptionError(
-      "The file is not a Terraform state or plan, or is truncated. Check its name, or restore it from a backup.",
-    );
+  if (!parsed.success) throw notAState();
   return { serial: parsed.output.serial, lineage: parsed.output.lineage };
 }
 
+/**
+ * Returns the position of the state's own "serial" member. A tool that sorts keys puts it after the outputs and the
+ * resources, which may have members of that name too.
+ */
+function positionOfSerial(text: string): number {
+  let depth = 0;
+  let isInString = false;
+  for (const { 0: token, index } of text.matchAll(/\\.|"serial"\s*:|["{}]/g)) {
+    if (token === '"') isInString = !isInString;
+    else if (isInString) continue;
+    else if (token === "{") depth++;
+    else if (token === "}") depth--;
+    else if (depth === 1) return index;
+  }
+  throw notAState();
+}
+
+/** Raises the serial by one. The text is edited in place, because parsing and printing it could round a number. */
 export function withNextSerial(state: Buffer): Buffer {
   const { serial } = identityOf(state, { whole: true });
-  return Buffer.from(state.toString().replace(/"serial":\s*\d+/, `"serial": ${serial + 1}`));
+  const text = state.toString();
+  const position = positionOfSerial(text);
+  return Buffer.from(text.slice(0, position) + text.slice(position).replace(/\d+/, String(serial + 1)));
 }
