@@ -1,13 +1,19 @@
 import { readFile, rename } from "node:fs/promises";
 import { parseEnvelope } from "../encryption/envelope.js";
 import type { Keyring } from "../encryption/keyring.js";
+import { errorCode } from "../http/errors.js";
 import { UserError } from "../secrets/user-error.js";
+import { fileError } from "./file-error.js";
 import type { StateLocation } from "./locations/location.js";
 import { rewrite } from "./rewrite.js";
 import { asUtf8 } from "./state-file.js";
 
+/** Returns undefined if the file is missing or empty. Any other failure is an error, since the file may hold a state. */
 export async function readLocalState(path: string): Promise<Buffer | undefined> {
-  const bytes = await readFile(path).catch(() => undefined);
+  const bytes = await readFile(path).catch((error: unknown) => {
+    if (errorCode(error) === "ENOENT") return undefined;
+    throw fileError("read", path, error);
+  });
   return bytes?.length ? bytes : undefined;
 }
 
