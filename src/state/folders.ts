@@ -10,6 +10,9 @@ const skippedFolders = [".terraform", ".git", "node_modules"];
 /** A source that cannot be examined is left to its reader, which says what is wrong with it. */
 const statOf = (path: string) => stat(path).catch(() => undefined);
 
+/** An empty file does not count, because a host leaves one behind when it moves a state to a remote backend. */
+const isStateFile = async (path: string) => path.endsWith(".tfstate") && (await statOf(path))?.size !== 0;
+
 async function statesBelow(folder: string): Promise<string[]> {
   const entries = await readdir(folder, { withFileTypes: true }).catch((error: unknown) => {
     throw fileError("read", folder, error);
@@ -19,8 +22,9 @@ async function statesBelow(folder: string): Promise<string[]> {
     const path = join(folder, entry.name);
     if (entry.isDirectory()) {
       if (!skippedFolders.includes(entry.name)) states.push(...(await statesBelow(path)));
-      // A host leaves an empty file behind when it moves a state to a remote backend.
-    } else if (entry.name.endsWith(".tfstate") && (await statOf(path))?.size !== 0) states.push(path);
+    } else if (await isStateFile(path)) {
+      states.push(path);
+    }
   }
   return states;
 }

@@ -21,10 +21,7 @@ export function usageOf(file: StateFile, key: StateKey, current: DataKey): KeyUs
   const metadata = metadataOf(file);
   if (!metadata) return { status: file.encrypted ? "other key" : "plaintext", key: null, version: null };
   const version = versionOf(metadata);
-  const status = !key.isNamedBy(metadata)
-    ? "other key"
-    : version === versionOf(current.metadata)
-      ? "current"
-      : "behind";
-  return { status, key: metadata.name, version };
+  const usage = { key: metadata.name, version };
+  if (!key.isNamedBy(metadata)) return { status: "other key", ...usage };
+  return { status: version === versionOf(current.metadata) ? "current" : "behind", ...usage };
 }

@@ -4,12 +4,20 @@ import type { DataKey, StateKey } from "../encryption/key.js";
 import { readStateFile } from "./input.js";
 import { type KeyUsage, usageOf } from "./key-usage.js";
 
+interface Leftover extends KeyUsage {
+  file: string;
+  advice: string;
+}
+
 const likelyName = /\.tfstate|\.backup$|(^|[._-])(tf)?plan($|[._-])/;
 
-async function candidates(folder: string): Promise<string[]> {
+const workspacesFolder = "terraform.tfstate.d";
+
+/** Lists the files that are named like a state, a backup or a plan, in a folder and in its local workspaces. */
+async function candidatesIn(folder: string): Promise<string[]> {
   const names = await readdir(folder).catch((): string[] => []);
-  const workspaces = names.includes("terraform.tfstate.d") ? await readdir(join(folder, "terraform.tfstate.d")) : [];
-  const nested = await Promise.all(workspaces.map((name) => candidates(join(folder, "terraform.tfstate.d", name))));
+  const workspaces = names.includes(workspacesFolder) ? await readdir(join(folder, workspacesFolder)) : [];
+  const nested = await Promise.all(workspaces.map((name) => candidatesIn(join(folder, workspacesFolder, name))));
   return [...names.filter((name) => likelyName.test(name)).map((name) => join(folder, name)), ...nested.flat()];
 }
 
@@ -20,17 +28,19 @@ function adviceFor(file: string, kind: "state" | "plan"): string {
   return "It may be the only copy of another state: encrypt it, do not delete it.";
 }
 
-/** Finds the state, backup and plan files in these folders that are in plaintext or on an earlier key. */
+async function examine(file: string, key: StateKey, current: DataKey): Promise<Leftover | undefined> {
+  if (!(await stat(file)).isFile()) return undefined;
+  const parsed = await readStateFile(file);
+  return { file, ...usageOf(parsed, key, current), advice: adviceFor(file, parsed.kind) };
+}
+
+/** Finds the state, backup and plan files in these folders that are not on the key's current version. */
 export async function findLeftovers(folders: string[], extraFiles: string[], key: StateKey, current: DataKey) {
-  const found: ({ file: string; advice: string } & KeyUsage)[] = [];
-  for (const file of new Set([...(await Promise.all(folders.map(candidates))).flat(), ...extraFiles])) {
+  const candidates = (await Promise.all(folders.map(candidatesIn))).flat();
+  const found: Leftover[] = [];
+  for (const file of new Set([...candidates, ...extraFiles])) {
     // A file that cannot be read as a state or a plan is skipped, because only its name is similar.
-    const leftover = await stat(file)
-      .then(async (entry) => {
-        const parsed = entry.isFile() ? await readStateFile(file) : undefined;
-        return parsed && { file, ...usageOf(parsed, key, current), advice: adviceFor(file, parsed.kind) };
-      })
-      .catch(() => undefined);
+    const leftover = await examine(file, key, current).catch(() => undefined);
     if (leftover && leftover.status !== "current") found.push(leftover);
   }
   return found;

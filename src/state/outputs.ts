@@ -3,17 +3,20 @@ import { isJsonObject, JsonError, type JsonObject, parseLargeJson } from "../sec
 
 export const planHasNoOutputs = () => new EncryptionError("It is a plan, which has no outputs yet. Give the state.");
 
-const envelopeDepth = 300;
+const maxStateDepth = 300;
 
-/** Hosts write the outputs before the resources, which can be huge. Undefined if this state is laid out otherwise. */
+/**
+ * Parses only what comes before the resources, which can be huge. Hosts write the outputs there. Returns undefined if
+ * this state is laid out otherwise.
+ */
 function parseOpening(state: Buffer): JsonObject | undefined {
   const end = state.indexOf('"resources":');
   if (end < 0) return undefined;
   try {
-    const opening = parseLargeJson(`${state.toString("utf8", 0, end)}"resources":[]}`, envelopeDepth);
+    const opening = parseLargeJson(`${state.toString("utf8", 0, end)}"resources":[]}`, maxStateDepth);
     return isJsonObject(opening) && opening.outputs ? opening : undefined;
   } catch {
-    // The word was inside an output.
+    // The text was cut at a "resources" inside an output, so the caller has to parse all of it.
     return undefined;
   }
 }
@@ -21,7 +24,7 @@ function parseOpening(state: Buffer): JsonObject | undefined {
 /** Returns a state's outputs, secrets included, in the shape that `tofu output -json` prints. */
 export function outputsIn(state: Buffer): Record<string, JsonObject> {
   try {
-    const document = parseOpening(state) ?? parseLargeJson(state.toString(), envelopeDepth);
+    const document = parseOpening(state) ?? parseLargeJson(state.toString(), maxStateDepth);
     const stored = isJsonObject(document) ? document.outputs : undefined;
     const entries = Object.entries(isJsonObject(stored) ? stored : {});
     return Object.fromEntries(

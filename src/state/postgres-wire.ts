@@ -12,8 +12,8 @@ export function int32(value: number): Buffer {
   return bytes;
 }
 
-export const text = (value: string) => Buffer.from(`${value}\0`);
+export const zeroTerminated = (value: string) => Buffer.from(`${value}\0`);
 
-/** The length counts itself and the body. */
+/** The length in a header counts its own four bytes and the body. */
 export const messageHeader = (type: string, body: Buffer[]) =>
   Buffer.concat([Buffer.from(type), int32(body.reduce((length, part) => length + part.length, 4))]);

@@ -12,8 +12,8 @@ interface Direction {
 }
 
 /**
- * Writes a stored file again under the current key, holding its lock, and reads it back. `seed` stands in if there is
- * none.
+ * Writes a stored file again under the current key, holding its lock, and reads it back. If the location holds no
+ * file, `seed` is written in its place.
  */
 export function rewrite(
   location: StateLocation,
@@ -35,17 +35,16 @@ export function rewrite(
       throw new EncryptionError("It is in plaintext. Add --from-plaintext to encrypt it.");
     const plaintext = location.needsNewSerial ? withNextSerial(await contents(file)) : await contents(file);
     const identity = file.kind === "state" ? identityOf(plaintext) : {};
-    await location.write(
-      toPlaintext ? plaintext : sealEnvelope(plaintext, await keyring.primary.newDataKey(), identity),
-      lockId,
-    );
+    const bytes = toPlaintext ? plaintext : sealEnvelope(plaintext, await keyring.primary.newDataKey(), identity);
+    await location.write(bytes, lockId);
     return hash("sha256", plaintext);
   }
 
   async function writeAndCheck(lockId: string): Promise<void> {
     const digest = await write(lockId);
     const written = await stored();
-    if (written.encrypted === Boolean(toPlaintext) || digest !== hash("sha256", await contents(written))) {
+    const hasWantedForm = written.encrypted === !toPlaintext;
+    if (!hasWantedForm || digest !== hash("sha256", await contents(written))) {
       throw new EncryptionError(
         "What is stored now is not what was written. Run the command again when nothing else is using the state.",
       );

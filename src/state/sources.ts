@@ -22,6 +22,7 @@ export async function expandSources(sources: string[], options: WorkspaceOption)
   return [...new Set(expanded.flat())];
 }
 
+/** Loads the code that lists the states at a source. Returns undefined if the source names a single state. */
 function listerFor(source: string) {
   const kind = kindOf(source);
   if (kind === "s3" && isPrefix(parseS3Address(source))) return import("./locations/s3/listing.js");
@@ -45,17 +46,17 @@ async function expand(source: string, options: WorkspaceOption): Promise<string[
 }
 
 /**
- * An S3 key stands for the default workspace alone. This warns of the others that no operand covers, because a state key
- * that they still need could look unused.
+ * Returns a warning for each S3 key that has workspaces which no operand covers. Such a key stands for the default
+ * workspace alone, so a state key that the others still need could look unused.
  */
 export async function uncoveredWorkspaces(given: string[], covered: string[], options: WorkspaceOption) {
   const warnings: string[] = [];
   for (const source of given) {
-    if (kindOf(source) !== "s3" || isPrefix(parseS3Address(source)) || chosenWorkspace(source, options)) continue;
+    const isS3Key = kindOf(source) === "s3" && !isPrefix(parseS3Address(source));
+    if (!isS3Key || chosenWorkspace(source, options)) continue;
     // An identity that has only ever used the default workspace may not be allowed to list the others.
-    const names = (await workspacesAt(source).catch(() => [])).filter(
-      (name) => !covered.includes(inWorkspace(source, name)),
-    );
+    const workspaces = await workspacesAt(source).catch(() => []);
+    const names = workspaces.filter((name) => !covered.includes(inWorkspace(source, name)));
     if (names.length === 0) continue;
     warnings.push(
       `${shownSource(source)} has other workspaces, which were not covered: ${names.map(quoted).join(", ")}. ` +

@@ -24,11 +24,13 @@ const notAState = () =>
     "The file is not a Terraform state or plan, or is truncated. Check its name, or restore it from a backup.",
   );
 
-/** UTF-8 without its byte-order mark. PowerShell's `>` writes UTF-16, which is named rather than guessed at. */
+/** Drops a UTF-8 byte-order mark. UTF-16, which PowerShell's `>` writes, is refused with a message that names it. */
 export function asUtf8(bytes: Buffer): Buffer {
   if (bytes.length === 0)
     throw new EncryptionError("The file is empty. Restore it from a backup, or check the command that wrote it.");
-  if (["fffe", "feff"].includes(bytes.toString("hex", 0, 2)) || bytes.subarray(0, 2).includes(0)) {
+  const hasUtf16Mark = ["fffe", "feff"].includes(bytes.toString("hex", 0, 2));
+  // Without a mark, UTF-16 shows in the zero byte that it adds to the opening brace.
+  if (hasUtf16Mark || bytes.subarray(0, 2).includes(0)) {
     throw new EncryptionError(
       'The file is UTF-16, as PowerShell\'s ">" writes it. ' +
         'Save it as UTF-8, for example with "| Set-Content -Encoding utf8".',
@@ -48,11 +50,14 @@ export function parseStateFile(stored: Buffer): StateFile {
   return { kind: lineage === undefined ? "plan" : "state", encrypted: true, envelope, serial, lineage };
 }
 
-/** Hosts write these members first. Unless `whole` is set, the rest is not parsed, since it can be huge. */
+/**
+ * Reads a state's serial and lineage. Hosts write them first, so the rest, which can be huge, is parsed only if they
+ * are not there or if `whole` asks for proof that the state is complete.
+ */
 export function identityOf(state: Buffer, { whole = false } = {}): { serial: number; lineage: string } {
   const opening = whole ? undefined : /^[^[\]]*?"lineage"\s*:\s*"[^"]*"/.exec(state.toString("utf8", 0, 1024))?.[0];
-  const quick = v.safeParse(identitySchema, `${opening}}`);
-  const parsed = quick.success ? quick : v.safeParse(identitySchema, state.toString());
+  const quick = opening === undefined ? undefined : v.safeParse(identitySchema, `${opening}}`);
+  const parsed = quick?.success ? quick : v.safeParse(identitySchema, state.toString());
   if (!parsed.success) throw notAState();
   return { serial: parsed.output.serial, lineage: parsed.output.lineage };
 }

@@ -8,7 +8,7 @@ import type { StateLocation } from "./locations/location.js";
 import { rewrite } from "./rewrite.js";
 import { asUtf8 } from "./state-file.js";
 
-/** Returns undefined if the file is missing or empty. Any other failure is an error, since the file may hold a state. */
+/** Returns undefined if the file is missing or empty. Any other failure is an error, since it may hold a state. */
 export async function readLocalState(path: string): Promise<Buffer | undefined> {
   const bytes = await readFile(path).catch((error: unknown) => {
     if (errorCode(error) === "ENOENT") return undefined;
@@ -20,7 +20,8 @@ export async function readLocalState(path: string): Promise<Buffer | undefined> 
 /** A large state is neither parsed nor kept here, because `rewrite` reads it again under the lock. */
 async function formOfStored(location: StateLocation): Promise<"encrypted" | "plaintext" | undefined> {
   const stored = await location.read();
-  return stored && (parseEnvelope(asUtf8(stored)) ? "encrypted" : "plaintext");
+  if (!stored) return undefined;
+  return parseEnvelope(asUtf8(stored)) ? "encrypted" : "plaintext";
 }
 
 /**

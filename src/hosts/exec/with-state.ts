@@ -18,7 +18,7 @@ import { type HostCommand, readHostCommand } from "../host-command.js";
 import { withBlocked } from "../plaintext-guard.js";
 import { planStateRun, type StateOptions, type StateRun } from "./state-run.js";
 
-export interface Reporter {
+interface Reporter {
   warn(text: string): void;
   /** Turns a failure of the backend into a message that is safe to show. */
   explain(error: unknown): string;
@@ -52,7 +52,7 @@ export async function execWithState(
     const exitStatus = hasWorkspaces(source)
       ? await runOnWorkspaces(context, new WorkspaceStates(source, encrypting, startsNow))
       : await withLocation(source, async (location) => {
-          if (location.locks === false) reporter.warn("TF_HTTP_LOCK_ADDRESS is not set, so the state is not locked.");
+          if (location.lacksLocking) reporter.warn("TF_HTTP_LOCK_ADDRESS is not set, so the state is not locked.");
           const state = encrypting(location);
           await openState(context, source, state);
           return runServed(context, state);
@@ -71,8 +71,11 @@ async function runOnWorkspaces(context: Context, states: WorkspaceStates): Promi
   try {
     const state = await namingSource(source, () => states.get(workspace));
     const address = workspace === "default" ? source : inWorkspace(source, workspace);
-    // A takeover that was killed leaves its lock on a state that is still in plaintext, and so cannot be opened.
-    if (!host.forceUnlockId && (await openState(context, address, state))) await nameOtherWorkspaces(context, states);
+    // A force-unlock does not open the state, which is still in plaintext if a killed takeover left the lock.
+    if (!host.forceUnlockId) {
+      const isTakenOver = await openState(context, address, state);
+      if (isTakenOver) await nameOtherWorkspaces(context, states);
+    }
     const exitStatus = await runServed(context, state, states);
     // With the pg backend, the host's force-unlock asks for confirmation and then does nothing.
     if (exitStatus === 0 && host.forceUnlockId && backends.includes("pg"))
@@ -124,9 +127,10 @@ async function runServed(context: Context, state: EncryptedState, states?: Works
 }
 
 function childVariables({ backends, isChosen, workspace }: StateRun, served: LoopbackBackend[]): NodeJS.ProcessEnv {
+  // The user's TF_HTTP_ variables are for the real state server, and would lead the host past the loopback backend.
   const inherited = Object.entries(process.env).filter(([name]) => !/^TF_HTTP_(?!RETRY)/.test(name));
   return {
-    // PG_CONN_STR is about to lead to the loopback backend, and a bare postgres:// must keep its meaning for the provider.
+    // PG_CONN_STR is about to lead to the loopback backend, so its value is kept for a provider's bare postgres://.
     ...(backends.includes("pg") && { STATE_PG_CONN_STR: process.env.PG_CONN_STR?.trim() || "postgres://" }),
     ...Object.fromEntries([...inherited, ...served.flatMap(({ variables }) => Object.entries(variables))]),
     ...(isChosen && { TF_WORKSPACE: workspace }),

@@ -5,7 +5,7 @@ import { EncryptionError } from "../../encryption/errors.js";
 import { quoted } from "../../secrets/text.js";
 import { withoutCredentials } from "../../secrets/url-text.js";
 
-export type AddressKind = "file" | "http" | "s3" | "postgres";
+type AddressKind = "file" | "http" | "s3" | "postgres";
 
 const kinds = new Map<string, AddressKind>([
   ["http", "http"],
@@ -15,13 +15,13 @@ const kinds = new Map<string, AddressKind>([
   ["postgresql", "postgres"],
 ]);
 
-/** PostgreSQL's other form of address, such as `host=db password=x`. */
+/** Recognises PostgreSQL's other form of address, such as `host=db password=x`, so that it is never shown. */
 const isKeywordString = (source: string) => /(^|\s)password\s*=|^\s*(host|user|dbname)\s*=.*\s\w+\s*=/.test(source);
 
 /** A file may have a name such as `a:b@c/d`, but only if its folder exists. */
 const isUrlWithoutScheme = (source: string) => withoutCredentials(source) !== source && !existsSync(dirname(source));
 
-/** A mistyped URL counts too: taken for a file's path, it would be printed, or even created. */
+/** A mistyped URL counts as a URL too. If it were taken for a file's path, it would be printed, or even created. */
 export const isUrl = (source: string) =>
   /:\/\/|^\W*(s3|postgres(ql)?|https?):/i.test(source) || isKeywordString(source) || isUrlWithoutScheme(source);
 
@@ -30,9 +30,9 @@ export function kindOf(source: string): AddressKind {
   const scheme = /^\s*([a-z][\w+.:-]{0,30}):\/\//i.exec(source)?.[1];
   const kind = scheme && kinds.get(scheme.toLowerCase());
   if (kind) return kind;
+  const cause = scheme ? `The scheme ${quoted(scheme)} is not supported` : "It is not a valid URL";
   throw new EncryptionError(
-    `${scheme ? `The scheme ${quoted(scheme)} is not supported` : "It is not a valid URL"}. ` +
-      "Give a file's path, or a URL that starts with https://, http://, s3:// or postgres://, without quotes.",
+    `${cause}. Give a file's path, or a URL that starts with https://, http://, s3:// or postgres://, without quotes.`,
   );
 }
 

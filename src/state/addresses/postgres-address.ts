@@ -2,7 +2,7 @@ import { EncryptionError } from "../../encryption/errors.js";
 import { Environment, invalid, type Setting, setting } from "../../stores/setting-sources.js";
 import { hasHashAfterPassword, kindOf, requireKnownSettings } from "./address.js";
 
-/** Each setting of the URL's query, with the variable that stands in for it. */
+/** A URL's query may have these settings. The variable beside each is read if the URL lacks it. */
 const variableNames = {
   host: "PGHOST",
   port: "PGPORT",
@@ -21,13 +21,13 @@ const variableNames = {
   skip_table_creation: "PG_SKIP_TABLE_CREATION",
 };
 
-export const defaultSchema = "terraform_remote_state";
+const defaultSchema = "terraform_remote_state";
 export const everySchema = "*";
 
 export interface PostgresAddress {
   schema: string;
   table: string;
-  /** Set if the address ends in #WORKSPACE or #SCHEMA/WORKSPACE. */
+  /** The workspace is set if the address ends in #WORKSPACE or #SCHEMA/WORKSPACE. */
   workspace: string | undefined;
   get(name: keyof typeof variableNames): Setting | undefined;
 }
@@ -63,10 +63,10 @@ export function parsePostgresAddress(source: string, variables: NodeJS.ProcessEn
   const urls = connectionString ? [own, partsOf(connectionString)] : [own];
   for (const { query } of urls) requireKnownSettings(query, Object.keys(variableNames));
 
-  const get: PostgresAddress["get"] = (name) =>
-    urls
-      .map(({ query, parts }) => setting(`The URL's ${name}`, query.get(name) ?? parts.get(name)))
-      .find((found) => found !== undefined) ?? environment.get(variableNames[name]);
+  function get(name: keyof typeof variableNames): Setting | undefined {
+    const inUrls = urls.map(({ query, parts }) => setting(`The URL's ${name}`, query.get(name) ?? parts.get(name)));
+    return inUrls.find((found) => found !== undefined) ?? environment.get(variableNames[name]);
+  }
   // Passing over one of these would lead to a server on this machine, where the state would seem to be missing.
   const unsupported = environment.get("PGSERVICE", "PGHOSTADDR");
   if (unsupported && !get("host"))
@@ -82,9 +82,8 @@ export function parsePostgresAddress(source: string, variables: NodeJS.ProcessEn
 /** The address of one row. The schema is named only where the source itself stands for several. */
 export function postgresSource(source: string, workspace: string, schema?: string): string {
   const fragment = [...(schema ? [schema] : []), workspace].map(encodeURIComponent).join("/");
+  const withoutFragment = source.trim().replace(/#.*/s, "");
   // The & closes the query, which shows that the fragment is no part of a password.
-  return `${source
-    .trim()
-    .replace(/#.*/s, "")
-    .replace(/(\?.*[^&])$/s, "$1&")}#${fragment}`;
+  const closed = withoutFragment.replace(/(\?.*[^&])$/s, "$1&");
+  return `${closed}#${fragment}`;
 }

@@ -1,7 +1,7 @@
 import { EncryptionError } from "../../encryption/errors.js";
 import { requireKnownSettings } from "./address.js";
 
-/** These have the names and the meanings of the s3 backend's arguments. */
+/** These settings have the names and the meanings of the s3 backend's arguments. */
 const settingNames = [
   "region",
   "endpoint",
@@ -22,11 +22,11 @@ export const dynamoDbAdvice =
 
 export interface S3Address {
   bucket: string;
-  /** The default workspace's object, or a prefix if it is empty or ends in a slash. */
+  /** The key names the default workspace's object. It is a prefix if it is empty or ends in a slash. */
   key: string;
-  /** Set if the address names the object of a workspace. */
+  /** The workspace is set if the address names the object of a workspace. */
   workspace: string | undefined;
-  /** What comes before a workspace's name in its object's name, with its slash. */
+  /** This prefix, which includes its slash, comes before a workspace's name in the name of its object. */
   workspacePrefix: string;
   settings: URLSearchParams;
 }
@@ -46,7 +46,7 @@ export function parseS3Address(source: string): S3Address {
 
   const objectName = path.replace(/%(25|3F)/gi, (escaped) => decodeURIComponent(escaped));
   const prefix = (settings.get("workspace_key_prefix") ?? defaultWorkspacePrefix).replace(/\/$/, "");
-  // Under a prefix of the team's own, such a name could as well be the key of a default workspace.
+  // Only env: marks a workspace's object for certain. Any other prefix could as well start a default workspace's key.
   const named = prefix === defaultWorkspacePrefix ? /^env:\/([^/]+)\/(.*)$/s.exec(objectName) : null;
   return {
     bucket,
@@ -70,5 +70,6 @@ export function objectNameOf({ key, workspacePrefix, workspace = "default" }: S3
 
 /** The address of another object in the same bucket, with the same settings. */
 export function s3Source({ bucket, settings }: S3Address, objectName: string): string {
-  return `s3://${bucket}/${objectName.replace(/[%?]/g, encodeURIComponent)}${settings.size > 0 ? `?${settings}` : ""}`;
+  const query = settings.size > 0 ? `?${settings}` : "";
+  return `s3://${bucket}/${objectName.replace(/[%?]/g, encodeURIComponent)}${query}`;
 }

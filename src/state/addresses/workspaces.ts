@@ -41,12 +41,11 @@ export function chosenWorkspace(source: string, { workspace }: WorkspaceOption):
 /** The address of a workspace's state in the same backend. */
 export function inWorkspace(source: string, workspace: string | undefined): string {
   if (workspace === undefined || workspace === workspaceIn(source)) return source;
-  if (kindOf(source) === "postgres")
-    return postgresSource(
-      source,
-      workspace,
-      /#(.*)\//.test(source) ? parsePostgresAddress(source, process.env).schema : undefined,
-    );
+  if (kindOf(source) === "postgres") {
+    const fragmentNamesSchema = /#.*\//.test(source);
+    const schema = fragmentNamesSchema ? parsePostgresAddress(source, process.env).schema : undefined;
+    return postgresSource(source, workspace, schema);
+  }
   const address = parseS3Address(source);
   return s3Source(address, objectNameOf({ ...address, workspace }));
 }

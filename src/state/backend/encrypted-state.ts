@@ -5,11 +5,11 @@ import { quoted } from "../../secrets/text.js";
 import { Refusal, type StateLocation, whileLocked } from "../locations/location.js";
 import { identityOf, parseStateFile } from "../state-file.js";
 
-const override = 'If that is intended, run "credhub-tf exec --force … -- terraform state push -force FILE".';
+const howToForce = 'If that is intended, run "credhub-tf exec --force … -- terraform state push -force FILE".';
 
-/** Plaintext state on one side, an envelope in its location on the other. */
+/** Reads and writes plaintext state for a host, and keeps it as an envelope in its location. */
 export class EncryptedState<Location extends StateLocation = StateLocation> {
-  /** What was last read or written. Undefined as long as there has been no state. */
+  /** This identifies the state that was last read or written. It is undefined as long as there has been none. */
   #known: StateIdentity | undefined;
 
   /** `dataKey` is fetched before the run starts, so that no write depends on the store. */
@@ -37,13 +37,14 @@ export class EncryptedState<Location extends StateLocation = StateLocation> {
       if (lineage !== next.lineage)
         throw new Refusal(
           `The stored state has the lineage ${quoted(lineage)}, and the new one ${quoted(next.lineage)}, ` +
-            `so it was not overwritten. ${override}`,
+            `so it was not overwritten. ${howToForce}`,
         );
+      // A host repeats a write whose reply it did not get.
       if (serial === next.serial && plaintext.equals(await this.keyring.decrypt(stored.envelope))) return;
       if (serial >= next.serial)
         throw new Refusal(
           `The stored state has the serial ${serial}, and the new one ${next.serial}, so it was not overwritten. ` +
-            `${override}`,
+            howToForce,
         );
     }
     await this.location.write(sealEnvelope(plaintext, this.dataKey, next), lockId, stored?.bytes);
@@ -62,6 +63,7 @@ export class EncryptedState<Location extends StateLocation = StateLocation> {
     if (!bytes && this.#known)
       throw new Refusal("The stored state has disappeared during this run. Check its location before anything else.");
     if (!bytes) return undefined;
+    // Even a state that fails the checks below must not be allowed to disappear later.
     this.#known = {};
     const file = parseStateFile(bytes);
     if (file.kind === "plan") throw new Refusal("It is a plan, not a state. Check --state.");

@@ -1,10 +1,10 @@
 import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
 import { once } from "node:events";
-import type { Server } from "node:net";
+import type { AddressInfo, Server } from "node:net";
 
 /** A backend on loopback that a host stores its state through. */
 export interface LoopbackBackend {
-  /** These point a host at it. */
+  /** These environment variables point a host at the backend. */
   variables: Record<string, string>;
   /** Waits for a write that is under way. */
   close(): Promise<void>;
@@ -18,6 +18,7 @@ export const isSameSecret = (given: string, expected: string) => timingSafeEqual
 /** Resolves with the host and the port. */
 export async function listenOnLoopback(server: Server): Promise<string> {
   await once(server.listen(0, "127.0.0.1"), "listening");
-  const bound = server.address();
-  return `127.0.0.1:${typeof bound === "object" && bound?.port}`;
+  // The cast is safe, because a server that listens on a TCP port always has an address with a port.
+  const { port } = server.address() as AddressInfo;
+  return `127.0.0.1:${port}`;
 }

@@ -5,10 +5,10 @@ import { maxStateBytes, tooLarge } from "../state-file.js";
 import type { EncryptedState } from "./encrypted-state.js";
 import { isSameSecret, type LoopbackBackend, listenOnLoopback, oneTimePassword } from "./loopback.js";
 
-export interface BackendOptions {
+interface BackendOptions {
   /** Hosts hide the body of an error, so the cause has to reach the user some other way. */
   report(error: unknown): void;
-  /** The id given to force-unlock, which Terraform itself does not send. */
+  /** Terraform does not send the id that force-unlock was given, so it is taken from the command line. */
   forceUnlockId?: string | undefined;
 }
 
@@ -17,8 +17,11 @@ interface Answer {
   body?: Buffer | string;
 }
 
+/** A request that declares no length gets this much room, which is enough for a lock. */
+const maxUndeclaredBytes = 2 ** 16;
+
 async function readBody(request: IncomingMessage): Promise<Buffer> {
-  const declared = Number(request.headers["content-length"] ?? 2 ** 16);
+  const declared = Number(request.headers["content-length"] ?? maxUndeclaredBytes);
   if (declared > maxStateBytes) throw new Refusal(tooLarge().message);
   const body = Buffer.allocUnsafe(declared);
   let length = 0;
@@ -58,9 +61,11 @@ export async function serveState(
         await state.location.lock(lock);
         return { status: 200 };
       }
-      case "UNLOCK":
-        await state.location.unlock(parseLock(body) ?? (forceUnlockId ? lockWithId(forceUnlockId) : undefined));
+      case "UNLOCK": {
+        const forced = forceUnlockId ? lockWithId(forceUnlockId) : undefined;
+        await state.location.unlock(parseLock(body) ?? forced);
         return { status: 200 };
+      }
       default:
         return { status: 405 };
     }

@@ -18,15 +18,18 @@ export class WorkspaceStates {
   ) {}
 
   async get(workspace: string): Promise<State> {
-    const state =
-      this.#opened.get(workspace) ??
-      this.encrypting(await openWorkspaceLocation(inWorkspace(this.source, requireWorkspaceName(workspace))));
+    const opened = this.#opened.get(workspace);
+    if (opened) return opened;
+    const address = inWorkspace(this.source, requireWorkspaceName(workspace));
+    const state = this.encrypting(await openWorkspaceLocation(address));
     this.#opened.set(workspace, state);
     return state;
   }
 
   async names(): Promise<string[]> {
-    const [{ location } = await this.get("default")] = this.#opened.values();
+    // The location of any workspace can list them all, so one that is open already is used.
+    const [opened] = this.#opened.values();
+    const { location } = opened ?? (await this.get("default"));
     return [...new Set(["default", this.startsNow ?? "default", ...(await location.workspaces())])].sort();
   }
 

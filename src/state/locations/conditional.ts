@@ -3,7 +3,7 @@ import { EncryptionError } from "../../encryption/errors.js";
 import { Refusal } from "./location.js";
 
 /** Storage that can replace a state in one step, on condition that it is still at a given version. */
-export interface VersionedStorage {
+interface VersionedStorage {
   fetch(): Promise<{ bytes: Buffer; version: string } | undefined>;
   /** Resolves with the new version, or with undefined if the condition failed. No version means "no state yet". */
   replace(bytes: Buffer, version: string | undefined, lockId: string): Promise<string | undefined>;
@@ -14,7 +14,7 @@ const digestOf = (bytes: Buffer) => createHash("sha256").update(bytes).digest("h
 
 /** Reads and writes so that no write ever replaces a state that this process has neither read nor written. */
 export function conditionally(storage: VersionedStorage) {
-  let known: string | undefined;
+  let knownVersion: string | undefined;
   // A write whose reply was lost may have landed. The next attempt then fails its condition, and finds our own bytes.
   const unconfirmed = new Set<string>();
 
@@ -24,23 +24,25 @@ export function conditionally(storage: VersionedStorage) {
 
     async read(): Promise<Buffer | undefined> {
       const stored = await storage.fetch();
-      known = stored?.version;
+      knownVersion = stored?.version;
       return stored?.bytes;
     },
 
     async write(bytes: Buffer, lockId: string): Promise<void> {
       unconfirmed.add(digestOf(bytes));
       for (let attempt = 1; attempt <= maxAttempts; attempt++) {
-        const written = await storage.replace(bytes, known, lockId);
+        const written = await storage.replace(bytes, knownVersion, lockId);
         const stored = written === undefined ? await storage.fetch() : { bytes, version: written };
         const hasLanded = stored?.bytes.equals(bytes);
-        if (!hasLanded && stored?.version !== known && !(stored && unconfirmed.has(digestOf(stored.bytes)))) {
+        const isUnchanged = stored?.version === knownVersion;
+        const isOurEarlierWrite = () => stored !== undefined && unconfirmed.has(digestOf(stored.bytes));
+        if (!hasLanded && !isUnchanged && !isOurEarlierWrite()) {
           throw new Refusal(
             "Someone else changed the stored state during this run, so it was not overwritten. " +
               "Compare it with errored.tfstate before you push that file.",
           );
         }
-        known = stored?.version;
+        knownVersion = stored?.version;
         if (hasLanded) return unconfirmed.clear();
       }
       throw new EncryptionError(

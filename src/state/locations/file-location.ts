@@ -6,7 +6,7 @@ import { EncryptionError } from "../../encryption/errors.js";
 import { errorCode } from "../../http/errors.js";
 import { quoted } from "../../secrets/text.js";
 import { maxStateBytes, tooLarge } from "../state-file.js";
-import { writeAtomically } from "./atomic-file.js";
+import { targetOfTemporary, writeAtomically } from "./atomic-file.js";
 import { type Lock, Locked, lockWasReleased, lockWithId, parseLock, Refusal, type StateLocation } from "./location.js";
 
 export function fileLocation(given: string): StateLocation {
@@ -36,12 +36,11 @@ export function fileLocation(given: string): StateLocation {
 
   /** A killed writer leaves temporary files. Only the lock's holder writes, so none of these is in use. */
   async function removeTemporaryFiles(): Promise<void> {
-    const isOurs = (name: string) =>
-      [path, backupPath].some(
-        (file) => basename(file) === name.replace(/\.[0-9a-f-]{36}\.tmp$/, "") && name !== basename(file),
-      );
-    for (const name of (await readdir(dirname(path))).filter(isOurs))
-      await rm(join(dirname(path), name), { force: true });
+    for (const name of await readdir(dirname(path))) {
+      const target = targetOfTemporary(name);
+      if (target === basename(path) || target === basename(backupPath))
+        await rm(join(dirname(path), name), { force: true });
+    }
   }
 
   return {
@@ -69,8 +68,8 @@ export function fileLocation(given: string): StateLocation {
 
     async write(bytes, lockId, backup) {
       const current = await holder();
-      if (current && current.ID !== lockId) throw new Locked(current);
       if (!current) throw lockWasReleased();
+      if (current.ID !== lockId) throw new Locked(current);
       if (backup) await attempt("write", backupPath, () => writeAtomically(backupPath, backup));
       await attempt("write", path, () => writeAtomically(path, bytes));
     },

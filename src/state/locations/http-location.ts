@@ -10,8 +10,8 @@ import {
   readCertificates,
   readClientCertificate,
 } from "../../stores/setting-sources.js";
-import { maxStateBytes } from "../state-file.js";
 import { Locked, lockWithId, parseLock, Refusal, type StateLocation } from "./location.js";
+import { stateTransportSettings } from "./transport-settings.js";
 
 const settingNames = {
   product: "The state server",
@@ -20,12 +20,11 @@ const settingNames = {
   timeout: "the server's capacity",
 };
 
-/** A team's HTTP state server, set up by the variables that the hosts' own http backend reads. */
-export function httpLocation(
-  given: string,
-  variables: NodeJS.ProcessEnv,
-  prefix = "",
-): StateLocation & { locks: boolean } {
+/** Servers answer with either status when someone else holds the lock. */
+const lockedStatuses = [409, 423];
+
+/** Opens a team's HTTP state server, with the variables that the hosts' own http backend reads. */
+export function httpLocation(given: string, variables: NodeJS.ProcessEnv, prefix: string): StateLocation {
   const environment = new Environment(variables, prefix);
   const variable = (name: string) => environment.get(`TF_HTTP_${name}`);
   const address = parseAddress({ source: "The state's URL", text: given });
@@ -42,20 +41,15 @@ export function httpLocation(
   if (half && !(lockAddress && unlockAddress))
     throw invalid(half, "is set alone. Set both TF_HTTP_LOCK_ADDRESS and TF_HTTP_UNLOCK_ADDRESS.");
 
-  const [authorities, certificate, key] = [
-    "CLIENT_CA_CERTIFICATE_PEM",
-    "CLIENT_CERTIFICATE_PEM",
-    "CLIENT_PRIVATE_KEY_PEM",
-  ].map(variable);
+  const authorities = variable("CLIENT_CA_CERTIFICATE_PEM");
+  const certificate = variable("CLIENT_CERTIFICATE_PEM");
+  const key = variable("CLIENT_PRIVATE_KEY_PEM");
   const transport = new Transport({
     tls: {
       authorities: authorities && readCertificates(authorities),
       client: certificate && key && readClientCertificate(certificate, key),
     },
-    proxy: { variables },
-    timeoutMilliseconds: 240_000,
-    maxReplyBytes: maxStateBytes,
-    signal: new AbortController().signal,
+    ...stateTransportSettings(variables),
   });
   const user = variable("USERNAME")?.text;
   const login = user
@@ -78,16 +72,16 @@ export function httpLocation(
 
   function check(action: string, { status, body }: Reply): void {
     if (status < 300) return;
-    const holder = [409, 423].includes(status)
-      ? (parseLock(body) ?? (action === "lock" ? lockWithId("unknown") : undefined))
-      : undefined;
-    if (holder) throw new Locked(holder);
+    if (lockedStatuses.includes(status)) {
+      const holder = parseLock(body);
+      if (holder) throw new Locked(holder);
+      if (action === "lock") throw new Locked(lockWithId("unknown"));
+    }
     const next = [401, 403].includes(status)
       ? `Check ${prefix}TF_HTTP_USERNAME and ${prefix}TF_HTTP_PASSWORD.`
       : "Check the server and its log.";
-    throw new (status < 500 ? Refusal : EncryptionError)(
-      `The state server at ${address.origin} answered HTTP ${status} to a ${action}. ${next}`,
-    );
+    const message = `The state server at ${address.origin} answered HTTP ${status} to a ${action}. ${next}`;
+    throw status < 500 ? new Refusal(message) : new EncryptionError(message);
   }
 
   async function read(): Promise<Buffer | undefined> {
@@ -99,7 +93,7 @@ export function httpLocation(
 
   return {
     needsNewSerial: true,
-    locks: lockAddress !== undefined,
+    lacksLocking: lockAddress === undefined,
     read,
 
     async write(bytes, lockId) {
@@ -117,7 +111,8 @@ export function httpLocation(
         Buffer.from(JSON.stringify(lock)),
       );
       // A request that is repeated after a lost reply finds our own lock.
-      if (![409, 423].includes(reply.status) || parseLock(reply.body)?.ID !== lock.ID) check("lock", reply);
+      const isOurs = lockedStatuses.includes(reply.status) && parseLock(reply.body)?.ID === lock.ID;
+      if (!isOurs) check("lock", reply);
     },
 
     async unlock(lock) {

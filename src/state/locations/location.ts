@@ -38,13 +38,8 @@ export class Locked extends Refusal {
     next = `If that run is over, release it with "terraform force-unlock ${holder.ID}".`,
   ) {
     const { ID, Who, Operation, Created } = holder;
-    super(
-      printable(
-        `The state is locked by ${Who || "someone else"} ` +
-          `(${[Operation, Created && `since ${Created}`, `ID ${ID}`].filter(Boolean).join(", ")}). ` +
-          next,
-      ),
-    );
+    const details = [Operation, Created && `since ${Created}`, `ID ${ID}`].filter(Boolean).join(", ");
+    super(printable(`The state is locked by ${Who || "someone else"} (${details}). ${next}`));
   }
 }
 
@@ -54,20 +49,22 @@ export const lockWasReleased = () =>
       "Make sure that no other run is active, then push errored.tfstate.",
   );
 
-/** Where encrypted state is kept. It handles bytes, and knows no keys. */
+/** A location is where encrypted state is kept. It handles bytes, and knows no keys. */
 export interface StateLocation {
-  /** Undefined only if there is certainly no state. */
+  /** Resolves with undefined only if there is certainly no state. */
   read(): Promise<Buffer | undefined>;
   /** `backup` is kept beside the state, where the location has no history of its own. */
   write(bytes: Buffer, lockId: string, backup?: Buffer): Promise<void>;
-  /** Succeeds again for the holder's own id. */
+  /** Takes the lock or throws `Locked`. It succeeds again for the holder's own id. */
   lock(lock: Lock): Promise<void>;
-  /** Without a lock, whoever holds it loses it. */
+  /** Releases this lock. If none is given, the lock is released whoever holds it. */
   unlock(lock: Lock | undefined): Promise<void>;
-  /** A server may ignore or refuse a write that does not raise the serial. */
+  /** This is true for a server that may ignore or refuse a write that does not raise the serial. */
   readonly needsNewSerial: boolean;
-  /** Whether a write is refused unless the stored state is the one that was last read or written here. */
+  /** This is true if a write is refused unless the stored state is the one that was last read or written here. */
   readonly writesConditionally?: boolean;
+  /** This is true if `lock` and `unlock` do nothing, as for an HTTP server without a lock address. */
+  readonly lacksLocking?: boolean;
   close(): void;
 }
 

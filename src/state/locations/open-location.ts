@@ -10,12 +10,12 @@ export async function openWorkspaceLocation(source: string, variables = process.
 }
 
 interface Access {
-  /** What comes before the names of the TF_HTTP_ variables. */
+  /** This prefix comes before the names of the TF_HTTP_ variables. */
   httpPrefix?: string;
   signal?: AbortSignal;
 }
 
-async function openLocation(source: string, httpPrefix = ""): Promise<StateLocation & { locks?: boolean }> {
+async function openLocation(source: string, httpPrefix = ""): Promise<StateLocation> {
   const kind = kindOf(source);
   if (kind === "file") return fileLocation(source);
   if (kind === "http") return (await import("./http-location.js")).httpLocation(source.trim(), process.env, httpPrefix);
@@ -24,7 +24,7 @@ async function openLocation(source: string, httpPrefix = ""): Promise<StateLocat
 
 export async function withLocation<T>(
   source: string,
-  work: (location: StateLocation & { locks?: boolean }) => Promise<T>,
+  work: (location: StateLocation) => Promise<T>,
   { httpPrefix, signal }: Access = {},
 ): Promise<T> {
   const location = await openLocation(source, httpPrefix);

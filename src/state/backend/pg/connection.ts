@@ -1,5 +1,5 @@
 import type { Socket } from "node:net";
-import { int16, int32, messageHeader, text } from "../../postgres-wire.js";
+import { int16, int32, messageHeader, zeroTerminated } from "../../postgres-wire.js";
 import { maxStateBytes, tooLarge } from "../../state-file.js";
 import type { Row, Statement } from "./statements.js";
 
@@ -15,12 +15,13 @@ const maxLoginBytes = 10_000;
 const textTypeId = 25;
 const [loginSucceeded, askForPassword] = [0, 3];
 
-/** The text of a body up to its zero byte, and the position after it. */
+/** Returns the text of a body up to its zero byte, and the position after that byte. */
 function textAt(body: Buffer, start = 0): [string, number] {
   const end = body.indexOf(0, start);
   return [body.toString("utf8", start, end), end + 1];
 }
 
+/** A Bind message holds two names, a list of format codes, and then each parameter after its length. */
 function parametersOf(bind: Buffer): Buffer[] {
   const [, afterNames] = textAt(bind, textAt(bind)[1]);
   const countAt = afterNames + 2 + 2 * bind.readUInt16BE(afterNames);
@@ -32,7 +33,7 @@ function parametersOf(bind: Buffer): Buffer[] {
   });
 }
 
-/** The server's side of one connection: as much of PostgreSQL's protocol as the hosts' driver uses. */
+/** Serves one connection, speaking as much of PostgreSQL's protocol as the hosts' driver uses. */
 export class Connection {
   readonly #chunks: AsyncIterator<Buffer>;
   #unread: Buffer = Buffer.alloc(0);
@@ -77,6 +78,7 @@ export class Connection {
     return isAccepted;
   }
 
+  /** The letters stand for the messages Query, Parse, Describe, Bind, Execute and Close. */
   async #handle(type: string, body: Buffer): Promise<void> {
     switch (type) {
       case "Q": {
@@ -113,7 +115,7 @@ export class Connection {
 
   #describeRows({ columns }: Statement): void {
     // A column is its name, table, position, type, size, modifier and format.
-    const column = [text("column"), int32(0), int16(0), int32(textTypeId), int16(-1), int32(-1), int16(0)];
+    const column = [zeroTerminated("column"), int32(0), int16(0), int32(textTypeId), int16(-1), int32(-1), int16(0)];
     this.#send("T", int16(columns), ...Array.from({ length: columns }, () => column).flat());
   }
 
@@ -122,11 +124,17 @@ export class Connection {
       const values = row.map((value) => (typeof value === "string" ? Buffer.from(value) : value));
       this.#send("D", int16(values.length), ...values.flatMap((value) => [int32(value.length), value]));
     }
-    this.#send("C", text(`SELECT ${rows.length}`));
+    this.#send("C", zeroTerminated(`SELECT ${rows.length}`));
   }
 
   #sendError(message: string): void {
-    this.#send("E", text("SERROR"), text("CXX000"), text(`M${message}`), text(""));
+    this.#send(
+      "E",
+      zeroTerminated("SERROR"),
+      zeroTerminated("CXX000"),
+      zeroTerminated(`M${message}`),
+      zeroTerminated(""),
+    );
   }
 
   #send(type: string, ...body: Buffer[]): void {

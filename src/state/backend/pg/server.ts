@@ -4,13 +4,13 @@ import { takingTurns } from "../../turns.js";
 import { isSameSecret, type LoopbackBackend, listenOnLoopback, oneTimePassword } from "../loopback.js";
 import type { WorkspaceStates } from "../workspace-states.js";
 import { Connection } from "./connection.js";
-import { HostSession, type Statement } from "./statements.js";
+import { type HeldLock, HostSession, type Statement } from "./statements.js";
 
-export interface PgBackendOptions {
-  /** What a lock says that its holder is doing. */
+interface PgBackendOptions {
+  /** Each lock names this operation as what its holder is doing. */
   operation: string;
   explain(error: unknown): string;
-  /** For a failure that the host can no longer be told of. */
+  /** Reports a failure that the host can no longer be told of. */
   report(error: unknown): void;
 }
 
@@ -20,7 +20,7 @@ export async function serveWorkspaces(
   { operation, explain, report }: PgBackendOptions,
 ): Promise<LoopbackBackend> {
   const password = oneTimePassword();
-  const locks = new Map();
+  const locks = new Map<string, HeldLock>();
   const connections = new Map<Socket, Promise<void>>();
   const inTurn = takingTurns();
 
@@ -41,10 +41,9 @@ export async function serveWorkspaces(
   }
 
   const server = createServer({ noDelay: true }, (socket) => {
-    connections.set(
-      socket.on("error", () => {}),
-      serve(socket),
-    );
+    // A socket's error also ends the read in `serve`, so this listener only keeps it from ending the process.
+    socket.on("error", () => {});
+    connections.set(socket, serve(socket));
   });
   const address = await listenOnLoopback(server);
 

@@ -9,7 +9,7 @@ export interface Statement {
   run(parameters: Buffer[]): Promise<Row[]>;
 }
 
-interface HeldLock {
+export interface HeldLock {
   workspace: string;
   lock: Lock;
   holder: HostSession;
@@ -18,12 +18,12 @@ interface HeldLock {
 function requireOurSchema(schema: string | undefined): void {
   if (schema === loopbackSchema) return;
   throw new Refusal(
-    `A pg backend with another schema_name has reached credhub-tf. Write the configuration's own as ${loopbackPgBlock}, ` +
-      "and give a terraform_remote_state its own conn_str.",
+    "A pg backend with another schema_name has reached credhub-tf. " +
+      `Write the configuration's own as ${loopbackPgBlock}, and give a terraform_remote_state its own conn_str.`,
   );
 }
 
-/** What one connection of a host's pg backend may ask. It recognises that backend's few statements, and runs no SQL. */
+/** Answers one connection of a host's pg backend. It recognises that backend's few statements, and runs no SQL. */
 export class HostSession {
   /** `locks` is shared by all connections, and keyed by the row id that the host was told. */
   constructor(
@@ -53,8 +53,9 @@ export class HostSession {
     if (/^DELETE FROM/.test(sql)) return statement(0, ([name]) => this.states.remove(String(name)).then(() => []));
     if (/^SELECT \S+\.id, pg_try_advisory_lock/.test(sql))
       return statement(3, (parameters) => this.#lock(String(parameters.at(-1))));
-    const unlocked = /^SELECT pg_advisory_unlock\((.*)\)$/.exec(sql)?.[1];
-    if (unlocked) return statement(1, ([id]) => this.#unlock(String(id ?? unlocked)));
+    // The lock's id is a parameter of the statement, or else is written into its text.
+    const idInText = /^SELECT pg_advisory_unlock\((.*)\)$/.exec(sql)?.[1];
+    if (idInText) return statement(1, ([id]) => this.#unlock(String(id ?? idInText)));
     throw new Refusal("The host's pg backend sent a statement that credhub-tf does not know. Upgrade credhub-tf.");
   }
 

@@ -3,7 +3,7 @@ import type { PostgresAddress } from "../../addresses/postgres-address.js";
 import { Locked, lockWithId, Refusal } from "../location.js";
 import { tableName } from "./table.js";
 
-/** FNV-1 in 32 bits. */
+/** This is 32-bit FNV-1, the hash from which OpenTofu derives its creation lock. */
 const hashOf = (text: string) =>
   Buffer.from(text).reduce((hash, byte) => (Math.imul(hash, 0x01000193) ^ byte) >>> 0, 0x811c9dc5);
 
@@ -29,9 +29,9 @@ async function lockedError(client: pg.Client, id: string): Promise<Locked> {
 export const releaseLocks = (client: pg.Client) => client.query("SELECT pg_advisory_unlock_all()");
 
 /** Stops at the first lock that is taken. Otherwise two runs could each get one of them, and both be refused. */
-async function takeInOrder(client: pg.Client, how: string, ids: string[]): Promise<void> {
+async function takeInOrder(client: pg.Client, lockFunction: string, ids: string[]): Promise<void> {
   for (const id of ids) {
-    const { rows } = await client.query<{ is_ours: boolean }>(`SELECT ${how}($1::bigint) AS is_ours`, [id]);
+    const { rows } = await client.query<{ is_ours: boolean }>(`SELECT ${lockFunction}($1::bigint) AS is_ours`, [id]);
     if (rows[0]?.is_ours) continue;
     await releaseLocks(client);
     throw await lockedError(client, id);
@@ -48,7 +48,8 @@ export async function takeLocks(client: pg.Client, address: PostgresAddress, wor
   const rowIds = async () => (await client.query<{ id: string }>(statement, [workspace])).rows.map(({ id }) => id);
   // The holder of a creation lock may have written the row since, so that lock must be free even for an existing row.
   // A shared lock for the length of the statement shows that, and does not get in the way of our other runs.
-  const how = (await rowIds()).length > 0 ? "pg_try_advisory_xact_lock_shared" : "pg_try_advisory_lock";
-  await takeInOrder(client, how, creationLocks(address));
+  const hasRow = (await rowIds()).length > 0;
+  const lockFunction = hasRow ? "pg_try_advisory_xact_lock_shared" : "pg_try_advisory_lock";
+  await takeInOrder(client, lockFunction, creationLocks(address));
   await takeInOrder(client, "pg_try_advisory_lock", await rowIds());
 }

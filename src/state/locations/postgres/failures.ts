@@ -15,7 +15,9 @@ const byStateCode = new Map([
   ["3D000", "The database does not exist. Check its name."],
   [
     "42501",
-    "PostgreSQL denied permission. The role needs USAGE on the schema and on the sequence public.global_states_id_seq, and SELECT, INSERT, UPDATE and DELETE on the table, or the right to create them.",
+    "PostgreSQL denied permission. " +
+      "The role needs USAGE on the schema and on the sequence public.global_states_id_seq, " +
+      "and SELECT, INSERT, UPDATE and DELETE on the table, or the right to create them.",
   ],
   ["42703", "The table does not have the pg backend's columns. Check schema_name and table_name."],
   ["25006", "The database is read-only. Connect to the primary server."],
@@ -34,9 +36,9 @@ export function postgresFailure(error: unknown, server: string): EncryptionError
   if (error instanceof pg.DatabaseError) {
     const shown = /^\w{5}$/.test(code) ? code : "unknown";
     const message = byStateCode.get(code) ?? `PostgreSQL failed with the SQLSTATE ${shown}. Check the server's log.`;
-    return new (passingClasses.test(code) ? Outage : Refusal)(message);
+    return passingClasses.test(code) ? new Outage(message) : new Refusal(message);
   }
-  // The library's own errors have no codes.
+  // The library's own errors have no codes, so they are told apart by their text.
   const text = error instanceof Error ? error.message : "";
   if (text.includes("does not support SSL"))
     return new Refusal(`PostgreSQL on ${server} does not offer TLS. If that is intended, set PGSSLMODE=disable.`);

@@ -24,7 +24,7 @@ export function postgresLocation(source: string, variables: NodeJS.ProcessEnv): 
   const session = new Session(address);
   let held: { lock: Lock; client: pg.Client } | undefined;
 
-  /** A broken connection loses the lock. The write's condition shows whether anyone used the gap. */
+  /** Takes the lock again on a new connection. The next write's condition shows whether anyone wrote in between. */
   async function keepLock(client: pg.Client): Promise<void> {
     const holding = held;
     if (!holding || holding.client === client) return;
@@ -38,7 +38,9 @@ export function postgresLocation(source: string, variables: NodeJS.ProcessEnv): 
   }
 
   // The lock is taken again at once, so that nobody starts an apply beside ours. The next write reports a failure.
-  session.onBreak = () => void (held && session.run(keepLock).catch(() => undefined));
+  session.onBreak = () => {
+    if (held) session.run(keepLock).catch(() => undefined);
+  };
 
   const underLock = <T>(lockId: string, work: (client: pg.Client) => Promise<T>) =>
     session.run(async (client) => {
@@ -66,7 +68,8 @@ export function postgresLocation(source: string, variables: NodeJS.ProcessEnv): 
         if (held && held.lock.ID !== lock.ID) throw new Locked(held.lock, "Wait for that run to end.");
         if (held) return keepLock(client);
         // The table is created now, so that a missing privilege stops the run before it changes anything.
-        if (!(await unlessMissing(client.query(`SELECT FROM ${table} LIMIT 0`)))) {
+        const hasTable = await unlessMissing(client.query(`SELECT FROM ${table} LIMIT 0`));
+        if (!hasTable) {
           if (!mayCreateTable) throw new Refusal("The table does not exist. Check schema_name and table_name.");
           await createTable(client, address.schema, address.table);
         }
@@ -77,7 +80,8 @@ export function postgresLocation(source: string, variables: NodeJS.ProcessEnv): 
     async unlock(lock) {
       if (!held)
         throw new Refusal(
-          "A lock in PostgreSQL cannot be released from outside, and need not be: it ends with its holder's connection.",
+          "A lock in PostgreSQL cannot be released from outside, and need not be: " +
+            "it ends with its holder's connection.",
         );
       if (lock && held.lock.ID !== lock.ID) throw new Locked(held.lock, "Wait for that run to end.");
       held = undefined;

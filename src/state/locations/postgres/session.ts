@@ -12,9 +12,9 @@ const maxAttempts = 10;
 const maxAttemptsAtFirstContact = 3;
 const deadlineMilliseconds = 240_000;
 
-/** One connection at a time, opened again when it breaks. Work takes turns on it, and may be run more than once. */
+/** Keeps one connection, and opens it again when it breaks. Work takes turns on it, and may be run more than once. */
 export class Session {
-  /** Called when the connection breaks, which releases its advisory locks. */
+  /** This is called when the connection breaks, which releases its advisory locks. */
   onBreak = () => {};
   readonly #settings: pg.ClientConfig;
   readonly #name = `credhub-tf ${randomUUID()}`;
@@ -28,7 +28,7 @@ export class Session {
   }
 
   run<T>(work: (client: pg.Client) => Promise<T>): Promise<T> {
-    return this.#inTurn(() => this.#persist(work));
+    return this.#inTurn(() => this.#runWithRetries(work));
   }
 
   close(): void {
@@ -36,7 +36,7 @@ export class Session {
     void this.#client?.end();
   }
 
-  async #persist<T>(work: (client: pg.Client) => Promise<T>): Promise<T> {
+  async #runWithRetries<T>(work: (client: pg.Client) => Promise<T>): Promise<T> {
     for (let attempt = 1; ; attempt++) {
       const deadline = setTimeout(() => this.#drop(), deadlineMilliseconds);
       try {
@@ -46,7 +46,8 @@ export class Session {
         const failure = postgresFailure(error, `port ${this.#settings.port}`);
         if (!(failure instanceof Outage)) throw failure;
         this.#drop();
-        if (this.#isClosed || attempt >= (this.#hasConnected ? maxAttempts : maxAttemptsAtFirstContact)) throw failure;
+        const allowedAttempts = this.#hasConnected ? maxAttempts : maxAttemptsAtFirstContact;
+        if (this.#isClosed || attempt >= allowedAttempts) throw failure;
       } finally {
         clearTimeout(deadline);
       }

@@ -11,19 +11,22 @@ function tlsSettings({ get }: PostgresAddress): ConnectionOptions | false {
     throw invalid(given, "must be disable, require, verify-ca or verify-full, as for the pg backend.");
   if (mode === "disable") return false;
   const usesPublicRoots = root?.text === "system";
+  const checksHostName = mode === "verify-full" || usesPublicRoots;
   return {
     ...(certificate && key && readClientCertificate(certificate, key)),
     ca: root && !usesPublicRoots ? readCertificates(root) : undefined,
     rejectUnauthorized: mode !== "require" || root !== undefined,
     // Without this, a server that is addressed by its IP address would be checked against the name localhost.
     host: get("host")?.text.trim(),
-    ...(mode === "verify-full" || usesPublicRoots ? {} : { checkServerIdentity: () => undefined }),
+    ...(checksHostName ? {} : { checkServerIdentity: () => undefined }),
   };
 }
 
 export function clientSettings(address: PostgresAddress): ClientConfig {
   const { get } = address;
-  const [host, port, timeout] = [get("host")?.text.trim() ?? "localhost", get("port"), get("connect_timeout")];
+  const host = get("host")?.text.trim() ?? "localhost";
+  const port = get("port");
+  const timeout = get("connect_timeout");
   if (port && !(/^\d+$/.test(port.text.trim()) && Number(port.text) < 65_536))
     throw invalid(port, "is not a port number. Write it as 5432.");
   return {

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import pg from "pg";
-import { int16, int32, messageHeader, text } from "../../postgres-wire.js";
+import { int16, int32, messageHeader, zeroTerminated } from "../../postgres-wire.js";
 import { maxStateBytes, tooLarge } from "../../state-file.js";
 import { Refusal } from "../location.js";
 import { hasStateCode, Outage } from "./failures.js";
@@ -81,7 +81,7 @@ async function queryWithoutCopies(client: pg.Client, statement: string, paramete
   const query = new pg.Query<{ version: string }>(statement);
   query.submit = (connection) => {
     const values = parameters.flatMap((value) => [int32(value.length), value]);
-    const bind = [text(""), text(""), int16(0), int16(parameters.length), ...values, int16(0)];
+    const bind = [zeroTerminated(""), zeroTerminated(""), int16(0), int16(parameters.length), ...values, int16(0)];
     connection.parse({ name: "", text: statement, types: [] }, true);
     for (const part of [messageHeader("B", bind), ...bind]) connection.stream.write(part);
     connection.describe({ type: "P" }, true);
@@ -96,12 +96,17 @@ async function queryWithoutCopies(client: pg.Client, statement: string, paramete
   return version;
 }
 
-/** Resolves with the new version, or with undefined if the row is not at that version, or exists although none is given. */
+/**
+ * Resolves with the row's new version. Resolves with undefined if the row is not at `version`, or if it exists although
+ * no version is given.
+ */
 export function writeRow(client: pg.Client, table: string, workspace: string, bytes: Buffer, version?: string) {
-  const [statement, ...more] = version
-    ? [`UPDATE ${table} SET data = $2 WHERE name = $1 AND xmin::text = $3 RETURNING xmin::text AS version`, version]
-    : [
-        `INSERT INTO ${table} (name, data) VALUES ($1, $2) ON CONFLICT (name) DO NOTHING RETURNING xmin::text AS version`,
-      ];
-  return queryWithoutCopies(client, statement, [Buffer.from(workspace), bytes, ...more.map((one) => Buffer.from(one))]);
+  const name = Buffer.from(workspace);
+  const returning = "RETURNING xmin::text AS version";
+  if (version) {
+    const update = `UPDATE ${table} SET data = $2 WHERE name = $1 AND xmin::text = $3 ${returning}`;
+    return queryWithoutCopies(client, update, [name, bytes, Buffer.from(version)]);
+  }
+  const insert = `INSERT INTO ${table} (name, data) VALUES ($1, $2) ON CONFLICT (name) DO NOTHING ${returning}`;
+  return queryWithoutCopies(client, insert, [name, bytes]);
 }

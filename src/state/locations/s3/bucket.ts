@@ -22,7 +22,7 @@ import {
   setting,
 } from "../../../stores/setting-sources.js";
 import type { S3Address } from "../../addresses/s3-address.js";
-import { maxStateBytes } from "../../state-file.js";
+import { stateTransportSettings } from "../transport-settings.js";
 import { bucketCredentials } from "./credentials.js";
 import { hasCode, s3Failure } from "./failures.js";
 
@@ -42,10 +42,7 @@ function connect(address: S3Address, variables: NodeJS.ProcessEnv) {
   const authorities = variable("AWS_CA_BUNDLE");
   const transport = new Transport({
     tls: { authorities: authorities && readCertificates(authorities) },
-    proxy: { variables },
-    timeoutMilliseconds: 240_000,
-    maxReplyBytes: maxStateBytes,
-    signal: new AbortController().signal,
+    ...stateTransportSettings(variables),
   });
   const region = parseRegion(fromQuery(address, "region") ?? variable("AWS_REGION", "AWS_DEFAULT_REGION"));
   const profile = (fromQuery(address, "profile") ?? new Environment(variables).get("STATE_AWS_PROFILE"))?.text.trim();
@@ -70,7 +67,7 @@ function connect(address: S3Address, variables: NodeJS.ProcessEnv) {
   return { client, transport };
 }
 
-/** What a bucket's policy may demand of every write. */
+/** Returns the encryption and ACL settings, which a bucket's policy may demand of every write. */
 function writeSettings(address: S3Address): Partial<PutObjectCommandInput> {
   const [kmsKey, acl] = [fromQuery(address, "kms_key_id"), fromQuery(address, "acl")];
   const ACL = Object.values(ObjectCannedACL).find((name) => name === acl?.text);
@@ -86,7 +83,7 @@ function requireTag(tag: string | undefined): string {
 
 export type Bucket = ReturnType<typeof openBucket>;
 
-/** The requests that state needs. An object's version is its ETag. */
+/** Opens a bucket for the few requests that state needs. An object's version is its ETag. */
 export function openBucket(address: S3Address, variables: NodeJS.ProcessEnv) {
   const Bucket = address.bucket;
   const everyWrite = { ...writeSettings(address), Bucket, ContentType: "application/json" };

@@ -7,7 +7,7 @@ import { Environment, invalid } from "../../../stores/setting-sources.js";
 
 type Provider = ReturnType<typeof fromIni>;
 
-/** What the clients that fetch credentials share with the bucket's. */
+/** The clients that fetch credentials share these settings with the bucket's client. */
 interface ClientConfig {
   region: string | undefined;
   requestHandler: ReturnType<typeof overTransport>;
@@ -28,7 +28,8 @@ function explaining(provider: Provider, failure: string, next: string): Provider
     provider(...args).catch((error: unknown) => {
       if (error instanceof EncryptionError) throw error;
       const name = error instanceof Error && /^\w{1,50}$/.test(error.name) ? error.name : "no reason given";
-      throw new EncryptionError(`${failure} (${error instanceof HttpError ? error.message : name}). ${next}`);
+      const reason = error instanceof HttpError ? error.message : name;
+      throw new EncryptionError(`${failure} (${reason}). ${next}`);
     });
 }
 

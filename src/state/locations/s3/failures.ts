@@ -35,7 +35,7 @@ const nextSteps = new Map([
 export const hasCode = (error: unknown, ...codes: string[]) =>
   error instanceof S3ServiceException && codes.includes(error.name);
 
-/** Words a failed request. `action` completes "a request to". */
+/** Turns a failed request into an error that is safe to show. `action` completes the words "a request to". */
 export function s3Failure(error: unknown, action: string): unknown {
   if (error instanceof HttpError && error.fault === "too_large") return tooLarge();
   if (error instanceof HttpError && error.fault === "redirect")
@@ -49,8 +49,8 @@ export function s3Failure(error: unknown, action: string): unknown {
   const status = $metadata?.httpStatusCode;
   if (!status || !(error instanceof Error)) return error;
   const next = nextSteps.get(error.name);
-  return new (status < 500 ? Refusal : EncryptionError)(
+  const message =
     `S3 answered HTTP ${status}${next ? ` (${error.name})` : ""} to a request to ${action}. ` +
-      (next ?? "Check the endpoint, and the server's log."),
-  );
+    (next ?? "Check the endpoint, and the server's log.");
+  return status < 500 ? new Refusal(message) : new EncryptionError(message);
 }

@@ -27,8 +27,10 @@ async function mayBeState(bucket: Bucket, name: string): Promise<boolean> {
 
 async function namesBelow(bucket: Bucket, address: S3Address, workspace: string | undefined): Promise<string[]> {
   const direct = await bucket.list(objectNameOf({ ...address, workspace }));
-  if (workspace === "default")
-    return direct.filter((name) => address.key !== "" || !name.startsWith(address.workspacePrefix || "/"));
+  if (workspace === "default" && address.key === "") {
+    // A listing of the whole bucket includes the objects of the other workspaces.
+    return direct.filter((name) => !name.startsWith(address.workspacePrefix || "/"));
+  }
   if (workspace) return direct;
   const others = (await workspaceObjects(bucket, address)).filter(({ key }) => key.startsWith(address.key));
   return [...new Set([...direct, ...others.map(({ name }) => name)])];

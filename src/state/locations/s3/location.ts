@@ -35,14 +35,15 @@ export function s3Location(source: string, variables: NodeJS.ProcessEnv): Worksp
 
   async function takeLock(lock: Lock): Promise<void> {
     const file = Buffer.from(JSON.stringify({ ...lock, Path: `${address.bucket}/${name}` }));
-    if (!(await bucket.put(lockName, file, undefined))) {
+    const createLockFile = async () => (await bucket.put(lockName, file, undefined)) !== undefined;
+    if (!(await createLockFile())) {
       // A request that is repeated after a lost reply finds our own lock.
       const holder = (await currentLock())?.holder ?? lockWithId("released just now");
       if (holder.ID !== lock.ID) throw new Locked(holder);
       return;
     }
     // A server that ignores conditions gives the lock to everyone, and only asking twice shows it.
-    if (!(await bucket.put(lockName, file, undefined))) return;
+    if (!(await createLockFile())) return;
     throw new Refusal(
       "The S3 server ignores conditional writes, so it cannot lock the state. Upgrade it, or use another backend.",
     );
