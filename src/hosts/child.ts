@@ -30,7 +30,9 @@ export async function runChild(
   let isStopping = false;
   const forward = (signal: NodeJS.Signals) => {
     const isHangUp = signal === "SIGHUP" && savesOnHangUp;
-    if (!child.pid || child.exitCode !== null || (isHangUp && isStopping)) return;
+    if (!child.pid || child.exitCode !== null) return;
+    // A hang-up becomes an interrupt, which must not be the second one.
+    if (isHangUp && isStopping) return;
     isStopping = true;
     // SIGTERM goes to the command alone, because it would kill the providers that Terraform needs in order to finish.
     if (signal === "SIGTERM") child.kill(signal);

@@ -2,6 +2,7 @@ import { stateEnvironment } from "../encryption/identity.js";
 import { quoted } from "../secrets/text.js";
 import { StoreError, type StoreErrorCode } from "../stores/errors.js";
 import type { Environment } from "../stores/setting-sources.js";
+import type { Store } from "../stores/store.js";
 import { readValue } from "../stores/unversioned.js";
 import { withStore } from "../stores/with-store.js";
 import { identifyHost, isAtLeast } from "./identify.js";
@@ -33,6 +34,12 @@ export async function diagnose(name: string | undefined): Promise<Finding[]> {
   ];
 }
 
+function tlsFinding({ protection }: Store["server"]): Finding {
+  if (protection === "verified") return { step: "TLS", result: "ok", detail: "the server's certificate is trusted" };
+  const detail = protection === "none" ? "plain http: secrets travel unencrypted" : "certificate checks are turned off";
+  return { step: "TLS", result: "warning", detail };
+}
+
 async function checkStore(name: string | undefined, environment?: Environment): Promise<Finding[]> {
   const findings: Finding[] = [];
   const ok = (step: string, detail: string) => findings.push({ step, result: "ok", detail });
@@ -41,20 +48,10 @@ async function checkStore(name: string | undefined, environment?: Environment): 
       ok("settings", `${store.server.product} at ${store.server.address}`);
       const { method, actor, policies } = await store.server.identity();
       ok("connection", "the server answers");
-      if (store.server.protection === "verified") ok("TLS", "the server's certificate is trusted");
-      else
-        findings.push({
-          step: "TLS",
-          result: "warning",
-          detail:
-            store.server.protection === "none"
-              ? "plain http: secrets travel unencrypted"
-              : "certificate checks are turned off",
-        });
-      ok(
-        "login",
-        `${method}${actor && `, as ${actor}`}${policies.length > 0 ? `, with policies ${policies.join(", ")}` : ""}`,
-      );
+      findings.push(tlsFinding(store.server));
+      const asActor = actor && `, as ${actor}`;
+      const withPolicies = policies.length > 0 ? `, with policies ${policies.join(", ")}` : "";
+      ok("login", `${method}${asActor}${withPolicies}`);
       if (name === undefined) return;
       const version = await readValue(store, name);
       const age = version.id ? `written at ${version.createdAt}` : "on a mount that keeps no versions";
@@ -62,6 +59,7 @@ async function checkStore(name: string | undefined, environment?: Environment): 
     }, environment);
   } catch (error) {
     if (!(error instanceof StoreError)) throw error;
+    // Only the settings are reported before the login, so any further finding shows that the login worked.
     const step = findings.length > 1 ? "read" : (stepOf[error.code] ?? "login");
     findings.push({ step, result: "failed", detail: error.message });
   }
@@ -73,12 +71,8 @@ async function checkHosts(): Promise<Finding[]> {
   if (hosts.length === 0) return [{ step: "host", result: "warning", detail: "neither tofu nor terraform is on PATH" }];
   return hosts.map((host) => {
     const label = `${host.product} ${host.version}`;
-    return isAtLeast(host, "1.11")
-      ? { step: "host", result: "ok", detail: label }
-      : {
-          step: "host",
-          result: "warning",
-          detail: `${label} lacks write-only arguments, which keep secrets out of state. Upgrade to 1.11.`,
-        };
+    if (isAtLeast(host, "1.11")) return { step: "host", result: "ok", detail: label };
+    const detail = `${label} lacks write-only arguments, which keep secrets out of state. Upgrade to 1.11.`;
+    return { step: "host", result: "warning", detail };
   });
 }

@@ -1,7 +1,7 @@
 import { alias } from "../encryption/envelope.js";
 import { EncryptionError } from "../encryption/errors.js";
 
-export interface ConfigurationOptions {
+interface ConfigurationOptions {
   /** The key provider's program and arguments. */
   command: string[];
   fromPlaintext?: boolean | undefined;
@@ -32,6 +32,7 @@ const ours = new Reference("method.aes_gcm.credhub");
 const previous = new Reference("method.aes_gcm.credhub_previous");
 const plaintext = new Reference("method.unencrypted.credhub");
 
+/** Builds a block that names the first method, with each further method as the fallback of the one before. */
 function target(labels: string[], [method = ours, ...fallbacks]: Reference[], attributes = {}): Block {
   return {
     labels,
@@ -45,9 +46,12 @@ function blocksFor(options: ConfigurationOptions): Block[] {
   if (fromPbkdf2 !== undefined && !/^[A-Za-z_][\w-]*$/.test(fromPbkdf2)) {
     throw new EncryptionError('--from-pbkdf2 takes the name of your key_provider "pbkdf2" block, not its passphrase.');
   }
-  const encrypted = [ours, ...(fromPbkdf2 ? [previous] : [])];
-  const methods = toPlaintext ? [plaintext, ...encrypted] : [...encrypted, ...(fromPlaintext ? [plaintext] : [])];
-  const enforced = methods.includes(plaintext) ? {} : { enforced: true };
+  // OpenTofu writes with the first method, and reads with any of them.
+  const methods = fromPbkdf2 ? [ours, previous] : [ours];
+  if (toPlaintext) methods.unshift(plaintext);
+  else if (fromPlaintext) methods.push(plaintext);
+  const allowsPlaintext = methods.includes(plaintext);
+  const enforced = allowsPlaintext ? {} : { enforced: true };
   const sources = [
     ...(remoteState ? [target(["default"], [ours])] : []),
     ...plaintextRemoteState.map((name) => target(["remote_state_data_source", name], [plaintext])),
@@ -60,9 +64,7 @@ function blocksFor(options: ConfigurationOptions): Block[] {
     { labels: ["key_provider", "external", "credhub"], attributes: { command, encrypted_metadata_alias: alias } },
     aesGcm("credhub", "key_provider.external.credhub"),
     ...(fromPbkdf2 ? [aesGcm("credhub_previous", `key_provider.pbkdf2.${fromPbkdf2}`)] : []),
-    ...(methods.includes(plaintext) || plaintextRemoteState.length > 0
-      ? [{ labels: ["method", "unencrypted", "credhub"] }]
-      : []),
+    ...(allowsPlaintext || plaintextRemoteState.length > 0 ? [{ labels: ["method", "unencrypted", "credhub"] }] : []),
     target(["state"], methods, enforced),
     target(["plan"], methods, enforced),
     ...(sources.length > 0 ? [{ labels: ["remote_state_data_sources"], blocks: sources }] : []),
@@ -114,14 +116,10 @@ export const moduleHcl = (options: ConfigurationOptions) =>
   toHcl({ labels: ["terraform"], blocks: [{ labels: ["encryption"], blocks: blocksFor(options) }] });
 
 /** The `encryption` attribute of Terragrunt's `remote_state` block. */
-export function terragruntHcl({ command, ...rest }: ConfigurationOptions): string {
-  if (
-    rest.fromPlaintext ||
-    rest.fromPbkdf2 ||
-    rest.toPlaintext ||
-    rest.remoteState ||
-    rest.plaintextRemoteState?.length
-  ) {
+export function terragruntHcl(options: ConfigurationOptions): string {
+  const { command, fromPlaintext, fromPbkdf2, toPlaintext, remoteState, plaintextRemoteState } = options;
+  const needsFallback = fromPlaintext || fromPbkdf2 || toPlaintext;
+  if (needsFallback || remoteState || plaintextRemoteState?.length) {
     throw new EncryptionError(
       "Terragrunt's remote_state.encryption has no fallbacks or remote-state sources. " +
         'Use "credhub-tf exec" or "terragrunt-auth" for those.',

@@ -1,10 +1,11 @@
 import { type KeyOptions, keyringChoice } from "../encryption/key-options.js";
 
 /** The running program is named by absolute paths, because OpenTofu may start it from any folder. */
-const ownProgram = () => [
-  process.execPath,
-  ...process.argv.slice(1, 2).filter((script) => script !== process.execPath),
-];
+function ownProgram(): string[] {
+  // The release executable has no script, and gives its own path in that place.
+  const script = process.argv[1];
+  return script === undefined || script === process.execPath ? [process.execPath] : [process.execPath, script];
+}
 
 /**
  * The command that OpenTofu runs for a key. It holds no credentials: the key provider reads them from its environment.

@@ -30,8 +30,9 @@ export const terragruntHost = () => process.env.TG_TF_PATH || process.env.TERRAG
 export async function refuseTerraform([program = "", ...args]: string[]): Promise<void> {
   if (isHostProgram(program)) return requireOpenTofu(program);
   const flag = args.join("\n").match(/^--(?:tf-path|terragrunt-tfpath)[=\n](.+)$/m)?.[1];
+  const isTerragrunt = basename(program).startsWith("terragrunt");
   // A script may run Terragrunt, which then obeys the variable.
-  const named = (/^terragrunt/.test(basename(program)) && flag) || terragruntHost();
+  const named = isTerragrunt && flag ? flag : terragruntHost();
   if (named && isHostProgram(named)) await requireOpenTofu(named);
 }
 
@@ -39,9 +40,8 @@ export async function refuseTerraform([program = "", ...args]: string[]): Promis
 export async function withBlocked<T>(program: keyof typeof refusals, work: (path: string) => Promise<T>): Promise<T> {
   const folder = await mkdtemp(join(tmpdir(), "credhub-tf-"));
   try {
-    await writeFile(join(folder, program), `#!/bin/sh\necho "credhub-tf: ${refusals[program]}" >&2\nexit 1\n`, {
-      mode: 0o755,
-    });
+    const script = `#!/bin/sh\necho "credhub-tf: ${refusals[program]}" >&2\nexit 1\n`;
+    await writeFile(join(folder, program), script, { mode: 0o755 });
     return await work(`${folder}${delimiter}${process.env.PATH ?? ""}`);
   } finally {
     await rm(folder, { recursive: true, force: true });

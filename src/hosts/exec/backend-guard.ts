@@ -22,15 +22,16 @@ export async function requireLoopbackBackend(host: HostCommand, hasWorkspaces: b
   if (hasWorkspaces && (settings.includes("dynamodb_table") || recorded?.config.dynamodb_table))
     throw new UserError(dynamoDbAdvice);
 
+  // An init replaces what the last one recorded, so the record counts only for other commands.
   const initialised = host.isInit ? undefined : recorded;
   // Every block counts, because the one in an override file wins over the others.
   const types = [...backends, ...(initialised ? [initialised] : [])].map(({ type }) => type);
   const type = hasWorkspaces && types[0] === "pg" ? "pg" : "http";
   if (backends.length === 0 || types.some((other) => other !== type)) {
+    const alternative = hasWorkspaces ? `, or for workspaces ${loopbackPgBlock}` : "";
     throw new UserError(
       "The configuration has no http backend, or another one too, so its state would not be encrypted. " +
-        `Keep only backend "http" {}${hasWorkspaces ? `, or for workspaces ${loopbackPgBlock}` : ""}, ` +
-        "and run init -reconfigure.",
+        `Keep only backend "http" {}${alternative}, and run init -reconfigure.`,
     );
   }
   if (type === "pg") {
@@ -54,7 +55,7 @@ export async function requireLoopbackBackend(host: HostCommand, hasWorkspaces: b
 const fatalToPgBackend =
   /^PG(HOSTADDR|SERVICE|SERVICEFILE|REALM|REQUIRESSL|SSLCRL|REQUIREPEER|KRBSRVNAME|GSSLIB|SYSCONFDIR|LOCALEDIR)$/;
 
-/** The variable is not dropped instead, because a provisioner's psql might then reach another database. */
+/** Such a variable is refused and not just dropped, because a provisioner's psql might then reach another database. */
 export function requireNoFatalPgVariable(variables: NodeJS.ProcessEnv): void {
   const name = Object.keys(variables).find((candidate) => fatalToPgBackend.test(candidate));
   if (name) throw new UserError(`${name} is set, which crashes the pg backend of Terraform and OpenTofu. Unset it.`);

@@ -18,14 +18,14 @@ import {
 
 export type StateOptions = KeyOptions & MigrationOptions & WorkspaceOption & { force?: boolean };
 
-/** How one run of `exec --state` is set up. */
+/** This says how one run of `exec --state` is set up. */
 export interface StateRun {
-  /** The loopback backends to start. What a script will use is not known, so it gets each one that can be right. */
+  /** These loopback backends are started. */
   backends: BackendType[];
   workspace: string;
-  /** Whether the user named the workspace, as opposed to the folder having it selected. */
+  /** This is true if the user named the workspace, and false if the folder has it selected. */
   isChosen: boolean;
-  /** Where the local backend keeps that workspace's state. */
+  /** The local backend would keep that workspace's state in this file. */
   localState: string;
 }
 
@@ -56,8 +56,10 @@ export async function planStateRun(host: HostCommand, source: string, options: S
   if (type === "pg") requireNoFatalPgVariable(process.env);
   if (type === "http" && hasWorkspaces(source)) requireDefaultWorkspace(workspace);
   if (type === "http") await requireNoWorkspaces(host.folder, workspace);
+  // Which backend a script will use is not known, so it gets each one that can serve the workspace.
+  const forScript: BackendType[] = isDefault ? ["http", "pg"] : ["pg"];
   return {
-    backends: type ? [type] : isDefault ? ["http", "pg"] : ["pg"],
+    backends: type ? [type] : forScript,
     workspace,
     isChosen: chosen !== undefined,
     localState: isDefault ? host.localState : join(host.folder, "terraform.tfstate.d", workspace, "terraform.tfstate"),

@@ -6,7 +6,7 @@ import { UserError } from "../../secrets/user-error.js";
 import { identifyHost, isAtLeast } from "../identify.js";
 
 /** A `backend` block, or a `cloud` block, which has the type "cloud". */
-export interface Backend {
+interface Backend {
   type: string;
   /** The names of the block's arguments. */
   settings: string[];
@@ -63,7 +63,10 @@ function membersOf(value: unknown): [string, unknown][] {
 function backendsInJson(source: string, path: string): Backend[] {
   return membersOf(parseJson(source, path))
     .flatMap(([key, body]) => (key === "terraform" ? membersOf(body) : []))
-    .flatMap(([key, body]) => membersOf(key === "backend" ? body : key === "cloud" ? { cloud: body } : {}))
+    .flatMap(([key, body]) => {
+      if (key === "backend") return membersOf(body);
+      return key === "cloud" ? membersOf({ cloud: body }) : [];
+    })
     .map(([type, body]) => ({ type, settings: membersOf(body).map(([name]) => name) }));
 }
 

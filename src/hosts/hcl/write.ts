@@ -3,7 +3,7 @@ export class Expression {
   constructor(readonly source: string) {}
 }
 
-export type HclValue = null | boolean | number | string | Expression | HclValue[] | HclObject;
+type HclValue = null | boolean | number | string | Expression | HclValue[] | HclObject;
 export type HclObject = { [key: string]: HclValue | undefined };
 
 const shortEscapes = new Map(Object.entries({ '"': '\\"', "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t" }));
@@ -19,7 +19,7 @@ function escapeCharacter(character: string): string {
   );
 }
 
-/** Hosts bring every string into Unicode's composed form, so no literal gives a text that is in another. */
+/** Says whether a literal can spell this text. Hosts bring every string into Unicode's composed form. */
 export const hasLiteral = (text: string) => text === text.normalize("NFC") && !/\p{Cs}/u.test(text);
 
 /** A quoted string that opens no template, and holds nothing that a terminal would obey or hide. */
@@ -60,6 +60,7 @@ export function expressionOf(value: HclValue): string {
 
 /** One line for each member that is defined, with the equals signs aligned as `fmt` aligns them. */
 export function assignments(members: HclObject): string {
+  // `fmt` aligns each run of one-line members by itself, and a member of several lines ends a run.
   const runs: { key: string; text: string }[][] = [[]];
   for (const [name, value] of Object.entries(members)) {
     if (value === undefined) continue;

@@ -1,4 +1,4 @@
-// The names that hosts expect, shared by `install` and the release archives so that both hash alike.
+// Hosts expect these names. `install` and the release archives share them, so that both hash alike.
 import manifest from "../../../package.json" with { type: "json" };
 
 const goNames: Record<string, string> = { win32: "windows", x64: "amd64", ia32: "386" };
@@ -9,7 +9,7 @@ export const executableSuffix = process.platform === "win32" ? ".exe" : "";
 export const pluginName = "terraform-provider-credhub";
 export const pluginFile = `${pluginName}_v${version}${executableSuffix}`;
 
-/** These lie beside the executable in an archive, and inside it as assets. */
+/** These files lie beside the executable in an archive, and inside it as assets. */
 export const accompanyingFiles = {
   licence: "LICENSE.txt",
   thirdPartyLicences: "THIRD-PARTY-LICENSES.txt",

@@ -6,7 +6,10 @@ import { promisify } from "node:util";
 import { UserError } from "../../secrets/user-error.js";
 import { accompanyingFiles, pluginFile } from "./names.js";
 
-/** Fills an empty plugin folder. A lock file hashes every file in it, so none may depend on the machine. */
+/**
+ * Returns the function that fills an empty plugin folder. A lock file hashes every file in that folder, so none may
+ * depend on the machine.
+ */
 export function pluginWriter(): (folder: string) => Promise<void> {
   if (isSea()) return writeExecutable;
   if (process.platform !== "win32") return writeScripts;

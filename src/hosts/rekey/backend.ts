@@ -32,13 +32,13 @@ export async function rekeyBackend(options: RekeyOptions): Promise<void> {
 
   const configuration = encryptionHcl({ ...options, command });
   const state = await tofu("read the state", ["state", "pull"], configuration);
-  // OpenTofu prints its warnings before the state, on the same stream.
-  const start = state.indexOf("{") === 0 ? 0 : state.indexOf("\n{") + 1;
   if (!state.includes("{"))
     throw new UserError(
       "This folder's backend holds no state. Check the folder and the workspace. " +
         'In a Terragrunt unit, put "terragrunt exec --in-download-dir --" before this command.',
     );
+  // OpenTofu prints its warnings before the state, on the same stream.
+  const start = state.indexOf("{") === 0 ? 0 : state.indexOf("\n{") + 1;
   await tofu("write the state", ["state", "push", "-"], configuration, withNextSerial(state.subarray(start)));
 
   // The key provider sees the stored metadata, so a strict read confirms the new key on any backend.

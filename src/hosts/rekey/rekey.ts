@@ -13,6 +13,12 @@ import type { StartProgress } from "../../stores/progress.js";
 import { initialisedBackend } from "../init-records.js";
 import { type RekeyOptions, rekeyBackend } from "./backend.js";
 
+/** A local backend keeps its state in terraform.tfstate, unless its block gives another path. */
+async function localStatesOfThisFolder(): Promise<string[]> {
+  const path = (await initialisedBackend("."))?.config.path;
+  return path ? ["terraform.tfstate", path] : ["terraform.tfstate"];
+}
+
 /**
  * Encrypts the given states again with the key's current version, or without any, the state of this folder's backend.
  * The result lists the copies beside them that are still in plaintext or on another key version.
@@ -28,8 +34,7 @@ export async function rekeyState(given: string[], options: RekeyOptions & Worksp
       namingSource(source, () => withLocation(source, (location) => rewrite(location, keyring, options))),
     );
 
-    const files =
-      sources.length > 0 ? sources : ["terraform.tfstate", (await initialisedBackend("."))?.config.path ?? "."];
+    const files = sources.length > 0 ? sources : await localStatesOfThisFolder();
     const folders = files.filter((file) => !isUrl(file)).map(dirname);
     return {
       key: keyring.primary.name,

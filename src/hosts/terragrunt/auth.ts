@@ -28,6 +28,15 @@ function referencesOf({ variables = {}, env = {} }: Unit): References {
   };
 }
 
+const usesAws = (unit: Unit) => Boolean(unit.aws_credentials || unit.aws_role);
+
+/** A dependency inherits its caller's variables, so whatever any unit can get is cleared for the others. */
+function clearedVariables(everyUnit: Unit[]): Record<string, string> {
+  const names = everyUnit.flatMap((unit) => Object.keys(referencesOf(unit)));
+  if (everyUnit.some(usesAws)) names.push(...awsVariables);
+  return Object.fromEntries(names.map((name) => [name, ""]));
+}
+
 /** Builds what Terragrunt expects from its --auth-provider-cmd, for the unit in the current folder. */
 export async function authResponse(options: AuthOptions): Promise<object> {
   await refuseTerraform(["terragrunt"]);
@@ -42,18 +51,14 @@ export async function authResponse(options: AuthOptions): Promise<object> {
   };
   const own = units.get(path) ?? {};
 
-  // A dependency inherits its caller's variables, so whatever any unit can get is cleared for the others.
-  const everyUnit = [defaults, ...units.values()];
-  const usesAws = everyUnit.some((unit) => unit.aws_credentials || unit.aws_role);
-  const managed = [...everyUnit.flatMap((unit) => Object.keys(referencesOf(unit))), ...(usesAws ? awsVariables : [])];
-  const envs: References = Object.fromEntries(managed.map((name) => [name, ""]));
+  const envs = clearedVariables([defaults, ...units.values()]);
 
   const { name, transit } = own.name || own.transit ? own : options;
   const key = { ...options, name: name && expand(name), transit: transit && expand(transit) };
   const TF_ENCRYPTION = own.plaintext ? "" : encryptionHcl({ ...options, command: keyProviderCommand(key) });
 
   const references = { ...referencesOf(defaults), ...referencesOf(own) };
-  const { aws_credentials, aws_role } = own.aws_credentials || own.aws_role ? own : defaults;
+  const { aws_credentials, aws_role } = usesAws(own) ? own : defaults;
   if (Object.keys(references).length === 0 && !aws_credentials && !aws_role)
     return { envs: { ...envs, TF_ENCRYPTION } };
 

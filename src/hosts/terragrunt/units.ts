@@ -24,16 +24,13 @@ const unitsSchema = v.pipe(v.string(), v.parseJson(), v.record(v.string(), unitS
 /** The settings of one Terragrunt unit hold the names of secrets, and never a secret's value. */
 export type Unit = v.InferOutput<typeof unitSchema>;
 
+/** People write a unit's path as `./a`, `a/` or `a\b` too, and all must match what `currentUnit` returns. */
+const normalised = (path: string) => posix.join(path.replaceAll("\\", "/"), ".").replace(/\/$/, "");
+
 export async function readUnits(file: string | undefined): Promise<Map<string, Unit>> {
   if (file === undefined) return new Map();
   const parsed = v.safeParse(unitsSchema, await readTextFile(file));
-  if (parsed.success)
-    return new Map(
-      Object.entries(parsed.output).map(([path, unit]) => [
-        posix.join(path.replaceAll("\\", "/"), ".").replace(/\/$/, ""),
-        unit,
-      ]),
-    );
+  if (parsed.success) return new Map(Object.entries(parsed.output).map(([path, unit]) => [normalised(path), unit]));
   const where = v.getDotPath(parsed.issues[0]);
   const fault = where
     ? `wrong at ${quoted(where)}`

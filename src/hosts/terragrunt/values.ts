@@ -17,12 +17,14 @@ export async function readReference(store: Store, reference: string): Promise<Js
   return field;
 }
 
-// OpenTofu parses a typed variable as HCL, which expands `${` and knows no \b or \f. These escapes suit JSON too.
+const numericEscapes: Record<string, string> = { "\\b": "\\u0008", "\\f": "\\u000c", $: "\\u0024", "%": "\\u0025" };
+
+/**
+ * Quotes a text so that it reads the same as JSON and as HCL. OpenTofu parses a typed variable as HCL, which expands
+ * `${` and knows no \b or \f. An escaped backslash is matched only so that a "b" or an "f" after it is left alone.
+ */
 const jsonAndHcl = (text: string) =>
-  JSON.stringify(text).replace(
-    /\\[\\bf]|[$%](?=\{)/g,
-    (match) => ({ "\\b": "\\u0008", "\\f": "\\u000c", $: "\\u0024", "%": "\\u0025" })[match] ?? match,
-  );
+  JSON.stringify(text).replace(/\\[\\bf]|[$%](?=\{)/g, (match) => numericEscapes[match] ?? match);
 
 export function variableText(value: Json, reference: string): string {
   if (typeof value !== "string") return stringifyJson(value, { string: jsonAndHcl });
@@ -31,18 +33,21 @@ export function variableText(value: Json, reference: string): string {
   return value;
 }
 
+/** Finds a field under any of these names, whatever its case, its underscores or an "aws" before it. */
+function awsField(value: Json, ...names: string[]): string | undefined {
+  const keys = Object.keys(isJsonObject(value) ? value : {});
+  return keys
+    .filter((key) => names.includes(key.toLowerCase().replace(/^aws|_/g, "")))
+    .map((key) => textMember(value, key)?.trim())
+    .find(Boolean);
+}
+
 export function awsCredentials(value: Json, reference: string): Record<string, string> {
-  const field = (...names: string[]) =>
-    Object.keys(isJsonObject(value) ? value : {}).flatMap(
-      (key) => (names.includes(key.toLowerCase().replace(/^aws|_/g, "")) && textMember(value, key)?.trim()) || [],
-    )[0];
-  const [id, secret] = [
-    field("accesskeyid", "accesskey", "username"),
-    field("secretaccesskey", "secretkey", "password"),
-  ];
+  const id = awsField(value, "accesskeyid", "accesskey", "username");
+  const secret = awsField(value, "secretaccesskey", "secretkey", "password");
   // Terragrunt would only warn about an empty field, and go on with the ambient credentials.
   if (!id || !secret) throw new UserError(`${quoted(reference)} needs the fields access_key_id and secret_access_key.`);
-  return { ACCESS_KEY_ID: id, SECRET_ACCESS_KEY: secret, SESSION_TOKEN: field("sessiontoken") ?? "" };
+  return { ACCESS_KEY_ID: id, SECRET_ACCESS_KEY: secret, SESSION_TOKEN: awsField(value, "sessiontoken") ?? "" };
 }
 
 export function awsRole(
