@@ -1,11 +1,12 @@
 import { isTooShort, Matcher } from "../scan/matcher.js";
 import { type Part as SecretPart, secretParts } from "../scan/parts.js";
-import { isRecord, noPlace, pathText, type Step } from "../scan/places.js";
+import { noPlace, pathText, type Step } from "../scan/places.js";
 import { searchDocument } from "../scan/search.js";
 import { type Credential, documentOf } from "../secrets/credential.js";
 import { isJsonObject, type Json, stringifyJson } from "../secrets/json.js";
 import { Plaintext } from "../secrets/plaintext.js";
 import { quoted } from "../secrets/text.js";
+import { isRecord } from "../state/is-record.js";
 import { isPublicProduct, productsOf, roleOf, savedValueOf, secretNameOf, touchesVault } from "./old-blocks.js";
 import { addressOf, type Instance, type Part, type State, textIn, textsIn, withoutKey } from "./state.js";
 

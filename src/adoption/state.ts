@@ -3,8 +3,9 @@ import type { KeyOptions } from "../encryption/key-options.js";
 import { identifierPattern, stringLiteral, textOfLiteral } from "../hosts/hcl/write.js";
 import { kindOf, openFile, parseDocument } from "../scan/documents.js";
 import { FormatError } from "../scan/format-error.js";
-import { isRecord, type Step } from "../scan/places.js";
+import type { Step } from "../scan/places.js";
 import { plaintextOf } from "../state/input.js";
+import { isRecord } from "../state/is-record.js";
 import { isZip } from "../state/state-file.js";
 
 /** A module call, or the resource at the end of an address, with the key of its instance if it has several. */

@@ -1,9 +1,9 @@
 import { isUtf8 } from "node:buffer";
 import { parseEnvelope } from "../encryption/envelope.js";
 import { readInput } from "../state/input.js";
+import { isRecord } from "../state/is-record.js";
 import { asUtf8, isZip, type StateFile } from "../state/state-file.js";
 import { FormatError } from "./format-error.js";
-import { isRecord } from "./places.js";
 import { type ZipEntry, zipEntries } from "./zip.js";
 
 export type FileKind = "state" | "plan" | "state_json" | "plan_json";

@@ -1,3 +1,5 @@
+import { isRecord } from "../state/is-record.js";
+
 export type Step = string | number;
 
 /** A place says where something stands in a file. Any of its text may hold a secret. */
@@ -11,9 +13,6 @@ export interface Place {
 
 /** This place serves a search that asks only what a value holds, and not where. */
 export const noPlace: Place = { section: "", address: "", attribute: [] };
-
-export const isRecord = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 
 export function pathText(steps: Step[]): string {
   const isName = (step: Step) => typeof step === "string" && /^[A-Za-z_][\w-]*$/.test(step);

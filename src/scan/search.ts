@@ -1,8 +1,9 @@
+import { isRecord } from "../state/is-record.js";
 import { asBuffer } from "./byte-buffers.js";
 import { statementsIn } from "./configuration.js";
 import { FormatError } from "./format-error.js";
 import type { Match, Matcher } from "./matcher.js";
-import { isRecord, type Place, type Step } from "./places.js";
+import type { Place, Step } from "./places.js";
 
 export type Sighting<T> = Match<T> & Place;
 

@@ -1,8 +1,8 @@
 import { decode } from "@msgpack/msgpack";
 import protobuf from "protobufjs/minimal.js";
+import { isRecord } from "../state/is-record.js";
 import { asBuffer } from "./byte-buffers.js";
 import { FormatError } from "./format-error.js";
-import { isRecord } from "./places.js";
 
 // The hosts do not promise this format. So only the fields that give an address are interpreted, and all others are
 // kept as bytes under `other`, where a secret is still found.
