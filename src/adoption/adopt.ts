@@ -24,17 +24,17 @@ import { findUses } from "./uses.js";
 import { type Remark, Verdicts } from "./verdicts.js";
 
 export interface AdoptOptions extends KeyOptions, WorkspaceOption {
-  /** Where to look for generated values, besides the secrets that the state names. */
+  /** These folders are searched for generated values, besides the secrets that the state names. */
   path?: string[] | undefined;
-  /** The folder for passwords and keys that only the state holds. */
+  /** Passwords and keys that only the state holds are stored in this folder. */
   storeUnder?: string | undefined;
-  /** Blocks and modules that are to stay as they are. */
+  /** These blocks and modules are to stay as they are. */
   leave?: string[] | undefined;
-  /** Values that are no secret, and so may be printed. */
+  /** These values are no secret, and so may be printed. */
   ignore?: string[] | undefined;
 }
 
-/** Nothing in it holds a secret. */
+/** The result is printed, so nothing in it holds a secret. */
 export interface Adoption {
   configuration: string;
   replaced: Replaced[];
@@ -56,7 +56,8 @@ function leaveAsAsked(old: Instance[], addresses: string[], verdicts: Verdicts):
     // A misspelt address must not pass for "that block is safe".
     if (meant.length === 0)
       throw new UserError(
-        "An address given with --leave matches no block that could be taken over. Write it without instance keys, as in module.app or random_password.db.",
+        "An address given with --leave matches no block that could be taken over. " +
+          "Write it without instance keys, as in module.app or random_password.db.",
       );
     for (const instance of meant) verdicts.leave(instance, "It was named with --leave.");
   }
@@ -65,9 +66,10 @@ function leaveAsAsked(old: Instance[], addresses: string[], verdicts: Verdicts):
 async function namesToSearch(store: Store, { path = [], storeUnder }: AdoptOptions): Promise<string[]> {
   const lists: string[][] = [];
   for (const folder of path) {
-    lists.push(await namesAt(store, folder));
-    if (lists.at(-1)?.length === 0)
+    const names = await namesAt(store, folder);
+    if (names.length === 0)
       throw new UserError(`There is no secret at or below ${quoted(folder)}. Check --path, and what may be listed.`);
+    lists.push(names);
   }
   if (storeUnder === undefined) return lists.flat();
   const fault = store.rules.nameFault(`${withLeadingSlash(storeUnder).replace(/\/+$/, "")}/name`);

@@ -4,10 +4,12 @@ import { fieldReference, indexOf, isSecretField, type NewBlock, type Placed, rep
 import { addressOf } from "./state.js";
 import type { Successor } from "./successors/successor.js";
 
-const heading = `# Written by "credhub-tf adopt" for one state. Delete the blocks that it replaces, and keep every "removed" block
-# until that state has been applied: without one, deleting a Vault resource's block deletes its secret.`;
+const heading =
+  '# Written by "credhub-tf adopt" for one state. ' +
+  'Delete the blocks that it replaces, and keep every "removed" block\n' +
+  "# until that state has been applied: without one, deleting a Vault resource's block deletes its secret.";
 
-/** Finds the places of the successors that others refer to. */
+/** The directory gives the place of a successor that another one refers to. */
 interface Directory {
   bySuccessor: Map<Successor, Placed>;
   certificatesByName: Map<unknown, NewBlock>;

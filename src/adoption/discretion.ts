@@ -10,25 +10,30 @@ import { isRecord } from "../state/is-record.js";
 import { isPublicProduct, productsOf, roleOf, savedValueOf, secretNameOf, touchesVault } from "./old-blocks.js";
 import { addressOf, type Instance, type Part, type State, textIn, textsIn, withoutKey } from "./state.js";
 
-/** Where a secret value was seen: in a field of the secret of this name, an attribute of this instance, or an output. */
+/** A source says where a secret value was seen: in a stored secret's field, an instance's attribute or an output. */
 interface Source {
   holder: string | Instance;
   field: string;
 }
 
-/** The holder of every output. It is no secret's name, since those start with a slash. */
+/** Every output has this holder. It is no secret's name, since those start with a slash. */
 const outputHolder = "output";
 
 const redacted = "[redacted]";
-const shortestHidden = 4;
+/** A value shorter than this counts only where it is the whole text, since it would turn up in ordinary words. */
+const minSubstringLength = 4;
 
 // Maps often say where a credential is used, and names and certificates repeat those words.
 const addressingField = /^((db_?)?(host(_?name)?|port|name)|database|engine|region|env(ironment)?|namespace)$/i;
 // A short value is as likely to be an ordinary word, unless its field says otherwise.
 const credentialField = /pass|pwd|secret|token|key|pin|code|cred|auth|^value$/i;
 
-const valueAt = (root: unknown, path: Step[]) =>
-  path.reduce((value, step) => (Array.isArray(value) ? value[Number(step)] : isRecord(value) && value[step]), root);
+function valueAt(root: unknown, path: Step[]): unknown {
+  return path.reduce((value, step) => {
+    if (Array.isArray(value)) return value[Number(step)];
+    return isRecord(value) ? value[step] : undefined;
+  }, root);
+}
 
 /** Knows every secret that the command has seen, so that none is printed as part of a name, a key or an argument. */
 export class Discretion {
@@ -63,7 +68,10 @@ export class Discretion {
   objectionTo(texts: string[]): string | undefined {
     const [source] = texts.flatMap((text) => this.#sourcesIn(text));
     if (!source) return undefined;
-    return `holds the value of ${this.#nameOf(source)}, which is not printed. If that is no secret, name it with --ignore.`;
+    return (
+      `holds the value of ${this.#nameOf(source)}, which is not printed. ` +
+      "If that is no secret, name it with --ignore."
+    );
   }
 
   /** Names a field of a stored secret that is anywhere inside this value. */
@@ -154,7 +162,8 @@ export class Discretion {
     const known = this.#found.get(text);
     if (known) return known;
     const composed = text.normalize("NFC");
-    const holds = (value: string) => (value.length < shortestHidden ? composed === value : composed.includes(value));
+    const holds = (value: string) =>
+      value.length < minSubstringLength ? composed === value : composed.includes(value);
     const short = this.#matcher.holdsShortValue(composed) ? [...this.#short].filter(([value]) => holds(value)) : [];
     const sources = [...this.#matcher.find(text).map(({ target }) => target), ...short.map(([, source]) => source)];
     this.#found.set(text, sources);

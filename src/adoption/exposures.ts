@@ -12,7 +12,7 @@ function unreplacedAttributes(instance: Instance): string[] {
   return marked.filter((name) => textIn(instance, name));
 }
 
-/** Finds the secrets that state holds outside the old blocks, and that no rewritten reference to a generator removes. */
+/** Finds the secrets that state holds outside the old blocks, and would still hold once references are rewritten. */
 export function findExposures({ instances, outputs }: State, uses: Uses, discretion: Discretion): Remark[] {
   const references = new Set([...uses.values()].flat().map(({ place }) => place));
   function search(holder: string, members: Record<string, unknown>, unreplaced: string[] = []): Remark[] {

@@ -3,13 +3,13 @@ import { keyNames } from "../secrets/owned-keys.js";
 import { type Instance, keysOf, partsOf } from "./state.js";
 import type { Successor } from "./successors/successor.js";
 
-/** One block to print. It has `for_each` if its members have keys. */
+/** A new block is one that will be printed. It has `for_each` if its members have keys. */
 export interface NewBlock {
-  /** Such as `credhub_password`. */
+  /** The type is whole, as in `credhub_password`. */
   type: string;
   label: string;
   isReader: boolean;
-  /** Such as `credhub_password.db` or `data.credhub_json.db`. */
+  /** The address is like `credhub_password.db` or `data.credhub_json.db`. */
   address: string;
   members: Placed[];
 }
@@ -32,7 +32,7 @@ export const fieldReference = (block: NewBlock, index: string, field: string) =>
   `${isSecretField(field) ? ephemeralOf(block) : block.address}${index}.${field}`;
 
 /** Returns a function that gives each text back, with a number after it if it has been given before. */
-function distinguisher(taken = new Set<string>()) {
+function createDistinguisher(taken = new Set<string>()) {
   const nextNumbers = new Map<string, number>();
   return (wanted: string): string => {
     let [text, number] = [wanted, nextNumbers.get(wanted) ?? 2];
@@ -55,7 +55,7 @@ function labelOf({ namesake, copyOf, owned }: Successor): string {
  * keeps its key, after those of its modules.
  */
 export function layOut(successors: Successor[], existing: Instance[]): NewBlock[] {
-  const distinctAddress = distinguisher(new Set(existing.map(({ block }) => block)));
+  const distinctAddress = createDistinguisher(new Set(existing.map(({ block }) => block)));
   const groups = new Map<unknown, { block: NewBlock; distinctKey: (key: string) => string }>();
   for (const successor of successors) {
     const { namesake, copyOf, arrival } = successor;
@@ -67,7 +67,7 @@ export function layOut(successors: Successor[], existing: Instance[]): NewBlock[
       const prefix = `${isReader ? "data." : ""}${type}.`;
       const address = distinctAddress(prefix + labelOf(successor));
       const block = { type, label: address.slice(prefix.length), isReader, address, members: [] };
-      group = { block, distinctKey: distinguisher() };
+      group = { block, distinctKey: createDistinguisher() };
       groups.set(identity, group);
     }
     const key = keys.length > 0 ? group.distinctKey(keys.join("/")) : undefined;

@@ -17,7 +17,7 @@ export interface Part {
 /** One instance of a resource or data source. Any of its text may hold a secret. */
 export interface Instance extends Part {
   modules: Part[];
-  /** As in an address: `random_password`, or `data.vault_kv_secret_v2`. */
+  /** The type is written as in an address: `random_password`, or `data.vault_kv_secret_v2`. */
   type: string;
   /** The address without any key, which names the block in the configuration. */
   block: string;
@@ -25,7 +25,7 @@ export interface Instance extends Part {
   sensitivePaths: Step[][];
   /** The blocks that it refers to, directly or through others. */
   dependencies: string[];
-  /** Whether the next apply would destroy it, because it is tainted or deposed. */
+  /** This is true if the next apply would destroy the instance, because it is tainted or deposed. */
   isDoomed: boolean;
 }
 
@@ -81,9 +81,8 @@ type Addressed = Pick<Instance, "modules" | "type" | "name" | "key">;
 
 /** An address as HCL has it. `change` is applied to each of its parts. */
 export function addressOf({ modules, type, name, key }: Addressed, change = (part: Part) => part): string {
-  return [...modules.map((call) => `module.${partText(change(call))}`), type, partText(change({ name, key }))].join(
-    ".",
-  );
+  const calls = modules.map((call) => `module.${partText(change(call))}`);
+  return [...calls, type, partText(change({ name, key }))].join(".");
 }
 
 export const withoutKey = ({ name }: Part): Part => ({ name });
@@ -112,7 +111,8 @@ export function parseState(document: Record<string, unknown>): State {
   const parsed = v.safeParse(stateSchema, document, { abortEarly: true });
   if (!parsed.success)
     throw new FormatError(
-      'Its resources are not as a host writes them. Apply once with a current version, and give the output of "state pull".',
+      "Its resources are not as a host writes them. " +
+        'Apply once with a current version, and give the output of "state pull".',
     );
   const instances = parsed.output.resources.flatMap(({ module, mode, type, name, instances: objects }) => {
     const resource = { modules: modulesIn(module), type: mode === "managed" ? type : `${mode}.${type}`, name };

@@ -19,6 +19,7 @@ export type Stored = SecretVersion | { fault: string };
 export type StoredSecrets = Map<string, Stored>;
 
 const searchedVersions = 10;
+const refusedName = "has a name that this store refuses.";
 
 /** These failures concern one secret. Any other, such as an outage, ends the command. */
 const faults: Partial<Record<StoreErrorCode, string>> = {
@@ -26,15 +27,15 @@ const faults: Partial<Record<StoreErrorCode, string>> = {
   deleted: "has a current version that is deleted. Restore it, or apply the old configuration first.",
   destroyed: "has a current version that is destroyed. Apply the old configuration first.",
   forbidden: "may not be read by this identity. Grant read on it.",
-  refused: "has a name that this store refuses.",
+  refused: refusedName,
   unsupported: 'is not on a KV version 2 mount. Upgrade a version 1 mount with "vault kv enable-versioning".',
 };
 
 async function readOne(store: Store, name: string, discretion: Discretion): Promise<Stored> {
-  if (store.rules.nameFault(name)) return { fault: "has a name that this store refuses." };
+  if (store.rules.nameFault(name)) return { fault: refusedName };
   try {
     const version = await store.read(name);
-    // Metadata is printed, and people note an outgoing password there.
+    // Metadata is printed, and people note an outgoing password there, so earlier values must be known too.
     const earlier = version.metadata ? await readVersions(store, name, searchedVersions, []) : [];
     for (const each of [version, ...earlier]) discretion.learnSecret(version.name, each);
     if (isReservedName(name)) return { fault: "has a name that this provider reserves." };
@@ -58,14 +59,22 @@ export async function readStored(store: Store, names: string[], discretion: Disc
   return new Map(entries);
 }
 
+/** A block with a write-only argument has no value in state, so its version is recognised by when it was written. */
+function hasCreationTime(instance: Instance, version: SecretVersion): boolean {
+  const { metadata } = instance.attributes;
+  const created = Date.parse(isRecord(metadata) ? String(metadata.created_time) : textIn(instance, "created_time"));
+  return created > 0 && timestamp(created) === version.createdAt;
+}
+
 /** Says why the store's version is not the one that a Vault block knows, since it could be another server's. */
 export function mismatchOf(instance: Instance, version: SecretVersion, rules: Rules): string | undefined {
   if (instance.type === "data.vault_generic_secret" && numberIn(instance, "version") > 0)
     return "is read at a fixed version. Write that reader yourself, with cred_id.";
   const saved = savedValueOf(instance);
-  const { metadata } = instance.attributes;
-  const created = Date.parse(isRecord(metadata) ? String(metadata.created_time) : textIn(instance, "created_time"));
-  const isSame = saved ? rules.hasValue(version, saved) : created > 0 && timestamp(created) === version.createdAt;
+  const isSame = saved ? rules.hasValue(version, saved) : hasCreationTime(instance, version);
   if (isSame) return undefined;
-  return "has another value in this store than in the state. Check the address and the namespace, and apply the old configuration first.";
+  return (
+    "has another value in this store than in the state. " +
+    "Check the address and the namespace, and apply the old configuration first."
+  );
 }

@@ -11,7 +11,7 @@ export interface Use {
   product?: Product;
 }
 
-/** By the address of the block that is used. */
+/** The uses are kept by the address of the block that is used. */
 export type Uses = Map<string, Use[]>;
 
 /** Finds references by value, and by the dependencies that state records, which also show a write-only argument. */

@@ -11,7 +11,7 @@ export interface Remark {
 /** If one block stays, so does `other`. */
 interface Pull {
   other: Instance;
-  /** Follows the address of the block that pulls. */
+  /** In the report, this text follows the address of the block that stays first. */
   because: string;
 }
 
@@ -21,8 +21,8 @@ interface Finding {
 }
 
 /**
- * Decides which old blocks stay. A block is deleted whole or not at all, so one instance decides for all of them. A block
- * that stays also keeps whatever it is computed from, since a rewritten reference could rewrite its secret.
+ * Decides which old blocks stay. A block is deleted whole or not at all, so one instance decides for all of them. A
+ * block that stays also keeps whatever it is computed from, since a rewritten reference could rewrite its secret.
  */
 export class Verdicts {
   readonly #faults: Finding[] = [];
@@ -49,6 +49,7 @@ export class Verdicts {
     }
   }
 
+  /** Records a reason why the instance's block must stay. */
   leave(instance: Instance, text: string): void {
     this.#faults.push({ instance, text });
   }
@@ -58,13 +59,13 @@ export class Verdicts {
     this.#lastResorts.push({ instance, text });
   }
 
-  /** Both stay, or both are replaced. */
+  /** Ties two blocks together, so that both stay or both are replaced. */
   tie(one: Instance, other: Instance, because = "stays, and the two make up one secret."): void {
     this.#pull(one, other, because);
     this.#pull(other, one, because);
   }
 
-  /** Something that will differ if the block is replaced. */
+  /** Records something that will differ if the block is replaced. */
   note(instance: Instance, text: string): void {
     this.#notes.push({ instance, text });
   }

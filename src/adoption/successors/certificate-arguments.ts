@@ -46,12 +46,13 @@ function scheduleOf(generator: Instance, certificate: X509Certificate): Translat
   const renew_before = window > 0 && window % hoursInDay === 0 ? `${window / hoursInDay}d` : `${window}h`;
   const isDue = Date.parse(certificate.validTo) - window * hourMilliseconds <= Date.now();
   const isAlwaysDue = window >= Math.min(hours, duration * hoursInDay);
-  const fault = isAlwaysDue
-    ? "Its early_renewal_hours would have it renewed on every run."
-    : isDue && "It is due for renewal, which here would replace its key too. Apply the old configuration first.";
+  const faults: string[] = [];
+  if (isAlwaysDue) faults.push("Its early_renewal_hours would have it renewed on every run.");
+  else if (isDue)
+    faults.push("It is due for renewal, which here would replace its key too. Apply the old configuration first.");
   return {
     arguments: { duration, renew_before },
-    faults: fault ? [fault] : [],
+    faults,
     notes: duration * hoursInDay === hours ? [] : [`It lasts ${hours} hours. Its next version will last ${duration}d.`],
   };
 }

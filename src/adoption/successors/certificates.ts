@@ -6,7 +6,7 @@ import { memberOf } from "../../stores/owned-keys/projection.js";
 import { roleOf } from "../old-blocks.js";
 import { type Instance, textIn } from "../state.js";
 import { certificateArguments } from "./certificate-arguments.js";
-import { type Home, holding, take, textOf } from "./home.js";
+import { type Home, memberHolding, takeKeys, textOf } from "./home.js";
 import type { Matching, Successor } from "./successor.js";
 
 function isKeyOf(certificate: X509Certificate, text: unknown): boolean {
@@ -32,10 +32,12 @@ function signersAmong(versions: SecretVersion[]): Map<string | undefined, string
 }
 
 const noSigner =
-  'Its CA is in no secret that can sign. Store the CA under the keys "certificate" and "private_key", or give its folder with --path.';
+  "Its CA is in no secret that can sign. " +
+  'Store the CA under the keys "certificate" and "private_key", or give its folder with --path.';
 
 const newAuthorityKey =
-  "The tls provider renews a CA with the same key. Its next version will have a new one, which its clients must trust first.";
+  "The tls provider renews a CA with the same key. " +
+  "Its next version will have a new one, which its clients must trust first.";
 
 /** Returns the function that gives a certificate, with its key, to a `credhub_certificate`. */
 export function certificateClaims(old: Instance[], versions: SecretVersion[], matching: Matching) {
@@ -45,7 +47,7 @@ export function certificateClaims(old: Instance[], versions: SecretVersion[], ma
   );
 
   return (home: Home, generator: Instance): Successor | undefined => {
-    const stored = holding(home, generator, /^cert_pem$/);
+    const stored = memberHolding(home, generator, /^cert_pem$/);
     const [certificate] = parseCertificates(textOf(stored));
     const privateKey = certificate && [...home.free].find(({ value }) => isKeyOf(certificate, value));
     if (!certificate || !privateKey) return undefined;
@@ -63,7 +65,7 @@ export function certificateClaims(old: Instance[], versions: SecretVersion[], ma
     const ca = [...home.free].find((member) => member !== stored && isSigner(textOf(member)));
     const absorbs = [privateKey.product?.generator, requests.get(textIn(generator, "cert_request_pem").trim())];
     const members = { certificate: stored, private_key: privateKey, ca };
-    return take(
+    return takeKeys(
       home,
       { type: "certificate", generator, absorbs: absorbs.flatMap((each) => each ?? []), members, translation },
       matching,

@@ -1,13 +1,13 @@
 import { shapeOfKeyText } from "../../secrets/key-shape.js";
 import { type Instance, textIn } from "../state.js";
-import { type Home, holding, isWhole, take, textOf } from "./home.js";
+import { type Home, isWhole, memberHolding, takeKeys, textOf } from "./home.js";
 import { keyArguments } from "./key-arguments.js";
 import { passwordArguments } from "./password-arguments.js";
 import type { Matching, Successor } from "./successor.js";
 
 /** Gives a password to a `credhub_password`, or with its user's name to a `credhub_user`. */
 export function claimPassword(home: Home, generator: Instance, matching: Matching): Successor | undefined {
-  const password = holding(home, generator, /^result$/);
+  const password = memberHolding(home, generator, /^result$/);
   if (!password) return undefined;
   const translation = passwordArguments(generator);
   const user = [...home.free].find(({ key }) => key === "username");
@@ -16,19 +16,21 @@ export function claimPassword(home: Home, generator: Instance, matching: Matchin
   // A user's name is an argument, so one that is a secret stays in its key.
   if (username && isWhole(home, asUser, matching) && !matching.discretion.objectionTo([username])) {
     const withName = { ...translation, arguments: { username, ...translation.arguments } };
-    return take(home, { ...asUser, generator, translation: withName }, matching);
+    return takeKeys(home, { ...asUser, generator, translation: withName }, matching);
   }
-  return take(home, { type: "password", generator, members: { password }, translation }, matching);
+  return takeKeys(home, { type: "password", generator, members: { password }, translation }, matching);
 }
 
 /** Gives a key pair to a `credhub_ssh` or a `credhub_rsa`. */
 export function claimKeyPair(home: Home, generator: Instance, matching: Matching): Successor | undefined {
-  const private_key = holding(home, generator, /^private_key/);
+  const private_key = memberHolding(home, generator, /^private_key/);
   if (!private_key) return undefined;
-  const sshKey = holding(home, generator, /^public_key_openssh$/);
-  const members = { private_key, public_key: sshKey ?? holding(home, generator, /^public_key_pem$/) };
-  const type = sshKey || (!members.public_key && home.version.type === "ssh") ? "ssh" : "rsa";
+  const sshKey = memberHolding(home, generator, /^public_key_openssh$/);
+  const members = { private_key, public_key: sshKey ?? memberHolding(home, generator, /^public_key_pem$/) };
+  // The form of the public key tells the type. Without a public key, the type of the stored secret does.
+  const isSsh = members.public_key ? sshKey !== undefined : home.version.type === "ssh";
+  const type = isSsh ? "ssh" : "rsa";
   if (!members.public_key && !isWhole(home, { type, members }, matching)) return undefined;
   const translation = keyArguments(type, shapeOfKeyText(textIn(generator, "public_key_pem")), textOf(private_key));
-  return take(home, { type, generator, members, translation }, matching);
+  return takeKeys(home, { type, generator, members, translation }, matching);
 }

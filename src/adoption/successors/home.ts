@@ -30,7 +30,8 @@ export function homeOf(version: SecretVersion, writer: Instance | undefined, { p
 
 export const textOf = (member: Member | undefined) => (typeof member?.value === "string" ? member.value : "");
 
-export const holding = ({ free }: Home, generator: Instance, attribute: RegExp) =>
+/** Finds a free key whose value is one of these attributes of the generator. */
+export const memberHolding = ({ free }: Home, generator: Instance, attribute: RegExp) =>
   [...free].find(
     ({ product }) => product?.generator === generator && product.attributes.some((name) => attribute.test(name)),
   );
@@ -49,12 +50,12 @@ export function metadataArgument({ metadata }: SecretVersion, about: Instance, m
 /** The vault provider only soft-deletes by default, and a secret that it did not write is not ours to remove. */
 export const destroyArgument = ({ writer }: Home) => ({ on_destroy: writer ? "trash" : "retain" });
 
-export function report({ faults, notes }: Translation, generator: Instance, { verdicts }: Matching): void {
+export function reportTranslation({ faults, notes }: Translation, generator: Instance, { verdicts }: Matching): void {
   for (const fault of faults) verdicts.leave(generator, fault);
   for (const note of notes) verdicts.note(generator, note);
 }
 
-export function requireOwnable(home: Home, owned: OwnedKeys, about: Instance, matching: Matching): void {
+export function leaveUnlessOwnable(home: Home, owned: OwnedKeys, about: Instance, matching: Matching): void {
   const { verdicts, discretion, rules } = matching;
   const name = discretion.quoted(home.version.name);
   const [fault] = keyNames(owned).flatMap((key) => keyFault(key) ?? []);
@@ -66,7 +67,7 @@ export function requireOwnable(home: Home, owned: OwnedKeys, about: Instance, ma
     );
 }
 
-export interface Claim {
+interface Claim {
   type: Exclude<Successor["type"], "generic" | "json">;
   generator: Instance;
   absorbs?: Instance[];
@@ -83,7 +84,7 @@ export function isWhole({ version }: Home, { type, members }: Pick<Claim, "type"
 }
 
 /** Gives some keys of a secret, or all of it, to a resource that generates their like. */
-export function take(home: Home, claim: Claim, matching: Matching): Successor {
+export function takeKeys(home: Home, claim: Claim, matching: Matching): Successor {
   const { type, generator, translation } = claim;
   const members = Object.entries(claim.members).flatMap(([field, member]) => (member ? [{ field, member }] : []));
   const keys = Object.fromEntries(members.map(({ field, member }) => [field, member.key]));
@@ -92,10 +93,10 @@ export function take(home: Home, claim: Claim, matching: Matching): Successor {
   const absorbs = [...(claim.absorbs ?? []), ...(home.writer ? [home.writer] : [])];
 
   for (const { member } of members) home.free.delete(member);
-  if (owned) requireOwnable(home, owned, generator, matching);
+  if (owned) leaveUnlessOwnable(home, owned, generator, matching);
   else home.free.clear();
   for (const other of absorbs) matching.verdicts.tie(generator, other);
-  report(translation, generator, matching);
+  reportTranslation(translation, generator, matching);
   return {
     type,
     namesake: generator,

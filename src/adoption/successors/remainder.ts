@@ -3,11 +3,11 @@ import { membersOf } from "../../stores/owned-keys/projection.js";
 import { roleOf } from "../old-blocks.js";
 import type { Product } from "../products.js";
 import type { Instance } from "../state.js";
-import { destroyArgument, type Home, type Member, metadataArgument, requireOwnable } from "./home.js";
+import { destroyArgument, type Home, leaveUnlessOwnable, type Member, metadataArgument } from "./home.js";
 import type { Matching, Successor } from "./successor.js";
 
 /** A successor that has a generated value, with that value as it is stored. */
-export interface Original {
+interface Original {
   successor: Successor;
   field: string;
   value: Member["value"];
@@ -26,7 +26,7 @@ function copyIn(home: Home, writer: Instance, member: Member, originals: Origina
   // Any difference, even a final newline, would make the first apply write.
   if (!original || another || original.value !== member.value) return undefined;
   const owned: OwnedKeys = { type: "value", key: member.key };
-  requireOwnable(home, owned, writer, matching);
+  leaveUnlessOwnable(home, owned, writer, matching);
   matching.verdicts.tie(writer, original.successor.namesake, "stays, and the two have a value in common.");
   return {
     type: "generic",
@@ -41,11 +41,13 @@ function copyIn(home: Home, writer: Instance, member: Member, originals: Origina
   } satisfies Successor;
 }
 
-function refuseDerived(writer: Instance, member: Member, source: Product, originals: Originals, matching: Matching) {
+function leaveDerived(writer: Instance, member: Member, source: Product, originals: Originals, matching: Matching) {
   const { verdicts, discretion } = matching;
   const { generator, attributes } = source;
-  const isAlone = member.product === source && !originals.has(source) && /^(private_key|cert)/.test(`${attributes}`);
-  const why = (isAlone && notWithItsPartner[roleOf(generator) ?? ""]) || "A rotation would leave that key behind.";
+  const isUnclaimed = member.product === source && !originals.has(source);
+  const lacksPartner = isUnclaimed && /^(private_key|cert)/.test(attributes[0] ?? "");
+  const whyUnclaimed = lacksPartner ? notWithItsPartner[roleOf(generator) ?? ""] : undefined;
+  const why = whyUnclaimed ?? "A rotation would leave that key behind.";
   const from = `the ${attributes[0]} of ${discretion.address(generator)}`;
   verdicts.leave(writer, `Its key ${discretion.quoted(member.key)} is made from ${from}. ${why}`);
   verdicts.tie(writer, generator, "stays, and is made from it.");
@@ -57,7 +59,8 @@ function suppliedSecret(home: Home, writer: Instance, matching: Matching): Succe
   const input = ["value", "password"].includes(version.type) ? "data_value_wo" : "data_json_wo";
   matching.verdicts.note(
     writer,
-    `No password, key or certificate of this state made its value, so the new resource has no input and never writes. To supply one again, set ${input}.`,
+    "No password, key or certificate of this state made its value, " +
+      `so the new resource has no input and never writes. To supply one again, set ${input}.`,
   );
   return {
     type: "generic",
@@ -96,7 +99,7 @@ export function claimRemainder(home: Home, writer: Instance, originals: Original
     const copy = copyIn(home, writer, member, originals, matching);
     const source = member.product ?? products.within(member.value)[0];
     if (copy) copies.push(copy);
-    else if (source) refuseDerived(writer, member, source, originals, matching);
+    else if (source) leaveDerived(writer, member, source, originals, matching);
     else supplied.push(member.key);
   }
   if (supplied.length > 0) noteUnseenPasswords(home, writer, matching);

@@ -17,17 +17,17 @@ export interface Successor {
   absorbs: Instance[];
   arrival: "import" | "move" | "read";
   name: string;
-  /** Undefined if it has the whole secret. */
+  /** These are the keys that it writes, or undefined if it has the whole secret. */
   owned?: OwnedKeys | undefined;
   /** Its arguments, apart from `name`, `key`, `keys` and the input of a copy. */
   arguments: HclObject;
   /** Which of its fields holds each generated value. */
   fields: Map<Product, string>;
-  /** Set if its value is a field of another successor, which it is to follow through rotations. */
+  /** This is set if its value is a field of another successor, which it is to follow through rotations. */
   copyOf?: { original: Successor; field: string };
 }
 
-/** What every step of the matching works with. */
+/** Every step of the matching works with these. */
 export interface Matching {
   rules: Rules;
   products: Products;

@@ -4,7 +4,7 @@ import { isReservedName } from "../../secrets/reserved-names.js";
 import { roleOf } from "../old-blocks.js";
 import { addressOf, type Instance, partsOf, textIn } from "../state.js";
 import type { Use } from "../uses.js";
-import { report } from "./home.js";
+import { reportTranslation } from "./home.js";
 import { keyArguments } from "./key-arguments.js";
 import { passwordArguments } from "./password-arguments.js";
 import type { Matching, Successor } from "./successor.js";
@@ -33,21 +33,23 @@ function shapeOf(generator: Instance, uses: Use[]) {
 }
 
 /** Returns the function that moves a password or a key, which only state holds, to a new secret below `folder`. */
-export function mover(folder: string, takenNames: Iterable<string>, matching: Matching) {
+export function createMover(folder: string, takenNames: Iterable<string>, matching: Matching) {
   const { rules, verdicts, discretion, products } = matching;
   const taken = new Set(takenNames);
 
   return (generator: Instance, uses: Use[]): Successor => {
     const name = nameBelow(folder, generator);
-    if (taken.has(rules.nameKey(name)) || isReservedName(name) || rules.nameFault(name)) {
-      const fault = rules.nameFault(name) ?? "That name is taken. Choose another folder, or move it yourself.";
+    const isTaken = taken.has(rules.nameKey(name)) || isReservedName(name);
+    const takenFault = isTaken ? "That name is taken. Choose another folder, or move it yourself." : undefined;
+    const fault = rules.nameFault(name) ?? takenFault;
+    if (fault) {
       // The name spells an instance's key with other characters, so a secret in it would no longer be recognised.
       const isPrintable = discretion.address(generator) === addressOf(generator);
       verdicts.leave(generator, `It cannot be stored as ${discretion.quoted(isPrintable ? name : folder)}. ${fault}`);
     }
     taken.add(rules.nameKey(name));
     const { type, translation, stored } = shapeOf(generator, uses);
-    report(translation, generator, matching);
+    reportTranslation(translation, generator, matching);
     const fields = Object.entries(stored).flatMap(([field, attribute]) => {
       const product = products.equalTo(textIn(generator, attribute));
       return product ? [[product, field] as const] : [];
