@@ -14,6 +14,7 @@ export const headings = [
   "Work",
   "Pairs",
   "Ratio",
+  "Target",
   "Floor",
   "Seconds",
   "CPU seconds",
@@ -45,7 +46,7 @@ async function prepare({ hcl, needsState, exec, form = "script" }: Side, { creat
 
 /** Runs a scenario's sides in turn, in an order that alternates, and returns the cells of its row. */
 export async function compare(scenario: Scenario, vault: Vault, base: Place): Promise<string[]> {
-  const { name, pairs, roundTripMilliseconds = 30 } = scenario;
+  const { name, pairs, target, roundTripMilliseconds = 30 } = scenario;
   const relay = await startRelay(vault.variables.VAULT_ADDR, roundTripMilliseconds);
 
   async function warmUp(side: Side) {
@@ -71,6 +72,7 @@ export async function compare(scenario: Scenario, vault: Vault, base: Place): Pr
     name,
     String(pairs),
     overTheirs(ours),
+    target ? `${target.toFixed(2)}, ${Number(overTheirs(ours)) <= target ? "met" : "missed"}` : "",
     floor ? overTheirs(floor) : "",
     both(({ timings }) => median(timings.map(({ seconds }) => seconds)).toFixed(2)),
     both(({ timings }) => median(timings.map(({ cpuSeconds }) => cpuSeconds)).toFixed(2)),

@@ -14,6 +14,8 @@ export interface Scenario {
   pairs: number;
   ours: Side;
   theirs: Side;
+  /** The highest ratio of times that is aimed at. */
+  target?: number;
   /** Times an apply from nothing instead of a plan. */
   creates?: boolean;
   /** The same work for the host, with blocks of its built-in provider, which needs no process and no network. */
@@ -69,6 +71,7 @@ const reads = (name: string, count: number, pairs: number): Scenario => ({
 const againstScript = (name: string, form: Form, pairs: number, count = 1): Scenario => ({
   name: `${name}, against the script`,
   pairs,
+  ...(form !== "script with extra roots" && { target: 1.1 }),
   ours: { ...credhub(ourReads(count)), form },
   theirs: credhub(ourReads(count)),
 });
@@ -77,6 +80,7 @@ const bulk = (folder: keyof typeof folders, setting = "") =>
 const bulkAgainstPeer = (name: string, pairs: number, setting?: string): Scenario => ({
   name,
   pairs,
+  target: 0.25,
   ours: bulk("small", setting),
   theirs: peer(peerReads(folders.small)),
   floor: builtInReads(1),
@@ -128,10 +132,10 @@ ${unencrypted.hcl}`,
 export const keyName = "/secret/state-key";
 
 export const scenarios = (cliPath: string): Scenario[] => [
-  reads("1 secret", 1, 31),
-  reads("200 data sources", 200, 11),
+  { ...reads("1 secret", 1, 31), target: 1 },
+  { ...reads("200 data sources", 200, 11), target: 1 },
   { ...reads("200 data sources on loopback", 200, 7), roundTripMilliseconds: 0 },
-  reads("2,000 data sources", 2000, 3),
+  { ...reads("2,000 data sources", 2000, 3), target: 1 },
   bulkAgainstPeer("1,000 in bulk", 5),
   bulkAgainstPeer("1,000 in bulk, concurrency 256", 3, "concurrency = 256"),
   {
@@ -144,8 +148,8 @@ export const scenarios = (cliPath: string): Scenario[] => [
       peerReads(200) + peerReads(200, "ephemeral", "version = data.vault_kv_secret_v2.it[count.index].version"),
     ),
   },
-  { name: "create 200 write-only", pairs: 5, creates: true, ...writes("created", false) },
-  { name: "refresh 200 write-only", pairs: 7, ...writes("refreshed", true) },
+  { name: "create 200 write-only", pairs: 5, target: 0.7, creates: true, ...writes("created", false) },
+  { name: "refresh 200 write-only", pairs: 7, target: 0.8, ...writes("refreshed", true) },
   {
     name: "encrypted state, against pbkdf2",
     pairs: 3,
@@ -156,11 +160,12 @@ export const scenarios = (cliPath: string): Scenario[] => [
   {
     name: "encrypted state under exec, against pbkdf2",
     pairs: 7,
+    target: 0.15,
     ours: { ...unencrypted, exec: ["--name", keyName] },
     theirs: encrypted("pbkdf2", 'passphrase = "a made-up passphrase for the benchmark"'),
     floor: unencrypted,
   },
-  { name: "10,000 in bulk, against our 1,000", pairs: 3, ours: bulk("large"), theirs: bulk("small") },
+  { name: "10,000 in bulk, against our 1,000", pairs: 3, target: 11, ours: bulk("large"), theirs: bulk("small") },
   againstScript(`1 secret, release executable with Node ${releaseNodeVersion}`, "executable", 21),
   againstScript(`2,000 data sources, release executable with Node ${releaseNodeVersion}`, "executable", 3, 2000),
   againstScript(`1 secret, official Node ${releaseNodeVersion}`, "script on release Node", 21),
