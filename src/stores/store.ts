@@ -1,6 +1,7 @@
 import type { Trace } from "../http/transport.js";
 import type { Credential, SecretVersion, VersionInfo } from "../secrets/credential.js";
 import type { JsonObject } from "../secrets/json.js";
+import type { OwnedKeys } from "../secrets/owned-keys.js";
 import type { Recipe } from "../secrets/recipe.js";
 import type { VersionRecords } from "../secrets/records.js";
 import type { Abilities } from "./abilities.js";
@@ -29,6 +30,8 @@ export interface Store extends Abilities {
   readonly rules: Rules;
   readonly generator: Generator;
   readonly trash: Trash;
+  /** Set in a view that shows only these keys of each map. */
+  readonly owned?: OwnedKeys;
 }
 
 /** The connection to a store. */

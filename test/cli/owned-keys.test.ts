@@ -3,6 +3,7 @@ import { documentOf } from "../../src/secrets/credential.js";
 import { withOwnedKeys } from "../../src/stores/owned-keys/view.js";
 import { onEachStore } from "../support/matrix.js";
 import { cli, succeeded } from "../support/process.js";
+import { devServer } from "../support/stores.js";
 
 onEachStore("each command works on one owner's keys", async (t, { root, set, store, environment: env }) => {
   const name = `${root}/db`;
@@ -37,6 +38,18 @@ onEachStore("each command works on one owner's keys", async (t, { root, set, sto
   await login.trash.discard(name, (await login.read(name)).id);
   t.regex(await run("purge", name, "--key", "user"), /Purged 1 version/);
   t.false([first.pass, second.pass].some((password) => printed.join().includes(password)));
+});
+
+test("restore needs --whole to overwrite an owner's key", async (t) => {
+  const { set, store, value, environment: env } = await devServer(t);
+  await store.trash.discard("/app", (await set("/app", "json", { host: "db" })).id);
+  const owner = withOwnedKeys(store, { type: "password", key: "token" });
+  await owner.generator.generate("/app", { type: "password", parameters: {} }, { replaces: null, metadata: null });
+
+  t.is((await cli(["restore", "/app", "--overwrite"], { env })).status, 1);
+  await succeeded(cli(["restore", "/app", "--overwrite", "--whole"], { env }));
+
+  t.deepEqual(await value("/app"), { host: "db" });
 });
 
 test("keys that are mistyped are refused before the store is opened", async (t) => {

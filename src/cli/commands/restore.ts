@@ -3,7 +3,7 @@ import { printable } from "../../secrets/text.js";
 import type { KeysRequest } from "../../stores/owned-keys/requests.js";
 import type { RestoreRequest } from "../../stores/trash/requests.js";
 import { example, printJson } from "../output.js";
-import { keyOption, keysOption, withKeysOf } from "../owned-keys-options.js";
+import { keyOption, keysOption, wholeOption, withKeysOf } from "../owned-keys-options.js";
 
 export function addRestore(program: Command): void {
   program
@@ -16,6 +16,7 @@ export function addRestore(program: Command): void {
     )
     .addOption(keyOption())
     .addOption(keysOption())
+    .addOption(wholeOption().conflicts("as"))
     .option("--json", "print the current version as JSON, without its value")
     .addHelpText("after", example("credhub-tf restore /prod/db/password"))
     .action(async (given: string, options: RestoreRequest & KeysRequest & { json?: boolean }) => {

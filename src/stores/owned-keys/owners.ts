@@ -1,5 +1,8 @@
-import type { OwnedKeys } from "../../secrets/owned-keys.js";
-import { orUnreadable } from "../errors.js";
+import { withLeadingSlash } from "../../secrets/credential.js";
+import { describeKeys, type OwnedKeys } from "../../secrets/owned-keys.js";
+import { ownerOfNext } from "../../secrets/reserved-names.js";
+import { quoted } from "../../secrets/text.js";
+import { orUnreadable, StoreError } from "../errors.js";
 import type { Store } from "../store.js";
 import { timelineFrom } from "./timeline.js";
 import type { FoundNote } from "./write-notes.js";
@@ -22,4 +25,18 @@ export async function ownersOf(store: Store, ...names: string[]): Promise<Owner[
     for (const key of note.keys) claimed.add(key);
     return [{ ...note, owned }];
   });
+}
+
+/** Refuses to replace a map, or its staged copy, while resources own keys of it. A view of keys replaces no map. */
+export async function requireNoOwners(store: Store, names: [string, ...string[]], advice: string): Promise<void> {
+  if (store.owned) return;
+  // Each name is asked alone, because keys that were removed under one may still be held under the other.
+  const owners = (await Promise.all(names.map((name) => ownersOf(store, name)))).flat();
+  const keys = new Set(owners.flatMap((owner) => (owner.removed ? [] : owner.keys)));
+  if (keys.size === 0) return;
+  const map = withLeadingSlash(ownerOfNext(names[0]) ?? names[0]);
+  throw new StoreError(
+    "refused",
+    `Resources own ${describeKeys([...keys].sort())} of ${quoted(map)}, so nothing was written. ${advice}`,
+  );
 }

@@ -14,7 +14,7 @@ import { quoted } from "../../secrets/text.js";
 import { orMissing, orUnreadable, StoreError } from "../errors.js";
 import type { Store } from "../store.js";
 import type { Warn } from "./merge.js";
-import { ownersOf } from "./owners.js";
+import { ownersOf, requireNoOwners } from "./owners.js";
 import { memberOf } from "./projection.js";
 import { withOwnedKeys } from "./view.js";
 
@@ -102,11 +102,6 @@ export async function viewToReplace(
   { warn, advice }: { warn: Warn; advice: string },
 ): Promise<Store> {
   if (request.key || request.keys || request.whole) return viewOfRequest(store, name, request, warn);
-  const owners = await ownersOf(store, name);
-  const keys = owners.flatMap((owner) => (owner.removed ? [] : owner.keys));
-  if (keys.length === 0) return store;
-  throw new StoreError(
-    "refused",
-    `Resources own ${describeKeys(keys.sort())} of ${quoted(withLeadingSlash(name))}, so nothing was written. ${advice}`,
-  );
+  await requireNoOwners(store, [name, nextNameOf(name)], advice);
+  return store;
 }

@@ -73,6 +73,7 @@ export function withOwnedKeys(store: Store, owned: OwnedKeys, warn: Warn = fail)
 
   return {
     ...reads,
+    owned,
     write,
     readUnversioned,
     list: store.list,

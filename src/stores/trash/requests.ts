@@ -1,7 +1,8 @@
 import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
-import { isReservedName, ownerOfTrash } from "../../secrets/reserved-names.js";
+import { isReservedName, nextNameOf, ownerOfTrash } from "../../secrets/reserved-names.js";
 import { quoted } from "../../secrets/text.js";
 import { StoreError } from "../errors.js";
+import { requireNoOwners } from "../owned-keys/owners.js";
 import { inspectSibling, withStagedTrash } from "../staging/trash.js";
 import type { Store } from "../store.js";
 import { nothingInTrash } from "./errors.js";
@@ -9,7 +10,13 @@ import { nothingInTrash } from "./errors.js";
 export interface RestoreRequest {
   overwrite?: boolean | undefined;
   as?: string | undefined;
+  /** Lets `overwrite` replace a map of which resources own keys. */
+  whole?: boolean | undefined;
 }
+
+const adviceOnOwners =
+  "Add --as OTHER to bring the trashed secret back under another name, or --overwrite --whole to replace their keys with it. " +
+  "To restore one owner's keys, add --key.";
 
 function validName(store: Store, name: string): string {
   const fault = store.rules.nameFault(name);
@@ -24,7 +31,7 @@ const secretNamed = (store: Store, name: string) => validName(store, ownerOfTras
 export async function restoreSecret(
   store: Store,
   givenName: string,
-  { overwrite = false, as }: RestoreRequest,
+  { overwrite = false, as, whole }: RestoreRequest,
 ): Promise<{ from: string; versions: number; current: SecretVersion }> {
   const name = secretNamed(store, givenName);
   if (as !== undefined && isReservedName(as))
@@ -33,6 +40,8 @@ export async function restoreSecret(
   const trash = withStagedTrash(store);
   const contents = await trash.inspect(name);
   if (!contents) throw nothingInTrash(name);
+  const overwritten = { superseded: name, staged: nextNameOf(name), trashed: null, restoring: null }[contents.state];
+  if (overwritten && !otherName && !whole) await requireNoOwners(store, [overwritten], adviceOnOwners);
   const current = await (otherName ? trash.restoreAs(name, otherName) : trash.restore(name, { overwrite }));
   return { from: name, versions: contents.versions, current };
 }
