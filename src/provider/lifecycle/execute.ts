@@ -16,6 +16,7 @@ import type { Intent } from "./intent.js";
 import type { ResourceKind } from "./kind.js";
 import { refusalError, warn } from "./messages.js";
 import { hasDrifted, type PrivateNotes, readNotes } from "./notes.js";
+import { afterOwnWrites } from "./own-writes.js";
 import { predecessorIn } from "./predecessor.js";
 import { metadataWaits, resultFor } from "./result.js";
 import type { ManagedConfig, ManagedSchema } from "./schema.js";
@@ -64,18 +65,18 @@ export async function executeUpdate(
   const { store } = connected(call);
   const [prior, before] = [stored.state, readNotes(stored.notes)];
   const storedMetadata = before.storedMetadata ?? prior.metadata ?? {};
-  const current = () => store.readVersion(prior.id ?? "");
 
   if (decided === "write") {
     // Kept metadata is read back, because state has turned its other values into text.
     const carriesMetadata = !store.setMetadata && Object.keys(storedMetadata).length > 0;
-    const metadata = config.metadata ?? (carriesMetadata ? (await current()).metadata : null);
+    const metadata = config.metadata ?? (carriesMetadata ? (await store.readVersion(prior.id ?? "")).metadata : null);
     const version = await kind.write(config, { replaces: prior.id, metadata }, call, predecessorIn(stored));
     return labelled(kind, config, version, call);
   }
   if (decided === "relabelCopy") {
-    const original = await current();
-    const options = { replaces: prior.id, metadata: config.metadata, records: { recipe: original.records?.recipe } };
+    const replaces = await afterOwnWrites(connected(call), config.name, prior.id);
+    const original = await store.readVersion(replaces ?? "");
+    const options = { replaces, metadata: config.metadata, records: { recipe: original.records?.recipe } };
     const { copy: credential, lostSigner } = await copyOf(store, original);
     if (lostSigner) warn({ is: "signer-unlinked", ca: lostSigner }, original.name, call);
     const copy = await store.write(config.name, credential, options);

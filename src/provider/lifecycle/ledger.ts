@@ -30,10 +30,12 @@ interface Entry {
   predecessor?: Predecessor;
 }
 
-/** All parts of one run's ledger share these. Both maps are by name, and entries are then by their keys. */
+/** All parts of one run's ledger share these. Entries and turns are by name, and entries are then by their keys. */
 interface Books {
   entries: Map<string, Map<string, Entry>>;
   turns: Map<string, Promise<unknown>>;
+  /** By a version's id, the id of the version that an owner of keys wrote over it. */
+  merges: Map<string, string>;
 }
 
 /** What the resources and readers of one provider block, in one run, know of each other. Plan and apply are two runs. */
@@ -49,7 +51,7 @@ export class Ledger {
 
   constructor(
     nameKey: (name: string) => string,
-    books: Books = { entries: new Map(), turns: new Map() },
+    books: Books = { entries: new Map(), turns: new Map(), merges: new Map() },
     keys?: string[],
   ) {
     this.#nameKey = nameKey;
@@ -74,6 +76,16 @@ export class Ledger {
 
   record(name: string, learned: Entry): void {
     this.#entriesOf(name).set(JSON.stringify(this.#keys ?? null), { ...this.of(name), ...learned, keys: this.#keys });
+  }
+
+  recordMerge(replaced: string, written: string): void {
+    this.#books.merges.set(replaced, written);
+  }
+
+  /** The versions that this run's owners of keys wrote, each over the last, starting from this one. Newest first. */
+  mergesSince(id: string): string[] {
+    const written = this.#books.merges.get(id);
+    return written === undefined ? [] : [...this.mergesSince(written), written];
   }
 
   /** Each part of a secret that is to be removed, with its uses. */

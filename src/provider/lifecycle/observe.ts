@@ -23,6 +23,7 @@ import type {
 import type { Intent } from "./intent.js";
 import type { ResourceKind } from "./kind.js";
 import { readNotes } from "./notes.js";
+import { afterOwnWrites } from "./own-writes.js";
 import type { ManagedConfig, ManagedSchema } from "./schema.js";
 
 /** The facts to decide by, and the version that they describe, which only execution may see. */
@@ -200,7 +201,10 @@ export async function observeRemoval(
       adopts: heir.adopts,
       fitsStoredType: !store.rules.fixesType || heir.type === null || heir.type === version?.type,
     },
-    planned: { active: id, transitional: readNotes(stored.notes).transitional },
+    planned: {
+      active: version ? await afterOwnWrites(connected(session), name, id) : id,
+      transitional: readNotes(stored.notes).transitional,
+    },
     current: version && { active: version.id, transitional: version.transitional?.id, type: version.type },
     strayStage: mayHaveStray ? await stageOf(store, version) : undefined,
   };

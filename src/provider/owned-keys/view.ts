@@ -1,6 +1,7 @@
 import type { Call } from "../../framework/definitions.js";
 import { keyNames, type OwnedKeys } from "../../secrets/owned-keys.js";
 import { withOwnedKeys } from "../../stores/owned-keys/view.js";
+import { recordingWrites } from "../lifecycle/own-writes.js";
 import { createConnection, type Session } from "../session.js";
 import { warnOfCaveat } from "./messages.js";
 
@@ -13,7 +14,7 @@ export function seeingKeys(owned: OwnedKeys | undefined, call: Call & Session): 
   // All owners of a map share one read of it for refresh and plan.
   const { read } = withOwnedKeys({ ...whole.store, read: whole.readOnce }, owned);
   const connection = {
-    ...createConnection(withOwnedKeys(whole.store, owned, warn), whole.fingerprint),
+    ...createConnection(withOwnedKeys(recordingWrites(whole), owned, warn), whole.fingerprint),
     ledger: whole.ledger.within(keyNames(owned)),
     readOnce: read,
     whole,

@@ -1,4 +1,5 @@
-import { onEachFlavour, ref, succeeds, summaries } from "../../simulation/world.js";
+import test from "ava";
+import { createWorld, onEachFlavour, ref, succeeds, summaries } from "../../simulation/world.js";
 import { holdsSecret } from "../../support/leaks.js";
 import { onEachHostAndStore } from "../../support/matrix.js";
 import { consumer, workspace } from "../../support/workspace.js";
@@ -90,6 +91,63 @@ onEachFlavour("an owner of a key can come and go beside a placeholder", async (t
 
   await succeeds(host.configure({ [it]: { name } }).apply());
 
+  t.deepEqual(value(name), { supplied: "s" });
+});
+
+const withOwners = (on_destroy) => ({
+  [it]: { name, on_destroy },
+  "credhub_password.a": { name: ref(it, "name"), key: "a", on_destroy },
+  "credhub_password.b": { name: ref(it, "name"), key: "b", on_destroy },
+});
+
+onEachFlavour("a placeholder is destroyed in the same run as the owners of its keys", async (t, { flavour }) => {
+  for (const policy of ["delete", "trash"]) {
+    const { host, value } = createWorld(flavour);
+    await succeeds(host.configure(withOwners(policy)).apply());
+
+    await succeeds(host.destroy());
+
+    t.is(value(name), undefined);
+  }
+});
+
+onEachFlavour("a placeholder gets new metadata in the run that removes the owners of its keys", async (t, world) => {
+  const { host, store, value } = world;
+  await succeeds(host.configure(withOwners("delete")).apply());
+
+  await succeeds(host.configure({ [it]: { name, metadata } }).apply());
+
+  t.deepEqual([value(name), (await store.read(name)).metadata], [{}, metadata]);
+});
+
+onEachFlavour("a person's write before, between or after the owners' stops the destroy", async (t, { flavour }) => {
+  for (const ownWrites of [0, 1, 2]) {
+    const { host, server, set, value } = createWorld(flavour);
+    await succeeds(host.configure(withOwners("delete")).apply());
+    const plan = await host.plan({ destroy: true });
+    const supply = () => set(name, "json", { ...value(name), supplied: "s" });
+    let seen = 0;
+    server.afterCall = (call) => call.method === "write" && call.name === name && ++seen === ownWrites && supply();
+    if (ownWrites === 0) await supply();
+
+    t.deepEqual(summaries((await host.applySaved(plan)).errors), ["The secret has changed since the plan"]);
+    t.deepEqual(value(name), { supplied: "s" });
+  }
+});
+
+test("on CredHub, a person's write that an owner's lands on unseen stops the destroy", async (t) => {
+  const { host, server, set, value } = createWorld("credhub");
+  await succeeds(host.configure(withOwners("delete")).apply());
+  const { calls } = server.contents;
+  const { write } = calls;
+  let count = 0;
+  calls.write = async (target, credential, options) => {
+    if (++count > 1) return write(target, credential, options);
+    const { id } = await set(name, "json", { ...value(name), supplied: "s" });
+    return write(target, credential, { ...options, replaces: id });
+  };
+
+  t.deepEqual(summaries((await host.destroy()).errors), ["The secret has changed since the plan"]);
   t.deepEqual(value(name), { supplied: "s" });
 });
 
