@@ -108,6 +108,7 @@ test("the README's own commands rotate a secret and hand it to its consumer", as
   const [, rotatedId] = /has the staged version (\S+)/.exec(text);
   t.regex(text, /Resources: 3 added.*staged version.*credhub_generic\.app will be updated.*0 added, 3 changed/);
   t.true(readFileSync(join(folder, "terraform.tfstate"), "utf8").includes(rotatedId));
+  t.notRegex(text, /will be rewritten/);
   t.regex(text, /Found nothing\. Searched 1 file for 6 versions of 3 secrets/);
 });
 

@@ -65,6 +65,7 @@ export async function executeUpdate(
   const { store } = connected(call);
   const [prior, before] = [stored.state, readNotes(stored.notes)];
   const storedMetadata = before.storedMetadata ?? prior.metadata ?? {};
+  const keepsImportedValue = kind.isGenerated ? undefined : (before.imported ?? before.keepsImportedValue);
 
   if (decided === "write") {
     // Kept metadata is read back, because state has turned its other values into text.
@@ -81,7 +82,10 @@ export async function executeUpdate(
     if (lostSigner) warn({ is: "signer-unlinked", ca: lostSigner }, original.name, call);
     const copy = await store.write(config.name, credential, options);
     const { computed, notes } = resultFor(kind, config, copy, call);
-    return { computed, notes: { ...notes, written: hasDrifted(before, prior.id) ? before.written : copy.id } };
+    return {
+      computed,
+      notes: { ...notes, written: hasDrifted(before, prior.id) ? before.written : copy.id, keepsImportedValue },
+    };
   }
   if (decided === "relabel") await store.setMetadata?.(config.name, config.metadata ?? {});
   if (before.imported) await kind.recordArguments?.(config, prior.id ?? "", call);
@@ -89,6 +93,7 @@ export async function executeUpdate(
     ...before,
     due: undefined,
     imported: undefined,
+    keepsImportedValue,
     stage: config.staged ? "unknown" : undefined,
     storedMetadata: metadataWaits(kind, config, store) ? storedMetadata : undefined,
   };

@@ -16,6 +16,8 @@ interface Entry {
     isMidRotation: boolean;
     hasStagedVersion: boolean;
   };
+  /** That resource did not write all of the current version itself. */
+  mayHoldOthersKeys?: boolean;
   /** A resource in the configuration has this name. */
   isHeld?: boolean;
   /** That resource is a placeholder, which neither writes nor needs any key. */

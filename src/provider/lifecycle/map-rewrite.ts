@@ -1,4 +1,4 @@
-import type { Call, Stored } from "../../framework/definitions.js";
+import type { Call } from "../../framework/definitions.js";
 import type { Pending } from "../../framework/schema.js";
 import { unknown } from "../../framework/values.js";
 import type { SecretVersion } from "../../secrets/credential.js";
@@ -9,8 +9,8 @@ import type { Rules } from "../../stores/store.js";
 import type { Session } from "../session.js";
 import type { SuccessionFacts } from "./facts.js";
 import type { ResourceKind } from "./kind.js";
-import { hasDrifted, readNotes } from "./notes.js";
-import type { ManagedConfig, ManagedSchema } from "./schema.js";
+import { hasDrifted, type PrivateNotes } from "./notes.js";
+import type { ManagedConfig } from "./schema.js";
 
 // These are warnings and not attributes, so the names of a map's keys reach neither state nor plan files.
 
@@ -35,15 +35,21 @@ function describeRewrite(
   config: Pending<ManagedConfig>,
   current: SecretVersion,
   { fixesType }: Rules,
+  mayBeShared: boolean,
 ): string[] {
   const type = kind.type(config);
   // A type's own fields are no news, and a store that fixes types will refuse another.
   if (type === current.type ? type !== "json" : fixesType) return [];
   const had = keysOfValue(current);
   const supplied = kind.suppliedValue?.(config);
-  if (supplied) return describeChanges(changedKeys(current, supplied));
+  if (supplied) {
+    const keys = changedKeys(current, supplied);
+    // New values under a resource's own keys are an ordinary rotation. Hosts also show what an apply plans again.
+    const isRotation = !mayBeShared && keys.adds.length + keys.removes.length === 0;
+    return isRotation ? [] : describeChanges(keys);
+  }
   if (!kind.isGenerated || !type)
-    return had.length > 0
+    return mayBeShared && had.length > 0
       ? [`The new value is not known until apply. It removes whichever of ${listKeys(had)} it lacks.`, advice]
       : [];
   const has = keysOfType(type);
@@ -52,19 +58,23 @@ function describeRewrite(
 }
 
 /** Says what a write does to the keys of the map that is there now. Refresh has read it already, if it is in state. */
-export async function announceRewrite(kind: ResourceKind, config: Pending<ManagedConfig>, call: Call & Session) {
+export async function announceRewrite(
+  kind: ResourceKind,
+  config: Pending<ManagedConfig>,
+  call: Call & Session,
+  mayBeShared: boolean,
+) {
   const { connection, ownedKeys, report } = call;
   if (!connection || ownedKeys || config.name === unknown) return;
   const current = await orUnreadable(connection.readOnce(config.name));
-  const sentences = current ? describeRewrite(kind, config, current, connection.store.rules) : [];
+  const sentences = current ? describeRewrite(kind, config, current, connection.store.rules, mayBeShared) : [];
   // Hosts fold warnings with the same summary into one, so the summary has the name.
   if (sentences.length > 0) report.warn(`${quoted(config.name)} will be rewritten`, sentences.join(" "));
 }
 
 /** A value that is still unknown is worth a warning only if the map may hold keys that the resource never wrote. */
-export function mayHoldOthersKeys({ state, notes }: Stored<ManagedSchema>): boolean {
-  const read = readNotes(notes);
-  return read.imported === true || hasDrifted(read, state.id);
+export function mayHoldOthersKeys(notes: PrivateNotes, currentId: string | null): boolean {
+  return notes.imported === true || notes.keepsImportedValue === true || hasDrifted(notes, currentId);
 }
 
 /** A replacement writes on top of its predecessor's secret, unless it adopts one that is retained. */

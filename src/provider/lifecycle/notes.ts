@@ -22,6 +22,8 @@ const notesSchema = v.object({
   storedMetadata: v.optional(v.custom<Record<string, string>>((value) => typeof value === "object" && value !== null)),
   /** State holds no arguments yet, so a difference from them is no edit. */
   imported: v.optional(v.boolean()),
+  /** The import has been applied, and the resource has not written its own input since. */
+  keepsImportedValue: v.optional(v.boolean()),
   /** The refresh that belongs to the import is still to come. */
   isUnrefreshed: v.optional(v.boolean()),
 });

@@ -40,9 +40,9 @@ export async function planCreate(
   if (config.name !== unknown && isReservedName(config.name)) throw refusalError({ is: "name-reserved" }, config.name);
   admit(kind, config, call);
   requireComplete(kind, config);
-  const replaced = config.name === unknown ? undefined : call.connection?.ledger.of(config.name).predecessor;
+  const refreshed = config.name === unknown ? undefined : call.connection?.ledger.of(config.name);
   // An adopted secret is not generated, so its arguments may describe one that the store could not make.
-  if (!kind.isGenerated || config.on_exists !== "adopt") await kind.checkWrite?.(config, call, replaced);
+  if (!kind.isGenerated || config.on_exists !== "adopt") await kind.checkWrite?.(config, call, refreshed?.predecessor);
   const keys = call.ownedKeys && keyNames(call.ownedKeys);
   const successor = {
     name: config.name === unknown || keys?.length === 0 ? null : config.name,
@@ -62,7 +62,8 @@ export async function planCreate(
     if (!successor.adopts)
       announce(decideSigning(await observeSigning(successor.name, facts.storedType, call)), successor.name, call);
   }
-  if (config.on_exists === "overwrite" || (facts && mayReplaceMap(facts))) await announceRewrite(kind, config, call);
+  if (config.on_exists === "overwrite" || (facts && mayReplaceMap(facts)))
+    await announceRewrite(kind, config, call, !facts || refreshed?.mayHoldOthersKeys !== false);
   return { computed: renderCreation(config), notes: withIntent(readNotes(predecessor), { successor, removal }) };
 }
 
@@ -80,8 +81,9 @@ export async function planUpdate(
   if (decision.do === "write") await kind.checkWrite?.(config, call, predecessorIn(stored));
 
   if (decision.do === "replace") return planReplacement(decision.removal, stored, call);
-  const mayDropKeys = decision.do === "write" || (decision.do === "defer" && mayHoldOthersKeys(stored));
-  if (mayDropKeys && !kind.isGenerated) await announceRewrite(kind, config, call);
+  const mayBeShared = mayHoldOthersKeys(notes, prior.id);
+  const mayDropKeys = decision.do === "write" || (decision.do === "defer" && mayBeShared);
+  if (mayDropKeys && !kind.isGenerated) await announceRewrite(kind, config, call, mayBeShared);
   if (decision.do === "write" || decision.do === "defer")
     announce(decideSigning(await observeSigning(prior.name, prior.type, call)), prior.name, call);
   const { notices = [], ...staging } = decideStaging(facts, decision);

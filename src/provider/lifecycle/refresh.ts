@@ -8,6 +8,7 @@ import { connected, type Session } from "../session.js";
 import { attributesOf } from "./attributes.js";
 import { destroyPolicyOf } from "./destroy-policy.js";
 import type { ResourceKind } from "./kind.js";
+import { mayHoldOthersKeys } from "./map-rewrite.js";
 import { type PrivateNotes, readNotes } from "./notes.js";
 import { predecessorIn } from "./predecessor.js";
 import type { ManagedSchema } from "./schema.js";
@@ -74,6 +75,7 @@ export async function refresh(
     defaultOnDestroy: call.onDestroy === "delete" ? undefined : call.onDestroy,
     storedMetadata: before.storedMetadata && fresh.metadata,
     imported: before.imported,
+    keepsImportedValue: before.keepsImportedValue,
     ...(await kind.inspect?.(next, version, call)),
     // An import writes nothing for a signer that has moved on. The run after it does.
     ...(before.isUnrefreshed ? { signerChanged: undefined } : {}),
@@ -84,7 +86,10 @@ export async function refresh(
       `${quoted(version.name)} is now of type ${version.type}. If it is no longer this resource's, remove the resource from state so that destroying it does not delete the secret.`,
     );
   }
-  ledger.record(state.name, { predecessor: predecessorIn({ state: next, notes }) });
+  ledger.record(state.name, {
+    predecessor: predecessorIn({ state: next, notes }),
+    mayHoldOthersKeys: mayHoldOthersKeys(notes, version.id),
+  });
   const isToBeRepaired = !isAccepted && state.on_drift !== "adopt";
   return { state: isToBeRepaired ? { ...next, ...kind.argumentsAfterDrift?.(state, version, store) } : next, notes };
 }

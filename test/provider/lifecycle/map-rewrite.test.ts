@@ -32,6 +32,38 @@ onEachFlavour("an unknown value is warned of only if someone else has written", 
   t.regex((await warningsOf(host)).join(), /not known until apply. It removes whichever of "own", "theirs" it lacks/);
 });
 
+onEachFlavour("that holds for a write that is certain too, and for a replacement", async (t, { flavour }) => {
+  for (const isTainted of [false, true]) {
+    const { host, set } = createWorld(flavour);
+    await succeeds(host.configure(generic({ own: "1" }, { data_wo_version: 1 })).apply());
+    if (isTainted) host.taint("credhub_generic.a");
+    host.configure(generic({ own: unknownUntilApply("2") }, { data_wo_version: 2 }));
+    t.deepEqual(await warningsOf(host), []);
+
+    await set(name, "json", { own: "1", theirs: "x" });
+
+    t.regex((await warningsOf(host)).join(), /whichever of "own", "theirs"/);
+  }
+});
+
+onEachFlavour("a map that only its resource wrote is warned of when its set of keys changes", async (t, { host }) => {
+  await succeeds(host.configure(generic({ a: "1", b: "1" })).apply());
+
+  t.deepEqual(await warningsOf(host.configure(generic({ a: "2", b: "1" }))), []);
+  t.regex((await warningsOf(host.configure(generic({ a: "2" })))).join(), /It changes "a". It removes "b"./);
+});
+
+onEachFlavour("an imported map is warned of until the resource has written it", async (t, { host, set }) => {
+  await set(name, "json", { own: "1", theirs: "x" });
+  await succeeds(host.configure(generic({ own: "1" }, { data_wo_version: 1 })).import("credhub_generic.a", name));
+  await succeeds(host.apply());
+  host.configure(generic({ own: unknownUntilApply("2") }, { data_wo_version: 2 }));
+
+  t.regex((await warningsOf(host)).join(), /whichever of "own", "theirs"/);
+  await succeeds(host.apply());
+  t.deepEqual(await warningsOf(host.configure(generic({ own: unknownUntilApply("3") }, { data_wo_version: 3 }))), []);
+});
+
 test("overwriting a map says what it loses, whatever the new type", async (t) => {
   const { host, set } = createWorld("vault");
   await set(name, "json", { username: "u", password: "p", host: "h" });
