@@ -48,6 +48,8 @@ export interface CertificateVersion extends SecretVersion {
   readonly transitional: boolean;
   /** Whether the server has the version on record as a CA. Early servers do not say. */
   readonly isMarkedAsCa: boolean | null;
+  /** Set if an owner of keys generated the certificate into this key of a map. */
+  readonly generatedInto?: { map: string; key: string } | undefined;
 }
 
 /** A store's certificates, with the transitional versions by which a CA is rotated. */

@@ -3,8 +3,11 @@ import { join } from "node:path";
 import test from "ava";
 import { readTrustBundle } from "../../src/rotation/ca/rotate-ca.js";
 import { parseSuccessor } from "../../src/rotation/ca/successor.js";
+import { rotateSecret } from "../../src/rotation/rotate.js";
 import { isSignedBy, trustBundle } from "../../src/secrets/inspection.js";
 import { parseCertificates } from "../../src/secrets/public-parts.js";
+import { viewOfRequest } from "../../src/stores/owned-keys/requests.js";
+import { withOwnedKeys } from "../../src/stores/owned-keys/view.js";
 import { withStagedTrash } from "../../src/stores/staging/trash.js";
 import { withStaging } from "../../src/stores/staging/view.js";
 import { faultProxy } from "../support/fault-proxy.js";
@@ -12,7 +15,7 @@ import { onEachStore } from "../support/matrix.js";
 import { cli, run, succeeded, temporaryFolder } from "../support/process.js";
 import { connect, vaultFixture } from "../support/stores.js";
 import { workspace } from "../support/workspace.js";
-import { issueUnder, rotate, step, steps } from "./harness.js";
+import { issueUnder, noProgress, rotate, step, steps } from "./harness.js";
 
 const authority = { common_name: "root", is_ca: true };
 
@@ -132,6 +135,25 @@ test("whatever the old version signed, or may have signed, holds up retire by na
   t.deepEqual([...named], ["by-hand", "tls#tls.crt", "hidden (which may not be read)"]);
   for (const name of ["by-hand", "tls", "hidden"]) await store.delete(`${root}/${name}`);
   t.is((await take("retire", {}, narrow)).step, "retire");
+});
+
+test("a generated leaf that is kept in keys holds up retire with the command that reissues it", async (t) => {
+  const { root, store, take, middle } = await planted(t);
+  const recipe = { type: "certificate", parameters: { common_name: "web", ca: middle } };
+  for (const [map, certificate] of Object.entries({ tls: "tls.crt", plain: "certificate" })) {
+    const view = withOwnedKeys(store, { type: "certificate", fields: { certificate, private_key: "private_key" } });
+    await view.generator.generate(`${root}/${map}`, recipe, { replaces: null, metadata: null });
+  }
+  for (const name of steps.slice(0, 3)) await take(name);
+
+  const { message } = await t.throwsAsync(take("retire"));
+
+  t.notRegex(message, /delete/);
+  const commands = [...message.matchAll(/credhub-tf rotate (\S+) --key ([\w.]+)/g)];
+  t.is(commands.length, 2);
+  for (const [, name, key] of commands)
+    await rotateSecret(await viewOfRequest(store, name, { key }, t.fail), name, noProgress);
+  t.is((await take("retire")).step, "retire");
 });
 
 test("the search is never narrower than the user knows", async (t) => {

@@ -139,7 +139,7 @@ test("the old version is not retired while a certificate set by hand depends on 
   for (const expected of ["stage", "switch"]) await step(store, ca, { expected });
 
   await t.throwsAsync(step(store, ca), {
-    message: /not retired, because these may still depend on it: "\S+\/by-hand"/,
+    message: /not retired\. These may still depend on it: "\S+\/by-hand"/,
   });
   t.truthy((await store.read(ca)).transitional);
   await store.delete(`${root}/by-hand`);

@@ -1,6 +1,6 @@
 import type { SecretVersion } from "../../secrets/credential.js";
 import { isSignedBy, wasSetByHand } from "../../secrets/inspection.js";
-import { quoted } from "../../secrets/text.js";
+import { printable, quoted, shellWord } from "../../secrets/text.js";
 import type { Authorities } from "../../stores/abilities.js";
 import { readEach } from "../../stores/bulk.js";
 import { hasCode } from "../../stores/errors.js";
@@ -19,6 +19,16 @@ export function describeDependents(dependents: Dependent[]): string {
     .map(({ name, isReadable }) => (isReadable ? quoted(name) : `${quoted(name)} (which may not be read)`));
   const rest = dependents.length - named.length;
   return named.join(", ") + (rest > 0 ? ` and ${rest} more` : "");
+}
+
+/** Says how to reissue the certificates that resources keep in keys of a map, if there are any. */
+export function describeReissues(places: { map: string; key: string }[]): string | undefined {
+  if (places.length === 0) return undefined;
+  const commands = places
+    .slice(0, mostNamed)
+    .map(({ map, key }) => `"${printable(["credhub-tf", "rotate", map, "--key", key].map(shellWord).join(" "))}"`);
+  const rest = places.length > mostNamed ? ` The next run names ${places.length - mostNamed} more.` : "";
+  return `Generated certificates that are kept in keys of a map still depend on it. Apply their resources, or reissue them with ${commands.join(", ")}, and deploy them.${rest}`;
 }
 
 /** Gives a certificate's versions, newest first, or none if this identity may not read it. */

@@ -3,7 +3,7 @@ import { certificateOf, isSignedBy } from "../../secrets/inspection.js";
 import { parseCertificates, publicParts } from "../../secrets/public-parts.js";
 import { printable, quoted, shellWord } from "../../secrets/text.js";
 import { UserError } from "../../secrets/user-error.js";
-import { describeDependents } from "./dependents.js";
+import { type Dependent, describeDependents, describeReissues } from "./dependents.js";
 import type { Hierarchy, Member } from "./hierarchy.js";
 import { hasMetadata } from "./metadata.js";
 import { credentialFor, holds, type Successor } from "./successor.js";
@@ -119,15 +119,24 @@ function requireNoDependents(retiring: Member[], everything: Member[]): void {
     const needsOld = (version: Credential) => old !== undefined && isSignedBy(version, old) && !isCovered(version);
     const signed = everything.filter((member) => member.name !== name && versionsInUse(member).some(needsOld));
     return [
-      ...signed.map((member) => ({ name: member.name, isReadable: true })),
-      ...unreadableChildren.map((child) => ({ name: child, isReadable: false })),
+      ...signed.map((member) => ({ name: member.name, isReadable: true, place: member.active.generatedInto })),
+      ...unreadableChildren.map((child) => ({ name: child, isReadable: false, place: undefined })),
     ];
   });
   if (dependents.length === 0) return;
+  const others = dependents.filter(({ place }) => !place);
+  const sentences = [
+    "The old CA was not retired.",
+    others.length > 0 && describeUnreissuable(others),
+    describeReissues(dependents.flatMap(({ place }) => place ?? [])),
+    "Then run this command again.",
+  ];
+  throw new UserError(sentences.filter(Boolean).join(" "));
+}
+
+function describeUnreissuable(dependents: Dependent[]): string {
   const remedy = dependents.every(({ isReadable }) => isReadable)
     ? "Replace or delete them"
     : "Grant this identity read and write on those that it may not read, and replace or delete the others";
-  throw new UserError(
-    `The old CA was not retired, because these may still depend on it: ${describeDependents(dependents)}. They cannot be reissued from here. ${remedy}, then run this command again.`,
-  );
+  return `These may still depend on it: ${describeDependents(dependents)}. They cannot be reissued from here. ${remedy}.`;
 }

@@ -3,6 +3,8 @@ import { certificateOf, isSameCertificate } from "../../../secrets/inspection.js
 import type { CertificateVersion } from "../../abilities.js";
 import { readEach } from "../../bulk.js";
 import { hasCode, orMissing } from "../../errors.js";
+import { ownersOf } from "../../owned-keys/owners.js";
+import { projectVersion } from "../../owned-keys/projection.js";
 import type { StartProgress } from "../../progress.js";
 import type { Store } from "../../store.js";
 import { NoVersionsError, readValue } from "../../unversioned.js";
@@ -45,6 +47,16 @@ async function versionsInUse({ current, replaced, isSwitched, readStaged }: Rota
   return isUnfinished ? surveyed(replaced, { newer: staged }) : surveyed(current, { older: replaced });
 }
 
+/** The certificates that owners of keys have generated into a map. A mount without versions has no owners. */
+async function ownedCertificates(store: Store, map: SecretVersion) {
+  const owners = map.id ? await ownersOf(store, map.name) : [];
+  return owners.flatMap(({ owned, records, removed }) => {
+    const key = "fields" in owned ? owned.fields.certificate : undefined;
+    const held = projectVersion(map, owned)?.credential;
+    return key && held && records?.recipe && !removed ? [{ held, place: { map: map.name, key } }] : [];
+  });
+}
+
 /** Reads the given secrets, and then the CAs that they name, wherever those are. It keeps only the certificates. */
 export async function survey(
   store: Store,
@@ -64,10 +76,21 @@ export async function survey(
   async function look(name: string): Promise<void> {
     const rotation = await orMissing(rotationOf(name));
     if (!rotation) return;
-    if (certificateOf(rotation.current)) certificates.set(name, await versionsInUse(rotation));
-    for (const [index, version] of embeddedCertificates(rotation.current).entries()) {
+    const { current } = rotation;
+    const [isCertificate, embedded] = [certificateOf(current) !== undefined, embeddedCertificates(current)];
+    const mayHaveOwners = embedded.length > 0 || (isCertificate && !current.records?.recipe);
+    const owned = mayHaveOwners ? await ownedCertificates(store, current) : [];
+    function add(label: string, { signer, versions }: Surveyed): void {
+      const placeOf = (version: SecretVersion) => owned.find(({ held }) => isSameCertificate(held, version))?.place;
+      certificates.set(label, {
+        signer,
+        versions: versions.map((each) => ({ ...each, generatedInto: placeOf(each) })),
+      });
+    }
+    if (isCertificate) add(name, await versionsInUse(rotation));
+    for (const [index, version] of embedded.entries()) {
       const label = certificates.has(version.name) ? `${version.name} (${index + 1})` : version.name;
-      certificates.set(label, surveyed({ ...version, name: label }));
+      add(label, surveyed({ ...version, name: label }));
     }
   }
 
