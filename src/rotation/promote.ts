@@ -4,6 +4,7 @@ import { quoted } from "../secrets/text.js";
 import { UserError } from "../secrets/user-error.js";
 import { hasCode } from "../stores/errors.js";
 import { copyOf } from "../stores/linked-copy.js";
+import { suggestKeys } from "../stores/owned-keys/suggestions.js";
 import { isUpToDate, readStages } from "../stores/staging/stages.js";
 import type { Store } from "../stores/store.js";
 
@@ -31,6 +32,11 @@ export async function promoteVersion(store: Store, id: string): Promise<SecretVe
 export async function promoteSecret(store: Store, name: string) {
   const { published, pending } = await readStages(store, name);
   if (pending) return { before: published, after: await publish(store, pending, published) };
+  const commands = await suggestKeys(store, "promote", name, async (view) => (await readStages(view, name)).pending);
+  if (commands)
+    throw new UserError(
+      `Only keys of ${quoted(withLeadingSlash(name))} are staged, so nothing was written. Run ${commands}.`,
+    );
   throw new UserError(
     `${quoted(withLeadingSlash(name))} has no staged version that waits to be published, so nothing was written. "credhub-tf status" shows which secrets have one.`,
   );

@@ -14,13 +14,15 @@ export function addPurge(program: Command): void {
     .option("--json", "print the result as JSON")
     .addHelpText("after", example("credhub-tf purge /prod/db/password"))
     .action(async (given: string, { json, ...request }: KeysRequest & { json?: boolean }) => {
-      const { purgeSecret } = await import("../../stores/trash/requests.js");
-      const purged = await withKeysOf(given, request, (store, name) => purgeSecret(store, name));
-      if (json) return printJson(purged);
-      const outcome =
-        purged.versions > 0
-          ? `Purged ${purged.versions} version(s) of ${purged.name}`
-          : `The trash holds nothing under ${purged.name} that this identity may read.`;
-      console.log(printable(outcome));
+      const { describeEmptyTrash, purgeSecret } = await import("../../stores/trash/requests.js");
+      await withKeysOf(given, request, async (store, name) => {
+        const purged = await purgeSecret(store, name);
+        if (json) return printJson(purged);
+        const outcome =
+          purged.versions > 0
+            ? `Purged ${purged.versions} version(s) of ${purged.name}`
+            : await describeEmptyTrash(store, purged.name, "purge");
+        console.log(printable(outcome));
+      });
     });
 }

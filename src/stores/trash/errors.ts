@@ -3,7 +3,7 @@ import { printable, quoted, shellWord } from "../../secrets/text.js";
 import { StoreError } from "../errors.js";
 
 /** Writes a command line that is safe to paste into a shell. */
-export function commandFor(verb: "restore" | "purge", name: string, owned?: OwnedKeys): string {
+export function commandFor(verb: "restore" | "purge" | "promote", name: string, owned?: OwnedKeys): string {
   const option = owned && ("key" in owned ? ["--key", owned.key] : ["--keys", formatPlacement(owned)]);
   const words = ["credhub-tf", verb, name, ...(option ?? [])];
   return printable(words.map(shellWord).join(" "));
@@ -12,12 +12,11 @@ export function commandFor(verb: "restore" | "purge", name: string, owned?: Owne
 export const inTrash = (subject: string, name: string) =>
   new StoreError("not_found", `${subject} is in the trash. To bring it back, run: ${commandFor("restore", name)}`);
 
-export const nothingInTrash = (name: string) =>
-  new StoreError(
-    "not_found",
-    `The trash holds nothing under ${quoted(name)} that this identity may read. ` +
-      'Check the spelling; "credhub-tf status" lists what is in the trash.',
-  );
+export const describeNothingInTrash = (name: string) =>
+  `The trash holds nothing under ${quoted(name)} that this identity may read. ` +
+  'Check the spelling; "credhub-tf status" lists what is in the trash. For keys of a map, add --key or --keys.';
+
+export const nothingInTrash = (name: string) => new StoreError("not_found", describeNothingInTrash(name));
 
 export const nameInUse = (name: string) =>
   new StoreError(

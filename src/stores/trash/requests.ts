@@ -3,9 +3,10 @@ import { isReservedName, nextNameOf, ownerOfTrash } from "../../secrets/reserved
 import { quoted } from "../../secrets/text.js";
 import { StoreError } from "../errors.js";
 import { requireNoOwners } from "../owned-keys/owners.js";
+import { suggestKeys } from "../owned-keys/suggestions.js";
 import { inspectSibling, withStagedTrash } from "../staging/trash.js";
 import type { Store } from "../store.js";
-import { nothingInTrash } from "./errors.js";
+import { describeNothingInTrash } from "./errors.js";
 
 export interface RestoreRequest {
   overwrite?: boolean | undefined;
@@ -27,6 +28,14 @@ function validName(store: Store, name: string): string {
 /** A listing of CredHub shows the trash's own name, so that is taken to mean its secret. */
 const secretNamed = (store: Store, name: string) => validName(store, ownerOfTrash(name) ?? name);
 
+/** Says that the trash holds nothing of a secret, or that it holds only keys of it, and how to reach those. */
+export async function describeEmptyTrash(store: Store, name: string, verb: "restore" | "purge"): Promise<string> {
+  const commands = await suggestKeys(store, verb, name, (view) => withStagedTrash(view).inspect(name));
+  return commands
+    ? `The trash holds only keys of ${quoted(name)}, and not the whole secret. Run ${commands}.`
+    : describeNothingInTrash(name);
+}
+
 /** Restores as a person asks for it, to whom an empty trash is an error. */
 export async function restoreSecret(
   store: Store,
@@ -39,7 +48,7 @@ export async function restoreSecret(
   const otherName = as === undefined ? undefined : validName(store, as);
   const trash = withStagedTrash(store);
   const contents = await trash.inspect(name);
-  if (!contents) throw nothingInTrash(name);
+  if (!contents) throw new StoreError("not_found", await describeEmptyTrash(store, name, "restore"));
   const overwritten = { superseded: name, staged: nextNameOf(name), trashed: null, restoring: null }[contents.state];
   if (overwritten && !otherName && !whole) await requireNoOwners(store, [overwritten], adviceOnOwners);
   const current = await (otherName ? trash.restoreAs(name, otherName) : trash.restore(name, { overwrite }));

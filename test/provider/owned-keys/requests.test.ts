@@ -6,7 +6,7 @@ import { survey } from "../../../src/rotation/status/survey.js";
 import { documentOf } from "../../../src/secrets/credential.js";
 import { generate } from "../../../src/secrets/generators/generate.js";
 import { splitKeysFromName, viewOfRequest, viewToReplace } from "../../../src/stores/owned-keys/requests.js";
-import { purgeSecret, restoreSecret } from "../../../src/stores/trash/requests.js";
+import { describeEmptyTrash, purgeSecret, restoreSecret } from "../../../src/stores/trash/requests.js";
 import { noProgress } from "../../rotation/harness.js";
 import { createWorld, onEachFlavour, ref, succeeds } from "../../simulation/world.js";
 
@@ -160,6 +160,22 @@ onEachFlavour("trashed keys are listed, restored and purged, even after their ma
   t.is(world.value("/secret/copy")["tls.key"], before["tls.key"]);
   t.like(await purgeSecret(await view({ keys: tls }), name), { versions: 1 });
   t.deepEqual(await listed(), []);
+});
+
+onEachFlavour("a command that finds nothing for the whole map names the keys that it would find", async (t, world) => {
+  const { host, store } = world;
+  await succeeds(host.configure(owners({ staged: true, on_destroy: "trash" })).apply());
+  const naming = (verb) => new RegExp(`credhub-tf ${verb} ${name} --key token`);
+
+  const { message } = await t.throwsAsync(promoteSecret(store, name), { message: naming("promote") });
+  t.true(message.includes(`promote ${name} --keys certificate=tls.crt,private_key=tls.key`));
+  await succeeds(host.destroy());
+  await t.throwsAsync(promoteSecret(store, name), { message: /has no staged version/ });
+  await t.throwsAsync(restoreSecret(store, name, {}), { message: naming("restore") });
+  t.regex(await describeEmptyTrash(store, name, "purge"), naming("purge"));
+
+  for (const map of [name, `${name}.credhub-tf-next`]) await store.delete(map);
+  await t.throwsAsync(restoreSecret(store, name, {}), { message: /--key/ });
 });
 
 test("a secret whose name holds a # is not taken for a key, be it live, staged or trashed", async (t) => {
