@@ -1,4 +1,5 @@
 import { DiagnosticError, type Diagnostics } from "../../framework/diagnostics.js";
+import { type OwnedKeys, spellImportId } from "../../secrets/owned-keys.js";
 import { printable, quoted } from "../../secrets/text.js";
 import type { MoveRefusal } from "./decide.js";
 import type { Origin } from "./schema.js";
@@ -41,21 +42,33 @@ interface Attempt {
   origin: Origin;
   name: string;
   type: string;
+  owned: OwnedKeys | undefined;
+  /** Whether the store has the secret, or the owned keys of it. */
+  exists: boolean;
 }
 
-export function moveRefusal(because: MoveRefusal, { origin, name, type }: Attempt): DiagnosticError {
+export function moveRefusal(because: MoveRefusal, attempt: Attempt): DiagnosticError {
+  const { origin, name, type, owned, exists } = attempt;
   const moved = `the moved ${origin.type}`;
+  const importId = quoted(spellImportId(name, owned));
+  // Only Vault's resources have a name, and their value is a whole map.
+  if (owned && origin.name && exists) {
+    return new DiagnosticError(
+      "A whole secret cannot be moved into keys",
+      `The value of ${moved} is a whole secret, and differs from ${importId}. Nothing was written. ${staysInState} To own just that part as the store has it, replace the moved block: ${importInstead} with the id ${importId}.`,
+    );
+  }
   switch (because) {
     case "value-differs":
       return new DiagnosticError(
         "The name holds a different value",
-        `${quoted(name)} exists, and its value is not that of ${moved}. Nothing was written. ${staysInState} Choose another name for it. To keep the stored value and give up the moved one, ${importInstead}.`,
+        `${importId} exists, and its value is not that of ${moved}. Nothing was written. ${staysInState} Choose another name for it. To keep the stored value and give up the moved one, ${importInstead}.`,
         ["name"],
       );
     case "value-unfit":
       return new DiagnosticError(
         "The moved value does not fit the type",
-        `The value of ${moved} cannot be a secret of type ${type}. ${staysInState} Move it to a credhub_generic of type "${origin.name ? "json" : "value"}" instead.`,
+        `The value of ${moved} cannot be a secret of type ${type}. ${staysInState} Move it to a credhub_generic of type "${origin.name ? "json" : "value"}"${owned && origin.name ? ", without key or keys," : ""} instead.`,
       );
     case "value-elsewhere":
       return new DiagnosticError(

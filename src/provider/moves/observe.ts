@@ -47,7 +47,8 @@ export async function survey({ kind, origin }: Move, destination: Destination, s
   };
 
   const decision = decideMove(facts);
-  if (decision.do === "refuse") throw moveRefusal(decision.because, { origin, name, type });
+  if (decision.do === "refuse")
+    throw moveRefusal(decision.because, { origin, name, type, owned: store.owned, exists: current !== null });
   const taking = { onExists: "adopt", type, isGenerated: kind.isGenerated, storeFixesType: fixesType } as const;
   const clash = current && decideTypeClash(taking, current.type);
   if (clash) throw refusalError(clash.because, name);

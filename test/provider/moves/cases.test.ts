@@ -216,3 +216,20 @@ onEachFlavour("the stored form of an unfinished move stays readable", async (t, 
     t.deepEqual(values(name), ["kept"]);
   }
 });
+
+onEachFlavour("a map that is moved to an owner of one key is told to import that key", async (t, world) => {
+  const { host, newHost, set } = world;
+  const map = { token: result, host: "db" };
+  const adviceFor = async (type, body) =>
+    (await moving(host, inVault(map), type, { key: "token", ...body }).plan()).errors[0].detail;
+  t.regex(await adviceFor("credhub_password"), /credhub_generic of type "json", without key or keys/);
+  await set(name, "json", map);
+
+  for (const [type, body] of [["credhub_password"], ["credhub_generic", { type: "json", data_json_wo: map }]]) {
+    const advice = await adviceFor(type, body);
+    t.regex(advice, /an import block with the id "\/secret\/it#token"/);
+    t.notRegex(advice, /credhub_generic|another name/);
+  }
+  const importer = newHost().configure({ "credhub_password.it": { name, key: "token" } });
+  await succeeds(importer.import("credhub_password.it", `${name}#token`));
+});
