@@ -5,6 +5,8 @@ import { printable, quoted } from "../secrets/text.js";
 import type { Rules } from "../stores/store.js";
 import { printTable, roughDuration } from "./output.js";
 
+const secretText = ({ secret, keys }: PinRow) => (keys ? `${secret}#${keys}` : secret);
+
 function statusText({ status, behind_since, chosen_by }: PinRow, now: number): string {
   if (behind_since) return `behind for ${roughDuration(now - Date.parse(behind_since))}`;
   return status === "chosen" ? `chosen by ${chosen_by}` : status;
@@ -23,7 +25,7 @@ export function printPins({ states, counts }: PinsReport, rules: Rules, now: num
     console.log(`${printable(source)}${pins.length === 0 ? ": no pins" : ""}`);
     const rows = pins.map((pin) => [
       `  ${pin.address}`,
-      pin.secret,
+      secretText(pin),
       label(pin.held),
       label(pin.current),
       statusText(pin, now),
@@ -43,7 +45,7 @@ export function printDoubts({ states }: PinsReport): void {
   const unchecked = states.flatMap(({ pins }) => pins.filter(({ reason }) => reason));
   const mixed = states.filter((state) => providersOf(state).length > 1);
   const lines = [
-    ...unchecked.map(({ secret, reason }) => `Not checked: ${quoted(secret)}. ${reason}`),
+    ...unchecked.map((pin) => `Not checked: ${quoted(secretText(pin))}. ${pin.reason}`),
     ...mixed
       .filter(({ pins }) => pins.some(({ status }) => status === "gone"))
       .map(

@@ -70,6 +70,27 @@ test("of three states the stale one is named, the exit status is 2, and each sec
   t.is((await cli(["pins", "a", "c.tfstate"], { env, cwd })).status, 0);
 });
 
+test("a filled placeholder is a pin, and a pin of some keys names them", async (t) => {
+  const { set, store, environment: env } = await devServer(t);
+  const filled = await set("/vendor", "value", "first");
+  await set("/vendor", "value", "second");
+  const owner = withOwnedKeys(store, { type: "password", key: "token" });
+  const token = await owner.generator.generate("/app", password, { replaces: null, metadata: null });
+  const placeholder = { mode: "managed", type: "credhub_placeholder" };
+  const state = writeState([
+    block("filled", holding(filled, { filled: true }), placeholder),
+    block("unfilled", { name: "/later", id: "marker", filled: false }, placeholder),
+    block("token", holding(token)),
+  ]);
+
+  t.like(await pinsIn(store, state), {
+    length: 2,
+    0: { secret: "/vendor", keys: null, status: "behind" },
+    1: { secret: "/app", keys: "token", status: "current" },
+  });
+  t.regex((await cli(["pins", state], { env })).text, /credhub_password\.token \/app#token /);
+});
+
 test("every block that a host saves is found, in a state, a plan and the JSON of each, and no value is printed", async (t) => {
   const { root, set, store, environment: env } = await vaultFixture.open(t);
   const canary = "canary-held-in-state";

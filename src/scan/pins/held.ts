@@ -54,5 +54,7 @@ export function pinsOf({ address, type, provider, attributes }: Block): Pin[] {
     const idsByName = new Map(Object.entries(fieldsOf(attributes.names)).map(([key, name]) => [name, ids[key]]));
     return [...idsByName].flatMap(([name, id]) => pinIn({ name, id }));
   }
+  // An unfilled placeholder holds no version, only the id of its marker.
+  if (type === "credhub_placeholder") return attributes.filled === true ? pinIn(attributes) : [];
   return singleSecretTypes.has(type) ? pinIn(attributes) : [];
 }

@@ -1,3 +1,4 @@
+import { formatPlacement } from "../../secrets/owned-keys.js";
 import type { Pin } from "./held.js";
 import type { PinStatus, Verdict } from "./judge.js";
 
@@ -5,6 +6,8 @@ export interface PinRow {
   address: string;
   provider: string | null;
   secret: string;
+  /** These are the keys as an import id has them, if the block holds only that part of a map. */
+  keys: string | null;
   status: PinStatus;
   held: string | null;
   current: string | null;
@@ -26,11 +29,12 @@ export interface PinsReport {
 
 export const isStale = ({ status }: PinRow) => status === "behind" || status === "gone";
 
-export function rowOf({ address, provider, secret, id, choice }: Pin, verdict: Verdict): PinRow {
+export function rowOf({ address, provider, secret, keys, id, choice }: Pin, verdict: Verdict): PinRow {
   return {
     address,
     provider,
     secret,
+    keys: keys ? formatPlacement(keys) : null,
     status: verdict.status,
     held: id,
     current: verdict.current ?? null,
