@@ -1,5 +1,5 @@
 import { type SecretVersion, withLeadingSlash } from "../secrets/credential.js";
-import { isBookkeepingName, ownerOfTrash } from "../secrets/reserved-names.js";
+import { isBookkeepingName, ownerOfKeysTrash, ownerOfNext, ownerOfTrash } from "../secrets/reserved-names.js";
 import { sealedHintPieces } from "../secrets/sealed-hint.js";
 import { UserError } from "../secrets/user-error.js";
 import { readEach } from "../stores/bulk.js";
@@ -129,6 +129,15 @@ function addSecret(secrets: Secrets, versions: Version[], isIgnored: (name: stri
   if (checkedVersions > 0) secrets.checked.secrets++;
 }
 
+/** The entries of `ignore` that cover a field: its own, and those of the secret that it is a staged or trashed copy of. */
+function entriesCovering(name: string, field: Step[]): string[] {
+  const map = ownerOfKeysTrash(name);
+  const original = map ?? ownerOfTrash(name) ?? ownerOfNext(name);
+  // A trash of keys holds each copy under `trashed[N]`.
+  const inherited = original ? entriesCovering(original, map ? field.slice(2) : field) : [];
+  return [name, `${name}#${pathText(field)}`, ...inherited];
+}
+
 export async function loadSecrets(
   store: Store,
   { path, versions, ignore = [] }: SecretSelection,
@@ -138,9 +147,7 @@ export async function loadSecrets(
   for (const text of sealedHintPieces) secrets.matcher.add({ field: [], kind: "text", text }, sealedObject);
   const ignored = new Set(ignore.map((entry) => store.rules.nameKey(entry)));
   const isIgnored = (name: string, field: Step[]) =>
-    [name, ownerOfTrash(name) ?? name]
-      .flatMap((secret) => [secret, `${secret}#${pathText(field)}`])
-      .some((entry) => ignored.has(store.rules.nameKey(entry)));
+    entriesCovering(name, field).some((entry) => ignored.has(store.rules.nameKey(entry)));
 
   const names = await namesToScan(store, path);
   const progress = startProgress("Reading secrets", names.length);
