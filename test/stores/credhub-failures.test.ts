@@ -84,8 +84,26 @@ test("only a first write that is too large says that MySQL blocks the name", asy
   const tooLarge = async (name) => (await t.throwsAsync(set(name, "value", "x".repeat(70_000)))).message;
   await set(`${root}/old`, "value", "x");
 
-  t.regex(await tooLarge(`${root}/new`), /maximum size.*MySQL.*credhub delete --name "\S+\/new"$/);
+  t.regex(await tooLarge(`${root}/new`), /maximum size.*MySQL.*credhub delete --name \/\S+\/new$/);
+  const long = `${root}/(${"n".repeat(400)})`;
+  t.true((await tooLarge(long)).endsWith(`credhub delete --name '${long}'`));
   t.notRegex(await tooLarge(`${root}/old`), /MySQL/);
+});
+
+test("a listing of signers that failed is asked for again, and one that worked is not", async (t) => {
+  const backend = await devServer(t);
+  await authority(backend, "/ca");
+  await backend.generate("/leaf", "certificate", { common_name: "leaf", ca: "/ca" });
+  const proxy = await faultProxy(t, backend.environment);
+  const { generator } = await connect(t, proxy.environment);
+  const refuseListing = ({ url }) => (url.startsWith("/api/v1/certificates") ? { status: 400, body: "{}" } : undefined);
+  proxy.fault = refuseListing;
+  await t.throwsAsync(generator.signerOf("/leaf"), { code: "refused" });
+
+  proxy.fault = () => undefined;
+  t.is(await generator.signerOf("/leaf"), "/ca");
+  proxy.fault = refuseListing;
+  t.is(await generator.signerOf("/leaf"), "/ca");
 });
 
 test("a UAA that is down or untrusted is not blamed on CredHub", async (t) => {

@@ -1,6 +1,6 @@
 import type { Reply } from "../../http/exchange.js";
 import { withLeadingSlash } from "../../secrets/credential.js";
-import { quoted } from "../../secrets/text.js";
+import { printable, quoted, shellWord } from "../../secrets/text.js";
 import { hasCode, StoreError } from "../errors.js";
 import { knownPhrases } from "../replies.js";
 
@@ -78,7 +78,7 @@ export async function withAdviceOnFirstWrite<Result>(name: string, writing: Prom
     return await writing;
   } catch (error) {
     if (!hasCode(error, "refused") || !error.message.includes(tooLarge)) throw error;
-    const command = `credhub delete --name ${quoted(withLeadingSlash(name))}`;
+    const command = `credhub delete --name ${printable(shellWord(withLeadingSlash(name)))}`;
     throw new StoreError(
       "refused",
       `${error.message} If CredHub's database is MySQL, the name now stays blocked, ` +

@@ -46,7 +46,14 @@ export function openCredhub(args: StoreArguments, environment: Environment, life
   };
   let signers: Promise<Map<string, string | undefined>> | undefined;
   async function signerOf(name: string): Promise<string | undefined> {
-    signers ??= authorities.list().then((all) => new Map(all.map((entry) => [nameKey(entry.name), entry.signer])));
+    signers ??= authorities.list().then(
+      (all) => new Map(all.map((entry) => [nameKey(entry.name), entry.signer])),
+      (error: unknown) => {
+        // A failure is not kept, so that the next caller asks again.
+        signers = undefined;
+        throw error;
+      },
+    );
     return (await signers).get(nameKey(name));
   }
 

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { quoted } from "../../secrets/text.js";
+import { printable, quoted, shellWord } from "../../secrets/text.js";
 import { StoreError } from "../errors.js";
 import type { VaultClient } from "./client.js";
 import { changeMetadata } from "./metadata-writes.js";
@@ -46,6 +46,6 @@ export async function prepareForKey(client: VaultClient, location: Location): Pr
   }
   throw new StoreError(
     "refused",
-    `A new version of ${name} could make Vault prune version ${oldest}, which state may still need. Raise the limit first: vault kv metadata put -max-versions=${keptVersions} ${quoted(location.name.slice(1))}`,
+    `A new version of ${name} could make Vault prune version ${oldest}, which state may still need. Raise the limit first: vault kv metadata put -max-versions=${keptVersions} ${printable(shellWord(location.name.slice(1)))}`,
   );
 }

@@ -1,4 +1,4 @@
-import { quoted } from "../../../secrets/text.js";
+import { printable, quoted, shellWord } from "../../../secrets/text.js";
 import { StoreError } from "../../errors.js";
 import type { VaultClient } from "../client.js";
 import { configReply } from "../key-retention.js";
@@ -14,6 +14,6 @@ export async function requireTwoVersions(client: VaultClient, location: Location
   if (Math.max(own, mount.max_versions) !== 1) return;
   throw new StoreError(
     "refused",
-    `Vault keeps only one version of ${quoted(location.name)}, and a rotation needs the old and the new. Raise the limit first: vault kv metadata put -max-versions=10 ${quoted(location.name.slice(1))}`,
+    `Vault keeps only one version of ${quoted(location.name)}, and a rotation needs the old and the new. Raise the limit first: vault kv metadata put -max-versions=10 ${printable(shellWord(location.name.slice(1)))}`,
   );
 }
