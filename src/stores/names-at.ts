@@ -1,5 +1,5 @@
 import { withLeadingSlash } from "../secrets/credential.js";
-import { nextSuffix, trashSuffix } from "../secrets/reserved-names.js";
+import { nextNameOf, trashNameOf } from "../secrets/reserved-names.js";
 import { hasCode } from "./errors.js";
 import type { Store } from "./store.js";
 import { readValue } from "./unversioned.js";
@@ -20,6 +20,6 @@ export async function namesAt(store: Store, path: string): Promise<string[]> {
       },
     );
   const below = await store.list(name);
-  const exact = store.rules.nameFault(name) ? [] : [name, name + trashSuffix, name + nextSuffix];
+  const exact = store.rules.nameFault(name) ? [] : [name, trashNameOf(name), nextNameOf(name)];
   return [...(await Promise.all(exact.map(ifSecret))).flat(), ...below];
 }

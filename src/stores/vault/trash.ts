@@ -1,6 +1,6 @@
 import type { SecretVersion } from "../../secrets/credential.js";
 import { Plaintext } from "../../secrets/plaintext.js";
-import { nextSuffix } from "../../secrets/reserved-names.js";
+import { nextNameOf } from "../../secrets/reserved-names.js";
 import type { Store } from "../store.js";
 import { nameInUse, nothingInTrash, otherNameInUse, restoreUnfinished } from "../trash/errors.js";
 import type { Trash, TrashContents } from "../trash/trash.js";
@@ -89,7 +89,7 @@ export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Stor
       const discarded = await discard(new TrashVersions(client, await locate(name)), newest);
       // A CA that is being rotated has its next version, with the private key, under another name.
       if (!discarded?.metadata.custom_metadata?.[transitionalKey]) return;
-      const sibling = new TrashVersions(client, await locate(name + nextSuffix));
+      const sibling = new TrashVersions(client, await locate(nextNameOf(name)));
       const next = await sibling.newest();
       if (next?.data) await discard(sibling, live(sibling.location, next).id);
     },

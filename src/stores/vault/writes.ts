@@ -3,7 +3,7 @@ import { landedReply } from "../../http/transport.js";
 import type { Credential, SecretVersion } from "../../secrets/credential.js";
 import type { Recipe } from "../../secrets/recipe.js";
 import type { VersionRecords } from "../../secrets/records.js";
-import { nextSuffix } from "../../secrets/reserved-names.js";
+import { nextNameOf } from "../../secrets/reserved-names.js";
 import { conflict, hasCode, setByHand } from "../errors.js";
 import { generateLocally } from "../local-generation.js";
 import { recipeFor, withRecipe } from "../regeneration.js";
@@ -125,7 +125,7 @@ export function vaultWrites(
     const entries = newest ? await secret.all(newest) : [];
     requireNoStateKey(location.name, found(location, entries.toReversed()));
     // A CA that is being rotated has its next version, with the private key, under another name.
-    if (newest?.metadata.custom_metadata?.[transitionalKey]) await remove(location.name + nextSuffix);
+    if (newest?.metadata.custom_metadata?.[transitionalKey]) await remove(nextNameOf(location.name));
 
     // Deleting the metadata would take along an earlier secret of this name that is in the trash.
     const trashed = newest ? numbersOf(await secret.trashed(newest)) : [];

@@ -1,7 +1,7 @@
 import type { Credential, SecretVersion } from "../../../secrets/credential.js";
 import { isSameCertificate } from "../../../secrets/inspection.js";
 import { type RecipeRecord, stagedKey } from "../../../secrets/records.js";
-import { nextSuffix } from "../../../secrets/reserved-names.js";
+import { nextNameOf } from "../../../secrets/reserved-names.js";
 import { quoted } from "../../../secrets/text.js";
 import type { Authorities } from "../../abilities.js";
 import { conflict, orMissing, StoreError, setByHand } from "../../errors.js";
@@ -44,7 +44,7 @@ export function rotationChanges(
     }
     const secret = await secretAt(name);
     await requireTwoVersions(client, secret.location);
-    const sibling = name + nextSuffix;
+    const sibling = nextNameOf(name);
     const staged = await write(sibling, credential, await orMissing(store.read(sibling)), recipe);
     const record: RotationRecord = { from: numberOf(current), next: numberOf(staged), sha256: sha256Of(staged) };
     await secret.annotate(transitionalKey, JSON.stringify(record));
@@ -66,8 +66,8 @@ export function rotationChanges(
 
   async function retire(name: string): Promise<void> {
     // The sibling holds a copy of the CA's key. If a staged resource uses it, that resource removes it with the CA.
-    const newest = await (await secretAt(name + nextSuffix)).newest();
-    if (newest && !newest.metadata.custom_metadata?.[stagedKey]) await store.delete(name + nextSuffix);
+    const newest = await (await secretAt(nextNameOf(name))).newest();
+    if (newest && !newest.metadata.custom_metadata?.[stagedKey]) await store.delete(nextNameOf(name));
     await (await secretAt(name)).annotate(transitionalKey, undefined);
   }
 

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import type { SecretVersion } from "../../../secrets/credential.js";
 import { certificateOf, isSameCertificate } from "../../../secrets/inspection.js";
-import { nextSuffix } from "../../../secrets/reserved-names.js";
+import { nextNameOf } from "../../../secrets/reserved-names.js";
 import { quoted } from "../../../secrets/text.js";
 import { hasCode, StoreError } from "../../errors.js";
 import type { CurrentVersion } from "../../store.js";
@@ -40,7 +40,7 @@ export function vaultRotations(client: VaultClient, locate: Locate) {
   }
 
   async function stagedBy(name: string, { next, sha256 }: RotationRecord): Promise<SecretVersion | undefined> {
-    const staged = await ifReadable(await locate(name + nextSuffix), next).catch((error: unknown) => {
+    const staged = await ifReadable(await locate(nextNameOf(name)), next).catch((error: unknown) => {
       if (!hasCode(error, "forbidden")) throw error;
       // A trust bundle without the new version would break its users at the next step.
       throw new StoreError("forbidden", `The CA ${quoted(name)} is being rotated to a new version. ${error.message}`);
