@@ -1,6 +1,6 @@
 import type { Applied, Call, Stored } from "../../framework/definitions.js";
 import { connected, type Session } from "../session.js";
-import { decideCreation, decideTypeClash } from "./decide-creation.js";
+import { decideCreation, decideTypeClash, shouldRestore } from "./decide-creation.js";
 import { decideRemoval } from "./decide-removal.js";
 import { executeCreation, executeEndOfStaging, executeRemoval, executeRestore, executeUpdate } from "./execute.js";
 import { readIntent } from "./intent.js";
@@ -40,11 +40,11 @@ async function takeName(
   call: Call & Session,
 ): Promise<Applied<ManagedSchema>> {
   let { facts, version } = await observeCreation(kind, config, call);
-  if (decideCreation(facts).do === "restore") {
+  if (shouldRestore(facts)) {
     await executeRestore(config.name, (type) => !decideTypeClash(facts, type), call);
     ({ facts, version } = await observeCreation(kind, config, call));
   }
-  const decision = announce(decideCreation({ ...facts, trashed: null }), config.name, call);
+  const decision = announce(decideCreation(facts), config.name, call);
   return executeCreation(kind, decision, config, version, call);
 }
 

@@ -1,11 +1,16 @@
 import { type CreationDecision, type Notice, type Refuse, refuse, type WithNotices } from "./decision.js";
 import type { CreationFacts, Taking } from "./facts.js";
 
+/** A resource that adopts takes its secret back from the trash first, unless it would refuse that secret's type. */
+export function shouldRestore(facts: CreationFacts): boolean {
+  const { trashed, type, isHandedOver } = facts;
+  return !isHandedOver && trashed !== null && !decideTypeClash(facts, trashed.type ?? type);
+}
+
 /** What creating a resource does to the secret of its name. */
 export function decideCreation(facts: CreationFacts): WithNotices<CreationDecision> {
-  const { onExists, type, isGenerated, existing, trashed } = facts;
+  const { onExists, isGenerated, existing } = facts;
   if (facts.isHandedOver) return { do: "write" };
-  if (trashed && !decideTypeClash(facts, trashed.type ?? type)) return { do: "restore" };
   const clash = existing && decideTypeClash(facts, existing.type);
   if (clash) return clash;
   if (!existing || onExists !== "adopt") return { do: "write" };

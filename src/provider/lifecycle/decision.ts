@@ -40,7 +40,7 @@ export interface Refuse {
 
 export type CreationDecision =
   /** Writes on top of the existing version, if there is one. */
-  { do: "write" } | { do: "adopt"; isOurs: boolean } | { do: "restore" } | Refuse;
+  { do: "write" } | { do: "adopt"; isOurs: boolean } | Refuse;
 
 export type UpdateDecision =
   | { do: "nothing" }

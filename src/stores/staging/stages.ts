@@ -16,6 +16,8 @@ export interface Stages {
   stage: Stage | undefined;
   /** The staged version, while it waits to be published. */
   pending: SecretVersion | null;
+  /** The next write to the sibling must replace the version with this id, even if that is no staged version. */
+  siblingId: string | null;
 }
 
 /** This is a stored format. An id can be longer than a value in Vault's metadata, so a digest stands for it. */
@@ -34,13 +36,14 @@ export async function readStages(store: Pick<Store, "read" | "rules">, name: str
     orMissing(store.read(name)),
     store.rules.nameFault(next) ? null : orMissing(store.read(next)),
   ]);
+  const unstaged = { published, staged: null, stage: undefined, pending: null, siblingId: newest?.id ?? null };
   // A version without the record is a CA's transitional one, or one whose write did not finish.
-  if (!newest?.records?.stagedOver) return { published, staged: null, stage: undefined, pending: null };
+  if (!newest?.records?.stagedOver) return unstaged;
   const staged = underRealName(newest);
   if (newest.records.stagedOver === stagingRecordFor(published))
-    return { published, staged, stage: "pending", pending: staged };
+    return { ...unstaged, staged, stage: "pending", pending: staged };
   const stage = published && store.rules.hasValue(published, staged) ? "published" : "superseded";
-  return { published, staged, stage, pending: null };
+  return { ...unstaged, staged, stage };
 }
 
 /** For a caller that does not know whether a secret is staged, and whose grants may cover its exact name alone. */

@@ -43,17 +43,17 @@ export function withStaging(store: Store, holding: Holding): Store {
   const held = () => readHeld(store, holding);
 
   /** Checks `replaces` against the secret as this view shows it, and gives the options for a write to the sibling. */
-  async function staging(options: WriteOptions): Promise<WriteOptions> {
+  async function optionsForSibling(options: WriteOptions): Promise<WriteOptions> {
     const { replaces } = options;
-    const [stages, newest] = await Promise.all([readStages(store, name), orMissing(store.read(next))]);
-    const { published, pending } = stages;
+    const stages = await readStages(store, name);
+    const { published, pending, siblingId } = stages;
     requireNoStateKey(name, { versions: published ? [published] : [] });
     // A resource that turns staging on may find a pending version that it never held, which its own then follows.
     const isExpected =
       replaces === null ? !published && !pending : replaces === published?.id || isUpToDate(stages, replaces);
     if (!isExpected) throw conflict(published?.name ?? name, replaces);
     const records = { ...options.records, stagedOver: stagingRecordFor(published) };
-    return { ...options, replaces: newest?.id ?? null, records };
+    return { ...options, replaces: siblingId, records };
   }
 
   async function asHeld(writing: Promise<SecretVersion>): Promise<SecretVersion> {
@@ -64,13 +64,14 @@ export function withStaging(store: Store, holding: Holding): Store {
 
   // The recipe is recorded on every store, because the published copy will count as set by hand without it.
   const generate = async (_name: string, recipe: Recipe, options: WriteOptions) =>
-    asHeld(store.generator.generate(next, recipe, withRecipe(await staging(options), recipe)));
+    asHeld(store.generator.generate(next, recipe, withRecipe(await optionsForSibling(options), recipe)));
 
   return {
     ...store,
     read: (wanted) => (rules.nameKey(wanted) === rules.nameKey(name) ? held() : store.read(wanted)),
     readVersion: (id, wanted) => readStagedVersion(store, id, wanted),
-    write: async (_name, credential, options) => asHeld(store.write(next, credential, await staging(options))),
+    write: async (_name, credential, options) =>
+      asHeld(store.write(next, credential, await optionsForSibling(options))),
 
     // Until there is a published version, the sibling keeps the metadata for it.
     setMetadata:
