@@ -1,13 +1,12 @@
 import type { Adoption } from "../adoption/adopt.js";
 import type { Remark } from "../adoption/verdicts.js";
 import { printable, quoted } from "../secrets/text.js";
+import { counted } from "./output.js";
 
 const section = (title: string, lines: string[]) =>
   lines.length > 0 ? [title, ...lines.map((line) => `  ${line}`), ""] : [];
 
 const remarkLines = (remarks: Remark[]) => remarks.map(({ address, text }) => `${address}: ${text}`);
-
-const blocks = (count: number) => `${count} block${count === 1 ? "" : "s"}`;
 
 const notRepeated =
   "The output leaves out the credhub resources that the state has already. If it overwrote the file that declares them, restore that file, or the next apply destroys them.";
@@ -20,7 +19,7 @@ function closingLines({ replaced, left }: Adoption): string[] {
   }
   const hasModules = replaced.some(({ address }) => address.startsWith("module."));
   return [
-    `Replaces ${blocks(replaced.length)}. Nothing has been written. Add the output to the root module, and credhub to its required_providers.`,
+    `Replaces ${counted(replaced.length, "block")}. Nothing has been written. Add the output to the root module, and credhub to its required_providers.`,
     '"validate" then finds the references that state does not show. Apply only a plan that says "0 to destroy".',
     `Every other state or workspace that uses these blocks${hasModules ? " or modules" : ""} needs a run of its own before its next apply.`,
   ];

@@ -30,6 +30,8 @@ export function printProblem(text: string): void {
   console.error(`credhub-tf: ${text}`);
 }
 
+export const counted = (number: number, noun: string) => `${number} ${noun}${number === 1 ? "" : "s"}`;
+
 export function roughDuration(milliseconds: number): string {
   const minutes = Math.floor(Math.abs(milliseconds) / 60_000);
   return minutes >= 1440

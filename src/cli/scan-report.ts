@@ -1,7 +1,5 @@
 import { gapLines, type Report, secretLabel } from "../scan/report.js";
-import { printTable } from "./output.js";
-
-const counted = (number: number, noun: string) => `${number} ${noun}${number === 1 ? "" : "s"}`;
+import { counted, printTable } from "./output.js";
 
 const placeCells = ({ file, section, address, attribute }: Report["sealed"][number]) => [
   section ? `${file} (${section})` : file,

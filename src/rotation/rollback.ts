@@ -3,7 +3,7 @@ import { certificateOf, isSameCertificate } from "../secrets/inspection.js";
 import type { RecipeRecord } from "../secrets/records.js";
 import { quoted } from "../secrets/text.js";
 import { UserError } from "../secrets/user-error.js";
-import { orMissing } from "../stores/errors.js";
+import { findEarlierVersion } from "../stores/earlier-versions.js";
 import { copyOf } from "../stores/linked-copy.js";
 import type { StartProgress } from "../stores/progress.js";
 import { requireNoStateKey } from "../stores/safeguards.js";
@@ -67,10 +67,10 @@ export async function rollBack(
 
 /** Copies of the current value are passed over, such as those that only changed its metadata. */
 async function earlierValue(store: Store, current: SecretVersion): Promise<SecretVersion> {
-  for (const { id, status, version } of await store.history(current.name)) {
-    const earlier = status === "previous" && (version ?? (await orMissing(store.readVersion(id))));
-    if (earlier && !store.rules.hasValue(current, earlier) && !isSameCertificate(current, earlier)) return earlier;
-  }
+  const hasOtherValue = (version: SecretVersion) =>
+    !store.rules.hasValue(current, version) && !isSameCertificate(current, version);
+  const earlier = await findEarlierVersion(store, current.name, hasOtherValue);
+  if (earlier) return earlier;
   throw new UserError(
     `${quoted(current.name)} has no earlier value that can still be read, so nothing was written. The credhub_versions data source lists its versions.`,
   );

@@ -42,13 +42,19 @@ export async function orMissing<T>(reading: Promise<T>): Promise<T | null> {
   }
 }
 
-/** Like `orMissing`, but also gives null for what this identity may not read. */
-export function orUnreadable<T>(reading: Promise<T>): Promise<T | null> {
-  return orMissing(reading).catch((error: unknown) => {
+/** Turns "this identity may not read that" into null, and lets every other failure through. */
+export function orForbidden<T>(reading: Promise<T>): Promise<T | null> {
+  return reading.catch((error: unknown) => {
     if (hasCode(error, "forbidden")) return null;
     throw error;
   });
 }
+
+/** Gives null both for what is missing and for what this identity may not read. */
+export const orUnreadable = <T>(reading: Promise<T>): Promise<T | null> => orForbidden(orMissing(reading));
+
+/** Words a store's failure for a warning. A store fails in no other way than with a StoreError, or by being aborted. */
+export const causeOf = (error: unknown) => (error instanceof StoreError ? error.message : "The run was interrupted.");
 
 /** The store no longer holds the version that a write was to replace. */
 export function conflict(name: string, replaces: string | null): StoreError {

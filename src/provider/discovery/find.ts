@@ -10,6 +10,7 @@ import { stageOf } from "../../stores/staging/stages.js";
 import type { CurrentVersion } from "../../stores/store.js";
 import { importVersion } from "../lifecycle/import.js";
 import type { ResourceKind } from "../lifecycle/kind.js";
+import { quotedList } from "../lifecycle/message.js";
 import { connected, type Session } from "../session.js";
 
 interface Search {
@@ -68,9 +69,5 @@ async function readBelow(path: string, call: Call & Session): Promise<CurrentVer
 
 function warnOfLeftOut(names: string[], reason: string, report: Diagnostics): void {
   if (names.length === 0) return;
-  const others = names.length > maxNamesShown ? ` and ${names.length - maxNamesShown} more` : "";
-  report.warn(
-    "Some secrets are left out",
-    `${names.slice(0, maxNamesShown).map(quoted).join(", ")}${others}. ${reason}`,
-  );
+  report.warn("Some secrets are left out", `${quotedList(names, maxNamesShown)}. ${reason}`);
 }

@@ -2,7 +2,7 @@ import type { Applied, Call, Stored } from "../../framework/definitions.js";
 import { promoteVersion } from "../../rotation/promote.js";
 import { metadataText, type SecretVersion } from "../../secrets/credential.js";
 import { nextNameOf } from "../../secrets/reserved-names.js";
-import { hasCode, StoreError } from "../../stores/errors.js";
+import { causeOf, hasCode } from "../../stores/errors.js";
 import { copyOf } from "../../stores/linked-copy.js";
 import { isUpToDate, readStages } from "../../stores/staging/stages.js";
 import { discardSibling } from "../../stores/staging/trash.js";
@@ -143,8 +143,7 @@ async function labelled(kind: ResourceKind, config: ManagedConfig, version: Secr
   if (config.metadata && !sameMap(config.metadata, metadataText(version.metadata))) {
     if (!store.setMetadata) warn({ is: "metadata-missing" }, version.name, call);
     await store.setMetadata?.(config.name, config.metadata).catch((error: unknown) => {
-      const cause = error instanceof StoreError ? error.message : "The run was interrupted.";
-      warn({ is: "metadata-failed", cause }, version.name, call);
+      warn({ is: "metadata-failed", cause: causeOf(error) }, version.name, call);
     });
   }
   return resultFor(kind, config, version, call);

@@ -66,6 +66,10 @@ export class Ledger {
     return new Ledger(this.#nameKey, this.#books, keys?.toSorted());
   }
 
+  get #entryKey(): string {
+    return JSON.stringify(this.#keys ?? null);
+  }
+
   #entriesOf(name: string): Map<string, Entry> {
     const entries = this.#books.entries.get(this.#nameKey(name)) ?? new Map<string, Entry>();
     this.#books.entries.set(this.#nameKey(name), entries);
@@ -73,11 +77,11 @@ export class Ledger {
   }
 
   of(name: string): Readonly<Entry> {
-    return this.#entriesOf(name).get(JSON.stringify(this.#keys ?? null)) ?? {};
+    return this.#entriesOf(name).get(this.#entryKey) ?? {};
   }
 
   record(name: string, learned: Entry): void {
-    this.#entriesOf(name).set(JSON.stringify(this.#keys ?? null), { ...this.of(name), ...learned, keys: this.#keys });
+    this.#entriesOf(name).set(this.#entryKey, { ...this.of(name), ...learned, keys: this.#keys });
   }
 
   recordMerge(replaced: string, written: string): void {

@@ -9,6 +9,7 @@ import type { Rules } from "../../stores/store.js";
 import type { Session } from "../session.js";
 import type { SuccessionFacts } from "./facts.js";
 import type { ResourceKind } from "./kind.js";
+import { quotedList } from "./message.js";
 import { hasDrifted, type PrivateNotes } from "./notes.js";
 import type { ManagedConfig } from "./schema.js";
 
@@ -16,10 +17,7 @@ import type { ManagedConfig } from "./schema.js";
 
 const maxKeysShown = 50;
 
-function listKeys(keys: string[]): string {
-  const others = keys.length > maxKeysShown ? ` and ${keys.length - maxKeysShown} more` : "";
-  return keys.slice(0, maxKeysShown).map(quoted).join(", ") + others;
-}
+const listKeys = (keys: string[]) => quotedList(keys, maxKeysShown);
 
 const advice = "To leave other keys alone, give the resource key or keys.";
 

@@ -1,4 +1,5 @@
 import type { Path } from "../../framework/values.js";
+import { quoted } from "../../secrets/text.js";
 
 export interface Message {
   summary: string;
@@ -11,3 +12,9 @@ export const message = (summary: string, sentences: string[], argument?: string)
   sentences,
   path: argument ? [argument] : undefined,
 });
+
+/** Lists the first few names and counts the rest, so that a message stays readable however many there are. */
+export function quotedList(names: string[], maxShown: number): string {
+  const shown = names.slice(0, maxShown).map(quoted).join(", ");
+  return names.length > maxShown ? `${shown} and ${names.length - maxShown} more` : shown;
+}

@@ -31,13 +31,18 @@ export function admit(kind: ResourceKind, config: Pending<ManagedConfig>, call: 
   claim(config.name, "isHeld", call);
 }
 
+/** Only a name that is new to a resource is checked, so that one in state already can still be managed. */
+export function requireUnreservedName({ name }: Pending<ManagedConfig>): void {
+  if (name !== unknown && isReservedName(name)) throw refusalError({ is: "name-reserved" }, name);
+}
+
 export async function planCreate(
   kind: ResourceKind,
   config: Pending<ManagedConfig>,
   predecessor: unknown,
   call: Call & Session,
 ): Promise<Plan<ManagedSchema>> {
-  if (config.name !== unknown && isReservedName(config.name)) throw refusalError({ is: "name-reserved" }, config.name);
+  requireUnreservedName(config);
   admit(kind, config, call);
   requireComplete(kind, config);
   const refreshed = config.name === unknown ? undefined : call.connection?.ledger.of(config.name);

@@ -1,5 +1,6 @@
 import type { Credential, SecretVersion } from "../../secrets/credential.js";
-import { hasCode, orMissing } from "../../stores/errors.js";
+import { findEarlierVersion } from "../../stores/earlier-versions.js";
+import { orForbidden, orMissing } from "../../stores/errors.js";
 import type { Store } from "../../stores/store.js";
 import { decideTypeClash } from "../lifecycle/decide-creation.js";
 import type { ResourceKind } from "../lifecycle/kind.js";
@@ -38,12 +39,20 @@ export async function survey({ kind, origin }: Move, destination: Destination, s
 
   const current = await orMissing(store.read(name));
   const held = current ? spellingIn(current) : undefined;
-  // Vault's resources owned their secret, so their state may simply be behind it. Its history proves that it is the same.
-  const wasHeld = current && !held && keepsName && spellings.length > 0 && (await inHistory(store, name, spellingIn));
+
+  async function whereHeld(): Promise<"currently" | "earlier" | "nowhere"> {
+    if (held) return "currently";
+    if (!keepsName || spellings.length === 0) return "nowhere";
+    // Vault's resources owned their secret, so their state may simply be behind it, which the history would prove.
+    const earlier = await orForbidden(findEarlierVersion(store, name, (version) => spellingIn(version) !== undefined));
+    return earlier ? "earlier" : "nowhere";
+  }
+
+  const fitness = spellings.length > 0 ? "fit" : "unfit";
   const facts: MoveFacts = {
-    value: !carriesValue(origin) ? "none" : spellings.length > 0 ? "fit" : "unfit",
+    value: carriesValue(origin) ? fitness : "none",
     keepsName,
-    existing: current && { holdsValue: held ? "currently" : wasHeld ? "earlier" : "nowhere" },
+    existing: current && { holdsValue: await whereHeld() },
   };
 
   const decision = decideMove(facts);
@@ -53,16 +62,4 @@ export async function survey({ kind, origin }: Move, destination: Destination, s
   const clash = current && decideTypeClash(taking, current.type);
   if (clash) throw refusalError(clash.because, name);
   return { decision, current, credential: current ? held : spellings[0] };
-}
-
-async function inHistory(store: Store, name: string, matches: (version: SecretVersion) => unknown): Promise<boolean> {
-  try {
-    for (const { id, status, version } of await store.history(name)) {
-      const earlier = status === "previous" && (version ?? (await orMissing(store.readVersion(id))));
-      if (earlier && matches(earlier)) return true;
-    }
-  } catch (error) {
-    if (!hasCode(error, "forbidden")) throw error;
-  }
-  return false;
 }

@@ -3,9 +3,7 @@ import { isKnown, type Pending, type Schema } from "../../framework/schema.js";
 import { mapValues, unknown } from "../../framework/values.js";
 import type { Credential } from "../../secrets/credential.js";
 import { publicParts } from "../../secrets/public-parts.js";
-import { isReservedName } from "../../secrets/reserved-names.js";
-import { refusalError } from "../lifecycle/messages.js";
-import { admit } from "../lifecycle/plan.js";
+import { admit, requireUnreservedName } from "../lifecycle/plan.js";
 import { renderCreation } from "../lifecycle/render.js";
 import type { ManagedConfig } from "../lifecycle/schema.js";
 import type { Session } from "../session.js";
@@ -26,7 +24,7 @@ export async function planMove(
   const required = Object.entries(config).filter(([name]) => schema[name]?.mode === "required");
   const [ignored] = required.find(([, value]) => value === null) ?? [];
   if (ignored) throw ignoredArgument(ignored);
-  if (config.name !== unknown && isReservedName(config.name)) throw refusalError({ is: "name-reserved" }, config.name);
+  requireUnreservedName(config);
   admit(kind, config, call);
 
   const computed: Computed = {

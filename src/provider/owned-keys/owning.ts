@@ -2,7 +2,7 @@ import type { Call, Resource } from "../../framework/definitions.js";
 import type { Attribute, Pending } from "../../framework/schema.js";
 import { unknown } from "../../framework/values.js";
 import { missingKeysOf, type OwnedKeys } from "../../secrets/owned-keys.js";
-import { orMissing, StoreError } from "../../stores/errors.js";
+import { causeOf, orMissing } from "../../stores/errors.js";
 import { defineResource } from "../define.js";
 import { readIntent } from "../lifecycle/intent.js";
 import type { ResourceKind } from "../lifecycle/kind.js";
@@ -127,9 +127,8 @@ async function keepId(name: string, id: string | null | undefined, call: Call & 
   await connected(call)
     .store.keepId?.({ id, name })
     .catch((error: unknown) => {
-      const cause = error instanceof StoreError ? error.message : "The run was interrupted.";
       warnOfCaveat(
-        `The id of the keys will move when their version is pruned, because it could not be recorded. ${cause}`,
+        `The id of the keys will move when their version is pruned, because it could not be recorded. ${causeOf(error)}`,
         call.report,
       );
     });

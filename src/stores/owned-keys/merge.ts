@@ -4,7 +4,7 @@ import { describeKeys, formatOwner, keyNames, type OwnedKeys, parseOwnedId } fro
 import type { VersionRecords, WriteNote } from "../../secrets/records.js";
 import { originTableNameOf } from "../../secrets/reserved-names.js";
 import { quoted } from "../../secrets/text.js";
-import { orMissing, StoreError } from "../errors.js";
+import { causeOf, orMissing, StoreError } from "../errors.js";
 import { requireNoStateKey } from "../safeguards.js";
 import type { CurrentVersion, Store } from "../store.js";
 import { currentOrigins, recordOrigins } from "./bookkeeping.js";
@@ -115,7 +115,7 @@ async function tryMerge(store: Store, name: string, merge: Merge, note: WriteNot
 }
 
 function describeUnfinished(store: Store, { name, id }: SecretVersion, error: unknown): string {
-  const cause = error instanceof StoreError ? error.message : "The run was interrupted.";
+  const cause = causeOf(error);
   return store.rules.numbering
     ? `${quoted(name)} was written, but that could not be recorded in ${quoted(originTableNameOf(name))}. The id of the keys will move when their version is pruned, and "credhub-tf rotate" will not know how they were made. ${cause}`
     : `Version ${id} of ${quoted(name)} was written, but could not be checked against writes made at the same moment, whose keys it may have undone. Those would be in the versions just before it. ${cause}`;

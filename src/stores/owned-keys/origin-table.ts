@@ -30,7 +30,7 @@ type Origin = OriginTable["origins"][number];
 /** A pin has to outlast rotations of its own keys for as long as the store has a version that holds its value. */
 const entriesKept = 10;
 
-export const emptyTable: OriginTable = { through: "", origins: [], writes: [] };
+const emptyTable: OriginTable = { through: "", origins: [], writes: [] };
 
 export const numberOf = (store: Store, id: string) => store.rules.numbering?.(id)?.version ?? 0;
 

@@ -5,7 +5,7 @@ import { describeKeys, digestOfKeys, keyNames, type OwnedKeys } from "../../secr
 import { Plaintext } from "../../secrets/plaintext.js";
 import { keysTrashNameOf } from "../../secrets/reserved-names.js";
 import { quoted } from "../../secrets/text.js";
-import { hasCode, orMissing, StoreError } from "../errors.js";
+import { orForbidden, orMissing, StoreError } from "../errors.js";
 import type { Store } from "../store.js";
 import { cannotTrash, changedSinceRead, otherNameInUse } from "../trash/errors.js";
 import type { Trash, TrashContents } from "../trash/trash.js";
@@ -112,10 +112,8 @@ export function ownedTrash(store: Store, owned: OwnedKeys, warn: Warn): Trash {
     formerId: async (name) => (await readTrash(name)).formerId,
 
     async awaitingRestore(name) {
-      const contents = await inspect(name).catch((error: unknown) => {
-        // An identity that is granted only the map itself has never put anything in its trash.
-        if (!hasCode(error, "forbidden")) throw error;
-      });
+      // An identity that is granted only the map itself has never put anything in its trash.
+      const contents = await orForbidden(inspect(name));
       return contents?.type && contents.state === "trashed" ? { type: contents.type } : null;
     },
 

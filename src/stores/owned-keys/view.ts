@@ -1,5 +1,5 @@
 import type { Credential, SecretVersion } from "../../secrets/credential.js";
-import { describeKeys, keyNames, missingKeys, type OwnedKeys, parseOwnedId } from "../../secrets/owned-keys.js";
+import { describeKeys, keyNames, missingKeys, type OwnedKeys } from "../../secrets/owned-keys.js";
 import type { Recipe } from "../../secrets/recipe.js";
 import { quoted } from "../../secrets/text.js";
 import { orMissing, StoreError, setByHand } from "../errors.js";
@@ -102,10 +102,4 @@ export function withOwnedKeys(store: Store, owned: OwnedKeys, warn: Warn = fail)
       signerOf: async (name) => (await orMissing(reads.read(name)))?.records?.recipe?.ca,
     },
   };
-}
-
-/** The store as the holder of an id sees it: the view of the id's keys, or the store itself for a whole secret's id. */
-export function viewOfId(store: Store, id: string, warn?: Warn): Store {
-  const owned = parseOwnedId(id)?.owned;
-  return owned ? withOwnedKeys(store, owned, warn) : store;
 }

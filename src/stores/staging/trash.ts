@@ -1,6 +1,6 @@
 import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
 import { isReservedName, nextNameOf } from "../../secrets/reserved-names.js";
-import { hasCode, orMissing } from "../errors.js";
+import { orForbidden, orMissing } from "../errors.js";
 import { copyOf } from "../linked-copy.js";
 import type { Store } from "../store.js";
 import { changedSinceRead } from "../trash/errors.js";
@@ -25,10 +25,7 @@ export async function discardStaged(store: Store, name: string, newest: string):
 export async function inspectSibling({ trash, rules }: Store, name: string) {
   const next = nextNameOf(name);
   if (isReservedName(name) || rules.nameFault(next)) return null;
-  return trash.inspect(next).catch((error: unknown) => {
-    if (!hasCode(error, "forbidden")) throw error;
-    return null;
-  });
+  return orForbidden(trash.inspect(next));
 }
 
 /** A restored version may have a new id, and whatever was pending over the old one must then be staged again. */

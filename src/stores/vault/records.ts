@@ -6,7 +6,8 @@ const recipeSchema = v.object({ version: v.number(), ...recipeRecordSchema.entri
 const stagedSchema = v.object({ version: v.number(), over: v.string() });
 const rollbackSchema = v.object({ version: v.number() });
 
-const maxValueBytes = 512;
+/** Vault refuses a longer value in custom metadata. */
+export const maxRecordBytes = 512;
 
 /** The entries of custom metadata that hold the records of the version with this number. */
 export function encodeRecords(
@@ -15,7 +16,7 @@ export function encodeRecords(
 ): Record<string, string> {
   const whole = JSON.stringify({ version, ...recipe });
   const fitting =
-    Buffer.byteLength(whole) <= maxValueBytes ? whole : JSON.stringify({ version, ...recipe, wanted: undefined });
+    Buffer.byteLength(whole) <= maxRecordBytes ? whole : JSON.stringify({ version, ...recipe, wanted: undefined });
   return {
     ...(recipe && { [recipeKey]: fitting }),
     ...(stagedOver && { [stagedKey]: JSON.stringify({ version, over: stagedOver }) }),

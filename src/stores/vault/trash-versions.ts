@@ -3,10 +3,9 @@ import type { VaultClient } from "./client.js";
 import { changeMetadata } from "./metadata-writes.js";
 import type { Location } from "./mounts.js";
 import { type Entry, fetchEntry } from "./reads.js";
+import { maxRecordBytes } from "./records.js";
 import { inRanges, type TrashRecord, toRanges, trashRecordOf, wasTrashed } from "./trash-record.js";
 import { trashKey } from "./versions.js";
-
-const maxRecordBytes = 512;
 
 export const numbersOf = (entries: Entry[]) => entries.map(({ metadata }) => metadata.version);
 

@@ -1,4 +1,4 @@
-import type { SecretVersion } from "../../secrets/credential.js";
+import type { Credential, SecretVersion } from "../../secrets/credential.js";
 import { Plaintext } from "../../secrets/plaintext.js";
 import { nextNameOf } from "../../secrets/reserved-names.js";
 import type { Store } from "../store.js";
@@ -13,6 +13,9 @@ import { discard } from "./trash-discard.js";
 import { trashRecordOf } from "./trash-record.js";
 import { numbersOf, recordOf, TrashVersions } from "./trash-versions.js";
 import { restoringKey, transitionalKey } from "./versions.js";
+
+/** The type `json` makes a write keep exactly the keys that a version has, whatever type they suggest. */
+const exactValueOf = ({ data }: Entry): Credential => ({ type: "json", value: new Plaintext(data) });
 
 /** Makes the trashed versions readable, in such a way that they still count as trashed if we are interrupted. */
 async function open(secret: TrashVersions, trashed: Entry[]): Promise<Entry[]> {
@@ -44,9 +47,8 @@ export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Stor
     return newest.metadata.version <= versions ? { name, versions } : undefined;
   }
 
-  /** Writes exactly the keys that a version has, whatever type they suggest. */
-  const copy = (name: string, { data }: Entry, replaces: string | null) =>
-    store.write(name, { type: "json", value: new Plaintext(data) }, { replaces, metadata: null });
+  const copy = (name: string, entry: Entry, replaces: string | null) =>
+    store.write(name, exactValueOf(entry), { replaces, metadata: null });
 
   async function inspect(name: string): Promise<TrashContents | null> {
     const { newest, trashed, isOnTop } = await observe(name);
@@ -70,7 +72,7 @@ export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Stor
     const written = other.newest?.metadata.version ?? 0;
     let current = other.newest && live(target, other.newest);
     const lastWritten = entries[written - 1];
-    if (current && !(lastWritten && hasValue(current, { type: "json", value: new Plaintext(lastWritten.data) }))) {
+    if (current && !(lastWritten && hasValue(current, exactValueOf(lastWritten)))) {
       await other.secret.annotate(restoringKey, undefined);
       throw otherNameInUse(target.name);
     }
@@ -109,7 +111,7 @@ export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Stor
         if (newest.data && !overwrite) throw nameInUse(location.name);
         const current = newest.data && live(location, newest);
         for (const last of (await open(secret, trashed)).slice(-1)) {
-          const isCurrent = current && hasValue(current, { type: "json", value: new Plaintext(last.data) });
+          const isCurrent = current && hasValue(current, exactValueOf(last));
           if (!isCurrent) await copy(name, last, current?.id ?? null);
         }
       }

@@ -4,7 +4,7 @@ import type { Credential, SecretVersion } from "../../secrets/credential.js";
 import type { Recipe } from "../../secrets/recipe.js";
 import type { VersionRecords } from "../../secrets/records.js";
 import { nextNameOf } from "../../secrets/reserved-names.js";
-import { conflict, hasCode, setByHand } from "../errors.js";
+import { conflict, orForbidden, setByHand } from "../errors.js";
 import { generateLocally } from "../local-generation.js";
 import { recipeFor, withRecipe } from "../regeneration.js";
 import { hasLanded, requireNoStateKey, requireReplaceable } from "../safeguards.js";
@@ -38,9 +38,7 @@ export function vaultWrites(
     let mayHaveLanded = false;
     async function readBack(): Promise<VersionMetadata | undefined> {
       mayHaveLanded = true;
-      const next = await fetchEntry(client, location, cas + 1).catch((error: unknown) => {
-        if (!hasCode(error, "forbidden")) throw error;
-      });
+      const next = await orForbidden(fetchEntry(client, location, cas + 1));
       const successor = next?.data ? live(location, next) : undefined;
       return hasLanded(successor, (version) => hasValue(version, credential), options) ? next?.metadata : undefined;
     }

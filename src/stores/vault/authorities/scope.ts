@@ -6,13 +6,14 @@ import { StoreError } from "../../errors.js";
 import { namesAt } from "../../names-at.js";
 import type { Store } from "../../store.js";
 import type { VaultClient } from "../client.js";
+import { listMounts } from "../mount-list.js";
 import { segmentsOf } from "../mounts.js";
 
 const mountsReply = v.object({ data: v.object({ secret: v.record(v.string(), v.object({ type: v.string() })) }) });
 
 /** Where to search when no path was given. Guessing among several mounts could leave a leaf behind. */
 export async function onlyMount(client: VaultClient): Promise<string> {
-  const reply = await client.expect({ path: ["sys", "internal", "ui", "mounts"] });
+  const reply = await client.expect(listMounts);
   const mounts = Object.entries(client.parse(mountsReply, reply).data.secret)
     .filter(([, { type }]) => ["kv", "generic"].includes(type))
     .map(([path]) => `/${segmentsOf(path).join("/")}`)
