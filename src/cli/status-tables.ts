@@ -1,4 +1,4 @@
-import type { Row } from "../rotation/status/survey.js";
+import type { Row } from "../rotation/status/row.js";
 import type { TrashRow } from "../rotation/status/trash.js";
 import { printTable, roughDuration } from "./output.js";
 

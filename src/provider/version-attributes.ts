@@ -31,6 +31,17 @@ export function describeVersion(version: SecretVersion, fingerprinter: Fingerpri
   };
 }
 
+/** A reader with `allow_missing` gives these attributes for a secret that does not exist. */
+export const missingVersion = {
+  id: null,
+  type: null,
+  exists: false,
+  version_created_at: null,
+  metadata: null,
+  fingerprint: null,
+  revision: null,
+};
+
 export const publicSchema = {
   username: attribute.string("The user's name.").computed(),
   certificate: attribute.string("The certificate, as PEM.").computed(),

@@ -11,10 +11,10 @@ import { defineReader } from "../define.js";
 import { toDynamic, toJson } from "../dynamic-json.js";
 import { claim } from "../lifecycle/claims.js";
 import { type Connection, connected } from "../session.js";
-import { describeValue, versionSchema } from "../version-attributes.js";
+import { describeValue, missingVersion, versionSchema } from "../version-attributes.js";
 import { requireValidName } from "./choose.js";
 import { readById, readByName, requirePinned } from "./pinning.js";
-import { missing, warnIfNotNormalised } from "./secret-readers.js";
+import { warnIfNotNormalised } from "./secret-readers.js";
 
 const selectionSchema = {
   path: attribute.string("Read every secret below this path, at any depth."),
@@ -83,7 +83,7 @@ export const bulkDataSource = defineReader({
     const found = await readSelection(config, connection);
     for (const [, version] of found) if (version) requirePinned(version);
     const secrets = mapValues(Object.fromEntries(found), (version, name) =>
-      version ? { ...describeValue(version, connection.fingerprint), name: version.name } : { ...missing, name },
+      version ? { ...describeValue(version, connection.fingerprint), name: version.name } : { ...missingVersion, name },
     );
     const fingerprint = setFingerprint(mapValues(secrets, (secret) => secret.fingerprint));
     return {

@@ -9,7 +9,7 @@ import { quoted } from "../../secrets/text.js";
 import { defineReader } from "../define.js";
 import { claim } from "../lifecycle/claims.js";
 import { connected, type Session } from "../session.js";
-import { checkedPublicParts, describeValue, versionSchema } from "../version-attributes.js";
+import { checkedPublicParts, describeValue, missingVersion, versionSchema } from "../version-attributes.js";
 import { choiceSchema, chooseVersion, validateChoice } from "./choose.js";
 import { chosenKeys, type KeyArguments, keysSchema, neededKeys, validateReaderKeys } from "./keys.js";
 import { asDynamic, type Kind, kinds } from "./kinds.js";
@@ -20,16 +20,6 @@ const keySchema = {
   key: attribute.string(
     "Take this one field of a structured secret. A field that is not a string is returned as JSON.",
   ),
-};
-
-export const missing = {
-  id: null,
-  type: null,
-  exists: false,
-  version_created_at: null,
-  metadata: null,
-  fingerprint: null,
-  revision: null,
 };
 
 function plainSchema(kind: Kind) {
@@ -50,7 +40,7 @@ function validate(kind: Kind, config: Pending<Config<typeof choiceSchema>> & Key
 async function readKind(kind: Kind, config: Config<typeof choiceSchema> & KeyArguments, call: Call & Session) {
   const connection = connected(call);
   const version = await chooseVersion(config, connection, chosenKeys(kind, config));
-  if (!version) return { version, plain: missing, secrets: undefined };
+  if (!version) return { version, plain: missingVersion, secrets: undefined };
 
   const key = typeof config.key === "string" ? config.key : null;
   if (key === null && !kind.types.includes(version.type)) throw wrongType(kind, version);

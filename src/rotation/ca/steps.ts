@@ -1,11 +1,11 @@
 import type { Credential } from "../../secrets/credential.js";
 import { certificateOf, isSignedBy } from "../../secrets/inspection.js";
 import { parseCertificates, publicParts } from "../../secrets/public-parts.js";
-import { printable, quoted, shellWord } from "../../secrets/text.js";
+import { quoted } from "../../secrets/text.js";
 import { UserError } from "../../secrets/user-error.js";
-import { type Dependent, describeDependents, describeReissues } from "./dependents.js";
 import type { Hierarchy, Member } from "./hierarchy.js";
 import { hasMetadata } from "./metadata.js";
+import { requireNoDependents, requireReadyToStart } from "./refusals.js";
 import { credentialFor, holds, type Successor } from "./successor.js";
 
 export type StepName = "stage" | "switch" | "reissue" | "retire";
@@ -85,58 +85,3 @@ function wasIssuedUnder(version: Credential, authority: Credential): boolean {
 /** Only a certificate that a rotation must be able to write anyway can hold up the next one. */
 const lostMetadata = (member: Member) =>
   member.phase === "steady" && member.isReissuable && hasMetadata(member) && !hasMetadata(member.active);
-
-function requireReadyToStart({ top, members, formerChildren }: Hierarchy, successor: Successor | undefined): void {
-  // An uploaded intermediate has to be replaced after its own CA has switched, or that CA could never retire.
-  const followsParent = successor !== undefined && top.parent?.phase === "switched";
-  const related = [...members.filter(({ isAuthority }) => isAuthority), ...formerChildren];
-  const busy = [...related, followsParent ? undefined : top.parent].find(
-    (member) => member && member.phase !== "steady",
-  );
-  if (busy)
-    throw new UserError(
-      `${quoted(busy.name)} is being rotated. Finish that first: credhub-tf rotate-ca ${printable(shellWord(busy.name))}`,
-    );
-  if (successor && holds(top.active, successor)) {
-    throw new UserError(
-      `${quoted(top.name)} already has the certificate that was given, so there is nothing to rotate to. Give a newer one.`,
-    );
-  }
-  if (!successor && !top.isReissuable) {
-    throw new UserError(
-      `${quoted(top.name)} was set by hand, so no new version is generated for it. Give the new one with --certificate FILE and --private-key FILE.`,
-    );
-  }
-}
-
-function requireNoDependents(retiring: Member[], everything: Member[]): void {
-  const versionsInUse = (member: Member) =>
-    member.transitional && !retiring.includes(member) ? [member.active, member.transitional] : [member.active];
-  const dependents = retiring.flatMap(({ name, active, transitional: old, unreadableChildren }) => {
-    // A CA that was renewed with the same key and subject still vouches for all that the old version signed.
-    const isCovered = (version: Credential) =>
-      isSignedBy(version, active) && certificateOf(version)?.issuer === certificateOf(active)?.subject;
-    const needsOld = (version: Credential) => old !== undefined && isSignedBy(version, old) && !isCovered(version);
-    const signed = everything.filter((member) => member.name !== name && versionsInUse(member).some(needsOld));
-    return [
-      ...signed.map((member) => ({ name: member.name, isReadable: true, place: member.active.generatedInto })),
-      ...unreadableChildren.map((child) => ({ name: child, isReadable: false, place: undefined })),
-    ];
-  });
-  if (dependents.length === 0) return;
-  const others = dependents.filter(({ place }) => !place);
-  const sentences = [
-    "The old CA was not retired.",
-    others.length > 0 && describeUnreissuable(others),
-    describeReissues(dependents.flatMap(({ place }) => place ?? [])),
-    "Then run this command again.",
-  ];
-  throw new UserError(sentences.filter(Boolean).join(" "));
-}
-
-function describeUnreissuable(dependents: Dependent[]): string {
-  const remedy = dependents.every(({ isReadable }) => isReadable)
-    ? "Replace or delete them"
-    : "Grant this identity read and write on those that it may not read, and replace or delete the others";
-  return `These may still depend on it: ${describeDependents(dependents)}. They cannot be reissued from here. ${remedy}.`;
-}

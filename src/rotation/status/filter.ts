@@ -1,5 +1,6 @@
 import { UserError } from "../../secrets/user-error.js";
-import type { Row, Survey } from "./survey.js";
+import type { Row } from "./row.js";
+import type { Survey } from "./survey.js";
 
 /** A secret matches if it meets either limit. Both are in milliseconds. */
 export interface Filter {

@@ -1,0 +1,72 @@
+import type { SecretVersion } from "../../secrets/credential.js";
+import { certificateOf } from "../../secrets/inspection.js";
+import { parseOwnedId } from "../../secrets/owned-keys.js";
+import { timestamp } from "../../secrets/text.js";
+import type { CurrentVersion, Rules } from "../../stores/store.js";
+import type { Chain, Link } from "./chains.js";
+
+export interface Row {
+  name: string;
+  /** Set if the row is of some keys of a map, to those keys as an import id has them. */
+  keys?: string;
+  type: string;
+  /** The published version, or the staged one of a secret that has never been published. */
+  id: string;
+  /** The part of the id that people know the version by. */
+  version: string;
+  /** The staged version that waits to be published. */
+  staged_id: string | null;
+  /** When the value was made. CredHub can copy a certificate to a new version, so its own date counts. */
+  created_at: string;
+  /** The earliest expiry in the certificate's chain, or the store's own deletion of the version if that comes first. */
+  expires_at: string | null;
+  /** What sets that date, if it is not the certificate itself. */
+  limited_by: string | null;
+  /** The issuer at which the chain could not be followed further, and whose expiry is therefore not counted. */
+  unchecked_issuer: string | null;
+  signer: string | null;
+  is_ca: boolean;
+  rotating: boolean;
+}
+
+export interface Surveyed {
+  version: CurrentVersion;
+  signer: string | undefined;
+  pending: SecretVersion | null;
+  keys?: string;
+}
+
+const onOneLine = (distinguishedName: string) => distinguishedName.replaceAll("\n", ", ");
+
+export function rowOf({ version, signer, pending, keys }: Surveyed, chain: Chain | undefined, rules: Rules): Row {
+  const certificate = chain && certificateOf(version);
+  const links = chain?.links ?? [];
+  const label = (link: Link) => {
+    const name = link.name ?? (link === links[0] ? signer : undefined);
+    if (!name) return onOneLine(link.certificate.subject);
+    return link.isCurrent ? name : `an earlier version of ${name}`;
+  };
+  const [soonest] = [
+    ...(certificate ? [{ at: Date.parse(certificate.validTo), cause: null }] : []),
+    ...links.map((link) => ({ at: Date.parse(link.certificate.validTo), cause: label(link) })),
+    ...(version.deletedAt ? [{ at: Date.parse(version.deletedAt), cause: "its deletion by the store" }] : []),
+  ].sort((a, b) => a.at - b.at);
+  const external = certificate && certificate.issuer !== certificate.subject ? onOneLine(certificate.issuer) : "self";
+  return {
+    name: version.name,
+    ...(keys && { keys }),
+    type: version.type,
+    id: version.id,
+    version: rules.versionLabel(parseOwnedId(version.id)?.origin ?? version.id) ?? version.id,
+    staged_id: pending?.id ?? null,
+    created_at: timestamp(
+      Math.min(Date.parse(version.createdAt), Date.parse(certificate?.validFrom ?? version.createdAt)),
+    ),
+    expires_at: soonest ? timestamp(soonest.at) : null,
+    limited_by: soonest?.cause ?? null,
+    unchecked_issuer: chain?.missingIssuer === undefined ? null : onOneLine(chain.missingIssuer),
+    signer: certificate ? (signer ?? links[0]?.name ?? external) : null,
+    is_ca: certificate?.ca ?? false,
+    rotating: version.transitional !== undefined,
+  };
+}
