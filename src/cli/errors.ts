@@ -15,7 +15,7 @@ export function explain(error: unknown): string {
   );
 }
 
-/** For a command that goes on after a failure, and still ends with status 1. */
+/** A command that goes on after its failures reports them here, so that it still ends with status 1. */
 export function printFailures(failures: unknown[]): void {
   for (const failure of failures) printProblem(explain(failure));
   if (failures.length > 0) process.exitCode = 1;

@@ -14,16 +14,8 @@ export function printTable(header: string[], rows: string[][]): void {
   const widths = header.map((_, column) =>
     lines.reduce((widest, cells) => Math.max(widest, cells[column]?.length ?? 0), 0),
   );
-  console.log(
-    lines
-      .map((cells) =>
-        cells
-          .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-          .join("  ")
-          .trimEnd(),
-      )
-      .join("\n"),
-  );
+  const aligned = (cells: string[]) => cells.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ");
+  console.log(lines.map((cells) => aligned(cells).trimEnd()).join("\n"));
 }
 
 export function printProblem(text: string): void {
@@ -34,9 +26,7 @@ export const counted = (number: number, noun: string) => `${number} ${noun}${num
 
 export function roughDuration(milliseconds: number): string {
   const minutes = Math.floor(Math.abs(milliseconds) / 60_000);
-  return minutes >= 1440
-    ? `${Math.floor(minutes / 1440)}d`
-    : minutes >= 60
-      ? `${Math.floor(minutes / 60)}h`
-      : `${minutes}m`;
+  const hours = Math.floor(minutes / 60);
+  if (hours >= 24) return `${Math.floor(hours / 24)}d`;
+  return hours >= 1 ? `${hours}h` : `${minutes}m`;
 }

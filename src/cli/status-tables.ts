@@ -25,23 +25,26 @@ export function printTrash(trash: TrashRow[]): void {
 }
 
 function cells(row: Row, depth: number, now: number): string[] {
-  const left = Date.parse(row.expires_at ?? "") - now;
-  const when = left < 0 ? `expired ${roughDuration(left)} ago` : `in ${roughDuration(left)}`;
-  const expiry = row.expires_at
-    ? `${row.expires_at.slice(0, 10)} (${when}${row.limited_by ? `, with ${row.limited_by}` : ""})`
-    : "-";
   const type = `${row.is_ca ? "CA" : row.type}${row.rotating ? " (rotating)" : ""}`;
   return [
     "  ".repeat(depth) + nameCell(row),
     type,
     roughDuration(now - Date.parse(row.created_at)),
-    expiry,
+    expiryCell(row, now),
     row.signer ?? "-",
     versionCell(row),
   ];
 }
 
 const nameCell = ({ name, keys }: Row | TrashRow) => (keys ? `${name}#${keys}` : name);
+
+function expiryCell({ expires_at, limited_by }: Row, now: number): string {
+  if (!expires_at) return "-";
+  const left = Date.parse(expires_at) - now;
+  const when = left < 0 ? `expired ${roughDuration(left)} ago` : `in ${roughDuration(left)}`;
+  const cause = limited_by ? `, with ${limited_by}` : "";
+  return `${expires_at.slice(0, 10)} (${when}${cause})`;
+}
 
 function versionCell({ id, version, staged_id }: Row): string {
   if (staged_id === id) return "staged, never published";

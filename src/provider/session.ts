@@ -22,9 +22,9 @@ export interface Connection {
   /** Whether a fingerprint covers the value, under a key, and not the version's id. */
   isKeyed: boolean;
   ledger: Ledger;
-  /** For refresh and plan, which write nothing: a CA costs one request however many certificates it signs. */
+  /** Refresh and plan write nothing, so they can share reads: a CA costs one request however many certificates it signs. */
   readOnce(name: string): Promise<CurrentVersion>;
-  /** Where this connection shows only owned keys: the one that shows whole secrets, such as CAs. */
+  /** A connection that shows only owned keys reads whole secrets, such as CAs, through this one. */
   whole?: Connection;
 }
 

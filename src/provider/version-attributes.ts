@@ -55,7 +55,7 @@ export const publicSchema = {
     .computed(),
 };
 
-/** Describes what a reader found, which lacks a time if it has no versions, and without a key an id too. */
+/** Describes what a reader found. A secret without versions has no time, and has an id only if fingerprints are keyed. */
 export function describeValue(version: SecretVersion, fingerprinter: Fingerprinter) {
   const unpinned = version.id ? {} : { id: null, fingerprint: null, revision: null };
   return { ...describeVersion(version, fingerprinter), version_created_at: version.createdAt || null, ...unpinned };

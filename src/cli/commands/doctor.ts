@@ -2,6 +2,10 @@ import type { Command } from "commander";
 import { printable } from "../../secrets/text.js";
 import { example, printJson } from "../output.js";
 
+function printFinding({ result, step, detail }: { result: string; step: string; detail: string }): void {
+  console.log(`${result.padEnd(8)}${step.padEnd(18)}${printable(detail)}`);
+}
+
 export function addDoctor(program: Command): void {
   program
     .command("doctor")
@@ -13,9 +17,7 @@ export function addDoctor(program: Command): void {
       const { diagnose } = await import("../../hosts/doctor.js");
       const findings = await diagnose(name);
       if (json) printJson(findings);
-      else
-        for (const { result, step, detail } of findings)
-          console.log(`${result.padEnd(8)}${step.padEnd(18)}${printable(detail)}`);
+      else findings.forEach(printFinding);
       if (findings.some(({ result }) => result === "failed")) process.exitCode = 1;
     });
 }

@@ -6,6 +6,8 @@ import { readInput } from "../../state/input.js";
 import { withKeyOptions } from "../key-options.js";
 import { example } from "../output.js";
 
+const maxRequestBytes = 2 ** 20;
+
 export function addKeyProvider(program: Command): void {
   withKeyOptions(program.command("key-provider"))
     .description("OpenTofu's external key provider. OpenTofu runs it; it prints a data key.")
@@ -24,7 +26,7 @@ export function addKeyProvider(program: Command): void {
           'This command is for OpenTofu to run. "credhub-tf encryption-config" prints the block that does so.',
         );
       process.stdout.write(`${protocolHeader}\n`);
-      const stored = parseRequest((await readInput("-", 2 ** 20)).toString());
+      const stored = parseRequest((await readInput("-", maxRequestBytes)).toString());
       const keys = await withKeyring(options, (keyring) => withinDeadline(answerRequest(keyring, stored, options)));
       process.stdout.write(`${keys}\n`);
     });

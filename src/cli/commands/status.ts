@@ -9,6 +9,8 @@ import { example, printJson } from "../output.js";
 import { showProgress } from "../progress.js";
 import { printSecrets, printTrash } from "../status-tables.js";
 
+const matchedStatus = 2;
+
 interface Options extends Filter {
   path?: string[];
   tree?: boolean;
@@ -57,6 +59,6 @@ async function status({ path = ["/"], tree, json, ...filter }: Options): Promise
       );
   }
 
-  if (isFiltered && shown.length > 0) process.exitCode = 2;
+  if (isFiltered && shown.length > 0) process.exitCode = matchedStatus;
   else if (isFiltered) requireAllChecked(surveyed);
 }

@@ -7,7 +7,7 @@ import { chosenView, keyArguments, validateKeyChoice } from "./owned-keys.js";
 import { countsIn } from "./progress.js";
 import { checkName, nameArgument } from "./secret-name.js";
 
-/** A refusal's last sentence offers the command's flag, for which an action has an argument. */
+/** A refusal's last sentence offers --force, which an action lacks. Quoted text is skipped, since it may be a name. */
 function offerForceArgument(error: unknown): never {
   if (!(error instanceof UserError)) throw error;
   throw new UserError(error.message.replace(/add --force(?=[^"]*$)/, "set force = true in the action's config"));

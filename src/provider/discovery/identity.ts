@@ -4,7 +4,7 @@ import type { ManagedSchema } from "../lifecycle/schema.js";
 import { requireValidName } from "../readers/choose.js";
 import { connected, type Session } from "../session.js";
 
-/** A stored format: attributes may be added, and an identity that was saved without one reads it as null. */
+/** The identity is a stored format. Attributes may be added, since one that was saved without them reads them as null. */
 export const secretIdentity: Identity<Session, ManagedSchema> = {
   schema: {
     name: attribute

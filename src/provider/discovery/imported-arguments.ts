@@ -12,7 +12,10 @@ import type { ManagedConfig } from "../lifecycle/schema.js";
 /** The `rotation_triggers` of an import, which generated configuration repeats. */
 export const importTriggers = { imported: "true" };
 
-/** An import cannot tell a supplied value, or an outside signer. A configuration with its triggers may lack them too. */
+/**
+ * An import cannot know a supplied value, or a signer outside the store. A configuration that was generated from one,
+ * and so has its triggers, is therefore allowed to lack them.
+ */
 export function validateCompleteness(kind: ResourceKind, config: Pending<ManagedConfig>, report: Diagnostics): void {
   if (!isDeepStrictEqual(config.rotation_triggers, importTriggers)) kind.validateComplete?.(config, report);
 }
@@ -28,7 +31,8 @@ export function requireComplete(kind: ResourceKind, config: Pending<ManagedConfi
 /** Leaves out what a secret has but no configuration may ask for, such as a certificate's life of twenty years. */
 export function validArguments(schema: Schema, found: object, name: string, report: Diagnostics): object {
   const valid = Object.entries(found).filter(([argument, value]: [string, ObjectValue[string] | undefined]) => {
-    const [member, faults] = [schema[argument], new Diagnostics()];
+    const member = schema[argument];
+    const faults = new Diagnostics();
     if (member) validateAttributes({ [argument]: member }, { [argument]: value ?? null }, faults);
     const [fault] = faults.all;
     if (fault) {

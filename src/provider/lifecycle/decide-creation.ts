@@ -1,5 +1,5 @@
 import { type CreationDecision, type Notice, type Refuse, refuse, type WithNotices } from "./decision.js";
-import type { CreationFacts, Taking } from "./facts.js";
+import type { CreationFacts, TakeoverFacts } from "./facts.js";
 
 /** A resource that adopts takes its secret back from the trash first, unless it would refuse that secret's type. */
 export function shouldRestore(facts: CreationFacts): boolean {
@@ -24,7 +24,7 @@ export function adoptionOf(isGenerated: boolean, matchesArguments: boolean) {
 
 /** Where a type only follows from a secret's keys, it matters only to a generated resource that keeps the value. */
 export function decideTypeClash(
-  { onExists, type, isGenerated, storeFixesType }: Taking,
+  { onExists, type, isGenerated, storeFixesType }: TakeoverFacts,
   stored: string,
 ): Refuse | undefined {
   const typeMatters = storeFixesType || (isGenerated && onExists === "adopt");

@@ -34,7 +34,10 @@ export function decideRemoval(facts: RemovalFacts): WithNotices<RemovalDecision>
   const { policy, announced, successor, current } = facts;
   if (!current) return { do: "nothing" };
   if (facts.isHeld) return { do: "nothing", notices: policy === "retain" ? [] : [{ is: "kept-for-another" }] };
-  if (policy === "retain") return successor && !successor.adopts ? decideHandOver(facts, current) : { do: "nothing" };
+  if (policy === "retain") {
+    const isToBeWrittenOn = successor !== undefined && !successor.adopts;
+    return isToBeWrittenOn ? decideHandOver(facts, current) : { do: "nothing" };
+  }
 
   if (!announced) {
     const notices: Notice[] = successor?.isNameKnown ? [] : [{ is: "kept-unannounced" }];

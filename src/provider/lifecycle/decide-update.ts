@@ -18,7 +18,7 @@ export function decideSigning({ leftBehind }: SigningFacts): WithNotices<{ do: "
 
 function decideRename(facts: RenameFacts): WithNotices<UpdateDecision> {
   const { newName, target, policy, configuredPolicy = policy } = facts;
-  // During apply these would be found only after the old resource had been destroyed.
+  // During apply, a taken name or a wrong type would be found only after the old resource had been destroyed.
   if (target?.onExists === "fail") return { ...refuse({ is: "name-taken" }), about: newName };
   const clash = target && decideTypeClash(target, target.storedType);
   if (clash) return { ...clash, about: newName };
@@ -35,7 +35,7 @@ function decideEdit(facts: EditFacts): WithNotices<UpdateDecision> {
   const isOtherType = storedType !== value.type;
   if (isOtherType && value.origin === "supplied" && facts.storeFixesType)
     return refuse({ is: "type-fixed", stored: storedType });
-  // A write could not replace that version, and during apply it would contradict a plan that wrote nothing.
+  // A write cannot replace a version that is gone, and during apply it would contradict a plan that wrote nothing.
   if (value.origin === "supplied" && value.isVersionGone) return refuse({ is: "version-gone" });
 
   const { reason, notices = [] } = decideNewVersion(facts);
@@ -57,8 +57,10 @@ function decideNewVersion(facts: EditFacts): ValueVerdict {
     return { notices: names.length > 0 ? [...notices, { is: "recorded-only", names }] : notices };
   }
   const reason = requestedRotation(facts);
-  if (value.origin === "supplied" && !value.hasInput)
-    return { notices: reason || value.inputVersion === "changed" ? [{ is: "left-ignored" }] : [] };
+  if (value.origin === "supplied" && !value.hasInput) {
+    const isWriteWanted = reason !== undefined || value.inputVersion === "changed";
+    return { notices: isWriteWanted ? [{ is: "left-ignored" }] : [] };
+  }
   return { reason, notices };
 }
 

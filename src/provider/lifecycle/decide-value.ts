@@ -15,8 +15,8 @@ export function decideGeneratedValue({ config, prior, notes }: EditFacts, value:
     // The first plan of a written configuration differs from the import in its triggers, and only records.
     if (!isDeepStrictEqual(config.rotation_triggers, prior.rotation_triggers)) return {};
   }
-  // Otherwise the first plan was empty, and the duration in state is the configuration's. The signer may only be
-  // spelt another way, and a refresh will notice if it is really another.
+  // An import that gets here had an empty first plan, so its state holds the configuration's duration, and an edit of
+  // that counts. An edited signer does not: it may only be spelt another way, and a refresh notices if it is another.
   const names = notes.imported ? value.unverifiable.filter((name) => name === "duration") : value.edited;
   if (names.length > 0) return { reason: { is: "arguments-changed", names } };
   if (notes.midRotation) return {};

@@ -39,7 +39,7 @@ export interface Refuse {
 }
 
 export type CreationDecision =
-  /** Writes on top of the existing version, if there is one. */
+  /** A write goes on top of the existing version, if there is one. */
   { do: "write" } | { do: "adopt"; isOurs: boolean } | Refuse;
 
 export type UpdateDecision =

@@ -1,4 +1,4 @@
-/** From the harshest to the gentlest. */
+/** The policies run from the harshest to the gentlest, which `gentlerOf` relies on. */
 export const destroyPolicies = ["delete", "trash", "retain"] as const;
 
 export type DestroyPolicy = (typeof destroyPolicies)[number];

@@ -21,7 +21,7 @@ import { predecessorIn } from "./predecessor.js";
 import { metadataWaits, resultFor } from "./result.js";
 import type { ManagedConfig, ManagedSchema } from "./schema.js";
 
-// Every change that a resource makes to a store is made here. What to change has been decided already.
+// The shared life cycle changes the store only through these functions. What to change has been decided already.
 
 export async function executeCreation(
   kind: ResourceKind,
@@ -31,7 +31,7 @@ export async function executeCreation(
   call: Call & Session,
 ): Promise<Applied<ManagedSchema>> {
   if (decision.do === "adopt" && existing) {
-    const { computed, notes } = await labelled(kind, config, existing, call);
+    const { computed, notes } = await finishWithMetadata(kind, config, existing, call);
     await kind.recordArguments?.(config, existing.id, call);
     return { computed, notes: { ...notes, written: decision.isOurs ? existing.id : null } };
   }
@@ -44,7 +44,7 @@ export async function executeCreation(
   });
   if (version.followsDeleted && destroyPolicyOf(config, call.onDestroy) === "delete")
     warn({ is: "follows-deleted" }, version.name, call);
-  return labelled(kind, config, version, call);
+  return finishWithMetadata(kind, config, version, call);
 }
 
 /** Vault cannot tell the type of a trashed secret, so one that proves unsuitable goes back into the trash. */
@@ -63,7 +63,8 @@ export async function executeUpdate(
   call: Call & Session,
 ): Promise<Applied<ManagedSchema>> {
   const { store } = connected(call);
-  const [prior, before] = [stored.state, readNotes(stored.notes)];
+  const prior = stored.state;
+  const before = readNotes(stored.notes);
   const storedMetadata = before.storedMetadata ?? prior.metadata ?? {};
   const keepsImportedValue = kind.isGenerated ? undefined : (before.imported ?? before.keepsImportedValue);
 
@@ -72,7 +73,7 @@ export async function executeUpdate(
     const carriesMetadata = !store.setMetadata && Object.keys(storedMetadata).length > 0;
     const metadata = config.metadata ?? (carriesMetadata ? (await store.readVersion(prior.id ?? "")).metadata : null);
     const version = await kind.write(config, { replaces: prior.id, metadata }, call, predecessorIn(stored));
-    return labelled(kind, config, version, call);
+    return finishWithMetadata(kind, config, version, call);
   }
   if (decided === "relabelCopy") {
     const replaces = await afterOwnWrites(connected(call), config.name, prior.id);
@@ -138,7 +139,12 @@ function removeSibling(store: Store, name: string, how: RemovalMethod): Promise<
 }
 
 /** Gives a version the configured metadata. This never fails, since an error would keep the version out of state. */
-async function labelled(kind: ResourceKind, config: ManagedConfig, version: SecretVersion, call: Call & Session) {
+async function finishWithMetadata(
+  kind: ResourceKind,
+  config: ManagedConfig,
+  version: SecretVersion,
+  call: Call & Session,
+) {
   const { store } = connected(call);
   if (config.metadata && !sameMap(config.metadata, metadataText(version.metadata))) {
     if (!store.setMetadata) warn({ is: "metadata-missing" }, version.name, call);

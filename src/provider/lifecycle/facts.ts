@@ -6,28 +6,28 @@ import type { ManagedConfig, ManagedState } from "./schema.js";
 
 // Facts are all that a decision sees. They hold no secret, no store and no clock.
 
-/** How a resource would take a name. */
-export interface Taking {
+/** These facts decide whether a resource may take a name that a secret has already. */
+export interface TakeoverFacts {
   onExists: "fail" | "adopt" | "overwrite";
   type: string;
   isGenerated: boolean;
   storeFixesType: boolean;
 }
 
-export interface CreationFacts extends Taking {
+export interface CreationFacts extends TakeoverFacts {
   /** Whether the first half of a replacement left the existing version for this creation. */
   isHandedOver: boolean;
-  /** Not looked up with `on_exists = "fail"`, where the write itself refuses a taken name. */
+  /** The secret is not looked up with `on_exists = "fail"`, where the write itself refuses a taken name. */
   existing: { type: string; matchesArguments: boolean } | null;
   trashed: { type?: string } | null;
 }
 
 export interface RenameFacts {
   change: "name";
-  /** Undefined until apply. */
+  /** This is undefined if the name is not known until apply. */
   newName: string | undefined;
   /** Set if a secret has the new name already. */
-  target: (Taking & { storedType: string }) | undefined;
+  target: (TakeoverFacts & { storedType: string }) | undefined;
   /** The policy that state holds, which is the one that a destroy follows. */
   policy: DestroyPolicy;
   configuredPolicy: DestroyPolicy | undefined;

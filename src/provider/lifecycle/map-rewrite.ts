@@ -36,8 +36,10 @@ function describeRewrite(
   mayBeShared: boolean,
 ): string[] {
   const type = kind.type(config);
-  // A type's own fields are no news, and a store that fixes types will refuse another.
-  if (type === current.type ? type !== "json" : fixesType) return [];
+  // Every type but json always has the same fields, so a value of the same type changes no keys.
+  if (type === current.type && type !== "json") return [];
+  // A store that fixes types refuses the write, so nothing is rewritten.
+  if (type !== current.type && fixesType) return [];
   const had = keysOfValue(current);
   const supplied = kind.suppliedValue?.(config);
   if (supplied) {
@@ -46,12 +48,13 @@ function describeRewrite(
     const isRotation = !mayBeShared && keys.adds.length + keys.removes.length === 0;
     return isRotation ? [] : describeChanges(keys);
   }
-  if (!kind.isGenerated || !type)
-    return mayBeShared && had.length > 0
-      ? [`The new value is not known until apply. It removes whichever of ${listKeys(had)} it lacks.`, advice]
-      : [];
+  if (!kind.isGenerated || !type) {
+    if (!mayBeShared || had.length === 0) return [];
+    return [`The new value is not known until apply. It removes whichever of ${listKeys(had)} it lacks.`, advice];
+  }
   const has = keysOfType(type);
-  const [adds, changes] = [has.filter((key) => !had.includes(key)), has.filter((key) => had.includes(key))];
+  const adds = has.filter((key) => !had.includes(key));
+  const changes = has.filter((key) => had.includes(key));
   return describeChanges({ adds, changes, removes: had.filter((key) => !has.includes(key)) });
 }
 

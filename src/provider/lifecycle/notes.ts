@@ -30,7 +30,7 @@ const notesSchema = v.object({
 
 export type PrivateNotes = v.InferOutput<typeof notesSchema>;
 
-/** State inherited from orange-cloudfoundry/credhub has none. */
+/** State inherited from orange-cloudfoundry/credhub has no notes, so whatever does not parse counts as empty. */
 export function readNotes(stored: unknown): PrivateNotes {
   const parsed = v.safeParse(notesSchema, stored);
   return parsed.success ? parsed.output : {};

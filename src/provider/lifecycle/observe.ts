@@ -26,7 +26,7 @@ import { readNotes } from "./notes.js";
 import { afterOwnWrites } from "./own-writes.js";
 import type { ManagedConfig, ManagedSchema } from "./schema.js";
 
-/** The facts to decide by, and the version that they describe, which only execution may see. */
+/** A decision is given only the facts. The version that they describe holds a secret, so only execution sees it. */
 export interface Observed<Facts> {
   facts: Facts;
   version: SecretVersion | null;
@@ -188,18 +188,19 @@ export async function observeRemoval(
   const { name, id } = stored.state;
   const { store, ledger } = connected(session);
   const policy = removal ? destroyPolicyOf(stored.state, session.onDestroy) : policySincePlan(stored, session);
-  const heir = successor && maySucceed(successor, name, session) ? successor : undefined;
+  const sameNameSuccessor = successor && maySucceed(successor, name, session) ? successor : undefined;
   // A secret that is simply retained need not be readable.
-  const version = policy === "retain" && !heir ? null : await orMissing(store.read(name));
+  const version = policy === "retain" && !sameNameSuccessor ? null : await orMissing(store.read(name));
   const mayHaveStray = version !== null && removal !== undefined && !stored.state.staged;
   const facts: RemovalFacts = {
     ...ledger.usesOf(name),
     policy,
     announced: removal && isSameName(removal.name, name, session) ? removal.how : undefined,
-    successor: heir && {
-      isNameKnown: heir.name !== null,
-      adopts: heir.adopts,
-      fitsStoredType: !store.rules.fixesType || heir.type === null || heir.type === version?.type,
+    successor: sameNameSuccessor && {
+      isNameKnown: sameNameSuccessor.name !== null,
+      adopts: sameNameSuccessor.adopts,
+      fitsStoredType:
+        !store.rules.fixesType || sameNameSuccessor.type === null || sameNameSuccessor.type === version?.type,
     },
     planned: {
       active: version ? await afterOwnWrites(connected(session), name, id) : id,

@@ -23,7 +23,8 @@ import type { ManagedConfig, ManagedSchema } from "./schema.js";
 
 // Each plan observes, decides, shows the decision to the user, and hands it to apply as an intent.
 
-export function admit(kind: ResourceKind, config: Pending<ManagedConfig>, call: Call & Session): void {
+/** Every plan for a configured resource starts here, so that the rest of the run knows that its name is held. */
+export function checkAndHoldName(kind: ResourceKind, config: Pending<ManagedConfig>, call: Call & Session): void {
   kind.checkPlan?.(config, call);
   if (config.name === unknown || !call.connection) return;
   requireValidName(config.name, call.connection.store);
@@ -43,14 +44,16 @@ export async function planCreate(
   call: Call & Session,
 ): Promise<Plan<ManagedSchema>> {
   requireUnreservedName(config);
-  admit(kind, config, call);
+  checkAndHoldName(kind, config, call);
   requireComplete(kind, config);
   const refreshed = config.name === unknown ? undefined : call.connection?.ledger.of(config.name);
   // An adopted secret is not generated, so its arguments may describe one that the store could not make.
   if (!kind.isGenerated || config.on_exists !== "adopt") await kind.checkWrite?.(config, call, refreshed?.predecessor);
   const keys = call.ownedKeys && keyNames(call.ownedKeys);
+  // An empty list stands for keys that are not known yet.
+  const areKeysUnknown = keys?.length === 0;
   const successor = {
-    name: config.name === unknown || keys?.length === 0 ? null : config.name,
+    name: config.name === unknown || areKeysUnknown ? null : config.name,
     keys,
     type: kind.type(config) ?? null,
     adopts: config.on_exists === "adopt",
@@ -67,8 +70,10 @@ export async function planCreate(
     if (!successor.adopts)
       announce(decideSigning(await observeSigning(successor.name, facts.storedType, call)), successor.name, call);
   }
-  if (config.on_exists === "overwrite" || (facts && mayReplaceMap(facts)))
-    await announceRewrite(kind, config, call, !facts || refreshed?.mayHoldOthersKeys !== false);
+  if (config.on_exists === "overwrite" || (facts && mayReplaceMap(facts))) {
+    const isAllOurs = facts !== undefined && refreshed?.mayHoldOthersKeys === false;
+    await announceRewrite(kind, config, call, !isAllOurs);
+  }
   return { computed: renderCreation(config), notes: withIntent(readNotes(predecessor), { successor, removal }) };
 }
 
@@ -78,12 +83,14 @@ export async function planUpdate(
   stored: Stored<ManagedSchema>,
   call: Call & Session,
 ): Promise<Plan<ManagedSchema>> {
-  admit(kind, config, call);
+  checkAndHoldName(kind, config, call);
   const [prior, notes] = [stored.state, readNotes(stored.notes)];
   const facts = await observeUpdate(kind, config, stored, call);
   const decision = announce(decideUpdate(facts), prior.name, call);
-  if (decision.do === "write") requireComplete(kind, config);
-  if (decision.do === "write") await kind.checkWrite?.(config, call, predecessorIn(stored));
+  if (decision.do === "write") {
+    requireComplete(kind, config);
+    await kind.checkWrite?.(config, call, predecessorIn(stored));
+  }
 
   if (decision.do === "replace") return planReplacement(decision.removal, stored, call);
   const mayBeShared = mayHoldOthersKeys(notes, prior.id);

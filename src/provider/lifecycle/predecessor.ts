@@ -7,7 +7,7 @@ import type { ManagedSchema } from "./schema.js";
 
 /** The version that a generated one is modelled on, wherever the configuration is silent. */
 export interface Predecessor {
-  /** The first of these that the store still has. */
+  /** The model is the first of these versions that the store still has. */
   ids: string[];
   /** The arguments that were last applied. Undefined if the version is being overwritten, and never was the resource's. */
   applied?: object;

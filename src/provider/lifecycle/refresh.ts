@@ -13,6 +13,16 @@ import { type PrivateNotes, readNotes } from "./notes.js";
 import { predecessorIn } from "./predecessor.js";
 import type { ManagedSchema } from "./schema.js";
 
+/** A deleted secret leaves state like a missing one, so the user is told in time that it could be restored instead. */
+function warnIfDeleted(error: unknown, { report }: Call): never {
+  if (hasCode(error, "deleted"))
+    report.warn(
+      "The secret was deleted, and can be restored",
+      `${error.message} Otherwise this plan creates it again.`,
+    );
+  throw error;
+}
+
 /** State always moves to the current version. What to do about it is left to the plan, through the notes. */
 export async function refresh(
   kind: ResourceKind,
@@ -22,16 +32,7 @@ export async function refresh(
   const { state } = stored;
   const before = readNotes(stored.notes);
   const { store, readOnce, ledger } = connected(call);
-  const version = await orMissing(
-    readOnce(state.name).catch((error: unknown) => {
-      if (hasCode(error, "deleted"))
-        call.report.warn(
-          "The secret was deleted, and can be restored",
-          `${error.message} Otherwise this plan creates it again.`,
-        );
-      throw error;
-    }),
-  );
+  const version = await orMissing(readOnce(state.name).catch((error: unknown) => warnIfDeleted(error, call)));
   if (!version) return null;
   const policy = destroyPolicyOf(state, call.onDestroy);
   const isMidRotation = version.transitional !== undefined;
@@ -48,6 +49,7 @@ export async function refresh(
   // The time of keys whose first version was pruned moves with each write to their map, and must not put off a rotation.
   const last_generation = sameValue || version.mayBeOlder ? state.last_generation : null;
   const fresh = attributesOf(kind, version, { ...state, rotation_reason, last_generation }, call);
+  // orange-cloudfoundry/credhub saved a hash of the value, and replacing it would update whatever refers to it.
   const inheritedSignature = sameVersion && call.plaintextInState && /^[0-9a-f]{128}$/.test(state.signature ?? "");
   const next = {
     ...state,
@@ -61,9 +63,9 @@ export async function refresh(
   };
 
   const written = before.written === undefined ? state.id : before.written;
-  const isAccepted =
-    (kind.isGenerated && state.on_drift !== "repair") ||
-    (written === state.id && (sameValue || isInState(version.transitional)));
+  const acceptsAnyVersion = kind.isGenerated && state.on_drift !== "repair";
+  const keepsOwnValue = written === state.id && (sameValue || isInState(version.transitional));
+  const isAccepted = acceptsAnyVersion || keepsOwnValue;
   // A second rotation would only add to the values that consumers may hold, so it waits for the first to be published.
   const rotation = version.stage === "pending" ? undefined : nextRotation(next);
   const notes: PrivateNotes = {

@@ -12,7 +12,7 @@ import type { ManagedSchema, ManagedState } from "./schema.js";
 
 type Computed = NonNullable<Plan<ManagedSchema>["computed"]>;
 
-// With these unknown, consumers are updated in the same apply.
+// A plan shows these attributes as unknown, so that consumers are updated in the same apply.
 const newVersion = {
   id: unknown,
   fingerprint: unknown,

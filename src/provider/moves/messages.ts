@@ -65,11 +65,14 @@ export function moveRefusal(because: MoveRefusal, attempt: Attempt): DiagnosticE
         `${importId} exists, and its value is not that of ${moved}. Nothing was written. ${staysInState} Choose another name for it. To keep the stored value and give up the moved one, ${importInstead}.`,
         ["name"],
       );
-    case "value-unfit":
+    case "value-unfit": {
+      const fittingType = origin.name ? "json" : "value";
+      const whole = owned && origin.name ? ", without key or keys," : "";
       return new DiagnosticError(
         "The moved value does not fit the type",
-        `The value of ${moved} cannot be a secret of type ${type}. ${staysInState} Move it to a credhub_generic of type "${origin.name ? "json" : "value"}"${owned && origin.name ? ", without key or keys," : ""} instead.`,
+        `The value of ${moved} cannot be a secret of type ${type}. ${staysInState} Move it to a credhub_generic of type "${fittingType}"${whole} instead.`,
       );
+    }
     case "value-elsewhere":
       return new DiagnosticError(
         "There is no value to move",

@@ -48,9 +48,8 @@ const tlsPrivateKey: OriginType = {
     const { algorithm, private_key_pem: pem, private_key_pem_pkcs8: pkcs8, private_key_openssh: openssh } = attributes;
     const isRsa = algorithm === "RSA";
     // Our own SSH keys are PEM if they are RSA, and otherwise in OpenSSH's format.
-    const privateKeys = (type === "ssh" && !isRsa ? [openssh, pem, pkcs8] : [pem, pkcs8, openssh]).flatMap(
-      (key) => key ?? [],
-    );
+    const formats = type === "ssh" && !isRsa ? [openssh, pem, pkcs8] : [pem, pkcs8, openssh];
+    const privateKeys = formats.filter((key) => key !== undefined);
     if (type === "value") return privateKeys;
     const publicKey = type === "ssh" ? attributes.public_key_openssh : isRsa && attributes.public_key_pem;
     if (!publicKey) return [];

@@ -3,7 +3,7 @@ import { isKnown, type Pending, type Schema } from "../../framework/schema.js";
 import { mapValues, unknown } from "../../framework/values.js";
 import type { Credential } from "../../secrets/credential.js";
 import { publicParts } from "../../secrets/public-parts.js";
-import { admit, requireUnreservedName } from "../lifecycle/plan.js";
+import { checkAndHoldName, requireUnreservedName } from "../lifecycle/plan.js";
 import { renderCreation } from "../lifecycle/render.js";
 import type { ManagedConfig } from "../lifecycle/schema.js";
 import type { Session } from "../session.js";
@@ -25,7 +25,7 @@ export async function planMove(
   const [ignored] = required.find(([, value]) => value === null) ?? [];
   if (ignored) throw ignoredArgument(ignored);
   requireUnreservedName(config);
-  admit(kind, config, call);
+  checkAndHoldName(kind, config, call);
 
   const computed: Computed = {
     ...mapValues(schema, () => unknown),
@@ -33,7 +33,7 @@ export async function planMove(
     rotation_reason: `moved from ${origin.type}`,
     moved_from: null,
   };
-  // The required arguments are the name, and the type or the username where the resource has one.
+  // The cast is sound because the required arguments are the name, and the type or username where there is one.
   const destination = Object.fromEntries(required) as Pending<Destination>;
   if (!call.connection || !isKnown<Destination>(destination)) return computed;
 

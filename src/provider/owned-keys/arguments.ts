@@ -56,7 +56,7 @@ export function ownedKeysIn(kind: ResourceKind, values: Pending<KeyArguments>): 
   if (placement === unknown) return unknown;
   if (!placement) return undefined;
   const stated = kind.type(values) ?? "value";
-  // Text is text in a map. Were the supplied type part of the id, an import could not know it.
+  // A map does not tell a password from other text, so an import could not rebuild an id that did.
   const type = stated === "password" && !kind.isGenerated ? "value" : stated;
   return typeof placement === "string" ? { type, key: placement } : { type, fields: placement };
 }

@@ -2,17 +2,23 @@ import { keyNames, type OwnedKeys, sharedKeys } from "../../secrets/owned-keys.j
 import type { Connection } from "../session.js";
 import { heldTwice } from "./messages.js";
 
-/** By secret, the keys of each resource that the run has planned. Undefined stands for the whole secret. */
-const holdersByRun = new WeakMap<Connection, Map<string, (string[] | undefined)[]>>();
+/** Undefined stands for the whole secret. */
+type HeldKeys = string[] | undefined;
+
+/** For each secret, a run remembers the keys of every resource that it has planned. */
+const holdersByRun = new WeakMap<Connection, Map<string, HeldKeys[]>>();
 
 /** Refuses a resource that would write a key which another resource of this run writes. Call it once for each. */
 export function holdAlone(name: string, owned: OwnedKeys | undefined, connection: Connection): void {
-  const secrets = holdersByRun.get(connection) ?? new Map<string, (string[] | undefined)[]>();
+  const secrets = holdersByRun.get(connection) ?? new Map<string, HeldKeys[]>();
+  holdersByRun.set(connection, secrets);
   const nameKey = connection.store.rules.nameKey(name);
-  const [keys, others] = [owned && keyNames(owned), secrets.get(nameKey) ?? []];
-  holdersByRun.set(connection, secrets.set(nameKey, [...others, keys]));
+  const keys = owned && keyNames(owned);
+  const others = secrets.get(nameKey) ?? [];
+  secrets.set(nameKey, [...others, keys]);
   for (const other of others) {
+    // The holder of a whole secret contests every key of the other resource.
     const contested = keys && other ? sharedKeys(keys, other) : (keys ?? other ?? []);
-    if (contested.length > 0) throw heldTwice(name, contested, !(keys && other));
+    if (contested.length > 0) throw heldTwice(name, contested, !keys || !other);
   }
 }

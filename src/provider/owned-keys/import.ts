@@ -22,12 +22,6 @@ export async function parseImportId(kind: ResourceKind, id: string, store: Store
   const keyArguments = placement === undefined ? {} : placement && argumentsFor(kind, placement);
   if (keyArguments) return { name, keyArguments };
   const type = placedTypeOf(kind);
-  throw invalidImportId(
-    id,
-    type
-      ? requiredFields(type)
-          .map((field) => `${field}=KEY`)
-          .join(",")
-      : "KEY",
-  );
+  const placements = type ? requiredFields(type).map((field) => `${field}=KEY`) : ["KEY"];
+  throw invalidImportId(id, placements.join(","));
 }

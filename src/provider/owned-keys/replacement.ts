@@ -6,7 +6,7 @@ import { decideUpdate } from "../lifecycle/decide-update.js";
 import type { ResourceKind } from "../lifecycle/kind.js";
 import { announce } from "../lifecycle/messages.js";
 import { isSameName, observeRename } from "../lifecycle/observe.js";
-import { admit, planReplacement } from "../lifecycle/plan.js";
+import { checkAndHoldName, planReplacement } from "../lifecycle/plan.js";
 import type { ManagedConfig, ManagedSchema } from "../lifecycle/schema.js";
 import type { Session } from "../session.js";
 import { argumentOf } from "./arguments.js";
@@ -27,7 +27,7 @@ export async function planOtherKeys(
     throw keysOverlap(name, wants, argumentOf(kind));
 
   const [before, after] = [seeingKeys(had, call), seeingKeys(wants, call)];
-  admit(kind, config, after);
+  checkAndHoldName(kind, config, after);
   const decision = decideUpdate(await observeRename(kind, config, stored, after));
   const isAboutTarget = decision.do === "refuse" && decision.about !== undefined;
   announce(decision, name, isAboutTarget ? after : before);

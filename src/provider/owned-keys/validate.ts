@@ -21,7 +21,8 @@ export function validateKeys(
   if (entries.length === 0) invalid("It is empty. Give each field's key, or remove keys.");
   for (const [index, [field, key]] of entries.entries()) {
     const fault = keyFault(key);
-    if (allowed ? !allowed.includes(field) : keyFault(field))
+    const isField = allowed ? allowed.includes(field) : !keyFault(field);
+    if (!isField)
       invalid(`${quoted(field)} is no field here. Write FIELD = "KEY"${allowed ? `, for ${allowed.join(", ")}` : ""}.`);
     else if (fault) invalid(`The key for ${quoted(field)} is not usable. ${fault}`);
     else if (entries.findIndex((entry) => entry[1] === key) < index)

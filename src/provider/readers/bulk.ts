@@ -45,11 +45,12 @@ async function readSelection(
   // An empty variable must not stand for the whole store.
   if (path?.trim() === "")
     throw new DiagnosticError("Invalid path", 'The path is empty. To read everything, write "/".', ["path"]);
-  // A listing includes secrets whose newest version is deleted.
-  const read = async (name: string): Promise<Found> => [
-    name,
-    await (names && !allow_missing ? readByName(connection, name) : orMissing(readByName(connection, name))),
-  ];
+  // A listing includes secrets whose newest version is deleted, so only a secret that is named has to exist.
+  const mustExist = names !== null && !allow_missing;
+  const read = async (name: string): Promise<Found> => {
+    const reading = readByName(connection, name);
+    return [name, await (mustExist ? reading : orMissing(reading))];
+  };
   const chosen = names ?? (await store.list(path ?? "")).filter((name) => !isReservedName(name));
   const found = await readEach(chosen, read, concurrency ?? undefined);
   return names ? found : found.filter(([, version]) => version);

@@ -62,7 +62,7 @@ async function readChosen(
   return readById(connection, cred_id, name || undefined, keys);
 }
 
-/** Without this, a name with a stray space or line end would read as merely missing. */
+/** Without this check, a name with a stray space or line end would read as merely missing. */
 export function requireValidName(name: string, store: Store, argument = "name"): void {
   const fault = store.rules.nameFault(name);
   if (fault)

@@ -24,7 +24,7 @@ export function keysSchema(kind: Kind) {
   };
 }
 
-// The schema has made `keys` a map of strings.
+// The cast is sound because the schema has made `keys` a map of strings.
 const givenKeys = ({ keys }: KeyArguments) => (isObject(keys) ? (keys as Record<string, string>) : undefined);
 
 export function validateReaderKeys(kind: Kind, config: KeyArguments, report: Diagnostics): void {

@@ -51,7 +51,7 @@ async function readKind(kind: Kind, config: Config<typeof choiceSchema> & KeyArg
   return {
     version,
     plain: { ...describeValue(version, connection.fingerprint), ...shown, name: version.name },
-    // Extracted even if they stay sealed, so that a wrong key fails in the data source, at plan time.
+    // The parts are extracted even if they stay sealed, so that a wrong key fails in the data source, at plan time.
     secrets: mapValues(kind.secretParts, (part) => part.extract(version, key)),
   };
 }

@@ -26,18 +26,20 @@ export function lookupByName(paths: string[], connection: Connection): Lookup {
   }
   const reads = new Map<string, Promise<SecretVersion | string | null>>();
   // A value that is still to come ends the search, since a later path would supply a value that it is meant to override.
-  const read = (name: string) =>
-    orMissing(
-      readByName(connection, name).catch((error: unknown) =>
-        error instanceof AwaitedError ? error.fact : Promise.reject(error),
-      ),
-    );
+  async function read(name: string): Promise<SecretVersion | string> {
+    try {
+      return await readByName(connection, name);
+    } catch (error) {
+      if (error instanceof AwaitedError) return error.fact;
+      throw error;
+    }
+  }
   return async (name) => {
     const candidates = candidatesFor(name, paths);
     for (const candidate of candidates) {
       const fault = nameFault(candidate);
       if (fault) return `${quoted(candidate)} cannot be a secret's name. ${fault}`;
-      const reading = reads.get(nameKey(candidate)) ?? read(candidate);
+      const reading = reads.get(nameKey(candidate)) ?? orMissing(read(candidate));
       reads.set(nameKey(candidate), reading);
       const version = await reading;
       if (version) return version;

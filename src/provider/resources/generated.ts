@@ -26,7 +26,7 @@ const defaults = {
 export function withoutDefaults<T extends object>(parameters: T): Partial<T> {
   const isDefault = (name: string, value: unknown) =>
     Object.entries(defaults).some((entry) => isDeepStrictEqual(entry, [name, value]));
-  // Removing entries leaves a part of the same object.
+  // The cast is sound because removing entries leaves a part of the same object.
   return Object.fromEntries(
     Object.entries(parameters).filter(([name, value]) => !isEmpty(value) && !isDefault(name, value)),
   ) as Partial<T>;
@@ -44,7 +44,7 @@ type GeneratedKind<S extends Schema> = Pick<
   "isGenerated" | "type" | "checkWrite" | "inspect" | "observeValue" | "matches" | "recordArguments" | "write"
 >;
 
-/** What resources share whose secret is generated from `parameters`. */
+/** Builds the part of a resource kind that is the same for every secret which is generated from `parameters`. */
 export function generated<S extends Schema>(
   type: Recipe["type"],
   parameters: Schema,
@@ -52,7 +52,7 @@ export function generated<S extends Schema>(
 ): GeneratedKind<S> {
   function recipeOf(values: object): Recipe {
     const stated = Object.entries(values).filter(([name, value]) => name in parameters && !isEmpty(value));
-    // The schema of `parameters` has validated each value as this type's recipe defines it.
+    // The cast is sound because the schema of `parameters` has validated each value as this type's recipe defines it.
     return { type, parameters: mapSubject(Object.fromEntries(stated), subjectText) } as Recipe;
   }
 
@@ -85,7 +85,7 @@ export function generated<S extends Schema>(
     async observeValue({ config, prior, notes }, store) {
       const recipe = recipeOf(config);
       if (!isKnown<object>(recipe.parameters)) return undefined;
-      const [before, after] = [effective(recipeOf(prior), store), effective(recipe, store)];
+      const [before, after] = [effectiveParameters(recipeOf(prior), store), effectiveParameters(recipe, store)];
       const edited = Object.keys(parameters).filter((name) => !isDeepStrictEqual(before[name], after[name]));
       const current = () => store.readVersion(prior.id ?? "");
       if (await changesAlgorithm(recipeOf(prior), recipe, current)) edited.push("key_algorithm");
@@ -128,12 +128,23 @@ export function generated<S extends Schema>(
   };
 }
 
+/** An imported certificate's configuration may name no signer, and then does not say how to make another. */
+function lacksSigner(recipe: Recipe): boolean {
+  if (recipe.type !== "certificate") return false;
+  const { ca, is_ca, self_sign } = recipe.parameters;
+  return !ca && !is_ca && !self_sign;
+}
+
+/** A version that was adopted or imported has no recipe on record, and "credhub-tf rotate" needs one to follow. */
 async function recordRecipe(stated: Recipe, config: object, id: string, store: Store): Promise<void> {
-  const { ca, is_ca, self_sign } = stated.type === "certificate" ? stated.parameters : { self_sign: true };
-  if (!store.recordRecipe || !(ca || is_ca || self_sign)) return;
+  if (!store.recordRecipe || lacksSigner(stated)) return;
+  // Whatever the configuration leaves open is taken from the version itself, as the resource's next write would do.
   const recipe = await withKeptShape(stated, config, { ids: [id], applied: {} }, store);
+  // Rotation reads the other types' parameters off the value, which may differ from them, so these are spelt out.
+  // A password's record holds all of its rules anyway.
   const wanted = recipe.type === "password" ? {} : { wanted: recipe.parameters };
-  const [version, record] = [await store.readVersion(id), { ...recordOfRecipe(recipe), ...wanted }];
+  const record = { ...recordOfRecipe(recipe), ...wanted };
+  const version = await store.readVersion(id);
   if (!isDeepStrictEqual(version.records?.recipe, record)) await store.recordRecipe(version, record);
 }
 
@@ -145,8 +156,8 @@ async function changesAlgorithm(before: Recipe, after: Recipe, current: () => Pr
   return wanted !== undefined && wanted !== was && wanted !== keyShapeOf(await current())?.algorithm;
 }
 
-/** Parameters with every difference removed that would not change what is generated. */
-function effective(recipe: Recipe, store: Store): Record<string, unknown> {
+/** Two recipes that generate the same kind of value give the same result here, so that respelling one rotates nothing. */
+function effectiveParameters(recipe: Recipe, store: Store): Record<string, unknown> {
   const isPassword = recipe.type === "password" || recipe.type === "user";
   const parameters = isPassword ? plainestRules(recipe.parameters) : { ...recipe.parameters, key_algorithm: undefined };
   return Object.fromEntries(

@@ -66,7 +66,10 @@ export function validateInput(config: Pending<Input>, report: Diagnostics): void
   }
 }
 
-/** An object passes where a string would not, and so does `jsonencode` of one. No scan would see a write-only input. */
+/**
+ * A sealed object fails most arguments by its type, but these inputs take an object or its `jsonencode`. It is refused
+ * here, because no scan would find it in a write-only input.
+ */
 function requireUnsealed(input: Input): void {
   const isSealed = (text: string) => sealedHintPieces.some((piece) => text.includes(piece));
   const name = inputs.find((candidate) => isSealed(JSON.stringify(toJson(input[candidate]))));
@@ -110,7 +113,7 @@ function documentIn(name: string, given: Json): Json {
     ]);
   let document = given;
   try {
-    // Twice, because jsonencode of a variable that Terragrunt passed as JSON text encodes that text again.
+    // The text may be encoded twice, as when jsonencode is given a variable that Terragrunt passed as JSON text.
     for (let pass = 0; pass < 2 && typeof document === "string"; pass++)
       document = parseJson(document.replace(/^\uFEFF/, ""));
   } catch (error) {

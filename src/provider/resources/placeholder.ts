@@ -57,11 +57,12 @@ async function withFilled<Values extends { id?: string | null }>(values: Values,
   return { ...values, filled: !version.isUnfilled };
 }
 
-// The casts are sound because the life cycle takes each argument that a placeholder lacks for unset.
+// The cast is sound because the life cycle takes each argument that a placeholder lacks for unset.
 const resource = managed as unknown as Resource<Session, ManagedSchema>;
 
 export const placeholderResource = defineResource<ManagedSchema>({
   ...resource,
+  // This cast is sound for the same reason as that of `resource`.
   schema: schema as unknown as ManagedSchema,
   identity: {
     ...resource.identity,
