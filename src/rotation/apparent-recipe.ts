@@ -7,7 +7,7 @@ import type { RecipeRecord } from "../secrets/records.js";
 import type { Store } from "../stores/store.js";
 
 // A typed password that is shorter than this shows a weakness, which its successor must not inherit.
-const shortestModel = 12;
+const shortestImitatedLength = 12;
 
 /** The recipe that a value seems to follow, or undefined if no recipe gives its like. */
 export async function apparentRecipe(
@@ -34,7 +34,8 @@ export async function apparentRecipe(
 
 function rulesOf(password: string, isTyped: boolean): RecipeRecord | undefined {
   const { length } = password;
-  if (isTyped && length < shortestModel) return { length: passwordLength.default, ...punctuationLike(password) };
+  if (isTyped && length < shortestImitatedLength)
+    return { length: passwordLength.default, ...punctuationLike(password) };
   if (length < passwordLength.min || length > longestKeptPassword) return undefined;
   const { exclude_upper, exclude_lower, exclude_number } = passwordParametersMet(password, {});
   return { length, exclude_upper, exclude_lower, exclude_number, ...punctuationLike(password) };

@@ -51,7 +51,8 @@ export async function rollBack(
   const current = published ?? (await store.read(name));
   requireNoStateKey(name, { versions: [current] });
   const before = pending ?? current;
-  const source = to ? await readStagedVersion(store, to, name) : pending ? current : await earlierValue(store, current);
+  const lastValue = () => (pending ? current : earlierValue(store, current));
+  const source = await (to ? readStagedVersion(store, to, name) : lastValue());
   const isCurrentValue = store.rules.hasValue(current, source);
   const isStaged = staged === true || (pending !== null && isCurrentValue);
   const isDone = pending ? isStaged && store.rules.hasValue(pending, source) : isCurrentValue;

@@ -47,12 +47,14 @@ export function namingAwaited(store: Store): Store {
     read: (name) =>
       store.read(name).then(requireFilled, async (error: unknown) => {
         const isMissing = hasCode(error, "not_found") && !isReservedName(name);
-        throw (isMissing && (await whyMissing(name))) || error;
+        const awaited = isMissing ? await whyMissing(name) : undefined;
+        throw awaited ?? error;
       }),
     readVersion: (id, name) =>
       store.readVersion(id, name).then(requireFilled, async (error: unknown) => {
         const isForeign = name !== undefined && hasCode(error, "mismatch");
-        throw isForeign && (await ifFound(store.readVersion(id, markerNameOf(name)))) ? unfilled(name) : error;
+        if (isForeign && (await ifFound(store.readVersion(id, markerNameOf(name))))) throw unfilled(name);
+        throw error;
       }),
   };
 }

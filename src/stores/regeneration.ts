@@ -23,7 +23,7 @@ async function recordedRecipe(version: SecretVersion): Promise<Recipe | undefine
   const { type, records } = version;
   if (!records?.recipe || type === "value" || type === "json") return undefined;
   const { wanted, ...recorded } = records.recipe;
-  // The parameters were those of a recipe of this type when they were recorded, and a generator checks them again.
+  // The cast is sound because these were recorded from a recipe of this type, and a generator checks them again.
   if (wanted) return { type, parameters: wanted } as Recipe;
   if (type === "password") return { type, parameters: recorded };
   if (type === "user")

@@ -7,7 +7,7 @@ import { StoreError } from "./errors.js";
 /** Any JSON value. Replies come from parseLargeJson, so there is nothing more to check. */
 export const anyJson = v.custom<Json>((value) => value !== undefined);
 
-/** For a reply about one secret. Listings and histories may be as large as the transport allows. */
+/** This limits a reply about one secret. Listings and histories may be as large as the transport allows. */
 export const maxSecretReplyBytes = 8 * 2 ** 20;
 
 const envelopeDepth = 3;
@@ -24,7 +24,7 @@ export function parseReply<S extends v.GenericSchema>(schema: S, reply: Reply, s
   } catch (error) {
     throw error instanceof JsonError ? wrong(error.message) : error;
   }
-  // Valibot's own messages quote the input.
+  // Valibot's own messages are not passed on, because they quote the input.
   const result = v.safeParse(schema, json);
   if (!result.success) throw wrong("does not have the expected form");
   return result.output;
@@ -45,6 +45,13 @@ export interface SettingNames {
   address: string;
   authorities: string;
   timeout: string;
+}
+
+function whyUntrusted(reason: string, names: SettingNames): string {
+  if (reason === "ERR_TLS_CERT_ALTNAME_INVALID")
+    return `is for another host name. Set ${names.address} to a name that the certificate lists.`;
+  if (reason === "CERT_HAS_EXPIRED") return "has expired. Renew it, or check this machine's clock.";
+  return `is not trusted (${reason}). Give the CA that signed it in ${names.authorities}.`;
 }
 
 /** Words a failed connection in terms of the settings that can mend it. */
@@ -74,14 +81,7 @@ export function connectionError(error: unknown, names: SettingNames): unknown {
         `${server} did not confirm a write in time (${reason}). It may still carry the write out, so it was not sent again. Check what the store holds before you run again. If the server is only busy, raise ${names.timeout}.`,
       );
     case "untrusted":
-      return new StoreError(
-        "untrusted",
-        reason === "ERR_TLS_CERT_ALTNAME_INVALID"
-          ? `The TLS certificate of ${server} is for another host name. Set ${names.address} to a name that the certificate lists.`
-          : reason === "CERT_HAS_EXPIRED"
-            ? `The TLS certificate of ${server} has expired. Renew it, or check this machine's clock.`
-            : `The TLS certificate of ${server} is not trusted (${reason}). Give the CA that signed it in ${names.authorities}.`,
-      );
+      return new StoreError("untrusted", `The TLS certificate of ${server} ${whyUntrusted(reason, names)}`);
     case "handshake":
       return new StoreError(
         "untrusted",

@@ -98,7 +98,7 @@ export type Stage = "pending" | "published" | "superseded";
 export interface CurrentVersion extends SecretVersion {
   /** Set by the staged view of a store, for a secret that has a staged version. */
   readonly stage?: Stage | undefined;
-  /** The other version that is in use while a CredHub CA is being rotated. */
+  /** The other version that is in use while a CA is being rotated. */
   readonly transitional?: SecretVersion | undefined;
 }
 

@@ -83,6 +83,7 @@ function memberOf(versions: CertificateVersion[]): Member | undefined {
   const holding = (one: CertificateVersion) => (other: CertificateVersion) =>
     fingerprints.get(other) === fingerprints.get(one);
   const firstSeen = (version: CertificateVersion) => versions.findLastIndex(holding(version));
+  const phaseWith = (other: CertificateVersion) => (firstSeen(other) < firstSeen(active) ? "staged" : "switched");
   return {
     name: active.name,
     parent: undefined,
@@ -90,7 +91,7 @@ function memberOf(versions: CertificateVersion[]): Member | undefined {
     isReissuable: !wasSetByHand(active, versions),
     active,
     transitional,
-    phase: !transitional ? "steady" : firstSeen(transitional) < firstSeen(active) ? "staged" : "switched",
+    phase: transitional ? phaseWith(transitional) : "steady",
     metadata: metadataOf(versions.filter(holding(active))),
     unreadableChildren: [],
   };

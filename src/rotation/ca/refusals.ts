@@ -4,7 +4,7 @@ import { printable, quoted, shellWord } from "../../secrets/text.js";
 import { UserError } from "../../secrets/user-error.js";
 import { type Dependent, describeDependents, describeReissues } from "./dependents.js";
 import type { Hierarchy, Member } from "./hierarchy.js";
-import { holds, type Successor } from "./successor.js";
+import { isSuccessor, type Successor } from "./successor.js";
 
 /** A rotation starts only if no related CA is in the middle of one, and there is a new version to rotate to. */
 export function requireReadyToStart(
@@ -21,7 +21,7 @@ export function requireReadyToStart(
     throw new UserError(
       `${quoted(busy.name)} is being rotated. Finish that first: credhub-tf rotate-ca ${printable(shellWord(busy.name))}`,
     );
-  if (successor && holds(top.active, successor)) {
+  if (successor && isSuccessor(top.active, successor)) {
     throw new UserError(
       `${quoted(top.name)} already has the certificate that was given, so there is nothing to rotate to. Give a newer one.`,
     );

@@ -8,9 +8,9 @@ import { readVisibleStages } from "../../stores/staging/stages.js";
 import type { Store } from "../../stores/store.js";
 import { type Member, readHierarchy } from "./hierarchy.js";
 import { perform } from "./perform.js";
-import { nextStep, type StepName, type Wishes } from "./steps.js";
+import { nextStep, type StepName, type StepOptions } from "./steps.js";
 
-interface StepRequest extends Wishes {
+interface StepRequest extends StepOptions {
   /** The next step is worked out, and not taken. */
   dryRun?: boolean | undefined;
   /** Where to look for certificates, in a store that has to be searched. */

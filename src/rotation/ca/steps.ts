@@ -6,19 +6,19 @@ import { UserError } from "../../secrets/user-error.js";
 import type { Hierarchy, Member } from "./hierarchy.js";
 import { hasMetadata } from "./metadata.js";
 import { requireNoDependents, requireReadyToStart } from "./refusals.js";
-import { credentialFor, holds, type Successor } from "./successor.js";
+import { credentialFor, isSuccessor, type Successor } from "./successor.js";
 
 export type StepName = "stage" | "switch" | "reissue" | "retire";
 
 export interface Step {
   name: StepName;
-  /** In the order in which they are changed. */
+  /** The members are listed in the order in which they are changed. */
   members: Member[];
   /** What to stage for the top CA, if it is not to be generated. */
   upload?: Credential | undefined;
 }
 
-export interface Wishes {
+export interface StepOptions {
   /** Any other next step is refused, so that a repeated job cannot run ahead. */
   expected?: StepName | undefined;
   successor?: Successor | undefined;
@@ -31,8 +31,8 @@ export const newVersionOf = ({ phase, active, transitional }: Member) =>
 export const awaitsSetting = (member: Member) =>
   member.phase !== "steady" && newVersionOf(member).isMarkedAsCa === false;
 
-/** Judged from the server alone, so a step that was interrupted is simply found again, with what is left of it. */
-export function nextStep(hierarchy: Hierarchy, { expected, successor }: Wishes): Step {
+/** The step follows from the server alone, so one that was interrupted is found again, with what is left of it. */
+export function nextStep(hierarchy: Hierarchy, { expected, successor }: StepOptions): Step {
   const { top, members, others } = hierarchy;
   const authorities = members.filter(({ isAuthority }) => isAuthority);
   if (top.phase === "steady") {
@@ -40,7 +40,7 @@ export function nextStep(hierarchy: Hierarchy, { expected, successor }: Wishes):
     const unlabelled = members.filter((member) => member !== top && lostMetadata(member));
     if (unlabelled.length > 0 && expected !== "stage") return { name: "retire", members: unlabelled };
     requireReadyToStart(hierarchy, successor);
-  } else if (successor && !holds(newVersionOf(top), successor)) {
+  } else if (successor && !isSuccessor(newVersionOf(top), successor)) {
     throw new UserError(
       `${quoted(top.name)} is being rotated to another certificate than the one given. Leave out --certificate and --private-key to finish that rotation first.`,
     );
@@ -55,7 +55,7 @@ export function nextStep(hierarchy: Hierarchy, { expected, successor }: Wishes):
   const upload = successor && unstaged.has(top) ? credentialFor(successor, top) : undefined;
   if (unstaged.size > 0) return { name: "stage", members: [...unstaged], upload };
 
-  // From the bottom up: changing a CA can make the server copy its children's newest versions.
+  // CAs switch from the bottom up, because changing one can make the server copy its children's newest versions.
   const staged = authorities.filter((member) => member.phase === "staged" || awaitsSetting(member)).reverse();
   if (staged.length > 0) return { name: "switch", members: staged };
 

@@ -46,7 +46,7 @@ function parseKey({ path, text }: PemFile): KeyObject {
   }
 }
 
-export const holds = (version: Credential | undefined, { certificate }: Successor) =>
+export const isSuccessor = (version: Credential | undefined, { certificate }: Successor) =>
   version !== undefined && certificateOf(version)?.raw.equals(certificate.raw) === true;
 
 /** The value to store. Its issuer comes from the file, or is the one that the CA has now. */

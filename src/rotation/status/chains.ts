@@ -71,8 +71,11 @@ function chainAbove(leaf: X509Certificate, issuers: Issuers): Chain {
   for (let child = leaf; ; ) {
     const candidates = [...(issuers.get(child.issuer)?.values() ?? [])];
     const isRoot = child.issuer === child.subject && child.verify(child.publicKey);
-    const parent = isRoot ? undefined : candidates.find(({ certificate }) => child.verify(certificate.publicKey));
-    if (!parent || links.includes(parent)) return { links, missingIssuer: isRoot || parent ? undefined : child.issuer };
+    if (isRoot) return { links, missingIssuer: undefined };
+    const parent = candidates.find(({ certificate }) => child.verify(certificate.publicKey));
+    if (!parent) return { links, missingIssuer: child.issuer };
+    // CAs that sign each other have no root, so their chain ends where it would repeat.
+    if (links.includes(parent)) return { links, missingIssuer: undefined };
     links.push(parent);
     child = parent.certificate;
   }

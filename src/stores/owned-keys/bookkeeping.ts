@@ -9,7 +9,7 @@ import { memberOf, membersOf } from "./projection.js";
 import { type Origin, type Timeline, timelineFrom } from "./timeline.js";
 import { inTurn } from "./turns.js";
 
-// What owners add to the table of origins, on a store that prunes versions.
+// On a store that prunes versions, owners of keys add to the table of origins through these functions.
 
 export type Origins = Map<string, Pick<Origin, "id" | "createdAt">>;
 

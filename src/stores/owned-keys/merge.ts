@@ -32,7 +32,8 @@ export interface Merge {
 /** An id also holds the type that the keys were read as, which is no change of theirs. */
 function isSameVersion(one: string | null, other: string | null): boolean {
   const [a, b] = [one, other].map((id) => parseOwnedId(id ?? ""));
-  return a && b ? a.origin === b.origin && String(a.absent.toSorted()) === String(b.absent.toSorted()) : one === other;
+  if (!a || !b) return one === other;
+  return a.origin === b.origin && String(a.absent.toSorted()) === String(b.absent.toSorted());
 }
 
 function requireMap(store: Store, version: SecretVersion): void {

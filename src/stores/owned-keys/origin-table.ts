@@ -25,7 +25,7 @@ const tableSchema = v.object({
 });
 
 export type OriginTable = v.InferOutput<typeof tableSchema>;
-type Origin = OriginTable["origins"][number];
+type OriginEntry = OriginTable["origins"][number];
 
 /** A pin has to outlast rotations of its own keys for as long as the store has a version that holds its value. */
 const entriesKept = 10;
@@ -34,12 +34,12 @@ const emptyTable: OriginTable = { through: "", origins: [], writes: [] };
 
 export const numberOf = (store: Store, id: string) => store.rules.numbering?.(id)?.version ?? 0;
 
-export function originEntry(key: string, member: Json, { id, createdAt }: Omit<VersionInfo, "name">): Origin {
+export function originEntry(key: string, member: Json, { id, createdAt }: Omit<VersionInfo, "name">): OriginEntry {
   const subject = `credhub-tf key 1\n${canonicalJson([id, key, member])}`;
   return { key, id, createdAt, digest: createHash("sha256").update(subject).digest("hex") };
 }
 
-export const isOriginOf = (origin: Origin, member: Json) =>
+export const isOriginOf = (origin: OriginEntry, member: Json) =>
   originEntry(origin.key, member, origin).digest === origin.digest;
 
 async function fetchTable(store: Store, name: string) {
@@ -82,7 +82,7 @@ async function isLeftOver(store: Store, { through }: OriginTable, newest: string
 export function addToTable(
   store: Store,
   name: string,
-  added: { through: string; origins: Origin[]; write: { id: string; note: WriteNote } },
+  added: { through: string; origins: OriginEntry[]; write: { id: string; note: WriteNote } },
 ): Promise<void> {
   const tableName = originTableNameOf(name);
   return untilWritten(tableName, async () => {

@@ -74,7 +74,7 @@ export const projectVersion = (version: SecretVersion, owned: OwnedKeys, leftOut
   project((key) => memberOf(version, key), owned, leftOut);
 
 /** The keys that hold a credential. A field that has no key is left out. */
-export function placed(credential: Credential, owned: OwnedKeys): Members {
+export function membersHolding(credential: Credential, owned: OwnedKeys): Members {
   const value = givenValue(credential);
   if ("key" in owned) return new Map([[owned.key, value]]);
   const fields = new Map(isJsonObject(value) ? Object.entries(value) : []);

@@ -69,8 +69,9 @@ async function numberedTimeline(store: Store, start: SecretVersion): Promise<Tim
       if (!moment || member === undefined) return undefined;
       const entry = table.origins.find((origin) => origin.key === key && numberOf(store, origin.id) <= moment.rank);
       if (!entry || !isOriginOf(entry, member)) return undefined;
-      const isLastWord = moment.rank <= numberOf(store, table.through) || !(await at(index + 1));
-      return isLastWord ? originOf(entry) : undefined;
+      // After the last version that the table covers, the key may have changed and changed back.
+      const isConclusive = moment.rank <= numberOf(store, table.through) || !(await at(index + 1));
+      return isConclusive ? originOf(entry) : undefined;
     },
     isPrunedBefore: async (index) => !(await at(index + 1)) && isPruned,
     notes: async () => table.writes.map(({ note }) => parseNote(note)),

@@ -11,7 +11,15 @@ import { cannotTrash, changedSinceRead, otherNameInUse } from "../trash/errors.j
 import type { Trash, TrashContents } from "../trash/trash.js";
 import { mergeKeys, requireMergeable, type Warn } from "./merge.js";
 import { ownersOf } from "./owners.js";
-import { asCredential, isSameMember, type Members, membersOf, noSuchKeys, placed, project } from "./projection.js";
+import {
+  asCredential,
+  isSameMember,
+  type Members,
+  membersHolding,
+  membersOf,
+  noSuchKeys,
+  project,
+} from "./projection.js";
 import { ownedReads } from "./reads.js";
 
 // Neighbours' writes prune the versions that held a destroyed owner's keys, so its trash is a secret of its own. The
@@ -42,7 +50,7 @@ export function ownedTrash(store: Store, owned: OwnedKeys, warn: Warn): Trash {
   };
   const isCopyOf = (live: SecretVersion, copy: JsonObject | undefined) =>
     copy !== undefined &&
-    [...placed(live, owned)].every(([key, member]) => isSameMember(membersIn(copy).get(key), member));
+    [...membersHolding(live, owned)].every(([key, member]) => isSameMember(membersIn(copy).get(key), member));
 
   async function readTrash(name: string) {
     const trashName = trashNameOf(name);
@@ -62,7 +70,8 @@ export function ownedTrash(store: Store, owned: OwnedKeys, warn: Warn): Trash {
     );
   }
 
-  async function keep(
+  /** An empty trash is deleted, so that none of its earlier versions goes on holding a value. */
+  async function writeTrash(
     { trashName, id }: { trashName: string; id: string | null },
     trashed: JsonObject[],
     formerId?: string,
@@ -126,9 +135,9 @@ export function ownedTrash(store: Store, owned: OwnedKeys, warn: Warn): Trash {
       const fault = store.rules.nameFault(trashNameOf(name));
       if (fault) throw cannotTrash(live.name, `its name leaves no room for the suffix. ${fault.replace(/\.$/, "")}`);
       const trash = await readTrash(name);
-      const copy = documentOf(asCredential(placed(live, owned)));
+      const copy = documentOf(asCredential(membersHolding(live, owned)));
       if (isJsonObject(copy) && !isCopyOf(live, trash.copies.at(-1)))
-        await keep(trash, [...trash.copies, copy], live.id);
+        await writeTrash(trash, [...trash.copies, copy], live.id);
       if (!isCopyOf(live, (await readTrash(name)).copies.at(-1)))
         throw cannotTrash(live.name, `the copy of ${describeKeys(keys)} did not read back as it was written`);
       await mergeKeys(store, name, {
@@ -150,7 +159,7 @@ export function ownedTrash(store: Store, owned: OwnedKeys, warn: Warn): Trash {
         );
       }
       const restored = await bringBack(name, copy, live, name);
-      await keep(trash, trash.copies.slice(0, -1));
+      await writeTrash(trash, trash.copies.slice(0, -1));
       return restored;
     },
 
@@ -163,7 +172,7 @@ export function ownedTrash(store: Store, owned: OwnedKeys, warn: Warn): Trash {
 
     async purge(name) {
       const trash = await readTrash(name);
-      if (trash.id) await keep(trash, []);
+      if (trash.id) await writeTrash(trash, []);
     },
   };
 }

@@ -8,12 +8,12 @@ import { recipeFor, withRecipe } from "../regeneration.js";
 import type { Rules, Store, WriteOptions } from "../store.js";
 import { recordAdoption } from "./bookkeeping.js";
 import { mergeKeys, type Warn } from "./merge.js";
-import { asCredential, isText, noSuchKeys, placed, project, projectVersion } from "./projection.js";
+import { asCredential, isText, membersHolding, noSuchKeys, project, projectVersion } from "./projection.js";
 import { ownedReads } from "./reads.js";
 import { ownedTrash } from "./trash.js";
 
 function ownedRules(rules: Rules, owned: OwnedKeys): Rules {
-  const asMap = (credential: Credential) => asCredential(placed(credential, owned));
+  const asMap = (credential: Credential) => asCredential(membersHolding(credential, owned));
   return {
     ...rules,
     fixesType: false,
@@ -27,8 +27,8 @@ function ownedRules(rules: Rules, owned: OwnedKeys): Rules {
   };
 }
 
-/** For a caller that has no way to warn. */
-const fail: Warn = (caveat) => {
+/** A caller that has no way to warn gets an error instead, so that no caveat goes unseen. */
+const throwCaveat: Warn = (caveat) => {
   throw new StoreError("unavailable", caveat);
 };
 
@@ -36,12 +36,12 @@ const fail: Warn = (caveat) => {
  * A store in which each name's value is just the owned keys of the map of that name. It has a version for each change
  * of those keys, and no call changes another key, or the map's metadata.
  */
-export function withOwnedKeys(store: Store, owned: OwnedKeys, warn: Warn = fail): Store {
+export function withOwnedKeys(store: Store, owned: OwnedKeys, warn: Warn = throwCaveat): Store {
   const keys = keyNames(owned);
   const reads = ownedReads(store, owned);
 
   async function write(name: string, credential: Credential, { replaces, records }: WriteOptions) {
-    const members = placed(credential, owned);
+    const members = membersHolding(credential, owned);
     // A merge would take an empty part of the value for the removal of its key.
     const projection = project((key) => members.get(key) ?? undefined, owned);
     const lacking = projection ? missingKeys(projection) : keys;

@@ -46,7 +46,7 @@ export async function readStages(store: Pick<Store, "read" | "rules">, name: str
   return { ...unstaged, staged, stage };
 }
 
-/** For a caller that does not know whether a secret is staged, and whose grants may cover its exact name alone. */
+/** A sibling that may not be read counts as absent here, because a caller's grants may cover the exact name alone. */
 export function readVisibleStages(store: Pick<Store, "read" | "rules">, name: string): Promise<Stages> {
   const read = (wanted: string) =>
     store.read(wanted).catch((error: unknown) => {
@@ -61,7 +61,7 @@ export async function stageOf(store: Pick<Store, "read" | "rules">, published: C
   return (await readVisibleStages({ read, rules: store.rules }, published.name)).stage;
 }
 
-/** Whether whoever holds this id has the value that a staged secret's consumers are to have. */
+/** Says whether the version with this id has the value that a staged secret's consumers are to have. */
 export function isUpToDate({ published, staged, stage }: Stages, id: string | null): boolean {
   return (stage !== "pending" && id === published?.id) || (stage !== "superseded" && id === staged?.id);
 }

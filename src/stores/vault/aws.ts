@@ -40,6 +40,12 @@ export async function signCallerIdentity(
   };
 }
 
+/** The SDK's messages can quote a server's reply, so only the name of its error is passed on. */
+function safeReason(error: unknown): string {
+  if (error instanceof HttpError) return error.message;
+  return error instanceof Error && /^\w{1,50}$/.test(error.name) ? error.name : "no reason given";
+}
+
 /** If the role cannot be assumed the login fails: it never goes on as the ambient identity. */
 async function credentials({ roleArn, region }: AwsOptions, settings: VaultSettings, lifetime: Lifetime) {
   const { environment } = settings.sources;
@@ -65,13 +71,7 @@ async function credentials({ roleArn, region }: AwsOptions, settings: VaultSetti
   const step = async <T>(work: Promise<T>, failure: string, next: string) =>
     work.catch((error: unknown) => {
       lifetime.signal.throwIfAborted();
-      const cause =
-        error instanceof HttpError
-          ? error.message
-          : error instanceof Error && /^\w{1,50}$/.test(error.name)
-            ? error.name
-            : "no reason given";
-      throw new StoreError("login", `${failure} (${cause}). ${next}`);
+      throw new StoreError("login", `${failure} (${safeReason(error)}). ${next}`);
     });
   try {
     const masterCredentials = await step(

@@ -13,7 +13,7 @@ const permanent = [
   "value being too large",
 ];
 
-// Fragments of Vault's own error texts; it has no error codes.
+// Vault has no error codes, so failures are recognised by these fragments of its own texts.
 const phrases = [
   ...permanent,
   "permission denied",

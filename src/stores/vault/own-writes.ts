@@ -23,7 +23,7 @@ export interface Sighting {
 /** A reply is `doubtful` if it lacks our change, but someone else's later change would explain that too. */
 type Freshness = "fresh" | "doubtful" | "stale";
 
-// The pauses before these add up to about two seconds.
+// The pauses before this many repeats add up to about two seconds.
 const maxDoubtfulRepeats = 6;
 
 function freshnessOf(changes: Changes, seen: Sighting | undefined, asked: number | undefined): Freshness {

@@ -6,7 +6,7 @@ import { readEach, requireBulkSize } from "../bulk.js";
 import { foreignVersion, StoreError, tooFarBack } from "../errors.js";
 import { anyJson } from "../replies.js";
 import type { Found } from "../safeguards.js";
-import type { HistoryEntry, Store } from "../store.js";
+import type { Store } from "../store.js";
 import { inTrash } from "../trash/errors.js";
 import type { VaultClient } from "./client.js";
 import { isAbsence } from "./failures.js";
@@ -41,11 +41,19 @@ export interface Entry {
   metadata: VersionMetadata;
 }
 
+/** Says why a version cannot be read, if it cannot. A deletion time that is still to come is only an expiry date. */
+function lossOf({ destroyed, deletion_time }: v.InferOutput<typeof lifeSchema>): "destroyed" | "deleted" | undefined {
+  if (destroyed) return "destroyed";
+  return Date.parse(deletion_time) <= Date.now() ? "deleted" : undefined;
+}
+
 async function requestEntry(client: VaultClient, location: Location, version?: number): Promise<Entry | undefined> {
   const call = { path: location.at("data"), ...(version ? { query: { version: String(version) } } : {}) };
   const reply = await client.send(call);
   if (isAbsence(reply)) return undefined;
-  if (reply.status !== 404 || !reply.body.includes('"deletion_time"')) client.check(reply, call);
+  // Vault answers 404 for a deleted version too, but then sends its metadata.
+  const isDeletedVersion = reply.status === 404 && reply.body.includes('"deletion_time"');
+  if (!isDeletedVersion) client.check(reply, call);
   const { data, metadata } = client.parse(dataReply, reply).data;
   return { data: isJsonObject(data) ? data : null, metadata };
 }
@@ -74,7 +82,7 @@ export function fetchMetadata(client: VaultClient, location: Location) {
       const life = secret?.versions[secret.current_version];
       if (!life) return undefined;
       const metadata = { ...life, version: secret.current_version, custom_metadata: secret.custom_metadata };
-      return { metadata, isReadable: !life.destroyed && !(Date.parse(life.deletion_time) <= Date.now()) };
+      return { metadata, isReadable: lossOf(life) === undefined };
     },
   );
 }
@@ -85,7 +93,8 @@ const absent = (name: string) =>
     `The secret ${quoted(name)} does not exist. Check the spelling; the name has no "data" segment after the mount.`,
   );
 
-export function live({ name }: Location, entry: Entry | undefined): SecretVersion {
+/** Turns an entry into a version, or throws the reason why it has no value. */
+export function readableVersion({ name }: Location, entry: Entry | undefined): SecretVersion {
   if (!entry) throw absent(name);
   const { data, metadata } = entry;
   if (data) return toVersion(name, data, metadata);
@@ -103,9 +112,9 @@ export function live({ name }: Location, entry: Entry | undefined): SecretVersio
 }
 
 /** Describes entries, given newest first, for the checks that every store shares. */
-export function found(location: Location, entries: (Entry | undefined)[]): Found {
+export function foundIn(location: Location, entries: (Entry | undefined)[]): Found {
   return {
-    versions: entries.flatMap((entry) => (entry?.data ? [live(location, entry)] : [])),
+    versions: entries.flatMap((entry) => (entry?.data ? [readableVersion(location, entry)] : [])),
     isMarkedAsStateKey: entries.some((entry) => entry?.metadata.custom_metadata?.[stateKeyMark]),
   };
 }
@@ -142,14 +151,14 @@ export function vaultReads(
     async readVersion(id, name) {
       const isNumber = /^[1-9]\d{0,14}$/.test(id);
       const wanted = isNumber && name ? { name, version: Number(id) } : parseId(id);
-      // Not quoted: what is wired into cred_id by mistake may be a secret.
+      // The message does not quote the id, because what is wired into cred_id by mistake may be a secret.
       if (!wanted || nameFault(wanted.name)) {
         throw new StoreError(
           "refused",
           "That is no Vault version id. Use the id attribute of a data source or resource, or a version number together with name.",
         );
       }
-      // Before any request, so that an id from a file cannot steer a read to another path.
+      // The name is checked before any request, so that an id from a file cannot steer a read to another path.
       if (name !== undefined && withLeadingSlash(name) !== withLeadingSlash(wanted.name))
         throw foreignVersion(wanted.name, name);
       const location = await locate(wanted.name);
@@ -160,7 +169,7 @@ export function vaultReads(
           `Version ${wanted.version} of ${quoted(location.name)} is not the one that this id names: the secret was deleted and written again. That version is gone.`,
         );
       }
-      return live(location, entry);
+      return readableVersion(location, entry);
     },
 
     async readBack(name, steps) {
@@ -168,7 +177,7 @@ export function vaultReads(
       const newest = (await fetchEntry(client, location))?.metadata.version;
       if (!newest) throw absent(location.name);
       if (newest <= steps) throw tooFarBack(location.name, newest - 1, steps);
-      return live(location, await numbered(location, newest - steps));
+      return readableVersion(location, await numbered(location, newest - steps));
     },
 
     async history(name, limit) {
@@ -177,11 +186,10 @@ export function vaultReads(
       if (!metadata?.current_version) throw absent(location.name);
       // An object lists its integer keys in ascending order.
       const newestFirst = Object.entries(metadata.versions).reverse().slice(0, limit);
-      return newestFirst.map(([number, { created_time, deletion_time, destroyed }]): HistoryEntry => {
-        const alive = Number(number) === metadata.current_version ? "current" : "previous";
-        const status = destroyed ? "destroyed" : Date.parse(deletion_time) <= Date.now() ? "deleted" : alive;
-        return { ...versionInfo(location.name, Number(number), created_time), status };
-      });
+      return newestFirst.map(([number, life]) => ({
+        ...versionInfo(location.name, Number(number), life.created_time),
+        status: lossOf(life) ?? (Number(number) === metadata.current_version ? "current" : "previous"),
+      }));
     },
 
     async list(path) {

@@ -40,6 +40,7 @@ export function openVault(args: StoreArguments, environment: Environment, lifeti
     return signer && withLeadingSlash(signer);
   }
 
+  const tlsProtection = settings.tls.skipVerify ? "unverified" : "verified";
   const store: Store = {
     read: vaultRotations(client, locateToRead).read,
     ...vaultReads(client, locateToRead),
@@ -47,7 +48,7 @@ export function openVault(args: StoreArguments, environment: Environment, lifeti
     server: {
       product: "vault",
       address: client.address,
-      protection: client.address.startsWith("http:") ? "none" : settings.tls.skipVerify ? "unverified" : "verified",
+      protection: client.address.startsWith("http:") ? "none" : tlsProtection,
       connect: () => client.connect(),
       identity: () => client.identity(),
       close: () => client.close(),

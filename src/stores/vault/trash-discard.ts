@@ -2,7 +2,7 @@ import { quoted } from "../../secrets/text.js";
 import { hasCode, StoreError } from "../errors.js";
 import { requireNoStateKey } from "../safeguards.js";
 import { changedSinceRead, commandFor } from "../trash/errors.js";
-import { type Entry, found, live } from "./reads.js";
+import { type Entry, foundIn, readableVersion } from "./reads.js";
 import { toRanges, trashRecordOf } from "./trash-record.js";
 import { numbersOf, recordOf, type TrashVersions } from "./trash-versions.js";
 
@@ -12,8 +12,9 @@ export async function discard(secret: TrashVersions, newestId: string): Promise<
   const newest = await secret.newest();
   if (!newest?.data) return undefined;
   const readable = (await secret.all(newest)).filter(({ data }) => data);
-  requireNoStateKey(location.name, found(location, readable.toReversed()));
-  const isExpected = (entry: Entry | undefined) => Boolean(entry?.data) && live(location, entry).id === newestId;
+  requireNoStateKey(location.name, foundIn(location, readable.toReversed()));
+  const isExpected = (entry: Entry | undefined) =>
+    Boolean(entry?.data) && readableVersion(location, entry).id === newestId;
   if (!isExpected(newest)) throw changedSinceRead(location.name);
 
   const held = (await secret.trashed(newest)).filter(({ data }) => !data);

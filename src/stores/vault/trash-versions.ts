@@ -9,7 +9,7 @@ import { trashKey } from "./versions.js";
 
 export const numbersOf = (entries: Entry[]) => entries.map(({ metadata }) => metadata.version);
 
-/** The versions of one secret, as the trash reads and changes them. Lists are oldest first. */
+/** Reads and changes the versions and records of one secret, and knows which are in the trash. Lists are oldest first. */
 export class TrashVersions {
   constructor(
     readonly client: VaultClient,

@@ -8,7 +8,7 @@ import type { VaultClient } from "./client.js";
 import { hasValue } from "./documents.js";
 import { changeMetadata } from "./metadata-writes.js";
 import type { Locate } from "./mounts.js";
-import { type Entry, fetchEntry, live } from "./reads.js";
+import { type Entry, fetchEntry, readableVersion } from "./reads.js";
 import { discard } from "./trash-discard.js";
 import { trashRecordOf } from "./trash-record.js";
 import { numbersOf, recordOf, TrashVersions } from "./trash-versions.js";
@@ -18,7 +18,7 @@ import { restoringKey, transitionalKey } from "./versions.js";
 const exactValueOf = ({ data }: Entry): Credential => ({ type: "json", value: new Plaintext(data) });
 
 /** Makes the trashed versions readable, in such a way that they still count as trashed if we are interrupted. */
-async function open(secret: TrashVersions, trashed: Entry[]): Promise<Entry[]> {
+async function openTrashed(secret: TrashVersions, trashed: Entry[]): Promise<Entry[]> {
   await secret.record({ ...recordOf(trashed), open: true });
   await secret.change("undelete", trashed);
   const entries: Entry[] = [];
@@ -35,8 +35,8 @@ export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Stor
     const secret = new TrashVersions(client, await locate(name));
     const newest = await secret.newest();
     const trashed = newest ? await secret.trashed(newest) : [];
-    const isOnTop = newest !== undefined && numbersOf(trashed).includes(newest.metadata.version);
-    return { secret, location: secret.location, newest, trashed, isOnTop };
+    const isNewestTrashed = newest !== undefined && numbersOf(trashed).includes(newest.metadata.version);
+    return { secret, location: secret.location, newest, trashed, isNewestTrashed };
   }
 
   /** The trash that was being copied here when the copying stopped, unless it is gone or the secret has moved on. */
@@ -51,11 +51,13 @@ export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Stor
     store.write(name, exactValueOf(entry), { replaces, metadata: null });
 
   async function inspect(name: string): Promise<TrashContents | null> {
-    const { newest, trashed, isOnTop } = await observe(name);
+    const { newest, trashed, isNewestTrashed } = await observe(name);
     const source = await unfinishedSource(newest);
     if (source) return { state: "restoring", versions: source.versions };
     if (trashed.length === 0) return null;
-    return { state: !newest?.data ? "trashed" : isOnTop ? "restoring" : "superseded", versions: trashed.length };
+    const versions = trashed.length;
+    if (!newest?.data) return { state: "trashed", versions };
+    return { state: isNewestTrashed ? "restoring" : "superseded", versions };
   }
 
   async function restoreAs(name: string, otherName: string): Promise<SecretVersion> {
@@ -66,21 +68,21 @@ export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Stor
     if (other.newest && (await unfinishedSource(other.newest))?.name !== location.name)
       throw otherNameInUse(target.name);
 
-    const entries = await open(secret, trashed);
+    const entries = await openTrashed(secret, trashed);
     await secret.change("delete", entries);
     await secret.confirmRecord();
     const written = other.newest?.metadata.version ?? 0;
-    let current = other.newest && live(target, other.newest);
+    let current = other.newest && readableVersion(target, other.newest);
     const lastWritten = entries[written - 1];
     if (current && !(lastWritten && hasValue(current, exactValueOf(lastWritten)))) {
       await other.secret.annotate(restoringKey, undefined);
       throw otherNameInUse(target.name);
     }
-    const metadata = { ...live(location, entries.at(-1)).metadata, [restoringKey]: location.name };
+    const metadata = { ...readableVersion(location, entries.at(-1)).metadata, [restoringKey]: location.name };
     await changeMetadata(client, target, { from: null, to: () => metadata });
     for (const entry of entries.slice(written)) current = await copy(target.name, entry, current?.id ?? null);
     await other.secret.annotate(restoringKey, undefined);
-    return live(target, await other.secret.newest());
+    return readableVersion(target, await other.secret.newest());
   }
 
   return {
@@ -93,7 +95,7 @@ export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Stor
       if (!discarded?.metadata.custom_metadata?.[transitionalKey]) return;
       const sibling = new TrashVersions(client, await locate(nextNameOf(name)));
       const next = await sibling.newest();
-      if (next?.data) await discard(sibling, live(sibling.location, next).id);
+      if (next?.data) await discard(sibling, readableVersion(sibling.location, next).id);
     },
 
     async awaitingRestore(name) {
@@ -102,27 +104,27 @@ export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Stor
     },
 
     async restore(name, { overwrite = false } = {}) {
-      const { secret, location, newest, trashed, isOnTop } = await observe(name);
+      const { secret, location, newest, trashed, isNewestTrashed } = await observe(name);
       const source = await unfinishedSource(newest);
       if (source) return restoreAs(source.name, name);
       if (!newest || (!newest.data && trashed.length === 0)) throw nothingInTrash(location.name);
-      if (isOnTop) await secret.change("undelete", trashed);
+      if (isNewestTrashed) await secret.change("undelete", trashed);
       else if (trashed.length > 0) {
         if (newest.data && !overwrite) throw nameInUse(location.name);
-        const current = newest.data && live(location, newest);
-        for (const last of (await open(secret, trashed)).slice(-1)) {
+        const current = newest.data && readableVersion(location, newest);
+        for (const last of (await openTrashed(secret, trashed)).slice(-1)) {
           const isCurrent = current && hasValue(current, exactValueOf(last));
           if (!isCurrent) await copy(name, last, current?.id ?? null);
         }
       }
       if (trashRecordOf(newest.metadata)) await secret.record(undefined);
-      return live(location, await secret.newest());
+      return readableVersion(location, await secret.newest());
     },
 
     async purge(name) {
-      const { secret, location, newest, trashed, isOnTop } = await observe(name);
-      if ((await unfinishedSource(newest)) || (isOnTop && newest?.data)) throw restoreUnfinished(location.name);
-      if (isOnTop) return secret.erase();
+      const { secret, location, newest, trashed, isNewestTrashed } = await observe(name);
+      if ((await unfinishedSource(newest)) || (isNewestTrashed && newest?.data)) throw restoreUnfinished(location.name);
+      if (isNewestTrashed) return secret.erase();
       if (trashed.length === 0) return;
       await secret.change("destroy", trashed);
       await secret.record(undefined);

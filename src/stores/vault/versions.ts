@@ -41,7 +41,7 @@ export const versionMetadata = v.object({
 });
 export type VersionMetadata = v.InferOutput<typeof versionMetadata>;
 
-/** A stored format. Numbers start again after a secret is deleted, so the creation time is part of the id. */
+/** The id is a stored format. It holds the creation time, because numbers start again after a secret is deleted. */
 export function versionInfo(name: string, version: number, created: string): VersionInfo {
   return { id: `${name}@${version}@${created}`, name, createdAt: timestamp(Date.parse(created)) };
 }

@@ -14,7 +14,7 @@ import { hasValue, requireStorable, toData } from "./documents.js";
 import { prepareForKey } from "./key-retention.js";
 import { changeMetadata } from "./metadata-writes.js";
 import type { Locate, Location } from "./mounts.js";
-import { type Entry, fetchEntry, found, live } from "./reads.js";
+import { type Entry, fetchEntry, foundIn, readableVersion } from "./reads.js";
 import { encodeRecords } from "./records.js";
 import { wasTrashed } from "./trash-record.js";
 import { numbersOf, TrashVersions } from "./trash-versions.js";
@@ -39,7 +39,7 @@ export function vaultWrites(
     async function readBack(): Promise<VersionMetadata | undefined> {
       mayHaveLanded = true;
       const next = await orForbidden(fetchEntry(client, location, cas + 1));
-      const successor = next?.data ? live(location, next) : undefined;
+      const successor = next?.data ? readableVersion(location, next) : undefined;
       return hasLanded(successor, (version) => hasValue(version, credential), options) ? next?.metadata : undefined;
     }
     const call = {
@@ -62,7 +62,7 @@ export function vaultWrites(
 
   async function newestUnlessStateKey(location: Location): Promise<Entry | undefined> {
     const entry = await fetchEntry(client, location);
-    requireNoStateKey(location.name, found(location, [entry]));
+    requireNoStateKey(location.name, foundIn(location, [entry]));
     return entry;
   }
 
@@ -98,7 +98,7 @@ export function vaultWrites(
     // Version numbers start again after a secret is deleted, so the whole id is compared before the number is used.
     // A newest version that is deleted counts as no secret.
     const current = await fetchEntry(client, location);
-    requireReplaceable(location.name, found(location, [current]), options);
+    requireReplaceable(location.name, foundIn(location, [current]), options);
     const written = current && (await checkAndSet(location, credential, current.metadata.version, options));
     if (!written) throw conflict(location.name, options.replaces);
     return { ...written, followsDeleted: !current.data && !wasTrashed(current.metadata) };
@@ -106,7 +106,7 @@ export function vaultWrites(
 
   async function read(name: string): Promise<SecretVersion> {
     const location = await locate(name);
-    return live(location, await fetchEntry(client, location));
+    return readableVersion(location, await fetchEntry(client, location));
   }
 
   async function generate(name: string, recipe: Recipe, options: WriteOptions): Promise<SecretVersion> {
@@ -121,7 +121,7 @@ export function vaultWrites(
     const newest = await secret.newest();
     // A state key that was restored by hand has no mark, and may lie under a later version.
     const entries = newest ? await secret.all(newest) : [];
-    requireNoStateKey(location.name, found(location, entries.toReversed()));
+    requireNoStateKey(location.name, foundIn(location, entries.toReversed()));
     // A CA that is being rotated has its next version, with the private key, under another name.
     if (newest?.metadata.custom_metadata?.[transitionalKey]) await remove(nextNameOf(location.name));
 
@@ -138,7 +138,7 @@ export function vaultWrites(
 
     async regenerate(name) {
       const location = await locate(name);
-      const version = live(location, await newestUnlessStateKey(location));
+      const version = readableVersion(location, await newestUnlessStateKey(location));
       const recipe = await recipeFor(version);
       if (!recipe) throw setByHand(location.name);
       return generate(name, recipe, { replaces: version.id, metadata: null });
@@ -155,7 +155,7 @@ export function vaultWrites(
     async recordRecipe({ id, name }, recipe) {
       const location = await locate(name);
       const entry = await newestUnlessStateKey(location);
-      if (!entry || live(location, entry).id !== id) throw conflict(location.name, id);
+      if (!entry || readableVersion(location, entry).id !== id) throw conflict(location.name, id);
       await annotate(location, entry.metadata, { recipe });
     },
 

@@ -59,9 +59,14 @@ export function rotationChanges(
     const { current, replaced, readStaged } = await readRotation(name);
     const staged = await readStaged();
     const recipe = staged?.records?.recipe;
-    if (staged && current.id === id) await write(name, staged, current, recipe);
-    else if (!staged || !recipe || replaced?.id !== id || !isSameCertificate(current, staged)) throw conflict(name, id);
-    else await store.recordRecipe?.(current, recipe);
+    if (staged && current.id === id) {
+      await write(name, staged, current, recipe);
+      return;
+    }
+    // A switch that was interrupted has written the staged value already, and lacks only its recipe.
+    const isWritten = staged && replaced?.id === id && isSameCertificate(current, staged);
+    if (!isWritten || !recipe) throw conflict(name, id);
+    await store.recordRecipe?.(current, recipe);
   }
 
   async function retire(name: string): Promise<void> {
@@ -80,7 +85,7 @@ export function rotationChanges(
       const [recipe, record] = [await recipeFor(current), current.records?.recipe];
       if (!recipe || !record) throw setByHand(name);
       if (staged) return stage(current, await generateLocally(name, recipe, newestVersionOf), record);
-      // This tries the grant first. A certificate that was written without its record could not be reissued again.
+      // Writing the old record again tests the grant, since a certificate without its record could not be reissued.
       await store.recordRecipe?.(current, record);
       await write(name, await generateLocally(name, recipe, store.read), current, record);
     },

@@ -7,7 +7,7 @@ import { hasCode, StoreError } from "../../errors.js";
 import type { CurrentVersion } from "../../store.js";
 import type { VaultClient } from "../client.js";
 import type { Locate, Location } from "../mounts.js";
-import { fetchEntry, live } from "../reads.js";
+import { fetchEntry, readableVersion } from "../reads.js";
 import { transitionalKey } from "../versions.js";
 
 // This is a stored format, in the CA's custom metadata from `stage` until `retire`. It does not say which of the two
@@ -36,7 +36,7 @@ export interface Rotation {
 export function vaultRotations(client: VaultClient, locate: Locate) {
   async function ifReadable(location: Location, version: number): Promise<SecretVersion | undefined> {
     const entry = await fetchEntry(client, location, version);
-    return entry?.data ? live(location, entry) : undefined;
+    return entry?.data ? readableVersion(location, entry) : undefined;
   }
 
   async function stagedBy(name: string, { next, sha256 }: RotationRecord): Promise<SecretVersion | undefined> {
@@ -52,7 +52,7 @@ export function vaultRotations(client: VaultClient, locate: Locate) {
   async function readRotation(name: string): Promise<Rotation> {
     const location = await locate(name);
     const entry = await fetchEntry(client, location);
-    const current = live(location, entry);
+    const current = readableVersion(location, entry);
     const text = entry?.metadata.custom_metadata?.[transitionalKey];
     const parsed = v.safeParse(v.pipe(v.string(), v.parseJson(), recordSchema), text);
     if (!parsed.success) return { current, isSwitched: false, readStaged: async () => undefined };

@@ -23,28 +23,30 @@ export interface Survey {
   unreadable: string[];
 }
 
-function marked({ records, ...version }: SecretVersion, transitional: boolean): CertificateVersion {
+function asCertificateVersion({ records, ...version }: SecretVersion, transitional: boolean): CertificateVersion {
   // Reissuing writes a whole secret, so one that has other keys too counts as set by hand.
   const generated = version.type === "certificate" && records?.recipe !== undefined;
   return { ...version, generated, transitional, isMarkedAsCa: null };
 }
 
-function surveyed(active: SecretVersion, { newer, older }: Record<string, SecretVersion | undefined> = {}): Surveyed {
+function entryFor(active: SecretVersion, { newer, older }: Record<string, SecretVersion | undefined> = {}): Surveyed {
   const signer = active.records?.recipe?.ca;
   return {
     signer: signer && withLeadingSlash(signer),
-    versions: [newer && marked(newer, true), marked(active, false), older && marked(older, true)].filter(
-      (version) => version !== undefined,
-    ),
+    versions: [
+      newer && asCertificateVersion(newer, true),
+      asCertificateVersion(active, false),
+      older && asCertificateVersion(older, true),
+    ].filter((version) => version !== undefined),
   };
 }
 
 async function versionsInUse({ current, replaced, isSwitched, readStaged }: Rotation): Promise<Surveyed> {
-  if (!isSwitched || !replaced) return surveyed(current, { newer: await readStaged() });
+  if (!isSwitched || !replaced) return entryFor(current, { newer: await readStaged() });
   // The switch is not over until the recipe, which names the signer, has followed the value.
   const staged = current.records?.recipe ? undefined : await readStaged();
   const isUnfinished = staged?.records?.recipe && isSameCertificate(staged, current);
-  return isUnfinished ? surveyed(replaced, { newer: staged }) : surveyed(current, { older: replaced });
+  return isUnfinished ? entryFor(replaced, { newer: staged }) : entryFor(current, { older: replaced });
 }
 
 /** The certificates that owners of keys have generated into a map. A mount without versions has no owners. */
@@ -73,7 +75,7 @@ export async function survey(
     });
   }
 
-  async function look(name: string): Promise<void> {
+  async function collectFrom(name: string): Promise<void> {
     const rotation = await orMissing(rotationOf(name));
     if (!rotation) return;
     const { current } = rotation;
@@ -90,7 +92,7 @@ export async function survey(
     if (isCertificate) add(name, await versionsInUse(rotation));
     for (const [index, version] of embedded.entries()) {
       const label = certificates.has(version.name) ? `${version.name} (${index + 1})` : version.name;
-      add(label, surveyed({ ...version, name: label }));
+      add(label, entryFor({ ...version, name: label }));
     }
   }
 
@@ -99,7 +101,7 @@ export async function survey(
     const progress = startProgress("Searching for certificates", round.size);
     await readEach([...round], async (name) => {
       seen.add(name);
-      await look(name).catch((error: unknown) => {
+      await collectFrom(name).catch((error: unknown) => {
         if (!hasCode(error, "forbidden")) throw error;
         unreadable.push(name);
       });
