@@ -9,7 +9,8 @@ const section = (title: string, lines: string[]) =>
 const remarkLines = (remarks: Remark[]) => remarks.map(({ address, text }) => `${address}: ${text}`);
 
 const notRepeated =
-  "The output leaves out the credhub resources that the state has already. If it overwrote the file that declares them, restore that file, or the next apply destroys them.";
+  "The output leaves out the credhub resources that the state has already. " +
+  "If it overwrote the file that declares them, restore that file, or the next apply destroys them.";
 
 function closingLines({ replaced, left }: Adoption): string[] {
   if (replaced.length === 0) {
@@ -19,9 +20,11 @@ function closingLines({ replaced, left }: Adoption): string[] {
   }
   const hasModules = replaced.some(({ address }) => address.startsWith("module."));
   return [
-    `Replaces ${counted(replaced.length, "block")}. Nothing has been written. Add the output to the root module, and credhub to its required_providers.`,
+    `Replaces ${counted(replaced.length, "block")}. Nothing has been written. ` +
+      "Add the output to the root module, and credhub to its required_providers.",
     '"validate" then finds the references that state does not show. Apply only a plan that says "0 to destroy".',
-    `Every other state or workspace that uses these blocks${hasModules ? " or modules" : ""} needs a run of its own before its next apply.`,
+    "Every other state or workspace that uses these " +
+      `blocks${hasModules ? " or modules" : ""} needs a run of its own before its next apply.`,
   ];
 }
 

@@ -14,5 +14,8 @@ export function printNewVersion({ name, id }: SecretVersion, isStaged: boolean):
 export function nextStep(isStaged: boolean, isAuthority: boolean): string {
   if (isAuthority) return "Whatever it signed must now be reissued, and whatever trusts it updated.";
   if (!isStaged) return "Run plan and apply to hand it to its consumers.";
-  return 'Run plan and apply to hand it to its consumers and publish it. If no resource stages it, run "credhub-tf promote".';
+  return (
+    "Run plan and apply to hand it to its consumers and publish it. " +
+    'If no resource stages it, run "credhub-tf promote".'
+  );
 }

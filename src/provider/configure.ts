@@ -45,7 +45,9 @@ function keyedFingerprinter(): Fingerprinter {
   if (key.length >= minimumKeyLength) return hmacFingerprinter(new Plaintext(key));
   throw new DiagnosticError(
     "No usable fingerprint key",
-    `fingerprint_mode = "hmac" needs a key of ${minimumKeyLength} characters or more in CREDHUB_FINGERPRINT_KEY, which is ${key ? "shorter" : "not set"}. Make one with "openssl rand -hex 32", and use the same key for every run.`,
+    `fingerprint_mode = "hmac" needs a key of ${minimumKeyLength} characters or more in CREDHUB_FINGERPRINT_KEY, ` +
+      `which is ${key ? "shorter" : "not set"}. ` +
+      'Make one with "openssl rand -hex 32", and use the same key for every run.',
     ["fingerprint_mode"],
   );
 }

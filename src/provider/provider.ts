@@ -41,7 +41,8 @@ export const provider: Provider<Session, typeof settingsSchema> = {
     for (const name of config.vault ? givenCredhubArguments(config) : []) {
       report.error(
         "Two stores configured",
-        `${name} is for CredHub. Remove it or move it into the vault block. To use both stores, declare a second provider with an alias.`,
+        `${name} is for CredHub. Remove it or move it into the vault block. ` +
+          "To use both stores, declare a second provider with an alias.",
         [name],
       );
     }

@@ -22,7 +22,9 @@ export interface Connection {
   /** Whether a fingerprint covers the value, under a key, and not the version's id. */
   isKeyed: boolean;
   ledger: Ledger;
-  /** Refresh and plan write nothing, so they can share reads: a CA costs one request however many certificates it signs. */
+  /**
+   * Refresh and plan write nothing, so they can share reads: a CA costs one request however many certificates it signs.
+   */
   readOnce(name: string): Promise<CurrentVersion>;
   /** A connection that shows only owned keys reads whole secrets, such as CAs, through this one. */
   whole?: Connection;
@@ -51,6 +53,8 @@ export function connected({ connection }: Session): Connection {
   if (connection) return connection;
   throw new DiagnosticError(
     "Provider settings are not known yet",
-    "The provider block depends on a value that is only known after apply, so the store cannot be read now. Add depends_on to a data source to read it during apply, or apply what the provider block depends on first, with -target.",
+    "The provider block depends on a value that is only known after apply, so the store cannot be read now. " +
+      "Add depends_on to a data source to read it during apply, " +
+      "or apply what the provider block depends on first, with -target.",
   );
 }

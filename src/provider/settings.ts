@@ -10,7 +10,8 @@ const vaultSchema = {
   address: attribute.string("The server's address. Variable: `VAULT_ADDR`."),
   namespace: attribute.string("A namespace of Vault Enterprise or OpenBao. Variable: `VAULT_NAMESPACE`."),
   ca_cert: attribute.string(
-    "The CAs to trust instead of the public ones, as PEM or a file's path. Variables: `VAULT_CACERT`, `VAULT_CACERT_BYTES`, `VAULT_CAPATH`.",
+    "The CAs to trust instead of the public ones, as PEM or a file's path. " +
+      "Variables: `VAULT_CACERT`, `VAULT_CACERT_BYTES`, `VAULT_CAPATH`.",
   ),
   client_cert: attribute.string("A TLS client certificate, as PEM or a file's path. Variable: `VAULT_CLIENT_CERT`."),
   client_key: attribute.string("The private key of `client_cert`. Variable: `VAULT_CLIENT_KEY`.").sensitive(),
@@ -21,7 +22,8 @@ const vaultSchema = {
     "Accept any TLS certificate. Anyone on the network path can then read your secrets. Variable: `VAULT_SKIP_VERIFY`.",
   ),
   auth_method: attribute.string(
-    `One of: ${vaultAuthMethods.join(", ")}. By default it follows from the credentials given. Variable: \`VAULT_AUTH_METHOD\`.`,
+    `One of: ${vaultAuthMethods.join(", ")}. ` +
+      "By default it follows from the credentials given. Variable: `VAULT_AUTH_METHOD`.",
     { oneOf: vaultAuthMethods },
   ),
   auth_mount: attribute.string(
@@ -36,7 +38,8 @@ const vaultSchema = {
   secret_id: attribute.string("An AppRole's secret ID. Variable: `VAULT_SECRET_ID`.").sensitive(),
   jwt: attribute.string("The token for `jwt` or `kubernetes`. Variable: `VAULT_JWT`.").sensitive(),
   jwt_file: attribute.string(
-    "A file that holds that token, read at each login. For `kubernetes` it defaults to the service account's. Variable: `VAULT_JWT_FILE`.",
+    "A file that holds that token, read at each login. " +
+      "For `kubernetes` it defaults to the service account's. Variable: `VAULT_JWT_FILE`.",
   ),
   username: attribute.string("The user for `userpass`. Variable: `VAULT_USERNAME`."),
   password: attribute.string("The user's password. Variable: `VAULT_PASSWORD`.").sensitive(),
@@ -64,29 +67,37 @@ export const settingsSchema = {
     .string("The private key of `client_cert`, as PEM or a file's path. Variable: `CREDHUB_CLIENT_KEY`.")
     .sensitive(),
   ca_cert: attribute.string(
-    "One or more CAs to trust for CredHub and UAA besides the public ones, as PEM or a file's path. Variable: `CREDHUB_CA_CERT`.",
+    "One or more CAs to trust for CredHub and UAA besides the public ones, as PEM or a file's path. " +
+      "Variable: `CREDHUB_CA_CERT`.",
   ),
   skip_ssl_validation: attribute.bool(
     "Accept any TLS certificate from CredHub and UAA. Anyone on the network path can then read your secrets.",
   ),
   proxy: attribute
     .string(
-      "`socks5://host:port`, `http://host:port` or `ssh+socks5://user@host:port?private-key=PATH&known-hosts=PATH`, for CredHub and UAA. Variable: `CREDHUB_PROXY`.",
+      "`socks5://host:port`, `http://host:port` or " +
+        "`ssh+socks5://user@host:port?private-key=PATH&known-hosts=PATH`, for CredHub and UAA. " +
+        "Variable: `CREDHUB_PROXY`.",
     )
     .sensitive(),
   timeout: attribute.string(
-    "The deadline for one request, its retries included. Default `45s`. Variables: `CREDHUB_HTTP_TIMEOUT`, `VAULT_CLIENT_TIMEOUT`.",
+    "The deadline for one request, its retries included. Default `45s`. " +
+      "Variables: `CREDHUB_HTTP_TIMEOUT`, `VAULT_CLIENT_TIMEOUT`.",
     { check: checkDuration },
   ),
   plaintext_in_state: attribute.bool(
-    "Let data sources return secrets, and `credhub_generic` take them, although they are then saved in state and plan files. Default `false`.",
+    "Let data sources return secrets, and `credhub_generic` take them, " +
+      "although they are then saved in state and plan files. Default `false`.",
   ),
   on_destroy: attribute.string(
-    "What becomes of a secret whose resource is destroyed, if that sets no `on_destroy` and would otherwise delete it: `delete` (default), `trash` or `retain`. It applies at once, with no apply first. Variable: `CREDHUB_ON_DESTROY`.",
+    "What becomes of a secret whose resource is destroyed, " +
+      "if that sets no `on_destroy` and would otherwise delete it: `delete` (default), `trash` or `retain`. " +
+      "It applies at once, with no apply first. Variable: `CREDHUB_ON_DESTROY`.",
     { oneOf: destroyPolicies },
   ),
   fingerprint_mode: attribute.string(
-    "`version` (default): a fingerprint changes with every version. `hmac`: it changes only with the value, and needs a key in `CREDHUB_FINGERPRINT_KEY`.",
+    "`version` (default): a fingerprint changes with every version. " +
+      "`hmac`: it changes only with the value, and needs a key in `CREDHUB_FINGERPRINT_KEY`.",
     { oneOf: ["version", "hmac"] },
   ),
 };

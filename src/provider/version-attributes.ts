@@ -55,7 +55,9 @@ export const publicSchema = {
     .computed(),
 };
 
-/** Describes what a reader found. A secret without versions has no time, and has an id only if fingerprints are keyed. */
+/**
+ * Describes what a reader found. A secret without versions has no time, and has an id only if fingerprints are keyed.
+ */
 export function describeValue(version: SecretVersion, fingerprinter: Fingerprinter) {
   const unpinned = version.id ? {} : { id: null, fingerprint: null, revision: null };
   return { ...describeVersion(version, fingerprinter), version_created_at: version.createdAt || null, ...unpinned };
@@ -66,7 +68,9 @@ export function checkedPublicParts(version: SecretVersion, report: Diagnostics):
   for (const field of parts.withheld) {
     report.warn(
       "Text withheld from a public attribute",
-      `The field "${field}" of ${quoted(version.name)} holds something besides certificates or public keys. It may be a private key, so only what parses as public is returned. Store the secret again with each part in its own field.`,
+      `The field "${field}" of ${quoted(version.name)} holds something besides certificates or public keys. ` +
+        "It may be a private key, so only what parses as public is returned. " +
+        "Store the secret again with each part in its own field.",
     );
   }
   return parts;

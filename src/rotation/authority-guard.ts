@@ -25,7 +25,8 @@ export async function requireNotInUse(
   if (dependents.length === 0 && !version.transitional) return;
   const users = dependents.length > 0 ? ` It has signed ${describeDependents(dependents)}.` : "";
   throw new UserError(
-    `${quoted(version.name)} is a CA that is in use, and replacing it at a stroke would break trust in its certificates.${users} Use "credhub-tf rotate-ca".`,
+    `${quoted(version.name)} is a CA that is in use, ` +
+      `and replacing it at a stroke would break trust in its certificates.${users} Use "credhub-tf rotate-ca".`,
   );
 }
 

@@ -10,7 +10,8 @@ import type { Store } from "../stores/store.js";
 
 const overtaken = (name: string) =>
   new UserError(
-    `The staged version of ${quoted(name)} was not published, because a newer one has been written since. Plan and apply again, which gives consumers the newer one.`,
+    `The staged version of ${quoted(name)} was not published, because a newer one has been written since. ` +
+      "Plan and apply again, which gives consumers the newer one.",
   );
 
 /**
@@ -38,7 +39,8 @@ export async function promoteSecret(store: Store, name: string) {
       `Only keys of ${quoted(withLeadingSlash(name))} are staged, so nothing was written. Run ${commands}.`,
     );
   throw new UserError(
-    `${quoted(withLeadingSlash(name))} has no staged version that waits to be published, so nothing was written. "credhub-tf status" shows which secrets have one.`,
+    `${quoted(withLeadingSlash(name))} has no staged version that waits to be published, so nothing was written. ` +
+      '"credhub-tf status" shows which secrets have one.',
   );
 }
 

@@ -45,7 +45,8 @@ export async function rollBack(
   const { published, pending } = await readVisibleStages(store, name);
   if (pending && !published) {
     throw new UserError(
-      `${quoted(pending.name)} has never been published, so it has no earlier value. Apply to publish it, or destroy its resource.`,
+      `${quoted(pending.name)} has never been published, so it has no earlier value. ` +
+        "Apply to publish it, or destroy its resource.",
     );
   }
   const current = published ?? (await store.read(name));
@@ -73,7 +74,8 @@ async function earlierValue(store: Store, current: SecretVersion): Promise<Secre
   const earlier = await findEarlierVersion(store, current.name, hasOtherValue);
   if (earlier) return earlier;
   throw new UserError(
-    `${quoted(current.name)} has no earlier value that can still be read, so nothing was written. The credhub_versions data source lists its versions.`,
+    `${quoted(current.name)} has no earlier value that can still be read, so nothing was written. ` +
+      "The credhub_versions data source lists its versions.",
   );
 }
 

@@ -29,7 +29,9 @@ export async function rotateSecret(
   const isUndelivered = pending && !(published && store.rules.hasValue(published, pending));
   if (isUndelivered && !request.force) {
     throw new UserError(
-      `${quoted(pending.name)} has a staged version that is not published yet, and that some consumers may have. Apply to finish that rotation, or run "credhub-tf rollback" to give it up. To replace it anyway, add --force.`,
+      `${quoted(pending.name)} has a staged version that is not published yet, and that some consumers may have. ` +
+        'Apply to finish that rotation, or run "credhub-tf rollback" to give it up. ' +
+        "To replace it anyway, add --force.",
     );
   }
   const target = isStaged ? withStaging(store, { name }) : store;

@@ -16,7 +16,10 @@ export interface Abilities {
   readUnversioned?: ((name: string) => Promise<SecretVersion>) | undefined;
   readonly permissions?: Permissions | undefined;
   readonly authorities?: Authorities | undefined;
-  /** Takes the place of `authorities` where the store does not know what a CA has signed. It reads every secret in reach. */
+  /**
+   * Takes the place of `authorities` where the store does not know what a CA has signed. It reads every secret in
+   * reach.
+   */
   searchAuthorities?: ((search: AuthoritySearch) => Promise<FoundAuthorities>) | undefined;
   transit?: ((key: string) => Transit) | undefined;
 }

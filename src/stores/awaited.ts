@@ -24,10 +24,13 @@ const unfilled = (name: string) =>
 
 const unpublished = (name: string) =>
   new AwaitedError(
-    `${quoted(withLeadingSlash(name))} is staged, and has not been published yet. A block that reads it by name must depend on its credhub_promotion.`,
+    `${quoted(withLeadingSlash(name))} is staged, and has not been published yet. ` +
+      "A block that reads it by name must depend on its credhub_promotion.",
   );
 
-/** A store that says so when a read leads to an unfilled placeholder or an unpublished secret, and gives out no marker. */
+/**
+ * A store that says so when a read leads to an unfilled placeholder or an unpublished secret, and gives out no marker.
+ */
 export function namingAwaited(store: Store): Store {
   function requireFilled<Version extends SecretVersion>(version: Version): Version {
     const owner = ownerOfMarker(version.name);

@@ -2,7 +2,9 @@ import type { SecretVersion } from "../secrets/credential.js";
 import { orMissing } from "./errors.js";
 import type { Store } from "./store.js";
 
-/** Finds the newest version before the current one that matches. Versions that can no longer be read are passed over. */
+/**
+ * Finds the newest version before the current one that matches. Versions that can no longer be read are passed over.
+ */
 export async function findEarlierVersion(
   store: Store,
   name: string,

@@ -68,14 +68,16 @@ export function conflict(name: string, replaces: string | null): StoreError {
 export function tooFarBack(name: string, earlierVersions: number, steps: number): StoreError {
   return new StoreError(
     "not_found",
-    `The secret ${quoted(name)} has ${earlierVersions} earlier version(s), so none is ${steps} back. Lower versions_back, or set allow_missing.`,
+    `The secret ${quoted(name)} has ${earlierVersions} earlier version(s), so none is ${steps} back. ` +
+      "Lower versions_back, or set allow_missing.",
   );
 }
 
 export function stateKeyProtected(name: string): StoreError {
   return new StoreError(
     "protected",
-    `${quoted(name)} is a state encryption key, and state may depend on any of its versions, so it was left as it is. Use "credhub-tf key rotate" for a new version. To stop managing it, set on_destroy = "retain".`,
+    `${quoted(name)} is a state encryption key, and state may depend on any of its versions, so it was left ` +
+      'as it is. Use "credhub-tf key rotate" for a new version. To stop managing it, set on_destroy = "retain".',
   );
 }
 
@@ -92,6 +94,7 @@ export class SetByHandError extends StoreError {}
 export function setByHand(name: string): StoreError {
   return new SetByHandError(
     "refused",
-    `The current version of ${quoted(name)} is not known to have been generated, so it was left as it is: whatever issued that value would not know a new one. Write the new value yourself.`,
+    `The current version of ${quoted(name)} is not known to have been generated, so it was left as it is: ` +
+      "whatever issued that value would not know a new one. Write the new value yourself.",
   );
 }

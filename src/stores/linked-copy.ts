@@ -16,7 +16,9 @@ export function withoutCa(version: Credential): Json {
   return rest;
 }
 
-/** Links a certificate to its CA by name where the server would accept that, which is if the active version signed it. */
+/**
+ * Links a certificate to its CA by name where the server would accept that, which is if the active version signed it.
+ */
 export async function linkedCopy(
   store: Pick<Store, "read">,
   version: Credential,

@@ -15,7 +15,8 @@ async function signingKeyFor(recipe: Recipe, read: ReadCurrent) {
   if (certificate && privateKey) return { certificate, privateKey };
   throw new StoreError(
     "refused",
-    `${quoted(name)} cannot sign: it lacks a certificate or a private_key. Set ca to a CA that is a whole secret, and not some keys of a map.`,
+    `${quoted(name)} cannot sign: it lacks a certificate or a private_key. ` +
+      "Set ca to a CA that is a whole secret, and not some keys of a map.",
   );
 }
 
@@ -26,7 +27,8 @@ export function requireLocallyGeneratable(name: string, recipe: Recipe): void {
   if (invalid === undefined) return;
   throw new StoreError(
     "refused",
-    `Cannot generate ${quoted(name)}. The alternative name ${quoted(invalid)} is not a hostname or an IP address. Correct or remove it.`,
+    `Cannot generate ${quoted(name)}. ` +
+      `The alternative name ${quoted(invalid)} is not a hostname or an IP address. Correct or remove it.`,
   );
 }
 

@@ -16,7 +16,8 @@ export function parseReply<S extends v.GenericSchema>(schema: S, reply: Reply, s
   const wrong = (fault: string) =>
     new StoreError(
       "bad_reply",
-      `The reply from ${server} (HTTP ${reply.status}) ${fault}. Check that the address is right, and that no proxy or login page answers in its place.`,
+      `The reply from ${server} (HTTP ${reply.status}) ${fault}. ` +
+        "Check that the address is right, and that no proxy or login page answers in its place.",
     );
   let json: Json;
   try {
@@ -78,31 +79,37 @@ export function connectionError(error: unknown, names: SettingNames): unknown {
     case "unconfirmed":
       return new StoreError(
         "unreachable",
-        `${server} did not confirm a write in time (${reason}). It may still carry the write out, so it was not sent again. Check what the store holds before you run again. If the server is only busy, raise ${names.timeout}.`,
+        `${server} did not confirm a write in time (${reason}). ` +
+          "It may still carry the write out, so it was not sent again. " +
+          `Check what the store holds before you run again. If the server is only busy, raise ${names.timeout}.`,
       );
     case "untrusted":
       return new StoreError("untrusted", `The TLS certificate of ${server} ${whyUntrusted(reason, names)}`);
     case "handshake":
       return new StoreError(
         "untrusted",
-        `TLS with ${server} failed (${reason}). Check that the port speaks https, and whether it needs or refuses a client certificate.`,
+        `TLS with ${server} failed (${reason}). ` +
+          "Check that the port speaks https, and whether it needs or refuses a client certificate.",
       );
     case "proxy":
       return new StoreError("unreachable", `Cannot reach ${server} through the proxy: ${reason}`);
     case "redirect":
       return new StoreError(
         "bad_reply",
-        `${server} redirected the request ${reason}, which is not followed because it carries credentials. Set ${names.address} to the final address.`,
+        `${server} redirected the request ${reason}, which is not followed because it carries credentials. ` +
+          `Set ${names.address} to the final address.`,
       );
     case "too_large":
       return new StoreError(
         "bad_reply",
-        `The reply from ${server} is larger than the limit of ${reason}. Ask for fewer versions or a narrower path, or store less in the secret.`,
+        `The reply from ${server} is larger than the limit of ${reason}. ` +
+          "Ask for fewer versions or a narrower path, or store less in the secret.",
       );
     case "bad_request":
       return new StoreError(
         "settings",
-        `A setting for ${server} holds a character that HTTP cannot carry (${reason}). Check the token and the namespace.`,
+        `A setting for ${server} holds a character that HTTP cannot carry (${reason}). ` +
+          "Check the token and the namespace.",
       );
   }
 }

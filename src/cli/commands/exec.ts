@@ -22,7 +22,8 @@ export function addExec(program: Command): void {
       example(
         "credhub-tf exec --name /tofu/state-key -- tofu apply",
         "credhub-tf exec --name /tofu/state-key --state prod.tfstate -- terraform apply",
-        "credhub-tf exec --name /tofu/state-key --state s3://acme-state/app.tfstate --workspace prod -- terraform apply",
+        "credhub-tf exec --name /tofu/state-key --state " +
+          "s3://acme-state/app.tfstate --workspace prod -- terraform apply",
       ),
     )
     .action(async (command: string[], options: Options) => {

@@ -9,11 +9,13 @@ import { checkName, nameArgument } from "./secret-name.js";
 export const rollbackAction = defineAction({
   name: "credhub_rollback",
   description:
-    "Writes an earlier value as a secret's newest version, or gives up a staged one that is not published, as `credhub-tf rollback` does. The next plan hands that value to its consumers.",
+    "Writes an earlier value as a secret's newest version, or gives up a staged one that is not published, " +
+    "as `credhub-tf rollback` does. The next plan hands that value to its consumers.",
   schema: {
     name: nameArgument,
     to: attribute.string(
-      "The id of the version to go back to, or on Vault its number. Unset, it is the last version with another value, so a second run undoes the first.",
+      "The id of the version to go back to, or on Vault its number. " +
+        "Unset, it is the last version with another value, so a second run undoes the first.",
       {
         // An empty variable must not stand for whichever version came before.
         check: (id) => (id.trim() ? undefined : "The version is empty. To go back to the last value, leave out to."),

@@ -20,7 +20,8 @@ export const rotateAction = defineAction({
   schema: {
     name: nameArgument,
     staged: attribute.bool(
-      "True stages the version for `credhub_promotion`, and false writes it under the real name. Unset, a secret is staged once it has a staged version.",
+      "True stages the version for `credhub_promotion`, and false writes it under the real name. " +
+        "Unset, a secret is staged once it has a staged version.",
     ),
     force: attribute.bool("Replace a value that was set by hand, or a staged one that is not published yet."),
     ...keyArguments,

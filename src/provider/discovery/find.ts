@@ -30,7 +30,8 @@ export async function findSecrets(kind: ResourceKind, search: Search, call: Call
   if (versions.length > limit) {
     call.report.warn(
       `Not every ${kind.name} is listed`,
-      `There are ${versions.length} below ${quoted(path)}, and the list block's limit is ${limit}. Raise limit to see them all.`,
+      `There are ${versions.length} below ${quoted(path)}, and the list block's limit is ${limit}. ` +
+        "Raise limit to see them all.",
     );
   }
   return readEach(versions.slice(0, limit), async (version) => ({
@@ -61,7 +62,8 @@ async function readBelow(path: string, call: Call & Session): Promise<CurrentVer
   warnOfLeftOut(forbidden.sort(), "This identity may not read them. Grant read to have them listed.", call.report);
   warnOfLeftOut(
     names.filter((name) => !isUsable(name)),
-    "A resource cannot have such a name: it is not valid, or not in Unicode's composed form. Copy each to another name.",
+    "A resource cannot have such a name: it is not valid, or not in Unicode's composed form. " +
+      "Copy each to another name.",
     call.report,
   );
   return versions.filter((version) => version !== null);

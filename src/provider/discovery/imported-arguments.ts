@@ -38,7 +38,8 @@ export function validArguments(schema: Schema, found: object, name: string, repo
     if (fault) {
       report.warn(
         "An argument was not recorded",
-        `No configuration can give the ${argument} that ${quoted(name)} has. ${fault.detail} The secret stays as it is, but set ${argument} before its next version.`,
+        `No configuration can give the ${argument} that ${quoted(name)} has. ` +
+          `${fault.detail} The secret stays as it is, but set ${argument} before its next version.`,
       );
     }
     return !fault;

@@ -14,14 +14,18 @@ const schema = {
     .required(),
 };
 
-/** A list resource for each kind. A secret belongs to the kind that generates its type, or else to the supplied kind. */
+/**
+ * A list resource for each kind. A secret belongs to the kind that generates its type, or else to the supplied kind.
+ */
 export function listersOf(kinds: ResourceKind[]): Lister<Session>[] {
   const generatedTypes = kinds.flatMap((kind) => (kind.isGenerated ? [kind.type({})] : []));
   return kinds.map((kind) => {
     const types = kind.isGenerated ? [kind.type({})] : credentialTypes.filter((type) => !generatedTypes.includes(type));
     return defineLister({
       name: kind.name,
-      description: `Finds the secrets of type ${types.map((type) => `\`${type}\``).join(" or ")} below a path, for \`terraform query\`. No result holds a value.`,
+      description:
+        `Finds the secrets of type ${types.map((type) => `\`${type}\``).join(" or ")} below a path, ` +
+        "for `terraform query`. No result holds a value.",
       schema,
       async list({ path }, limit, call) {
         const { findSecrets } = await import("./find.js");

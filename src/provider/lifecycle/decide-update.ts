@@ -11,7 +11,9 @@ export function decideUpdate(facts: UpdateFacts): WithNotices<UpdateDecision> {
   return facts.change === "name" ? decideRename(facts) : decideEdit(facts);
 }
 
-/** A CA gets its new value whatever it has signed, since the configuration asks for that. The plan says what is left. */
+/**
+ * A CA gets its new value whatever it has signed, since the configuration asks for that. The plan says what is left.
+ */
 export function decideSigning({ leftBehind }: SigningFacts): WithNotices<{ do: "write" }> {
   return { do: "write", notices: leftBehind.length > 0 ? [{ is: "children-left-behind", children: leftBehind }] : [] };
 }

@@ -40,7 +40,9 @@ interface Books {
   merges: Map<string, string>;
 }
 
-/** What the resources and readers of one provider block, in one run, know of each other. Plan and apply are two runs. */
+/**
+ * What the resources and readers of one provider block, in one run, know of each other. Plan and apply are two runs.
+ */
 export class Ledger {
   readonly #nameKey: (name: string) => string;
   readonly #books: Books;

@@ -57,7 +57,8 @@ export function describeNotice(notice: Notice, secret: string): Message {
       return message("The secret was kept", [`${secret} was not removed, because a resource in this run holds it.`]);
     case "kept-unannounced":
       return message("The secret was kept", [
-        `${secret} was not removed, because the plan could not warn of that: a host does not show a provider the resource that is tainted.`,
+        `${secret} was not removed, because the plan could not warn of that: ` +
+          "a host does not show a provider the resource that is tainted.",
         "If nothing manages the secret now, and you want it gone, import it and destroy it.",
       ]);
     case "kept-pending":
@@ -67,16 +68,19 @@ export function describeNotice(notice: Notice, secret: string): Message {
       ]);
     case "replacement-unfinished":
       return message("The replacement did not finish", [
-        `${secret} is still readable, with all its versions. The resource is tainted, so the next apply replaces it again.`,
+        `${secret} is still readable, with all its versions. ` +
+          "The resource is tainted, so the next apply replaces it again.",
       ]);
     case "children-left-behind":
       return message(`Certificates signed by ${secret} cannot be reissued`, [
-        `A new version of this CA leaves these on the old one, because they were set by hand or may not be read: ${describeDependents(notice.children)}.`,
+        "A new version of this CA leaves these on the old one, " +
+          `because they were set by hand or may not be read: ${describeDependents(notice.children)}.`,
         'Replace them too, or use "credhub-tf rotate-ca", which keeps the old version trusted until that is done.',
       ]);
     case "signer-unlinked":
       return message("The certificate is no longer linked to its CA", [
-        `${secret} has its new metadata, but ${quoted(notice.ca)} may not be read, or its active version is not the signer.`,
+        `${secret} has its new metadata, but ${quoted(notice.ca)} may not be read, ` +
+          "or its active version is not the signer.",
         "The certificate keeps the ca that it has now. To link it again, write a value that gives ca_name.",
       ]);
     case "restored":
@@ -116,14 +120,16 @@ export function describeNotice(notice: Notice, secret: string): Message {
       );
     case "left-ignored":
       return message("The value is left alone", [
-        `${secret} gets no new version, because ignore_changes covers its value. Remove that to write the configured value.`,
+        `${secret} gets no new version, because ignore_changes covers its value. ` +
+          "Remove that to write the configured value.",
       ]);
     case "metadata-waits":
       return message(
         "Metadata waits for the next version",
         [
           `The metadata of ${secret} in CredHub differs from this configuration.`,
-          "CredHub can only change it with a new version, and rewriting a generated secret would mark it as set by hand.",
+          "CredHub can only change it with a new version, " +
+            "and rewriting a generated secret would mark it as set by hand.",
           "Change rotation_triggers to write a version now.",
         ],
         "metadata",

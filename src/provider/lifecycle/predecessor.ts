@@ -9,7 +9,9 @@ import type { ManagedSchema } from "./schema.js";
 export interface Predecessor {
   /** The model is the first of these versions that the store still has. */
   ids: string[];
-  /** The arguments that were last applied. Undefined if the version is being overwritten, and never was the resource's. */
+  /**
+   * The arguments that were last applied. Undefined if the version is being overwritten, and never was the resource's.
+   */
   applied?: object;
 }
 

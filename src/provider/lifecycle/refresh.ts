@@ -46,7 +46,8 @@ export async function refresh(
   const sameValue = sameVersion || isInState(version);
   const origin = version.records?.isRollback ? rolledBack : "written outside Terraform";
   const rotation_reason = sameValue ? state.rotation_reason : origin;
-  // The time of keys whose first version was pruned moves with each write to their map, and must not put off a rotation.
+  // Once the first version of some keys is pruned, their time moves with each write to their map. That must not put
+  // off a rotation.
   const last_generation = sameValue || version.mayBeOlder ? state.last_generation : null;
   const fresh = attributesOf(kind, version, { ...state, rotation_reason, last_generation }, call);
   // orange-cloudfoundry/credhub saved a hash of the value, and replacing it would update whatever refers to it.
@@ -85,7 +86,8 @@ export async function refresh(
   if (kind.isGenerated && version.type !== kind.type(state)) {
     call.report.warn(
       "The secret has another type",
-      `${quoted(version.name)} is now of type ${version.type}. If it is no longer this resource's, remove the resource from state so that destroying it does not delete the secret.`,
+      `${quoted(version.name)} is now of type ${version.type}. If it is no longer this resource's, ` +
+        "remove the resource from state so that destroying it does not delete the secret.",
     );
   }
   ledger.record(state.name, {

@@ -11,7 +11,8 @@ export function describeRefusal(refusal: Refusal, secret: string): Message {
         [
           `${secret} is in the store already, and was left as it is.`,
           'To keep its value, import it by its name or set on_exists = "adopt".',
-          'To finish a replacement that was interrupted, or to replace it under create_before_destroy, apply once with on_exists = "overwrite".',
+          "To finish a replacement that was interrupted, " +
+            'or to replace it under create_before_destroy, apply once with on_exists = "overwrite".',
           "If another resource here holds it, add a moved block instead.",
         ],
         "name",
@@ -26,7 +27,8 @@ export function describeRefusal(refusal: Refusal, secret: string): Message {
       return message(
         "This replacement would rename the secret",
         [
-          `ignore_changes hides a name that may differ from ${secret}. A replacement takes that name, and would remove the old secret.`,
+          `ignore_changes hides a name that may differ from ${secret}. ` +
+            "A replacement takes that name, and would remove the old secret.",
           "Set name back, or take it out of ignore_changes so that the plan shows the removal.",
         ],
         "name",
@@ -53,8 +55,10 @@ export function describeRefusal(refusal: Refusal, secret: string): Message {
       return message("One resource would delete the secret of another", [
         `This plan removes ${secret} for one resource, while another is to hold it.`,
         "If a resource was renamed, or its index shifted, add a moved block.",
-        'Otherwise drop the old resource with "state rm", and import the secret into the new one unless it holds it already.',
-        'If the old one is a deposed object from an interrupted replacement, "state rm" the resource and import it again.',
+        'Otherwise drop the old resource with "state rm", ' +
+          "and import the secret into the new one unless it holds it already.",
+        "If the old one is a deposed object from an interrupted replacement, " +
+          '"state rm" the resource and import it again.',
       ]);
     case "still-read":
       return message("A secret that is still read would be removed", [
@@ -74,7 +78,8 @@ export function describeRefusal(refusal: Refusal, secret: string): Message {
       ]);
     case "ca-mid-rotation":
       return message("This CA is being rotated", [
-        `${secret} has a transitional version, and a new one now would leave its certificates without a trusted signer.`,
+        `${secret} has a transitional version, ` +
+          "and a new one now would leave its certificates without a trusted signer.",
         'Finish the rotation with "credhub-tf rotate-ca", then apply this change.',
       ]);
     case "staging-not-ended":
@@ -89,12 +94,15 @@ export function describeRefusal(refusal: Refusal, secret: string): Message {
     case "type-fixed":
       return message("A secret's type cannot change", [
         `${secret} is of type ${refusal.stored}, and this store can only change that by removing all its versions.`,
-        'Choose a new name. Or, unless the secret is to be retained, "taint" the resource and plan with refresh on, which shows the removal.',
+        "Choose a new name. Or, unless the secret is to be retained, " +
+          '"taint" the resource and plan with refresh on, which shows the removal.',
       ]);
     case "type-drifted":
       return message("The secret has another type", [
-        `${secret} is due for a new version, but is now of type ${refusal.stored}, and a new version would drop what else it holds.`,
-        'Move those fields to a secret of their own. Or drop the resource with "state rm", and let it adopt just its own fields with key or keys.',
+        `${secret} is due for a new version, but is now of type ${refusal.stored}, ` +
+          "and a new version would drop what else it holds.",
+        "Move those fields to a secret of their own. " +
+          'Or drop the resource with "state rm", and let it adopt just its own fields with key or keys.',
       ]);
     case "wrong-type":
       return message("Wrong secret type", [

@@ -7,7 +7,8 @@ import { destroyPolicies } from "./destroy-policy.js";
 export const managedSchema = {
   name: attribute
     .string(
-      "The secret's full name. Another name replaces the resource; a leading slash, or case on CredHub, makes no difference.",
+      "The secret's full name. " +
+        "Another name replaces the resource; a leading slash, or case on CredHub, makes no difference.",
     )
     .required(),
   rotate_interval: attribute
@@ -17,18 +18,22 @@ export const managedSchema = {
     "Write a new version whenever this map changes. It is saved in state, so put no secret in it.",
   ),
   staged: attribute.bool(
-    "Write each new version to `<name>.credhub-tf-next`, and leave it to `credhub_promotion` to publish once its consumers have it. Until then, every plan changes `revision`.",
+    "Write each new version to `<name>.credhub-tf-next`, and leave it to `credhub_promotion` " +
+      "to publish once its consumers have it. Until then, every plan changes `revision`.",
   ),
   on_exists: attribute.string(
-    "If the name is taken at creation: `fail` (default), `adopt` the secret as it is, or `overwrite` it with a new version.",
+    "If the name is taken at creation: `fail` (default), " +
+      "`adopt` the secret as it is, or `overwrite` it with a new version.",
     { oneOf: ["fail", "adopt", "overwrite"] },
   ),
   on_drift: attribute.string(
-    "For a version written elsewhere: `adopt` it (default for generated secrets), or `repair` by writing a new one (default for `credhub_generic`).",
+    "For a version written elsewhere: `adopt` it (default for generated secrets), " +
+      "or `repair` by writing a new one (default for `credhub_generic`).",
     { oneOf: ["adopt", "repair"] },
   ),
   on_destroy: attribute.string(
-    "`delete` every version, move the secret to the `trash`, or `retain` it. If `on_exists` is `fail` the default is the provider's `on_destroy`, and otherwise `retain`.",
+    "`delete` every version, move the secret to the `trash`, or `retain` it. " +
+      "If `on_exists` is `fail` the default is the provider's `on_destroy`, and otherwise `retain`.",
     { oneOf: destroyPolicies },
   ),
   changed: attribute
@@ -38,7 +43,8 @@ export const managedSchema = {
   exists: attribute.bool("Always true.").computed(),
   metadata: attribute
     .stringMap(
-      "Metadata, saved in state as it is. If unset, the store's is kept. On CredHub a generated secret takes an edit at its next version.",
+      "Metadata, saved in state as it is. If unset, the store's is kept. " +
+        "On CredHub a generated secret takes an edit at its next version.",
     )
     .optionalComputed(),
   next_rotation_at: attribute
@@ -50,7 +56,8 @@ export const managedSchema = {
   last_generation: attribute.string("When the value was last written, in Unix seconds.").computed(),
   signature: attribute
     .string(
-      "Equal to `fingerprint`. A hash inherited from orange-cloudfoundry/credhub is kept while `plaintext_in_state` is on, until the next version.",
+      "Equal to `fingerprint`. A hash inherited from orange-cloudfoundry/credhub " +
+        "is kept while `plaintext_in_state` is on, until the next version.",
     )
     .computed(),
 };

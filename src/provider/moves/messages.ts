@@ -10,25 +10,30 @@ const staysInState = "The moved value stays in state.";
 export const unsupportedOrigin = (type: string, resourceType: string, suitable: string[]) =>
   new DiagnosticError(
     "This resource cannot be moved here",
-    `A ${printable(type)} cannot become a ${resourceType}, which can be moved from ${suitable.join(", ")}. For a secret that is in the store already, ${importInstead}.`,
+    `A ${printable(type)} cannot become a ${resourceType}, which can be moved from ${suitable.join(", ")}. ` +
+      `For a secret that is in the store already, ${importInstead}.`,
   );
 
 export const unreadableOrigin = (type: string) =>
   new DiagnosticError(
     "The moved resource cannot be read",
-    `The state of this ${type} lacks its value or its name. Take the moved block out, and apply once with a current version of its own provider.`,
+    `The state of this ${type} lacks its value or its name. ` +
+      "Take the moved block out, and apply once with a current version of its own provider.",
   );
 
 export const unfinishedMove = () =>
   new DiagnosticError(
     "The move is not finished",
-    'This resource was moved from another provider, and state may hold the only copy of its value. Apply once without destroying, replacing or tainting it. To give the value up instead, run "state rm" on the resource.',
+    "This resource was moved from another provider, and state may hold the only copy of its value. " +
+      "Apply once without destroying, replacing or tainting it. " +
+      'To give the value up instead, run "state rm" on the resource.',
   );
 
 export const ignoredArgument = (name: string) =>
   new DiagnosticError(
     "The move needs an ignored argument",
-    `ignore_changes hides ${name}, which a moved resource does not have in state yet. Take it out of ignore_changes for one apply.`,
+    `ignore_changes hides ${name}, which a moved resource does not have in state yet. ` +
+      "Take it out of ignore_changes for one apply.",
     [name],
   );
 
@@ -55,14 +60,18 @@ export function moveRefusal(because: MoveRefusal, attempt: Attempt): DiagnosticE
   if (owned && origin.name && exists) {
     return new DiagnosticError(
       "A whole secret cannot be moved into keys",
-      `The value of ${moved} is a whole secret, and differs from ${importId}. Nothing was written. ${staysInState} To own just that part as the store has it, replace the moved block: ${importInstead} with the id ${importId}.`,
+      `The value of ${moved} is a whole secret, and differs from ${importId}. ` +
+        `Nothing was written. ${staysInState} To own just that part as the store has it, ` +
+        `replace the moved block: ${importInstead} with the id ${importId}.`,
     );
   }
   switch (because) {
     case "value-differs":
       return new DiagnosticError(
         "The name holds a different value",
-        `${importId} exists, and its value is not that of ${moved}. Nothing was written. ${staysInState} Choose another name for it. To keep the stored value and give up the moved one, ${importInstead}.`,
+        `${importId} exists, and its value is not that of ${moved}. ` +
+          `Nothing was written. ${staysInState} Choose another name for it. ` +
+          `To keep the stored value and give up the moved one, ${importInstead}.`,
         ["name"],
       );
     case "value-unfit": {
@@ -70,13 +79,15 @@ export function moveRefusal(because: MoveRefusal, attempt: Attempt): DiagnosticE
       const whole = owned && origin.name ? ", without key or keys," : "";
       return new DiagnosticError(
         "The moved value does not fit the type",
-        `The value of ${moved} cannot be a secret of type ${type}. ${staysInState} Move it to a credhub_generic of type "${fittingType}"${whole} instead.`,
+        `The value of ${moved} cannot be a secret of type ${type}. ` +
+          `${staysInState} Move it to a credhub_generic of type "${fittingType}"${whole} instead.`,
       );
     }
     case "value-elsewhere":
       return new DiagnosticError(
         "There is no value to move",
-        `The state of ${moved} holds no value, so the resource can only take over ${quoted(origin.name ?? "")} where it is. Set name to that, and check that the provider's store and namespace have that secret.`,
+        `The state of ${moved} holds no value, so the resource can only take over ${quoted(origin.name ?? "")} ` +
+          "where it is. Set name to that, and check that the provider's store and namespace have that secret.",
         ["name"],
       );
   }
@@ -85,7 +96,9 @@ export function moveRefusal(because: MoveRefusal, attempt: Attempt): DiagnosticE
 export function warnOfCopy(from: string, to: string, report: Diagnostics): void {
   report.warn(
     "The secret is written from state",
-    `This store has no ${quoted(to)}, so it gets the value that state holds for ${quoted(from)}, without its history. That value may be out of date. Whatever Vault has under the old name stays there, and is no longer managed.`,
+    `This store has no ${quoted(to)}, so it gets the value that state holds for ${quoted(from)}, ` +
+      "without its history. That value may be out of date. " +
+      "Whatever Vault has under the old name stays there, and is no longer managed.",
     ["name"],
   );
 }
@@ -93,6 +106,7 @@ export function warnOfCopy(from: string, to: string, report: Diagnostics): void 
 export function warnOfOutdatedState({ type }: Origin, name: string, report: Diagnostics): void {
   report.warn(
     "The secret is newer than the moved resource",
-    `The ${type} knew an earlier version of ${quoted(name)}. The resource takes the current version, and writes nothing.`,
+    `The ${type} knew an earlier version of ${quoted(name)}. ` +
+      "The resource takes the current version, and writes nothing.",
   );
 }

@@ -10,7 +10,8 @@ const originSchema = {
 };
 
 export const moved_from = attribute.object(
-  "Holds the value of a resource that was `moved` here from another provider, until an apply has stored it. Otherwise null.",
+  "Holds the value of a resource that was `moved` here from another provider, until an apply has stored it. " +
+    "Otherwise null.",
   originSchema,
 );
 

@@ -22,7 +22,8 @@ export function placedTypeOf(kind: ResourceKind) {
 export const argumentOf = (kind: ResourceKind) => (placedTypeOf(kind) ? "keys" : "key");
 
 const effect =
-  "of a map secret, and create the map if need be. Its other keys are never changed, and their changes move neither `id` nor `revision`.";
+  "of a map secret, and create the map if need be. " +
+  "Its other keys are never changed, and their changes move neither `id` nor `revision`.";
 
 export function keySchema(kind: ResourceKind) {
   const type = placedTypeOf(kind);

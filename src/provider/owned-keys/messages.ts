@@ -9,28 +9,34 @@ export const heldTwice = (name: string, keys: string[], isWhole: boolean) =>
   new DiagnosticError(
     "Two resources claim one key",
     isWhole
-      ? `One resource owns ${describeKeys(keys)} of ${quoted(name)}, and another owns the whole secret, so each would undo the other. Give that one key or keys too.`
-      : `Two resources own ${describeKeys(keys)} of ${quoted(name)}, so each would undo the other. Give them different keys.`,
+      ? `One resource owns ${describeKeys(keys)} of ${quoted(name)}, ` +
+          "and another owns the whole secret, so each would undo the other. Give that one key or keys too."
+      : `Two resources own ${describeKeys(keys)} of ${quoted(name)}, so each would undo the other. ` +
+          "Give them different keys.",
   );
 
 export const keysUnknown = (name: string, argument: string) =>
   new DiagnosticError(
     "The owned keys are not known yet",
-    `Planning a replacement would remove keys of ${quoted(name)}, even if they turn out the same. Apply what ${argument} depends on first, with -target.`,
+    `Planning a replacement would remove keys of ${quoted(name)}, even if they turn out the same. ` +
+      `Apply what ${argument} depends on first, with -target.`,
     [argument],
   );
 
 export const keysOverlap = (name: string, wanted: OwnedKeys | undefined, argument: string) =>
   new DiagnosticError(
     "The owned keys cannot change like this",
-    `A replacement would remove values of ${quoted(name)} that the resource is to go on owning. To keep them, drop the resource with "state rm". Then import ${quoted(spellImportId(name, wanted))}, or apply once with on_exists = "overwrite" for a new value.`,
+    `A replacement would remove values of ${quoted(name)} that the resource is to go on owning. ` +
+      `To keep them, drop the resource with "state rm". Then import ${quoted(spellImportId(name, wanted))}, ` +
+      'or apply once with on_exists = "overwrite" for a new value.',
     [argument],
   );
 
 export const keysIncomplete = (name: string, missing: string[]) =>
   new DiagnosticError(
     "The secret has only some of the keys",
-    `${quoted(name)} lacks ${describeKeys(missing)}, so there is no whole value to take over. Check the spelling, or set on_exists = "overwrite" to write all of the resource's keys.`,
+    `${quoted(name)} lacks ${describeKeys(missing)}, so there is no whole value to take over. ` +
+      'Check the spelling, or set on_exists = "overwrite" to write all of the resource\'s keys.',
   );
 
 export const invalidImportId = (id: string, form: string) =>
@@ -42,7 +48,8 @@ export const invalidImportId = (id: string, form: string) =>
 export function warnOfMissingKeys(name: string, missing: string[], report: Diagnostics): void {
   report.warn(
     "An owned key is gone",
-    `Someone removed ${describeKeys(missing)} from ${quoted(name)}, so the rest cannot be delivered. Put it back, or change rotation_triggers to write a new value.`,
+    `Someone removed ${describeKeys(missing)} from ${quoted(name)}, so the rest cannot be delivered. ` +
+      "Put it back, or change rotation_triggers to write a new value.",
   );
 }
 

@@ -128,7 +128,8 @@ async function keepId(name: string, id: string | null | undefined, call: Call & 
     .store.keepId?.({ id, name })
     .catch((error: unknown) => {
       warnOfCaveat(
-        `The id of the keys will move when their version is pruned, because it could not be recorded. ${causeOf(error)}`,
+        "The id of the keys will move when their version is pruned, because it could not be recorded. " +
+          `${causeOf(error)}`,
         call.report,
       );
     });

@@ -59,7 +59,8 @@ async function readSelection(
 export const bulkDataSource = defineReader({
   name: "credhub_secrets",
   description:
-    "Finds the current versions of many secrets at once, with far more requests in flight than separate data sources allow. It saves no values.",
+    "Finds the current versions of many secrets at once, " +
+    "with far more requests in flight than separate data sources allow. It saves no values.",
   schema: {
     ...selectionSchema,
     secrets: attribute.objectMap(
@@ -112,7 +113,8 @@ function readIds(ids: Dynamic, { allow_missing, concurrency }: Selection, connec
 export const bulkEphemeralResource = defineReader({
   name: "credhub_secrets",
   description:
-    "Delivers many secrets at once without saving them. Set `cred_ids` from the data source, so that apply uses the versions that the plan showed.",
+    "Delivers many secrets at once without saving them. " +
+    "Set `cred_ids` from the data source, so that apply uses the versions that the plan showed.",
   schema: {
     cred_ids: attribute.dynamic(
       "Read these versions: a map from name to id, such as the data source's `ids`, or a list of ids.",

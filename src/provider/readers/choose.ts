@@ -17,7 +17,8 @@ export const choiceSchema = {
     max: 10_000,
   }),
   allow_missing: attribute.bool(
-    "Set `exists` to false instead of failing if there is no such secret or version. CredHub reports a secret that you may not read as missing too.",
+    "Set `exists` to false instead of failing if there is no such secret or version. " +
+      "CredHub reports a secret that you may not read as missing too.",
   ),
 };
 
@@ -32,7 +33,9 @@ export function validateChoice(
   if (!name && !cred_id && !allow_missing) {
     report.error(
       "No secret chosen",
-      "Set name or cred_id. If cred_id comes from a data source with allow_missing, set allow_missing here too. If it comes from a resource that is being moved from another provider, that has no id until an apply without -refresh-only.",
+      "Set name or cred_id. If cred_id comes from a data source with allow_missing, set allow_missing here too. " +
+        "If it comes from a resource that is being moved from another provider, " +
+        "that has no id until an apply without -refresh-only.",
       ["name"],
     );
   }

@@ -11,7 +11,8 @@ export const identityDataSource = defineReader({
     method: attribute.string("How the provider logged in, such as `client_credentials` or `approle`.").computed(),
     actor: attribute
       .string(
-        "On CredHub, the actor that permissions name. On Vault, the token's display name, or empty if the token may not look itself up.",
+        "On CredHub, the actor that permissions name. " +
+          "On Vault, the token's display name, or empty if the token may not look itself up.",
       )
       .computed(),
     policies: attribute.stringList("The token's policies on Vault. Empty on CredHub.").computed(),

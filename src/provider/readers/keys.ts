@@ -19,7 +19,9 @@ export function keysSchema(kind: Kind) {
   const mapping = fields ? `the key that holds ${listFields(fields)}` : "the key for each field of the result";
   return {
     keys: attribute.stringMap(
-      `Read only these keys of a map secret: ${mapping}. Changes to its other keys then move neither \`id\` nor \`revision\`. Not needed with a \`cred_id\` that came from \`key\` on a resource, or from \`keys\`.`,
+      `Read only these keys of a map secret: ${mapping}. ` +
+        "Changes to its other keys then move neither `id` nor `revision`. " +
+        "Not needed with a `cred_id` that came from `key` on a resource, or from `keys`.",
     ),
   };
 }

@@ -46,7 +46,8 @@ const text = (description: string): SecretPart => ({
     if (field !== null && field !== undefined) return typeof field === "string" ? field : stringifyJson(field);
     throw new DiagnosticError(
       "No such key in the secret",
-      `${quoted(version.name)} has no field ${quoted(key ?? "")}, or it is null. Check the spelling of key, which is case-sensitive.`,
+      `${quoted(version.name)} has no field ${quoted(key ?? "")}, or it is null. ` +
+        "Check the spelling of key, which is case-sensitive.",
       ["key"],
     );
   },
@@ -58,7 +59,8 @@ const ca_name = attribute
   .computed();
 const trust_bundle = attribute
   .string(
-    "What to trust for this CA: `certificate`, and during `rotate-ca` its transitional version too. With `cred_id` or `versions_back`, that version alone.",
+    "What to trust for this CA: `certificate`, and during `rotate-ca` its transitional version too. " +
+      "With `cred_id` or `versions_back`, that version alone.",
   )
   .computed();
 const private_key = member("private_key", "The private key, as PEM.");

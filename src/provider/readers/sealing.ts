@@ -12,7 +12,8 @@ export function sealedAttribute(kind: Kind, part: SecretPart) {
     .computed()
     .sensitive()
     .deprecated(
-      `Data sources are saved in state, so this secret is sealed unless plaintext_in_state is true. ${sealedHint(kind.name)}`,
+      "Data sources are saved in state, so this secret is sealed unless plaintext_in_state is true. " +
+        `${sealedHint(kind.name)}`,
     );
 }
 

@@ -70,14 +70,17 @@ export function warnIfNotNormalised(version: SecretVersion, report: Diagnostics)
   if (text.normalize("NFC") === text) return;
   report.warn(
     "The host will alter this secret",
-    `${quoted(version.name)} holds Unicode that is not in normal form C, to which Terraform and OpenTofu convert all text. Consumers get different bytes from those stored. If that matters, store the secret in base64.`,
+    `${quoted(version.name)} holds Unicode that is not in normal form C, to which Terraform and OpenTofu convert ` +
+      "all text. Consumers get different bytes from those stored. If that matters, store the secret in base64.",
   );
 }
 
 export const secretDataSources = kinds.map((kind) =>
   defineReader({
     name: `credhub_${kind.name}`,
-    description: `Finds the version of ${kind.reads}, and saves its fingerprint. The secret itself stays out of state; the ephemeral resource of the same name delivers it.`,
+    description:
+      `Finds the version of ${kind.reads}, and saves its fingerprint. ` +
+      "The secret itself stays out of state; the ephemeral resource of the same name delivers it.",
     schema: {
       ...mapValues(kind.secretParts, (part) => sealedAttribute(kind, part)),
       ...plainSchema(kind),
@@ -104,7 +107,9 @@ export const secretDataSources = kinds.map((kind) =>
 export const secretEphemeralResources = kinds.map((kind) =>
   defineReader({
     name: `credhub_${kind.name}`,
-    description: `Delivers ${kind.reads} without saving it in state or plan files. Set \`cred_id\` from a data source or resource, so that apply uses the version that the plan showed.`,
+    description:
+      `Delivers ${kind.reads} without saving it in state or plan files. ` +
+      "Set `cred_id` from a data source or resource, so that apply uses the version that the plan showed.",
     schema: { ...mapValues(kind.secretParts, (part) => part.attribute.computed().sensitive()), ...plainSchema(kind) },
     validate: (config, report) => validate(kind, config, report),
     async read(config, call) {

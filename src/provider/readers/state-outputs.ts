@@ -20,7 +20,8 @@ function checkAddress(address: string): string | undefined {
 const choiceSchema = {
   address: attribute
     .string(
-      "The other state, as `exec --state` takes it: a file, or an `https://`, `s3://` or `postgres://` URL. It may not hold a password.",
+      "The other state, as `exec --state` takes it: a file, or an `https://`, `s3://` or `postgres://` URL. " +
+        "It may not hold a password.",
       { check: checkAddress },
     )
     .required(),
@@ -28,7 +29,8 @@ const choiceSchema = {
     "The other state's workspace, in S3 or PostgreSQL. Default `default`, whichever workspace reads it.",
   ),
   key_name: attribute.string(
-    "The secret that holds the other state's key. It is read as the `STATE_` identity if there is one, and otherwise as the provider.",
+    "The secret that holds the other state's key. " +
+      "It is read as the `STATE_` identity if there is one, and otherwise as the provider.",
   ),
   transit_key: attribute.string("A Vault transit key instead, as `MOUNT/KEY`."),
 };
@@ -54,7 +56,8 @@ function asObject(outputs: Record<string, JsonObject>): Dynamic {
 export const stateOutputsDataSource = defineReader({
   name: "credhub_state_outputs",
   description:
-    "Reads the outputs of an encrypted state, which Terraform's `terraform_remote_state` cannot. Sensitive outputs are left out: the ephemeral resource delivers them.",
+    "Reads the outputs of an encrypted state, which Terraform's `terraform_remote_state` cannot. " +
+    "Sensitive outputs are left out: the ephemeral resource delivers them.",
   schema: {
     ...choiceSchema,
     outputs: attribute

@@ -25,7 +25,7 @@ export function lookupByName(paths: string[], connection: Connection): Lookup {
       throw new DiagnosticError("Invalid paths", `No secret can be below ${quoted(path)}. ${fault}`, ["paths"]);
   }
   const reads = new Map<string, Promise<SecretVersion | string | null>>();
-  // A value that is still to come ends the search, since a later path would supply a value that it is meant to override.
+  // A value that is still to come ends the search, since it is meant to override what a later path holds.
   async function read(name: string): Promise<SecretVersion | string> {
     try {
       return await readByName(connection, name);

@@ -14,16 +14,19 @@ import { findSecrets, type Lookup, lookupById, lookupByName } from "./template-s
 const templateSchema = {
   template: attribute
     .string(
-      `Text with placeholders such as \`((name))\` and \`((name.key))\`: up to ${templateLimits.bytes / 2 ** 20} MiB and ${templateLimits.placeholders} placeholders. See [Templates](../guides/templates.md).`,
+      `Text with placeholders such as \`((name))\` and \`((name.key))\`: up to ${templateLimits.bytes / 2 ** 20} ` +
+        `MiB and ${templateLimits.placeholders} placeholders. See [Templates](../guides/templates.md).`,
     )
     .required(),
   paths: attribute.stringList(
-    `Up to ${templateLimits.paths} folders in which to look, in order, for a name that has no leading slash. If unset, such a name starts at the root.`,
+    `Up to ${templateLimits.paths} folders in which to look, in order, for a name that has no leading slash. ` +
+      "If unset, such a name starts at the root.",
     // An empty variable must not stand for the root.
     { check: (path) => (path.trim() === "" ? 'A path is empty. For the root, write "/".' : undefined) },
   ),
   format: attribute.string<TemplateFormat>(
-    "`text` (default) inserts each value as it is. `json` and `yaml` place it as a value of the document, with its type.",
+    "`text` (default) inserts each value as it is. " +
+      "`json` and `yaml` place it as a value of the document, with its type.",
     { oneOf: templateFormats },
   ),
 };
@@ -50,7 +53,8 @@ async function fill({ template, format }: Config<typeof templateSchema>, lookup:
       [
         ...faults.map((fault) => `- ${fault}`),
         "",
-        "Correct these placeholders, or check that each secret exists and that this identity may read it. A dot starts a key, so put quotes around a name or key that holds one.",
+        "Correct these placeholders, or check that each secret exists and that this identity may read it. " +
+          "A dot starts a key, so put quotes around a name or key that holds one.",
       ].join("\n"),
       ["template"],
     );
@@ -66,7 +70,8 @@ function claimAll({ secrets, placeholders }: Awaited<ReturnType<typeof fill>>, w
 export const templateDataSource = defineReader({
   name: "credhub_template",
   description:
-    "Finds the versions of the secrets that a template names, and checks that they fill it. It saves the template but no values; the ephemeral resource of the same name delivers the result.",
+    "Finds the versions of the secrets that a template names, and checks that they fill it. " +
+    "It saves the template but no values; the ephemeral resource of the same name delivers the result.",
   schema: {
     ...templateSchema,
     ids: attribute
@@ -104,11 +109,13 @@ export const templateDataSource = defineReader({
 export const templateEphemeralResource = defineReader({
   name: "credhub_template",
   description:
-    "Fills a template with secrets without saving the result. Set `cred_ids` from the data source, so that apply uses the versions that the plan showed.",
+    "Fills a template with secrets without saving the result. " +
+    "Set `cred_ids` from the data source, so that apply uses the versions that the plan showed.",
   schema: {
     ...templateSchema,
     cred_ids: attribute.stringMap(
-      "A version id for every name in the template, such as the data source's `ids`. If unset, current versions are read.",
+      "A version id for every name in the template, such as the data source's `ids`. " +
+        "If unset, current versions are read.",
     ),
     rendered: attribute
       .string(`The filled template, up to ${templateLimits.renderedBytes / 2 ** 20} MiB.`)

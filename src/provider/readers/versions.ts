@@ -12,7 +12,8 @@ export const versionsDataSource = defineReader({
     limit: attribute.integer("How many versions to list at most. Default: all.", { min: 1, max: 2 ** 31 - 1 }),
     ids: attribute.stringList("The versions' ids, each usable as `cred_id`.").computed(),
     versions: attribute.objectList(
-      "Each version's `id`, `version_created_at` and `status`: `current`, `previous`, `transitional` (CredHub), `deleted` or `destroyed` (Vault).",
+      "Each version's `id`, `version_created_at` and `status`: `current`, " +
+        "`previous`, `transitional` (CredHub), `deleted` or `destroyed` (Vault).",
       { id: attribute.string(""), version_created_at: attribute.string(""), status: attribute.string("") },
     ),
   },

@@ -148,7 +148,8 @@ export const certificateResource = managedSecret<typeof schema>({
     if (!authority) {
       call.report.warn(
         "Cannot check the signer",
-        `The CA ${quoted(state.ca)} of ${quoted(version.name)} is missing or may not be read, so a new version of it would go unnoticed. Restore the CA, or grant read on it.`,
+        `The CA ${quoted(state.ca)} of ${quoted(version.name)} is missing or may not be read, ` +
+          "so a new version of it would go unnoticed. Restore the CA, or grant read on it.",
       );
       return {};
     }
@@ -166,7 +167,8 @@ export const certificateResource = managedSecret<typeof schema>({
     if (days !== (config.duration || certificateDays.default)) {
       call.report.warn(
         "The store changed the duration",
-        `${quoted(version.name)} is valid for ${days} days, which is the server's minimum. Set duration = ${days} to match.`,
+        `${quoted(version.name)} is valid for ${days} days, which is the server's minimum. ` +
+          `Set duration = ${days} to match.`,
         ["duration"],
       );
     }

@@ -76,7 +76,8 @@ export function generated<S extends Schema>(
       if (names.length > 0 && version.type === type) {
         report.warn(
           "The secret does not match its arguments",
-          `The current version of ${quoted(version.name)} does not meet ${names.join(", ")}. It was set by hand, or regenerated with CredHub's defaults. Change rotation_triggers to write one that does.`,
+          `The current version of ${quoted(version.name)} does not meet ${names.join(", ")}. It was set by hand, ` +
+            "or regenerated with CredHub's defaults. Change rotation_triggers to write one that does.",
         );
       }
       return {};
@@ -120,7 +121,8 @@ export function generated<S extends Schema>(
       if (had && has && has < had && !("key_length" in recipe.parameters)) {
         call.report.warn(
           "The key became shorter",
-          `${quoted(version.name)} had a key of ${had} bits, and now has the default of ${has}. Set key_length = ${had} to go back.`,
+          `${quoted(version.name)} had a key of ${had} bits, and now has the default of ${has}. ` +
+            `Set key_length = ${had} to go back.`,
         );
       }
       return version;
@@ -156,7 +158,9 @@ async function changesAlgorithm(before: Recipe, after: Recipe, current: () => Pr
   return wanted !== undefined && wanted !== was && wanted !== keyShapeOf(await current())?.algorithm;
 }
 
-/** Two recipes that generate the same kind of value give the same result here, so that respelling one rotates nothing. */
+/**
+ * Two recipes that generate the same kind of value give the same result here, so that respelling one rotates nothing.
+ */
 function effectiveParameters(recipe: Recipe, store: Store): Record<string, unknown> {
   const isPassword = recipe.type === "password" || recipe.type === "user";
   const parameters = isPassword ? plainestRules(recipe.parameters) : { ...recipe.parameters, key_algorithm: undefined };

@@ -88,7 +88,8 @@ export function credentialOf(input: Input): Credential {
   if (Buffer.byteLength(typeof given === "string" ? given : JSON.stringify(given)) > maxSecretBytes) {
     throw new DiagnosticError(
       "The value is too large",
-      `A secret can have at most ${maxSecretBytes / 2 ** 20} MiB, and the store may allow less. Store the data elsewhere, and its key here.`,
+      `A secret can have at most ${maxSecretBytes / 2 ** 20} MiB, and the store may allow less. ` +
+        "Store the data elsewhere, and its key here.",
       [name],
     );
   }

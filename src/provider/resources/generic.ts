@@ -56,7 +56,8 @@ export const genericResource = managedSecret<typeof inputSchema>({
     if (!name || plaintextInState) return;
     throw new DiagnosticError(
       `${name} would be saved in state`,
-      `Use ${name === "data_value" ? "data_value_wo" : "data_json_wo"} instead, or set plaintext_in_state = true on the provider.`,
+      `Use ${name === "data_value" ? "data_value_wo" : "data_json_wo"} instead, ` +
+        "or set plaintext_in_state = true on the provider.",
       [name],
     );
   },
@@ -74,7 +75,8 @@ function checkAgainstStore(name: string, credential: Credential, { rules }: Stor
   if (!rules.roundsNumbers?.(credential)) return;
   report.warn(
     "The store rounds a number",
-    `The value of ${quoted(name)} holds a number with more digits than the store keeps, so readers get it rounded to about 16. To keep every digit, give it as a string.`,
+    `The value of ${quoted(name)} holds a number with more digits than the store keeps, ` +
+      "so readers get it rounded to about 16. To keep every digit, give it as a string.",
   );
 }
 

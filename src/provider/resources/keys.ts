@@ -12,7 +12,8 @@ import { generated, withoutDefaults } from "./generated.js";
 
 export const key_length = attribute
   .integer(
-    `The RSA key's size in bits: ${keyLengths.join(", ")}. Default ${keyLengths[0]}, or the size of a longer key that is being replaced.`,
+    `The RSA key's size in bits: ${keyLengths.join(", ")}. ` +
+      `Default ${keyLengths[0]}, or the size of a longer key that is being replaced.`,
     {
       check: (bits) => ([0, ...keyLengths].includes(bits) ? undefined : `It must be one of: ${keyLengths.join(", ")}.`),
     },

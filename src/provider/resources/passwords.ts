@@ -17,7 +17,8 @@ const minimum = (characters: string) => attribute.integer(`At least this many ${
 const passwordParameters = {
   length: attribute
     .integer(
-      `How many characters, from ${min} to ${max}. Default ${passwordLength.default}, or the length of a longer password that is being replaced.`,
+      `How many characters, from ${min} to ${max}. ` +
+        `Default ${passwordLength.default}, or the length of a longer password that is being replaced.`,
       {
         // CredHub would silently use its default instead.
         check: (length) =>
@@ -37,7 +38,8 @@ const passwordParameters = {
       check: (characters) =>
         /^[ -/:-@[-`{-~]{0,100}$/.test(characters)
           ? undefined
-          : "It must hold only ASCII punctuation and spaces, and at most 100 of them. Remove any letters, digits, line breaks and repeats.",
+          : "It must hold only ASCII punctuation and spaces, and at most 100 of them. " +
+            "Remove any letters, digits, line breaks and repeats.",
     },
   ),
   min_upper: minimum("of `A` to `Z`"),
@@ -79,7 +81,9 @@ function validate(config: Rules, report: Diagnostics): void {
   if (!fitsLength(rules)) {
     report.error(
       "The password is too short for its rules",
-      `The minimum counts need ${shortestLength(rules)} characters, since each class that is not excluded appears at least once, but length is ${rules.length ?? passwordLength.default}. Raise length, lower a minimum, or exclude a class.`,
+      `The minimum counts need ${shortestLength(rules)} characters, since each class that is not ` +
+        `excluded appears at least once, but length is ${rules.length ?? passwordLength.default}. ` +
+        "Raise length, lower a minimum, or exclude a class.",
       ["length"],
     );
   }

@@ -11,7 +11,8 @@ function permissionsOf(session: Session): Permissions {
   if (permissions) return permissions;
   throw new StoreError(
     "unsupported",
-    "credhub_permission is for CredHub only. Vault grants access through policies: use vault_policy from hashicorp/vault.",
+    "credhub_permission is for CredHub only. " +
+      "Vault grants access through policies: use vault_policy from hashicorp/vault.",
   );
 }
 

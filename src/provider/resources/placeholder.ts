@@ -13,7 +13,8 @@ const schema = {
   name,
   metadata: attribute
     .stringMap(
-      "Metadata, saved in state as it is. If unset, the store's is kept. CredHub keeps it with each version, so there the next apply copies a value that was written without it.",
+      "Metadata, saved in state as it is. If unset, the store's is kept. " +
+        "CredHub keeps it with each version, so there the next apply copies a value that was written without it.",
     )
     .optionalComputed(),
   on_exists: attribute.string("If the name is taken at creation: `fail` (default), or `adopt` the secret as it is.", {

@@ -32,7 +32,9 @@ async function promote(id: string, call: Call & Session) {
 export const promotionResource = defineResource({
   name: "credhub_promotion",
   description:
-    "Publishes a staged version under its secret's real name. Give it `depends_on` for every consumer that must have the value first. Destroying it changes nothing in the store. Import it by the secret's name.",
+    "Publishes a staged version under its secret's real name. " +
+    "Give it `depends_on` for every consumer that must have the value first. " +
+    "Destroying it changes nothing in the store. Import it by the secret's name.",
   schema: {
     cred_id: attribute.string("The `id` of a resource with `staged = true`.").required(),
     name: attribute

@@ -28,7 +28,10 @@ export function describeReissues(places: { map: string; key: string }[]): string
     .slice(0, mostNamed)
     .map(({ map, key }) => `"${printable(["credhub-tf", "rotate", map, "--key", key].map(shellWord).join(" "))}"`);
   const rest = places.length > mostNamed ? ` The next run names ${places.length - mostNamed} more.` : "";
-  return `Generated certificates that are kept in keys of a map still depend on it. Apply their resources, or reissue them with ${commands.join(", ")}, and deploy them.${rest}`;
+  return (
+    "Generated certificates that are kept in keys of a map still depend on it. " +
+    `Apply their resources, or reissue them with ${commands.join(", ")}, and deploy them.${rest}`
+  );
 }
 
 /** Gives a certificate's versions, newest first, or none if this identity may not read it. */

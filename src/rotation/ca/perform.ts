@@ -79,7 +79,8 @@ async function restoreMetadata(
       await relabel(member, store).catch((error: unknown) => {
         if (!hasCode(error, "forbidden")) throw error;
         warnings.push(
-          `The server copied ${quoted(member.name)} without its metadata, and this identity may not write it. Its earlier versions still have the metadata.`,
+          `The server copied ${quoted(member.name)} without its metadata, and this identity may not write it. ` +
+            "Its earlier versions still have the metadata.",
         );
       });
       progress.step();

@@ -19,16 +19,19 @@ export function requireReadyToStart(
   );
   if (busy)
     throw new UserError(
-      `${quoted(busy.name)} is being rotated. Finish that first: credhub-tf rotate-ca ${printable(shellWord(busy.name))}`,
+      `${quoted(busy.name)} is being rotated. ` +
+        `Finish that first: credhub-tf rotate-ca ${printable(shellWord(busy.name))}`,
     );
   if (successor && isSuccessor(top.active, successor)) {
     throw new UserError(
-      `${quoted(top.name)} already has the certificate that was given, so there is nothing to rotate to. Give a newer one.`,
+      `${quoted(top.name)} already has the certificate that was given, so there is nothing to rotate to. ` +
+        "Give a newer one.",
     );
   }
   if (!successor && !top.isReissuable) {
     throw new UserError(
-      `${quoted(top.name)} was set by hand, so no new version is generated for it. Give the new one with --certificate FILE and --private-key FILE.`,
+      `${quoted(top.name)} was set by hand, so no new version is generated for it. ` +
+        "Give the new one with --certificate FILE and --private-key FILE.",
     );
   }
 }
@@ -63,5 +66,8 @@ function describeUnreissuable(dependents: Dependent[]): string {
   const remedy = dependents.every(({ isReadable }) => isReadable)
     ? "Replace or delete them"
     : "Grant this identity read and write on those that it may not read, and replace or delete the others";
-  return `These may still depend on it: ${describeDependents(dependents)}. They cannot be reissued from here. ${remedy}.`;
+  return (
+    `These may still depend on it: ${describeDependents(dependents)}. ` +
+    `They cannot be reissued from here. ${remedy}.`
+  );
 }

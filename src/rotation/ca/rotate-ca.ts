@@ -28,7 +28,8 @@ async function requireNothingPending(store: Store, authorities: Member[]): Promi
   for (const { name } of authorities) {
     if (!(await readVisibleStages(store, name)).pending) continue;
     throw new UserError(
-      `${quoted(name)} has a staged version that is not published yet, so nothing was changed. Publish it with an apply or "credhub-tf promote", or give it up with "credhub-tf rollback".`,
+      `${quoted(name)} has a staged version that is not published yet, so nothing was changed. ` +
+        'Publish it with an apply or "credhub-tf promote", or give it up with "credhub-tf rollback".',
     );
   }
 }

@@ -42,7 +42,8 @@ export function nextStep(hierarchy: Hierarchy, { expected, successor }: StepOpti
     requireReadyToStart(hierarchy, successor);
   } else if (successor && !isSuccessor(newVersionOf(top), successor)) {
     throw new UserError(
-      `${quoted(top.name)} is being rotated to another certificate than the one given. Leave out --certificate and --private-key to finish that rotation first.`,
+      `${quoted(top.name)} is being rotated to another certificate than the one given. ` +
+        "Leave out --certificate and --private-key to finish that rotation first.",
     );
   }
 

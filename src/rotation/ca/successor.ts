@@ -61,7 +61,8 @@ export function credentialFor({ certificate, issuers, key }: Successor, { name, 
   // CredHub fails to show a version without `ca` once it has copied it for a former signer.
   if (!issuer && parent) {
     throw new UserError(
-      `The new certificate for ${quoted(name)} was not signed by ${quoted(parent.name)}. Append its issuer's certificate to the file.`,
+      `The new certificate for ${quoted(name)} was not signed by ${quoted(parent.name)}. ` +
+        "Append its issuer's certificate to the file.",
     );
   }
   const chain =

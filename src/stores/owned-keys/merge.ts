@@ -42,7 +42,8 @@ function requireMap(store: Store, version: SecretVersion): void {
   const found = version.type === "json" ? "holds no JSON object" : `is of type ${version.type}`;
   throw new StoreError(
     "refused",
-    `${quoted(version.name)} ${found}, so it was left as it is: keys can be owned only in a json secret that holds an object. Remove key or keys, or choose another name.`,
+    `${quoted(version.name)} ${found}, so it was left as it is: ` +
+      "keys can be owned only in a json secret that holds an object. Remove key or keys, or choose another name.",
   );
 }
 
@@ -51,7 +52,8 @@ function requireNotRotating({ name, transitional }: CurrentVersion): void {
   if (!transitional) return;
   throw new StoreError(
     "refused",
-    `${quoted(name)} is a CA that is being rotated, so its keys were left as they are. Finish the rotation with "credhub-tf rotate-ca" first.`,
+    `${quoted(name)} is a CA that is being rotated, so its keys were left as they are. ` +
+      'Finish the rotation with "credhub-tf rotate-ca" first.',
   );
 }
 
@@ -118,6 +120,9 @@ async function tryMerge(store: Store, name: string, merge: Merge, note: WriteNot
 function describeUnfinished(store: Store, { name, id }: SecretVersion, error: unknown): string {
   const cause = causeOf(error);
   return store.rules.numbering
-    ? `${quoted(name)} was written, but that could not be recorded in ${quoted(originTableNameOf(name))}. The id of the keys will move when their version is pruned, and "credhub-tf rotate" will not know how they were made. ${cause}`
-    : `Version ${id} of ${quoted(name)} was written, but could not be checked against writes made at the same moment, whose keys it may have undone. Those would be in the versions just before it. ${cause}`;
+    ? `${quoted(name)} was written, but that could not be recorded in ${quoted(originTableNameOf(name))}. ` +
+        "The id of the keys will move when their version is pruned, " +
+        `and "credhub-tf rotate" will not know how they were made. ${cause}`
+    : `Version ${id} of ${quoted(name)} was written, but could not be checked against writes made at the ` +
+        `same moment, whose keys it may have undone. Those would be in the versions just before it. ${cause}`;
 }

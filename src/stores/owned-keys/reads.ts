@@ -79,7 +79,8 @@ export function ownedReads(
       if (formatPlacement(parsed.owned) === formatPlacement(owned)) return version;
       throw new StoreError(
         "mismatch",
-        `That version is of ${describeKeys(keyNames(parsed.owned))} of ${quoted(version.name)}, and other keys were asked for. Its id says which keys it has, so leave them out.`,
+        `That version is of ${describeKeys(keyNames(parsed.owned))} of ${quoted(version.name)}, ` +
+          "and other keys were asked for. Its id says which keys it has, so leave them out.",
       );
     },
 

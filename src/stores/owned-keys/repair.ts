@@ -32,7 +32,10 @@ async function raceSince(store: Store, name: string, base: string | null): Promi
   }
 }
 
-/** The last value that anyone meant each key to have. An owner says which keys it meant; a person's are those that differ. */
+/**
+ * The last value that anyone meant each key to have. An owner says which keys it meant; a person's are those that
+ * differ.
+ */
 function intendedChanges({ start, versions }: Race): Members {
   const changes: Members = new Map();
   for (const [place, version] of [...versions.entries()].reverse()) {

@@ -58,7 +58,8 @@ export async function keysMeantBy(store: Store, name: string, given: OwnedKeys):
   if (rival) {
     throw new StoreError(
       "refused",
-      `A resource owns ${describeKeys(rival.keys)} of ${quoted(withLeadingSlash(name))} as one value, so nothing was changed. Name just one of them, as key.`,
+      `A resource owns ${describeKeys(rival.keys)} of ${quoted(withLeadingSlash(name))} as one value, ` +
+        "so nothing was changed. Name just one of them, as key.",
     );
   }
   return { ...given, type: "key" in given ? "password" : await typeOfFields(store, name, given.fields) };

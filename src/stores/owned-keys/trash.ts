@@ -66,7 +66,8 @@ export function ownedTrash(store: Store, owned: OwnedKeys, warn: Warn): Trash {
       };
     throw new StoreError(
       "refused",
-      `${quoted(trashName)} is reserved for the trash, but holds something else, so nothing was changed. Save what you need from it, then delete it.`,
+      `${quoted(trashName)} is reserved for the trash, but holds something else, so nothing was changed. ` +
+        "Save what you need from it, then delete it.",
     );
   }
 
@@ -87,7 +88,8 @@ export function ownedTrash(store: Store, owned: OwnedKeys, warn: Warn): Trash {
     if (copy) return { trash, copy };
     throw new StoreError(
       "not_found",
-      `The trash does not hold ${describeKeys(keys)} of ${quoted(name)}. Give --key or --keys as the resource had them; "credhub-tf status" lists what is in the trash.`,
+      `The trash does not hold ${describeKeys(keys)} of ${quoted(name)}. ` +
+        'Give --key or --keys as the resource had them; "credhub-tf status" lists what is in the trash.',
     );
   }
 
@@ -155,7 +157,8 @@ export function ownedTrash(store: Store, owned: OwnedKeys, warn: Warn): Trash {
       if (live && !overwrite && !isCopyOf(live, copy)) {
         throw new StoreError(
           "conflict",
-          `${quoted(live.name)} has ${describeKeys(keys)} again, so nothing was restored. Add --overwrite to write the trashed value over the live one, or --as OTHER to bring it back in another secret.`,
+          `${quoted(live.name)} has ${describeKeys(keys)} again, so nothing was restored. Add --overwrite ` +
+            "to write the trashed value over the live one, or --as OTHER to bring it back in another secret.",
         );
       }
       const restored = await bringBack(name, copy, live, name);

@@ -58,7 +58,8 @@ export function requireStorable(name: string, credential: Credential): void {
   if (hasExactNumber(data)) {
     throw new StoreError(
       "refused",
-      `The value for ${quoted(name)} holds a number that Vault would round, as it keeps numbers as 64-bit floats. Give that number as a string.`,
+      `The value for ${quoted(name)} holds a number that Vault would round, as it keeps numbers as 64-bit floats. ` +
+        "Give that number as a string.",
     );
   }
   if (credential.type === "certificate" && "ca_name" in data) {

@@ -76,7 +76,8 @@ export function failure(reply: Reply, path: string, capability: string, address:
   if (reply.status === 429) {
     return new StoreError(
       "unavailable",
-      `Vault at ${address} will not serve ${path} within ${maxQuotaWaitMinutes} minutes (${recognisedPhrases(reply)}). Run again later with a lower VAULT_RATE_LIMIT, or have the quota raised.`,
+      `Vault at ${address} will not serve ${path} within ${maxQuotaWaitMinutes} minutes ` +
+        `(${recognisedPhrases(reply)}). Run again later with a lower VAULT_RATE_LIMIT, or have the quota raised.`,
     );
   }
   if (isServerTrouble(reply)) {
@@ -88,7 +89,8 @@ export function failure(reply: Reply, path: string, capability: string, address:
   if (reply.status === 404) {
     return new StoreError(
       "bad_reply",
-      `${address} has no route for ${path} (${recognisedPhrases(reply)}). Check the address, the namespace and the mount.`,
+      `${address} has no route for ${path} (${recognisedPhrases(reply)}). ` +
+        "Check the address, the namespace and the mount.",
     );
   }
   return new StoreError(

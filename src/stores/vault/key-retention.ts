@@ -24,7 +24,8 @@ export async function prepareForKey(client: VaultClient, location: Location): Pr
   if ([own, mount].some((settings) => settings && !/^(0s$|-)/.test(settings.delete_version_after))) {
     throw new StoreError(
       "refused",
-      `Vault would let a version of ${name} expire, because delete_version_after is set on the secret or its mount. Set it to 0s, or use another mount.`,
+      `Vault would let a version of ${name} expire, ` +
+        "because delete_version_after is set on the secret or its mount. Set it to 0s, or use another mount.",
     );
   }
   const mark = (settings: Record<string, number>) =>
@@ -46,6 +47,8 @@ export async function prepareForKey(client: VaultClient, location: Location): Pr
   }
   throw new StoreError(
     "refused",
-    `A new version of ${name} could make Vault prune version ${oldest}, which state may still need. Raise the limit first: vault kv metadata put -max-versions=${keptVersions} ${printable(shellWord(location.name.slice(1)))}`,
+    `A new version of ${name} could make Vault prune version ${oldest}, which state may still need. ` +
+      "Raise the limit first: " +
+      `vault kv metadata put -max-versions=${keptVersions} ${printable(shellWord(location.name.slice(1)))}`,
   );
 }

@@ -63,7 +63,8 @@ export function resolveLogin(settings: VaultSettings, lifetime: Lifetime): Vault
     if (!given || !ambient || given.text.trim() === ambient.text.trim() || sources.argument(name)) return find(name);
     throw invalid(
       given,
-      `differs from ${ambient.source}, so the variables' credentials are not used with it. Set ${name} too, or remove one of the two.`,
+      `differs from ${ambient.source}, so the variables' credentials are not used with it. ` +
+        `Set ${name} too, or remove one of the two.`,
     );
   };
   const contents = (found: Setting & { name: string }) =>
@@ -147,6 +148,7 @@ function missing(
   const orLogin = method === "token" && !environment.prefix ? ', run "vault login", or choose another auth_method' : "";
   throw new StoreError(
     "settings",
-    `The ${method} login to Vault at ${address} has no ${name}. Set ${variableName(name.toUpperCase())} or the argument vault.${name}${orLogin}.${ignored}`,
+    `The ${method} login to Vault at ${address} has no ${name}. ` +
+      `Set ${variableName(name.toUpperCase())} or the argument vault.${name}${orLogin}.${ignored}`,
   );
 }

@@ -95,7 +95,8 @@ export class OwnWrites {
       if (freshness === "stale" && waited >= this.timeoutMilliseconds) {
         throw new StoreError(
           "unavailable",
-          `Vault keeps answering with a version of ${quoted(name)} that is older than the one just written, as a standby node does when it lags. Check the cluster's replication, or use the active node's address.`,
+          `Vault keeps answering with a version of ${quoted(name)} that is older than the one just written, ` +
+            "as a standby node does when it lags. Check the cluster's replication, or use the active node's address.",
         );
       }
       const milliseconds = Math.min(30 * 2 ** repeats, 1000);

@@ -107,7 +107,8 @@ export function readableVersion({ name }: Location, entry: Entry | undefined): S
       )
     : new StoreError(
         "deleted",
-        `${subject} was deleted, or has expired. Restore it with "vault kv undelete -versions=${metadata.version}", or write a new version.`,
+        `${subject} was deleted, or has expired. ` +
+          `Restore it with "vault kv undelete -versions=${metadata.version}", or write a new version.`,
       );
 }
 
@@ -133,7 +134,8 @@ export function vaultReads(
     throw newest > version
       ? new StoreError(
           "pruned",
-          `${subject} was pruned: Vault keeps only max_versions versions, 10 by default. Choose a later version, and raise max_versions to keep more.`,
+          `${subject} was pruned: Vault keeps only max_versions versions, 10 by default. ` +
+            "Choose a later version, and raise max_versions to keep more.",
         )
       : new StoreError("not_found", `${subject} does not exist; the newest is ${newest}. Choose an existing version.`);
   }
@@ -155,7 +157,8 @@ export function vaultReads(
       if (!wanted || nameFault(wanted.name)) {
         throw new StoreError(
           "refused",
-          "That is no Vault version id. Use the id attribute of a data source or resource, or a version number together with name.",
+          "That is no Vault version id. " +
+            "Use the id attribute of a data source or resource, or a version number together with name.",
         );
       }
       // The name is checked before any request, so that an id from a file cannot steer a read to another path.
@@ -166,7 +169,8 @@ export function vaultReads(
       if (!isNumber && versionInfo(location.name, wanted.version, entry.metadata.created_time).id !== id) {
         throw new StoreError(
           "not_found",
-          `Version ${wanted.version} of ${quoted(location.name)} is not the one that this id names: the secret was deleted and written again. That version is gone.`,
+          `Version ${wanted.version} of ${quoted(location.name)} is not the one that this id names: ` +
+            "the secret was deleted and written again. That version is gone.",
         );
       }
       return readableVersion(location, entry);

@@ -4,8 +4,8 @@ import type { Reply } from "../../http/exchange.js";
 const positionOf = (header: string) => Buffer.from(header, "base64").toString().split(":").slice(2, 4).map(Number);
 
 /**
- * Vault Enterprise says in `X-Vault-Index` how far a write took its log. A standby node that is sent that header answers
- * 412 until it has caught up. Replies can overtake each other, so the furthest position is kept.
+ * Vault Enterprise says in `X-Vault-Index` how far a write took its log. A standby node that is sent that header
+ * answers 412 until it has caught up. Replies can overtake each other, so the furthest position is kept.
  */
 export function furthestIndex(known: string | undefined, { headers }: Reply): string | undefined {
   const given = headers["x-vault-index"];

@@ -46,7 +46,9 @@ async function runHelper(program: string, source: string, settings: VaultSetting
   });
 }
 
-/** The token that `vault login` or `bao login` saved: with the helper that its configuration names, or else in a file. */
+/**
+ * The token that `vault login` or `bao login` saved: with the helper that its configuration names, or else in a file.
+ */
 export function savedToken(settings: VaultSettings): TokenSource | undefined {
   const { environment, otherServer, cliVariable, variableName } = settings.sources;
   if (otherServer || environment.prefix) return undefined;

@@ -30,6 +30,8 @@ export async function discard(secret: TrashVersions, newestId: string): Promise<
   if (!(await secret.confirmRecord())?.data) return newest;
   throw new StoreError(
     "conflict",
-    `Someone wrote to ${quoted(location.name)} while it was being moved to the trash. Their version is still current, and the earlier ones are in the trash. Plan again, or run: ${commandFor("restore", location.name)}`,
+    `Someone wrote to ${quoted(location.name)} while it was being moved to the trash. ` +
+      "Their version is still current, and the earlier ones are in the trash. " +
+      `Plan again, or run: ${commandFor("restore", location.name)}`,
   );
 }

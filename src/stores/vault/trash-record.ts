@@ -7,7 +7,9 @@ const ranges = v.optional(v.pipe(v.string(), v.regex(/^(\d+(-\d+)?(,\d+(-\d+)?)*
 const recordSchema = v.object({
   /** The versions that the trash took. */
   taken: ranges,
-  /** When it deleted the last of them, by Vault's clock. A version with that number that was deleted later is not ours. */
+  /**
+   * When it deleted the last of them, by Vault's clock. A version with that number that was deleted later is not ours.
+   */
   until: v.optional(v.string()),
   /** The versions that it is about to delete, or has deleted without yet noting when. */
   taking: ranges,

@@ -9,7 +9,9 @@ import { trashKey } from "./versions.js";
 
 export const numbersOf = (entries: Entry[]) => entries.map(({ metadata }) => metadata.version);
 
-/** Reads and changes the versions and records of one secret, and knows which are in the trash. Lists are oldest first. */
+/**
+ * Reads and changes the versions and records of one secret, and knows which are in the trash. Lists are oldest first.
+ */
 export class TrashVersions {
   constructor(
     readonly client: VaultClient,

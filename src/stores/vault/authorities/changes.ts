@@ -39,7 +39,8 @@ export function rotationChanges(
     if (current.type !== "certificate") {
       throw new StoreError(
         "refused",
-        `${quoted(name)} has keys besides certificate, private_key and ca, which a new version would lose. Move them to another secret.`,
+        `${quoted(name)} has keys besides certificate, private_key and ca, which a new version would lose. ` +
+          "Move them to another secret.",
       );
     }
     const secret = await secretAt(name);

@@ -14,6 +14,7 @@ export async function requireTwoVersions(client: VaultClient, location: Location
   if (Math.max(own, mount.max_versions) !== 1) return;
   throw new StoreError(
     "refused",
-    `Vault keeps only one version of ${quoted(location.name)}, and a rotation needs the old and the new. Raise the limit first: vault kv metadata put -max-versions=10 ${printable(shellWord(location.name.slice(1)))}`,
+    `Vault keeps only one version of ${quoted(location.name)}, and a rotation needs the old and the new. ` +
+      `Raise the limit first: vault kv metadata put -max-versions=10 ${printable(shellWord(location.name.slice(1)))}`,
   );
 }

@@ -21,7 +21,8 @@ export async function onlyMount(client: VaultClient): Promise<string> {
   if (mounts[0] && mounts.length === 1) return mounts[0];
   throw new StoreError(
     "refused",
-    `Vault does not record what a CA has signed, and has several KV mounts: ${mounts.map(quoted).join(", ")}. Give --path for each place that may hold this CA's certificates.`,
+    `Vault does not record what a CA has signed, and has several KV mounts: ${mounts.map(quoted).join(", ")}. ` +
+      "Give --path for each place that may hold this CA's certificates.",
   );
 }
 
