@@ -5,6 +5,15 @@ export const isHostProgram = (program: string) =>
 
 export type HostCommand = ReturnType<typeof readHostCommand>;
 
+/** Whether a backend setting, if it were given, could send state elsewhere than to the loopback backend. */
+export const redirectsState = (setting: string) => /address|username|password|_method|conn_str/.test(setting);
+
+/** Hosts add these variables to the arguments of init. Only a KEY=VALUE shows what it sets, since a file may hold anything. */
+function variablesRedirectState({ TF_CLI_ARGS = "", TF_CLI_ARGS_init = "" }: NodeJS.ProcessEnv): boolean {
+  const settings = `${TF_CLI_ARGS} ${TF_CLI_ARGS_init}`.matchAll(/-backend-config[=\s"']+(?:(\w+)=)?/g);
+  return [...settings].some(([, key]) => key === undefined || redirectsState(key));
+}
+
 /** Reads what a host's command line says about files and locks. The arguments of any other program are ignored. */
 export function readHostCommand([program = "", ...given]: string[]) {
   const args = isHostProgram(program) ? given : [];
@@ -21,6 +30,7 @@ export function readHostCommand([program = "", ...given]: string[]) {
     plans: plan ? [join(plan.startsWith("/") ? "" : folder, plan)] : [],
     forceUnlockId: subcommand === "force-unlock" ? operand : undefined,
     isInit: subcommand === "init",
-    setsBackend: option("backend-config") !== undefined,
+    setsBackend:
+      option("backend-config") !== undefined || (subcommand === "init" && variablesRedirectState(process.env)),
   };
 }

@@ -26,10 +26,10 @@ const accepted = /Name the state key/;
 const noHttpBackend = /has no http backend, or another one too/;
 const ownSettings = /has settings of its own/;
 
-async function messageFor(files, host = "terraform") {
+async function messageFor(files, host = "terraform", env = {}) {
   const cwd = temporaryFolder();
   for (const [name, text] of Object.entries(files)) writeFileSync(join(cwd, name), text);
-  return (await cli(["exec", "--state", "app.tfstate", "--", host, "init"], { cwd })).stderr;
+  return (await cli(["exec", "--state", "app.tfstate", "--", host, "init"], { cwd, env })).stderr;
 }
 
 const cases = {
@@ -57,6 +57,14 @@ const cases = {
 
 for (const [title, [files, expected, host]] of Object.entries(cases))
   test(title, async (t) => t.regex(await messageFor(files, host), expected));
+
+test("backend settings in the hosts' argument variables count too", async (t) => {
+  const given = (env) => messageFor({ "a.tf": http }, "terraform", env);
+
+  t.regex(await given({ TF_CLI_ARGS_init: '-upgrade -backend-config="address=http://127.0.0.1:1"' }), ownSettings);
+  t.regex(await given({ TF_CLI_ARGS: "-backend-config prod.hcl" }), ownSettings);
+  t.regex(await given({ TF_CLI_ARGS_init: "-backend-config=retry_max=1" }), accepted);
+});
 
 test("a file that does not parse is named, and none of its text is shown", async (t) => {
   const hcl = await messageFor({ "a.tf": `${http}locals {\n  canary = "canary" canary canary\n}\n` });

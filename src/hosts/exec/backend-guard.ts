@@ -6,7 +6,7 @@ import { kindOf } from "../../state/addresses/address.js";
 import { dynamoDbAdvice, parseS3Address, possibleWorkspace } from "../../state/addresses/s3-address.js";
 import { loopbackPgBlock } from "../../state/backend/pg/schema-name.js";
 import { declaredBackends } from "../hcl/backends.js";
-import type { HostCommand } from "../host-command.js";
+import { type HostCommand, redirectsState } from "../host-command.js";
 import { initialisedBackend } from "../init-records.js";
 
 export type BackendType = "http" | "pg";
@@ -42,8 +42,7 @@ export async function requireLoopbackBackend(host: HostCommand, hasWorkspaces: b
         `Move its settings to --state, write it as ${loopbackPgBlock}, and run init -reconfigure.`,
     );
   }
-  const redirects = settings.some((name) => /address|username|password|_method/.test(name));
-  if (redirects || initialised?.config.address || host.setsBackend) {
+  if (settings.some(redirectsState) || initialised?.config.address || host.setsBackend) {
     throw new UserError(
       "The http backend has settings of its own, which would send plaintext state past credhub-tf. " +
         'Move them to TF_HTTP_ variables and --state, leave backend "http" {} empty, and run init -reconfigure.',
