@@ -153,8 +153,9 @@ export const certificateResource = managedSecret<typeof schema>({
       );
       return {};
     }
-    // In a staged rotation both versions are trusted, and reissuing is one of its steps.
-    const trusted = [authority, authority.transitional ?? authority];
+    // In a staged rotation both versions are trusted, and reissuing is one of its steps. That step passes over a leaf
+    // that is kept in keys, so its resource must reissue it before the old version is retired.
+    const trusted = authority.transitional && !call.ownedKeys ? [authority, authority.transitional] : [authority];
     return trusted.some((signer) => isSignedBy(version, signer)) ? {} : { signerChanged: true };
   },
 
