@@ -108,6 +108,8 @@ function addSecret(secrets: Secrets, versions: Version[], isIgnored: (name: stri
     let isChecked = false;
     for (const part of secretParts(version)) {
       const { field, kind, text } = part;
+      // A trash of keys notes the id that they had, which belongs in state.
+      if (field[0] === "id" && ownerOfKeysTrash(name)) continue;
       const isSignature = kind === "signature";
       const ignored = isIgnored(name, field);
       const isLeftOut = ignored || isTooShort(text);

@@ -17,6 +17,7 @@ onEachFlavour("--ignore covers a secret's staged copy and the trash of its keys"
 
   t.is((await load()).checked.secrets, 4);
   t.is((await load(name)).checked.secrets, 0);
+  t.deepEqual(new Set((await ignoredPlaces(name)).map((place) => place.split(" ")[1])), new Set(["a", "b"]));
   t.deepEqual(await ignoredPlaces(`${name}#a`), [" a", ".keys.credhub-tf-trash a"]);
   t.deepEqual(await ignoredPlaces(`${name}#b`), [".credhub-tf-next b", ".credhub-tf-next.keys.credhub-tf-trash b"]);
 });
