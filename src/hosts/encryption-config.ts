@@ -1,5 +1,6 @@
 import { alias } from "../encryption/envelope.js";
 import { EncryptionError } from "../encryption/errors.js";
+import { stringLiteral } from "./hcl/write.js";
 
 interface ConfigurationOptions {
   /** The key provider's program and arguments. */
@@ -71,23 +72,21 @@ function blocksFor(options: ConfigurationOptions): Block[] {
   ];
 }
 
-const withoutTemplates = (text: string) => text.replace(/([$%])\{/g, "$1$1{");
-
-/** A quoted HCL string in which nothing is interpolated. */
-export const hclString = (text: string) => JSON.stringify(withoutTemplates(text));
-
 function hclValue(value: Value): string {
   if (value instanceof Reference) return value.address;
-  if (Array.isArray(value)) return `[${value.map(hclString).join(", ")}]`;
-  return typeof value === "string" ? hclString(value) : String(value);
+  if (Array.isArray(value)) return `[${value.map(stringLiteral).join(", ")}]`;
+  return typeof value === "string" ? stringLiteral(value) : String(value);
 }
 
 function toHcl({ labels: [type, ...names], attributes = {}, blocks = [] }: Block): string {
   const width = Math.max(...Object.keys(attributes).map((name) => name.length));
   const lines = Object.entries(attributes).map(([name, value]) => `${name.padEnd(width)} = ${hclValue(value)}`);
   const body = [...lines, ...blocks.map(toHcl)].join("\n");
-  return `${[type, ...names.map(hclString)].join(" ")} {${body && `\n${body.replace(/^/gm, "  ")}\n`}}`;
+  return `${[type, ...names.map(stringLiteral)].join(" ")} {${body && `\n${body.replace(/^/gm, "  ")}\n`}}`;
 }
+
+/** HCL's JSON syntax reads a string as a template too, so whatever would open one is escaped. */
+const withoutTemplates = (text: string) => text.replace(/([$%])\{/g, "$1$1{");
 
 type Tree = { [name: string]: Tree | string | string[] | boolean };
 
@@ -128,7 +127,7 @@ export function terragruntHcl(options: ConfigurationOptions): string {
   return `# Inside remote_state, which must also set generate: without it Terragrunt ignores this and writes plaintext.
 encryption = {
   key_provider             = "external"
-  command                  = [${command.map(hclString).join(", ")}]
+  command                  = [${command.map(stringLiteral).join(", ")}]
   encrypted_metadata_alias = "${alias}"
 }`;
 }

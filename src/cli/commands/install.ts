@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { hclString } from "../../hosts/encryption-config.js";
+import { stringLiteral } from "../../hosts/hcl/write.js";
 import { version } from "../../hosts/install/names.js";
 import { defaultSource } from "../../hosts/install/provider-source.js";
 import { shellWord } from "../../secrets/text.js";
@@ -32,7 +32,7 @@ Add this to your configuration:
 terraform {
   required_providers {
     credhub = {
-      source  = ${hclString(source)}
+      source  = ${stringLiteral(source)}
       version = "${version}"
     }
   }
