@@ -1,6 +1,7 @@
 import test from "ava";
 import { newStateKey } from "../../src/secrets/state-key.js";
-import { connect, vaultFixture } from "../support/stores.js";
+import { withOwnedKeys } from "../../src/stores/owned-keys/view.js";
+import { connect, credential, vaultFixture } from "../support/stores.js";
 import { readableValues } from "../support/trash.js";
 
 async function open(t) {
@@ -86,4 +87,21 @@ test("each use of the trash works with exactly its grants, and names the one tha
   await discard(store, name);
   await needs({ metadata: "delete" }, (trash) => trash.purge(name));
   await t.throwsAsync(store.history(name), { code: "not_found" });
+});
+
+test("the digests of a map's keys go with the map, and not before", async (t) => {
+  const { root, store, versionCount } = await vaultFixture.open(t);
+  const owner = withOwnedKeys(store, { type: "password", key: "token" });
+  const [deleted, trashed] = [`${root}/deleted`, `${root}/trashed`];
+  const tables = () => Promise.all([deleted, trashed].map((name) => versionCount(`${name}.credhub-tf-keys`)));
+  for (const name of [deleted, trashed])
+    await owner.write(name, credential("password", "guessable"), { replaces: null, metadata: null });
+
+  await store.trash.purge(deleted);
+  await store.trash.discard(trashed, (await store.read(trashed)).id);
+  t.deepEqual(await tables(), [1, 1]);
+
+  await store.delete(deleted);
+  await store.trash.purge(trashed);
+  t.deepEqual(await tables(), [0, 0]);
 });

@@ -7,6 +7,7 @@ import { vaultRotations } from "./authorities/rotation.js";
 import { VaultClient } from "./client.js";
 import { hasValue, requireStorable } from "./documents.js";
 import { mountLocator, nameFault, preferringListed } from "./mounts.js";
+import { removeOriginTable } from "./origin-removal.js";
 import { fetchEntry, vaultReads } from "./reads.js";
 import { decodeRecords } from "./records.js";
 import { resolveVaultSettings } from "./settings.js";
@@ -40,11 +41,13 @@ export function openVault(args: StoreArguments, environment: Environment, lifeti
     return signer && withLeadingSlash(signer);
   }
 
+  const trash = vaultTrash(client, locate, writes);
   const tlsProtection = settings.tls.skipVerify ? "unverified" : "verified";
   const store: Store = {
     read: vaultRotations(client, locateToRead).read,
     ...vaultReads(client, locateToRead),
     ...writes,
+    delete: (name) => writes.delete(name).then(() => removeOriginTable(store, name)),
     server: {
       product: "vault",
       address: client.address,
@@ -55,7 +58,7 @@ export function openVault(args: StoreArguments, environment: Environment, lifeti
     },
     rules: vaultRules,
     generator: { generate, regenerate, signerOf },
-    trash: vaultTrash(client, locate, writes),
+    trash: { ...trash, purge: (name) => trash.purge(name).then(() => removeOriginTable(store, name)) },
     readUnversioned: async (name) => readVersion1(client, await locate(name)),
     transit: (key) => vaultTransit(client, key),
     async searchAuthorities(search) {

@@ -1,0 +1,13 @@
+import { isBookkeepingName, originTableNameOf } from "../../secrets/reserved-names.js";
+import { orForbidden, orMissing, orUnreadable } from "../errors.js";
+import type { Store } from "../store.js";
+
+/**
+ * Deletes the table that owners of keys keep beside a map, once the map is gone. A guess can be checked against the
+ * digests in that table, so it must not outlive the values. An identity that may not delete it leaves it.
+ */
+export async function removeOriginTable(store: Pick<Store, "read" | "delete" | "rules">, name: string): Promise<void> {
+  if (isBookkeepingName(name) || store.rules.nameFault(originTableNameOf(name))) return;
+  const table = await orUnreadable(store.read(originTableNameOf(name)));
+  if (table && !(await orMissing(store.read(name)))) await orForbidden(store.delete(table.name));
+}
