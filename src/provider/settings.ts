@@ -52,7 +52,7 @@ const vaultSchema = {
 
 export const settingsSchema = {
   vault: block(
-    "Use Vault or OpenBao, with KV version 2, instead of CredHub. Each `VAULT_` variable has a `BAO_` twin.",
+    "Use Vault or OpenBao instead of CredHub. Writing needs KV version 2. Each `VAULT_` variable has a `BAO_` twin.",
     vaultSchema,
   ),
   credhub_server: attribute.string("CredHub's address, always reached over https. Variable: `CREDHUB_SERVER`."),

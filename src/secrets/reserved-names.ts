@@ -1,6 +1,6 @@
 // These suffixes are a stored format. A name that ends in one belongs to the secret whose name precedes the suffix.
-export const trashSuffix = ".credhub-tf-trash";
-export const nextSuffix = ".credhub-tf-next";
+const trashSuffix = ".credhub-tf-trash";
+const nextSuffix = ".credhub-tf-next";
 const originTableSuffix = ".credhub-tf-keys";
 const markerSuffix = ".credhub-tf-placeholder";
 

@@ -18,10 +18,14 @@ export const inputSchema = {
     })
     .required(),
   data_value_wo: attribute
-    .string("The text of a `value` or `password`. Each plan compares it with the store.")
+    .string(
+      "The text of a `value` or `password`. Each plan compares it with the store, unless `data_wo_version` is set.",
+    )
     .writeOnly(),
   data_json_wo: attribute
-    .dynamic("An object or list, or the JSON text of one. Each plan compares it with the store.")
+    .dynamic(
+      "An object or list, or the JSON text of one. Each plan compares it with the store, unless `data_wo_version` is set.",
+    )
     .writeOnly(),
   data_wo_version: attribute.integer(
     "If set, the write-only input is written only when this changes. Use it for input that is random on each run.",

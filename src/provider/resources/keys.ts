@@ -21,7 +21,7 @@ export const key_length = attribute
   .optionalKeepingEmpty();
 
 export const key_algorithm = attribute.string<KeyAlgorithm>(
-  `One of: ${keyAlgorithms.join(", ")}. If unset, a new secret is RSA and an existing one keeps its algorithm.`,
+  `One of: ${keyAlgorithms.join(", ")}. If unset, a new secret is RSA and an existing one keeps its algorithm. CredHub holds a certificate only with an RSA key.`,
   { oneOf: keyAlgorithms },
 );
 
