@@ -13,10 +13,13 @@ const likelyName = /\.tfstate|\.backup$|(^|[._-])(tf)?plan($|[._-])/;
 
 const workspacesFolder = "terraform.tfstate.d";
 
+/** The search follows work that is already done, so a folder that cannot be listed must not make that work fail. */
+const namesIn = (folder: string) => readdir(folder).catch((): string[] => []);
+
 /** Lists the files that are named like a state, a backup or a plan, in a folder and in its local workspaces. */
 async function candidatesIn(folder: string): Promise<string[]> {
-  const names = await readdir(folder).catch((): string[] => []);
-  const workspaces = names.includes(workspacesFolder) ? await readdir(join(folder, workspacesFolder)) : [];
+  const names = await namesIn(folder);
+  const workspaces = await namesIn(join(folder, workspacesFolder));
   const nested = await Promise.all(workspaces.map((name) => candidatesIn(join(folder, workspacesFolder, name))));
   return [...names.filter((name) => likelyName.test(name)).map((name) => join(folder, name)), ...nested.flat()];
 }
