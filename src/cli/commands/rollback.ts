@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
 import type { RollbackRequest } from "../../rotation/rollback.js";
 import { printable } from "../../secrets/text.js";
 import type { ReplaceRequest } from "../../stores/owned-keys/requests.js";
@@ -7,12 +7,23 @@ import { example, printJson } from "../output.js";
 import { keyOption, keysOption, wholeOption, withKeysToReplace } from "../owned-keys-options.js";
 import { showProgress } from "../progress.js";
 
+/** An unset shell variable must not stand for whichever version came before. */
+function parseVersion(text: string): string {
+  if (!text.trim())
+    throw new InvalidArgumentError("The version is empty. To go back to the last value, leave out --to.");
+  return text.trim();
+}
+
 export function addRollback(program: Command): void {
   program
     .command("rollback")
     .description("Write an earlier value as a secret's newest version, or give up a staged one that is not published.")
     .argument("<name>", "the secret's name")
-    .option("--to <id>", "the version to go back to, or on Vault its number; by default the last with another value")
+    .option(
+      "--to <id>",
+      "the version to go back to, or on Vault its number; by default the last with another value",
+      parseVersion,
+    )
     .option("--staged", "stage the earlier value for credhub_promotion, instead of publishing it now")
     .addOption(keyOption())
     .addOption(keysOption())
