@@ -1,6 +1,7 @@
 // An unset shell variable gives an option the empty text, which must not select what the option's absence does.
+import test from "ava";
 import { onEachStore } from "../support/matrix.js";
-import { cli, succeeded } from "../support/process.js";
+import { cli, succeeded, temporaryFolder } from "../support/process.js";
 
 onEachStore("rollback refuses an empty --to, and trims a padded one", async (t, backend) => {
   const { root, set, value, environment: env } = backend;
@@ -16,4 +17,10 @@ onEachStore("rollback refuses an empty --to, and trims a padded one", async (t, 
 
   await succeeded(cli(["rollback", name, "--to", ` ${id}\r`], { env }));
   t.is(await value(name), "first");
+});
+
+test("state rekey does not take an empty --workspace for the selected one", async (t) => {
+  const refused = await cli(["state", "rekey", "--name", "/key", "--workspace", ""], { cwd: temporaryFolder() });
+  t.is(refused.status, 1);
+  t.regex(refused.stderr, /--workspace needs an address/);
 });

@@ -24,7 +24,7 @@ async function localStatesOfThisFolder(): Promise<string[]> {
  * The result lists the copies beside them that are still in plaintext or on another key version.
  */
 export async function rekeyState(given: string[], options: RekeyOptions & WorkspaceOption, start: StartProgress) {
-  if (given.length === 0 && options.workspace)
+  if (given.length === 0 && options.workspace !== undefined)
     throw new UserError("--workspace needs an address. For this folder's backend, set TF_WORKSPACE instead.");
   const sources = await expandSources(given, options);
   return withKeyring(options, async (keyring) => {
