@@ -50,6 +50,8 @@ export const writeNoteSchema = v.object({
    * was none.
    */
   base: v.optional(v.nullable(v.string())),
+  /** The nonce comes with the base, and tells two writes that say the same from one write and a copy of its note. */
+  nonce: v.optional(v.string()),
 });
 
 export type WriteNote = v.InferOutput<typeof writeNoteSchema>;

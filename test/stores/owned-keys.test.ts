@@ -173,6 +173,33 @@ test("without check-and-set, a write that undid a person's and an owner's puts b
   t.is((await withOwnedKeys(world.store, token).read(name)).id, own.id);
 });
 
+test("without check-and-set, a repair that lands on another repair is not taken for a person's write", async (t) => {
+  const world = createWorld("credhub");
+  const name = "/secret/app";
+  const start = await world.set(name, "json", { a: "old", b: "old", c: "old" });
+  const ownerOf = (key, store = world.store) => withOwnedKeys(store, { type: "password", key });
+  const renew = async (key, store) =>
+    ownerOf(key, store).write(name, credential("password", "new"), over(await ownerOf(key).read(name)));
+  const landsAfter = (others, more = {}) => ({
+    ...world.server.open(),
+    server: {},
+    async write(...[, value, options]) {
+      await others.shift()?.();
+      return world.store.write(name, value, { ...options, replaces: (await world.store.read(name)).id });
+    },
+    ...more,
+  });
+  const written = {};
+  const first = async () => (written.a = await renew("a"));
+  const late = async () => (written.c = await renew("c", landsAfter([], { read: async () => start })));
+
+  written.b = await renew("b", landsAfter([first, late]));
+
+  t.deepEqual(world.value(name), { a: "new", b: "new", c: "new" });
+  t.deepEqual(world.values(name).at(-2), { a: "new", b: "new", c: "old" });
+  for (const key of ["a", "b", "c"]) t.is((await ownerOf(key).read(name)).id, written[key].id);
+});
+
 onEachFlavour(
   "a fault at any call of a write, a move to the trash or a restore loses nothing",
   async (t, { flavour }) => {

@@ -13,7 +13,7 @@ import { asCredential, isSameMember, type Members, memberOf, membersOf, projectV
 import { repairRace } from "./repair.js";
 import { timelineFrom } from "./timeline.js";
 import { inTurn, LastingConflict, untilWritten } from "./turns.js";
-import { parseNote } from "./write-notes.js";
+import { mergeRecords, parseNote } from "./write-notes.js";
 
 /** Tells the user of a step that was left undone after a write had taken effect. */
 export type Warn = (caveat: string) => void;
@@ -105,7 +105,7 @@ async function tryMerge(store: Store, name: string, merge: Merge, note: WriteNot
   const map = asCredential(new Map([...(head ? membersOf(head) : []), ...members]));
   const options = { replaces: head?.id ?? null, metadata: head?.metadata ?? null };
   if (!store.rules.numbering) {
-    const records = { merge: { ...note, base: options.replaces } };
+    const records = mergeRecords(options.replaces, note);
     return {
       written: await store.write(name, map, { ...options, records }),
       finish: () => repairRace(store, name, options.replaces),

@@ -3,7 +3,7 @@ import { conflict } from "../errors.js";
 import type { Store } from "../store.js";
 import { asCredential, isSameMember, type Members, membersOf } from "./projection.js";
 import { untilWritten } from "./turns.js";
-import { ownNoteOf } from "./write-notes.js";
+import { mergeRecords, ownNoteOf } from "./write-notes.js";
 
 // A store without check-and-set lets a write land on a version that its writer never saw, and so undo that version's
 // changes. Every version is still in the history, so each writer looks there afterwards and puts back what is missing.
@@ -55,7 +55,7 @@ export function repairRace(store: Store, name: string, base: string | null): Pro
     const [head] = race.versions;
     const changes = intendedChanges(race);
     if (!head || [...changes].every(([key, member]) => isSameMember(membersOf(head).get(key), member))) return;
-    const options = { replaces: head.id, metadata: head.metadata, records: { merge: { base: race.start } } };
+    const options = { replaces: head.id, metadata: head.metadata, records: mergeRecords(race.start) };
     await store.write(name, asCredential(new Map([...membersOf(head), ...changes])), options);
     // A repair can undo a write too, so it is checked like one that met a conflict.
     throw conflict(name, head.id);

@@ -1,6 +1,7 @@
+import { randomUUID } from "node:crypto";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { keyNames, type OwnedKeys, parseOwner } from "../../secrets/owned-keys.js";
-import type { WriteNote } from "../../secrets/records.js";
+import type { VersionRecords, WriteNote } from "../../secrets/records.js";
 
 /** A note with its owner parsed. A repair has no owner, and so no keys. */
 export interface FoundNote extends WriteNote {
@@ -13,9 +14,14 @@ export function parseNote(note: WriteNote): FoundNote {
   return { ...note, owned, keys: owned ? keyNames(owned) : [] };
 }
 
+/** The records of one write that was merged into `base`, in a store without check-and-set. */
+export const mergeRecords = (base: string | null, note: WriteNote = {}): VersionRecords => ({
+  merge: { ...note, base, nonce: randomUUID() },
+});
+
 /** A script that writes back all that it read copies the note too, which then says nothing of the new version. */
 export function ownNoteOf(version: SecretVersion, before: SecretVersion | undefined): FoundNote | undefined {
   const [note, earlier] = [version.records?.merge, before?.records?.merge];
-  const isCopied = note?.owner === earlier?.owner && note?.base === earlier?.base;
+  const isCopied = note?.owner === earlier?.owner && note?.base === earlier?.base && note?.nonce === earlier?.nonce;
   return note && !isCopied ? parseNote(note) : undefined;
 }
