@@ -5,7 +5,7 @@ const removalWarning = /^"(.+)" will be (deleted|moved to the trash)$/;
 const stagedRemovalWarning = /^The staged versions of "(.+)" will be (deleted|moved to the trash)$/;
 const nextSuffix = ".credhub-tf-next";
 const ownerOf = (key) => (key.endsWith(nextSuffix) ? key.slice(0, -nextSuffix.length) : key);
-const changingMethods = new Set(["write", "generate", "delete", "discard", "restore", "purge"]);
+const changingMethods = new Set(["write", "generate", "regenerate", "delete", "discard", "restore", "purge"]);
 const textOf = ({ value }) => JSON.stringify(value.reveal());
 
 /** Watches a world's store, and throws a Violation when a secret is lost or leaks. It shares no code with the provider. */

@@ -51,9 +51,12 @@ export class Player {
     return outcome;
   }
 
-  async #plan(project, { replace, target, destroy, noRefresh, planFault }) {
+  async #plan(project, { replace, target, destroy, noRefresh, planFault, meanwhile, do: command }) {
     const picked = (number) => (number === undefined || !project.pick(number) ? undefined : [project.pick(number)]);
-    const options = { destroy, refresh: !noRefresh, target: picked(target), replace: destroy ? [] : picked(replace) };
+    // Without a refresh, a staged resource asks the store again during apply, and hosts stop if the answer has changed.
+    const isStaged = Object.values(project.host.state).some(({ attributes }) => attributes.staged);
+    const refresh = !noRefresh || (isStaged && (meanwhile !== undefined || command === "savePlan"));
+    const options = { destroy, refresh, target: picked(target), replace: destroy ? [] : picked(replace) };
     this.world.server.setFault(planFault);
     const plan = await this.command(project, (host) => host.plan(options));
     this.#endFault();
