@@ -4,7 +4,7 @@ import { orForbidden, orMissing } from "../errors.js";
 import { copyOf } from "../linked-copy.js";
 import type { Store } from "../store.js";
 import { changedSinceRead } from "../trash/errors.js";
-import type { Trash } from "../trash/trash.js";
+import type { Trash, TrashContents } from "../trash/trash.js";
 import { isUpToDate, readStages, stagingRecordFor, underRealName } from "./stages.js";
 
 export async function discardSibling(store: Store, name: string): Promise<void> {
@@ -41,19 +41,30 @@ export function withStagedTrash(store: Store): Trash {
   const { trash } = store;
 
   /**
-   * What the trash holds of a secret if that is its staged versions alone. They stand for the secret if it was trashed
-   * before it was ever published, and otherwise have the state `staged`.
+   * Staged versions that are alone in the trash stand for their secret if it was trashed before it was ever published.
+   * Otherwise they have the state `staged`.
    */
+  async function standingAlone(name: string, sibling: TrashContents): Promise<TrashContents> {
+    const isUnpublished = sibling.state !== "superseded" && !(await orMissing(store.read(name)));
+    return isUnpublished ? sibling : { ...sibling, state: "staged" };
+  }
+
+  /** What the trash holds of a secret, if that is its staged versions alone. */
   async function stagedAlone(name: string) {
-    const contents = await inspectSibling(store, name);
-    if (!contents || (await trash.inspect(name))) return null;
-    const isUnpublished = contents.state !== "superseded" && !(await orMissing(store.read(name)));
-    return isUnpublished ? contents : { ...contents, state: "staged" as const };
+    const sibling = await inspectSibling(store, name);
+    return sibling && !(await trash.inspect(name)) ? standingAlone(name, sibling) : null;
   }
 
   return {
     ...trash,
-    inspect: async (name) => (await trash.inspect(name)) ?? stagedAlone(name),
+
+    async inspect(name) {
+      const own = await trash.inspect(name);
+      if (own) return own;
+      const sibling = await inspectSibling(store, name);
+      return sibling && standingAlone(name, sibling);
+    },
+
     restoreAs: async (name, otherName) =>
       trash.restoreAs((await stagedAlone(name)) ? nextNameOf(name) : name, otherName),
 
@@ -64,12 +75,12 @@ export function withStagedTrash(store: Store): Trash {
 
     async restore(name, options) {
       const next = nextNameOf(name);
-      if (await stagedAlone(name)) {
+      const sibling = await inspectSibling(store, name);
+      if (sibling && !(await trash.inspect(name))) {
         const staged = await trash.restore(next, options);
         return (await orMissing(store.read(name))) ?? underRealName(staged);
       }
-      const sibling = options?.overwrite ? null : await inspectSibling(store, name);
-      if (!sibling || sibling.state === "superseded") return trash.restore(name, options);
+      if (!sibling || sibling.state === "superseded" || options?.overwrite) return trash.restore(name, options);
       const formerId = await trash.formerId?.(name);
       const restored = await trash.restore(name, options);
       await keepPending(store, await trash.restore(next), formerId ?? restored.id, restored);
