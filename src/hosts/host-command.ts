@@ -8,7 +8,7 @@ export type HostCommand = ReturnType<typeof readHostCommand>;
 /** Whether a backend setting, if it were given, could send state elsewhere than to the loopback backend. */
 export const redirectsState = (setting: string) => /address|username|password|_method|conn_str/.test(setting);
 
-/** Hosts add these variables to the arguments of init. Only a KEY=VALUE shows what it sets, since a file may hold anything. */
+/** Hosts add these variables to init's arguments. A settings file counts as a redirect, since it may hold anything. */
 function variablesRedirectState({ TF_CLI_ARGS = "", TF_CLI_ARGS_init = "" }: NodeJS.ProcessEnv): boolean {
   const settings = `${TF_CLI_ARGS} ${TF_CLI_ARGS_init}`.matchAll(/-backend-config[=\s"']+(?:(\w+)=)?/g);
   return [...settings].some(([, key]) => key === undefined || redirectsState(key));
