@@ -6,7 +6,7 @@ import { connected, type Session } from "../session.js";
 import { checkedPublicParts, describeVersion } from "../version-attributes.js";
 import type { ResourceKind } from "./kind.js";
 
-/** The computed attributes of a resource whose current version this is. */
+/** A null `last_generation` in the schedule starts the rotation interval again, from when this version was written. */
 export function attributesOf(
   kind: ResourceKind,
   version: SecretVersion,
@@ -21,7 +21,7 @@ export function attributesOf(
   return {
     ...described,
     ...shown,
-    // Generated configuration repeats this attribute, and an owner of keys may not set it.
+    // Generated configuration repeats `metadata`, and an owner of keys may not set any, so its state shows none.
     metadata: call.ownedKeys ? {} : described.metadata,
     last_generation,
     signature: described.fingerprint,

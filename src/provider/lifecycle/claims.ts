@@ -5,8 +5,8 @@ import { refusalError } from "./messages.js";
 export type Claim = "isHeld" | "isReadByDataSource" | "isReadByEphemeral" | "isToBeRemoved";
 
 /**
- * Records what a block wants of a name, or of the `keys` that it reads there. Hosts plan blocks in any order, so
- * whichever completes a clash reports it.
+ * A block claims a name, or only the `keys` that it reads there. Hosts plan blocks in any order, so a clash with a
+ * removal is thrown by whichever claim comes second.
  */
 export function claim(name: string, wanted: Claim, { connection }: Session, keys?: string[]): void {
   if (!connection) return;

@@ -8,7 +8,7 @@ export function sameMap(a: TextMap, b: TextMap): boolean {
   return entries.length === Object.keys(b ?? {}).length && entries.every(([key, value]) => b?.[key] === value);
 }
 
-/** An inherited state holds `""` for an unset duration. */
+/** State that is inherited from orange-cloudfoundry/credhub holds `""` for an unset duration. */
 export const scheduleOf = ({ rotate_interval, renew_before }: Schedule): Required<Schedule> => ({
   rotate_interval: rotate_interval || null,
   renew_before: renew_before || null,

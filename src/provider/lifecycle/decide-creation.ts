@@ -7,7 +7,7 @@ export function shouldRestore(facts: CreationFacts): boolean {
   return !isHandedOver && trashed !== null && !decideTypeClash(facts, trashed.type ?? type);
 }
 
-/** What creating a resource does to the secret of its name. */
+/** A taken name is not refused here, because with `on_exists = "fail"` the write itself refuses it. */
 export function decideCreation(facts: CreationFacts): WithNotices<CreationDecision> {
   const { onExists, isGenerated, existing } = facts;
   if (facts.isHandedOver) return { do: "write" };
@@ -22,7 +22,10 @@ export function adoptionOf(isGenerated: boolean, matchesArguments: boolean) {
   return { do: "adopt", isOurs: isGenerated || matchesArguments, notices } as const;
 }
 
-/** Where a type only follows from a secret's keys, it matters only to a generated resource that keeps the value. */
+/**
+ * Unless the store fixes types, a secret's type only follows from its keys. Another type then matters only to a
+ * generated resource that adopts the value.
+ */
 export function decideTypeClash(
   { onExists, type, isGenerated, storeFixesType }: TakeoverFacts,
   stored: string,

@@ -4,7 +4,6 @@ import type { RemovalFacts, SuccessionFacts, Uses } from "./facts.js";
 
 type PlannedRemoval = WithNotices<Exclude<RemovalDecision, { do: "handOver" }>>;
 
-/** What the plan for a destroy announces. */
 export function decideDestroyPlan(policy: DestroyPolicy, isCreatedInThisRun: boolean): PlannedRemoval {
   // Under create_before_destroy the destroy is planned during apply, when the successor already holds the secret.
   if (policy === "retain" || isCreatedInThisRun) return { do: "nothing" };
@@ -29,7 +28,7 @@ export function decideClash({ isHeld, isRead }: Uses): Refuse | undefined {
   return isRead ? refuse({ is: "still-read" }) : undefined;
 }
 
-/** What destroying a resource does to its secret. Nothing is removed that the plan did not announce. */
+/** A destroy removes nothing that its plan did not announce. */
 export function decideRemoval(facts: RemovalFacts): WithNotices<RemovalDecision> {
   const { policy, announced, successor, current } = facts;
   if (!current) return { do: "nothing" };
@@ -46,7 +45,7 @@ export function decideRemoval(facts: RemovalFacts): WithNotices<RemovalDecision>
   if (facts.isRead && !successor) return refuse({ is: "still-read" });
   if (isWrittenSincePlan(facts)) return refuse({ is: "written-since-plan" });
   const how = gentlerOf(policy, announced);
-  // The resource never held a pending version, so the plan that removes the resource did not speak for that.
+  // The resource never held this pending version, so the approved plan did not cover its removal.
   if (facts.strayStage === "pending") return { do: "remove", how, notices: [{ is: "kept-pending" }] };
   return facts.strayStage ? { do: "remove", how, withSibling: true } : { do: "remove", how };
 }

@@ -8,7 +8,7 @@ export function decideStaging(facts: UpdateFacts, update: UpdateDecision): WithN
   const resends = isPending && update.do !== "write" && update.do !== "relabelCopy";
   if (facts.config.staged) return isPending ? { resends, notices: [{ is: "unpublished", isSentAgain: resends }] } : {};
 
-  // A sibling that stayed would make "credhub-tf rotate" go on staging, so the trash is where one is retained.
+  // A sibling that stayed would make "credhub-tf rotate" go on staging, so even "retain" moves it to the trash.
   const how = facts.policy === "delete" ? "delete" : "trash";
   return { resends, endsStaging: how, notices: [{ is: "staging-ends", how, publishes: isPending }] };
 }

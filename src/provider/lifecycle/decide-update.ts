@@ -5,14 +5,14 @@ import { type Notice, type Reason, refuse, type UpdateDecision, type WithNotices
 import { gentlerOf } from "./destroy-policy.js";
 import type { EditFacts, RenameFacts, SigningFacts, UpdateFacts } from "./facts.js";
 
-/** What a plan does about a resource that is in state and in the configuration. */
 export function decideUpdate(facts: UpdateFacts): WithNotices<UpdateDecision> {
   if (facts.change === "unknown") return { do: "defer" };
   return facts.change === "name" ? decideRename(facts) : decideEdit(facts);
 }
 
 /**
- * A CA gets its new value whatever it has signed, since the configuration asks for that. The plan says what is left.
+ * A CA gets its new value whatever it has signed, since the configuration asks for that. The plan only warns of the
+ * certificates that stay on the old version.
  */
 export function decideSigning({ leftBehind }: SigningFacts): WithNotices<{ do: "write" }> {
   return { do: "write", notices: leftBehind.length > 0 ? [{ is: "children-left-behind", children: leftBehind }] : [] };
@@ -26,7 +26,7 @@ function decideRename(facts: RenameFacts): WithNotices<UpdateDecision> {
   if (clash) return { ...clash, about: newName };
   if (policy === "retain") return { do: "replace", removal: null };
   if (!newName) return refuse({ is: "name-unknown" });
-  // Under create_before_destroy the destroy sees nothing but state, so it could not follow the edit.
+  // Under create_before_destroy the destroy sees nothing but state, so it could not follow an edited `on_destroy`.
   if (gentlerOf(policy, configuredPolicy) !== policy) return refuse({ is: "policy-not-applied" });
   return { do: "replace", removal: policy, notices: [{ is: "removal", how: policy, cause: "rename" }] };
 }
@@ -70,7 +70,7 @@ function requestedRotation({ config, prior, notes }: EditFacts): Reason | undefi
   if (!sameMap(config.rotation_triggers, prior.rotation_triggers)) return { is: "triggers-changed" };
   if (Boolean(config.changed) !== Boolean(prior.changed))
     return { is: config.changed === null ? "regeneration-pending" : "changed-flipped" };
-  // An edit of the schedule writes nothing, because refresh judged by the old one. The next refresh judges again.
+  // An edit of the schedule writes nothing, because refresh judged by the old schedule. The next refresh judges again.
   if (!notes.due || notes.midRotation || !sameSchedule(config, prior)) return undefined;
   return { is: "due", deadline: notes.due };
 }

@@ -3,7 +3,7 @@ import type { Notice, Reason } from "./decision.js";
 import type { EditFacts, GeneratedValueFacts, SuppliedValueFacts } from "./facts.js";
 import { hasDrifted } from "./notes.js";
 
-/** Whether the arguments that make a value, or a version written elsewhere, call for a new version. */
+/** A verdict has a reason if the value's arguments, or a version written elsewhere, call for a new version. */
 export interface ValueVerdict {
   reason?: Reason | undefined;
   notices?: Notice[];
@@ -12,7 +12,7 @@ export interface ValueVerdict {
 export function decideGeneratedValue({ config, prior, notes }: EditFacts, value: GeneratedValueFacts): ValueVerdict {
   if (notes.imported) {
     if (value.unmet.length > 0) return { reason: { is: "import-unmet", names: value.unmet } };
-    // The first plan of a written configuration differs from the import in its triggers, and only records.
+    // A written configuration lacks the import's triggers, so its first plan only records the arguments.
     if (!isDeepStrictEqual(config.rotation_triggers, prior.rotation_triggers)) return {};
   }
   // An import that gets here had an empty first plan, so its state holds the configuration's duration, and an edit of

@@ -1,14 +1,14 @@
 import type { Dependent } from "../../rotation/ca/dependents.js";
 import type { RemovalMethod } from "./destroy-policy.js";
 
-/** Why a new version is written. The plan shows it as `rotation_reason`. */
+/** An update that writes a new value has a reason, which the plan shows as `rotation_reason`. */
 export type Reason =
   | { is: "arguments-changed" | "import-unmet"; names: string[] }
   | { is: "due"; deadline: string }
   | { is: "triggers-changed" | "changed-flipped" | "regeneration-pending" | "signer-changed" | "drifted" }
   | { is: "type-changed" | "input-version-changed" | "value-changed" | "value-drifted" };
 
-/** Why a plan or an apply stops, with the secret left as it is. */
+/** A refusal stops a plan or an apply, and leaves the secret as it is. */
 export type Refusal =
   | { is: "name-unknown" | "policy-not-applied" | "held-by-another" | "still-read" | "written-since-plan" }
   | { is: "name-taken" | "name-reserved" | "rename-ignored" | "ca-mid-rotation" | "version-gone" }
@@ -16,7 +16,7 @@ export type Refusal =
   | { is: "type-fixed" | "type-drifted"; stored: string }
   | { is: "wrong-type"; stored: string; wanted: string; isGenerated: boolean };
 
-/** What the user is warned of while the work goes ahead. */
+/** A notice warns the user while the work goes ahead. */
 export type Notice =
   | { is: "removal"; how: RemovalMethod; cause: "destroy" | "rename" | "type" }
   | { is: "unpublished"; isSentAgain: boolean }
@@ -34,7 +34,7 @@ export type Notice =
 export interface Refuse {
   do: "refuse";
   because: Refusal;
-  /** The name that is refused, if it is not the one that the resource holds now. */
+  /** A refusal is about the name that the resource holds now, unless another is given here. */
   about?: string | undefined;
 }
 
@@ -47,22 +47,22 @@ export type UpdateDecision =
   /** An argument is unknown, so the plan that is made again during apply decides. */
   | { do: "defer" }
   | { do: "write"; because: Reason }
-  /** Changes the metadata alone. Where metadata belongs to a version, that takes a copy of the current one. */
+  /** Only the metadata changes. Where metadata belongs to a version, that takes a copy of the current version. */
   | { do: "relabel" | "relabelCopy" }
   | { do: "replace"; removal: RemovalMethod | null }
   | Refuse;
 
-/** What an update does about staging, besides what it does to the value. */
+/** An update decides about staging separately from what it does to the value. */
 export interface StagingDecision {
-  /** Changes `revision` alone, so that consumers are sent the pending version again. */
+  /** Only `revision` changes, so that consumers are sent the pending version again. */
   resends?: boolean;
-  /** Publishes any pending version, and removes the sibling in this way. */
+  /** Any pending version is published, and the sibling that held the staged versions is then removed by this method. */
   endsStaging?: RemovalMethod;
 }
 
 export type RemovalDecision =
   | { do: "nothing" }
-  /** Leaves the secret in place for the creation that completes a replacement. */
+  /** The secret stays in place for the creation that completes a replacement. */
   | { do: "handOver" }
   | { do: "remove"; how: RemovalMethod; withSibling?: boolean }
   | Refuse;

@@ -69,7 +69,7 @@ export async function executeUpdate(
   const keepsImportedValue = kind.isGenerated ? undefined : (before.imported ?? before.keepsImportedValue);
 
   if (decided === "write") {
-    // Kept metadata is read back, because state has turned its other values into text.
+    // Metadata that is carried over is read from the store, because state holds every value of it as text.
     const carriesMetadata = !store.setMetadata && Object.keys(storedMetadata).length > 0;
     const metadata = config.metadata ?? (carriesMetadata ? (await store.readVersion(prior.id ?? "")).metadata : null);
     const version = await kind.write(config, { replaces: prior.id, metadata }, call, predecessorIn(stored));
@@ -101,7 +101,7 @@ export async function executeUpdate(
   return { computed: {}, notes };
 }
 
-/** Resolves with the resource as it would be had it never been staged. */
+/** The result shows the resource as if it had never been staged, so that an ordinary update can follow. */
 export async function executeEndOfStaging(
   kind: ResourceKind,
   how: RemovalMethod,
@@ -138,7 +138,7 @@ function removeSibling(store: Store, name: string, how: RemovalMethod): Promise<
   return how === "trash" ? discardSibling(store, name) : store.delete(nextNameOf(name));
 }
 
-/** Gives a version the configured metadata. This never fails, since an error would keep the version out of state. */
+/** A failure to set the metadata is only a warning, since an error would keep the version out of state. */
 async function finishWithMetadata(
   kind: ResourceKind,
   config: ManagedConfig,

@@ -15,7 +15,7 @@ export interface TakeoverFacts {
 }
 
 export interface CreationFacts extends TakeoverFacts {
-  /** Whether the first half of a replacement left the existing version for this creation. */
+  /** The first half of a replacement has left the existing version for this creation. */
   isHandedOver: boolean;
   /** The secret is not looked up with `on_exists = "fail"`, where the write itself refuses a taken name. */
   existing: { type: string; matchesArguments: boolean } | null;
@@ -24,11 +24,11 @@ export interface CreationFacts extends TakeoverFacts {
 
 export interface RenameFacts {
   change: "name";
-  /** This is undefined if the name is not known until apply. */
+  /** The new name is undefined if it is not known until apply. */
   newName: string | undefined;
-  /** Set if a secret has the new name already. */
+  /** There is a target if a secret has the new name already. */
   target: (TakeoverFacts & { storedType: string }) | undefined;
-  /** The policy that state holds, which is the one that a destroy follows. */
+  /** A destroy follows this policy, which is the one in state, and not the configured one. */
   policy: DestroyPolicy;
   configuredPolicy: DestroyPolicy | undefined;
 }
@@ -36,28 +36,28 @@ export interface RenameFacts {
 export interface GeneratedValueFacts {
   origin: "generated";
   type: string;
-  /** The generation arguments that differ in effect from those in state. */
+  /** These generation arguments differ from those in state in their effect, and not merely in their spelling. */
   edited: string[];
-  /** For an imported secret: the arguments that it plainly does not meet. */
+  /** An imported secret plainly does not meet these arguments. The list is empty for any other secret. */
   unmet: string[];
-  /** The edited arguments that cannot be checked against a secret. */
+  /** These edited arguments cannot be checked against a secret. */
   unverifiable: string[];
 }
 
 export interface SuppliedValueFacts {
   origin: "supplied";
   type: string;
-  /** False if `ignore_changes` withholds the input. */
+  /** There is no input if `ignore_changes` withholds it. */
   hasInput: boolean;
-  /** How `data_wo_version` compares with state. */
+  /** The configured `data_wo_version` is compared with the one in state. */
   inputVersion: "unset" | "added" | "same" | "changed";
-  /** Whether the input differs from the one in state. Undefined unless both are saved inputs. */
+  /** The input differs from the one in state. That is known only if both are saved inputs, and not write-only. */
   isEdited?: boolean | undefined;
-  /** Whether the current version holds the input. */
+  /** The current version holds the input. */
   isCurrent?: boolean | undefined;
   /** The version in state had to be compared with the input, and the store no longer has it. */
   isVersionGone?: boolean;
-  /** Whether the version that this resource last wrote holds the input. Undefined if that version is gone. */
+  /** The version that this resource last wrote holds the input. That is not known once the version is gone. */
   isLastWritten?: boolean | undefined;
 }
 
@@ -73,18 +73,18 @@ export interface EditFacts {
   prior: ManagedState;
   notes: PrivateNotes;
   value: ValueFacts;
-  /** Set if the resource is staged in state, and has staged a version. */
+  /** A resource has a stage only if it is staged in state, and has staged a version. */
   stage: Stage | undefined;
-  /** The gentler of the policies in state and in the configuration. */
+  /** Of the policies in state and in the configuration, the gentler one applies. */
   policy: DestroyPolicy;
   storeFixesType: boolean;
-  /** Whether the store can change metadata without writing a version. */
+  /** The store can change metadata without writing a version. */
   storeRelabels: boolean;
 }
 
 export type UpdateFacts = RenameFacts | EditFacts | { change: "unknown" };
 
-/** What planning a creation can tell of a resource in state that holds the same name. */
+/** These facts describe a resource in state that holds the name for which a creation is being planned. */
 export interface SuccessionFacts {
   policy: DestroyPolicy;
   configuredPolicy: DestroyPolicy | undefined;
@@ -94,13 +94,15 @@ export interface SuccessionFacts {
   /** The resource has a staged version, and its successor is not staged. */
   endsStaging: boolean;
   successorAdopts: boolean;
-  /** Hosts drop the warnings of a plan that follows an update's. A tainted or a new resource has no such update. */
+  /**
+   * The host planned an update of the resource first, and so drops the warnings of this plan. A tainted or a new
+   * resource has no such update.
+   */
   followsUpdate: boolean;
 }
 
-/** What depends on a secret that is to get a new value. */
 export interface SigningFacts {
-  /** The certificates that it has signed and that this identity cannot reissue. */
+  /** The CA that is to get a new value has signed these certificates, and this identity cannot reissue them. */
   leftBehind: Dependent[];
 }
 
@@ -109,7 +111,7 @@ export interface Versions {
   transitional: string | undefined;
 }
 
-/** The ways in which the resources and readers of one run use a name. */
+/** Within one run, a name may be held by a configured resource, and read by a data source or an ephemeral resource. */
 export interface Uses {
   isHeld: boolean;
   isRead: boolean;
@@ -117,13 +119,13 @@ export interface Uses {
 
 export interface RemovalFacts extends Uses {
   policy: DestroyPolicy;
-  /** The removal that the plan warned of. */
+  /** The plan warned of a removal by this method. */
   announced: RemovalMethod | undefined;
-  /** Set in the first half of a replacement whose successor has, or may turn out to have, the same name. */
+  /** A successor is given in the first half of a replacement that keeps the name, or may turn out to keep it. */
   successor: { isNameKnown: boolean; adopts: boolean; fitsStoredType: boolean } | undefined;
   planned: Versions;
-  /** Null if the secret is gone. */
+  /** There is no current version if the secret is gone. */
   current: (Versions & { type: string }) | null;
-  /** Set if the secret has staged versions although the resource does not stage, as after an adoption. */
+  /** A secret can have staged versions although its resource does not stage, as after an adoption. */
   strayStage?: Stage | undefined;
 }

@@ -24,7 +24,7 @@ export async function importSecret(
   return importVersion(kind, name, { ...version, stage: await stageOf(store, version) }, call);
 }
 
-/** The state of a resource that has just imported this version. */
+/** Imports and queries share this state, so each result of a query shows what its import would record. */
 export async function importVersion(
   kind: ResourceKind,
   name: string,
@@ -36,7 +36,7 @@ export async function importVersion(
     ...attributesOf(kind, version, { rotate_interval: null }, call),
     ...validArguments(kind.schema, found ?? {}, name, call.report),
     name,
-    // A configuration that lacks this then ends the staging, instead of leaving versions that nothing manages.
+    // A configuration without `staged` then ends the staging, instead of leaving versions that nothing manages.
     ...(version.stage && { staged: true }),
     // Only an update can clear the imported note, and hosts never apply an empty plan. Written configuration lacks
     // this trigger, and so gets that update. Generated configuration repeats it, and hosts need its plan to be empty.

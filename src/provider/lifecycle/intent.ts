@@ -2,15 +2,15 @@ import * as v from "valibot";
 import type { PrivateNotes } from "./notes.js";
 
 const intentSchema = v.object({
-  /** What an update was decided to do. */
+  /** An update has no decision while an argument is unknown. The plan that is made again during apply supplies one. */
   update: v.optional(v.picklist(["nothing", "write", "relabel", "relabelCopy"])),
-  /** Set if the update turns staging off, to what then becomes of the sibling. */
+  /** The update turns staging off, and removes the sibling by this method. */
   endsStaging: v.optional(v.picklist(["delete", "trash"])),
-  /** The removal that the plan warned of. */
+  /** The plan warned of this removal, and a destroy makes no other. */
   removal: v.optional(v.object({ name: v.string(), how: v.picklist(["delete", "trash"]) })),
-  /** The secret of an update that would go if the host replaced the resource under another name. */
+  /** An update names its secret here if the host would remove it by replacing the resource under another name. */
   removable: v.optional(v.string()),
-  /** The resource that a creation is to make. A name or type that is not known until apply is null. */
+  /** A creation describes the resource that it is to make. A name or type that is not known until apply is null. */
   successor: v.optional(
     v.object({
       name: v.nullable(v.string()),
@@ -21,7 +21,7 @@ const intentSchema = v.object({
   ),
 });
 
-/** What a plan hands to apply, which runs in another process and may run much later. */
+/** A plan hands its intent to apply, which runs in another process and may run much later. */
 export type Intent = v.InferOutput<typeof intentSchema>;
 
 /** A host saves a plan's notes in state if apply fails, so the intent goes beside the notes and not around them. */

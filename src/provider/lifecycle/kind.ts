@@ -16,41 +16,41 @@ export interface Edit<S extends Schema> {
   notes: PrivateNotes;
 }
 
-/** What sets one resource type apart, such as `credhub_password`. The life cycle around it is shared. */
+/** A kind holds what sets one resource type apart, such as `credhub_password`. The life cycle around it is shared. */
 export interface ResourceKind<S extends Schema = Schema> {
   name: string;
   description: string;
   schema: S;
-  /** Whether the store makes the value, as opposed to the configuration supplying it. */
+  /** The store makes a generated value, whereas the configuration supplies any other. */
   isGenerated: boolean;
-  /** Undefined while the argument that sets the type is unknown. */
+  /** The type is undefined while the argument that sets it is unknown. */
   type(config: Pending<Config<S>>): CredentialType | undefined;
   validate?(config: Pending<Config<S> & ManagedConfig>, report: Diagnostics): void;
-  /** Reports the arguments that a new version needs, and that an import may be unable to tell. */
+  /** Arguments that a new version needs, but that an import may not know, are checked here and not in `validate`. */
   validateComplete?(config: Pending<Config<S> & ManagedConfig>, report: Diagnostics): void;
-  /** Rules that depend on the provider's settings or its store. */
+  /** Rules that depend on the provider's settings or its store are checked here, since `validate` sees neither. */
   checkPlan?(config: Pending<Config<S> & ManagedConfig>, call: Call & Session): void;
-  /** The store's rules for a new version. Only a plan that would write one checks them. */
+  /** The store's rules for a new version are checked only by a plan that would write one. */
   checkWrite?(
     config: Pending<Config<S> & ManagedConfig>,
     call: Call & Session,
     predecessor?: Predecessor,
   ): void | Promise<void>;
-  /** Computed attributes, by the public part that each shows. */
+  /** Each key names a computed attribute, and its value names the public part that the attribute shows. */
   publicAttributes?: Record<string, Exclude<keyof PublicParts, "withheld">>;
-  /** The arguments that an imported version implies, so that generated configuration keeps its strength. */
+  /** An import records the arguments that its version implies, so that generated configuration is no weaker. */
   importedArguments?(version: SecretVersion, connection: Connection): Partial<State<S>> | Promise<Partial<State<S>>>;
-  /** Looks over the current version at each refresh. */
+  /** Each refresh lets the kind look over the current version, and adds the result to the resource's notes. */
   inspect?(state: State<S>, version: CurrentVersion, call: Call & Session): Promise<PrivateNotes>;
-  /** Corrects the arguments in state that a version written elsewhere has made untrue. */
+  /** A version that was written elsewhere can make arguments in state untrue, so refresh saves these corrections. */
   argumentsAfterDrift?(state: State<S>, version: SecretVersion, store: Store): Partial<State<S>>;
-  /** Compares the arguments with state and the store. Undefined while one that matters is unknown. */
+  /** The arguments are compared with state and the store. There are no facts while a relevant argument is unknown. */
   observeValue(edit: Edit<S>, store: Store): Promise<ValueFacts | undefined>;
-  /** The value that the configuration supplies, once it is known. */
+  /** A supplied value is undefined until all of it is known. */
   suppliedValue?(config: Pending<Config<S>>): Credential | undefined;
-  /** Whether an existing version is what the arguments ask for. */
+  /** An adoption asks whether the existing version is what the arguments ask for. */
   matches(config: Config<S>, version: SecretVersion, store: Store): Promise<boolean>;
-  /** Tells the store how to rotate a version that the resource has taken over. It never fails. */
+  /** The store is told how to rotate a version that the resource has taken over. An implementation must never fail. */
   recordArguments?(config: Config<S>, id: string, session: Session): Promise<void>;
   write(
     config: Config<S> & ManagedConfig,

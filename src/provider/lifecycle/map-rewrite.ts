@@ -13,7 +13,7 @@ import { quotedList } from "./message.js";
 import { hasDrifted, type PrivateNotes } from "./notes.js";
 import type { ManagedConfig } from "./schema.js";
 
-// These are warnings and not attributes, so the names of a map's keys reach neither state nor plan files.
+// A rewrite is shown in warnings, not attributes, so the names of a map's keys reach neither state nor plan files.
 
 const maxKeysShown = 50;
 
@@ -44,7 +44,8 @@ function describeRewrite(
   const supplied = kind.suppliedValue?.(config);
   if (supplied) {
     const keys = changedKeys(current, supplied);
-    // New values under a resource's own keys are an ordinary rotation. Hosts also show what an apply plans again.
+    // New values under a resource's own keys are an ordinary rotation, and get no warning. That holds during apply too,
+    // where hosts plan again and show that plan's warnings.
     const isRotation = !mayBeShared && keys.adds.length + keys.removes.length === 0;
     return isRotation ? [] : describeChanges(keys);
   }
@@ -58,7 +59,10 @@ function describeRewrite(
   return describeChanges({ adds, changes, removes: had.filter((key) => !has.includes(key)) });
 }
 
-/** Says what a write does to the keys of the map that is there now. Refresh has read it already, if it is in state. */
+/**
+ * The plan warns of what a write does to the keys of the map that is there now. For a resource in state that costs no
+ * request, because refresh has read the map already.
+ */
 export async function announceRewrite(
   kind: ResourceKind,
   config: Pending<ManagedConfig>,

@@ -13,7 +13,7 @@ export const message = (summary: string, sentences: string[], argument?: string)
   path: argument ? [argument] : undefined,
 });
 
-/** Lists the first few names and counts the rest, so that a message stays readable however many there are. */
+/** Only the first few names are listed and the rest are counted, so that a message stays readable. */
 export function quotedList(names: string[], maxShown: number): string {
   const shown = names.slice(0, maxShown).map(quoted).join(", ");
   return names.length > maxShown ? `${shown} and ${names.length - maxShown} more` : shown;

@@ -8,10 +8,10 @@ import type { Notice, Reason, Refusal, Refuse, WithNotices } from "./decision.js
 import { describeNotice } from "./notices.js";
 import { describeRefusal } from "./refusals.js";
 
-/** A message to an owner of keys names them beside their secret, as an import does. */
+/** A message to an owner of keys names those keys beside their secret, as an import id does. */
 type Owner = Pick<Session, "ownedKeys">;
 
-/** Throws a refusal, or reports the notices of a decision that goes ahead. */
+/** A refusal is thrown. Any other decision goes ahead, and its notices become warnings. */
 export function announce<Decision extends { do: string }>(
   decision: WithNotices<Decision | Refuse>,
   name: string,

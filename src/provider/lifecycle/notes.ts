@@ -4,23 +4,23 @@ import { destroyPolicies } from "./destroy-policy.js";
 // The host keeps these notes in a resource's private state. They are a stored format, so fields may be added but
 // never changed. Apply plans again, so refresh records here whatever a plan depends on that could change with time.
 const notesSchema = v.object({
-  /** The version that this resource wrote or accepted. Null if it adopted a value that it was not given. */
+  /** The resource wrote or accepted this version. Null means that it adopted a value other than the supplied one. */
   written: v.optional(v.nullable(v.string())),
-  /** Why rotation was due at the last refresh, under the schedule that state held. */
+  /** Rotation was due for this reason at the last refresh, under the schedule that state held. */
   due: v.optional(v.string()),
   /** The CA's active version did not sign this certificate. */
   signerChanged: v.optional(v.boolean()),
-  /** This is a CA with a transitional version. */
+  /** The secret is a CA with a transitional version. */
   midRotation: v.optional(v.boolean()),
-  /** The id of that transitional version, which a removal must find unchanged. */
+  /** A removal must find that the CA's transitional version still has this id. */
   transitional: v.optional(v.string()),
-  /** What has become of the newest staged version. An apply cannot know, because the promotion comes after it. */
+  /** An apply records the newest staged version's stage as "unknown", because the promotion comes after it. */
   stage: v.optional(v.picklist(["pending", "published", "superseded", "unknown"])),
-  /** The provider's `on_destroy` at the last refresh, for a destroy that is only planned during apply. */
+  /** Refresh records the provider's `on_destroy`, for a destroy that is only planned during apply. */
   defaultOnDestroy: v.optional(v.picklist(destroyPolicies)),
-  /** The store's metadata, while state shows configured metadata that awaits the next version. */
+  /** The store's metadata is kept here while state shows configured metadata that awaits the next version. */
   storedMetadata: v.optional(v.custom<Record<string, string>>((value) => typeof value === "object" && value !== null)),
-  /** State holds no arguments yet, so a difference from them is no edit. */
+  /** No update has followed the import yet, so an argument that differs from state need not have been edited. */
   imported: v.optional(v.boolean()),
   /** The import has been applied, and the resource has not written its own input since. */
   keepsImportedValue: v.optional(v.boolean()),
@@ -36,6 +36,6 @@ export function readNotes(stored: unknown): PrivateNotes {
   return parsed.success ? parsed.output : {};
 }
 
-/** Whether the current version is not the one that the resource wrote or accepted. */
+/** A secret has drifted if its current version is not the one that the resource wrote or accepted. */
 export const hasDrifted = ({ written }: PrivateNotes, currentId: string | null) =>
   written !== undefined && written !== currentId;

@@ -5,7 +5,7 @@ import type { Connection } from "../session.js";
 
 // An owner of keys writes a version of the whole map, which the plan of the map's placeholder could not show.
 
-/** The store that owners of keys write through, so that the run can tell their versions from anyone else's. */
+/** Owners of keys write through this store, so that the run can tell their versions from anyone else's. */
 export function recordingWrites({ store, ledger }: Connection): Store {
   return {
     ...store,
@@ -17,7 +17,7 @@ export function recordingWrites({ store, ledger }: Connection): Store {
   };
 }
 
-/** The id that a planned version has become through this run's own writes. It never leads past another's write. */
+/** A planned id is followed forward through this run's own writes, but never past a version that another wrote. */
 export async function afterOwnWrites({ store, ledger }: Connection, name: string, planned: string | null) {
   const own = planned === null ? [] : ledger.mergesSince(planned);
   const [newest] = own;

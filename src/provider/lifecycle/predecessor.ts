@@ -5,13 +5,11 @@ import type { Store } from "../../stores/store.js";
 import { readNotes } from "./notes.js";
 import type { ManagedSchema } from "./schema.js";
 
-/** The version that a generated one is modelled on, wherever the configuration is silent. */
+/** A generated version is modelled on its predecessor wherever the configuration is silent. */
 export interface Predecessor {
   /** The model is the first of these versions that the store still has. */
   ids: string[];
-  /**
-   * The arguments that were last applied. Undefined if the version is being overwritten, and never was the resource's.
-   */
+  /** The resource last applied these arguments. They are undefined if it overwrites a version that it never had. */
   applied?: object;
 }
 

@@ -23,7 +23,7 @@ function warnIfDeleted(error: unknown, { report }: Call): never {
   throw error;
 }
 
-/** State always moves to the current version. What to do about it is left to the plan, through the notes. */
+/** State always moves to the current version. The notes let the plan decide what to do about that version. */
 export async function refresh(
   kind: ResourceKind,
   stored: Stored<ManagedSchema>,
@@ -46,8 +46,8 @@ export async function refresh(
   const sameValue = sameVersion || isInState(version);
   const origin = version.records?.isRollback ? rolledBack : "written outside Terraform";
   const rotation_reason = sameValue ? state.rotation_reason : origin;
-  // Once the first version of some keys is pruned, their time moves with each write to their map. That must not put
-  // off a rotation.
+  // Once the version in which some keys first appeared is pruned, their time moves with each write to their map. That
+  // must not put off a rotation.
   const last_generation = sameValue || version.mayBeOlder ? state.last_generation : null;
   const fresh = attributesOf(kind, version, { ...state, rotation_reason, last_generation }, call);
   // orange-cloudfoundry/credhub saved a hash of the value, and replacing it would update whatever refers to it.
@@ -80,7 +80,7 @@ export async function refresh(
     imported: before.imported,
     keepsImportedValue: before.keepsImportedValue,
     ...(await kind.inspect?.(next, version, call)),
-    // An import writes nothing for a signer that has moved on. The run after it does.
+    // The run that imports a certificate does not reissue it for a CA that has a newer version. The next run does.
     ...(before.isUnrefreshed ? { signerChanged: undefined } : {}),
   };
   if (kind.isGenerated && version.type !== kind.type(state)) {

@@ -12,7 +12,7 @@ import type { ManagedSchema, ManagedState } from "./schema.js";
 
 type Computed = NonNullable<Plan<ManagedSchema>["computed"]>;
 
-// A plan shows these attributes as unknown, so that consumers are updated in the same apply.
+// A plan for a new version shows these attributes as unknown, so that consumers are updated in the same apply.
 const newVersion = {
   id: unknown,
   fingerprint: unknown,
@@ -28,7 +28,6 @@ export function renderCreation(config: Pending<Schedule>): Computed {
   return { exists: true, next_rotation_at: nextRotationOf(config), rotation_reason: "new resource" };
 }
 
-/** Shows a decision as the computed attributes of a plan. */
 export function renderUpdate(
   kind: ResourceKind,
   decision: UpdateDecision,

@@ -16,7 +16,7 @@ export interface SecretResource extends Resource<Session> {
   kind: ResourceKind;
 }
 
-/** A resource that manages one secret, with the shared arguments and life cycle. */
+/** Every resource that manages one secret gets the shared arguments and life cycle from here. */
 export function managedSecret<S extends Schema>(typed: ResourceKind<S>): SecretResource {
   // The cast is sound because the life cycle only hands the kind values of the combined schema below.
   const kind = typed as unknown as ResourceKind;

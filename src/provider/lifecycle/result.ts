@@ -12,7 +12,7 @@ export function metadataWaits(kind: ResourceKind, config: ManagedConfig, store: 
   return config.metadata !== null && kind.isGenerated && !store.setMetadata;
 }
 
-/** The attributes and notes of a resource that has just taken a version as its own. */
+/** The resource takes this version as its own, so its notes and its rotation interval start afresh. */
 export function resultFor(kind: ResourceKind, config: ManagedConfig, version: SecretVersion, call: Call & Session) {
   const notes: PrivateNotes = {
     written: version.id,

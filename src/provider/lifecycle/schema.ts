@@ -3,7 +3,7 @@ import { checkDuration } from "../settings.js";
 import { versionSchema } from "../version-attributes.js";
 import { destroyPolicies } from "./destroy-policy.js";
 
-/** What every resource that manages a secret has. */
+/** Every resource that manages a secret has these attributes, besides those of its kind. */
 export const managedSchema = {
   name: attribute
     .string(

@@ -1,14 +1,14 @@
 import { readHeld, withStaging } from "../../stores/staging/view.js";
 import type { Session } from "../session.js";
 
-/** The arguments that decide how a resource sees its secret, and the version that it holds, if any. */
+/** How a resource sees its secret depends on these arguments, and on the version that it holds, if any. */
 export interface Viewpoint {
   name: string;
   staged: boolean | null;
   id?: string | null;
 }
 
-/** Gives a call the store as one resource sees it. The life cycle then need not know where a version is kept. */
+/** A staged resource gets its own view of the store, so the life cycle need not know where a version is kept. */
 export function viewedBy<Call extends Session>(viewpoint: Viewpoint, call: Call): Call {
   const { connection } = call;
   if (!connection || !viewpoint.staged) return call;
