@@ -8,7 +8,7 @@ import { connected, type Session } from "../session.js";
 import { notReadBack } from "./messages.js";
 import { type Move, survey } from "./observe.js";
 
-/** Stores the moved value unless the store has it, and adopts the secret. Any error keeps the value in state. */
+/** A move writes only if the store lacks the value, and then adopts the secret. Any error keeps the value in state. */
 export function applyMove(move: Move, config: ManagedConfig, call: Call & Session): Promise<Applied<ManagedSchema>> {
   const { store, ledger } = connected(call);
   const { kind } = move;

@@ -1,10 +1,10 @@
-/** All that the decision of a move sees. It holds no secret. */
+/** The decision of a move sees only these facts, which hold no secret. */
 export interface MoveFacts {
-  /** Whether the moved resource's state holds a value, and if so whether that can be of the wanted type. */
+  /** The moved resource's state may hold no value, or an unfit one, which cannot be of the wanted type. */
   value: "none" | "unfit" | "fit";
-  /** Whether the configured name is the one that the moved resource had in Vault. */
+  /** The configured name is the one that the moved resource had in Vault. */
   keepsName: boolean;
-  /** Where the secret of the configured name has the moved value. Null if there is no such secret. */
+  /** A secret of the configured name may hold the moved value in some version. Null means there is no such secret. */
   existing: { holdsValue: "currently" | "earlier" | "nowhere" } | null;
 }
 

@@ -48,7 +48,7 @@ interface Attempt {
   name: string;
   type: string;
   owned: OwnedKeys | undefined;
-  /** Whether the store has the secret, or the owned keys of it. */
+  /** The store has the secret, or for an owner of keys, it has those keys. */
   exists: boolean;
 }
 
@@ -56,7 +56,7 @@ export function moveRefusal(because: MoveRefusal, attempt: Attempt): DiagnosticE
   const { origin, name, type, owned, exists } = attempt;
   const moved = `the moved ${origin.type}`;
   const importId = quoted(spellImportId(name, owned));
-  // Only Vault's resources have a name, and their value is a whole map.
+  // Only a resource of the vault provider has a name, and its value is a whole map.
   if (owned && origin.name && exists) {
     return new DiagnosticError(
       "A whole secret cannot be moved into keys",

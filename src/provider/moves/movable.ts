@@ -11,8 +11,8 @@ const moveNotes = { isMoving: true } as const;
 const moveNotesSchema = v.object({ isMoving: v.literal(true) });
 
 /**
- * Lets a `moved` block bring another provider's resource here. From the move until its apply the resource has no name
- * and no version, only `moved_from`, and the shared life cycle never sees it.
+ * A `moved` block can bring another provider's resource to a movable one. From the move until its apply the resource
+ * has no name and no version, only `moved_from`, and the shared life cycle never sees it.
  */
 export function movable({ kind, ...untyped }: SecretResource): Resource<Session> {
   // The cast is sound because the resource has the managed schema, and passes on the attributes that it does not know.

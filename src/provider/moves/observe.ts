@@ -11,24 +11,24 @@ import { moveRefusal } from "./messages.js";
 import { carriesValue, spellingsOf } from "./origins.js";
 import type { Origin } from "./schema.js";
 
-/** A resource between its move and its first apply. */
+/** A move lasts from the host's call for the `moved` block until the resource's first apply. */
 export interface Move {
   kind: ResourceKind;
   origin: Origin;
 }
 
-/** The arguments that say where a moved value goes, and as what. */
+/** These arguments say where a moved value goes, and as what. */
 export type Destination = Pick<ManagedConfig, "name"> & { username?: string };
 
 export interface Surveyed {
   decision: Exclude<MoveDecision, { do: "refuse" }>;
-  /** The current version under the configured name. */
+  /** The current version is that of the configured name, and not of the origin's. */
   current: SecretVersion | null;
-  /** The moved value as it is to be written, or as the current version has it. */
+  /** The moved value is spelt as it is to be written or, if the secret exists, as its current version has it. */
   credential: Credential | undefined;
 }
 
-/** Reads the store and decides. A plan and its apply both do so, since a saved plan may be old. */
+/** A plan and its apply both read the store and decide, since a saved plan may be old. A refusal is thrown. */
 export async function survey({ kind, origin }: Move, destination: Destination, store: Store): Promise<Surveyed> {
   const { name, username } = destination;
   const { nameKey, hasValue, fixesType } = store.rules;
@@ -43,7 +43,7 @@ export async function survey({ kind, origin }: Move, destination: Destination, s
   async function whereHeld(): Promise<"currently" | "earlier" | "nowhere"> {
     if (held) return "currently";
     if (!keepsName || spellings.length === 0) return "nowhere";
-    // Vault's resources owned their secret, so their state may simply be behind it, which the history would prove.
+    // The moved resource owned this secret, so its state may simply be behind, which the history would prove.
     const earlier = await orForbidden(findEarlierVersion(store, name, (version) => spellingIn(version) !== undefined));
     return earlier ? "earlier" : "nowhere";
   }

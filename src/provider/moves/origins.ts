@@ -11,20 +11,19 @@ import type { Origin } from "./schema.js";
 
 type Attributes = Record<string, string | undefined>;
 
-/** What the resource that takes the value asks for. */
 export interface Wanted {
   type: CredentialType;
   username?: string | undefined;
 }
 
 interface OriginType {
-  /** The types of secret that it can become. */
+  /** The origin can become a secret of any of these types. */
   becomes: readonly CredentialType[];
-  /** The attributes that hold its value. */
+  /** These attributes hold the origin's value, so the move keeps them. */
   kept: string[];
-  /** The attributes that make up the name of its secret. Without them, its value is in state alone. */
+  /** These attributes make up the name of the origin's secret. An origin without them has its value in state alone. */
   nameParts?: string[];
-  /** Its value as a secret of one of those types: first as it is written, then as others may have stored it. */
+  /** The first spelling of the value is the one to write. The rest are how others may have stored the same value. */
   spell(attributes: Attributes, wanted: Wanted): Json[];
 }
 
@@ -107,7 +106,7 @@ const originTypes = new Map<string, OriginType>([
 
 const stateSchema = v.pipe(v.string(), v.parseJson(), v.record(v.string(), v.unknown()));
 
-/** Takes from another provider's resource what is needed to store its value. Nothing is read from the store. */
+/** Only what is needed to store the value is taken from the other provider's state. The store is not read. */
 export function readOrigin({ type, state }: MoveSource, kind: ResourceKind): Origin {
   const suits = ({ becomes }: OriginType) => !kind.isGenerated || becomes.some((other) => other === kind.type({}));
   const originType = originTypes.get(type);
@@ -133,10 +132,10 @@ export function readOrigin({ type, state }: MoveSource, kind: ResourceKind): Ori
   return { type, name: `/${parts.join("/")}`, attributes };
 }
 
-/** False for a Vault secret that was given its value through a write-only argument. */
+/** A Vault secret that was given its value through a write-only argument has none in state. */
 export const carriesValue = ({ attributes }: Origin) => Object.keys(attributes ?? {}).length > 0;
 
-/** The value as the wanted type, with the spelling to write first. Empty if it cannot be of that type. */
+/** The spelling to write comes first. There is none if the value cannot be of the wanted type. */
 export function spellingsOf({ type, attributes }: Origin, wanted: Wanted): Credential[] {
   const originType = originTypes.get(type ?? "");
   if (!originType?.becomes.includes(wanted.type)) return [];

@@ -1,8 +1,8 @@
 import { attribute, type State } from "../../framework/schema.js";
 import type { ManagedSchema } from "../lifecycle/schema.js";
 
-// This is a stored format. The value waits in an attribute, and not in the private notes, because hosts drop those
-// notes when the plugin dies during an apply.
+// The origin is a stored format. The value waits in an attribute, and not in the private notes, because hosts drop
+// those notes when the plugin dies during an apply.
 const originSchema = {
   type: attribute.string("The type of the resource that was moved.").computed(),
   name: attribute.string("The name of its secret, if it had one in Vault.").computed(),
@@ -15,7 +15,7 @@ export const moved_from = attribute.object(
   originSchema,
 );
 
-/** What is kept of the resource that a `moved` block names as its origin. */
+/** An origin is what state keeps of the resource that a `moved` block names in `from`. */
 export type Origin = State<typeof originSchema>;
 
 export type MovableSchema = ManagedSchema & { moved_from: typeof moved_from };

@@ -13,7 +13,7 @@ export interface KeyArguments {
   keys?: Record<string, string> | null;
 }
 
-/** The type whose fields a resource's `keys` places. Undefined for a resource that has `key` instead. */
+/** A resource's `keys` places the fields of this type in a map. A resource that has `key` instead has no such type. */
 export function placedTypeOf(kind: ResourceKind) {
   const type = kind.isGenerated ? kind.type({}) : undefined;
   return type && fieldsOfType[type] ? type : undefined;
@@ -51,7 +51,7 @@ export function validateKeyArguments(
   );
 }
 
-/** The keys that a configuration or a state owns. Undefined if it has the whole secret. */
+/** A configuration or a state that has the whole secret owns no keys, and gives undefined. */
 export function ownedKeysIn(kind: ResourceKind, values: Pending<KeyArguments>): OwnedKeys | Unknown | undefined {
   const placement = values.key ?? values.keys;
   if (placement === unknown) return unknown;

@@ -8,7 +8,7 @@ type HeldKeys = string[] | undefined;
 /** For each secret, a run remembers the keys of every resource that it has planned. */
 const holdersByRun = new WeakMap<Connection, Map<string, HeldKeys[]>>();
 
-/** Refuses a resource that would write a key which another resource of this run writes. Call it once for each. */
+/** Two resources of one run may not write the same key. Call this once for each, or it would clash with itself. */
 export function holdAlone(name: string, owned: OwnedKeys | undefined, connection: Connection): void {
   const secrets = holdersByRun.get(connection) ?? new Map<string, HeldKeys[]>();
   holdersByRun.set(connection, secrets);

@@ -57,7 +57,7 @@ export function warnOfCaveat(caveat: string, report: Diagnostics): void {
   report.warn("The keys are in place, but a step was left undone", caveat);
 }
 
-/** The summary and sentences for a removal of keys, which leaves the secret and its history. */
+/** A removal of keys has its own warning, because it leaves the secret and its history in place. */
 export function describeKeysRemoval(name: string, owned: OwnedKeys, how: RemovalMethod): Message {
   const subject = `${quoted(name)} will lose ${describeKeys(keyNames(owned))}`;
   const undoing =

@@ -21,10 +21,10 @@ type OwningSchema = MovableSchema & {
   keys: Attribute<Record<string, string>, "optional">;
 };
 
-/** Stands for keys that are not known yet. They clash with no others. */
+/** Keys that are not known yet are planned as this empty set, which clashes with no others. */
 const noKeys: OwnedKeys = { type: "json", fields: {} };
 
-/** Gives a resource `key` or `keys`. With them, all else that it does goes through the view of those keys. */
+/** The resource gains `key` or `keys`. Once that is set, all that it does goes through the view of those keys. */
 export function owningKeys(kind: ResourceKind, untyped: Resource<Session>): Resource<Session> {
   // The cast is sound because the resource has the movable schema, and passes on the attributes that it does not know.
   const resource = untyped as unknown as Resource<Session, OwningSchema>;
@@ -36,7 +36,7 @@ export function owningKeys(kind: ResourceKind, untyped: Resource<Session>): Reso
   }
   const seenBy = (values: Pending<KeyArguments>, call: Call & Session) => seeingKeys(ownedIn(values), call);
 
-  /** An owner of keys can have only the empty `metadata` of generated configuration, which must not empty the map's. */
+  /** Generated configuration gives an owner of keys an empty `metadata`, which must not erase the map's metadata. */
   const withoutMetadata = <Values extends Pending<KeyArguments>>(config: Values): Values =>
     ownedIn(config) ? { ...config, metadata: null } : config;
 
@@ -72,7 +72,7 @@ export function owningKeys(kind: ResourceKind, untyped: Resource<Session>): Reso
     },
 
     planCreate(config, predecessor, call) {
-      // A replacement has been counted as an update already.
+      // A replacement was planned as an update first, and that plan has claimed its keys already.
       if (!readIntent(predecessor)) hold(config, call);
       return resource.planCreate(withoutMetadata(config), predecessor, seenBy(config, call));
     },
@@ -121,7 +121,10 @@ function requireAllKeys(name: string, id: string | null | undefined): void {
   if (missing.length > 0) throw keysIncomplete(name, missing);
 }
 
-/** Keys that were taken over have no record of their origin yet. This never fails, since the resource is in place. */
+/**
+ * Keys that were taken over have no record of the version in which they first appeared, so one is written now. A
+ * failure is only a warning, since the resource is in place.
+ */
 async function keepId(name: string, id: string | null | undefined, call: Call & Session): Promise<void> {
   if (!id) return;
   await connected(call)

@@ -13,7 +13,7 @@ import { argumentOf } from "./arguments.js";
 import { keysOverlap } from "./messages.js";
 import { seeingKeys } from "./view.js";
 
-/** Other keys are to a map what another name is to a store, so the plan is that of a rename. */
+/** A change of keys is planned as a rename, because keys are to a map what a name is to a store. */
 export async function planOtherKeys(
   kind: ResourceKind,
   { had, wants }: { had: OwnedKeys | undefined; wants: OwnedKeys | undefined },

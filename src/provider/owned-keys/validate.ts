@@ -3,14 +3,14 @@ import type { CredentialType } from "../../secrets/credential.js";
 import { fieldsOfType, isOptionalField, keyFault } from "../../secrets/owned-keys.js";
 import { quoted } from "../../secrets/text.js";
 
-/** The fields of a type as a reference page lists them. */
+/** The fields are formatted as Markdown, for a reference page. */
 export const listFields = (fields: readonly string[]) => fields.map((field) => `\`${field}\``).join(", ");
 
 /** A resource that left out a field would generate it and then throw it away. */
 export const requiredFields = (type: CredentialType) =>
   (fieldsOfType[type] ?? []).filter((field) => !isOptionalField(type, field));
 
-/** Checks a `keys` argument. Without `allowed`, a field may have any name. */
+/** Without `allowed`, a field may have any name that is usable as a key. */
 export function validateKeys(
   keys: Record<string, string>,
   { allowed, required = [] }: { allowed: readonly string[] | undefined; required?: string[] },

@@ -5,7 +5,7 @@ import { recordingWrites } from "../lifecycle/own-writes.js";
 import { createConnection, type Session } from "../session.js";
 import { warnOfCaveat } from "./messages.js";
 
-/** The call as the owner of some keys sees it: every secret, and every claim on one, is of those keys alone. */
+/** An owner of keys sees those keys alone, in every secret that it reads and in every claim that it makes. */
 export function seeingKeys(owned: OwnedKeys | undefined, call: Call & Session): Call & Session {
   const whole = call.connection;
   if (!owned) return call;
