@@ -29,7 +29,7 @@ export function validateChoice(
   { name, cred_id, versions_back, allow_missing }: Pending<Choice>,
   report: Diagnostics,
 ): void {
-  // A missing secret's id is null, and must be able to flow into a reader that allows missing ones too.
+  // A missing secret's id is null, and a reader with `allow_missing` must be able to take that null as its `cred_id`.
   if (!name && !cred_id && !allow_missing) {
     report.error(
       "No secret chosen",

@@ -36,14 +36,14 @@ export function validateReaderKeys(kind: Kind, config: KeyArguments, report: Dia
   validateKeys(keys, { allowed: fieldsOf(kind) }, report);
 }
 
-/** The part of a map that a reader's `keys` chooses. */
+/** A reader without `keys` chooses none, and so reads the whole secret. */
 export function chosenKeys(kind: Kind, config: KeyArguments): OwnedKeys | undefined {
   const fields = givenKeys(config);
   if (!fields) return undefined;
   return kind.keyed ? { type: typeOf(kind), key: fields[kind.name] ?? "" } : { type: typeOf(kind), fields };
 }
 
-/** The keys of a map without which a reader would fail. Undefined if it takes whichever there are. */
+/** A reader would fail if its map lost one of these keys. Undefined means that it takes whichever keys there are. */
 export function neededKeys(kind: Kind, config: KeyArguments): string[] | undefined {
   const chosen = chosenKeys(kind, config);
   if (chosen) return keyNames(chosen);

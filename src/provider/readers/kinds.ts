@@ -15,17 +15,17 @@ import { toDynamic } from "../dynamic-json.js";
 import { publicSchema } from "../version-attributes.js";
 
 export interface SecretPart {
-  /** Its form on the ephemeral resource. On the data source it is dynamic, so that it can be sealed. */
+  /** The ephemeral resource has the attribute in this form. The data source makes it dynamic, so as to seal it. */
   attribute: Attribute<unknown, "optional" | "computed">;
   extract(version: SecretVersion, key: string | null): Value;
 }
 
-/** One way to look at a secret, which gives both a data source and an ephemeral resource. */
+/** A kind is one way to look at a secret, and gives both a data source and an ephemeral resource. */
 export interface Kind {
   name: string;
   reads: string;
   types: readonly CredentialType[];
-  /** Whether `key` can pick one field out of any structured secret. */
+  /** A keyed kind has `key`, which can pick one field out of any structured secret. */
   keyed?: boolean;
   publicParts: Schema;
   secretParts: Record<string, SecretPart>;

@@ -31,7 +31,7 @@ function decrypt(envelope: Envelope, { key_name, transit_key }: StateChoice, ses
     : new Keyring(connected(session).store, keyringChoice(options)).decrypt(envelope);
 }
 
-/** Reads and decrypts a state, without its lock. TF_WORKSPACE is the reader's own workspace, so it does not count. */
+/** The other state is read without its lock. TF_WORKSPACE names the reader's own workspace, so it does not count. */
 export async function readOtherState(choice: StateChoice, call: Call & Session) {
   async function read() {
     const source = inWorkspace(choice.address, namedWorkspace(choice.address, choice.workspace ?? undefined));

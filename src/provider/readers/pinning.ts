@@ -9,14 +9,14 @@ import { nameInValueId, readValue, valueIdOf } from "../../stores/unversioned.js
 import type { Connection } from "../session.js";
 import { readersView } from "./view.js";
 
-/** Reads a secret by name. One without versions gets an id only if fingerprints are keyed. */
+/** A secret without versions gets an id only if fingerprints are keyed. */
 export async function readByName(connection: Connection, name: string, keys?: OwnedKeys): Promise<CurrentVersion> {
   const { store, fingerprint, isKeyed } = connection;
   const version = await readValue(readersView(store, keys), name);
   return version.id || !isKeyed ? version : { ...version, id: valueIdOf(version, fingerprint) };
 }
 
-/** Reads the version that an id pins. A value without versions cannot be read again once it has changed. */
+/** An id pins a version. A secret without versions is pinned by its value, and cannot be read once that changes. */
 export async function readById(
   connection: Connection,
   id: string,
@@ -36,7 +36,10 @@ export async function readById(
   );
 }
 
-/** A data source must save something that changes with the secret, and any unkeyed hash could be guessed. */
+/**
+ * A data source must save something that changes with the secret, and a guess could be checked against any unkeyed hash
+ * of the value.
+ */
 export function requirePinned({ id, name }: SecretVersion): void {
   if (id) return;
   throw new DiagnosticError(

@@ -64,7 +64,7 @@ function wrongType(kind: Kind, { name, type }: SecretVersion): DiagnosticError {
   );
 }
 
-/** Hosts normalise every string, which silently turns such a password into another one. */
+/** Hosts convert every string to NFC, which silently turns a password in another form into a different one. */
 export function warnIfNotNormalised(version: SecretVersion, report: Diagnostics): void {
   const text = stringifyJson(version.value.reveal());
   if (text.normalize("NFC") === text) return;

@@ -44,7 +44,7 @@ function validate({ key_name, transit_key }: Pending<Choice>, report: Diagnostic
 const readState = async (choice: Choice, call: Call & Session) =>
   (await import("./other-state.js")).readOtherState(choice, call);
 
-/** One object of the outputs, each with the type that the other state records for it. */
+/** Each output keeps the type that the other state records for it. */
 function asObject(outputs: Record<string, JsonObject>): Dynamic {
   const type = ["object", mapValues(outputs, (output) => output.type ?? null)];
   const value = mapValues(outputs, (output) => output.value ?? null);

@@ -7,16 +7,16 @@ import { orMissing } from "../../stores/errors.js";
 import type { Connection } from "../session.js";
 import { readById, readByName } from "./pinning.js";
 
-/** Finds the secret that a placeholder names, or says in a sentence why there is none. */
+/** A lookup gives the secret that a placeholder names, or else a sentence that says why there is none. */
 export type Lookup = (name: string) => Promise<SecretVersion | string>;
 
-/** The full names that a placeholder's name may stand for, in the order in which they are tried. */
+/** A placeholder's name may stand for several full names, which are tried in the order of `paths`. */
 function candidatesFor(name: string, paths: string[]): string[] {
   if (name.startsWith("/") || paths.length === 0) return [withLeadingSlash(name)];
   return paths.map((path) => withLeadingSlash(`${path.replace(/\/$/, "")}/${name}`));
 }
 
-/** Looks for current versions. A secret is read once, even if the template spells its name in several ways. */
+/** A secret's current version is read once, even if the template spells its name in several ways. */
 export function lookupByName(paths: string[], connection: Connection): Lookup {
   const { nameKey, nameFault } = connection.store.rules;
   for (const path of paths) {
@@ -25,7 +25,7 @@ export function lookupByName(paths: string[], connection: Connection): Lookup {
       throw new DiagnosticError("Invalid paths", `No secret can be below ${quoted(path)}. ${fault}`, ["paths"]);
   }
   const reads = new Map<string, Promise<SecretVersion | string | null>>();
-  // A value that is still to come ends the search, since it is meant to override what a later path holds.
+  // An unfilled placeholder or an unpublished secret ends the search, since it is meant to override a later path.
   async function read(name: string): Promise<SecretVersion | string> {
     try {
       return await readByName(connection, name);
@@ -48,7 +48,7 @@ export function lookupByName(paths: string[], connection: Connection): Lookup {
   };
 }
 
-/** Looks for pinned versions alone. Falling back to a current one would deliver what no plan has shown. */
+/** Only pinned versions are read, because falling back to a current one would deliver what no plan has shown. */
 export function lookupById(ids: Record<string, string>, paths: string[], connection: Connection): Lookup {
   return async (name) => {
     const key = [name, ...candidatesFor(name, paths)].find((candidate) => Object.hasOwn(ids, candidate));

@@ -90,7 +90,7 @@ export const templateDataSource = defineReader({
 
   async read(config, call) {
     const connection = connected(call);
-    // The result is dropped. Rendering it here makes a wrong key fail the plan, and not the apply.
+    // The rendered text is dropped. Rendering it here makes a wrong key fail the plan, and not the apply.
     const filled = await fill(config, lookupByName(pathsOf(config), connection));
     claimAll(filled, "isReadByDataSource", call);
     for (const version of filled.secrets.values()) requirePinned(version);

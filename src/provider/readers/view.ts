@@ -6,14 +6,14 @@ import { readAnyVersion } from "../../stores/owned-keys/reads.js";
 import { withOwnedKeys } from "../../stores/owned-keys/view.js";
 import type { Store } from "../../stores/store.js";
 
-/** A consumer would otherwise get an empty password or private key. */
+/** A version that lacks a key is refused, or a consumer would get an empty password or private key. */
 function requireAllKeys<Version extends SecretVersion>(version: Version): Version {
   const missing = missingKeysOf(version.id);
   if (missing.length > 0) throw noSuchKeys(version.name, missing);
   return version;
 }
 
-/** The store as a reader sees it. Any id can be read, and with `keys` a name gives only those keys of its map. */
+/** A reader can follow any id, even one of owned keys. With `keys`, a name gives only those keys of its map. */
 export function readersView(whole: Store, keys: OwnedKeys | undefined): Store {
   const store = namingAwaited(whole);
   const view = keys && withOwnedKeys(store, keys);

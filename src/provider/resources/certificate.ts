@@ -99,7 +99,7 @@ function validate(config: Pending<Config<typeof schema>>, report: Diagnostics): 
   }
 }
 
-// Who signed is left to refresh, and the duration may have been raised by the server.
+// The signer is checked by refresh and not here. The duration proves nothing, because the server may have raised it.
 const unverifiable = ["ca", "self_sign", "duration"];
 
 async function unmetByCertificate(recipe: Recipe, version: SecretVersion): Promise<string[]> {
@@ -153,8 +153,8 @@ export const certificateResource = managedSecret<typeof schema>({
       );
       return {};
     }
-    // In a staged rotation both versions are trusted, and reissuing is one of its steps. That step passes over a leaf
-    // that is kept in keys, so its resource must reissue it before the old version is retired.
+    // While a CA is rotated in steps, both its versions are trusted, and one of the steps reissues its leaves. That
+    // step passes over a leaf that is kept in keys, so its resource must reissue it before the old version is retired.
     const trusted = authority.transitional && !call.ownedKeys ? [authority, authority.transitional] : [authority];
     return trusted.some((signer) => isSignedBy(version, signer)) ? {} : { signerChanged: true };
   },

@@ -22,7 +22,6 @@ const defaults = {
   duration: certificateDays.default,
 };
 
-/** Leaves out what an unset argument means anyway. */
 export function withoutDefaults<T extends object>(parameters: T): Partial<T> {
   const isDefault = (name: string, value: unknown) =>
     Object.entries(defaults).some((entry) => isDeepStrictEqual(entry, [name, value]));
@@ -32,10 +31,10 @@ export function withoutDefaults<T extends object>(parameters: T): Partial<T> {
   ) as Partial<T>;
 }
 
-/** How the arguments of one type are checked against an existing secret. */
+/** A type may bring its own way to check arguments against an existing secret, as certificates do. */
 interface ArgumentChecks {
   unmet(recipe: Recipe, version: SecretVersion): string[] | Promise<string[]>;
-  /** The arguments that `unmet` cannot judge. */
+  /** `unmet` cannot judge these arguments. */
   unverifiable: string[];
 }
 
@@ -44,7 +43,7 @@ type GeneratedKind<S extends Schema> = Pick<
   "isGenerated" | "type" | "checkWrite" | "inspect" | "observeValue" | "matches" | "recordArguments" | "write"
 >;
 
-/** Builds the part of a resource kind that is the same for every secret which is generated from `parameters`. */
+/** Every kind whose secret is generated from `parameters` shares these members. */
 export function generated<S extends Schema>(
   type: Recipe["type"],
   parameters: Schema,
@@ -142,8 +141,8 @@ async function recordRecipe(stated: Recipe, config: object, id: string, store: S
   if (!store.recordRecipe || lacksSigner(stated)) return;
   // Whatever the configuration leaves open is taken from the version itself, as the resource's next write would do.
   const recipe = await withKeptShape(stated, config, { ids: [id], applied: {} }, store);
-  // Rotation reads the other types' parameters off the value, which may differ from them, so these are spelt out.
-  // A password's record holds all of its rules anyway.
+  // A password's record holds all of its rules. For other types, rotation would read the parameters off the value,
+  // which may differ from the arguments, so the record spells them out.
   const wanted = recipe.type === "password" ? {} : { wanted: recipe.parameters };
   const record = { ...recordOfRecipe(recipe), ...wanted };
   const version = await store.readVersion(id);
@@ -158,9 +157,7 @@ async function changesAlgorithm(before: Recipe, after: Recipe, current: () => Pr
   return wanted !== undefined && wanted !== was && wanted !== keyShapeOf(await current())?.algorithm;
 }
 
-/**
- * Two recipes that generate the same kind of value give the same result here, so that respelling one rotates nothing.
- */
+/** Recipes that generate the same kind of value give the same result, so that respelling one rotates nothing. */
 function effectiveParameters(recipe: Recipe, store: Store): Record<string, unknown> {
   const isPassword = recipe.type === "password" || recipe.type === "user";
   const parameters = isPassword ? plainestRules(recipe.parameters) : { ...recipe.parameters, key_algorithm: undefined };

@@ -62,8 +62,8 @@ export const genericResource = managedSecret<typeof inputSchema>({
     );
   },
 
-  // A host hands an ignored argument back as state has it. Without the outdated input, a plan can tell that it is
-  // ignored, and the value that was set by hand still stays out of state.
+  // A host hands an ignored argument back as state has it. Dropping the outdated input from state therefore lets a plan
+  // tell that the input is ignored, and the value that was set by hand still stays out of state.
   argumentsAfterDrift: (state, version, store) =>
     hasSavedInput(state) && !store.rules.hasValue(version, credentialOf(state))
       ? { data_value: null, data_json: null, data_credential: null }
@@ -80,7 +80,7 @@ function checkAgainstStore(name: string, credential: Credential, { rules }: Stor
   );
 }
 
-/** Leaves out the shared arguments, whose being unknown says nothing about the value. */
+/** The shared arguments are left out, because the value can be known while one of them is not. */
 function inputOf(config: Pending<Input>): Pending<Input> {
   const { type, data_value_wo, data_json_wo, data_wo_version, data_value, data_json, data_credential } = config;
   return { type, data_value_wo, data_json_wo, data_wo_version, data_value, data_json, data_credential };
@@ -108,7 +108,7 @@ async function observeValue(
   if (type === unknown || data_wo_version === unknown) return undefined;
   const inputVersion = compareVersions(data_wo_version, prior.data_wo_version);
   const facts = { origin: "supplied", type: typeOf({ type }), hasInput: hasInput(input), inputVersion } as const;
-  // With a version, the input is only compared when that version is first set. Otherwise it may even be unknown.
+  // With `data_wo_version`, the input is compared only when that is first set. At other times it may even be unknown.
   const isCompared = inputVersion === "unset" || (inputVersion === "added" && !notes.imported);
   if (!facts.hasInput || !isCompared) return facts;
   if (!isKnown<Input>(input)) return undefined;
@@ -118,7 +118,7 @@ async function observeValue(
     return version ? store.rules.hasValue(version, credentialOf(input)) : undefined;
   };
   const isDrifted = hasDrifted(notes, prior.id);
-  // State is asked first, because the inherited provider stored large numbers rounded.
+  // A saved input is compared with state first, because orange-cloudfoundry/credhub stored large numbers rounded.
   const isEdited = hasSavedInput(input) && hasSavedInput(prior) ? savedText(input) !== savedText(prior) : undefined;
   const isCurrent = await isHeldBy(prior.id);
   return {

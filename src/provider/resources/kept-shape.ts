@@ -27,7 +27,7 @@ function traitsGivenUp(config: object, { applied }: Predecessor, previous: Secre
   return refusesSpecials ? [...onceSet, "include_special"] : onceSet;
 }
 
-/** Completes a resource's recipe with the traits of its predecessor that the configuration has not given up. */
+/** A new version keeps each trait of its predecessor, such as its length, that the configuration has not given up. */
 export async function withKeptShape(
   recipe: Recipe,
   config: object,

@@ -20,7 +20,7 @@ const passwordParameters = {
       `How many characters, from ${min} to ${max}. ` +
         `Default ${passwordLength.default}, or the length of a longer password that is being replaced.`,
       {
-        // CredHub would silently use its default instead.
+        // CredHub would silently use its default in place of a length outside this range.
         check: (length) =>
           length === 0 || (length >= min && length <= max) ? undefined : `It must be from ${min} to ${max}.`,
       },

@@ -29,7 +29,7 @@ const schema = {
   revision,
 };
 
-// To the life cycle this is a supplied value whose input is withheld, which it never writes.
+// The life cycle sees a placeholder as a supplied value whose input is withheld, and so never writes a value for it.
 const managed = managedSecret({
   name: "credhub_placeholder",
   description:
@@ -52,7 +52,7 @@ function seeingPlaceholders(call: Call & Session): Call & Session {
   return { ...call, connection: { ...connection, store: withPlaceholders(connection.store), readOnce: read } };
 }
 
-/** The version has just been read or written, so this takes no request. */
+/** The version has just been read or written, so reading it again takes no request. */
 async function withFilled<Values extends { id?: string | null }>(values: Values, call: Call & Session) {
   const version = await withPlaceholders(connected(call).store).readVersion(values.id ?? "");
   return { ...values, filled: !version.isUnfilled };

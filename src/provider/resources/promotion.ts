@@ -55,7 +55,7 @@ export const promotionResource = defineResource({
   async refresh({ state }, call) {
     const { store, readOnce } = connected(seeingKeys(ownedIn(state.cred_id), call));
     const stages = await readStages({ ...store, read: readOnce }, state.name ?? "");
-    // The published copy of a first version has been deleted, so the promotion is to be done again.
+    // A first version is pending again once its published copy is deleted, so the promotion must be done again.
     if (stages.pending?.id === state.cred_id) return null;
     const published = isUpToDate(stages, state.cred_id) && stages.published;
     return { state: published ? { ...state, ...describe(published, call) } : state };

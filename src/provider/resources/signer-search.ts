@@ -8,13 +8,13 @@ import { type Connection, toWholeSecrets } from "../session.js";
 
 const maxSearchedSecrets = 1000;
 
-/** By folder, the CAs below it. All imports of one run share these reads. */
+/** The CAs below each folder are remembered, so that all imports of one run share those reads. */
 type Searches = Map<string, Promise<SecretVersion[] | null>>;
 const searchesByRun = new WeakMap<Connection, Searches>();
 
 /**
- * The name of the stored CA that signed a certificate. Neither store records that for one that was issued elsewhere,
- * so its own folder is searched, and then each folder above it.
+ * Neither store records which CA signed a certificate that was issued elsewhere. The certificate's own folder is then
+ * searched for that CA, and after it each folder above.
  */
 export async function findSigner(certificate: SecretVersion, own: Connection): Promise<string | undefined> {
   const recorded = await own.store.generator.signerOf(certificate.name);
@@ -38,7 +38,7 @@ function foldersAbove(name: string): string[] {
   return name === "/" ? [] : [posix.dirname(name), ...foldersAbove(posix.dirname(name))];
 }
 
-/** Null if the folder is too large or may not be listed. */
+/** A folder that is too large, or that may not be listed, gives null, which ends the search. */
 async function authoritiesBelow(folder: string, { store, readOnce }: Connection): Promise<SecretVersion[] | null> {
   const names = await orUnreadable(store.list(folder));
   if (!names || names.length > maxSearchedSecrets) return null;
