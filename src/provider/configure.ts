@@ -9,7 +9,7 @@ import { type DestroyPolicy, destroyPolicies } from "./lifecycle/destroy-policy.
 import { createConnection, type Session } from "./session.js";
 import type { settingsSchema } from "./settings.js";
 
-// Two of a plan's three starts never open a store, so they need not load the code for one.
+// A plan starts the provider three times, and only one start opens a store, so the store's code is loaded on demand.
 const openConfiguredStore: typeof openStore = async (...args) =>
   (await import("../stores/factory.js")).openStore(...args);
 
@@ -19,7 +19,7 @@ export async function configure(
   open = openConfiguredStore,
 ): Promise<Session> {
   const plaintextInState = config.plaintext_in_state === unknown ? undefined : config.plaintext_in_state === true;
-  // While the setting is unknown, a plan warns of the harshest outcome.
+  // While `on_destroy` is unknown, a plan warns of the harshest outcome.
   const onDestroy = config.on_destroy === unknown ? "delete" : (config.on_destroy ?? destroyPolicyFromEnvironment());
   if (!isKnown(config)) return { connection: undefined, plaintextInState, onDestroy };
 

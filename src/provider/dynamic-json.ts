@@ -1,7 +1,7 @@
 import { Decimal, Dynamic, isList, isObject, mapValues, type Type, type Value } from "../framework/values.js";
 import { ExactNumber, isJsonObject, type Json } from "../secrets/json.js";
 
-/** A document with the types that `jsondecode` would give it. */
+/** The document gets the types that `jsondecode` would give it. */
 export function toDynamic(json: Json): Dynamic {
   if (json === null) return new Dynamic("dynamic", null);
   if (typeof json === "string") return new Dynamic("string", json);
@@ -23,7 +23,7 @@ export function toDynamic(json: Json): Dynamic {
   );
 }
 
-/** The document that `jsonencode` would write for a known value. */
+/** A known value becomes the document that `jsonencode` would write. An unknown one becomes null. */
 export function toJson(value: Value): Json {
   if (value instanceof Dynamic) return toJson(value.value);
   if (value instanceof Decimal) return new ExactNumber(value.text);

@@ -5,26 +5,24 @@ import type { CurrentVersion, Store } from "../stores/store.js";
 import type { DestroyPolicy } from "./lifecycle/destroy-policy.js";
 import { Ledger } from "./lifecycle/ledger.js";
 
-/** What the configured provider gives to every data source and resource. */
+/** The configured provider gives one session to all its data sources and resources. */
 export interface Session {
-  /** Undefined while a setting is unknown, which happens only during a plan. */
+  /** There is no connection while a setting is unknown, which happens only during a plan. */
   connection: Connection | undefined;
   plaintextInState: boolean | undefined;
-  /** The default for resources that would otherwise delete their secret. */
+  /** This policy is the default for resources that would otherwise delete their secret. */
   onDestroy: DestroyPolicy;
-  /** Set in the calls of a resource that owns only some keys of its secret. */
+  /** A resource that owns only some keys of its secret has those keys in each of its calls. */
   ownedKeys?: OwnedKeys;
 }
 
 export interface Connection {
   store: Store;
   fingerprint: Fingerprinter;
-  /** Whether a fingerprint covers the value, under a key, and not the version's id. */
+  /** A keyed fingerprint covers the value, whereas the default one covers the version's id. */
   isKeyed: boolean;
   ledger: Ledger;
-  /**
-   * Refresh and plan write nothing, so they can share reads: a CA costs one request however many certificates it signs.
-   */
+  /** Refresh and plan write nothing, so they share reads. A CA then costs one request for all that it signs. */
   readOnce(name: string): Promise<CurrentVersion>;
   /** A connection that shows only owned keys reads whole secrets, such as CAs, through this one. */
   whole?: Connection;
@@ -45,10 +43,10 @@ export function createConnection(store: Store, fingerprint: Fingerprinter): Conn
   };
 }
 
-/** The connection for secrets other than the caller's own, which are always read whole. */
+/** An owner of keys needs this connection for other secrets, such as its CA, because those are read whole. */
 export const toWholeSecrets = (connection: Connection) => connection.whole ?? connection;
 
-/** A setting that is unknown never falls back to a variable, which could name another server. */
+/** An unknown setting is an error here, because falling back to its environment variable could reach another server. */
 export function connected({ connection }: Session): Connection {
   if (connection) return connection;
   throw new DiagnosticError(

@@ -5,7 +5,7 @@ import { type Fingerprinter, revisionOf } from "../secrets/fingerprint.js";
 import { type PublicParts, publicParts } from "../secrets/public-parts.js";
 import { quoted } from "../secrets/text.js";
 
-/** What data sources, ephemeral resources and resources all say about a version. None of it is secret. */
+/** Data sources, ephemeral resources and resources all describe a version with these attributes. None is secret. */
 export const versionSchema = {
   id: attribute.string("The version's id, usable as `cred_id`.").computed(),
   type: attribute
@@ -55,9 +55,7 @@ export const publicSchema = {
     .computed(),
 };
 
-/**
- * Describes what a reader found. A secret without versions has no time, and has an id only if fingerprints are keyed.
- */
+/** A reader may find a secret without versions, which has no time, and has an id only if fingerprints are keyed. */
 export function describeValue(version: SecretVersion, fingerprinter: Fingerprinter) {
   const unpinned = version.id ? {} : { id: null, fingerprint: null, revision: null };
   return { ...describeVersion(version, fingerprinter), version_created_at: version.createdAt || null, ...unpinned };

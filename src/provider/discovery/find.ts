@@ -21,7 +21,7 @@ interface Search {
 
 const maxNamesShown = 5;
 
-/** The secrets below a path that a resource of this kind could import, each with what the import would record. */
+/** A query finds only secrets that this kind could import, and gives each the attributes of its import. */
 export async function findSecrets(kind: ResourceKind, search: Search, call: Call & Session): Promise<Found[]> {
   const { path, types, limit } = search;
   const versions = (await readBelow(path, call)).filter(
@@ -40,7 +40,7 @@ export async function findSecrets(kind: ResourceKind, search: Search, call: Call
   }));
 }
 
-/** Only reading a secret tells its type. The list blocks of one query share those reads. */
+/** Every secret is read, because a listing does not tell types. The list blocks of one query share those reads. */
 async function readBelow(path: string, call: Call & Session): Promise<CurrentVersion[]> {
   const { store, readOnce } = connected(call);
   const listed = new Set(await store.list(path));
@@ -49,7 +49,7 @@ async function readBelow(path: string, call: Call & Session): Promise<CurrentVer
     const version = await readOnce(name);
     return listed.has(nextNameOf(name)) ? { ...version, stage: await stageOf(store, version) } : version;
   }
-  // Hosts turn all text into NFC, after which such a name would no longer find its secret.
+  // Hosts convert all text to NFC, after which a name in another form would no longer find its secret.
   const isUsable = (name: string) => !store.rules.nameFault(name) && name === name.normalize();
   const forbidden: string[] = [];
   const versions = await readEach(names.filter(isUsable), (name) =>

@@ -4,9 +4,7 @@ import type { ManagedSchema } from "../lifecycle/schema.js";
 import { requireValidName } from "../readers/choose.js";
 import { connected, type Session } from "../session.js";
 
-/**
- * The identity is a stored format. Attributes may be added, since one that was saved without them reads them as null.
- */
+/** The identity is a stored format. Attributes may be added, since an older identity reads them as null. */
 export const secretIdentity: Identity<Session, ManagedSchema> = {
   schema: {
     name: attribute

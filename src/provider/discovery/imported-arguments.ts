@@ -9,12 +9,12 @@ import type { ManagedConfig } from "../lifecycle/schema.js";
 
 // Hosts generate configuration from the state of an import, so that state must be a valid configuration.
 
-/** The `rotation_triggers` of an import, which generated configuration repeats. */
+/** An import saves these `rotation_triggers` in state, so configuration that is generated from it repeats them. */
 export const importTriggers = { imported: "true" };
 
 /**
- * An import cannot know a supplied value, or a signer outside the store. A configuration that was generated from one,
- * and so has its triggers, is therefore allowed to lack them.
+ * An import cannot know a supplied value, or a signer outside the store. Configuration that was generated from an
+ * import may therefore lack those arguments. It is recognised by the import's triggers.
  */
 export function validateCompleteness(kind: ResourceKind, config: Pending<ManagedConfig>, report: Diagnostics): void {
   if (!isDeepStrictEqual(config.rotation_triggers, importTriggers)) kind.validateComplete?.(config, report);
@@ -28,7 +28,10 @@ export function requireComplete(kind: ResourceKind, config: Pending<ManagedConfi
   if (first) throw new DiagnosticError(first.summary, `This plan needs a new version. ${first.detail}`, first.path);
 }
 
-/** Leaves out what a secret has but no configuration may ask for, such as a certificate's life of twenty years. */
+/**
+ * A secret may have what no configuration can ask for, such as a certificate's life of twenty years. Such an argument
+ * is left out of state, with a warning.
+ */
 export function validArguments(schema: Schema, found: object, name: string, report: Diagnostics): object {
   const valid = Object.entries(found).filter(([argument, value]: [string, ObjectValue[string] | undefined]) => {
     const member = schema[argument];

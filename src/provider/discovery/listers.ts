@@ -14,9 +14,7 @@ const schema = {
     .required(),
 };
 
-/**
- * A list resource for each kind. A secret belongs to the kind that generates its type, or else to the supplied kind.
- */
+/** A secret is listed under the kind that generates its type, or else under the kind whose value is supplied. */
 export function listersOf(kinds: ResourceKind[]): Lister<Session>[] {
   const generatedTypes = kinds.flatMap((kind) => (kind.isGenerated ? [kind.type({})] : []));
   return kinds.map((kind) => {
