@@ -9,7 +9,7 @@ import type { Store } from "../stores/store.js";
 // A typed password that is shorter than this shows a weakness, which its successor must not inherit.
 const shortestImitatedLength = 12;
 
-/** The recipe that a value seems to follow, or undefined if no recipe gives its like. */
+/** The recipe is inferred from the value itself. It is undefined if no recipe would give a value like this one. */
 export async function apparentRecipe(
   store: Store,
   version: SecretVersion,

@@ -15,8 +15,8 @@ const overtaken = (name: string) =>
   );
 
 /**
- * Publishes the version with this id, and resolves with the current version under the real name. A version that is
- * published already is left as it is. A staged one that anything has overtaken is refused.
+ * Promoting a version that is published already changes nothing, and a staged one that a later write has overtaken is
+ * refused. The result is the published version, under the secret's real name.
  */
 export async function promoteVersion(store: Store, id: string): Promise<SecretVersion> {
   const version = await store.readVersion(id);
@@ -29,7 +29,7 @@ export async function promoteVersion(store: Store, id: string): Promise<SecretVe
   throw overtaken(name);
 }
 
-/** Publishes whichever version of a secret is pending. */
+/** Promotion by name publishes whichever version is pending, and fails if there is none. */
 export async function promoteSecret(store: Store, name: string) {
   const { published, pending } = await readStages(store, name);
   if (pending) return { before: published, after: await publish(store, pending, published) };

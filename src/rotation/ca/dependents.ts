@@ -5,7 +5,7 @@ import type { Authorities } from "../../stores/abilities.js";
 import { readEach } from "../../stores/bulk.js";
 import { hasCode } from "../../stores/errors.js";
 
-/** A certificate that depends on a CA, or may do so if it cannot be read. */
+/** A certificate that cannot be read counts as a dependent too, because it may depend on the CA. */
 export interface Dependent {
   name: string;
   isReadable: boolean;
@@ -21,7 +21,7 @@ export function describeDependents(dependents: Dependent[]): string {
   return named.join(", ") + (rest > 0 ? ` and ${rest} more` : "");
 }
 
-/** Says how to reissue the certificates that resources keep in keys of a map, if there are any. */
+/** A rotation passes over certificates that are kept in keys of a map, so the user is told how to reissue them. */
 export function describeReissues(places: { map: string; key: string }[]): string | undefined {
   if (places.length === 0) return undefined;
   const commands = places
@@ -34,7 +34,7 @@ export function describeReissues(places: { map: string; key: string }[]): string
   );
 }
 
-/** Gives a certificate's versions, newest first, or none if this identity may not read it. */
+/** Versions come newest first. A certificate that is missing, or that this identity may not read, has none. */
 export function readableVersions(authorities: Authorities, name: string) {
   return authorities.versions(name).catch((error: unknown) => {
     if (hasCode(error, "not_found", "forbidden")) return [];
@@ -42,7 +42,7 @@ export function readableVersions(authorities: Authorities, name: string) {
   });
 }
 
-/** The children of a CA's version that this identity cannot reissue: those set by hand, and those it may not read. */
+/** A child stays on this version of its CA if it was set by hand, or if this identity may not read it. */
 export async function childrenLeftBehind(authorities: Authorities, authority: SecretVersion): Promise<Dependent[]> {
   const { signs } = await authorities.linksOf(authority.name);
   const found = await readEach(signs.toSorted(), async (name) => {

@@ -9,7 +9,7 @@ import type { StartProgress } from "../../stores/progress.js";
 import { readableVersions } from "./dependents.js";
 import { metadataOf } from "./metadata.js";
 
-/** One certificate's place in a rotation, as the server shows it. */
+/** A member is one certificate, with its place in a rotation as the server shows it. */
 export interface Member {
   name: string;
   parent: Member | undefined;
@@ -17,21 +17,24 @@ export interface Member {
   isReissuable: boolean;
   active: CertificateVersion;
   transitional: CertificateVersion | undefined;
-  /** `staged`: the transitional version is the new one. `switched`: it is the old one. */
+  /** The transitional version is the new one while a member is `staged`, and the old one once it has `switched`. */
   phase: "steady" | "staged" | "switched";
-  /** What the active version should have, even if it is a copy that the server made without it. */
+  /** The active version should have this metadata, even if it is a copy that the server made without any. */
   metadata: JsonObject | null;
-  /** Known only for the CAs among a hierarchy's members. */
+  /** Unreadable children are looked up only for the CAs among a hierarchy's members. */
   unreadableChildren: string[];
 }
 
 export interface Hierarchy {
   top: Member;
-  /** The top and all below it, each after its signer. */
+  /** The members are the top and all certificates below it, and each comes after its signer. */
   members: Member[];
-  /** Every other certificate. One that was set with its CA's PEM has no recorded signer, yet may depend on the top. */
+  /**
+   * Every other certificate is kept too, since one that was set with its CA's PEM has no recorded signer, and yet may
+   * depend on the top.
+   */
   others: Member[];
-  /** Those of the others that the server takes for a member's children, and so copies whenever that member changes. */
+  /** The server still takes these others for a member's children, and so copies them whenever that member changes. */
   formerChildren: Member[];
 }
 
@@ -78,7 +81,7 @@ function memberOf(versions: CertificateVersion[]): Member | undefined {
   const transitional = versions.find((version) => version.transitional);
   const active = versions.find((version) => !version.transitional) ?? transitional;
   if (!active) return undefined;
-  // With CA concatenation the server copies a certificate to new versions, so its first version gives its age.
+  // A server that concatenates CAs copies a certificate to new versions, so its first version gives its age.
   const fingerprints = new Map(versions.map((version) => [version, certificateOf(version)?.fingerprint256]));
   const holding = (one: CertificateVersion) => (other: CertificateVersion) =>
     fingerprints.get(other) === fingerprints.get(one);

@@ -7,9 +7,9 @@ export const hasMetadata = ({ metadata }: Pick<SecretVersion, "metadata">) => Ob
 const trustsTwoVersions = (version: SecretVersion) => parseCertificates(publicParts(version).ca).length > 1;
 
 /**
- * The metadata of one certificate, given the versions that hold it, newest first. A server that concatenates CAs drops
- * it when it copies the certificate, which it does on entering or leaving a rotation. Metadata that went missing at any
- * other time was removed on purpose.
+ * The copies are the versions that hold one certificate, newest first. A server that concatenates CAs drops the
+ * metadata when it makes a copy, which it does on entering or leaving a rotation, so an older copy's metadata still
+ * counts. Metadata that went missing at any other time was removed on purpose.
  */
 export function metadataOf(copies: SecretVersion[]): JsonObject | null {
   const index = copies.findIndex(hasMetadata);

@@ -11,7 +11,7 @@ import { awaitsSetting, newVersionOf, type Step } from "./steps.js";
 
 type RotatingStore = Pick<Store, "read" | "write" | "setMetadata"> & { authorities: Authorities };
 
-/** Carries a step out, and resolves with its warnings. */
+/** A step resolves with its warnings, which the caller must show. */
 export async function perform(
   step: Step,
   hierarchy: Hierarchy,
@@ -47,7 +47,7 @@ async function change(member: Member, step: Step, hierarchy: Hierarchy, store: R
   }
 }
 
-/** Sets the version that was staged from files, which gives it the CA mark, the old one's metadata and its signer. */
+/** A version that was staged from files gets its CA mark, its signer and the old metadata only once it is set. */
 async function setUploaded(member: Member, { members, others }: Hierarchy, store: RotatingStore): Promise<void> {
   const uploaded = newVersionOf(member);
   const metadata = member.metadata ?? member.transitional?.metadata ?? null;
@@ -60,15 +60,15 @@ async function setUploaded(member: Member, { members, others }: Hierarchy, store
 }
 
 /**
- * Gives back the metadata that a server which concatenates CAs left off its copies. This waits for the end of a
- * rotation, because a version that is set during one would trust only one version of its CA.
+ * A server that concatenates CAs leaves the metadata off its copies. It is given back only at the end of a rotation,
+ * because a version that is set during one would trust only one version of its CA.
  */
 async function restoreMetadata(
   { top, members, formerChildren }: Hierarchy,
   store: RotatingStore,
   startProgress: StartProgress,
 ): Promise<string[]> {
-  // Reissuable certificates come last, since it is by those that an interruption is recognised.
+  // Reissuable certificates come last, because `nextStep` recognises an interruption only by their missing metadata.
   const labelled = [...formerChildren, ...members]
     .filter((member) => member !== top && hasMetadata(member))
     .sort((a, b) => Number(a.isReissuable) - Number(b.isReissuable));

@@ -13,7 +13,7 @@ import { nextStep, type StepName, type StepOptions } from "./steps.js";
 interface StepRequest extends StepOptions {
   /** The next step is worked out, and not taken. */
   dryRun?: boolean | undefined;
-  /** Where to look for certificates, in a store that has to be searched. */
+  /** A store that has to be searched for certificates is searched only at or below these paths. */
   paths?: string[] | undefined;
 }
 
@@ -23,7 +23,7 @@ async function authoritiesOf(store: Store, search: AuthoritySearch): Promise<Fou
   return authorities;
 }
 
-/** Publishing a pending version would replace the CA at a stroke, and on Vault staging would bury it. */
+/** Publishing a pending version would replace the CA at a stroke, and on Vault the stage step would bury it. */
 async function requireNothingPending(store: Store, authorities: Member[]): Promise<void> {
   for (const { name } of authorities) {
     if (!(await readVisibleStages(store, name)).pending) continue;
@@ -34,7 +34,7 @@ async function requireNothingPending(store: Store, authorities: Member[]): Promi
   }
 }
 
-/** Returns the PEM of every version of a CA that should be trusted now. */
+/** The bundle holds the PEM of every version of the CA that should be trusted now. */
 export async function readTrustBundle(store: Store, caName: string): Promise<{ name: string; bundle: string }> {
   const current = await store.read(caName);
   const bundle = trustBundle(current, current.transitional);
@@ -45,14 +45,13 @@ export async function readTrustBundle(store: Store, caName: string): Promise<{ n
 interface StepResult {
   name: string;
   step: StepName;
-  /** The certificates of that step. */
   certificates: string[];
-  /** Set if certificates were looked for only at or below these paths. */
+  /** Certificates were looked for only at or below these paths, if any are given. */
   searched: string[] | undefined;
   warnings: string[];
 }
 
-/** Takes a CA and everything below it one step through a rotation. */
+/** Each call takes a CA and everything below it only one step further through a rotation. */
 export async function takeNextStep(
   store: Store,
   caName: string,

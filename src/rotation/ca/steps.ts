@@ -14,7 +14,7 @@ export interface Step {
   name: StepName;
   /** The members are listed in the order in which they are changed. */
   members: Member[];
-  /** What to stage for the top CA, if it is not to be generated. */
+  /** The top CA stages this value, if one is given, in place of a generated one. */
   upload?: Credential | undefined;
 }
 
@@ -36,7 +36,7 @@ export function nextStep(hierarchy: Hierarchy, { expected, successor }: StepOpti
   const { top, members, others } = hierarchy;
   const authorities = members.filter(({ isAuthority }) => isAuthority);
   if (top.phase === "steady") {
-    // Staging carries lost metadata forward too, so a job that asks for it is not held up.
+    // Staging carries lost metadata forward too, so a job that expects the stage step need not restore it first.
     const unlabelled = members.filter((member) => member !== top && lostMetadata(member));
     if (unlabelled.length > 0 && expected !== "stage") return { name: "retire", members: unlabelled };
     requireReadyToStart(hierarchy, successor);
@@ -70,7 +70,7 @@ export function nextStep(hierarchy: Hierarchy, { expected, successor }: StepOpti
   return { name: "retire", members: retiring };
 }
 
-/** Whether a generated version was staged under a version of its CA that has since been abandoned. */
+/** A generated version has lost its signer if it was staged under a version of its CA that was since abandoned. */
 function hasLostSigner({ phase, transitional: staged, parent }: Member): boolean {
   if (phase !== "staged" || !staged?.generated || !parent) return false;
   return ![parent.active, parent.transitional].some((signer) => signer && isSignedBy(staged, signer));
@@ -83,6 +83,6 @@ function wasIssuedUnder(version: Credential, authority: Credential): boolean {
   return isSignedBy(version, authority) && !namesAnother;
 }
 
-/** Only a certificate that a rotation must be able to write anyway can hold up the next one. */
+/** Lost metadata holds up the next rotation only on a reissuable certificate, which a rotation must write anyway. */
 const lostMetadata = (member: Member) =>
   member.phase === "steady" && member.isReissuable && hasMetadata(member) && !hasMetadata(member.active);

@@ -7,10 +7,10 @@ import { quoted } from "../../secrets/text.js";
 import { UserError } from "../../secrets/user-error.js";
 import type { Member } from "./hierarchy.js";
 
-/** The next version of a CA, issued outside the store. */
+/** A successor is the next version of a CA, and was issued outside the store. */
 export interface Successor {
   certificate: X509Certificate;
-  /** The certificates that followed it in its file. */
+  /** The issuers are all the other certificates in the successor's file. */
   issuers: X509Certificate[];
   key: KeyObject;
 }
@@ -49,7 +49,7 @@ function parseKey({ path, text }: PemFile): KeyObject {
 export const isSuccessor = (version: Credential | undefined, { certificate }: Successor) =>
   version !== undefined && certificateOf(version)?.raw.equals(certificate.raw) === true;
 
-/** The value to store. Its issuer comes from the file, or is the one that the CA has now. */
+/** The stored value's issuer comes from the successor's file, or else is the one that the CA has now. */
 export function credentialFor({ certificate, issuers, key }: Successor, { name, active, parent }: Member): Credential {
   const known = [
     certificate,

@@ -6,10 +6,10 @@ import { readEach } from "../../stores/bulk.js";
 import { hasCode, orMissing } from "../../stores/errors.js";
 import type { CurrentVersion, Store } from "../../stores/store.js";
 
-/** A certificate that may have signed others. */
+/** A link is a certificate that may have signed others. */
 export interface Link {
   certificate: X509Certificate;
-  /** Unset for a CA that is only known from the chain that is stored with another certificate. */
+  /** A CA has no name if it is known only from the chain that is stored with another certificate. */
   name?: string;
   isCurrent: boolean;
 }
@@ -17,16 +17,16 @@ export interface Link {
 export interface Chain {
   /** The certificate's signer comes first. */
   links: Link[];
-  /** Set if the chain does not reach a root. */
+  /** A chain that does not reach a root ends at this issuer, whose certificate was not found. */
   missingIssuer: string | undefined;
 }
 
-/** Candidates by subject, and then by fingerprint. Of two that hold the same key, the one added first is used. */
+/** Candidates are kept by subject, and then by fingerprint. Of two with the same key, the one added first is used. */
 type Issuers = Map<string, Map<string, Link>>;
 
 /**
- * Finds the chain above each certificate. One that was issued before its CAs were replaced still depends on their
- * earlier versions, so the CAs' histories are read if a chain cannot be completed without them.
+ * A certificate that was issued before its CAs were replaced still depends on their earlier versions, so the CAs'
+ * histories are read if a chain cannot be completed without them.
  */
 export async function findChains(store: Store, secrets: CurrentVersion[]): Promise<Map<CurrentVersion, Chain>> {
   const stored = secrets.flatMap((version) => {
@@ -65,7 +65,7 @@ function addIssuers(issuers: Issuers, versions: SecretVersion[], { isCurrent }: 
   }
 }
 
-/** Follows signatures, not names: a staged or newer version of a CA is not what signed its certificates. */
+/** A chain follows signatures and not names, because a staged or newer version of a CA did not sign its children. */
 function chainAbove(leaf: X509Certificate, issuers: Issuers): Chain {
   const links: Link[] = [];
   for (let child = leaf; ; ) {

@@ -11,7 +11,7 @@ export interface Filter {
 export const hasLimit = ({ expiresWithin, olderThan }: Filter) =>
   expiresWithin !== undefined || olderThan !== undefined;
 
-/** Returns the rows that match the filter, or every row if it sets no limit. */
+/** Every row matches a filter that sets no limit. */
 export function matchingRows(rows: Row[], filter: Filter, now: number): Row[] {
   const { expiresWithin, olderThan } = filter;
   const matches = ({ expires_at, created_at }: Row) =>

@@ -16,8 +16,8 @@ interface OwnedKeysFound {
 }
 
 /**
- * What the owners of keys hold, and what they have moved to the trash. `listed` has reserved names too, and saves
- * asking about the secrets that show no sign of an owner. `mayBeShared` are asked about anyway.
+ * The survey covers what owners of keys hold, and what they have moved to the trash. `listed` must include reserved
+ * names, because a secret is asked about only if one of those shows an owner, or if it is in `mayBeShared`.
  */
 export async function surveyOwnedKeys(store: Store, listed: string[], mayBeShared: string[]): Promise<OwnedKeysFound> {
   const maps = new Map<string, { name: string; trashNames: string[] }>();

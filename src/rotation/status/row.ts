@@ -7,22 +7,22 @@ import type { Chain, Link } from "./chains.js";
 
 export interface Row {
   name: string;
-  /** Set if the row is of some keys of a map, to those keys as an import id has them. */
+  /** A row for only some keys of a map spells those keys as an import id does. */
   keys?: string;
   type: string;
-  /** The published version, or the staged one of a secret that has never been published. */
+  /** The id is that of the published version, or of the staged one if the secret has never been published. */
   id: string;
-  /** The part of the id that people know the version by. */
+  /** People know the version by this part of its id. */
   version: string;
-  /** The staged version that waits to be published. */
+  /** A staged version is shown only while it waits to be published. */
   staged_id: string | null;
-  /** When the value was made. CredHub can copy a certificate to a new version, so its own date counts. */
+  /** CredHub can copy a certificate to a new version, so the certificate's own date counts if it is earlier. */
   created_at: string;
-  /** The earliest expiry in the certificate's chain, or the store's own deletion of the version if that comes first. */
+  /** A secret expires with the first certificate in its chain to do so, or sooner if the store deletes the version. */
   expires_at: string | null;
-  /** What sets that date, if it is not the certificate itself. */
+  /** The cause of `expires_at` is named, unless it is the certificate itself. */
   limited_by: string | null;
-  /** The issuer at which the chain could not be followed further, and whose expiry is therefore not counted. */
+  /** The chain could not be followed to this issuer, so its expiry is not counted. */
   unchecked_issuer: string | null;
   signer: string | null;
   is_ca: boolean;

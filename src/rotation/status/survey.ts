@@ -17,7 +17,7 @@ export interface Survey {
   unreadable: string[];
 }
 
-/** Reads the secrets under a path, and the CAs above them, wherever those are. */
+/** Only the secrets under these paths get rows, but the CAs above them are read too, wherever those are. */
 export async function survey(store: Store, paths: string[], startProgress: StartProgress): Promise<Survey> {
   const { nameKey } = store.rules;
   const listed = [...new Set((await Promise.all(paths.map((path) => namesAt(store, path)))).flat())];

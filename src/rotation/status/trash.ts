@@ -6,7 +6,7 @@ import type { TrashContents } from "../../stores/trash/trash.js";
 
 export interface TrashRow {
   name: string;
-  /** Set if the row is of some keys of a map, to those keys as an import id has them. */
+  /** A row for only some keys of a map spells those keys as an import id does. */
   keys?: string;
   state: TrashContents["state"];
   versions: number;
@@ -14,7 +14,7 @@ export interface TrashRow {
   type: string | null;
 }
 
-/** Lists what the trash holds under any of these names, sorted by name. */
+/** The rows are sorted by name. A candidate with nothing in the trash gets none. */
 export async function surveyTrash(store: Store, candidates: string[]): Promise<TrashRow[]> {
   const names = new Map(
     candidates.filter((name) => !store.rules.nameFault(name)).map((name) => [store.rules.nameKey(name), name]),
