@@ -4,21 +4,24 @@ import type { Plaintext } from "../secrets/plaintext.js";
 import type { RecipeRecord } from "../secrets/records.js";
 import type { StartProgress } from "./progress.js";
 
-/** What only some stores can do. A caller checks for the ability, and never asks which store it has. */
+/** Not every store has these abilities. A caller checks for the ability, and never asks which store it has. */
 export interface Abilities {
-  /** Changes metadata without writing a version. It is absent where metadata belongs to a version. */
+  /** Metadata is changed without writing a version, so a store in which metadata belongs to a version cannot do it. */
   setMetadata?: ((name: string, metadata: JsonObject) => Promise<void>) | undefined;
-  /** Records a recipe for the current version without writing another. It is absent where that cannot be done. */
+  /** The recipe is added to the current version, and no other is written. Not every store can do that. */
   recordRecipe?: ((version: SecretVersion, recipe: RecipeRecord) => Promise<void>) | undefined;
-  /** Makes the id of the current version outlast pruning. Only owned keys can need that. */
+  /**
+   * The id of owned keys can move when the store prunes the version that it names. Their view prevents that by
+   * recording the current id. A whole secret has no such need.
+   */
   keepId?: ((version: Pick<SecretVersion, "id" | "name">) => Promise<void>) | undefined;
-  /** Reads a secret for which `read` has failed with a NoVersionsError. Callers use `readValue`. */
+  /** A secret for which `read` fails with a NoVersionsError can still be read this way. Callers use `readValue`. */
   readUnversioned?: ((name: string) => Promise<SecretVersion>) | undefined;
   readonly permissions?: Permissions | undefined;
   readonly authorities?: Authorities | undefined;
   /**
-   * Takes the place of `authorities` where the store does not know what a CA has signed. It reads every secret in
-   * reach.
+   * A store that does not know what a CA has signed offers a search in place of `authorities`. The search reads every
+   * secret in reach.
    */
   searchAuthorities?: ((search: AuthoritySearch) => Promise<FoundAuthorities>) | undefined;
   transit?: ((key: string) => Transit) | undefined;
@@ -49,49 +52,49 @@ export interface Permissions {
 
 export interface CertificateVersion extends SecretVersion {
   readonly transitional: boolean;
-  /** Whether the server has the version on record as a CA. Early servers do not say. */
+  /** The server may have the version on record as a CA. Early servers do not say, and the flag is then null. */
   readonly isMarkedAsCa: boolean | null;
-  /** Set if an owner of keys generated the certificate into this key of a map. */
+  /** A certificate has this place only if an owner of keys generated it into a key of a map. */
   readonly generatedInto?: { map: string; key: string } | undefined;
 }
 
-/** A store's certificates, with the transitional versions by which a CA is rotated. */
+/** A store lists its certificates here, and keeps the transitional versions by which a CA is rotated. */
 export interface Authorities {
-  /** Gives the same text for any two spellings of one name. */
+  /** Any two spellings of one name have the same key. */
   nameKey(name: string): string;
-  /** Every certificate that we may read, with the CA that its newest version names. */
+  /** The list has only the certificates that we may read. A signer is the CA that the newest version names. */
   list(): Promise<{ name: string; signer: string | undefined }[]>;
   /**
    * `signs` names every certificate that the CA has signed, including those that we may not read. It can name more:
    * those that have since moved to another CA, and those of a CA with a similar name.
    */
   linksOf(name: string): Promise<{ signer: string | undefined; signs: string[] }>;
-  /** Newest first. */
+  /** The newest version comes first. */
   versions(name: string): Promise<CertificateVersion[]>;
-  /** Adds a given certificate as the transitional version, which CredHub stores with no metadata, signer or CA mark. */
+  /** The given certificate becomes the transitional version. CredHub stores it with no metadata, signer or CA mark. */
   stage(name: string, credential: Credential): Promise<void>;
   /** A staged version is transitional, and is signed by its CA's staged version if there is one. */
   reissue(name: string, options: { staged: boolean; metadata: JsonObject | null }): Promise<void>;
-  /** Moves the flag to a version, or clears it. */
+  /** The transitional flag moves to the version with this id. An id of null clears the flag. */
   markTransitional(name: string, id: string | null): Promise<void>;
 }
 
 export interface AuthoritySearch {
-  /** The CA of interest. Every secret that may not be read counts among those that it `signs`. */
+  /** The search is about this CA. A secret that may not be read could be one of its certificates, so `signs` has it. */
   authority: string;
-  /** Without any, the whole store is searched if that is possible. */
+  /** If no paths are given, the whole store is searched where that is possible. */
   paths: string[] | undefined;
   startProgress: StartProgress;
 }
 
 export interface FoundAuthorities extends Authorities {
-  /** The paths that were searched. Nothing is known of a certificate elsewhere. */
+  /** Only these paths were searched, so nothing is known of a certificate elsewhere. */
   searched?: string[];
 }
 
-/** One key of Vault's transit engine. */
+/** Every call concerns the same key of Vault's transit engine. */
 export interface Transit {
-  /** Undefined if there is no such key. */
+  /** The version is undefined if the key does not exist. */
   latestVersion(): Promise<number | undefined>;
   newDataKey(): Promise<{ key: Plaintext<Buffer>; wrapped: string }>;
   unwrap(wrapped: string): Promise<Plaintext<Buffer>>;

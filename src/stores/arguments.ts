@@ -55,5 +55,5 @@ export function givenCredhubArguments(args: { [K in keyof CredhubArguments]?: un
   return credhubArguments.filter((name) => args[name]);
 }
 
-/** The provider block's settings. Commands have none, and rely on the environment. */
+/** These settings come from the provider block. Commands have no such block, and rely on the environment. */
 export type StoreArguments = CredhubArguments & Optional<{ timeout: string; vault: VaultArguments }>;

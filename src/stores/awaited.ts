@@ -5,9 +5,9 @@ import { hasCode, StoreError } from "./errors.js";
 import { stagingRecordFor } from "./staging/stages.js";
 import type { Store } from "./store.js";
 
-/** A name whose value is still to come. It has the code of any missing secret, so `allow_missing` covers it. */
+/** The name's value is still to come. The error has the code of any missing secret, so `allow_missing` covers it. */
 export class AwaitedError extends StoreError {
-  /** The message without the advice that only some readers can take. */
+  /** The fact is the message without its advice, which only some readers can take. */
   readonly fact: string;
 
   constructor(fact: string, advice?: string) {
@@ -29,7 +29,8 @@ const unpublished = (name: string) =>
   );
 
 /**
- * A store that says so when a read leads to an unfilled placeholder or an unpublished secret, and gives out no marker.
+ * In this view, a read of an unfilled placeholder or an unpublished secret fails with an error that says which it is. A
+ * placeholder's marker is never given out as a value.
  */
 export function namingAwaited(store: Store): Store {
   function requireFilled<Version extends SecretVersion>(version: Version): Version {

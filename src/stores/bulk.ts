@@ -12,7 +12,7 @@ export function requireBulkSize(count: number): void {
   );
 }
 
-/** Keeps the order of `items`. After a failure no further read starts. */
+/** The results are in the order of `items`. After a failure no further read starts. */
 export function readEach<T, R>(
   items: readonly T[],
   read: (item: T) => Promise<R>,

@@ -2,9 +2,7 @@ import type { SecretVersion } from "../secrets/credential.js";
 import { orMissing } from "./errors.js";
 import type { Store } from "./store.js";
 
-/**
- * Finds the newest version before the current one that matches. Versions that can no longer be read are passed over.
- */
+/** The search goes back from the version before the current one, and passes over those whose value is gone. */
 export async function findEarlierVersion(
   store: Store,
   name: string,

@@ -32,7 +32,7 @@ export function hasCode(error: unknown, ...codes: StoreErrorCode[]): error is St
   return error instanceof StoreError && codes.includes(error.code);
 }
 
-/** Turns "there is no such value" into null, and lets every other failure through. */
+/** A value that is absent, deleted, destroyed or pruned becomes null. Every other failure is thrown. */
 export async function orMissing<T>(reading: Promise<T>): Promise<T | null> {
   try {
     return await reading;
@@ -42,7 +42,7 @@ export async function orMissing<T>(reading: Promise<T>): Promise<T | null> {
   }
 }
 
-/** Turns "this identity may not read that" into null, and lets every other failure through. */
+/** A value that this identity may not read becomes null. Every other failure is thrown. */
 export function orForbidden<T>(reading: Promise<T>): Promise<T | null> {
   return reading.catch((error: unknown) => {
     if (hasCode(error, "forbidden")) return null;
@@ -50,10 +50,9 @@ export function orForbidden<T>(reading: Promise<T>): Promise<T | null> {
   });
 }
 
-/** Gives null both for what is missing and for what this identity may not read. */
 export const orUnreadable = <T>(reading: Promise<T>): Promise<T | null> => orForbidden(orMissing(reading));
 
-/** Words a store's failure for a warning. A store fails in no other way than with a StoreError, or by being aborted. */
+/** A store fails only with a StoreError or by being aborted, so a warning can call any other error an interruption. */
 export const causeOf = (error: unknown) => (error instanceof StoreError ? error.message : "The run was interrupted.");
 
 /** The store no longer holds the version that a write was to replace. */

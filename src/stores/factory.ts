@@ -3,7 +3,7 @@ import { Environment } from "./setting-sources.js";
 import { withSharedReads } from "./shared-reads.js";
 import type { Lifetime, Store } from "./store.js";
 
-/** The only place that knows which stores exist. It checks the settings, but does not connect. */
+/** Opening a store checks its settings, but does not connect. */
 export async function openStore(
   args: StoreArguments,
   lifetime: Lifetime,
@@ -13,7 +13,7 @@ export async function openStore(
   return withSharedReads(open(args, environment, lifetime));
 }
 
-/** Loads the code of the store that the settings choose, and opens nothing. */
+/** No other function knows which stores exist. Only the chosen store's code is loaded, and nothing is opened yet. */
 export async function loadStore(args: StoreArguments, environment: Environment) {
   return usesVault(args, environment)
     ? (await import("./vault/store.js")).openVault

@@ -8,7 +8,7 @@ import type { Store } from "./store.js";
 
 // CredHub never returns `ca_name`, so a certificate that is written back as it was read loses the link to its CA.
 
-/** A certificate's value without `ca`, which the server fills in when the CA is given by name. */
+/** A certificate loses `ca` and `ca_name`, because the server fills `ca` in when the CA is given by name. */
 export function withoutCa(version: Credential): Json {
   const value = givenValue(version);
   if (version.type !== "certificate" || !isJsonObject(value)) return value;
@@ -16,9 +16,7 @@ export function withoutCa(version: Credential): Json {
   return rest;
 }
 
-/**
- * Links a certificate to its CA by name where the server would accept that, which is if the active version signed it.
- */
+/** The copy names its CA only if the CA's active version signed it, because the server would otherwise refuse it. */
 export async function linkedCopy(
   store: Pick<Store, "read">,
   version: Credential,
@@ -30,7 +28,7 @@ export async function linkedCopy(
   return { type: version.type, value: isLinkable ? new Plaintext({ ...value, ca_name: ca }) : version.value };
 }
 
-/** The credential that repeats a version exactly, and the CA, if any, to which the store cannot link it again. */
+/** The copy repeats the version exactly. If the store cannot link it to its CA again, `lostSigner` names that CA. */
 export async function copyOf(store: Store, version: SecretVersion): Promise<{ copy: Credential; lostSigner?: string }> {
   // Vault keeps empty members, which a typed write would drop.
   if (!store.rules.fixesType && !store.rules.hasValue(version, version))

@@ -20,7 +20,7 @@ async function signingKeyFor(recipe: Recipe, read: ReadCurrent) {
   );
 }
 
-/** The `requireGeneratable` rule of a store that uses `generateLocally`. */
+/** A store that uses `generateLocally` has this check as its `requireGeneratable` rule. */
 export function requireLocallyGeneratable(name: string, recipe: Recipe): void {
   if (recipe.type !== "certificate") return;
   const invalid = recipe.parameters.alternative_names?.find((candidate) => !parseAlternativeName(candidate));
@@ -32,7 +32,7 @@ export function requireLocallyGeneratable(name: string, recipe: Recipe): void {
   );
 }
 
-/** Makes the value for a store that cannot generate one itself. `read` fetches the CA that is to sign. */
+/** The value is made in this process when the store cannot generate it. `read` fetches the CA that is to sign. */
 export async function generateLocally(name: string, recipe: Recipe, read: ReadCurrent): Promise<Credential> {
   const { generate } = await import("../secrets/generators/generate.js");
   const { GenerationError } = await import("../secrets/generators/error.js");

@@ -5,8 +5,8 @@ import type { Store } from "./store.js";
 import { readValue } from "./unversioned.js";
 
 /**
- * What --path stands for: the secrets below it, and the secret of that very name, which both stores allow beside them.
- * The reserved names that belong to those secrets are included.
+ * A --path covers the secrets below it and the secret of that very name, because both stores allow the two side by
+ * side. The reserved names that belong to those secrets are included.
  */
 export async function namesAt(store: Store, path: string): Promise<string[]> {
   const name = withLeadingSlash(path);

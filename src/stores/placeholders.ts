@@ -7,10 +7,10 @@ import type { CurrentVersion, Store, WriteOptions } from "./store.js";
 // CredHub has no name without a value, and any stand-in could be taken for the secret. So a placeholder leaves its own
 // name free, and keeps an empty marker under a reserved name beside it.
 
-/** Writing this reserves a name, and leaves alone any value that it has. */
+/** Writing this credential reserves a name, and leaves alone any value that the name has. */
 export const noValue: Credential = { type: "json", value: new Plaintext({}) };
 
-/** A store in which a placeholder exists from the start: until it is filled, its version is its marker's. */
+/** In this view a placeholder exists from the start. Until it is filled, its marker's version stands for it. */
 export function withPlaceholders(store: Store): Store {
   const { setMetadata, trash } = store;
   const markerOf = (name: string) => orMissing(store.read(markerNameOf(name)));

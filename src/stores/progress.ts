@@ -1,7 +1,7 @@
 export interface Progress {
-  /** Counts one more item as finished. */
+  /** Each call counts one more item as finished. */
   step(): void;
-  /** Ends the count, whether the work succeeded or not. */
+  /** The count must be ended whether the work succeeded or not. */
   done(): void;
 }
 

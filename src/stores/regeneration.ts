@@ -6,12 +6,11 @@ import { recordOfRecipe } from "../secrets/records.js";
 import { StoreError } from "./errors.js";
 import type { WriteOptions } from "./store.js";
 
-/** Makes a write record the recipe that its value came from. */
 export function withRecipe(options: WriteOptions, recipe: Recipe): WriteOptions {
   return { ...options, records: { ...options.records, recipe: recordOfRecipe(recipe) } };
 }
 
-/** How to generate the like of a version, or undefined if it has no recipe on record. */
+/** The recipe generates another value like this version's. A version with no recipe on record gives undefined. */
 export async function recipeFor(version: SecretVersion): Promise<Recipe | undefined> {
   const recorded = await recordedRecipe(version);
   const completed = recorded && inKind(recorded, version);

@@ -4,10 +4,10 @@ import type { Reply } from "../http/exchange.js";
 import { type Json, JsonError, parseLargeJson } from "../secrets/json.js";
 import { StoreError } from "./errors.js";
 
-/** Any JSON value. Replies come from parseLargeJson, so there is nothing more to check. */
+/** Replies come from parseLargeJson, so any value that is present is JSON and needs no further check. */
 export const anyJson = v.custom<Json>((value) => value !== undefined);
 
-/** This limits a reply about one secret. Listings and histories may be as large as the transport allows. */
+/** The limit is meant for a reply about one secret. Listings and histories may be as large as the transport allows. */
 export const maxSecretReplyBytes = 8 * 2 ** 20;
 
 const envelopeDepth = 3;
@@ -55,7 +55,7 @@ function whyUntrusted(reason: string, names: SettingNames): string {
   return `is not trusted (${reason}). Give the CA that signed it in ${names.authorities}.`;
 }
 
-/** Words a failed connection in terms of the settings that can mend it. */
+/** The message for a failed connection names the settings that can mend it. Any other error is returned as it is. */
 export function connectionError(error: unknown, names: SettingNames): unknown {
   if (!(error instanceof HttpError)) return error;
   const { fault, origin, reason } = error;

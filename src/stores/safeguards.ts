@@ -5,11 +5,10 @@ import type { WriteOptions } from "./store.js";
 
 // Every store passes its changes through these checks, with the versions that it has just read.
 
-/** What a store found under a name. */
 export interface Found {
-  /** The readable versions that the change would affect, newest first. */
+  /** Only the readable versions that the change would affect are listed, newest first. */
   versions: SecretVersion[];
-  /** Set where the store has a mark for state keys, which outlasts a key's being deleted or overwritten. */
+  /** Some stores mark a state key, and the mark remains after the key is deleted or overwritten. */
   isMarkedAsStateKey?: boolean | undefined;
 }
 
@@ -18,15 +17,15 @@ export function requireNoStateKey(name: string, { versions, isMarkedAsStateKey }
   if (isMarkedAsStateKey || versions.some(isStateKey)) throw stateKeyProtected(withLeadingSlash(name));
 }
 
-/** Refuses a write over a state key, or over any version but the one that the caller expects. */
+/** A write may replace only the version that its caller expects, and only the key commands may replace a state key. */
 export function requireReplaceable(name: string, found: Found, { replaces, stateKey }: WriteOptions): void {
   if (!stateKey) requireNoStateKey(name, found);
   if ((found.versions[0]?.id ?? null) !== replaces) throw conflict(withLeadingSlash(name), replaces);
 }
 
 /**
- * Decides what to do about a write whose reply was lost, given the version that now follows the replaced one.
- * True means that the write landed, and false that it can be sent again. Someone else's version is a conflict.
+ * When the reply to a write is lost, the version that now follows the replaced one shows what happened. True means that
+ * the write landed, and false that it can be sent again. Someone else's version is a conflict.
  */
 export function hasLanded(
   successor: SecretVersion | undefined,

@@ -3,7 +3,7 @@ import { hasCode } from "./errors.js";
 
 export interface Token {
   value: Plaintext<string>;
-  /** When to replace it, on the clock of `Date.now()`. Infinity if it is not known to expire. */
+  /** The token is replaced at this time, on the clock of `Date.now()`. It is Infinity if no expiry is known. */
   renewAt: number;
 }
 
@@ -12,7 +12,7 @@ export function renewalTime(lifeSeconds: number | undefined): number {
   return lifeSeconds ? Date.now() + lifeSeconds * 500 : Number.POSITIVE_INFINITY;
 }
 
-/** Keeps one token for all requests: however many wait, there is one login at a time. */
+/** All requests share one token. However many of them wait for it, there is one login at a time. */
 export class Session<T extends Token> {
   readonly #obtain: (previous: T | undefined) => Promise<T>;
   #token: T | undefined;
@@ -39,7 +39,7 @@ export class Session<T extends Token> {
     return this.#obtaining;
   }
 
-  /** The server rejected this token. If it has been replaced meanwhile, no further login follows. */
+  /** A caller expires the token that the server rejected. If it has been replaced meanwhile, no login follows. */
   expire(token: T): void {
     token.renewAt = 0;
   }

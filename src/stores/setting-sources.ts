@@ -8,7 +8,7 @@ import { parseCertificates } from "../secrets/public-parts.js";
 import { quoted } from "../secrets/text.js";
 import { StoreError } from "./errors.js";
 
-/** A setting's text, with the argument or variable that messages should name. */
+/** A setting carries its source, so that a message can name the argument or variable that the text came from. */
 export interface Setting {
   text: string;
   source: string;
@@ -21,7 +21,7 @@ export class Environment {
     readonly prefix = "",
   ) {}
 
-  /** The first of these variables that is set and not empty. */
+  /** The first variable that is set and not blank wins. */
   get(...names: string[]): Setting | undefined {
     for (const name of names) {
       const found = setting(this.prefix + name, this.variables[this.prefix + name]);
@@ -34,7 +34,7 @@ export class Environment {
     return join(this.variables.HOME || homedir(), ...segments);
   }
 
-  /** A file that a store's own CLI saved, if there is one. */
+  /** A store's own CLI saves its login in the home folder. A missing file is no error. */
   savedFile(...segments: string[]): Setting | undefined {
     if (this.prefix) return undefined;
     const path = this.inHome(...segments);
@@ -47,7 +47,10 @@ export class Environment {
   }
 }
 
-/** Blank counts as unset. Line ends come from `file()`, `cat` and Windows editors, and are never meant. */
+/**
+ * Blank text counts as unset. Final line ends are dropped, because they come from `file()`, `cat` and Windows editors,
+ * and are never meant.
+ */
 export function setting(source: string, text: string | null | undefined): Setting | undefined {
   return text?.trim() ? { source, text: text.replace(/^\uFEFF/, "").replace(/[\r\n]{1,8}$/, "") } : undefined;
 }
@@ -100,7 +103,10 @@ export function parseTimeout(timeout: Setting | undefined): number {
   return Math.min(milliseconds, 86_400_000);
 }
 
-/** PEM text or the path of a file, in any layout that survives pasting: CRLF, indented, on one line, or with `\n` spelt out. */
+/**
+ * The setting holds PEM text or the path of a file. Pasting changes the layout, so the text may have CRLF, be indented,
+ * be on one line, or have `\n` spelt out.
+ */
 function readPem(pem: Setting): string {
   const text = pem.text.includes("-----BEGIN") ? pem.text : readSettingFile(pem);
   const blocks = text

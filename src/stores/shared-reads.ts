@@ -4,8 +4,8 @@ import type { CurrentVersion, Store } from "./store.js";
 const maxRememberedVersions = 20_000;
 
 /**
- * Saves requests without ever serving a stale value. Identical reads in flight share one request, and a version,
- * being immutable, is fetched once by id. A secret's current version is asked for again each time.
+ * This view saves requests without ever serving a stale value. Identical reads in flight share one request. A version
+ * never changes, so it is fetched by id only once, but a secret's current version is asked for each time.
  */
 export function withSharedReads(store: Store): Store {
   const currentInFlight = new Map<string, Promise<CurrentVersion>>();

@@ -8,122 +8,120 @@ import type { Abilities } from "./abilities.js";
 import type { Trash } from "./trash/trash.js";
 
 /**
- * A versioned secret store. Methods fail with a StoreError, or with the reason of the signal that the
- * store was opened with. A name may lack its leading slash.
+ * A store keeps secrets and their versions. Its methods fail with a StoreError, or with the reason of the signal that
+ * it was opened with. A name may lack its leading slash.
  */
 export interface Store extends Abilities {
   read(name: string): Promise<CurrentVersion>;
   /** With `name`, the version must be that secret's, and Vault also takes a bare version number. */
   readVersion(id: string, name?: string): Promise<SecretVersion>;
-  /** Reads the version that is `steps` before the current one. */
+  /** `steps` counts back from the current version. */
   readBack(name: string, steps: number): Promise<SecretVersion>;
-  /** Lists a secret's versions, newest first. */
+  /** The newest version comes first. */
   history(name: string, limit?: number): Promise<HistoryEntry[]>;
-  /** Lists every name below a path, at any depth, sorted. */
+  /** The list has every name below the path, at any depth, and is sorted. */
   list(path: string): Promise<string[]>;
-  /** Writes one version, even if a reply is lost on the way. */
+  /** A write makes exactly one version, even if a reply is lost on the way. */
   write(name: string, credential: Credential, options: WriteOptions): Promise<SecretVersion>;
-  /** Removes every version that is not in the trash. It succeeds if there is none. */
+  /** A delete removes every version that is not in the trash, and succeeds if there is none. */
   delete(name: string): Promise<void>;
 
   readonly server: Server;
   readonly rules: Rules;
   readonly generator: Generator;
   readonly trash: Trash;
-  /** Set in a view that shows only these keys of each map. */
+  /** Only a view of owned keys has this member. Such a view shows just these keys of each map. */
   readonly owned?: OwnedKeys;
 }
 
-/** The connection to a store. */
 export interface Server {
-  /** The product's name, for showing to the user. */
+  /** The product's name is meant for showing to the user. */
   readonly product: string;
   readonly address: string;
-  /** What TLS does for the connection. */
+  /** A connection is `unverified` if it does not check the server's certificate, and has `none` if it lacks TLS. */
   readonly protection: "verified" | "unverified" | "none";
-  /** Logs in, so that a bad login fails once and early. Other methods do so themselves when needed. */
+  /** Connecting first makes a bad login fail once and early. Other methods log in by themselves when needed. */
   connect(): Promise<void>;
   identity(): Promise<Identity>;
   close(): void;
 }
 
-/** What a store accepts, and what it treats as equal. None of this makes a request. */
+/** The rules say what a store accepts, and what it treats as equal. None of them makes a request. */
 export interface Rules {
-  /** Whether all versions of a secret must have the same type. */
+  /** A store fixes the type if all versions of a secret must have the same one. */
   readonly fixesType: boolean;
-  /** Whether `list` takes "/", and so can find every secret. */
+  /** A store lists its root if `list` takes "/", and so can find every secret. */
   readonly listsRoot: boolean;
-  /** Gives the same text for any two spellings of one secret's name. */
+  /** Any two spellings of one secret's name have the same key. */
   nameKey(name: string): string;
-  /** Says why a secret cannot have this name, if it cannot. */
+  /** The fault says why no secret can have this name. A valid name has none. */
   nameFault(name: string): string | undefined;
-  /** The part of a version's id that people know it by, or undefined if this store gives out no such ids. */
+  /** The label is the part of an id that people know a version by. An id that is not of this store's form has none. */
   versionLabel(id: string): string | undefined;
-  /** Present if the store numbers versions and prunes the oldest. `readVersion` then takes a bare number. */
+  /** Only a store that numbers versions and prunes the oldest has this rule. `readVersion` then takes a bare number. */
   numbering?: ((id: string) => { name: string; version: number } | undefined) | undefined;
-  /** Whether writing `credential` would store the value that `version` already has. */
+  /** A version has the value if writing `credential` would store what the version already holds. */
   hasValue(version: SecretVersion, credential: Credential): boolean;
-  /** Whether this store would keep a number in `credential` with fewer digits. `hasValue` allows for that. */
+  /** A store may keep a number in `credential` with fewer digits. `hasValue` allows for that. */
   roundsNumbers?: ((credential: Credential) => boolean) | undefined;
-  /** Throws for a value that this store would refuse, or turn into another type. */
+  /** A value fails this check if the store would refuse it, or turn it into another type. */
   requireStorable?: ((name: string, credential: Credential) => void) | undefined;
-  /** Throws for a recipe that this store's generator would refuse. The recipe may be incomplete. */
+  /** A recipe fails this check if the store's generator would refuse it. The recipe may be incomplete. */
   requireGeneratable?: ((name: string, recipe: Recipe) => void) | undefined;
 }
 
-/** Makes new values, on the server or locally, and knows how existing ones were made. */
+/** A generator makes new values, on the server or locally, and knows how existing ones were made. */
 export interface Generator {
   generate(name: string, recipe: Recipe, options: WriteOptions): Promise<SecretVersion>;
-  /** Generates the like of the current version, with its metadata. It refuses one that was set by hand. */
+  /** The new version is made as the current one was, and keeps its metadata. A version set by hand is refused. */
   regenerate(name: string): Promise<SecretVersion>;
-  /** Gives the name of the stored CA that signed a certificate, where the store recorded it. */
+  /** The signer is the name of the stored CA that signed a certificate. It is known only if the store recorded it. */
   signerOf(name: string): Promise<string | undefined>;
 }
 
-/** What a store is opened with, besides its settings. */
 export interface Lifetime {
-  /** Ends every call of the store that is in flight, and all later ones. */
+  /** Aborting the signal ends every call of the store that is in flight, and all later ones. */
   signal: AbortSignal;
   trace?: Trace | undefined;
-  /** Tells the user why the store is keeping them waiting. */
+  /** The store sends a notice to tell the user why it is keeping them waiting. */
   notify?: ((summary: string, detail: string) => void) | undefined;
 }
 
 /**
- * What has become of a secret's newest staged version. It waits, or the real name has its value, or something else was
- * written under the real name since.
+ * A secret's newest staged version is `pending` while it waits, and `published` once the real name has its value. It is
+ * `superseded` if something else has been written under the real name since.
  */
 export type Stage = "pending" | "published" | "superseded";
 
 export interface CurrentVersion extends SecretVersion {
-  /** Set by the staged view of a store, for a secret that has a staged version. */
+  /** Only the staged view of a store sets the stage, and only for a secret that has a staged version. */
   readonly stage?: Stage | undefined;
-  /** The other version that is in use while a CA is being rotated. */
+  /** While a CA is being rotated, this second version is in use beside the current one. */
   readonly transitional?: SecretVersion | undefined;
 }
 
 export interface HistoryEntry extends VersionInfo {
   readonly status: "current" | "previous" | "transitional" | "deleted" | "destroyed";
-  /** The whole version, where the store sends it unasked. */
+  /** An entry has the whole version only where the store sends it unasked. */
   readonly version?: SecretVersion;
 }
 
 export interface WriteOptions {
-  /** The version that must still be current, or null if the secret must not exist. Otherwise: `conflict`. */
+  /** The write fails with `conflict` unless this version is still current. With null, the secret must not exist. */
   replaces: string | null;
-  /** Ignored by a store that has `setMetadata`, where the secret keeps what it has. */
+  /** A store that has `setMetadata` ignores this metadata, and the secret keeps what it has. */
   metadata: JsonObject | null;
   /** A generator adds the recipe by itself, where the store would otherwise forget it. */
   records?: VersionRecords | undefined;
-  /** Set by the key commands alone. No other write, and no delete, touches a state key. */
+  /** Only the key commands set this flag. No other write, and no delete, touches a state key. */
   stateKey?: boolean;
 }
 
 export interface Identity {
   address: string;
-  /** How we logged in, such as `client_credentials` or `approle`. */
+  /** The method names the kind of login, such as `client_credentials` or `approle`. */
   method: string;
-  /** Who the store takes us for; on CredHub, the actor that permissions name. */
+  /** The actor is who the store takes us for. On CredHub, permissions name it. */
   actor: string;
   policies: string[];
 }

@@ -10,7 +10,10 @@ export class NoVersionsError extends StoreError {
   }
 }
 
-/** Reads the current value, for a caller that can do without a version. Such a value has an empty id and time. */
+/**
+ * A caller that needs no version can read the current value even where the store keeps no versions. Such a value has an
+ * empty id and time.
+ */
 export function readValue(store: Store, name: string): Promise<CurrentVersion> {
   return store.read(name).catch((error: unknown) => {
     if (error instanceof NoVersionsError && store.readUnversioned) return store.readUnversioned(name);

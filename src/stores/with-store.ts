@@ -3,12 +3,12 @@ import type { Lifetime, Store } from "./store.js";
 
 let notify: Lifetime["notify"];
 
-/** Sets where the stores that `withStore` opens send their notices, so that no feature has to pass them on. */
+/** Every store that `withStore` opens sends its notices to `show`, so that no feature has to pass them on. */
 export function showStoreNotices(show: Lifetime["notify"]): void {
   notify = show;
 }
 
-/** Opens the store that the environment names, for the length of `work`. */
+/** The environment chooses the store, which stays open only until `work` ends. */
 export async function withStore<T>(work: (store: Store) => Promise<T>, environment?: Environment): Promise<T> {
   const { openStore } = await import("./factory.js");
   const lifetime = new AbortController();
