@@ -31,7 +31,7 @@ async function fetchSummary(client: CredhubClient, name: string) {
   return (await fetchSummaries(client, secretSubject(name), { name: withLeadingSlash(name) }))[0];
 }
 
-/** Asks about one certificate, where `list` asks about them all. */
+/** This request is about one certificate alone, whereas `list` fetches them all. */
 export async function fetchSigner(client: CredhubClient, name: string): Promise<string | undefined> {
   const summary = await fetchSummary(client, name);
   return summary && signerIn(summary);

@@ -15,9 +15,12 @@ export interface ApiCall {
   path: string;
   query?: Record<string, string> | undefined;
   body?: Json;
-  /** What the call is about, for messages: `The secret "/a"`. */
+  /** Messages name the call by its subject, such as `The secret "/a"`. */
   subject: string;
-  /** For a write that must land only once: returns the body that its reply would have had, if it has landed. */
+  /**
+   * A write that must land only once is read back before it is repeated. If it has landed, the result is the body that
+   * its reply would have had. Undefined lets it be sent again.
+   */
   readBack?: () => Promise<Json | undefined>;
 }
 
@@ -30,7 +33,6 @@ const settingNames = {
 
 const uaaSettingNames = { ...settingNames, product: "UAA", address: "the UAA address in CredHub's own configuration" };
 
-/** Authenticated calls to one CredHub. */
 export class CredhubClient {
   readonly #settings: CredhubSettings;
   readonly #transport: Transport;
@@ -72,7 +74,7 @@ export class CredhubClient {
     return parseReply(schema, await this.send(call), this.#settings.origin);
   }
 
-  /** Resolves only with a success. */
+  /** Any reply but a success is thrown as a StoreError. */
   async send({ method = "GET", path, query, body, subject, readBack }: ApiCall): Promise<Reply> {
     const { origin } = this.#settings;
     const mayListMany = query !== undefined && !query.current;

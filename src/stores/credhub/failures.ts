@@ -6,7 +6,7 @@ import { knownPhrases } from "../replies.js";
 
 const tooLarge = "Value exceeds the maximum size";
 
-// Fragments of CredHub's own error texts; it has no error codes.
+// CredHub has no error codes, so failures are recognised by these fragments of its own texts.
 const phrases = [
   "credential type cannot be modified",
   "unrecognized parameter",
@@ -87,7 +87,7 @@ export async function withAdviceOnFirstWrite<Result>(name: string, writing: Prom
   }
 }
 
-/** The error for a reply that is no success. `subject` is what was asked for, such as `The secret "/a"`. */
+/** `subject` names what the failed request asked for, such as `The secret "/a"`. */
 export function failure(reply: Reply, subject: string, origin: string): StoreError {
   const explanation = knownPhrases(reply, phrases);
   const lowered = subject.replace(/^T/, "t");

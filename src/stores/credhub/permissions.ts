@@ -33,7 +33,7 @@ const mayNotChange = (subject: string) =>
     `${subject} could not be changed. Grant this identity "read_acl" and "write_acl" on that path.`,
   );
 
-/** Gives the paths on which a grant covers `path`: itself, and the wildcard of each folder above it. */
+/** A grant covers `path` if it is on that very path, or on the wildcard of any folder above it. */
 function pathsCovering(path: string): Set<string> {
   const full = withLeadingSlash(path);
   return new Set([full, ...[...full.matchAll(/\//g)].map(({ index }) => `${full.slice(0, index)}/*`)]);

@@ -26,13 +26,13 @@ export function credhubReads(
 ): Pick<Store, "read" | "readVersion" | "readBack" | "history" | "list"> {
   return {
     async read(name) {
-      // Not `versions=1`, which gives a staged certificate, or on early servers an arbitrary version.
+      // Asking for `versions=1` would give a staged certificate, or on early servers an arbitrary version.
       const [active, transitional] = await fetchVersions(client, name, { current: "true" });
       return { ...toVersion(active), transitional: transitional && toVersion(transitional) };
     },
 
     async readVersion(id, name) {
-      // Not quoted: what is wired into cred_id by mistake may be a secret.
+      // The message does not quote the id, because what is wired into cred_id by mistake may be a secret.
       if (!isUuid(id))
         throw new StoreError(
           "refused",

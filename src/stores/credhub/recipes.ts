@@ -8,7 +8,7 @@ import { StoreError } from "../errors.js";
 /** CredHub does not know these parameters, and would refuse them even at their defaults. */
 const ownParameters = ["key_algorithm", "override_special", "min_upper", "min_lower", "min_numeric", "min_special"];
 
-/** Tells whether CredHub can generate by this recipe. If not, the value is made here and set there. */
+/** If CredHub cannot generate by a recipe, the value is made in this process and then set on the server. */
 export function serverGenerates(recipe: Recipe): boolean {
   if (recipe.type !== "password" && recipe.type !== "user") return (recipe.parameters.key_algorithm ?? "rsa") === "rsa";
   const rules = plainestRules(recipe.parameters);
@@ -16,7 +16,9 @@ export function serverGenerates(recipe: Recipe): boolean {
   return !needsOwnRule && (rules.length ?? 0) <= passwordLength.max;
 }
 
-/** Writes a recipe's parameters for CredHub, which pastes subject fields into a distinguished name unescaped. */
+/**
+ * Subject fields are escaped before they are sent, because CredHub pastes them into a distinguished name as they are.
+ */
 export function sentParameters({ parameters }: Recipe): Recipe["parameters"] {
   const known = Object.entries(parameters).filter(([name]) => !ownParameters.includes(name));
   const specials = hasSpecials(Object.fromEntries(Object.entries(parameters))) ? { include_special: true } : {};

@@ -31,7 +31,7 @@ export interface CredhubSettings {
   login: CredhubLogin;
   tls: TlsSettings;
   proxy: Setting | undefined;
-  /** For `HTTPS_PROXY` and `NO_PROXY`, which describe the machine and so take no prefix. */
+  /** `HTTPS_PROXY` and `NO_PROXY` are read from these variables. They describe the machine, and so take no prefix. */
   variables: NodeJS.ProcessEnv;
   timeoutMilliseconds: number;
 }

@@ -33,7 +33,7 @@ const phrases = [
   "has been locked",
 ];
 
-/** The actor that CredHub derives from a token. CredHub has no route that reports it. */
+/** CredHub has no route that reports the actor, so it is derived from the token in the way that CredHub derives it. */
 export function actorOf(token: Token): string {
   const payload = Buffer.from(token.value.reveal().split(".")[1] ?? "", "base64url").toString();
   const claims = v.safeParse(claimsSchema, payload);

@@ -18,7 +18,7 @@ export const versionReply = v.object({
 });
 export type VersionReply = v.InferOutput<typeof versionReply>;
 
-/** A version as the body of a reply, for a write that is read back. */
+/** When the reply to a write is lost, the version that is read back stands in for the reply's body. */
 export const asReplyBody = (version: VersionReply): JsonObject => ({
   ...version,
   metadata: version.metadata ?? null,
