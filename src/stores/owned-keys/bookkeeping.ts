@@ -13,7 +13,7 @@ import { inTurn } from "./turns.js";
 
 export type Origins = Map<string, Pick<Origin, "id" | "createdAt">>;
 
-/** The origin of every key, which must be worked out before the write that prunes the oldest version. */
+/** The origins must be worked out before the next write, because that write can prune the oldest version. */
 export async function currentOrigins(timeline: Timeline | null): Promise<Origins> {
   const origins: Origins = new Map();
   const head = await timeline?.at(0);
@@ -31,7 +31,10 @@ export function recordOrigins(store: Store, version: SecretVersion, origins: Ori
   return addToTable(store, version.name, { through: version.id, origins: entries, write: { id, note } });
 }
 
-/** Records keys that an owner takes over without writing them. It does nothing if they have changed since. */
+/**
+ * An owner that takes keys over does not write them, so only the table learns of it. Nothing is recorded if the keys
+ * have changed since the given version.
+ */
 export function recordAdoption(
   store: Store,
   { id, name }: Pick<SecretVersion, "id" | "name">,

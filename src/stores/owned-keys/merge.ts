@@ -15,21 +15,22 @@ import { timelineFrom } from "./timeline.js";
 import { inTurn, LastingConflict, untilWritten } from "./turns.js";
 import { mergeRecords, parseNote } from "./write-notes.js";
 
-/** Tells the user of a step that was left undone after a write had taken effect. */
+/** A caveat tells the user of a step that was left undone after a write had taken effect. */
 export type Warn = (caveat: string) => void;
 
-/** A change of the owned keys of one map. */
 export interface Merge {
   owned: OwnedKeys;
-  /** What each owned key is to hold. If all are undefined, the keys are removed. */
+  /** Each owned key is to hold the value given here. If all values are undefined, the keys are removed. */
   members: Members;
-  /** The version of the keys that must still be current, or null if the map must have none of them. */
+  /** This version of the keys must still be current. Null means that the map must have none of them. */
   replaces: string | null;
   records?: VersionRecords | undefined;
   warn: Warn;
 }
 
-/** An id also holds the type that the keys were read as, which is no change of theirs. */
+/**
+ * An id also holds the type that the keys were read as. The comparison ignores it, since it is no change of the keys.
+ */
 function isSameVersion(one: string | null, other: string | null): boolean {
   const [a, b] = [one, other].map((id) => parseOwnedId(id ?? ""));
   if (!a || !b) return one === other;
@@ -57,7 +58,7 @@ function requireNotRotating({ name, transitional }: CurrentVersion): void {
   );
 }
 
-/** Refuses a secret whose keys may not be changed one by one. */
+/** Keys may be changed one by one only in a map that is neither a state key nor a CA that is being rotated. */
 export function requireMergeable(store: Store, head: CurrentVersion): void {
   requireNoStateKey(head.name, { versions: [head] });
   requireMap(store, head);
@@ -73,7 +74,7 @@ function keysConflict(name: string, { owned, replaces }: Merge): StoreError {
   return new LastingConflict(`${cause}, so nothing was written. Plan again to see the current version.`);
 }
 
-/** Changes the owned keys and no others. Resolves with their new version, unless they were removed. */
+/** A merge changes the owned keys and no others. It resolves with their new version, unless they were removed. */
 export function mergeKeys(store: Store, givenName: string, merge: Merge): Promise<SecretVersion | undefined> {
   const name = withLeadingSlash(givenName);
   const { owned, members, records, warn } = merge;
@@ -82,7 +83,8 @@ export function mergeKeys(store: Store, givenName: string, merge: Merge): Promis
   return inTurn(store, name, async () => {
     const { written, finish } = await untilWritten(name, (isRepeat) => tryMerge(store, name, merge, note, isRepeat));
     await finish().catch((error: unknown) => {
-      // A staged version counts for nothing without its record. Any other is in place, and must be reported.
+      // A staged version counts for nothing without its record. Any other version is in place, so the caller must get
+      // it, and the failure is only a warning.
       if (records?.stagedOver && store.rules.numbering) throw error;
       warn(describeUnfinished(store, written, error));
     });
@@ -91,7 +93,7 @@ export function mergeKeys(store: Store, givenName: string, merge: Merge): Promis
   });
 }
 
-/** Resolves with the version of the whole map, and with what is left to do once that is in place. */
+/** `written` is a version of the whole map. `finish` does what is left once that version is in place. */
 async function tryMerge(store: Store, name: string, merge: Merge, note: WriteNote, isRepeat: boolean) {
   const { owned, members } = merge;
   const head = await orMissing(store.read(name));

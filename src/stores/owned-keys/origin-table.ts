@@ -18,7 +18,7 @@ import { untilWritten } from "./turns.js";
 
 // This is a stored format. Both lists are newest first, and ids are those of the whole map.
 const tableSchema = v.object({
-  /** The newest version whose keys are all in `origins`. */
+  /** The table is complete through this version, which is the newest whose keys are all in `origins`. */
   through: v.string(),
   origins: v.array(v.object({ key: v.string(), id: v.string(), createdAt: v.string(), digest: v.string() })),
   writes: v.array(v.object({ id: v.string(), note: writeNoteSchema })),
@@ -56,7 +56,7 @@ export async function readTable(store: Store, name: string): Promise<OriginTable
   return fetched?.table ?? emptyTable;
 }
 
-/** The newest few entries of each group. Of two for the same version, the one that is given first stays. */
+/** Each group keeps its newest few entries. Of two for the same version, the one that is given first stays. */
 function newestOfEach<Entry extends { id: string }>(store: Store, entries: Entry[], groupOf: (entry: Entry) => string) {
   const groups = new Map<string, Set<string>>();
   return entries
@@ -78,7 +78,7 @@ async function isLeftOver(store: Store, { through }: OriginTable, newest: string
   );
 }
 
-/** Adds what one owner knows to what the others have written, in whichever order they get to it. */
+/** An owner's entries are merged with those of the others, so owners may reach the table in any order. */
 export function addToTable(
   store: Store,
   name: string,

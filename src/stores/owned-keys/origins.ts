@@ -14,7 +14,7 @@ type Traced = Origin & Pick<SecretVersion, "mayBeOlder">;
 const isBystander = ({ notes }: Moment, key: string) =>
   notes.some(({ base, keys }) => base !== undefined && !keys.includes(key));
 
-/** The origin of the value that a key has in `start`, which is the moment at `index`. */
+/** The key's value in `start` is traced back to its origin. `start` must be the timeline's moment at `index`. */
 export async function originOfKey(timeline: Timeline, index: number, start: Moment, key: string): Promise<Traced> {
   const value = memberOf(start.version, key);
   let origin = start;
@@ -35,7 +35,7 @@ export async function originOfKey(timeline: Timeline, index: number, start: Mome
 
 const isMoment = (origin: Origin): origin is Moment => "version" in origin;
 
-/** The version from which on the map has held all these keys as it does in `start`. */
+/** The origin of several keys is the version since which the map has held them all as it does in `start`. */
 async function originOfKeys(timeline: Timeline, index: number, start: Moment, keys: string[]): Promise<Traced> {
   const origins: Traced[] = [];
   for (const key of keys) origins.push(await originOfKey(timeline, index, start, key));
@@ -53,7 +53,7 @@ async function originOfKeys(timeline: Timeline, index: number, start: Moment, ke
   }
 }
 
-/** A projection as a version. What belongs to the secret and not to the keys comes from `whole`. */
+/** The id, time and records are those of the keys' origin. What belongs to the secret as a whole comes from `whole`. */
 export function ownedVersion(
   { credential, owned, absent }: Projection,
   { id, createdAt, notes, mayBeOlder }: Omit<Traced, "rank">,
@@ -72,7 +72,7 @@ export function ownedVersion(
   };
 }
 
-/** The owned keys as they were at `index`, with their origin. Undefined if the map had none of them. */
+/** The result is undefined if the map had none of the owned keys at `index`. */
 export async function ownedAt(timeline: Timeline, index: number, owned: OwnedKeys) {
   const moment = await timeline.at(index);
   const projection = moment && projectVersion(moment.version, owned);
@@ -82,7 +82,7 @@ export async function ownedAt(timeline: Timeline, index: number, owned: OwnedKey
   return { version: ownedVersion(projection, origin, moment.version), origin };
 }
 
-/** Each value that the owned keys have had, newest first. */
+/** Each value that the owned keys have had counts as one version, and the newest comes first. */
 export async function* ownedVersions(timeline: Timeline, owned: OwnedKeys): AsyncGenerator<SecretVersion> {
   const seen = new Set<string>();
   let last: { moment: Moment; since: number } | undefined;

@@ -15,7 +15,7 @@ async function notesOn(store: Store, name: string): Promise<FoundNote[]> {
   return (await timelineFrom(store, head)).notes();
 }
 
-/** The last note of each owner that has left one on any of these maps. An earlier map's notes come first. */
+/** An owner is known by the last note that it left on any of these maps. A map named earlier takes precedence. */
 export async function ownersOf(store: Store, ...names: string[]): Promise<Owner[]> {
   const notes = (await Promise.all(names.map((name) => notesOn(store, name)))).flat();
   const claimed = new Set<string>();
@@ -27,7 +27,10 @@ export async function ownersOf(store: Store, ...names: string[]): Promise<Owner[
   });
 }
 
-/** Refuses to replace a map, or its staged copy, while resources own keys of it. A view of keys replaces no map. */
+/**
+ * A map or its staged copy may not be replaced while resources own keys of it. A view of keys always passes, because it
+ * replaces no map.
+ */
 export async function requireNoOwners(store: Store, names: [string, ...string[]], advice: string): Promise<void> {
   if (store.owned) return;
   // Each name is asked alone, because keys that were removed under one may still be held under the other.

@@ -6,12 +6,12 @@ import { Plaintext } from "../../secrets/plaintext.js";
 import { quoted } from "../../secrets/text.js";
 import { StoreError } from "../errors.js";
 
-/** Keys of a map with their values. Undefined stands for a key that is, or is to be, absent. */
+/** Members are the keys of a map with their values. Undefined stands for a key that is, or is to be, absent. */
 export type Members = Map<string, Json | undefined>;
 
 const membersByVersion = new WeakMap<SecretVersion, Members>();
 
-/** Every key that a version holds. A list holds none. */
+/** A version whose document is not an object, such as a list, has no members. */
 export function membersOf(version: SecretVersion): Members {
   const known = membersByVersion.get(version);
   if (known) return known;
@@ -21,7 +21,7 @@ export function membersOf(version: SecretVersion): Members {
   return members;
 }
 
-/** A null is no value, as it is for a reader's `key`. */
+/** A null counts as no value here, just as it does for a reader's `key`. */
 export const memberOf = (version: SecretVersion, key: string) => membersOf(version).get(key) ?? undefined;
 
 export const isSameMember = (one: Json | undefined, other: Json | undefined) =>
@@ -44,12 +44,12 @@ function typeOfMember(wanted: CredentialType, member: Json): CredentialType {
 
 export interface Projection {
   credential: Credential & { field?: string };
-  /** The owned keys, with the type that their value turned out to have. */
+  /** The type here is the one that the keys' value turned out to have, which may not be the one that was asked for. */
   owned: OwnedKeys;
   absent: string[];
 }
 
-/** The owned keys as a secret of their own, or undefined if the map has none of them. */
+/** A projection shows the owned keys as a secret of their own. There is none if the map has none of the keys. */
 export function project(
   member: (key: string) => Json | undefined,
   owned: OwnedKeys,
@@ -73,7 +73,7 @@ export function project(
 export const projectVersion = (version: SecretVersion, owned: OwnedKeys, leftOut?: string[]) =>
   project((key) => memberOf(version, key), owned, leftOut);
 
-/** The keys that hold a credential. A field that has no key is left out. */
+/** The credential is spread over the owned keys. A field that has no key is left out. */
 export function membersHolding(credential: Credential, owned: OwnedKeys): Members {
   const value = givenValue(credential);
   if ("key" in owned) return new Map([[owned.key, value]]);

@@ -14,7 +14,7 @@ import { ownedAt, ownedVersion, ownedVersions } from "./origins.js";
 import { noSuchKeys, projectVersion } from "./projection.js";
 import { timelineFrom } from "./timeline.js";
 
-/** Reads the version of any id, whether it names a whole secret or some of its keys. */
+/** The id may name a whole secret or only some of its keys. */
 export function readAnyVersion(store: Store, id: string, name?: string): Promise<SecretVersion> {
   const parsed = parseOwnedId(id);
   return parsed ? readOwnedVersion(store, id, parsed, name) : store.readVersion(id, name);
@@ -37,7 +37,7 @@ async function readOwnedVersion(store: Store, id: string, { origin, owned, absen
   return ownedVersion(projection, moment ?? { ...whole, notes: [] }, whole);
 }
 
-/** Every later version of the map repeats the keys, until they change. */
+/** Later versions of the map repeat the keys until they change, so one of them can stand in for a lost origin. */
 async function laterCopy(store: Store, name: string, id: string, owned: OwnedKeys) {
   const head = await orMissing(store.read(name));
   if (!head) return undefined;

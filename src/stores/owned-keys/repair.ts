@@ -9,13 +9,16 @@ import { mergeRecords, ownNoteOf } from "./write-notes.js";
 // changes. Every version is still in the history, so each writer looks there afterwards and puts back what is missing.
 
 interface Race {
-  /** The version before the race, or null if the secret began with it. */
+  /** The race began after this version. The start is null if the secret itself began with the race. */
   start: string | null;
-  /** The versions since, newest first, and then the start. */
+  /** The versions of the race come newest first, and the start follows them. */
   versions: SecretVersion[];
 }
 
-/** The versions since `base`, and since the base of each of those, which a write that undid a repair must know too. */
+/**
+ * A race reaches back to `base`, and further to the base of each write since, because a write that undid a repair must
+ * know about the versions that the repair covered.
+ */
 async function raceSince(store: Store, name: string, base: string | null): Promise<Race> {
   for (let limit = 4; ; limit *= 8) {
     const all = (await store.history(name, limit)).flatMap(({ version }) => version ?? []);
@@ -33,8 +36,8 @@ async function raceSince(store: Store, name: string, base: string | null): Promi
 }
 
 /**
- * The last value that anyone meant each key to have. An owner says which keys it meant; a person's are those that
- * differ.
+ * Each key gets the last value that anyone meant it to have. An owner's note says which keys it meant. A person is
+ * taken to mean the keys that differ from the version before.
  */
 function intendedChanges({ start, versions }: Race): Members {
   const changes: Members = new Map();
@@ -48,7 +51,7 @@ function intendedChanges({ start, versions }: Race): Members {
   return changes;
 }
 
-/** Checks a write that was merged into `base`, and writes again until the newest version holds every change since. */
+/** After a write that was merged into `base`, the map is written again until it holds every change since `base`. */
 export function repairRace(store: Store, name: string, base: string | null): Promise<void> {
   return untilWritten(name, async () => {
     const race = await raceSince(store, name, base);

@@ -18,7 +18,9 @@ import { ownersOf, requireNoOwners } from "./owners.js";
 import { memberOf } from "./projection.js";
 import { withOwnedKeys } from "./view.js";
 
-/** The part of a secret that a command or an action is asked to work on. With neither member, that is all of it. */
+/**
+ * A command or an action may be asked to work on some keys alone. With neither member, it works on the whole secret.
+ */
 export interface KeysRequest {
   key?: string | null | undefined;
   keys?: Record<string, string> | null | undefined;
@@ -35,8 +37,9 @@ async function isInUse(store: Store, name: string): Promise<boolean> {
 }
 
 /**
- * Splits `NAME#KEY` or `NAME#FIELD=KEY,…`. A name on Vault may hold a "#", so a secret of the whole text comes first,
- * be it live, staged or trashed. The placement is undefined for a whole secret, and null if it is malformed.
+ * The text may be `NAME#KEY` or `NAME#FIELD=KEY,…`. A name on Vault may hold a "#", so the text is not split if a live,
+ * staged or trashed secret has all of it as its name. The placement is undefined for a whole secret, and null if it is
+ * malformed.
  */
 export async function splitKeysFromName(text: string, store: Store) {
   const mark = text.lastIndexOf("#");
@@ -45,8 +48,8 @@ export async function splitKeysFromName(text: string, store: Store) {
 }
 
 /**
- * The keys that a person means, with the type that their owner gives them. One key of an owner stands for all of its
- * keys, since a key pair only changes as a whole.
+ * Keys that a person names take the type that their owner gives them. One key of an owner stands for all of its keys,
+ * since a key pair only changes as a whole.
  */
 export async function keysMeantBy(store: Store, name: string, given: OwnedKeys): Promise<OwnedKeys> {
   const owners = await ownersOf(store, name, nextNameOf(name));
@@ -77,7 +80,7 @@ async function typeOfFields(store: Store, name: string, fields: Record<string, s
   return typeof publicKey === "string" && !publicKey.includes("-----BEGIN") ? "ssh" : "rsa";
 }
 
-/** The store as a request sees it. */
+/** A request that names keys gets a view of those keys. Any other gets the store itself. */
 export async function viewOfRequest(
   store: Store,
   name: string,
@@ -93,8 +96,8 @@ export interface ReplaceRequest extends KeysRequest {
 }
 
 /**
- * The view for a request that writes a new value. A new version of a whole map would undo its owners' keys, and is
- * more likely meant for one of them, so it must be asked for. `advice` says how.
+ * A new version of a whole map would undo its owners' keys, and the request is more likely meant for one of them. So a
+ * map with owners is replaced only if the request sets `whole`, and `advice` tells the user how to ask for that.
  */
 export async function viewToReplace(
   store: Store,

@@ -7,8 +7,9 @@ import { ownersOf } from "./owners.js";
 import { withOwnedKeys } from "./view.js";
 
 /**
- * For a command that found nothing to do on a whole map: the same command for each owner in whose view `find` finds
- * something, as part of a sentence. It is undefined if there is no such owner.
+ * A command that found nothing to do on a whole map may have been meant for some of its keys. The suggestion repeats
+ * the command for each owner in whose view `find` finds something, and is worded as part of a sentence. It is undefined
+ * if there is no such owner.
  */
 export async function suggestKeys(
   store: Store,

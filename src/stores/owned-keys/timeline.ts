@@ -5,29 +5,32 @@ import { isOriginOf, numberOf, readTable } from "./origin-table.js";
 import { memberOf } from "./projection.js";
 import { type FoundNote, ownNoteOf, parseNote } from "./write-notes.js";
 
-/** A version of the whole map, which the store may no longer have. A later version has a higher rank. */
+/** An origin is a version of the whole map, which the store may no longer have. A later version has a higher rank. */
 export interface Origin {
   id: string;
   createdAt: string;
   rank: number;
-  /** The note of the owner that wrote this version, or of each that took over keys which a person wrote in it. */
+  /** A note comes from the owner that wrote this version, or from an owner that took over keys which a person wrote. */
   notes: FoundNote[];
 }
 
-/** A version that is still readable. */
+/** A moment is a version that is still readable. */
 export interface Moment extends Origin {
   version: SecretVersion;
 }
 
-/** The readable versions of a map from one of them backwards, fetched only as far as they are asked for. */
+/** A timeline goes back through the readable versions of a map, and fetches them only as far as they are asked for. */
 export interface Timeline {
-  /** Index 0 is the version that the timeline starts from. Undefined beyond the oldest readable one. */
+  /** Index 0 is the version that the timeline starts from. An index beyond the oldest readable one gives undefined. */
   at(index: number): Promise<Moment | undefined>;
-  /** Where a key got the value that it has at `index`, if that is on record and no readable version can say better. */
+  /**
+   * The table of origins may say where a key got the value that it has at `index`. Its answer is given only if no
+   * readable version can say better.
+   */
   recordedOrigin(index: number, key: string): Promise<Origin | undefined>;
-  /** Whether the store has dropped the versions before the one at `index`. */
+  /** The answer is true if `index` is the oldest readable version, and the store has pruned earlier ones. */
   isPrunedBefore(index: number): Promise<boolean>;
-  /** What owners have said of their writes, newest first. */
+  /** The notes are what owners have said of their writes, newest first. */
   notes(): Promise<FoundNote[]>;
 }
 
@@ -35,7 +38,7 @@ export async function timelineFrom(store: Store, start: SecretVersion): Promise<
   return store.rules.numbering ? numberedTimeline(store, start) : listedTimeline(store, start);
 }
 
-/** Counting down by number needs no grant beyond reading the secret, which its history would. */
+/** Versions are read by counting down, because that needs only the grant to read the secret. Its history needs more. */
 async function numberedTimeline(store: Store, start: SecretVersion): Promise<Timeline> {
   const table = await readTable(store, start.name);
   const originOf = ({ id, createdAt }: { id: string; createdAt: string }): Origin => {

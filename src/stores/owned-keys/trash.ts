@@ -26,13 +26,13 @@ import { ownedReads } from "./reads.js";
 // current version of that lists every trashed value, oldest first, as `{ "trashed": [{ KEY: VALUE }] }`. Its member
 // `id`, if it has one, is the id that the last of them had.
 
-/** The trashed values in a version of such a secret, or undefined if something else wrote it. */
+/** The result is undefined if the version is not in the trash's format, which means that something else wrote it. */
 function trashedValuesIn(version: SecretVersion): JsonObject[] | undefined {
   const copies = membersOf(version).get("trashed");
   return Array.isArray(copies) && copies.every(isJsonObject) ? copies : undefined;
 }
 
-/** The keys in a trash of keys, for when their map no longer tells who owned them. */
+/** When a map no longer tells who owned its trashed keys, the newest trashed value still shows which keys they were. */
 export function keysInTrash(version: SecretVersion): OwnedKeys | undefined {
   const [key, ...others] = Object.keys(trashedValuesIn(version)?.at(-1) ?? {});
   if (key === undefined) return undefined;

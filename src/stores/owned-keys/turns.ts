@@ -5,14 +5,14 @@ import type { Store } from "../store.js";
 
 const maxAttempts = 40;
 
-/** A conflict that reading again would not resolve. */
+/** Reading again would not resolve this conflict, so `untilWritten` does not retry it. */
 export class LastingConflict extends StoreError {
   constructor(message: string) {
     super("conflict", message);
   }
 }
 
-/** Reads, changes and writes again for as long as someone else gets in between. */
+/** An attempt is repeated if someone else writes in between, up to a limit. So each attempt must read afresh. */
 export async function untilWritten<T>(name: string, attempt: (isRepeat: boolean) => Promise<T>): Promise<T> {
   for (let count = 1; count <= maxAttempts; count++) {
     try {

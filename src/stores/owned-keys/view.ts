@@ -33,8 +33,8 @@ const throwCaveat: Warn = (caveat) => {
 };
 
 /**
- * A store in which each name's value is just the owned keys of the map of that name. It has a version for each change
- * of those keys, and no call changes another key, or the map's metadata.
+ * In this view, the value of a name is just the owned keys of the map of that name. Each change of those keys is a
+ * version. No call changes another key, or the map's metadata.
  */
 export function withOwnedKeys(store: Store, owned: OwnedKeys, warn: Warn = throwCaveat): Store {
   const keys = keyNames(owned);

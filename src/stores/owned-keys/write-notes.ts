@@ -3,7 +3,7 @@ import type { SecretVersion } from "../../secrets/credential.js";
 import { keyNames, type OwnedKeys, parseOwner } from "../../secrets/owned-keys.js";
 import type { VersionRecords, WriteNote } from "../../secrets/records.js";
 
-/** A note with its owner parsed. A repair has no owner, and so no keys. */
+/** A repair has no owner, so its note has no keys. */
 export interface FoundNote extends WriteNote {
   owned: OwnedKeys | undefined;
   keys: string[];
@@ -14,7 +14,7 @@ export function parseNote(note: WriteNote): FoundNote {
   return { ...note, owned, keys: owned ? keyNames(owned) : [] };
 }
 
-/** The records of one write that was merged into `base`, in a store without check-and-set. */
+/** In a store without check-and-set, each write records the `base` that it was merged into, so a race can be traced. */
 export const mergeRecords = (base: string | null, note: WriteNote = {}): VersionRecords => ({
   merge: { ...note, base, nonce: randomUUID() },
 });
