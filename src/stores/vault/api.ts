@@ -15,18 +15,18 @@ import type { VaultSettings } from "./settings.js";
 
 export interface ApiCall {
   method?: string;
-  /** Below `/v1`. Each segment is escaped, so a name can neither climb nor start a query. */
+  /** The path starts below `/v1`. Each segment is escaped, so a name can neither climb nor start a query. */
   path: string[];
   query?: Record<string, string>;
   body?: Json;
-  /** What a policy must grant on the path, for messages, where the method does not tell. */
+  /** Messages tell the user to grant this capability on the path. It is needed only where the method does not tell. */
   capability?: string;
   beforeRepeat?: Request["beforeRepeat"];
 }
 
 export interface Api {
   send(call: ApiCall, token?: Plaintext<string>): Promise<Reply>;
-  /** Waits, unless the store is closed or the run is interrupted. */
+  /** A pause fails at once when the store is closed or the run is interrupted. */
   pause(milliseconds: number): Promise<void>;
   close(): void;
 }
@@ -40,10 +40,14 @@ const settingNames = {
 
 const noticeGapMilliseconds = 30_000;
 
-// node-vault would check each call's path and method against a JSON Schema; ApiCall's type already does. Its types ask for a function.
+// node-vault would check each call's path and method against a JSON Schema, but ApiCall's type already does that. The
+// stand-in is a function only because node-vault's types ask for one.
 const trustingTypes = Object.assign(() => {}, { validate: () => true });
 
-/** node-vault over our transport: its own cannot abort, drops some keys, and puts the token in network errors. */
+/**
+ * node-vault runs over our transport, because its own cannot abort, drops some keys, and puts the token in network
+ * errors.
+ */
 export function createApi(
   { address, namespace, tls, proxy, timeoutMilliseconds, rateLimit }: VaultSettings,
   lifetime: Lifetime,
@@ -97,7 +101,8 @@ export function createApi(
       }),
     );
     index = furthestIndex(index, reply);
-    // Always a success to node-vault, which would drop an error's headers, and ignore errors on any path holding "sys/health".
+    // node-vault is told that every reply is a success. It would otherwise drop an error's headers, and ignore errors
+    // on any path that holds "sys/health".
     return { statusCode: 200, body: reply };
   }
 
@@ -108,7 +113,7 @@ export function createApi(
     tv4: trustingTypes,
     "request-promise": { defaults: () => relay },
   });
-  // It fills these from variables that may be meant for another server.
+  // node-vault fills these from variables that may be meant for another server.
   Object.assign(client, { token: "", namespace: "", pathPrefix: "" });
 
   return {

@@ -17,7 +17,7 @@ interface AwsOptions {
 const body = "Action=GetCallerIdentity&Version=2011-06-15";
 const base64 = (text: string) => Buffer.from(text).toString("base64");
 
-/** The fields of an AWS IAM login: a signed STS request, which Vault sends on to learn who signed it. */
+/** An AWS IAM login consists of a signed STS request, which Vault sends on to learn who signed it. */
 export async function signCallerIdentity(
   options: AwsOptions,
   settings: VaultSettings,

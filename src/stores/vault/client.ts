@@ -13,7 +13,6 @@ import { lookupSelf, parseLookup, refusesToken, spendsUse, type VaultToken, vaul
 
 const upgradePollMilliseconds = 200;
 
-/** Authenticated calls to one Vault. */
 export class VaultClient {
   readonly address: string;
   readonly ownWrites: OwnWrites;
@@ -36,7 +35,7 @@ export class VaultClient {
     await this.#tokens.session.token();
   }
 
-  /** The KV version 2 mounts that the login has told of. Others may exist. */
+  /** The list has only the KV version 2 mounts that the login has told of. Others may exist. */
   async listedMounts(): Promise<string[]> {
     return (await this.#tokens.session.token()).mounts ?? [];
   }
@@ -47,7 +46,7 @@ export class VaultClient {
     return { address: this.address, method: this.#method, actor: found?.display_name ?? "", policies };
   }
 
-  /** Resolves with any reply but a refused token. */
+  /** A refusal of the token is an error. Every other reply is returned, so the caller must `check` it. */
   async send(call: ApiCall): Promise<Reply> {
     for (let waited = 0; ; waited += upgradePollMilliseconds) {
       const reply = await this.#sendWithToken(call);
@@ -80,7 +79,7 @@ export class VaultClient {
     );
   }
 
-  /** Throws unless the reply to `call` is a success. */
+  /** Any reply but a success is thrown as a StoreError. */
   check(reply: Reply, { method = "GET", path, query, capability }: ApiCall): Reply {
     if (reply.status < 300) return reply;
     const byMethod = query?.list

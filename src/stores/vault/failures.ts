@@ -53,7 +53,10 @@ const phrases = [
   "invalid ciphertext",
 ];
 
-/** Any other 404 comes from a router or a missing mount, and must not drop a resource from state. */
+/**
+ * Only a 404 with an empty list of errors means that nothing is there. A router or a missing mount answers 404 too, and
+ * that must not drop a resource from state.
+ */
 export const isAbsence = ({ status, body }: Reply) =>
   status === 404 && /^\s*\{\s*"errors":\s*\[\s*\]\s*\}\s*$/.test(body.toString());
 
@@ -65,7 +68,7 @@ export const isUpgrading = (reply: Reply) =>
 export const isServerTrouble = (reply: Reply) =>
   (reply.status >= 500 || [408, 412, 429].includes(reply.status) || isUpgrading(reply)) && !isPermanent(reply);
 
-/** The error for a reply that is no success. `capability` is what a policy must grant on `path`. */
+/** `capability` is what a policy must grant on `path`. Only the message for a denial uses it. */
 export function failure(reply: Reply, path: string, capability: string, address: string): StoreError {
   if (reply.status === 403) {
     return new StoreError(

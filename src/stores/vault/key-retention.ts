@@ -11,13 +11,17 @@ export const configReply = v.object({ data: v.object({ max_versions: v.number(),
 const defaultMaxVersions = 10;
 const keptVersions = 100_000;
 
-/** Vault drops old versions without a word, and state may depend on any of them. */
+/**
+ * Vault drops old versions without a word, and state may depend on any version of its key. So a key is written only
+ * where none can expire or be pruned.
+ */
 export async function prepareForKey(client: VaultClient, location: Location): Promise<void> {
   const name = quoted(location.name);
   const own = await fetchMetadata(client, location);
   const call = { path: [...location.mount, "config"] };
   const reply = await client.send(call);
-  // Without the grant, the secret's own limit must do, and an expiry is caught on the written version.
+  // If the mount's settings may not be read, only the secret's own are checked. An expiry that the mount sets is then
+  // caught on the written version.
   const mount = reply.status === 403 ? undefined : client.parse(configReply, client.check(reply, call)).data;
 
   // A negative duration, such as "-1s", turns expiry off.

@@ -16,8 +16,9 @@ const listReply = v.union([
 ]);
 
 /**
- * Lists every key of one folder. Under a policy's `pagination_limit`, OpenBao cuts a list short and gives no sign of
- * it, so only an empty page ends the list. Vault has no pages, which shows when it answers with the same keys again.
+ * The lister gives every key of one folder. Under a policy's `pagination_limit`, OpenBao cuts a list short and gives no
+ * sign of it, so only an empty page ends the list. Vault has no pages, which shows when it answers with the same keys
+ * again.
  */
 export function keyLister(client: VaultClient): (path: string[]) => Promise<string[]> {
   let hasPages = true;

@@ -46,7 +46,7 @@ export function resolveLogin(settings: VaultSettings, lifetime: Lifetime): Vault
   const variable = (name: TextArgument) => sources.variable(name.toUpperCase());
   const method = chooseMethod(sources.argument) ?? chooseMethod(variable) ?? "token";
   const used: string[] = [];
-  /** The first of these that is set, with every argument ahead of every variable. */
+  /** The first name that is set wins, and every argument comes ahead of every variable. */
   const find = (...names: TextArgument[]) => {
     const candidates = [sources.argument, variable].flatMap((lookUp) =>
       names.map((name) => ({ name, found: lookUp(name) })),

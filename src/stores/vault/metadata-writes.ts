@@ -7,7 +7,7 @@ import { fetchMetadata } from "./reads.js";
 type CustomMetadata = Record<string, string>;
 
 interface MetadataChange {
-  /** The custom metadata as it was last read. Vault replaces the whole map. */
+  /** Vault replaces the whole map, so a change starts from the custom metadata as it was last read. */
   from: CustomMetadata | null | undefined;
   to(current: CustomMetadata): JsonObject;
   settings?: Record<string, number>;

@@ -15,7 +15,7 @@ const listSchema = v.pipe(
   v.object({ data: v.object({ secret: v.record(v.string(), mountSchema) }) }),
 );
 
-/** The paths of the KV version 2 mounts in a reply to `listMounts`, or undefined if the reply is no such list. */
+/** Only the paths of KV version 2 mounts are kept. A reply that is no answer to `listMounts` gives undefined. */
 export function versionedMounts({ status, body }: Reply): string[] | undefined {
   const list = v.safeParse(listSchema, body.toString());
   if (status !== 200 || !list.success) return undefined;

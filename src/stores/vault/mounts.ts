@@ -8,14 +8,14 @@ import { listMounts, mountSchema } from "./mount-list.js";
 
 const mountReply = v.object({ data: v.object({ path: v.string(), ...mountSchema.entries }) });
 
-/** A name, split where the API puts `data` or `metadata`. */
+/** A location is a name that is split after its mount, because the API puts `data` or `metadata` there. */
 export interface Location {
   name: string;
   mount: string[];
   keepsVersions: boolean;
-  /** The path on a version 1 mount, which has no sections. */
+  /** A version 1 mount has no sections, so its secrets are at this path. */
   plainPath: string[];
-  /** Throws on a version 1 mount, so that nothing which needs versions can reach one. */
+  /** Asking for a section of a version 1 mount throws, so that nothing which needs versions can reach such a mount. */
   at(section: "data" | "metadata" | "delete" | "undelete" | "destroy"): string[];
 }
 
@@ -35,7 +35,10 @@ export function nameFault(name: string): string | undefined {
 
 const contains = (mount: string[], segments: string[]) => mount.every((segment, index) => segments[index] === segment);
 
-/** Asks once per mount. A version 2 write to a version 1 mount would succeed, and store the envelope as the secret. */
+/**
+ * Vault is asked about each mount once. Its version must be known, because a version 2 write to a version 1 mount would
+ * succeed, and store the envelope as the secret.
+ */
 export function mountLocator(client: VaultClient): Locate {
   const known: string[][] = [];
   const unversioned = new Set<string[]>();
@@ -89,8 +92,8 @@ export function mountLocator(client: VaultClient): Locate {
 }
 
 /**
- * Takes the mount from the login's list where it can, which saves a request. It is for reads only: the list may be older
- * than a change to the mount in the same apply, and a write must not rely on it.
+ * Taking the mount from the login's list saves a request. Only reads may do so, because the list may be older than a
+ * change to the mount in the same apply.
  */
 export function preferringListed(client: VaultClient, locate: Locate): Locate {
   return async (name) => {

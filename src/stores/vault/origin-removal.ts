@@ -3,8 +3,8 @@ import { orForbidden, orMissing, orUnreadable } from "../errors.js";
 import type { Store } from "../store.js";
 
 /**
- * Deletes the table that owners of keys keep beside a map, once the map is gone. A guess can be checked against the
- * digests in that table, so it must not outlive the values. An identity that may not delete it leaves it.
+ * The table that owners of keys keep beside a map is deleted once the map is gone. A guess can be checked against the
+ * digests in that table, so it must not outlive the values. An identity that may not delete the table leaves it.
  */
 export async function removeOriginTable(store: Pick<Store, "read" | "delete" | "rules">, name: string): Promise<void> {
   if (isBookkeepingName(name) || store.rules.nameFault(originTableNameOf(name))) return;

@@ -4,17 +4,17 @@ import { quoted } from "../../secrets/text.js";
 import { StoreError } from "../errors.js";
 import type { VersionMetadata } from "./versions.js";
 
-/** What this process has done to one secret. */
+/** This process remembers what it has done to each secret, in order to recognise a reply that lags behind. */
 interface Changes {
-  /** The newest version that is known to exist. Its creation time is known if we wrote it. */
+  /** This version is the newest that is known to exist. Its creation time is known only if we wrote it. */
   newest?: { version: number; created?: number };
   erased?: boolean;
   customMetadata?: JsonObject;
-  /** By version number, whether we left it readable. */
+  /** Each version number maps to whether we left that version readable. */
   readable?: Record<number, boolean>;
 }
 
-/** What a reply says of one version. */
+/** A sighting is what one reply says of one version. */
 export interface Sighting {
   metadata: VersionMetadata;
   isReadable: boolean;
@@ -41,7 +41,7 @@ function freshnessOf(changes: Changes, seen: Sighting | undefined, asked: number
 }
 
 /**
- * Repeats a read until it shows what this process wrote. A standby node serves reads from a copy that lags, and
+ * A read is repeated until it shows what this process wrote. A standby node serves reads from a copy that lags, and
  * OpenBao has no header that makes it catch up first.
  */
 export class OwnWrites {
@@ -57,7 +57,7 @@ export class OwnWrites {
     this.#changes.set(name, { ...earlier, ...change, readable: { ...earlier?.readable, ...readable } });
   }
 
-  /** Reads one secret: the version `asked` for, or else its newest. */
+  /** `asked` is the number of the version that `fetch` reads, or undefined if it reads the newest. */
   async read<T>(
     name: string,
     asked: number | undefined,
@@ -74,7 +74,7 @@ export class OwnWrites {
     return result;
   }
 
-  /** Reads the keys of `folder`, which ends in a slash. */
+  /** `folder` must end in a slash. */
   list(folder: string, fetch: () => Promise<string[]>): Promise<string[]> {
     const below = [...this.#changes].filter(([name]) => name.startsWith(folder));
     return this.untilFresh(folder, fetch, (found) => {

@@ -1,6 +1,6 @@
 import type { Reply } from "../../http/exchange.js";
 
-/** What `VAULT_RATE_LIMIT` allows. */
+/** The user sets this limit with `VAULT_RATE_LIMIT`. */
 export interface RateLimit {
   perSecond: number;
   burst: number;
@@ -12,12 +12,12 @@ interface PacerSettings {
   onRefusal(): void;
 }
 
-/** The time from a refusal until the server serves us again. Times are on the clock of `performance.now()`. */
+/** A refusal lasts from a 429 until the server serves us again. Times are on the clock of `performance.now()`. */
 interface Refusal {
   since: number;
   nextTry: number;
   tries: number;
-  /** Set if we gave up, for every request that was waiting. */
+  /** If we give up, every request that was waiting gets this reply. */
   finalReply?: Reply;
 }
 
@@ -31,8 +31,9 @@ function retryAfter({ headers }: Reply): number {
 }
 
 /**
- * Keeps requests within the user's rate limit and the server's quota. After a 429 all requests wait, and one at a time
- * tries again. They then go on at the pace that the server allowed, because going over can block the whole address.
+ * The pacer keeps requests within the user's rate limit and the server's quota. After a 429 all requests wait, and one
+ * at a time tries again. They then go on at the pace that the server allowed, because going over can block the whole
+ * address.
  */
 export class Pacer {
   readonly #settings: PacerSettings;
@@ -42,14 +43,14 @@ export class Pacer {
   /** The gap between requests halves with time, since a quota's other users may have left. */
   #learnt = { gap: 0, at: 0, halfLife: 1 };
   #lastSent = 0;
-  /** When the user's burst will be whole again. */
+  /** The burst that the user's limit allows will be whole again at this time. */
   #refilledAt = 0;
 
   constructor(settings: PacerSettings) {
     this.#settings = settings;
   }
 
-  /** Resolves with a 429 only if waiting longer makes no sense. */
+  /** A 429 reaches the caller only if the wait would exceed `maxQuotaWaitMinutes`. */
   async send(request: () => Promise<Reply>): Promise<Reply> {
     let firstRefused = Number.POSITIVE_INFINITY;
     for (;;) {

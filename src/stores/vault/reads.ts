@@ -41,7 +41,7 @@ export interface Entry {
   metadata: VersionMetadata;
 }
 
-/** Says why a version cannot be read, if it cannot. A deletion time that is still to come is only an expiry date. */
+/** A deletion time that is still to come is only an expiry date, so the version is not lost yet. */
 function lossOf({ destroyed, deletion_time }: v.InferOutput<typeof lifeSchema>): "destroyed" | "deleted" | undefined {
   if (destroyed) return "destroyed";
   return Date.parse(deletion_time) <= Date.now() ? "deleted" : undefined;
@@ -93,7 +93,7 @@ const absent = (name: string) =>
     `The secret ${quoted(name)} does not exist. Check the spelling; the name has no "data" segment after the mount.`,
   );
 
-/** Turns an entry into a version, or throws the reason why it has no value. */
+/** If the entry has no value, the error says what became of it. */
 export function readableVersion({ name }: Location, entry: Entry | undefined): SecretVersion {
   if (!entry) throw absent(name);
   const { data, metadata } = entry;
@@ -112,7 +112,7 @@ export function readableVersion({ name }: Location, entry: Entry | undefined): S
       );
 }
 
-/** Describes entries, given newest first, for the checks that every store shares. */
+/** The entries must come newest first, as the checks that every store shares expect. */
 export function foundIn(location: Location, entries: (Entry | undefined)[]): Found {
   return {
     versions: entries.flatMap((entry) => (entry?.data ? [readableVersion(location, entry)] : [])),

@@ -9,7 +9,9 @@ const rollbackSchema = v.object({ version: v.number() });
 /** Vault refuses a longer value in custom metadata. */
 export const maxRecordBytes = 512;
 
-/** The entries of custom metadata that hold the records of the version with this number. */
+/**
+ * Each record becomes one entry of custom metadata. A recipe that is too long for one loses its `wanted` parameters.
+ */
 export function encodeRecords(
   { recipe, stagedOver, isRollback }: VersionRecords,
   version: number,

@@ -6,7 +6,7 @@ import { StoreError } from "../errors.js";
 import type { VaultSettings } from "./settings.js";
 
 export interface TokenSource {
-  /** Where the token comes from, for messages. */
+  /** Messages use this text to say where the token comes from. */
   source: string;
   read(): string | undefined | Promise<string>;
 }
@@ -27,7 +27,7 @@ function helperIn(path: string): string | undefined {
   return helperSetting.exec(text.replace(comments, "$1"))?.[1]?.replace(/\\(["\\/])/g, "$1");
 }
 
-/** Runs the helper without a shell. Nothing that it prints is shown, because any of it may be the token. */
+/** The helper runs without a shell. Nothing that it prints is shown, because any of it may be the token. */
 async function runHelper(program: string, source: string, settings: VaultSettings): Promise<string> {
   const { execFile } = await import("node:child_process");
   const { address, sources, timeoutMilliseconds } = settings;
@@ -46,9 +46,7 @@ async function runHelper(program: string, source: string, settings: VaultSetting
   });
 }
 
-/**
- * The token that `vault login` or `bao login` saved: with the helper that its configuration names, or else in a file.
- */
+/** `vault login` and `bao login` save their token with the helper that their configuration names, or else in a file. */
 export function savedToken(settings: VaultSettings): TokenSource | undefined {
   const { environment, otherServer, cliVariable, variableName } = settings.sources;
   if (otherServer || environment.prefix) return undefined;

@@ -21,23 +21,23 @@ import type { RateLimit } from "./pacing.js";
 
 export type TextArgument = Exclude<keyof VaultArguments, "skip_tls_verify">;
 
-/** Where one server's settings may come from. */
+/** A server's settings come from the provider block, and from those variables that are meant for that server. */
 export interface Sources {
   environment: Environment;
   argument(name: TextArgument): Setting | undefined;
-  /** By the part of its name after `VAULT_` or `BAO_`. */
+  /** A variable is asked for by the part of its name after `VAULT_` or `BAO_`. */
   variable(...suffixes: string[]): Setting | undefined;
-  /** A `VAULT_` variable that stands in for an unset `BAO_` one, as it does for the `bao` CLI. */
+  /** A `VAULT_` variable can stand in for an unset `BAO_` one, as it does for the `bao` CLI. */
   inherited(...suffixes: string[]): Setting | undefined;
-  /** For a setting that the CLIs have too: the server's own variable, or else an inherited one. */
+  /** A setting that the CLIs have too comes from the server's own variable, or else from an inherited one. */
   cliVariable(...suffixes: string[]): Setting | undefined;
   variableName(suffix: string): string;
-  /** An address variable that names another server, whose variables and saved token are therefore not used. */
+  /** If an address variable names another server, that server's variables and the saved token are not used. */
   otherServer: Setting | undefined;
 }
 
 export interface VaultSettings {
-  /** Without a final slash. */
+  /** The address has no final slash. */
   address: string;
   namespace: string | undefined;
   tls: TlsSettings;

@@ -13,13 +13,13 @@ import { listMounts, versionedMounts } from "./mount-list.js";
 export interface VaultToken extends Token {
   renewable: boolean;
   lifeSeconds: number;
-  /** Infinity, unless the login said how many requests the token is good for. */
+  /** The count is Infinity, unless the login said how many requests the token is good for. */
   usesLeft: number;
-  /** Whether the server has taken it for a request that counts as a use. */
+  /** A token has served once the server has accepted it for a request that counts as a use. */
   hasServed?: boolean;
-  /** The KV version 2 mounts that the server listed when the token was checked. */
+  /** The server listed these KV version 2 mounts when the token was checked. */
   mounts?: string[];
-  /** When the token was checked, if its life is not known yet. */
+  /** The time of the check is noted only for a token whose life has still to be looked up. */
   checkedAt?: number;
 }
 
@@ -51,8 +51,8 @@ const lookupDelayMilliseconds = 1000;
 export const spendsUse = ({ path }: ApiCall) => !listMounts.path.every((segment, index) => path[index] === segment);
 
 /**
- * Whether `reply` refuses the token itself, rather than what it asked for. OpenBao, and Vault before 1.17, word both the
- * same way, so a bare denial is followed by a request that every live token may make.
+ * A denial may refuse the token itself, or only what it asked for. OpenBao, and Vault before 1.17, word both the same
+ * way, so a bare denial is followed by a request that every live token may make.
  */
 export async function refusesToken(api: Api, reply: Reply, token: Plaintext<string>): Promise<boolean> {
   const isDenial = ({ status, body }: Reply) => status === 403 && body.includes("permission denied");

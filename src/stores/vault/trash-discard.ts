@@ -6,7 +6,7 @@ import { type Entry, foundIn, readableVersion } from "./reads.js";
 import { toRanges, trashRecordOf } from "./trash-record.js";
 import { numbersOf, recordOf, type TrashVersions } from "./trash-versions.js";
 
-/** Resolves with the newest of the versions that it took, if there were any. */
+/** The result is the newest version that went to the trash. A secret with no readable current version is left alone. */
 export async function discard(secret: TrashVersions, newestId: string): Promise<Entry | undefined> {
   const { location } = secret;
   const newest = await secret.newest();

@@ -5,15 +5,16 @@ const ranges = v.optional(v.pipe(v.string(), v.regex(/^(\d+(-\d+)?(,\d+(-\d+)?)*
 
 // This is a stored format, within Vault's 512 bytes a value. Version numbers are written as ranges, such as "1-3,5".
 const recordSchema = v.object({
-  /** The versions that the trash took. */
+  /** The trash has deleted these versions. */
   taken: ranges,
   /**
-   * When it deleted the last of them, by Vault's clock. A version with that number that was deleted later is not ours.
+   * The trash deleted the last of them at this time, by Vault's clock. A version with one of those numbers that was
+   * deleted later is not ours.
    */
   until: v.optional(v.string()),
-  /** The versions that it is about to delete, or has deleted without yet noting when. */
+  /** The trash is about to delete these versions, or has deleted them without yet noting when. */
   taking: ranges,
-  /** Set while the taken versions are undeleted in order to be copied. */
+  /** The record is open while the taken versions are undeleted in order to be copied. */
   open: v.optional(v.boolean()),
 });
 export type TrashRecord = v.InferInput<typeof recordSchema>;
@@ -23,7 +24,7 @@ export function trashRecordOf({ custom_metadata }: VersionMetadata): TrashRecord
   return parsed.success ? parsed.output : undefined;
 }
 
-/** `versions` is in ascending order. */
+/** `versions` must be in ascending order. */
 export function toRanges(versions: number[]): string {
   const starts = versions.filter((version, index) => versions[index - 1] !== version - 1);
   const ends = versions.filter((version, index) => versions[index + 1] !== version + 1);
@@ -37,7 +38,10 @@ export function inRanges(text: string | undefined, version: number): boolean {
   });
 }
 
-/** Whether a version that cannot be read was deleted by the trash, rather than by an operator or by expiry. */
+/**
+ * An operator or an expiry can delete a version too, so only the record shows that the trash did. The version must be
+ * one that cannot be read.
+ */
 export function wasTrashed(metadata: VersionMetadata): boolean {
   const { version, deletion_time, destroyed } = metadata;
   const record = trashRecordOf(metadata);

@@ -10,7 +10,8 @@ import { trashKey } from "./versions.js";
 export const numbersOf = (entries: Entry[]) => entries.map(({ metadata }) => metadata.version);
 
 /**
- * Reads and changes the versions and records of one secret, and knows which are in the trash. Lists are oldest first.
+ * The trash works on one secret at a time. It reads and changes that secret's versions and records here, and learns
+ * which versions it holds. Lists are oldest first.
  */
 export class TrashVersions {
   constructor(
@@ -22,7 +23,9 @@ export class TrashVersions {
     return fetchEntry(this.client, this.location);
   }
 
-  /** Reads each version, which needs no grant on metadata/ and does not depend on this machine's clock. */
+  /**
+   * The versions are read one by one, which needs no grant on metadata/ and does not depend on this machine's clock.
+   */
   async all(newest: Entry): Promise<Entry[]> {
     const entries = [newest];
     for (let version = newest.metadata.version - 1; version > 0; version--) {
@@ -53,13 +56,13 @@ export class TrashVersions {
     this.client.ownWrites.note(this.location.name, { readable });
   }
 
-  /** Removes every version and the metadata, whether or not they are in the trash. */
+  /** Erasing removes the metadata and every version, even those in the trash. */
   async erase(): Promise<void> {
     await this.client.expect({ method: "DELETE", path: this.location.at("metadata") });
     this.client.ownWrites.note(this.location.name, { erased: true });
   }
 
-  /** Sets or removes one key of the custom metadata. Vault replaces the whole map, so it is read just before. */
+  /** Vault replaces the whole custom metadata, so it is read just before. A text of undefined removes the key. */
   async annotate(key: string, text: string | undefined): Promise<void> {
     await changeMetadata(this.client, this.location, {
       from: (await this.newest())?.metadata.custom_metadata,
@@ -77,7 +80,9 @@ export class TrashVersions {
     await this.annotate(trashKey, text);
   }
 
-  /** Notes which versions are in the trash and when they went there. Resolves with the newest version. */
+  /**
+   * The record is rewritten to say which versions are in the trash, and since when. The result is the newest version.
+   */
   async confirmRecord(): Promise<Entry | undefined> {
     const newest = await this.newest();
     if (newest) await this.record(recordOf(await this.trashed(newest)));
@@ -85,7 +90,6 @@ export class TrashVersions {
   }
 }
 
-/** The record of versions that are in the trash. */
 export function recordOf(trashed: Entry[]): TrashRecord {
   const times = trashed.flatMap(({ data, metadata }) => (data ? [] : [Date.parse(metadata.deletion_time)]));
   const until = times.length > 0 ? new Date(Math.max(...times)).toISOString() : undefined;

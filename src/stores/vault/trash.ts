@@ -17,7 +17,9 @@ import { restoringKey, transitionalKey } from "./versions.js";
 /** The type `json` makes a write keep exactly the keys that a version has, whatever type they suggest. */
 const exactValueOf = ({ data }: Entry): Credential => ({ type: "json", value: new Plaintext(data) });
 
-/** Makes the trashed versions readable, in such a way that they still count as trashed if we are interrupted. */
+/**
+ * The record is opened before the versions are undeleted, so that they still count as trashed if we are interrupted.
+ */
 async function openTrashed(secret: TrashVersions, trashed: Entry[]): Promise<Entry[]> {
   await secret.record({ ...recordOf(trashed), open: true });
   await secret.change("undelete", trashed);
@@ -29,7 +31,7 @@ async function openTrashed(secret: TrashVersions, trashed: Entry[]): Promise<Ent
   return entries;
 }
 
-/** Soft-deletes versions, and notes in the secret's custom metadata which ones. */
+/** On Vault the trash soft-deletes versions, and notes in the secret's custom metadata which ones. */
 export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Store, "write">): Trash {
   async function observe(name: string) {
     const secret = new TrashVersions(client, await locate(name));
@@ -39,7 +41,10 @@ export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Stor
     return { secret, location: secret.location, newest, trashed, isNewestTrashed };
   }
 
-  /** The trash that was being copied here when the copying stopped, unless it is gone or the secret has moved on. */
+  /**
+   * A restore under another name that stopped halfway leaves the name of its source on the copy. That no longer counts
+   * once the source's trash is gone, or the copy has more versions than that trash.
+   */
   async function unfinishedSource(newest: Entry | undefined) {
     const name = newest?.metadata.custom_metadata?.[restoringKey];
     if (!name || !newest.data) return undefined;

@@ -11,7 +11,7 @@ import type { Location } from "./mounts.js";
 
 const secretReply = v.object({ data: anyJson });
 
-/** Reads from a KV version 1 mount, which has one value for a name, and neither a time nor metadata. */
+/** A KV version 1 mount has one value for a name, and keeps neither a time nor metadata. */
 export async function readVersion1(client: VaultClient, { name, plainPath }: Location): Promise<SecretVersion> {
   const call = { path: plainPath };
   const reply = await client.send(call);

@@ -6,19 +6,22 @@ import { timestamp } from "../../secrets/text.js";
 import { fromData } from "./documents.js";
 import { decodeRecords } from "./records.js";
 
-/** Marks a state key, and unlike its value is still there when the newest version is deleted or overwritten. */
+/**
+ * This key of custom metadata marks a state key. Unlike the secret's value, the mark is still there when the newest
+ * version is deleted or overwritten.
+ */
 export const stateKeyMark = "credhub-tf.state-key";
 
-/** Where the trash records which versions it deleted. */
+/** The trash records under this key which versions it deleted. */
 export const trashKey = "credhub-tf.trash";
 
-/** Names the secret whose trashed versions are being copied here, until the last has arrived. */
+/** While trashed versions are being copied to a secret, this key names the secret that they come from. */
 export const restoringKey = "credhub-tf.restoring";
 
-/** Says which versions of a CA are being exchanged by a rotation. */
+/** A rotation records under this key which versions of a CA it is exchanging. */
 export const transitionalKey = "credhub-tf.transitional";
 
-/** Parts the custom metadata into our own records and what users see and set. */
+/** Custom metadata holds both our own records and the keys that users see and set. */
 export function splitMetadata<T>(custom: Record<string, T> | null | undefined) {
   const entries = Object.entries(custom ?? {});
   const isRecord = ([key]: [string, T]) => [...recordKeys, trashKey, restoringKey, transitionalKey].includes(key);

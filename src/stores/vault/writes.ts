@@ -28,7 +28,7 @@ export function vaultWrites(
   client: VaultClient,
   locate: Locate,
 ): Pick<Store, "write" | "setMetadata" | "recordRecipe" | "delete"> & Omit<Generator, "signerOf"> {
-  /** Resolves with nothing if `cas` is no longer the current version. */
+  /** The result is undefined if `cas` is no longer the current version. */
   async function checkAndSet(
     location: Location,
     credential: Credential,
@@ -66,7 +66,7 @@ export function vaultWrites(
     return entry;
   }
 
-  /** Resolves with the custom metadata that the secret then has. */
+  /** The result is the custom metadata that the secret has once the records are added. */
   async function annotate(location: Location, { version, custom_metadata }: VersionMetadata, records: VersionRecords) {
     const entries = encodeRecords(records, version);
     const to = (current: Record<string, string>) => ({ ...current, ...entries });
@@ -83,7 +83,8 @@ export function vaultWrites(
     const custom_metadata = await annotate(location, written, records).catch((error: unknown) => {
       // A staged version counts for nothing without its record.
       if (records.stagedOver) throw error;
-      // Any other is in place, and must be reported. Without its recipe, "credhub-tf rotate" refuses it and says why.
+      // Any other version is in place, so the caller must get it. If it lacks its recipe, "credhub-tf rotate" refuses
+      // it and says why.
       return written.custom_metadata;
     });
     return { ...toVersion(location.name, toData(credential), { ...written, custom_metadata }), followsDeleted };

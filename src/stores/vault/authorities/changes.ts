@@ -17,7 +17,7 @@ import { type ReadRotation, type RotationRecord, sha256Of } from "./rotation.js"
 
 const numberOf = ({ id }: SecretVersion) => parseId(id)?.version ?? 0;
 
-/** The writes of a rotation. Each can be interrupted after any request, and is then finished by being made again. */
+/** Each write of a rotation can be interrupted after any request, and is then finished by being made again. */
 export function rotationChanges(
   client: VaultClient,
   locate: Locate,

@@ -11,7 +11,7 @@ function textsIn(value: Json, path: string[]): { field: string; text: string }[]
 }
 
 /**
- * The certificates that a secret of another shape presents, such as under `tls.crt`, each as a secret named
+ * A secret of another shape can present certificates too, such as under `tls.crt`. Each then counts as a secret named
  * `<name>#<field>`. A CA's certificate beside a leaf, or without a key, is only trusted there, and is left out.
  */
 export function embeddedCertificates(version: SecretVersion): SecretVersion[] {

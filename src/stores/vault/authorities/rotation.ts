@@ -13,23 +13,23 @@ import { transitionalKey } from "../versions.js";
 // This is a stored format, in the CA's custom metadata from `stage` until `retire`. It does not say which of the two
 // versions signs. The CA's current value shows that, so a single write switches them.
 const recordSchema = v.object({
-  /** The number of the CA's version that is being replaced. */
+  /** The CA's version with this number is being replaced. */
   from: v.number(),
-  /** The number of the version of `<name>.credhub-tf-next` that is to replace it. */
+  /** The version of `<name>.credhub-tf-next` with this number is to replace it. */
   next: v.number(),
-  /** The SHA-256 of that version's certificate, because numbers start again after a secret is deleted. */
+  /** Numbers start again after a secret is deleted, so the SHA-256 of that version's certificate is kept too. */
   sha256: v.string(),
 });
 export type RotationRecord = v.InferOutput<typeof recordSchema>;
 
 export const sha256Of = (version: SecretVersion) => certificateOf(version)?.fingerprint256.replaceAll(":", "") ?? "";
 
-/** Where a CA stands. Without `replaced`, it is not being rotated. */
+/** A CA is being rotated only if it has a `replaced` version. */
 export interface Rotation {
   current: SecretVersion;
   replaced?: SecretVersion | undefined;
   isSwitched: boolean;
-  /** Makes a request, unless the CA has no record of a rotation. */
+  /** Reading the staged version costs a request, unless the CA has no record of a rotation. */
   readStaged(): Promise<SecretVersion | undefined>;
 }
 
@@ -48,7 +48,7 @@ export function vaultRotations(client: VaultClient, locate: Locate) {
     return staged && sha256Of(staged) === sha256 ? staged : undefined;
   }
 
-  /** Takes one request, unless the secret is a CA that is being rotated. */
+  /** The read takes only one request, unless the secret is a CA that is being rotated. */
   async function readRotation(name: string): Promise<Rotation> {
     const location = await locate(name);
     const entry = await fetchEntry(client, location);

@@ -11,7 +11,7 @@ import { segmentsOf } from "../mounts.js";
 
 const mountsReply = v.object({ data: v.object({ secret: v.record(v.string(), v.object({ type: v.string() })) }) });
 
-/** Where to search when no path was given. Guessing among several mounts could leave a leaf behind. */
+/** With no path given, the search needs a single KV mount, because guessing among several could leave a leaf behind. */
 export async function onlyMount(client: VaultClient): Promise<string> {
   const reply = await client.expect(listMounts);
   const mounts = Object.entries(client.parse(mountsReply, reply).data.secret)

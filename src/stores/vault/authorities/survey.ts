@@ -13,13 +13,13 @@ import type { ReadRotation, Rotation } from "./rotation.js";
 
 interface Surveyed {
   signer: string | undefined;
-  /** The versions in use, newest first. */
+  /** Only the versions in use are listed, newest first. */
   versions: CertificateVersion[];
 }
 
 export interface Survey {
   certificates: Map<string, Surveyed>;
-  /** Any of these may be a certificate. */
+  /** A secret that may not be read could be a certificate, so its name is kept. */
   unreadable: string[];
 }
 
@@ -49,7 +49,7 @@ async function versionsInUse({ current, replaced, isSwitched, readStaged }: Rota
   return isUnfinished ? entryFor(replaced, { newer: staged }) : entryFor(current, { older: replaced });
 }
 
-/** The certificates that owners of keys have generated into a map. A mount without versions has no owners. */
+/** Owners of keys may have generated certificates into a map. A map on a mount without versions has no owners. */
 async function ownedCertificates(store: Store, map: SecretVersion) {
   const owners = map.id ? await ownersOf(store, map.name) : [];
   return owners.flatMap(({ owned, records, removed }) => {
@@ -59,7 +59,9 @@ async function ownedCertificates(store: Store, map: SecretVersion) {
   });
 }
 
-/** Reads the given secrets, and then the CAs that they name, wherever those are. It keeps only the certificates. */
+/**
+ * The survey reads the given secrets, and then the CAs that they name, wherever those are. It keeps only certificates.
+ */
 export async function survey(
   store: Store,
   readRotation: ReadRotation,
