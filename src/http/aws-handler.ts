@@ -16,12 +16,12 @@ interface SdkRequest {
 // From AWS, a 412 is the answer to a conditional request, and a repeat would get the same one.
 const isFinal = ({ status }: Reply) => status === 412;
 
-/** Gives the AWS SDK our proxies, deadlines, retries and abort. */
+/** With this as its request handler, the AWS SDK gets the transport's proxies, deadlines, retries and abort. */
 export function overTransport(transport: Transport) {
   return {
     async handle({ method, protocol, hostname, port, path, query, headers, body }: SdkRequest) {
       const url = new URL(`${protocol}//${hostname}${port ? `:${port}` : ""}${path}`);
-      // The signature covers a space as %20.
+      // URLSearchParams writes a space as "+", but the request was signed with "%20".
       url.search = new URLSearchParams(query).toString().replaceAll("+", "%20");
       const reply = await transport.send({ method, url, headers, body, isFinal });
       return { response: { statusCode: reply.status, headers: reply.headers, body: Readable.from([reply.body]) } };

@@ -15,7 +15,7 @@ interface ChannelSettings {
   offersHttp2?: boolean;
 }
 
-/** Gives each origin one channel, made on first use. All their connections close when `lifetime` ends. */
+/** Each origin gets one channel, which is made on first use. All their connections close when `lifetime` ends. */
 export function createChannels({ tls, proxy, offersHttp2 }: ChannelSettings, lifetime: AbortSignal): Channels {
   const channels = new Map<string, Channel>();
   const tunnels = proxy && createRoutes(proxy, tls.authorities, lifetime);

@@ -10,13 +10,15 @@ export type HttpFault =
   | "proxy"
   | "bad_request";
 
-/** Carries only text of our own and the system's error code: a foreign error can hold the whole request. */
+/**
+ * An HttpError holds only our own text and the system's error code, because a foreign error can hold the whole request.
+ */
 export class HttpError extends Error {
   constructor(
     readonly fault: HttpFault,
     readonly origin: string,
     readonly reason: string,
-    /** Whether another attempt might fare better. */
+    /** A failure is transient if another attempt might fare better. */
     readonly transient = fault === "unreachable" || fault === "interrupted" || fault === "timeout",
   ) {
     super(`${origin}: ${reason}`);

@@ -20,7 +20,7 @@ export interface Receiver {
   fail(error: unknown): void;
 }
 
-/** Sends a message to one origin, in some version of HTTP. Returns the function that gives the request up. */
+/** A channel sends messages to one origin, in any version of HTTP. The function that it returns cancels the request. */
 export type Channel = (message: Message, receiver: Receiver) => () => void;
 
 interface Limits {
@@ -29,14 +29,14 @@ interface Limits {
   signal: AbortSignal;
 }
 
-/** One request and its whole reply. The time limit covers both, so a trickling body cannot outlive it. */
+/** The time limit covers the request and its whole reply, so a trickling body cannot outlive it. */
 export function exchange(channel: Channel, message: Message, limits: Limits): Promise<Reply> {
   const { url, body } = message;
   const { milliseconds, maxReplyBytes, signal } = limits;
   let release = () => {};
 
   return new Promise<Reply>((resolve, reject) => {
-    // Rejecting first matters: a request that has no socket yet reports nothing when it is given up.
+    // The promise is rejected first, because a request that has no socket yet reports nothing when it is given up.
     const fail = (error: unknown) => {
       reject(error);
       giveUp();

@@ -4,10 +4,9 @@ import type { Duplex } from "node:stream";
 import { type ConnectionOptions, connect as connectTls, type TLSSocket } from "node:tls";
 import type { Channel } from "./exchange.js";
 
-/** How to reach one origin. */
 export interface Route {
   url: URL;
-  /** Opens a connection through the proxy, if the origin has one. */
+  /** The tunnel opens a connection through the origin's proxy. An origin without a proxy has none. */
   tunnel: (() => Duplex) | undefined;
   tls(): ConnectionOptions;
   lifetime: AbortSignal;
@@ -15,7 +14,7 @@ export interface Route {
 
 const pooling = { keepAlive: true, maxFreeSockets: 256, noDelay: true };
 
-/** HTTP/1.1 over a pool of connections. The first request takes `opened`, if there is one. */
+/** The channel pools its connections. The first request takes `opened`, on which the server has declined HTTP/2. */
 export function http1Channel(route: Route, opened?: TLSSocket): Channel {
   const agent = route.url.protocol === "https:" ? secureAgent(route, opened) : plainAgent(route);
   route.lifetime.addEventListener("abort", () => agent.destroy());

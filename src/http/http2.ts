@@ -4,27 +4,26 @@ import type { TLSSocket } from "node:tls";
 import { HttpError } from "./errors.js";
 import type { Message, Receiver } from "./exchange.js";
 
-// With the default of 64 KiB, replies would wait a round trip for each 64 KiB that they come to.
+// With the default window of 64 KiB, replies would wait a round trip after every 64 KiB.
 const windowBytes = 16 * 2 ** 20;
-// Past this, Node refuses streams. The default of 10 is less than ten large writes at once.
+// Node refuses new streams above this limit. Its default of 10 MB is too small for ten large writes at once.
 const maxSessionMemoryMegabytes = 1024;
 
-/** Starts HTTP/2 on a connection that has agreed to it. */
+/** The server must already have agreed to HTTP/2 in the TLS handshake of `socket`. */
 export function startSession(url: URL, socket: TLSSocket): ClientHttp2Session {
   const session = connect(url.origin, {
     createConnection: () => socket,
     maxSessionMemory: maxSessionMemoryMegabytes,
     settings: { enablePush: false, initialWindowSize: windowBytes },
   });
-  // Each stream is told of the session's failure too.
+  // The session's error can be ignored, because each of its streams is told of the failure too.
   session.on("error", () => {}).once("connect", () => session.destroyed || session.setLocalWindowSize(windowBytes));
   return session;
 }
 
-/** Sends one request as a stream of the session. */
 export function startStream(session: ClientHttp2Session, message: Message, { receive, fail }: Receiver) {
   const { method, url, headers = {}, body } = message;
-  // Node checks this for HTTP/1.1 only.
+  // Node itself checks header values only for HTTP/1.1.
   for (const [name, value] of Object.entries(headers)) validateHeaderValue(name, value);
   const stream = session.request(
     {
@@ -32,7 +31,7 @@ export function startStream(session: ClientHttp2Session, message: Message, { rec
       ":authority": url.host,
       ":path": url.pathname + url.search,
       ...headers,
-      // A credential stays out of the compression table, where the length of later requests could tell of it.
+      // Headers stay out of the compression table, or the length of later requests could give a credential away.
       [sensitiveHeaders]: Object.keys(headers),
     },
     { endStream: body === undefined },

@@ -9,7 +9,9 @@ import { endpointOf } from "./proxy/endpoint.js";
 
 const keepAliveMilliseconds = 1000;
 
-/** Sends all requests over one HTTP/2 connection. Once the server has declined HTTP/2, it uses HTTP/1.1 for good. */
+/**
+ * All requests share one HTTP/2 connection. Once the server has declined HTTP/2, the channel uses HTTP/1.1 for good.
+ */
 export function negotiatingChannel(route: Route): Channel {
   let current: SharedConnection | undefined;
   let http1: Channel | undefined;
@@ -27,8 +29,9 @@ export function negotiatingChannel(route: Route): Channel {
 }
 
 /**
- * A connection on which HTTP/2 is offered. As with HTTP/1.1, a request that fails takes its connection out of use, since
- * that may have gone silent. Here other requests may still be on it, so it closes only after the last of them.
+ * A shared connection offers HTTP/2 to the server. As with HTTP/1.1, a request that fails takes its connection out of
+ * use, because the connection may have gone silent. Other requests may still be on it, so it closes only after the last
+ * of them.
  */
 class SharedConnection {
   readonly #route: Route;
@@ -120,7 +123,7 @@ function handshake(socket: Duplex, { url, tunnel, tls }: Route): Promise<TLSSock
     const soon = (step: () => unknown) => () => void Promise.resolve().then(step).catch(reject);
     socket.on("error", reject);
     if (tunnel) secure();
-    // The slow TLS options are made while the first packet travels.
+    // The TLS options are slow to make, so they are made while the first packet travels.
     else socket.once("connectionAttempt", soon(tls)).once("connect", soon(secure));
   });
 }

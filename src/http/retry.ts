@@ -13,14 +13,14 @@ export function isTransientStatus({ status }: Reply): boolean {
   return [408, 412, 429, 500, 502, 503, 504].includes(status);
 }
 
-/** Whether the failure speaks of the whole server rather than of one request. */
+/** An outage is a failure of the whole server, and not just of one request. */
 export function isOutage(outcome: Outcome): boolean {
   return outcome instanceof HttpError ? outcome.transient : [502, 503, 504].includes(outcome.status);
 }
 
 export const isTimeout = (outcome: Outcome) => outcome instanceof HttpError && outcome.fault === "timeout";
 
-/** Whether we, or something between us and the server, stopped waiting for a request that the server may still hold. */
+/** The server may still be working on a request after we, or a gateway on the way, have stopped waiting for it. */
 export function mayStillBeRunning(outcome: Outcome, waitedMilliseconds: number): boolean {
   const failed = outcome instanceof HttpError;
   if (isTimeout(outcome) || (!failed && outcome.status === 504)) return true;
@@ -28,7 +28,7 @@ export function mayStillBeRunning(outcome: Outcome, waitedMilliseconds: number):
   return wasDropped && waitedMilliseconds >= shortestIdleLimitMilliseconds;
 }
 
-/** Milliseconds to wait after a failed attempt, counted from 1, or undefined to give up. */
+/** Attempts are counted from 1. The delay is in milliseconds, and undefined means that it is time to give up. */
 export function retryDelay(outcome: Outcome, attempt: number, everAnswered: boolean): number | undefined {
   const neverReached =
     outcome instanceof HttpError && ["unreachable", "proxy"].includes(outcome.fault) && !everAnswered;

@@ -1,9 +1,9 @@
 import { type ConnectionOptions, createSecureContext, rootCertificates } from "node:tls";
 
 export interface TlsSettings {
-  /** PEM certificates to trust. With none, Node's own roots are used. */
+  /** If these PEM certificates are undefined, Node's own roots are trusted instead. */
   authorities?: string[] | undefined;
-  /** Trust Node's roots as well as `authorities`. */
+  /** If this is set, Node's roots are trusted as well as `authorities`. */
   alsoPublicRoots?: boolean;
   client?: { cert: string; key: string } | undefined;
   skipVerify?: boolean | undefined;
@@ -15,10 +15,10 @@ export function tlsOptions(settings: TlsSettings): ConnectionOptions {
   const { authorities, alsoPublicRoots, client, skipVerify, serverName } = settings;
   const ca = authorities && alsoPublicRoots ? [...authorities, ...rootCertificates] : authorities;
   return {
-    // One context for all connections: Node would otherwise parse the certificates again for each.
+    // All connections share one context, because Node would otherwise parse the certificates again for each.
     // A partial chain lets an intermediate CA be trusted without its root, as the stores' own CLIs allow.
     secureContext: createSecureContext({ ca, ...client, allowPartialTrustChain: true, minVersion: "TLSv1.2" }),
-    // Always stated, so that NODE_TLS_REJECT_UNAUTHORIZED, set for some other program, has no effect.
+    // The option is always given, so that a NODE_TLS_REJECT_UNAUTHORIZED meant for another program has no effect.
     rejectUnauthorized: !skipVerify,
     ...(serverName ? { servername: serverName } : {}),
   };

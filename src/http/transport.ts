@@ -20,40 +20,41 @@ export type Trace = (message: string, fields: Record<string, string | number>) =
 export interface TransportSettings {
   tls: TlsSettings;
   proxy?: ProxyChoice | undefined;
-  /** Offers HTTP/2 to servers with TLS. */
+  /** HTTP/2 is offered only to https servers. */
   offersHttp2?: boolean;
-  /** The deadline for one request, all its attempts included. */
+  /** The deadline covers one request with all its attempts. */
   timeoutMilliseconds: number;
-  /** Ends every request in flight, and all later ones. */
+  /** An abort ends every request in flight, and all later ones. */
   signal: AbortSignal;
   maxReplyBytes?: number;
   trace?: Trace | undefined;
 }
 
 export interface Request extends Message {
-  /** Runs before each repeat. A write that may have landed looks for itself here, and returns what it found. */
+  /** A write that may have landed looks for itself here before each repeat. A reply from here ends the request. */
   beforeRepeat?: (() => Promise<Reply | undefined>) | undefined;
   /**
-   * Marks a write that the server would carry out once for each copy. It gets the whole deadline, and is never sent
-   * again while the server may still be working on it: from then on it is only looked for, with `beforeRepeat`.
+   * Some writes take effect once for each copy that the server receives. Such a write gets the whole deadline, and is
+   * never sent again while the server may still be working on it. From then on it is only looked for, with
+   * `beforeRepeat`.
    */
   actsEachTime?: boolean | undefined;
-  /** Marks a reply that a repeat would not change, whatever its status. */
+  /** A final reply is one that a repeat would not change, so it is not retried whatever its status. */
   isFinal?: (reply: Reply) => boolean;
-  /** Overrides the transport's own limit. */
+  /** A request's limit overrides that of the transport. */
   maxReplyBytes?: number | undefined;
-  /** Follows a 307 to another https origin, credentials included, as Vault's standby nodes need. */
+  /** Vault's standby nodes answer with a 307 to another https origin, which is then followed, credentials included. */
   followsStandby?: boolean;
 }
 
-/** What `beforeRepeat` returns for a write that has landed, in place of the reply that was lost. */
+/** When a write has landed, `beforeRepeat` returns this in place of the reply that was lost. */
 export const landedReply = (body = ""): Reply => ({ status: 200, headers: {}, body: Buffer.from(body) });
 
 const defaultMaxReplyBytes = 64 * 2 ** 20;
 const maxRedirects = 3;
 const outageMemoryMilliseconds = 30_000;
 
-/** HTTP with keep-alive, deadlines and retries. Whatever it is given may be sent more than once. */
+/** A transport keeps connections alive, and applies deadlines and retries. Any request may be sent more than once. */
 export class Transport {
   readonly #settings: TransportSettings;
   readonly #lifetime = new AbortController();
@@ -71,16 +72,16 @@ export class Transport {
     else signal.addEventListener("abort", abort, { signal: this.#lifetime.signal });
   }
 
-  /** Resolves with the last reply, whatever its status. */
+  /** An error status does not throw: the caller gets the last reply, whatever it says. */
   async send(request: Request): Promise<Reply> {
     this.#lifetime.signal.throwIfAborted();
-    // Without this, each of a plan's reads would wait out the same dead server in turn.
+    // An outage is remembered, or each of a plan's reads would wait out the same dead server in turn.
     const outcome = this.#knownOutage(request.url.origin) ?? (await this.#persist(request));
     if (outcome instanceof HttpError) throw outcome;
     return outcome;
   }
 
-  /** Acts as an abort does. Until one of the two, a connection to a jumpbox keeps the process alive. */
+  /** Closing acts as an abort does. Until one of the two happens, a connection to a jumpbox keeps the process alive. */
   close(): void {
     this.#lifetime.abort();
   }
@@ -122,7 +123,7 @@ export class Transport {
       const delay = retryDelay(outcome, attempt, this.#lastAnswer.has(origin));
       const givingUp = isCutShort || delay === undefined || delay >= remaining();
       if (!givingUp) await this.#sleep(delay);
-      // Looked at again after each wait: a write sent with no time left could land unseen.
+      // The deadline is checked again after each wait, because a write sent with no time left could land unseen.
       const isOver = () => givingUp || remaining() <= 0;
       if (isOver() && isOutage(outcome) && (this.#lastAnswer.get(origin) ?? 0) < started) {
         this.#outages.set(origin, { outcome, until: performance.now() + outageMemoryMilliseconds });
@@ -133,7 +134,7 @@ export class Transport {
     }
   }
 
-  /** Looks for a write until it is found or the deadline has passed, and at least once. */
+  /** The write is looked for at least once, even if the deadline has already passed. */
   async #awaitLanding(request: Request, remaining: () => number): Promise<Reply | undefined> {
     for (let look = 1; ; look++) {
       const landed = await request.beforeRepeat?.();

@@ -3,7 +3,7 @@ import { type Endpoint, endpointOf, hostAndPort } from "./endpoint.js";
 
 export interface ProxySetting {
   text: string;
-  /** The argument or variable that messages name. They never quote `text`, which may hold a password. */
+  /** Messages name this argument or variable. They never quote `text`, which may hold a password. */
   source: string;
 }
 
@@ -58,7 +58,7 @@ export function parseProxy({ text, source }: ProxySetting): ProxyAddress {
   return { ...located, kind, login: user || password ? { user, password } : undefined };
 }
 
-/** Opens a message about a proxy that is well formed. */
+/** The description is the subject of a message's first sentence, which is why it ends with a comma. */
 export function describe(proxy: ProxyAddress): string {
   return `${hostAndPort(proxy)}, named by ${proxy.source},`;
 }

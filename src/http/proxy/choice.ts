@@ -2,11 +2,10 @@ import { type ProxyAddress, type ProxySetting, parseProxy } from "./address.js";
 import { endpointOf } from "./endpoint.js";
 import { isListed, isLoopback } from "./no-proxy.js";
 
-/** Which proxy to use for which server. */
 export interface ProxyChoice {
-  /** A proxy that was named for this store, with the argument or variable that named it. It wins over `variables`. */
+  /** A proxy that was named for this store wins over those in `variables`. */
   named?: ProxySetting | undefined;
-  /** Where `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY` are looked up. */
+  /** `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY` are looked up here. */
   variables: NodeJS.ProcessEnv;
 }
 
@@ -16,7 +15,7 @@ export function chooseProxy({ named, variables }: ProxyChoice, url: URL): ProxyA
   const exempt = isListed(target, inEitherCase(variables, "NO_PROXY")?.text ?? "");
   if (named) {
     const proxy = parseProxy(named);
-    // As in the CredHub CLI. Behind a jumpbox, even "localhost" means another machine.
+    // As in the CredHub CLI, NO_PROXY does not apply to a jumpbox, behind which even "localhost" is another machine.
     return exempt && proxy.kind !== "ssh" ? undefined : proxy;
   }
   const found = inEitherCase(variables, url.protocol === "https:" ? "HTTPS_PROXY" : "HTTP_PROXY");

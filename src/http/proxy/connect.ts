@@ -6,7 +6,7 @@ import { describe, type PasswordProxy } from "./address.js";
 import { hostAndPort } from "./endpoint.js";
 import { dial, forbidden, hungUp, refusedLogin, type Tunnel, targetUnreachable } from "./tunnel.js";
 
-/** HTTP's CONNECT. An https proxy is trusted by Node's roots or `authorities`, and is shown no client certificate. */
+/** An https proxy is verified against Node's roots and `authorities`, and is shown no client certificate. */
 export function connectTunnel(proxy: PasswordProxy, authorities: string[] | undefined): Tunnel {
   const ca = authorities && [...authorities, ...rootCertificates];
   const context =

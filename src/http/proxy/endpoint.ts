@@ -1,5 +1,5 @@
 export interface Endpoint {
-  /** In lower case, and without brackets if it is an IPv6 address. */
+  /** The host is in lower case, and an IPv6 address has no brackets. */
   host: string;
   port: number;
 }

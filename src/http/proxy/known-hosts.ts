@@ -2,12 +2,12 @@ import { createHmac } from "node:crypto";
 import type { Endpoint } from "./endpoint.js";
 
 export interface KnownHost {
-  /** The host key algorithms to offer. With others, the server might pick a key that is genuine but not listed. */
+  /** Only these algorithms are offered. With others, the server might pick a key that is genuine but not listed. */
   algorithms: HostKeyAlgorithm[];
   judge(key: Buffer): "known" | "unknown" | "revoked";
 }
 
-// In order of preference. Signatures that use SHA-1 are left out, as in OpenSSH.
+// Each algorithm is paired with its key type, in order of preference. Those that use SHA-1 are left out, as in OpenSSH.
 const keyTypes = [
   ["ssh-ed25519", "ssh-ed25519"],
   ["ecdsa-sha2-nistp256", "ecdsa-sha2-nistp256"],
@@ -22,7 +22,7 @@ export function knownHostName({ host, port }: Endpoint): string {
   return port === 22 ? host : `[${host}]:${port}`;
 }
 
-/** What a file in OpenSSH's known_hosts format says of one host. `@cert-authority` lines vouch for nothing here. */
+/** `text` is in OpenSSH's known_hosts format. Its `@cert-authority` lines are ignored. */
 export function findKnownHost(text: string, endpoint: Endpoint): KnownHost {
   const name = knownHostName(endpoint);
   const entries = text.split("\n").flatMap(parseLine);

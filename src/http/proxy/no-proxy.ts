@@ -2,7 +2,7 @@ import { BlockList, isIP } from "node:net";
 import { domainToASCII } from "node:url";
 import type { Endpoint } from "./endpoint.js";
 
-/** Reads a NO_PROXY list as Go does, since Terraform and both stores' own CLIs see the same variable. */
+/** A NO_PROXY list is read as Go reads it, since Terraform and both stores' own CLIs see the same variable. */
 export function isListed(target: Endpoint, list: string): boolean {
   return list.split(",").some((entry) => entry !== "" && matches(target, entry.trim().toLowerCase()));
 }

@@ -6,11 +6,11 @@ import { endpointOf } from "./endpoint.js";
 import type { Tunnel } from "./tunnel.js";
 import { TunnelSocket } from "./tunnel-socket.js";
 
-/** Gives the way to connect to a server through its proxy, or undefined if it has none. */
+/** A server that has a proxy gets a function that connects through it. Any other server gets undefined. */
 export type Routes = (url: URL) => (() => Duplex) | undefined;
 
 export function createRoutes(choice: ProxyChoice, authorities: string[] | undefined, lifetime: AbortSignal): Routes {
-  // By setting, not by server, so that CredHub and UAA share one SSH connection.
+  // Tunnels are kept by setting and not by server, so that CredHub and UAA share one SSH connection.
   const tunnels = new Map<string, Promise<Tunnel>>();
 
   async function load(proxy: ProxyAddress): Promise<Tunnel> {

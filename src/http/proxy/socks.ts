@@ -3,7 +3,7 @@ import type { ProxyError } from "../errors.js";
 import type { PasswordProxy } from "./address.js";
 import { dial, forbidden, hungUp, refusedLogin, type Tunnel, targetUnreachable } from "./tunnel.js";
 
-/** The proxy resolves names, under either scheme: a private name often means nothing on this side of it. */
+/** The proxy resolves names under both socks5 and socks5h, because a private name often means nothing on our side. */
 export function socksTunnel(proxy: PasswordProxy): Tunnel {
   const { host, port, login } = proxy;
   return async (destination, signal) => {

@@ -13,7 +13,9 @@ import { dial, forbidden, hungUp, type Tunnel, targetUnreachable } from "./tunne
 const liveness = { readyTimeout: 20_000, keepaliveInterval: 5000, keepaliveCountMax: 3 };
 const administrativelyProhibited = 1;
 
-/** Forwards every connection over one SSH connection, which is made on first use and lasts until `lifetime` ends. */
+/**
+ * All connections are forwarded over one SSH connection, which is made on first use and lasts until `lifetime` ends.
+ */
 export function sshTunnel(jumpbox: Jumpbox, lifetime: AbortSignal): Tunnel {
   const privateKey = readPrivateKey(jumpbox);
   const known = readKnownHost(jumpbox);
@@ -54,7 +56,7 @@ function logIn(sock: Socket, jumpbox: Jumpbox, privateKey: string, known: KnownH
     };
     const hostVerifier = (key: Buffer) => {
       const verdict = known?.judge(key) ?? "known";
-      // Only the reason is given here. ssh2 stops the handshake itself, before any login.
+      // The rejection only gives the reason. ssh2 stops the handshake itself, before any login.
       if (verdict !== "known") reject(wrongHostKey(jumpbox, key, verdict));
       return verdict === "known";
     };

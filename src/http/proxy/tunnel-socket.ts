@@ -1,8 +1,8 @@
 import { Duplex } from "node:stream";
 
 /**
- * Stands for a tunnel from before it is open. An agent pools it like any socket, so whatever destroys
- * a request or the pool also ends a handshake with the proxy that is still under way.
+ * A TunnelSocket stands in for a tunnel that may not be open yet. An agent pools it like any socket, so whatever
+ * destroys a request or the pool also ends a handshake with the proxy that is still under way.
  */
 export class TunnelSocket extends Duplex {
   readonly #ended = new AbortController();

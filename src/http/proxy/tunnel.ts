@@ -4,7 +4,7 @@ import { errorCode, ProxyError } from "../errors.js";
 import { describe, type ProxyAddress } from "./address.js";
 import type { Endpoint } from "./endpoint.js";
 
-/** Opens one connection to `target` through a proxy. `signal` ends it, whether it is open yet or not. */
+/** A tunnel opens one connection to `target` through a proxy. `signal` ends the connection, even while it opens. */
 export type Tunnel = (target: Endpoint, signal: AbortSignal) => Promise<Duplex>;
 
 export function dial(proxy: ProxyAddress, signal: AbortSignal): Promise<Socket> {
