@@ -4,13 +4,13 @@ import { getAsset } from "node:sea";
 import { pluginName } from "../hosts/install/names.js";
 import { type Bundle, runBundle } from "./loader.js";
 
-/** Set by the build. */
+/** The build defines this constant, in scripts/release/executable.ts. */
 declare const BUNDLES: { plugin: Bundle; cli: Bundle };
 
 // Where a script's path would be, Node repeats the command as typed, which means nothing in another folder.
 process.argv[1] = process.execPath;
 
-// The name decides, not the host's cookie: a CLI that another provider starts inherits that too.
+// The file's name picks the program. The host's cookie cannot, because a CLI that another provider starts inherits it.
 const folder = basename(process.execPath).startsWith(pluginName) ? "plugin" : "cli";
 
 runBundle(BUNDLES[folder], {

@@ -1,9 +1,9 @@
-// Starts a bundle, from V8's code cache where there is one. It is built by itself, apart from the bundle.
+// The launcher starts a bundle, from V8's code cache where there is one. It is built separately from the bundle.
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { type Bundle, codeCacheOf, runBundle } from "./loader.js";
 
-/** Set by the build. */
+/** The build defines this constant, in scripts/bundles.ts. */
 declare const BUNDLE: Bundle;
 
 // The cache lies beside the program's folder, not in it: a lock file hashes that folder, and a cache differs between

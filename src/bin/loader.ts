@@ -1,11 +1,11 @@
-// Runs a bundle's files, for the script and for the release executable. It imports nothing of ours.
+// Both the script and the release executable run a bundle's files through this loader, which imports nothing of ours.
 import { join } from "node:path";
 import { Script, type ScriptOptions } from "node:vm";
 
-/** What the build says of a bundle. Each file's name holds a hash of its contents. */
+/** The build names each file of a bundle with a hash of its contents. */
 export interface Bundle {
   main: string;
-  /** The files that are worth a code cache. */
+  /** Only these files are worth a code cache. */
   hot: string[];
 }
 
@@ -25,7 +25,7 @@ export function runBundle({ main, hot }: Bundle, { folder, source, cache }: Bund
   const load = (specifier: string): unknown => {
     if (!specifier.startsWith("./")) return require(specifier);
     const name = specifier.slice(2);
-    // The main file holds all those that it needs itself, and exports each under its name.
+    // The files that every start loads are joined into the main file, which exports each under its name.
     const known = modules.get(name)?.exports ?? modules.get(main)?.exports[name];
     if (known) return known;
     const module = { exports: {} };
@@ -38,7 +38,7 @@ export function runBundle({ main, hot }: Bundle, { folder, source, cache }: Bund
   load(`./${main}`);
 }
 
-/** Compiles without running, so the cache can hold no secret. It records `name`, and no path of this machine. */
+/** The source is compiled but not run, so the cache can hold no secret. It records `name`, and no local path. */
 export function codeCacheOf(name: string, source: string): Buffer {
   const { setFlagsFromString }: typeof import("node:v8") = require("node:v8");
   setFlagsFromString("--no-lazy");

@@ -1,6 +1,6 @@
 import { generateKeyPairSync, randomBytes, sign } from "node:crypto";
 
-// Built by hand because an X.509 library would add 80 ms to each of a plan's three starts.
+// The certificate is encoded here because an X.509 library would add 80 ms to each of a plan's three starts.
 
 function der(tag: number, ...parts: Buffer[]): Buffer {
   const body = Buffer.concat(parts);
@@ -19,7 +19,7 @@ export interface PluginCertificate {
   key: string;
 }
 
-/** A self-signed certificate for `localhost`. Its key lives in this process only, so it needs no expiry. */
+/** The certificate is self-signed, for `localhost`. Its key lives in this process only, so it needs no expiry. */
 export function createPluginCertificate(): PluginCertificate {
   const { publicKey, privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
   const ecdsaWithSha256 = sequence(objectId("2a8648ce3d040302"));

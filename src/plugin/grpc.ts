@@ -6,15 +6,14 @@ import { ServerCredentials } from "@grpc/grpc-js/build/src/server-credentials.js
 import { limitHeapGrowthWhenBusy } from "./heap.js";
 import { describeCrash, log } from "./log.js";
 
-/** A call from an encoded request to its encoded reply. */
 type Unary = (request: Uint8Array) => Promise<Uint8Array>;
 
-/** A call that sends any number of replies, and has ended when its promise settles. */
+/** A streaming call sends any number of replies, and has ended when its promise settles. */
 interface Streaming {
   stream(request: Uint8Array, send: (reply: Uint8Array) => void): Promise<void>;
 }
 
-/** Calls by their full gRPC path. */
+/** Each key is the full gRPC path of a call, whose request and replies are passed as encoded bytes. */
 export type Methods = Record<string, Unary | Streaming>;
 
 const maxMessageBytes = 256 * 1024 * 1024;
@@ -47,7 +46,7 @@ function streamingHandler(path: string, { stream }: Streaming) {
   };
 }
 
-/** Returns the function that serves `methods` on a connection whose peer is already trusted. */
+/** The server checks no credentials, so it must be given only connections whose peer is already trusted. */
 export function createGrpcServer(methods: Methods): (socket: Socket) => void {
   const server = new Server({
     "grpc.max_receive_message_length": maxMessageBytes,

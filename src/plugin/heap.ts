@@ -6,8 +6,8 @@ const callsBeforeLimit = 100;
 let calls = 0;
 
 /**
- * Keeps the heap small in a long run of calls. Each call leaves only garbage, yet V8 would take the steady flow of it
- * as a reason to grow the heap several times over. These flags only slow that growth: they set no ceiling.
+ * Each call leaves only garbage, yet in a long run of calls V8 would take the steady flow of it as a reason to grow the
+ * heap several times over. The flags only slow that growth: they set no ceiling.
  */
 export function limitHeapGrowthWhenBusy(): void {
   if (++calls !== callsBeforeLimit) return;

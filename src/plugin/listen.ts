@@ -10,7 +10,7 @@ export interface Listener {
   cleanUp(): void;
 }
 
-// The kernel cuts socket paths at 104 bytes on macOS; the rest is for our own folder and file name.
+// macOS cuts a socket's path at 104 bytes, and our own folder and file name need some of those.
 const maxParentBytes = 80;
 
 export async function listenOnSocket(server: Server, env: NodeJS.ProcessEnv): Promise<Listener> {

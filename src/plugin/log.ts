@@ -2,7 +2,7 @@ export type LogLevel = "trace" | "debug" | "info" | "warn" | "error";
 
 const hostIsLogging = Object.keys(process.env).some((name) => name.startsWith("TF_LOG"));
 
-/** Writes one line of the host's log, which filters by level. Fields must hold no secret. */
+/** The line goes to the host's log, and the host filters by level. Fields must hold no secret. */
 export function log(level: LogLevel, message: string, fields: Record<string, string | number> = {}): void {
   if (!hostIsLogging && level !== "error") return;
   // The host drops the level unless the time has exactly six decimals.
@@ -12,7 +12,7 @@ export function log(level: LogLevel, message: string, fields: Record<string, str
   );
 }
 
-/** Where an unexpected error came from, without its message, which could quote a secret. */
+/** The description says where an error came from. It leaves out the message, which could quote a secret. */
 export function describeCrash(error: unknown): string {
   if (!(error instanceof Error)) return `a thrown ${typeof error}`;
   const stack = error.stack ?? "";

@@ -4,8 +4,8 @@ import { createPluginCertificate } from "./certificate.js";
 import { log } from "./log.js";
 
 /**
- * A TLS server that passes on a connection only if the peer holds the host's very certificate.
- * Comparing bytes is stricter than checking a chain, and spares Node from parsing its built-in roots.
+ * The server passes on a connection only if the peer holds exactly the host's certificate. Comparing bytes is stricter
+ * than checking a chain, and spares Node from parsing its built-in roots.
  */
 export function createPinnedServer(
   hostCertificatePem: string,

@@ -13,7 +13,7 @@ export function startedByHost(): boolean {
   return process.env.TF_PLUGIN_MAGIC_COOKIE === magicCookie;
 }
 
-/** Serves the host that started this process, until it asks for shutdown or dies. */
+/** The promise resolves once the host can connect. The process then serves it until it asks for shutdown or dies. */
 export async function serve(methods: Methods): Promise<void> {
   const { PLUGIN_PROTOCOL_VERSIONS: offered, PLUGIN_CLIENT_CERT: hostCertificate } = process.env;
   if (offered && !offered.split(",").includes(String(protocolVersion))) {
@@ -22,7 +22,8 @@ export async function serve(methods: Methods): Promise<void> {
 
   // Ctrl-C reaches the whole process group; the host answers it by calling StopProvider.
   process.on("SIGINT", () => {});
-  // So does a hang-up. A host that outlives it needs its calls answered; otherwise this process follows it.
+  // A hang-up reaches the whole group too. A host that survives it still needs its calls answered, and if the host
+  // dies, `exitWithHost` ends this process.
   process.on("SIGHUP", () => {});
   exitWithHost();
 
@@ -36,11 +37,11 @@ export async function serve(methods: Methods): Promise<void> {
   const pinned = hostCertificate ? createPinnedServer(hostCertificate, accept) : undefined;
   const { network, address } = await listen(pinned?.server ?? createServer(accept));
   const certificate = pinned?.certificate.toString("base64").replace(/=+$/, "") ?? "";
-  // Not process.stdout, which would be set up for this one line.
+  // process.stdout is avoided, because Node would have to set it up for this one line.
   writeSync(1, `1|${protocolVersion}|${network}|${address}|grpc|${certificate}\n`);
 }
 
-/** Serves any number of hosts, without TLS, until interrupted. Returns the value for `TF_REATTACH_PROVIDERS`. */
+/** Any number of hosts may connect, without TLS, until Ctrl-C. The result is the value for `TF_REATTACH_PROVIDERS`. */
 export async function serveForDebugging(methods: Methods, source: string): Promise<string> {
   process.on("SIGINT", () => process.exit(0));
   const { network, address } = await listen(createServer(createGrpcServer(methods)));
