@@ -6,15 +6,15 @@ export type ActionEvent = "before_create" | "after_create" | "before_update" | "
 const triggersByResource = new WeakMap<TerraformResource, object[]>();
 
 /**
- * Writes an `action` block, which only Terraform knows. The CDK has no such element, so it is written like a data
- * source, with its arguments inside `config`.
+ * Only Terraform knows `action` blocks. The CDK has no such element, so an action is written like a data source, with
+ * its arguments inside `config`.
  */
 export abstract class Action extends TerraformDataSource {
   override get fqn(): string {
     return Token.asString(ref(this.address, this.cdktfStack));
   }
 
-  /** Runs this action at those events of a resource. */
+  /** Terraform will run this action at each of the given events of `resource`. */
   triggerOn(resource: TerraformResource, events: ActionEvent[]): void {
     const triggers = [...(triggersByResource.get(resource) ?? []), { events, actions: [this.address] }];
     triggersByResource.set(resource, triggers);

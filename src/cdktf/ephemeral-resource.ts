@@ -1,8 +1,8 @@
 import { type IResolvable, ref, TerraformDataSource, Token } from "cdktf";
 
 /**
- * An `ephemeral` block: read anew in each plan and apply, and saved in neither.
- * The CDK has no such element. It is written like a data source, so only the keyword and the address differ.
+ * An `ephemeral` block is read anew in each plan and apply, and is saved in neither. The CDK has no such element, so
+ * the block is written like a data source, with only another keyword and address.
  */
 export abstract class EphemeralResource extends TerraformDataSource {
   override get fqn(): string {

@@ -1,14 +1,14 @@
 import { DiagnosticError } from "./diagnostics.js";
 import { Dynamic, isList, isObject, mapValues, type Path, type Type, type Value } from "./values.js";
 
-/** What differs between MessagePack and JSON, once each is parsed into plain data. */
+/** A format holds what still differs between MessagePack and JSON once each is parsed into plain data. */
 export interface Format {
-  /** Returns undefined for anything but null or unknown. */
+  /** Only null and unknown count as absent. Anything else gives undefined. */
   absent(raw: unknown): Value | undefined;
   text(raw: unknown): string | undefined;
   number(raw: unknown): Value | undefined;
   dynamic(raw: unknown): { type: unknown; value: unknown } | undefined;
-  /** A key of a map as the parser holds it, and back. */
+  /** A parser may hold a key in escaped form, as the MessagePack one does with `__proto__`. */
   escapeKey(key: string): string;
   unescapeKey(held: string): string;
 }
@@ -22,7 +22,7 @@ export function notOfType(type: Type, path: Path): DiagnosticError {
   return malformed(`a value of type ${typeof type === "string" ? type : type[0]}`, path);
 }
 
-/** Builds a value of the declared type. Attributes that an object lacks are null, and extra ones are dropped. */
+/** Attributes that an object lacks are read as null, and those that its type does not declare are dropped. */
 export function readValue(format: Format, type: Type, raw: unknown, path: Path = []): Value {
   const absent = format.absent(raw);
   if (absent !== undefined) return absent;

@@ -24,14 +24,14 @@ import type { Schema } from "./schema.js";
 import { validateAttributes } from "./validate.js";
 import { isWhollyKnown, mapValues, type ObjectValue } from "./values.js";
 
-/** A resource as the host holds it. A null state means that there is none. */
+/** An instance is a resource as the host holds it. Its state is null if the resource does not exist. */
 export interface Instance {
   state: ObjectValue | null;
   notes: unknown;
 }
 
 export interface Planned extends Instance {
-  /** The attributes whose change needs a replacement. */
+  /** A change to these attributes needs a replacement. */
   replace: string[];
 }
 
@@ -51,7 +51,7 @@ const asValues = (result: object | undefined) => (result ?? {}) as Overrides;
 
 const trace: Call["trace"] = (message, fields) => log("debug", message, fields);
 
-/** The provider's life cycle, free of any wire format. */
+/** The core runs the provider's life cycle, and knows no wire format. */
 export class Core<Session> {
   #session: Session | undefined;
   #run = new AbortController();
@@ -60,7 +60,7 @@ export class Core<Session> {
 
   constructor(readonly provider: Provider<Session>) {}
 
-  /** Runs one call. Whatever it throws becomes a diagnostic. */
+  /** Whatever `work` throws becomes a diagnostic, and there is then no result. */
   async run<T>(work: (call: Call) => T | Promise<T>): Promise<{ result?: T; report: Diagnostics }> {
     const report = new Diagnostics();
     try {
@@ -115,7 +115,10 @@ export class Core<Session> {
     return { state: fresh && withoutWriteOnly(resource.schema, asValues(fresh.state)), notes: fresh?.notes };
   }
 
-  /** Hosts validate just before they plan. `config` comes after `ignore_changes`, and so may break the rules. */
+  /**
+   * `config` is not validated again here, because it comes after `ignore_changes` and so may break the rules. Hosts
+   * validate just before they plan.
+   */
   async plan(resource: Resource<Session>, config: ObjectValue | null, prior: Instance, call: Call): Promise<Planned> {
     const stored = prior.state && { state: prior.state, notes: prior.notes };
     if (!config) {
@@ -132,7 +135,7 @@ export class Core<Session> {
     };
   }
 
-  /** The notes in `prior` are the plan's. */
+  /** The notes in `prior` come from the plan, and not from state. */
   async apply(
     resource: Resource<Session>,
     change: { config: ObjectValue | null; planned: ObjectValue | null; prior: Instance },

@@ -3,13 +3,14 @@ import type { Computed, Config, Pending, Schema, State } from "./schema.js";
 import type { ObjectValue } from "./values.js";
 
 export interface Call {
-  /** Fires when the user interrupts the run. */
+  /** The signal fires when the user interrupts the run. */
   signal: AbortSignal;
   report: Diagnostics;
-  /** Writes to the host's log at debug level. Fields must hold no secret. */
+  /** A trace goes to the host's log at debug level. Fields must hold no secret. */
   trace(message: string, fields: Record<string, string | number>): void;
   /**
-   * Logs a warning now, and shows it once, with the next call that ends. It may be used after its own call has ended.
+   * A notice is logged at once, and shown as a warning by the next call that ends. Each summary is shown only once. A
+   * handler may keep this function, and use it after its own call has ended.
    */
   notify(summary: string, detail: string): void;
 }
@@ -18,19 +19,19 @@ export interface Described<S extends Schema = Schema> {
   name: string;
   description: string;
   schema: S;
-  /** Rules that span attributes. Called only if each attribute passed its own. */
+  /** Rules that span attributes go here. They are checked only if each attribute has passed its own. */
   validate?(config: Pending<Config<S>>, report: Diagnostics): void;
 }
 
-/** A data source or an ephemeral resource. `Session` is what the provider's `configure` returned. */
+/** A reader is a data source or an ephemeral resource. `Session` is what the provider's `configure` returned. */
 export interface Reader<Session, S extends Schema = Schema> extends Described<S> {
   read(config: Config<S>, call: Call & Session): Promise<Computed<S>>;
 }
 
-/** A resource's attributes, with the notes that the host keeps for it out of the user's sight. */
+/** Beside a resource's attributes the host keeps notes, its private state, which the user does not see. */
 export interface Stored<S extends Schema> {
   state: State<S>;
-  /** Any JSON. It comes back from a file, so it is to be validated. */
+  /** Notes may be any JSON. They come back from a file, so they must be validated before use. */
   notes?: unknown;
 }
 
@@ -38,17 +39,17 @@ export interface Plan<S extends Schema> {
   /** Computed attributes left out keep their prior value, or are unknown in a new resource. */
   computed?: Partial<Pending<State<S>>>;
   replace?: string[];
-  /** What apply receives as the notes. Left out, it receives the prior ones. */
+  /** Apply receives these notes, or the prior ones if they are left out. */
   notes?: unknown;
 }
 
 export interface Change<S extends Schema> {
-  /** The arguments as the plan saw them, so those under `ignore_changes` have their prior values. */
+  /** The arguments are as the plan saw them, so those under `ignore_changes` have their prior values. */
   config: Config<S>;
   planned: Pending<State<S>>;
 }
 
-/** Values for the attributes that the plan left unknown; the others stay as planned. */
+/** After an apply, only the attributes that the plan left unknown are taken from `computed`. An import takes all. */
 export interface Applied<S extends Schema> {
   computed: Partial<State<S>>;
   notes?: unknown;
@@ -60,13 +61,12 @@ export interface Applied<S extends Schema> {
 export interface Identity<Session, S extends Schema = Schema> {
   /** An import block must give the required attributes, and may give the optional ones. */
   schema: Schema;
-  /** Gives the same result for as long as the resource holds the same object, and null while it holds none. */
+  /** The identity must not change while the resource holds the same object. It is null while it holds none. */
   of(state: State<S>, session: Session): ObjectValue | null;
-  /** Gives the id that imports the object with this identity. */
   importId(identity: ObjectValue, call: Call & Session): string | Promise<string>;
 }
 
-/** The source is the resource that a `moved` block names as its origin. */
+/** A move's source is the resource that a `moved` block names in `from`. */
 export interface MoveSource {
   type: string;
   /** The state has the source's attributes as JSON, in its own provider's schema. */
@@ -75,9 +75,11 @@ export interface MoveSource {
 
 export interface Resource<Session, S extends Schema = Schema> extends Described<S> {
   identity: Identity<Session, S>;
-  /** Returns null if the object is gone. */
+  /** Null means that the object is gone. */
   refresh(stored: Stored<S>, call: Call & Session): Promise<Stored<S> | null>;
-  /** Runs again at apply, and must then agree with every value it planned as known: it may not read the clock. */
+  /**
+   * The host plans again at apply, and every value that was known must be the same, so a plan may not read the clock.
+   */
   planUpdate(config: Pending<Config<S>>, prior: Stored<S>, call: Call & Session): Promise<Plan<S>>;
   /**
    * Hosts plan a replacement as an update and then as a creation, which gets the update's notes as `predecessor`.
@@ -91,7 +93,7 @@ export interface Resource<Session, S extends Schema = Schema> extends Described<
   delete(prior: Stored<S>, call: Call & Session): Promise<void>;
   /** The host refreshes the result straight away. */
   import(id: string, call: Call & Session): Promise<Applied<S>>;
-  /** Turns a resource of another type into this one. Terraform does not configure the provider first. */
+  /** A move turns a resource of another type into this one. Terraform does not configure the provider first. */
   move?(source: MoveSource): Promise<Partial<State<S>>>;
 }
 
@@ -102,25 +104,25 @@ export interface Found {
   attributes: object;
 }
 
-/** Finds objects for `terraform query`. It has the name of the resource type that can import them. */
+/** A lister finds objects for `terraform query`. It has the name of the resource type that can import them. */
 export interface Lister<Session, S extends Schema = Schema> extends Described<S> {
   /** The host takes no more than `limit` results. */
   list(config: Config<S>, limit: number, call: Call & Session): Promise<Found[]>;
 }
 
-/** Shows the user one line while an action runs. */
+/** The user sees each message as one line while the action runs. */
 export type ShowProgress = (message: string) => void;
 
 /** An action is work that Terraform does on request. Nothing of it is saved in state. */
 export interface Action<Session, S extends Schema = Schema> extends Described<S> {
-  /** Refuses what can be seen to be wrong before apply. */
+  /** The plan should refuse whatever can be seen to be wrong before apply. */
   plan(config: Pending<Config<S>>, call: Call & Session): void;
   invoke(config: Config<S>, show: ShowProgress, call: Call & Session): Promise<void>;
 }
 
 export interface Provider<Session, S extends Schema = Schema> extends Described<S> {
   configure(config: Pending<Config<S>>, call: Call): Promise<Session>;
-  /** Words the provider's own errors for the user. Any other error is reported as a bug, without its message. */
+  /** The provider words its own errors for the user here. Any other error is reported as a bug, without its message. */
   explain(error: unknown): DiagnosticError | undefined;
   dataSources: readonly Reader<Session>[];
   ephemeralResources: readonly Reader<Session>[];

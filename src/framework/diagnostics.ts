@@ -7,7 +7,7 @@ export interface Diagnostic {
   path?: Path | undefined;
 }
 
-/** A failure whose text was written for the user, and holds no secret. */
+/** The text of a DiagnosticError is shown to the user as it is, so it must hold no secret. */
 export class DiagnosticError extends Error {
   constructor(
     readonly summary: string,
@@ -18,7 +18,6 @@ export class DiagnosticError extends Error {
   }
 }
 
-/** Collects what one call has to tell the user. */
 export class Diagnostics {
   readonly all: Diagnostic[] = [];
 

@@ -11,7 +11,7 @@ const format: Format = {
   unescapeKey: (held) => held,
 };
 
-/** Reads the JSON form of a value, in which hosts hand over stored state. */
+/** Hosts hand over stored state as JSON, and not as MessagePack. */
 export function decodeJson(type: Type, bytes: Uint8Array): Value {
   let raw: unknown;
   try {

@@ -32,7 +32,7 @@ const unescapeKey = (held: string) => (held.startsWith("__") ? held.slice(0, -1)
 const decoder = new Decoder({
   extensionCodec,
   useBigInt64: true,
-  // Its own text decoder drops a leading byte-order mark from long strings.
+  // Strings stay bytes here, because the library's text decoder drops a leading byte-order mark from long ones.
   rawStrings: true,
   keyDecoder: { canBeCached: () => true, decode: (bytes, start, length) => escapeKey(utf8(bytes, start, length)) },
 });

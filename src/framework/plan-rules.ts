@@ -1,10 +1,10 @@
 import type { Schema } from "./schema.js";
 import { isList, isObject, isWhollyKnown, mapValues, type ObjectValue, unknown, type Value } from "./values.js";
 
-/** A handler's partial result. */
+/** A handler's result may leave attributes out. */
 export type Overrides = { readonly [name: string]: Value | undefined };
 
-/** The view that handlers get, in which an attribute is either wholly known or unknown. */
+/** Handlers see each attribute as either wholly known or unknown, so they need not look for unknowns inside it. */
 export function pending(values: ObjectValue): ObjectValue {
   return mapValues(values, (value) => (isWhollyKnown(value) ? value : unknown));
 }
@@ -13,7 +13,7 @@ export function isEmpty(value: unknown): boolean {
   return isList(value) || isObject(value) ? Object.keys(value).length === 0 : !value;
 }
 
-/** Plans from the configuration, so that a removed argument is seen as removed even if it is computed. */
+/** A plan starts from the configuration, so that a removed argument is seen as removed even if it is computed. */
 export function plannedState(
   schema: Schema,
   config: ObjectValue,
@@ -41,7 +41,7 @@ export function configAsPlanned(schema: Schema, config: ObjectValue, planned: Ob
   });
 }
 
-/** Fills in what the plan left unknown, and nothing else, so the result cannot contradict the plan. */
+/** Only what the plan left unknown is filled in, so the result cannot contradict the plan. */
 export function appliedState(planned: ObjectValue, computed: Overrides): ObjectValue {
   return mapValues(planned, (value, name) => (isWhollyKnown(value) ? value : (computed[name] ?? null)));
 }

@@ -2,26 +2,26 @@ import { type Dynamic, mapValues, type Type, type Unknown, unknown, type Value }
 
 type Mode = "required" | "optional" | "computed" | "optionalComputed";
 
-/** Says what is wrong with a known value, as a sentence, without quoting it if it can be a secret. */
+/** A check says in a sentence what is wrong with a known value. It must not quote a value that can be a secret. */
 export type Check<T> = (value: T) => string | undefined;
 
 export interface Spec {
   type: Type;
   description: string;
-  /** Applied to the value, or to each element of a collection. */
+  /** The check is applied to the value, or to each element of a collection. */
   check?: Check<Value> | undefined;
   sensitive?: boolean;
   writeOnly?: boolean;
   keepsEmpty?: boolean;
   deprecation?: string;
-  /** Present if this is written as a nested block. */
+  /** Only an attribute that is written as a nested block has this schema. */
   block?: Schema;
-  /** Present if this is an object whose members have flags of their own. */
+  /** Only an object whose members have flags of their own has this schema. */
   nested?: Schema;
 }
 
 export class Attribute<T, M extends Mode> {
-  /** Never set: it only carries the TypeScript type. */
+  /** The property is never set, and exists only to carry the TypeScript type. */
   declare readonly valueType: T;
 
   constructor(
@@ -41,12 +41,15 @@ export class Attribute<T, M extends Mode> {
     return new Attribute("computed", this.spec);
   }
 
-  /** The user may set it; if not, the provider does. */
+  /** The provider sets the attribute if the user does not. */
   optionalComputed(): Attribute<T, "optionalComputed"> {
     return new Attribute("optionalComputed", this.spec);
   }
 
-  /** Optional, and left unset it keeps a stored `""`, `0`, `false` or empty collection, as SDK v2 providers wrote them. */
+  /**
+   * While the argument is unset, it keeps a stored `""`, `0`, `false` or empty collection, because providers built on
+   * SDK v2 wrote those to state.
+   */
   optionalKeepingEmpty(): Attribute<T, "optional"> {
     return new Attribute("optional", { ...this.spec, keepsEmpty: true });
   }
@@ -55,7 +58,7 @@ export class Attribute<T, M extends Mode> {
     return new Attribute(this.mode, { ...this.spec, sensitive: true });
   }
 
-  /** Arrives in the configuration, and is null in every plan and state. */
+  /** A write-only argument arrives in the configuration, and is null in every plan and state. */
   writeOnly(): Attribute<T, "optional"> {
     return new Attribute("optional", { ...this.spec, sensitive: true, writeOnly: true });
   }
@@ -70,14 +73,14 @@ export type Schema = { readonly [name: string]: Attribute<unknown, Mode> };
 type Held<A extends Attribute<unknown, Mode>> = A["mode"] extends "required" ? A["valueType"] : A["valueType"] | null;
 type Names<S extends Schema, M extends Mode> = { [K in keyof S]: S[K]["mode"] extends M ? K : never }[keyof S];
 
-/** Every attribute, all known. */
+/** A state has every attribute, and none of them is unknown. */
 export type State<S extends Schema> = { [K in keyof S]: Held<S[K]> };
-/** What the user can set, all known. */
+/** A configuration has the attributes that the user can set, and none of them is unknown. */
 export type Config<S extends Schema> = Omit<State<S>, Names<S, "computed">>;
-/** What the provider returns: every computed attribute, and any optional one that it may fill in. */
+/** The provider returns every computed attribute, and may return those that are both optional and computed. */
 export type Computed<S extends Schema> = Pick<State<S>, Names<S, "computed">> &
   Partial<Pick<State<S>, Names<S, "optionalComputed">>>;
-/** Before apply. An attribute with an unknown anywhere inside it is presented as unknown. */
+/** Before apply, any attribute may be unknown. One with an unknown anywhere inside it counts as unknown. */
 export type Pending<T> = { [K in keyof T]: T[K] | Unknown };
 
 export function isKnown<T extends object>(values: Pending<T>): values is Pending<T> & T {
@@ -121,7 +124,10 @@ export const attribute = {
     define<NoInfer<T>[]>(["set", "string"], description, checkText(rules)),
   stringMap: (description: string) => define<Record<string, string>>(["map", "string"], description),
   dynamic: (description: string) => define<Dynamic>("dynamic", description),
-  /** While it is null, a sensitive member does not make the resource as a whole sensitive. */
+  /**
+   * The members have flags of their own. While the object is null, a sensitive member therefore does not make the
+   * resource as a whole sensitive.
+   */
   object: <S extends Schema>(description: string, members: S) =>
     new Attribute<State<S>, "computed">("computed", { type: objectType(members), description, nested: members }),
   objectList: <S extends Schema>(description: string, members: S) =>
@@ -130,7 +136,7 @@ export const attribute = {
     define<Record<string, State<S>>>(["map", objectType(members)], description).computed(),
 };
 
-/** A nested block that may appear once. */
+/** The nested block may appear at most once. */
 export function block<S extends Schema>(description: string, members: S): Attribute<Config<S>, "optional"> {
   return new Attribute("optional", { type: objectType(members), description, block: members });
 }
@@ -143,7 +149,6 @@ export function objectType(schema: Schema): Type {
   return type;
 }
 
-/** The three flags by which hosts describe an attribute. */
 export function modeFlags({ mode, spec }: Schema[string]): { required: boolean; optional: boolean; computed: boolean } {
   return {
     required: mode === "required",

@@ -2,7 +2,7 @@ import type { Diagnostics } from "./diagnostics.js";
 import type { Schema, Spec } from "./schema.js";
 import { isList, isObject, type ObjectValue, type Path, unknown, type Value } from "./values.js";
 
-/** Applies each attribute's own rules to whatever is known of a configuration. */
+/** Each attribute is checked against its own rules. Unknown values are skipped. */
 export function validateAttributes(schema: Schema, config: ObjectValue, report: Diagnostics, parent: Path = []): void {
   for (const [name, { mode, spec }] of Object.entries(schema)) {
     const value = config[name] ?? null;

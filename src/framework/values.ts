@@ -1,6 +1,6 @@
 import { isSafeNumber } from "lossless-json";
 
-/** A Terraform type, in the JSON form that the protocol uses. */
+/** Terraform types are held in the JSON form that the protocol uses. */
 export type Type =
   | "string"
   | "number"
@@ -10,16 +10,16 @@ export type Type =
   | readonly ["object", { readonly [name: string]: Type }]
   | readonly ["tuple", readonly Type[]];
 
-/** A value that the host will only know at apply. Null is different: it is known to be unset. */
+/** An unknown is a value that the host will only know at apply. Null is different: it is known to be unset. */
 export const unknown: unique symbol = Symbol("unknown");
 export type Unknown = typeof unknown;
 
-/** A number that a double would round. */
+/** A number that a double would round is kept as text. */
 export class Decimal {
   constructor(readonly text: string) {}
 }
 
-/** The value of a `dynamic` attribute, which brings its own type. */
+/** The value of a `dynamic` attribute brings its own type, since the schema gives none. */
 export class Dynamic {
   constructor(
     readonly type: Type,
@@ -30,7 +30,7 @@ export class Dynamic {
 export type Value = null | Unknown | string | boolean | number | Decimal | Dynamic | readonly Value[] | ObjectValue;
 export type ObjectValue = { readonly [name: string]: Value };
 
-/** An attribute's name, a map's key or a list's index. */
+/** A step is an attribute's name, a map's key or a list's index. */
 export type Step = string | { key: string } | number;
 export type Path = readonly Step[];
 
@@ -52,12 +52,12 @@ export function isWhollyKnown(value: Value): boolean {
   return value !== unknown;
 }
 
-/** Maps a record's values. Any key is safe, `__proto__` included. */
+/** Any key is safe here, `__proto__` included. */
 export function mapValues<In, Out>(
   record: { readonly [key: string]: In },
   convert: (value: In, key: string) => Out,
 ): { [key: string]: Out } {
-  // A loop, because every attribute of every call passes through here, and Object.fromEntries is slow.
+  // Every attribute of every call passes through here, and a loop is faster than Object.fromEntries.
   const mapped: { [key: string]: Out } = {};
   for (const key of Object.keys(record)) {
     // The key is the record's own, so the value is there.

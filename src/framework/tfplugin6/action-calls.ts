@@ -1,7 +1,7 @@
 import { configFromWire } from "./convert.js";
 import { find, type Router } from "./router.js";
 
-/** Serves the calls that concern actions, which only Terraform makes. */
+/** Only Terraform makes these calls, because OpenTofu has no actions. */
 export function serveActions<Session>(router: Router<Session>): void {
   const { core } = router;
   const { actions } = core.provider;

@@ -24,7 +24,8 @@ function decode({ schema }: Shaped, encoded: WireValue): ObjectValue | null {
 }
 
 /**
- * A dynamic attribute can hold a null or an unknown that has a type, such as `tostring(null)`. The type means nothing.
+ * A dynamic attribute can hold a null or an unknown that has a type, such as `tostring(null)`. That type is dropped
+ * here, so handlers see a plain null or unknown.
  */
 const untypedIfAbsent = (value: Value): Value =>
   value instanceof Dynamic && (value.value === null || value.value === unknown) ? value.value : value;
@@ -42,7 +43,7 @@ export function toWire({ schema }: Shaped, value: ObjectValue | null): wire.Dyna
   return { msgpack: encodeMsgpack(objectType(schema), value) };
 }
 
-/** Encodes the answer to `given`. Hosts compare the two, types included, so a null or unknown gets its type back. */
+/** Hosts compare an answer with what they have `given`, types included, so a null or unknown gets its type back. */
 export function answerToWire(definition: Shaped, value: ObjectValue | null, given: WireValue) {
   const echoed = Object.entries(definition.schema).filter(
     ([, { mode, spec }]) => spec.type === "dynamic" && mode !== "computed",

@@ -1,7 +1,7 @@
 import { configFromWire, identityToWire, toWire } from "./convert.js";
 import { find, type Router } from "./router.js";
 
-/** Serves the calls of `terraform query`. */
+/** These calls come from `terraform query`. */
 export function serveLists<Session>(router: Router<Session>): void {
   const { core } = router;
   const { listResources, resources } = core.provider;

@@ -13,7 +13,6 @@ import {
 import { find, type Router } from "./router.js";
 import { schemaVersion } from "./wire-schema.js";
 
-/** Serves the calls that concern managed resources. */
 export function serveResources<Session>(router: Router<Session>): void {
   const { core } = router;
   const { resources } = core.provider;

@@ -32,7 +32,7 @@ export function find<T extends Described>(definitions: readonly T[], typeName: s
   throw new DiagnosticError("Unknown type", `This version of the provider has no "${typeName}". Upgrade the provider.`);
 }
 
-/** Collects the handlers of the protocol's calls, and gives each its decoding, diagnostics and encoding. */
+/** The router wraps the handler of each protocol call in its decoding, diagnostics and encoding. */
 export class Router<Session> {
   readonly methods: Methods = {};
 

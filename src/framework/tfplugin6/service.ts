@@ -16,7 +16,6 @@ function byName<T extends Described, Wire>(definitions: readonly T[], describe: 
   return Object.fromEntries(definitions.map((definition) => [definition.name, describe(definition)]));
 }
 
-/** Adapts a provider to the calls of plugin protocol 6. */
 export function providerService<Session>(provider: Provider<Session>): Methods {
   const core = new Core(provider);
   const router = new Router(core);
