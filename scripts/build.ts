@@ -1,4 +1,4 @@
-// Builds dist/. Each step loads its tools only if it has to run, because loading them takes longer than checking.
+// Each step of the build loads its tools only if it has to run, because loading them takes longer than checking.
 import { root } from "./paths.js";
 import { remake } from "./remake.js";
 

@@ -8,7 +8,7 @@ const forRequire = (name: string) => [name, createRequire(import.meta.url).resol
 // The HCL parser's ES module declares a `require` of its own, which breaks it once it is converted to CommonJS.
 const commonJsParser = Object.fromEntries(["web-tree-sitter", "web-tree-sitter/web-tree-sitter.wasm"].map(forRequire));
 
-/** What the scripts in dist/ and the release executable have in common. */
+/** The scripts in dist/ and the release executable are both built with these options. */
 export const bundleOptions = {
   absWorkingDir: root,
   bundle: true,
@@ -17,8 +17,8 @@ export const bundleOptions = {
   target: "node20",
   loader: { ".wasm": "binary" },
   legalComments: "none",
-  // ssh2 tries two optional native addons, and uses Node's own crypto when loading them throws, and pg has one too.
-  // They are replaced rather than external, because Node would search every folder above the installed plugin.
+  // ssh2 tries two optional native addons, and uses Node's own crypto if loading them throws. pg has an addon too.
+  // These packages are replaced and not left external, or Node would search every folder above the installed plugin.
   alias: {
     "cpu-features": "./scripts/no-native-addon.cjs",
     "pg-native": "./scripts/no-native-addon.cjs",

@@ -7,15 +7,15 @@ import { cliPath, root } from "./paths.js";
 import { bundledPackages } from "./release/bundled-packages.js";
 import { bundledLicences } from "./release/licences.js";
 
-/** Each program's entry point in src/bin, by the name of its folder. */
+/** Each key names a program's folder, and its value names the entry point in src/bin. */
 export const programs = { plugin: "plugin", cli: "credhub-tf" };
 
 const programEntry = /^src\/bin\//;
-/** The dynamic imports of an ordinary run, which are worth a code cache. */
+/** An ordinary run makes these dynamic imports, so they are worth a code cache. */
 const ordinaryImport =
   /^src\/(stores\/(factory|\w+\/store)|encryption\/\w+|cli\/(program|commands(\/(exec|key-provider))?))\.ts$/;
 
-/** The names of the files that start at a matching source file, and then of those that load with them. */
+/** The files that start at a matching source file come first, and then those that load with them. */
 function filesLoadedBy(entry: RegExp, { outputs }: Metafile): string[] {
   const files = new Set(Object.keys(outputs).filter((path) => entry.test(outputs[path]?.entryPoint ?? "")));
   for (const path of files) {
@@ -50,7 +50,6 @@ async function splitProgram(entry: string) {
   return { files, bundle: { main, hot }, metafile };
 }
 
-/** Writes a program's files and its launcher into `folder`. */
 export async function writeProgram(entry: string, folder: string) {
   const { files, bundle, metafile } = await splitProgram(entry);
   mkdirSync(folder, { recursive: true });

@@ -1,5 +1,5 @@
 // @ts-check
-// Loading TypeScript costs each of a hundred test processes two seconds, so ava runs a copy that is compiled once.
+// Loading TypeScript would cost each test process two seconds, so ava runs a copy that is compiled once.
 // This file is plain JavaScript because ava's configuration imports it.
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -48,7 +48,7 @@ function readSources() {
   });
 }
 
-/** Compiles the files that have changed since the last run, and removes the copies of those that are gone. */
+/** Only files that have changed since the last run are compiled. The copies of deleted files are removed. */
 export async function compileTests() {
   if (!existsSync(recordFile)) rmSync(compiled, { recursive: true, force: true });
   /** @type {Record<string, string>} */

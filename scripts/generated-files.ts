@@ -15,7 +15,7 @@ const example = (name: string, extension = "tf") =>
   readFileSync(join(root, "examples/reference", `${name}.${extension}`), "utf8");
 const json = (value: object) => `${JSON.stringify(value, null, 2)}\n`;
 
-/** Every generated file that is committed, by its path in the project. */
+/** The map holds the text of every generated file that is committed, by its path in the project. */
 export async function generatedFiles(): Promise<Map<string, string>> {
   const files = new Map([
     ["schemas/provider.json", json(providerSchemaJson(defaultSource))],

@@ -2,9 +2,9 @@ import { basename } from "node:path";
 import { build, type Plugin } from "esbuild";
 
 /**
- * Joins the files that every start loads into one ES module, since each file costs a start more than its code does.
- * `files` holds their texts by name, with the entry point first. The result exports each file under its old name, which
- * is where src/bin/loader.ts looks when a later file asks for it.
+ * The files that every start loads become one ES module, because loading a file costs more than its code does. `files`
+ * holds their texts by name, with the entry point first. The result exports each file under its old name, which is
+ * where src/bin/loader.ts looks when a later file asks for it.
  */
 export async function joinStart(files: Map<string, string>): Promise<string> {
   const [main, ...shared] = files.keys();

@@ -8,7 +8,7 @@ import { root } from "./paths.js";
 const folder = join(root, "src/framework/tfplugin6/generated");
 const pbjs = createRequire(import.meta.url).resolve("protobufjs-cli/bin/pbjs");
 
-/** The protocol with only the messages that travel one way. */
+/** The protocol is pruned to the messages that travel one way: either the requests or the responses. */
 function oneWay(side: "resolvedRequestType" | "resolvedResponseType"): NamespaceBase {
   const protocol = protobuf.loadSync(join(root, "proto/tfplugin6.proto"));
   protocol.resolveAll();

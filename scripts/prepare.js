@@ -1,5 +1,5 @@
 // @ts-check
-// npm's `prepare` step. It is plain JavaScript, because it may have to install tsx first.
+// npm runs this script as its `prepare` step. It is plain JavaScript, because it may have to install tsx first.
 //
 // To install from a git URL, npm clones the project and starts a second npm in the clone, to fetch what the build
 // needs. The first npm then runs `prepare` and packs the clone. With --global, the second npm inherits that flag. So

@@ -56,7 +56,7 @@ export interface PageParts {
   importing?: Importing;
 }
 
-/** One page in the registry's documentation layout. */
+/** The page follows the registry's layout for documentation. */
 export function referencePage({ name, description, schema }: Described, kind: string, parts: PageParts): string {
   const members = Object.entries(schema).sort(
     ([, a], [, b]) => Number(b.mode === "required") - Number(a.mode === "required"),

@@ -1,4 +1,5 @@
-// Builds this platform's archives, then assembles a release from all the archives in the folder.
+// The `archives` step builds this platform's archives, and `assemble` makes a release of all the archives in the
+// folder. By default both run.
 // Usage: release.ts [archives|assemble] [--out FOLDER] [--source ADDRESS] [--sign GPG_KEY] [--uncompressed]
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -12,7 +13,7 @@ import { writeChecksums } from "./release/checksums.js";
 import { archivesIn } from "./release/inventory.js";
 import { writeMirror } from "./release/mirror.js";
 
-/** The script runs on Nodes that no longer get security fixes, and an executable should not carry one to its users. */
+/** The project builds on Nodes that no longer get security fixes, but an executable should not carry one to users. */
 function warnOfOtherNode(): void {
   const wanted = readFileSync(join(root, ".github/release-node-version"), "utf8").trim();
   if (process.versions.node === wanted) return;

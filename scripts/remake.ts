@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
-/** A part of the build. Its inputs and outputs are files or folders, relative to the project's folder. */
+/** The inputs and outputs of a step are files or folders, relative to the project's folder. */
 export interface Step {
   name: string;
   inputs: string[];
@@ -26,7 +26,7 @@ function fingerprint(project: string, files: string[]): string {
   return hash.digest("hex");
 }
 
-/** Runs the step, unless its inputs and its outputs have the same contents as when it last succeeded. */
+/** The step is skipped if its inputs and its outputs have the same contents as when it last succeeded. */
 export async function remake(project: string, { name, inputs, outputs, run }: Step): Promise<void> {
   // `npm ci` empties this folder, so new dependencies make every step run again.
   const records = join(project, "node_modules", ".cache", "build");

@@ -52,7 +52,7 @@ const identityJson = (schema: Schema) => ({
 const byName = <T extends Described>(definitions: readonly T[], describe: (definition: T) => object = schemaJson) =>
   Object.fromEntries(definitions.map((definition) => [definition.name, describe(definition)]));
 
-/** The provider's schema in the form of `terraform providers schema -json`. */
+/** The result has the form that `terraform providers schema -json` prints. */
 export function providerSchemaJson(source: string): object {
   return {
     format_version: "1.0",

@@ -1,4 +1,4 @@
-// Runs ava with the given arguments, and ends with one plain line of its counts.
+// All arguments go to ava, whose output is followed by one plain line that counts the passes and failures.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";

@@ -1,4 +1,5 @@
-// Links the real tools that the demo and the tests run into .tools/bin. Usage: tools.ts [NAME...]
+// The demo, the tests and the benchmark run real tools, which this script links into .tools/bin.
+// Usage: tools.ts [NAME...]
 import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { homedir } from "node:os";
@@ -6,14 +7,14 @@ import { delimiter, join } from "node:path";
 import { toolsBin, toolsFolder } from "./paths.js";
 
 interface Tool {
-  /** The conda-forge package, and the oldest version that will do. */
+  /** The conda-forge package is installed at exactly `version`. A copy on PATH may also be newer. */
   package: string;
   version: string;
-  /** How to ask a copy on PATH for its version. Without this, only the package will do. */
+  /** A copy on PATH is asked for its version with this argument. Without one, only the package will do. */
   versionArgument?: string;
-  /** What to link, relative to the package's folder. Default: the program of the tool's name. */
+  /** The link points to this path in the package's folder. By default it points to the program of the tool's name. */
   target?: string;
-  /** Installed only when it is asked for by name. */
+  /** A tool for the benchmark is installed only when it is asked for by name. */
   isOnlyForBenchmark?: boolean;
 }
 

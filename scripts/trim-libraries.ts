@@ -1,8 +1,8 @@
 import type { Plugin } from "esbuild";
 
 /**
- * Imports that a library's file makes for features that we never use. The bundles hold an empty module in their place.
- * That relies on the library's internals, so an entry must save more than `make bench` varies from run to run.
+ * The libraries make these imports for features that we never use, so the bundles hold an empty module in their place.
+ * That relies on a library's internals, so an entry must save more than `make bench` varies from run to run.
  * docs/performance.md has the figures.
  */
 export const unusedImports: Record<string, string[]> = {
@@ -26,7 +26,7 @@ const entries = Object.entries(unusedImports).flatMap(([file, specifiers]) =>
   specifiers.map((specifier) => ({ file, specifier })),
 );
 
-/** Leaves the unused imports out, and fails the build if an upgrade has renamed or removed one. */
+/** The build fails if an upgrade has renamed or removed one of the listed imports. */
 export const withoutUnusedImports: Plugin = {
   name: "without-unused-imports",
   setup({ onResolve, onLoad, onEnd }) {

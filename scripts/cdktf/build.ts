@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { root } from "../paths.js";
 import { bindingModules } from "./modules.js";
 
-/** Compiles the CDK bindings into dist/cdktf as CommonJS, which both `require` and `import` can load. */
+/** The CDK bindings are compiled to CommonJS, which both `require` and `import` can load. */
 export async function buildBindings(): Promise<void> {
   const generated = join(root, "src/cdktf/generated");
   mkdirSync(generated);

@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { CodeMaker } from "codemaker";
 
 async function loadGenerator() {
-  // On loading, it would run the machine's Terraform, and send telemetry if that fails. A build should do neither.
+  // On loading, the generator would run the machine's Terraform, and send telemetry if that fails. A build should do
+  // neither.
   process.env.CHECKPOINT_DISABLE = "1";
   process.env.TERRAFORM_BINARY_NAME = join(import.meta.dirname, "no-terraform");
   // The package's main module needs jsii, which it does not depend on and which only other languages use.
@@ -12,7 +13,7 @@ async function loadGenerator() {
   return loaded.TerraformProviderGenerator;
 }
 
-/** Its links are made up from the source address, and lead nowhere. */
+/** The generator makes up its links from the source address, so they lead nowhere. */
 const withoutLinks = (text: string) =>
   text
     .replace(/^\/\/ https:.*\n/, "")
@@ -20,11 +21,12 @@ const withoutLinks = (text: string) =>
     .replace(/ Refer to the \{@link .*/g, "")
     .replace(/\{@link https:\S+ ([^}]*)\}/g, "`$1`");
 
-/** What @cdktf/provider-generator makes of one provider's schema: TypeScript source by module name. */
+/** The result holds the TypeScript source that @cdktf/provider-generator writes for the schema, by module name. */
 export async function runGenerator(source: string, schema: object): Promise<Map<string, string>> {
   const Generator = await loadGenerator();
   const code = new CodeMaker();
-  // Its type demands groups that a host leaves out when they are empty, and the generator allows that too.
+  // The cast is needed because the declared type demands groups that a host leaves out when they are empty. The
+  // generator itself accepts that.
   const document = { provider_schemas: { [source]: schema } } as ConstructorParameters<typeof Generator>[1];
   new Generator(code, document).generateAll();
 

@@ -6,7 +6,7 @@ function replaceOnce(text: string, pattern: RegExp, replacement: string): string
   return text.replace(pattern, replacement);
 }
 
-/** The kinds of block that the generator does not know. `prefix` starts the names of their classes. */
+/** The generator does not know these kinds of block. `prefix` starts the names of their classes. */
 const foreignBlocks = [
   { group: "ephemeral_resource_schemas", prefix: "Ephemeral", base: "EphemeralResource", module: "ephemeral-resource" },
   { group: "action_schemas", prefix: "Action", base: "Action", module: "action" },
@@ -22,7 +22,7 @@ function rebased(dataSource: string, { prefix, base, module }: (typeof foreignBl
   return `import { ${base} } from "../${module}.js";\n${renamed}`;
 }
 
-/** The source of the bindings, by module name. `index` exports all the others. */
+/** The map holds the source of each module by its name. `index` exports all the others. */
 export async function bindingModules(): Promise<Map<string, string>> {
   const modules = new Map<string, string>();
   for (const [source, schema] of Object.entries(document.provider_schemas)) {

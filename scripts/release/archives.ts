@@ -11,7 +11,7 @@ const mtime = new Date(2000, 0, 1, 12);
 const unix = 3;
 const regularFile = (mode: number) => ({ os: unix, attrs: (0o100000 | mode) * 0x10000 });
 
-/** Writes the provider's and the CLI's archive for this platform. They differ in the executable's name alone. */
+/** The provider's archive and the CLI's differ only in the name of the executable. */
 export async function writeArchives(folder: string, { compress }: { compress: boolean }): Promise<void> {
   const { executable, documents } = await buildExecutable();
   mkdirSync(folder, { recursive: true });

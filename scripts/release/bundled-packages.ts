@@ -7,7 +7,7 @@ import { root } from "../paths.js";
 export interface BundledPackage {
   name: string;
   version: string;
-  /** The SPDX expression that the package declares, or `""`. */
+  /** The licence is the SPDX expression that the package declares, or `""` if it declares none. */
   licence: string;
   folder: string;
 }
@@ -20,7 +20,7 @@ const packageManifest = v.object({
   licenses: v.fallback(v.array(v.object({ type: v.string() })), []),
 });
 
-/** The packages with code in the bundles, once for each version, in an order that no locale changes. */
+/** Each version of a package with code in the bundles is listed once, in an order that no locale changes. */
 export function bundledPackages(bundles: Metafile[]): BundledPackage[] {
   const folders = bundles
     .flatMap(({ outputs }) => Object.values(outputs))

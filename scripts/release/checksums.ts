@@ -6,7 +6,10 @@ import { type Archive, sha256 } from "./inventory.js";
 
 const manifest = `${JSON.stringify({ version: 1, metadata: { protocol_versions: ["6.0"] } }, null, 2)}\n`;
 
-/** One checksum file for each product and version: a registry takes every archive in the provider's for a plugin. */
+/**
+ * Each product and version gets a checksum file of its own, because a registry takes every archive in the provider's
+ * file for a plugin.
+ */
 export function writeChecksums(folder: string, archives: Archive[], signingKey?: string): void {
   for (const prefix of new Set(archives.map(({ product, version }) => `${product}_${version}_`))) {
     const lines = archives.filter(({ file }) => file.startsWith(prefix)).map((one) => `${one.sha256}  ${one.file}\n`);

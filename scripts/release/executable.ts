@@ -14,7 +14,10 @@ import { billOfMaterials } from "./sbom.js";
 
 const fuse = "NODE_SEA_FUSE_fce680ab2cc467b6e072b8b5df1996b2";
 
-/** A copy of the running Node with the plugin and the CLI inside, and the licences and the SBOM that go with it. */
+/**
+ * The executable is a copy of the running Node with the plugin and the CLI inside. Its documents are the licences and
+ * the SBOM.
+ */
 export async function buildExecutable(): Promise<{ executable: Buffer; documents: Record<string, string> }> {
   if (Reflect.get(process.config.variables, "node_shared") === true) {
     throw new Error("This Node needs its shared library, so a copy would not run elsewhere. Use an official build.");
@@ -50,7 +53,7 @@ function runIn(cwd: string, command: string, ...args: string[]): void {
   execFileSync(command, args, { cwd, env: { ...process.env, NODE_OPTIONS: "" }, stdio: "pipe" });
 }
 
-/** Writes a program as the script install has it, with its code caches. */
+/** The program is written as the script install has it, with its code caches. */
 async function writeCached(folder: string, name: string, entry: string) {
   const { names, launcher, bundle, metafile } = await writeProgram(entry, join(folder, name));
   // A code cache follows the order of V8's hash tables. The seed fixes that here, and does not reach the executable.

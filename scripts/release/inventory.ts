@@ -12,7 +12,7 @@ export interface Archive {
 
 export const sha256 = (data: Uint8Array | string) => createHash("sha256").update(data).digest("hex");
 
-/** The release archives in a folder, whichever machines built them. */
+/** Archives are recognised by name, so those that other machines have built count too. */
 export function archivesIn(folder: string): Archive[] {
   return readdirSync(folder)
     .sort()

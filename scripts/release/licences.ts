@@ -5,7 +5,6 @@ import type { BundledPackage } from "./bundled-packages.js";
 const read = (path: string) => readFileSync(path, "utf8").replaceAll("\r\n", "\n").trim();
 const section = (title: string, text: string) => `${"=".repeat(80)}\n${title}\n${"=".repeat(80)}\n\n${text}\n\n`;
 
-/** The licence and notice of every package that was bundled. */
 export function bundledLicences(packages: BundledPackage[]): string {
   return packages.map(packageSection).join("");
 }

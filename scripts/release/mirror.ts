@@ -4,14 +4,14 @@ import { join } from "node:path";
 import { unzipSync } from "fflate";
 import { type Archive, sha256 } from "./inventory.js";
 
-/** A lock file's `h1:`, which is Go's directory hash: it covers names and contents, not modes or times. */
+/** A lock file's `h1:` is Go's directory hash, which covers names and contents but not modes or times. */
 function contentHash(path: string): string {
   const files = Object.entries(unzipSync(readFileSync(path))).sort(([a], [b]) => (a < b ? -1 : 1));
   const listing = files.map(([name, data]) => `${sha256(data)}  ${name}\n`).join("");
   return `h1:${createHash("sha256").update(listing).digest("base64")}`;
 }
 
-/** Writes `mirror/`, the static files of a provider network mirror that offers the archives at each address. */
+/** `mirror/` gets the static files of a provider network mirror, which offers the archives at each address. */
 export function writeMirror(folder: string, archives: Archive[], addresses: string[]): void {
   const versions = [...new Set(archives.map(({ version }) => version))];
   const documents: Record<string, unknown> = {

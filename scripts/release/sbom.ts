@@ -3,8 +3,8 @@ import { root } from "../paths.js";
 import { type BundledPackage, readPackage } from "./bundled-packages.js";
 
 /**
- * The software bill of materials of the release executable, as CycloneDX JSON. It has neither of the optional
- * timestamp and serial number, which would make two builds differ.
+ * The release executable's bill of materials is CycloneDX JSON. The optional timestamp and serial number are left out,
+ * because they would make two builds differ.
  */
 export function billOfMaterials(packages: BundledPackage[]): string {
   const product = npmComponent("application", readPackage(root));

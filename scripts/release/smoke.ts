@@ -1,5 +1,6 @@
-// Installs from this platform's CLI archive and applies the demo. Unlike the tests it needs no
-// Unix shell, so it can check every platform's archive. Usage: smoke.ts [FOLDER], with tofu on PATH.
+// The smoke test installs from this platform's CLI archive and applies the demo. Unlike the other tests it needs no
+// Unix shell, so it can check every platform's archive.
+// Usage: smoke.ts [FOLDER], with tofu on PATH.
 import { ok } from "node:assert";
 import { execFileSync } from "node:child_process";
 import { copyFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
