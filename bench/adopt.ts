@@ -11,7 +11,7 @@ import { measureCommand } from "./command.js";
 
 const secrets = 2000;
 
-/** A secret's map, with the attributes of the resources that generate it, by their type. */
+/** `data` is a secret's map. `generators` holds the attributes of the resources that generate it, by their type. */
 interface Sample {
   data: Record<string, string>;
   generators: Record<string, object>;
@@ -49,7 +49,7 @@ async function sampleAt(index: number, authority: Issued): Promise<Sample> {
   return certificate(await generateCertificate({ common_name: `host-${index}`, key_algorithm: "ecdsa-p256" }, signer));
 }
 
-/** One run of the built command against a real Vault. The target is 15 s. */
+/** The built command runs once against a real Vault. The target is 15 s. */
 export async function benchmarkAdopt(folder: string, variables: Record<string, string>) {
   const authority = await generateCertificate({ common_name: "Bench CA", is_ca: true });
   const indexes = Array.from({ length: secrets }, (_, index) => index);

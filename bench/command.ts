@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { cliPath } from "../scripts/paths.js";
 
-/** Runs the built command once in `folder`, and measures that process alone. */
+/** The CPU time and memory are those of the command's own process, without any that it starts. */
 export async function measureCommand(
   args: string[],
   folder: string,

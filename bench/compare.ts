@@ -25,7 +25,7 @@ export const headings = [
 
 let runs = 0;
 
-/** Returns the function that runs one side once, against a Vault address. */
+/** The side is set up once. Each call of the result then runs it against the given Vault address. */
 async function prepare({ hcl, needsState, exec, form = "script" }: Side, { creates }: Scenario, base: Place) {
   const cwd = join(base.cwd, `side-${runs++}`);
   mkdirSync(cwd);
@@ -44,7 +44,7 @@ async function prepare({ hcl, needsState, exec, form = "script" }: Side, { creat
   };
 }
 
-/** Runs a scenario's sides in turn, in an order that alternates, and returns the cells of its row. */
+/** The sides run in turn, in an order that alternates. The result has one cell for each of `headings`. */
 export async function compare(scenario: Scenario, vault: Vault, base: Place): Promise<string[]> {
   const { name, pairs, target, roundTripMilliseconds = 30 } = scenario;
   const relay = await startRelay(vault.variables.VAULT_ADDR, roundTripMilliseconds);

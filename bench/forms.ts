@@ -8,11 +8,13 @@ import { cliName } from "../scripts/release/archives.js";
 import { platform, version } from "../src/hosts/install/names.js";
 import { measure, type Place } from "./measure.js";
 
-/** How our plugin is installed and started. The plain script uses the Node that runs the benchmark. */
+/** A form is a way to install and start our plugin. The plain script uses the Node that runs the benchmark. */
 export type Form =
   "script" | "executable" | "script on release Node" | "script on conda Node" | "script with extra roots";
 
-/** An official build of the Node that releases ship. conda-forge's cannot be made into an executable. */
+/**
+ * RELEASE_NODE should be an official build of the Node that releases ship. conda-forge's cannot become an executable.
+ */
 const releaseNode = resolve(process.env.RELEASE_NODE || process.execPath);
 export const releaseNodeVersion = execFileSync(releaseNode, ["--version"], { encoding: "utf8" }).trim();
 
@@ -31,7 +33,7 @@ async function releasedCommand(folder: string): Promise<string> {
   return join(folder, cliName);
 }
 
-/** Installs the plugin into a filesystem mirror, once for each form. Returns it with the variables to run under. */
+/** Each form is installed once, into a filesystem mirror of its own, and must be run under the returned `env`. */
 export async function installForm(form: Form, { cwd, env: usual }: Place) {
   const mirror = join(cwd, form.replaceAll(" ", "-"));
   const roots = join(cwd, "roots.pem");

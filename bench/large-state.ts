@@ -31,7 +31,7 @@ async function peakOfRewrite(place: Place, address: string, backend: string): Pr
   return Math.round((await terraform("apply", "-auto-approve", "-var=run=2")).megabytes);
 }
 
-/** The peak memory of `exec --state` while real terraform reads and rewrites a 50 MB state, in each kind of place. */
+/** The figure is the peak memory of `exec --state` while real terraform reads and rewrites a 50 MB state. */
 export async function largeState({ cwd, env }: Place) {
   writeFileSync(join(cwd, "filler"), "x".repeat(stateMegabytes * 1e6));
   const stops: (() => unknown)[] = [];

@@ -22,11 +22,11 @@ const procFile = (path: string) => {
   }
 };
 
-/** The kernel's high-water mark of resident memory, in MB. Linux only. */
-export const peakMegabytes = (pid: string | number) =>
+/** Only Linux has this high-water mark of resident memory. Elsewhere the result is 0. */
+const peakMegabytes = (pid: string | number) =>
   Number(/VmHWM:\s+(\d+)/.exec(procFile(`${pid}/status`))?.[1] ?? 0) * 1024e-6;
 
-/** The CPU time of all descendants that have ended. The kernel counts it in hundredths of a second. */
+/** Only descendants that have ended are counted. The kernel gives their time in hundredths of a second. */
 function descendantsCpuSeconds(): number {
   const [user, system] = procFile("self/stat")
     .replace(/^.*\) /s, "")
@@ -45,7 +45,7 @@ function childrenOf(pid: number | undefined): string[] {
   }
 }
 
-/** Runs a program to its end. Watching memory takes time of its own, so timed runs leave it off. */
+/** Watching memory takes time of its own, so timed runs leave `watch` out. */
 export async function measure(program: string, args: string[], place: Place, watch?: "plugins" | "itself") {
   const cpuBefore = descendantsCpuSeconds();
   const started = performance.now();

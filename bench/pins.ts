@@ -11,7 +11,7 @@ import { measureCommand } from "./command.js";
 
 const [states, pinsEach, secrets] = [500, 200, 2000];
 
-/** A data source with every attribute that the provider saves for it. */
+/** The data source has every attribute that the provider saves for it. */
 function dataSource(version: SecretVersion, index: number) {
   const fingerprint = versionFingerprint(version);
   const sealed = { value: { fingerprint }, type: ["object", { fingerprint: "string" }] };
@@ -29,7 +29,7 @@ function dataSource(version: SecretVersion, index: number) {
   };
 }
 
-/** Writes the states, and then gives one secret a new version. Returns how many pins that leaves behind. */
+/** One secret gets a new version after the states are written. The result is how many pins that leaves behind. */
 function prepare(folder: string, environment: Environment): Promise<number> {
   return withStore(async (store) => {
     const generate = (name: string) =>
@@ -47,7 +47,7 @@ function prepare(folder: string, environment: Environment): Promise<number> {
   }, environment);
 }
 
-/** One run of the built command against the dev server. The targets are 10 s, and one request for each secret. */
+/** The built command runs once against the dev server. The targets are 10 s, and one request for each secret. */
 export async function benchmarkPins() {
   let requests = 0;
   const server = await startDevServer({ onRequest: () => requests++ });

@@ -9,8 +9,8 @@ export async function listen(server: Server): Promise<string> {
 }
 
 /**
- * Adds a network's round trip to whatever a client sends, and one more to a new connection, for TCP's handshake.
- * It parses nothing, to leave the cores to what is measured.
+ * The relay adds a network's round trip to whatever a client sends, and one more to a new connection, for TCP's
+ * handshake. It parses nothing, to leave the cores to what is measured.
  */
 export async function startRelay(upstream: string, roundTripMilliseconds: number) {
   const { hostname, port } = new URL(upstream);

@@ -1,4 +1,6 @@
-// Paired, alternating runs against hashicorp/vault on one real Vault. Usage: run.ts [PATTERN]
+// The benchmark compares this provider with hashicorp/vault on one real Vault, and then measures the commands that do
+// the most work.
+// Usage: run.ts [PATTERN]
 import { mkdtempSync, rmSync } from "node:fs";
 import { cpus, tmpdir } from "node:os";
 import { join } from "node:path";

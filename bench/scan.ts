@@ -5,19 +5,11 @@ import { join } from "node:path";
 import { startDevServer } from "../src/dev-server/server.js";
 import { measureCommand } from "./command.js";
 
-export interface ScanMeasurement {
-  secrets: number;
-  stateMegabytes: number;
-  findings: number;
-  seconds: number;
-  peakRssMegabytes: number;
-}
-
 const leakEvery = 500;
 const digest = (seed: string) => createHash("sha512").update(seed).digest();
 const password = (index: number) => digest(`secret ${index}`).toString("base64url").slice(0, 30);
 
-/** Ids, tags, embedded JSON, a URL and base64, all different in each resource, so that every decoder has work. */
+/** Each resource has its own ids, tags, embedded JSON, URL and base64, so that every decoder has work. */
 function resource(index: number, leaked: string) {
   const id = digest(`id ${index}`).toString("hex").slice(0, 17);
   const arn = `arn:aws:ec2:eu-west-1:123456789012:instance/i-${id}`;
@@ -43,7 +35,10 @@ function resource(index: number, leaked: string) {
   };
 }
 
-/** Without indentation, as OpenTofu writes it, which puts the most values in a megabyte. */
+/**
+ * The state has no indentation, as OpenTofu writes it, which puts the most values in a megabyte. The result is the
+ * number of leaks.
+ */
 function writeState(path: string, megabytes: number, secrets: number): number {
   const resources: string[] = [];
   let leaks = 0;
@@ -58,8 +53,8 @@ function writeState(path: string, megabytes: number, secrets: number): number {
   return leaks;
 }
 
-/** One run of the built command against the dev server, from start to exit. It fails unless every leak is found. */
-export async function measureScan(secrets: number, megabytes: number): Promise<ScanMeasurement> {
+/** The built command runs once against the dev server. The measurement fails unless every leak is found. */
+async function measureScan(secrets: number, megabytes: number) {
   const credentials = Array.from({ length: secrets }, (_, index) => ({
     name: `/bench/secret-${index}`,
     type: "password",

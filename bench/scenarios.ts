@@ -3,9 +3,9 @@ import { type Form, releaseNodeVersion } from "./forms.js";
 export interface Side {
   hcl: string;
   form?: Form;
-  /** Applied once before measuring. */
+  /** If this is set, the configuration is applied once before measuring. */
   needsState?: boolean;
-  /** The arguments of `credhub-tf exec`, if tofu runs under it. */
+  /** If these arguments are given, tofu runs under `credhub-tf exec` with them. */
   exec?: string[];
 }
 
@@ -14,20 +14,20 @@ export interface Scenario {
   pairs: number;
   ours: Side;
   theirs: Side;
-  /** The highest ratio of times that is aimed at. */
+  /** The target is met if our time divided by theirs is at most this. */
   target?: number;
-  /** Times an apply from nothing instead of a plan. */
+  /** If this is set, an apply from empty state is timed instead of a plan. */
   creates?: boolean;
-  /** The same work for the host, with blocks of its built-in provider, which needs no process and no network. */
+  /** The floor gives the host the same work with its built-in provider, which needs no process and no network. */
   floor?: Side;
-  /** 30, unless given. */
+  /** The default is 30. */
   roundTripMilliseconds?: number;
 }
 
-/** Folders of secrets that the scenarios read, with their sizes. */
+/** The scenarios read these folders, each of which holds the given number of secrets. */
 export const folders = { small: 1000, large: 10_000 };
 
-/** Lies in each side's folder, as the least that a built-in data source can read. */
+/** Each side's folder holds this file, which is the least that a built-in data source can read. */
 export const emptyState = { file: "empty.json", text: '{ "version": 4, "serial": 1, "lineage": "empty" }' };
 
 const credhub = (hcl: string, needsState = false): Side => ({
@@ -129,6 +129,8 @@ const encrypted = (type: string, settings: string): Side => ({
 ${unencrypted.hcl}`,
 });
 
+const pbkdf2 = encrypted("pbkdf2", 'passphrase = "a made-up passphrase for the benchmark"');
+
 export const keyName = "/secret/state-key";
 
 export const scenarios = (cliPath: string): Scenario[] => [
@@ -154,7 +156,7 @@ export const scenarios = (cliPath: string): Scenario[] => [
     name: "encrypted state, against pbkdf2",
     pairs: 3,
     ours: encrypted("external", `command = ${JSON.stringify([cliPath, "key-provider", "--name", keyName])}`),
-    theirs: encrypted("pbkdf2", 'passphrase = "a made-up passphrase for the benchmark"'),
+    theirs: pbkdf2,
     floor: unencrypted,
   },
   {
@@ -162,7 +164,7 @@ export const scenarios = (cliPath: string): Scenario[] => [
     pairs: 7,
     target: 0.15,
     ours: { ...unencrypted, exec: ["--name", keyName] },
-    theirs: encrypted("pbkdf2", 'passphrase = "a made-up passphrase for the benchmark"'),
+    theirs: pbkdf2,
     floor: unencrypted,
   },
   { name: "10,000 in bulk, against our 1,000", pairs: 3, target: 11, ours: bulk("large"), theirs: bulk("small") },

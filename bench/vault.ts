@@ -12,7 +12,6 @@ import { listen } from "./relay.js";
 
 const token = "benchmark-root-token";
 
-/** A real `vault server -dev-tls` on loopback. */
 export async function startVault(home: string) {
   const placeholder = createServer();
   const address = await listen(placeholder);
@@ -55,7 +54,7 @@ export async function startVault(home: string) {
     fill: (folder: string, count: number) =>
       pMap(Array.from({ length: count }), (_, index) => put(`${folder}/${index}`), { concurrency: 8 }),
 
-    /** Counts the requests of `work` in Vault's audit log, since a proxy that could count them would change the protocol. */
+    /** Requests are counted in Vault's audit log, since a proxy that could count them would change the protocol. */
     async countRequests<T>(work: () => Promise<T>): Promise<{ result: T; requests: number }> {
       const log = join(home, "audit.log");
       await call("PUT", "sys/audit/counting", { type: "file", options: { file_path: log } });
