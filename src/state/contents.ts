@@ -5,7 +5,7 @@ import { namingSource, plaintextOf, readStateFile } from "./input.js";
 import { metadataOf } from "./key-usage.js";
 import { outputsIn, planHasNoOutputs } from "./outputs.js";
 
-/** Says how a state or plan is encrypted. Only its metadata is read, so no key is needed. */
+/** Inspecting needs no key, because an encrypted file keeps its metadata in the clear. */
 export async function inspectFile(source: string) {
   const file = await readStateFile(source);
   const metadata = await namingSource(source, async () => metadataOf(file));

@@ -29,7 +29,7 @@ async function statesBelow(folder: string): Promise<string[]> {
   return states;
 }
 
-/** Replaces each folder among the sources by the `.tfstate` files below it, and drops repeats. */
+/** A folder stands for all the `.tfstate` files below it. A source that comes up twice is listed once. */
 export async function expandFolders(sources: string[]): Promise<string[]> {
   const expanded = await Promise.all(
     sources.map(async (source) => {

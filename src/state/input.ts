@@ -10,7 +10,7 @@ import { fileError } from "./file-error.js";
 import { withLocation } from "./locations/open-location.js";
 import { maxStateBytes, parseStateFile, type StateFile, tooLarge } from "./state-file.js";
 
-/** Reads a file, a state's URL, or standard input if the source is `-`. */
+/** The source may be a file's path, a state's URL, or `-` for standard input. */
 export async function readInput(source: string, limit = maxStateBytes): Promise<Buffer> {
   if (isUrl(source)) {
     const stored = await withLocation(source, (location) => location.read());
@@ -37,7 +37,7 @@ export async function readInput(source: string, limit = maxStateBytes): Promise<
 
 export const shownSource = (source: string) => (source === "-" ? "Standard input" : quoted(nameOf(source)));
 
-/** Puts the file's name in front of whatever goes wrong with it. */
+/** Encryption errors and store errors do not say which state they concern, so its name is put in front. */
 export async function namingSource<T>(source: string, work: () => Promise<T>): Promise<T> {
   try {
     return await work();

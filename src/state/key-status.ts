@@ -8,7 +8,7 @@ import { forEachSource } from "./sources.js";
 
 const unreadable = { kind: "-", status: "unreadable", key: null, version: null };
 
-/** Reports the key's current version, and how each file stands against it. One bad file does not hide the others. */
+/** Each file is compared with the key's current version. A file that cannot be read does not hide the others. */
 export async function keyStatus(key: StateKey, sources: string[], startProgress: StartProgress) {
   const current = await key.newDataKey();
   // A pattern such as terraform.tfstate* also matches the state's lock file.

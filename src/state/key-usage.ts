@@ -14,9 +14,7 @@ export function metadataOf(file: StateFile): KeyMetadata | undefined {
     : undefined;
 }
 
-/**
- * Tells from a file's metadata whether it is on the key's current version. `current` is any fresh data key of that key.
- */
+/** The status rests on the file's metadata alone. `current` may be any fresh data key from `key`. */
 export function usageOf(file: StateFile, key: StateKey, current: DataKey): KeyUsage {
   const metadata = metadataOf(file);
   if (!metadata) return { status: file.encrypted ? "other key" : "plaintext", key: null, version: null };

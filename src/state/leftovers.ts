@@ -16,7 +16,7 @@ const workspacesFolder = "terraform.tfstate.d";
 /** The search follows work that is already done, so a folder that cannot be listed must not make that work fail. */
 const namesIn = (folder: string) => readdir(folder).catch((): string[] => []);
 
-/** Lists the files that are named like a state, a backup or a plan, in a folder and in its local workspaces. */
+/** A candidate is named like a state, a backup or a plan, and lies in the folder or in one of its local workspaces. */
 async function candidatesIn(folder: string): Promise<string[]> {
   const names = await namesIn(folder);
   const workspaces = await namesIn(join(folder, workspacesFolder));
@@ -37,7 +37,7 @@ async function examine(file: string, key: StateKey, current: DataKey): Promise<L
   return { file, ...usageOf(parsed, key, current), advice: adviceFor(file, parsed.kind) };
 }
 
-/** Finds the state, backup and plan files in these folders that are not on the key's current version. */
+/** A leftover is a state, backup or plan file that is not encrypted with the key's current version. */
 export async function findLeftovers(folders: string[], extraFiles: string[], key: StateKey, current: DataKey) {
   const candidates = (await Promise.all(folders.map(candidatesIn))).flat();
   const found: Leftover[] = [];

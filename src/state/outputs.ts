@@ -6,8 +6,8 @@ export const planHasNoOutputs = () => new EncryptionError("It is a plan, which h
 const maxStateDepth = 300;
 
 /**
- * Parses only what comes before the resources, which can be huge. Hosts write the outputs there. Returns undefined if
- * this state is laid out otherwise.
+ * Hosts write the outputs before the resources, which can be huge, so only that opening is parsed. The result is
+ * undefined if the state is laid out otherwise.
  */
 function parseOpening(state: Buffer): JsonObject | undefined {
   const end = state.indexOf('"resources":');
@@ -21,7 +21,7 @@ function parseOpening(state: Buffer): JsonObject | undefined {
   }
 }
 
-/** Returns a state's outputs, secrets included, in the shape that `tofu output -json` prints. */
+/** The outputs include their secrets, and have the shape that `tofu output -json` prints. */
 export function outputsIn(state: Buffer): Record<string, JsonObject> {
   try {
     const document = parseOpening(state) ?? parseLargeJson(state.toString(), maxStateDepth);

@@ -12,8 +12,8 @@ interface Direction {
 }
 
 /**
- * Writes a stored file again under the current key, holding its lock, and reads it back. If the location holds no
- * file, `seed` is written in its place.
+ * The stored file is written again under the current key, and then read back, all under its lock. If the location holds
+ * no file, `seed` is written in its place.
  */
 export function rewrite(
   location: StateLocation,
@@ -28,7 +28,7 @@ export function rewrite(
     return parseStateFile(bytes);
   }
 
-  /** Returns only a digest, so that the copies of a large state are free again before it is read back. */
+  /** Only a digest is kept, so that the copies of a large state can be freed before it is read back. */
   async function write(lockId: string): Promise<string> {
     const file = await stored(seed);
     if (!file.encrypted && !fromPlaintext && !toPlaintext)

@@ -8,13 +8,13 @@ import { chosenWorkspace, inWorkspace, type WorkspaceOption } from "./addresses/
 import { namingSource, shownSource } from "./input.js";
 import { openWorkspaceLocation } from "./locations/open-location.js";
 
-/** The address of the one state that a command such as `state decrypt` means. */
+/** A command such as `state decrypt` works on one state, so the chosen workspace becomes part of its address. */
 export const oneSource = (source: string, options: WorkspaceOption) =>
   namingSource(source, async () => inWorkspace(source, chosenWorkspace(source, options)));
 
 /**
- * Turns a command's operands into the addresses of single states. An S3 prefix or a PostgreSQL table stands for all its
- * states, in every workspace. Read each with `readStateFile`, and show it with `nameOf`.
+ * An S3 prefix or a PostgreSQL table stands for all its states, in every workspace. Each address in the result names a
+ * single state, which the caller should read with `readStateFile` and show with `nameOf`.
  */
 export async function expandSources(sources: string[], options: WorkspaceOption): Promise<string[]> {
   const expanded: string[][] = [];
@@ -22,7 +22,7 @@ export async function expandSources(sources: string[], options: WorkspaceOption)
   return [...new Set(expanded.flat())];
 }
 
-/** Loads the code that lists the states at a source. Returns undefined if the source names a single state. */
+/** A source that names a single state has no lister, so no client library is loaded for it here. */
 function listerFor(source: string) {
   const kind = kindOf(source);
   if (kind === "s3" && isPrefix(parseS3Address(source))) return import("./locations/s3/listing.js");
@@ -46,8 +46,8 @@ async function expand(source: string, options: WorkspaceOption): Promise<string[
 }
 
 /**
- * Returns a warning for each S3 key that has workspaces which no operand covers. Such a key stands for the default
- * workspace alone, so a state key that the others still need could look unused.
+ * An S3 key stands for the default workspace alone, so a state key that other workspaces still need could look unused.
+ * Each S3 key therefore gets a warning if it has workspaces that no operand covers.
  */
 export async function uncoveredWorkspaces(given: string[], covered: string[], options: WorkspaceOption) {
   const warnings: string[] = [];
@@ -77,7 +77,7 @@ interface Outcome<T> {
   failure?: unknown;
 }
 
-/** Works on one state at a time, since each can be large, and goes on after a failure. */
+/** States are handled one at a time, since each can be large. A failure does not stop the others. */
 export async function forEachSource<T>(sources: string[], progress: Progress, work: (source: string) => Promise<T>) {
   const outcomes: Outcome<T>[] = [];
   for (const source of sources) {

@@ -24,7 +24,7 @@ const notAState = () =>
     "The file is not a Terraform state or plan, or is truncated. Check its name, or restore it from a backup.",
   );
 
-/** Drops a UTF-8 byte-order mark. UTF-16, which PowerShell's `>` writes, is refused with a message that names it. */
+/** A UTF-8 byte-order mark is dropped. UTF-16, which PowerShell's `>` writes, is refused with a message of its own. */
 export function asUtf8(bytes: Buffer): Buffer {
   if (bytes.length === 0)
     throw new EncryptionError("The file is empty. Restore it from a backup, or check the command that wrote it.");
@@ -51,8 +51,8 @@ export function parseStateFile(stored: Buffer): StateFile {
 }
 
 /**
- * Reads a state's serial and lineage. Hosts write them first, so the rest, which can be huge, is parsed only if they
- * are not there or if `whole` asks for proof that the state is complete.
+ * Hosts write the serial and the lineage first. The rest of the state can be huge, so it is parsed only if those two
+ * are not at the start, or if `whole` asks for proof that the state is complete.
  */
 export function identityOf(state: Buffer, { whole = false } = {}): { serial: number; lineage: string } {
   const opening = whole ? undefined : /^[^[\]]*?"lineage"\s*:\s*"[^"]*"/.exec(state.toString("utf8", 0, 1024))?.[0];
@@ -63,8 +63,8 @@ export function identityOf(state: Buffer, { whole = false } = {}): { serial: num
 }
 
 /**
- * Returns the position of the state's own "serial" member. A tool that sorts keys puts it after the outputs and the
- * resources, which may have members of that name too.
+ * Only the "serial" member at the top level is the state's own. A tool that sorts keys puts it after the outputs and
+ * the resources, which may have members of that name too.
  */
 function positionOfSerial(text: string): number {
   let depth = 0;
@@ -79,7 +79,7 @@ function positionOfSerial(text: string): number {
   throw notAState();
 }
 
-/** Raises the serial by one. The text is edited in place, because parsing and printing it could round a number. */
+/** The serial is raised in the text itself, because parsing and printing the state could round a number. */
 export function withNextSerial(state: Buffer): Buffer {
   const { serial } = identityOf(state, { whole: true });
   const text = state.toString();

@@ -8,7 +8,7 @@ import type { StateLocation } from "./locations/location.js";
 import { rewrite } from "./rewrite.js";
 import { asUtf8 } from "./state-file.js";
 
-/** Returns undefined if the file is missing or empty. Any other failure is an error, since it may hold a state. */
+/** Only a missing or empty file counts as no state. A file that cannot be read is an error, since it may hold one. */
 export async function readLocalState(path: string): Promise<Buffer | undefined> {
   const bytes = await readFile(path).catch((error: unknown) => {
     if (errorCode(error) === "ENOENT") return undefined;
@@ -25,8 +25,8 @@ async function formOfStored(location: StateLocation): Promise<"encrypted" | "pla
 }
 
 /**
- * Encrypts the plaintext state that is stored, or else the local one. Returns false if the stored state is encrypted
- * already. Terraform's own migration is not used, because it would start a new lineage.
+ * A takeover encrypts the stored plaintext state, or the local one if none is stored. The result is false if the stored
+ * state is encrypted already. Terraform's own migration is not used, because it would start a new lineage.
  */
 export async function takeOverPlaintext(
   location: StateLocation,

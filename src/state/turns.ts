@@ -1,4 +1,4 @@
-/** Returns a function that runs each piece of work after the one before it has ended, however that ended. */
+/** Each piece of work starts once the one before it has ended, even if that one failed. */
 export function takingTurns() {
   let queue = Promise.resolve();
   return <T>(work: () => Promise<T>): Promise<T> => {

@@ -1,8 +1,8 @@
 const signals = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 /**
- * Puts off the first signal until the work has ended, so that Ctrl-C does not leave a lock behind. A second signal ends
- * the process at once. No host may be running, because it would be sent the signal twice.
+ * The first signal is put off until the work has ended, so that Ctrl-C does not leave a lock behind. A second signal
+ * ends the process at once. No host may be running, because it would be sent the signal twice.
  */
 export async function uninterrupted<T>(work: () => Promise<T>): Promise<T> {
   let received: NodeJS.Signals | undefined;

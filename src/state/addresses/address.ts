@@ -15,10 +15,10 @@ const kinds = new Map<string, AddressKind>([
   ["postgresql", "postgres"],
 ]);
 
-/** Recognises PostgreSQL's other form of address, such as `host=db password=x`, so that it is never shown. */
+/** PostgreSQL's other form of address, such as `host=db password=x`, may hold a password and is never shown. */
 const isKeywordString = (source: string) => /(^|\s)password\s*=|^\s*(host|user|dbname)\s*=.*\s\w+\s*=/.test(source);
 
-/** A file may have a name such as `a:b@c/d`, but only if its folder exists. */
+/** A name such as `a:b@c/d` is taken for a URL with credentials, unless its folder exists on disk. */
 const isUrlWithoutScheme = (source: string) => withoutCredentials(source) !== source && !existsSync(dirname(source));
 
 /** A mistyped URL counts as a URL too. If it were taken for a file's path, it would be printed, or even created. */
@@ -39,7 +39,7 @@ export function kindOf(source: string): AddressKind {
 /** In `?password=a#b`, nothing tells a workspace from the rest of the password. */
 export const hasHashAfterPassword = (source: string) => /password=[^&#]*#/i.test(source);
 
-/** Names a source in a message or a report. It keeps the workspace of a PostgreSQL address, and drops credentials. */
+/** A source is shown without its credentials. A PostgreSQL address keeps its workspace, where that is safe. */
 export function nameOf(source: string): string {
   if (isKeywordString(source)) return "the connection string";
   if (!isUrl(source)) return existsSync(source) ? source : withoutCredentials(source);

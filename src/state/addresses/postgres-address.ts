@@ -79,7 +79,7 @@ export function parsePostgresAddress(source: string, variables: NodeJS.ProcessEn
   };
 }
 
-/** The address of one row. The schema is named only where the source itself stands for several. */
+/** A row's address ends in #WORKSPACE or #SCHEMA/WORKSPACE. Any fragment that the source had is replaced. */
 export function postgresSource(source: string, workspace: string, schema?: string): string {
   const fragment = [...(schema ? [schema] : []), workspace].map(encodeURIComponent).join("/");
   const withoutFragment = source.trim().replace(/#.*/s, "");

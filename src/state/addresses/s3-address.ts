@@ -59,7 +59,7 @@ export function parseS3Address(source: string): S3Address {
 
 export const isPrefix = ({ key }: S3Address) => key === "" || key.endsWith("/");
 
-/** The workspace whose object this could be, under a prefix of the team's own. */
+/** Under a team's own workspace prefix, the key alone cannot prove that an object belongs to a workspace. */
 export function possibleWorkspace({ key, workspacePrefix }: S3Address): string | undefined {
   return key.startsWith(workspacePrefix) ? /^([^/]+)\/./.exec(key.slice(workspacePrefix.length))?.[1] : undefined;
 }
@@ -68,7 +68,7 @@ export function objectNameOf({ key, workspacePrefix, workspace = "default" }: S3
   return workspace === "default" ? key : `${workspacePrefix}${workspace}/${key}`;
 }
 
-/** The address of another object in the same bucket, with the same settings. */
+/** The new address keeps the bucket and the settings, and escapes what `parseS3Address` would misread. */
 export function s3Source({ bucket, settings }: S3Address, objectName: string): string {
   const query = settings.size > 0 ? `?${settings}` : "";
   return `s3://${bucket}/${objectName.replace(/[%?]/g, encodeURIComponent)}${query}`;

@@ -10,14 +10,13 @@ export interface WorkspaceOption {
 
 export const hasWorkspaces = (source: string) => ["s3", "postgres"].includes(kindOf(source));
 
-/** The workspace that the address itself names, if it does. */
 function workspaceIn(source: string): string | undefined {
   const kind = kindOf(source);
   if (kind === "s3") return parseS3Address(source).workspace;
   return kind === "postgres" ? parsePostgresAddress(source, process.env).workspace : undefined;
 }
 
-/** The workspace that the user named, in the address or beside it. */
+/** The user may name a workspace in the address or beside it. If both name one, they must agree. */
 export function namedWorkspace(source: string, workspace: string | undefined): string | undefined {
   if (!hasWorkspaces(source)) {
     if (workspace === undefined || workspace === "default") return undefined;
@@ -38,7 +37,6 @@ export function chosenWorkspace(source: string, { workspace }: WorkspaceOption):
   return namedWorkspace(source, workspace) ?? namedWorkspace(source, ambient);
 }
 
-/** The address of a workspace's state in the same backend. */
 export function inWorkspace(source: string, workspace: string | undefined): string {
   if (workspace === undefined || workspace === workspaceIn(source)) return source;
   if (kindOf(source) === "postgres") {

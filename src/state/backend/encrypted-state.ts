@@ -7,9 +7,9 @@ import { identityOf, parseStateFile } from "../state-file.js";
 
 const howToForce = 'If that is intended, run "credhub-tf exec --force … -- terraform state push -force FILE".';
 
-/** Reads and writes plaintext state for a host, and keeps it as an envelope in its location. */
+/** The host reads and writes plaintext, while the location only ever receives an encrypted envelope. */
 export class EncryptedState<Location extends StateLocation = StateLocation> {
-  /** This identifies the state that was last read or written. It is undefined as long as there has been none. */
+  /** The state that was last read or written has this identity, which is undefined until a state has been seen. */
   #known: StateIdentity | undefined;
 
   /** `dataKey` is fetched before the run starts, so that no write depends on the store. */

@@ -37,7 +37,7 @@ async function readBody(request: IncomingMessage): Promise<Buffer> {
   return body.subarray(0, length);
 }
 
-/** Serves the hosts' http backend on loopback. */
+/** The host's http backend must send a one-time password, and its requests are answered one at a time. */
 export async function serveState(
   state: EncryptedState,
   { report, forceUnlockId }: BackendOptions,

@@ -6,7 +6,7 @@ import type { EncryptedState } from "./encrypted-state.js";
 
 type State = EncryptedState<WorkspaceLocation>;
 
-/** The states of every workspace at one s3:// or postgres:// address. Each is opened when it is first asked for. */
+/** One s3:// or postgres:// address holds a state for each workspace. Each is opened when it is first asked for. */
 export class WorkspaceStates {
   readonly #opened = new Map<string, State>();
 

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { open, realpath, rename, rm } from "node:fs/promises";
 import { dirname } from "node:path";
 
-/** Returns the name of the file that a temporary file of `writeAtomically` was to replace, if `name` is one. */
+/** `writeAtomically` names its temporary file TARGET.UUID.tmp. A name of any other form has no target. */
 export const targetOfTemporary = (name: string) => /^(.*)\.[0-9a-f-]{36}\.tmp$/s.exec(name)?.[1];
 
 /** After a crash or a full disk, the file holds its old contents or its new ones, whole. */

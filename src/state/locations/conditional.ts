@@ -2,17 +2,20 @@ import { createHash } from "node:crypto";
 import { EncryptionError } from "../../encryption/errors.js";
 import { Refusal } from "./location.js";
 
-/** Storage that can replace a state in one step, on condition that it is still at a given version. */
+/** The storage must replace a state in one step, on condition that the state is still at a given version. */
 interface VersionedStorage {
   fetch(): Promise<{ bytes: Buffer; version: string } | undefined>;
-  /** Resolves with the new version, or with undefined if the condition failed. No version means "no state yet". */
+  /**
+   * The result is the new version, or undefined if the condition failed. If no version is given, the condition is that
+   * no state exists yet.
+   */
   replace(bytes: Buffer, version: string | undefined, lockId: string): Promise<string | undefined>;
 }
 
 const maxAttempts = 3;
 const digestOf = (bytes: Buffer) => createHash("sha256").update(bytes).digest("hex");
 
-/** Reads and writes so that no write ever replaces a state that this process has neither read nor written. */
+/** No write ever replaces a state that this process has neither read nor written. */
 export function conditionally(storage: VersionedStorage) {
   let knownVersion: string | undefined;
   // A write whose reply was lost may have landed. The next attempt then fails its condition, and finds our own bytes.

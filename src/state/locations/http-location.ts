@@ -23,7 +23,7 @@ const settingNames = {
 /** Servers answer with either status when someone else holds the lock. */
 const lockedStatuses = [409, 423];
 
-/** Opens a team's HTTP state server, with the variables that the hosts' own http backend reads. */
+/** A team's HTTP state server is configured by the same variables that the hosts' own http backend reads. */
 export function httpLocation(given: string, variables: NodeJS.ProcessEnv, prefix: string): StateLocation {
   const environment = new Environment(variables, prefix);
   const variable = (name: string) => environment.get(`TF_HTTP_${name}`);

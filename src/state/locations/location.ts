@@ -19,7 +19,7 @@ const lockSchema = v.pipe(
   }),
 );
 
-/** A lock in the form that hosts send and show. */
+/** A lock's members have the names under which hosts send and show them. */
 export type Lock = v.InferOutput<typeof lockSchema>;
 
 export function parseLock(bytes: Buffer): Lock | undefined {
@@ -51,26 +51,25 @@ export const lockWasReleased = () =>
 
 /** A location is where encrypted state is kept. It handles bytes, and knows no keys. */
 export interface StateLocation {
-  /** Resolves with undefined only if there is certainly no state. */
+  /** A read gives undefined only if there is certainly no state, because a host would then start a new one. */
   read(): Promise<Buffer | undefined>;
   /** `backup` is kept beside the state, where the location has no history of its own. */
   write(bytes: Buffer, lockId: string, backup?: Buffer): Promise<void>;
-  /** Takes the lock or throws `Locked`. It succeeds again for the holder's own id. */
+  /** Locking throws `Locked` if someone else holds the lock. It succeeds again for the holder's own id. */
   lock(lock: Lock): Promise<void>;
-  /** Releases this lock. If none is given, the lock is released whoever holds it. */
+  /** If no lock is given, the state is unlocked whoever holds it. */
   unlock(lock: Lock | undefined): Promise<void>;
-  /** This is true for a server that may ignore or refuse a write that does not raise the serial. */
+  /** Some servers may ignore or refuse a write that does not raise the serial. */
   readonly needsNewSerial: boolean;
-  /** This is true if a write is refused unless the stored state is the one that was last read or written here. */
+  /** A conditional write is refused unless the stored state is the one that was last read or written here. */
   readonly writesConditionally?: boolean;
-  /** This is true if `lock` and `unlock` do nothing, as for an HTTP server without a lock address. */
+  /** Without locking, `lock` and `unlock` do nothing. That is the case for an HTTP server with no lock address. */
   readonly lacksLocking?: boolean;
   close(): void;
 }
 
-/** The location of one workspace's state, in a backend that has workspaces. */
 export interface WorkspaceLocation extends StateLocation {
-  /** Names the workspaces that have a state at the same address. The default one may be left out. */
+  /** The list holds the workspaces that have a state at the same address, but it may leave out the default one. */
   workspaces(): Promise<string[]>;
   remove(lockId: string): Promise<void>;
 }

@@ -2,7 +2,7 @@ import { kindOf } from "../addresses/address.js";
 import { fileLocation } from "./file-location.js";
 import type { StateLocation, WorkspaceLocation } from "./location.js";
 
-/** Opens an s3:// or a postgres:// address. Each client library is loaded only for its own kind. */
+/** The source must be an s3:// or a postgres:// address. Only the client library that it needs is loaded. */
 export async function openWorkspaceLocation(source: string, variables = process.env): Promise<WorkspaceLocation> {
   return kindOf(source) === "s3"
     ? (await import("./s3/location.js")).s3Location(source, variables)

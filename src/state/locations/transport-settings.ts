@@ -1,6 +1,6 @@
 import { maxStateBytes } from "../state-file.js";
 
-/** Returns the limits and the proxy settings that an HTTP state server and an S3 bucket have in common. */
+/** An HTTP state server and an S3 bucket share these limits and proxy settings. */
 export const stateTransportSettings = (variables: NodeJS.ProcessEnv) => ({
   proxy: { variables },
   timeoutMilliseconds: 240_000,

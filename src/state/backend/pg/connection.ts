@@ -6,7 +6,7 @@ import type { Row, Statement } from "./statements.js";
 export interface Service {
   accepts(password: string): boolean;
   prepare(sql: string): Statement;
-  /** Turns a failure into a message that is safe to show. */
+  /** The host prints the explanation, so it must be safe to show. */
   explain(error: unknown): string;
 }
 
@@ -15,7 +15,7 @@ const maxLoginBytes = 10_000;
 const textTypeId = 25;
 const [loginSucceeded, askForPassword] = [0, 3];
 
-/** Returns the text of a body up to its zero byte, and the position after that byte. */
+/** A text ends at a zero byte. The position in the result is that of the byte after the zero. */
 function textAt(body: Buffer, start = 0): [string, number] {
   const end = body.indexOf(0, start);
   return [body.toString("utf8", start, end), end + 1];
@@ -33,7 +33,7 @@ function parametersOf(bind: Buffer): Buffer[] {
   });
 }
 
-/** Serves one connection, speaking as much of PostgreSQL's protocol as the hosts' driver uses. */
+/** A connection speaks only as much of PostgreSQL's protocol as the hosts' driver uses. */
 export class Connection {
   readonly #chunks: AsyncIterator<Buffer>;
   #unread: Buffer = Buffer.alloc(0);
@@ -47,7 +47,7 @@ export class Connection {
     this.#chunks = socket[Symbol.asyncIterator]();
   }
 
-  /** Resolves when the client says goodbye or is turned away, and rejects when the connection breaks. */
+  /** Serving ends when the client says goodbye or is turned away. A broken connection rejects the promise. */
   async serve(): Promise<void> {
     if (!(await this.#logIn())) return;
     // After an error, the protocol has the server skip every message up to the next Sync.

@@ -10,11 +10,11 @@ interface PgBackendOptions {
   /** Each lock names this operation as what its holder is doing. */
   operation: string;
   explain(error: unknown): string;
-  /** Reports a failure that the host can no longer be told of. */
+  /** A failure is reported here when the host can no longer be told of it. */
   report(error: unknown): void;
 }
 
-/** Serves the hosts' pg backend on loopback. Unlike the http backend, that one has workspaces. */
+/** Workspaces are served through the hosts' pg backend, because their http backend has none. */
 export async function serveWorkspaces(
   states: WorkspaceStates,
   { operation, explain, report }: PgBackendOptions,

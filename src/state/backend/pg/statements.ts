@@ -23,7 +23,7 @@ function requireOurSchema(schema: string | undefined): void {
   );
 }
 
-/** Answers one connection of a host's pg backend. It recognises that backend's few statements, and runs no SQL. */
+/** A session answers one connection of a host's pg backend. It recognises a few fixed statements, and runs no SQL. */
 export class HostSession {
   /** `locks` is shared by all connections, and keyed by the row id that the host was told. */
   constructor(
@@ -76,7 +76,7 @@ export class HostSession {
     return [];
   }
 
-  /** A lock that is taken is answered with an error, not with "false", so that the host shows who holds it. */
+  /** If another run holds the lock, the host gets an error and not "false", so that it shows who the holder is. */
   async #lock(workspace: string): Promise<Row[]> {
     const lock = newLock(this.operation);
     await (await this.states.get(workspace)).location.lock(lock);

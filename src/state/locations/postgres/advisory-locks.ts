@@ -3,7 +3,7 @@ import type { PostgresAddress } from "../../addresses/postgres-address.js";
 import { Locked, lockWithId, Refusal } from "../location.js";
 import { tableName } from "./table.js";
 
-/** This is 32-bit FNV-1, the hash from which OpenTofu derives its creation lock. */
+/** OpenTofu derives its creation lock from this hash, which is 32-bit FNV-1. */
 const hashOf = (text: string) =>
   Buffer.from(text).reduce((hash, byte) => (Math.imul(hash, 0x01000193) ^ byte) >>> 0, 0x811c9dc5);
 
@@ -28,7 +28,7 @@ async function lockedError(client: pg.Client, id: string): Promise<Locked> {
 
 export const releaseLocks = (client: pg.Client) => client.query("SELECT pg_advisory_unlock_all()");
 
-/** Stops at the first lock that is taken. Otherwise two runs could each get one of them, and both be refused. */
+/** A run gives up at the first lock that another holds. Otherwise two runs could get one each, and both be refused. */
 async function takeInOrder(client: pg.Client, lockFunction: string, ids: string[]): Promise<void> {
   for (const id of ids) {
     const { rows } = await client.query<{ is_ours: boolean }>(`SELECT ${lockFunction}($1::bigint) AS is_ours`, [id]);
@@ -38,7 +38,7 @@ async function takeInOrder(client: pg.Client, lockFunction: string, ids: string[
   }
 }
 
-/** Takes the workspace's lock for as long as the connection lasts, or throws `Locked`. */
+/** The workspace's lock ends with the connection. If another run holds it, `Locked` is thrown. */
 export async function takeLocks(client: pg.Client, address: PostgresAddress, workspace: string): Promise<void> {
   const { rows } = await client.query<{ is_standby: boolean }>("SELECT pg_is_in_recovery() AS is_standby");
   if (rows[0]?.is_standby)

@@ -3,7 +3,7 @@ import { EncryptionError } from "../../../encryption/errors.js";
 import { errorCode, fromSystemError } from "../../../http/errors.js";
 import { Refusal } from "../location.js";
 
-/** A failure that may pass, so that another attempt is worth making. */
+/** An outage may pass, so another attempt is worth making. */
 export class Outage extends EncryptionError {}
 
 const checkLogin = "Check the user and the password, and the server's pg_hba.conf.";

@@ -14,7 +14,7 @@ async function schemasWith(client: pg.Client, table: string): Promise<string[]> 
   return (await client.query<{ schemaname: string }>(statement, [table])).rows.map(({ schemaname }) => schemaname);
 }
 
-/** The address of every state in the table, or with schema_name=*, in each schema's table. */
+/** Each row of the table gets an address of its own. With schema_name=*, the table of every schema is listed. */
 export async function listStates(source: string, workspace: string | undefined, variables: NodeJS.ProcessEnv) {
   const address = parsePostgresAddress(source, variables);
   const coversAll = address.schema === everySchema;

@@ -11,8 +11,8 @@ import { Session } from "./session.js";
 import { createTable, readRow, requireAllRowsVisible, tableName, unlessMissing, writeRow } from "./table.js";
 
 /**
- * A state in the pg backend's table, under its advisory locks. Writes go through the connection that holds the lock, so
- * none can land after the lock is lost.
+ * The state is a row in the pg backend's table, and is guarded by that backend's advisory locks. Writes go through the
+ * connection that holds the lock, so none can land after the lock is lost.
  */
 export function postgresLocation(source: string, variables: NodeJS.ProcessEnv): WorkspaceLocation {
   const address = parsePostgresAddress(source, variables);
@@ -24,7 +24,7 @@ export function postgresLocation(source: string, variables: NodeJS.ProcessEnv): 
   const session = new Session(address);
   let held: { lock: Lock; client: pg.Client } | undefined;
 
-  /** Takes the lock again on a new connection. The next write's condition shows whether anyone wrote in between. */
+  /** A new connection must take the lock again. The next write's condition shows whether anyone wrote in between. */
   async function keepLock(client: pg.Client): Promise<void> {
     const holding = held;
     if (!holding || holding.client === client) return;

@@ -12,9 +12,12 @@ const maxAttempts = 10;
 const maxAttemptsAtFirstContact = 3;
 const deadlineMilliseconds = 240_000;
 
-/** Keeps one connection, and opens it again when it breaks. Work takes turns on it, and may be run more than once. */
+/**
+ * A session keeps one connection, and opens it again when it breaks. Work takes turns on that connection, and must be
+ * safe to run more than once.
+ */
 export class Session {
-  /** This is called when the connection breaks, which releases its advisory locks. */
+  /** A broken connection has lost its advisory locks, so the session's owner is told of the break. */
   onBreak = () => {};
   readonly #settings: pg.ClientConfig;
   readonly #name = `credhub-tf ${randomUUID()}`;

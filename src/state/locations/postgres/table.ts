@@ -24,7 +24,10 @@ export async function requireAllRowsVisible(client: pg.Client, table: string): P
   );
 }
 
-/** Creates what the pg backend would. The ids come from one sequence, because advisory locks span the database. */
+/**
+ * The table is the one that the pg backend would create. The ids of all tables come from one sequence, because advisory
+ * locks span the database.
+ */
 export async function createTable(client: pg.Client, schema: string, table: string): Promise<void> {
   // Even with IF NOT EXISTS, creating needs a privilege, so what exists is left out.
   const { rows } = await client.query<{ has_schema: boolean; has_sequence: boolean }>(
@@ -52,8 +55,8 @@ interface Slice {
 }
 
 /**
- * Reads a row, whose version is the transaction that wrote it. One statement returns it in slices, because the library
- * would hold one large value several times over.
+ * A row's version is the id of the transaction that wrote it. One statement returns the row in slices, because the
+ * library would hold one large value in memory several times over.
  */
 export async function readRow(client: pg.Client, table: string, workspace: string) {
   const query = new pg.Query<Slice>(
@@ -76,7 +79,7 @@ export async function readRow(client: pg.Client, table: string, workspace: strin
   return row;
 }
 
-/** Runs a statement whose parameters go to the socket as they are: the library would copy a large one three times. */
+/** The parameters go to the socket as they are, because the library would copy a large one three times. */
 async function queryWithoutCopies(client: pg.Client, statement: string, parameters: Buffer[]) {
   const query = new pg.Query<{ version: string }>(statement);
   query.submit = (connection) => {
@@ -97,8 +100,8 @@ async function queryWithoutCopies(client: pg.Client, statement: string, paramete
 }
 
 /**
- * Resolves with the row's new version. Resolves with undefined if the row is not at `version`, or if it exists although
- * no version is given.
+ * A successful write gives the row's new version. The result is undefined if the row is not at `version`, or if the row
+ * exists although no version is given.
  */
 export function writeRow(client: pg.Client, table: string, workspace: string, bytes: Buffer, version?: string) {
   const name = Buffer.from(workspace);

@@ -67,7 +67,7 @@ function connect(address: S3Address, variables: NodeJS.ProcessEnv) {
   return { client, transport };
 }
 
-/** Returns the encryption and ACL settings, which a bucket's policy may demand of every write. */
+/** A bucket's policy may demand the encryption and ACL settings of every write. */
 function writeSettings(address: S3Address): Partial<PutObjectCommandInput> {
   const [kmsKey, acl] = [fromQuery(address, "kms_key_id"), fromQuery(address, "acl")];
   const ACL = Object.values(ObjectCannedACL).find((name) => name === acl?.text);
@@ -83,13 +83,13 @@ function requireTag(tag: string | undefined): string {
 
 export type Bucket = ReturnType<typeof openBucket>;
 
-/** Opens a bucket for the few requests that state needs. An object's version is its ETag. */
+/** A bucket offers only the few requests that state needs. An object's version is its ETag. */
 export function openBucket(address: S3Address, variables: NodeJS.ProcessEnv) {
   const Bucket = address.bucket;
   const everyWrite = { ...writeSettings(address), Bucket, ContentType: "application/json" };
   const { client, transport } = connect(address, variables);
 
-  /** Resolves with undefined if the server answers with one of the expected error codes. */
+  /** An expected error code is no failure, and makes the result undefined. */
   const attempt = <T>(action: string, expected: string[], request: Promise<T>) =>
     request.catch((error: unknown) =>
       hasCode(error, ...expected) ? undefined : Promise.reject(s3Failure(error, action)),
@@ -107,7 +107,7 @@ export function openBucket(address: S3Address, variables: NodeJS.ProcessEnv) {
       return { bytes, version: requireTag(reply.ETag) };
     },
 
-    /** Resolves with undefined if the object is not at that version, or exists although none is given. */
+    /** The result is undefined if the object is not at `version`, or if it exists although no version is given. */
     async put(Key: string, Body: Buffer, version: string | undefined) {
       const condition = version ? { IfMatch: version } : { IfNoneMatch: "*" };
       const ContentMD5 = createHash("md5").update(Body).digest("base64");

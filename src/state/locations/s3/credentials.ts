@@ -34,8 +34,8 @@ function explaining(provider: Provider, failure: string, next: string): Provider
 }
 
 /**
- * The identity that reads and writes the bucket. One that the STATE_ variables name never falls back to the ordinary
- * one, and the SDK asks again before temporary credentials expire, so a long apply can still save its state.
+ * An identity that the STATE_ variables name never falls back to the ordinary one. The SDK asks again before temporary
+ * credentials expire, so a long apply can still save its state.
  */
 export function bucketCredentials(
   variables: NodeJS.ProcessEnv,

@@ -35,7 +35,7 @@ const nextSteps = new Map([
 export const hasCode = (error: unknown, ...codes: string[]) =>
   error instanceof S3ServiceException && codes.includes(error.name);
 
-/** Turns a failed request into an error that is safe to show. `action` completes the words "a request to". */
+/** The server's own text is left out, so the message is safe to show. `action` completes the words "a request to". */
 export function s3Failure(error: unknown, action: string): unknown {
   if (error instanceof HttpError && error.fault === "too_large") return tooLarge();
   if (error instanceof HttpError && error.fault === "redirect")

@@ -4,7 +4,7 @@ import { type Bucket, openBucket } from "./bucket.js";
 
 export const lockSuffix = ".tflock";
 
-/** Lists the objects of every workspace but the default one, each with the key that its configuration gives. */
+/** Outside the default workspace, an object is named PREFIX/WORKSPACE/KEY, with the key from the backend's block. */
 export async function workspaceObjects(bucket: Bucket, { workspacePrefix }: S3Address) {
   return (await bucket.list(workspacePrefix)).map((name) => {
     const [workspace = "", ...key] = name.slice(workspacePrefix.length).split("/");
@@ -36,7 +36,7 @@ async function namesBelow(bucket: Bucket, address: S3Address, workspace: string 
   return [...new Set([...direct, ...others.map(({ name }) => name)])];
 }
 
-/** The address of every state whose key starts with the prefix, in one workspace or in all. */
+/** The source's key is a prefix of the keys that are listed. Unless a workspace is given, all are covered. */
 export async function listStates(source: string, workspace: string | undefined, variables: NodeJS.ProcessEnv) {
   const address = parseS3Address(source);
   const bucket = openBucket(address, variables);

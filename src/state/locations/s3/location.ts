@@ -13,7 +13,7 @@ import {
 import { openBucket } from "./bucket.js";
 import { lockSuffix, workspaceObjects } from "./listing.js";
 
-/** A state under the object name that the s3 backend gives it, locked as that backend's use_lockfile does. */
+/** The state has the object name that the s3 backend gives it, and the lock file of that backend's use_lockfile. */
 export function s3Location(source: string, variables: NodeJS.ProcessEnv): WorkspaceLocation {
   const address = parseS3Address(source);
   if (isPrefix(address))
