@@ -5,10 +5,10 @@ import { EncryptionError } from "./errors.js";
 import type { DataKey } from "./key.js";
 import { formatOf } from "./metadata.js";
 
-// OpenTofu's format: JSON around base64 of nonce, AES-GCM ciphertext and tag. The payload is handled in slices
-// and never becomes a string, which would hold a large state in memory several times over.
+// An envelope has OpenTofu's format, which is JSON around the base64 of a nonce, the AES-GCM ciphertext and its tag.
+// The payload is handled in slices, because one string would hold a large state in memory several times over.
 
-/** Fixed, because OpenTofu finds a file's metadata by this name. */
+/** The alias must never change, because OpenTofu finds a file's metadata by this name. */
 export const alias = "credhub-tf";
 
 const nonceBytes = 12;
@@ -30,16 +30,16 @@ const headerSchema = v.pipe(
 );
 const entrySchema = v.pipe(v.string(), v.parseJson(), v.object({ external_data: v.unknown() }));
 
-/** What names one state and orders its versions. A plan has neither. */
+/** The lineage names one state, and the serial orders its versions. A plan has neither. */
 export interface StateIdentity {
   serial?: number | undefined;
   lineage?: string | undefined;
 }
 
 export interface Envelope extends StateIdentity {
-  /** The names under which key providers stored their metadata. */
+  /** Each key provider stores its metadata under an alias. */
   aliases: string[];
-  /** Ours, unchecked. Undefined if another key provider encrypted the file. */
+  /** Our key metadata has not been checked yet. It is undefined if another key provider encrypted the file. */
   keyMetadata: unknown;
   base64: Buffer;
 }
@@ -50,7 +50,7 @@ const damaged = () =>
       "Restore it from a backup or from the backend's history; do not delete it.",
   );
 
-/** Undefined if the bytes do not claim to be an envelope. */
+/** Bytes that do not start like an envelope give undefined. Bytes that do, but are damaged, are an error. */
 export function parseEnvelope(bytes: Buffer): Envelope | undefined {
   const head = bytes.toString("latin1", 0, 65_536);
   // Only an envelope starts with these members; a plain state can hold the same words further down.

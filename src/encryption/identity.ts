@@ -6,8 +6,8 @@ const connectionVariable =
   /^(CREDHUB_(SERVER|CA_CERT|PROXY|HTTP_TIMEOUT)|(VAULT|BAO)_(ADDR|NAMESPACE|CACERT|CACERT_BYTES|CAPATH|TLS_SERVER_NAME|SKIP_VERIFY|CLIENT_TIMEOUT|PROXY_ADDR|HTTP_PROXY))$/;
 
 /**
- * Where the state's identity comes from. If any STATE_ variable is set, credentials come from those alone.
- * Without a STATE_ address, they are for the ordinary server of the same product.
+ * The state may have an identity of its own. If any STATE_ variable for a store is set, credentials come from the
+ * STATE_ variables alone. Without a STATE_ address, they are used on the ordinary server of the same product.
  */
 export function stateEnvironment(variables: NodeJS.ProcessEnv): Environment {
   const isSet = (name: string) => Boolean(variables[name]?.trim());

@@ -27,7 +27,7 @@ export function keyringChoice({
   return { primary, readable: [...choices("name", readName), ...choices("transit", readTransit)], restored };
 }
 
-/** Loads the code that `withKeyring` needs, for a caller that is waiting anyway. It asks no store for anything. */
+/** A caller that is waiting anyway can load the code for `withKeyring` early. No store is asked for anything. */
 export async function loadKeyringCode(): Promise<void> {
   const [{ loadStore }, { stateEnvironment }] = await Promise.all([
     import("../stores/factory.js"),
@@ -37,7 +37,7 @@ export async function loadKeyringCode(): Promise<void> {
   await loadStore({}, stateEnvironment(process.env));
 }
 
-/** Opens the keys under the state's identity, for the length of `work`. */
+/** The keys are opened under the state's identity, and their store is closed when `work` ends. */
 export async function withKeyring<T>(options: KeyOptions, work: (keyring: Keyring) => Promise<T>): Promise<T> {
   const choice = keyringChoice(options);
   const [{ Keyring }, { stateEnvironment }] = await Promise.all([import("./keyring.js"), import("./identity.js")]);

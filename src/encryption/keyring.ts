@@ -15,12 +15,12 @@ export interface KeyChoice {
 
 export interface KeyringChoice {
   primary: KeyChoice;
-  /** Keys that may also decrypt. */
+  /** These keys may decrypt too, but only the primary key encrypts. */
   readable: KeyChoice[];
   restored: boolean;
 }
 
-/** The keys that the user configured. A file's metadata can choose among them, and nothing else. */
+/** A keyring holds the keys that the user configured. A file's metadata can choose among them, but cannot add one. */
 export class Keyring {
   readonly primary: StateKey;
   readonly #keys: StateKey[];

@@ -1,8 +1,8 @@
 import * as v from "valibot";
 import { EncryptionError } from "./errors.js";
 
-// A stored format, described by schemas/key-metadata.json. It sits in the clear in every encrypted file, where
-// anyone can edit it. All values are strings, since OpenTofu passes numbers through a float.
+// Key metadata is a stored format, which schemas/key-metadata.json describes. It sits in the clear in every encrypted
+// file, where anyone can edit it. All values are strings, since OpenTofu passes numbers through a float.
 
 export const metadataFormat = "credhub-tf/1";
 
@@ -48,7 +48,7 @@ export function parseMetadata(stored: unknown): KeyMetadata {
   );
 }
 
-/** The key's version, in the form that `key status` shows. */
+/** `key status` shows this version, which is a secret's version id, or the "v1" in a transit key's "vault:v1:…". */
 export function versionOf(metadata: KeyMetadata): string {
   return metadata.kind === "secret" ? metadata.version : (metadata.wrapped.split(":")[1] ?? "");
 }

@@ -9,7 +9,8 @@ import { EncryptionError } from "./errors.js";
 import type { DataKey, StateKey } from "./key.js";
 import { type KeyMetadata, metadataFormat } from "./metadata.js";
 
-// The two labels are a stored format. Neither name nor version goes in, so a backup of the value alone is enough.
+// The two labels are a stored format. The derivation uses neither the secret's name nor its version id, so a backup of
+// the value alone is enough to recover a data key.
 function derive(version: SecretVersion, salt: string): { key: Plaintext<Buffer>; check: string } | undefined {
   const material = stateKeyBytes(version)?.reveal();
   if (!material) return undefined;
@@ -26,7 +27,7 @@ function matching(version: SecretVersion, metadata: KeyMetadata): Plaintext<Buff
   return metadata.kind === "secret" && derived?.check === metadata.check ? derived.key : undefined;
 }
 
-/** A key that is a secret in either store. Each data key is derived from one immutable version. */
+/** The state key is a secret in either store, and each data key is derived from one of its immutable versions. */
 export function secretKey(store: Store, givenName: string): StateKey {
   const name = withLeadingSlash(givenName);
   const fault = store.rules.nameFault(name);

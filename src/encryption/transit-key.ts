@@ -5,7 +5,7 @@ import { EncryptionError } from "./errors.js";
 import type { DataKey, StateKey } from "./key.js";
 import { type KeyMetadata, metadataFormat } from "./metadata.js";
 
-/** A key that never leaves Vault, which wraps each data key. */
+/** A transit key never leaves Vault, so Vault wraps and unwraps each data key. */
 export function transitKey(store: Store, givenName: string): StateKey {
   const name = givenName.replace(/^\/|\/$/g, "");
   if (!store.transit)

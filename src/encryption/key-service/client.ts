@@ -15,8 +15,8 @@ function isPrivate(folder: string): boolean {
 }
 
 /**
- * Passes OpenTofu's request to the `exec` that it runs under, and prints the answer. Resolves with false, and leaves
- * standard input unread, if there is none that will answer.
+ * The key provider passes OpenTofu's request to the `exec` that it runs under, and prints the answer. If no `exec` will
+ * answer, the result is false and standard input is left unread.
  */
 export function relayKeyRequest(args: string[]): Promise<boolean> {
   const path = process.env[socketVariable];

@@ -20,8 +20,8 @@ function isRunning(pid: number): boolean {
 }
 
 /**
- * Keeps one login and one data key for each OpenTofu process. None is shared with the next process, because a script
- * may log in elsewhere or rotate the key between two commands.
+ * Each OpenTofu process gets one login and one data key. Neither is shared with the next process, because a script may
+ * log in elsewhere or rotate the key between two commands.
  */
 export class HostKeys {
   readonly #logins = new Map<number, Promise<Login>>();

@@ -16,13 +16,14 @@ export interface KeyServiceOptions {
   keys: KeyOptions;
   /** These are the key provider's arguments, from "key-provider" on. */
   args: string[];
-  /** Turns a failure into a message that is safe to show. */
+  /** The key provider prints the explanation, so it must be safe to show. */
   explain(error: unknown): string;
 }
 
 /**
- * Answers for the key provider while `work` runs, so that an OpenTofu command logs in once. `work` gets the variables
- * that lead there. Where no private socket can be had, it gets none, and each key provider logs in itself.
+ * The service answers for the key provider while `work` runs, so that an OpenTofu command logs in only once. `work`
+ * gets the variable that leads to the service's private socket. Where no such socket can be opened, the variable is
+ * unset, and each key provider logs in itself.
  */
 export async function withKeyService<T>(
   { keys, args, explain }: KeyServiceOptions,
