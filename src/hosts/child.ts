@@ -8,9 +8,9 @@ import { UserError } from "../secrets/user-error.js";
 const signals = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
 
 /**
- * Runs a command in the foreground and returns its exit status. The command gets each signal exactly once:
- * a second interrupt makes Terraform quit without saving its state. With `savesOnHangUp`, a hang-up counts as the
- * first interrupt.
+ * The command runs in the foreground, and the result is its exit status. It gets each signal exactly once, because a
+ * second interrupt makes Terraform quit without saving its state. With `savesOnHangUp`, a hang-up counts as the first
+ * interrupt.
  */
 export async function runChild(
   [command = "", ...args]: string[],

@@ -22,7 +22,8 @@ const stepOf: Partial<Record<StoreErrorCode, string>> = {
 };
 
 /**
- * Checks the store, the state's own identity if it has one, and the hosts on PATH. With a name, that secret is read.
+ * The checks cover the store, the state's own identity if it has one, and the hosts on PATH. If a name is given, that
+ * secret is read too.
  */
 export async function diagnose(name: string | undefined): Promise<Finding[]> {
   const forState = stateEnvironment(process.env);

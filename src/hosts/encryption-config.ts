@@ -3,20 +3,20 @@ import { EncryptionError } from "../encryption/errors.js";
 import { stringLiteral } from "./hcl/write.js";
 
 interface ConfigurationOptions {
-  /** The key provider's program and arguments. */
+  /** The command is the key provider's program, followed by its arguments. */
   command: string[];
   fromPlaintext?: boolean | undefined;
-  /** The name of a `key_provider "pbkdf2"` block that stays in the module, so that we never handle its passphrase. */
+  /** The user's `key_provider "pbkdf2"` block stays in the module and is only named, so we never see its passphrase. */
   fromPbkdf2?: string | undefined;
   toPlaintext?: boolean | undefined;
   remoteState?: boolean | undefined;
   plaintextRemoteState?: string[] | undefined;
 }
 
-/** The options that move state into encryption, out of it, or from another key provider. */
+/** These options move state into encryption, out of it, or over from another key provider. */
 export type MigrationOptions = Omit<ConfigurationOptions, "command">;
 
-/** A reference to another block, as opposed to a string. */
+/** A reference to another block has a class of its own, so that it is not quoted as a string. */
 class Reference {
   constructor(readonly address: string) {}
 }
@@ -33,7 +33,7 @@ const ours = new Reference("method.aes_gcm.credhub");
 const previous = new Reference("method.aes_gcm.credhub_previous");
 const plaintext = new Reference("method.unencrypted.credhub");
 
-/** Builds a block that names the first method, with each further method as the fallback of the one before. */
+/** The block names the first method, and each further method becomes the fallback of the one before. */
 function target(labels: string[], [method = ours, ...fallbacks]: Reference[], attributes = {}): Block {
   return {
     labels,
@@ -108,13 +108,13 @@ function toJson(blocks: Block[], into: Tree = {}): Tree {
   return into;
 }
 
-/** The inside of an `encryption` block, which is also what TF_ENCRYPTION takes. */
+/** TF_ENCRYPTION takes the inside of an `encryption` block, so the text has no block around it. */
 export const encryptionHcl = (options: ConfigurationOptions) => blocksFor(options).map(toHcl).join("\n");
 export const encryptionJson = (options: ConfigurationOptions) => toJson(blocksFor(options));
 export const moduleHcl = (options: ConfigurationOptions) =>
   toHcl({ labels: ["terraform"], blocks: [{ labels: ["encryption"], blocks: blocksFor(options) }] });
 
-/** The `encryption` attribute of Terragrunt's `remote_state` block. */
+/** Terragrunt takes its settings in the `encryption` attribute of its `remote_state` block. */
 export function terragruntHcl(options: ConfigurationOptions): string {
   const { command, fromPlaintext, fromPbkdf2, toPlaintext, remoteState, plaintextRemoteState } = options;
   const needsFallback = fromPlaintext || fromPbkdf2 || toPlaintext;

@@ -5,7 +5,7 @@ export const isHostProgram = (program: string) =>
 
 export type HostCommand = ReturnType<typeof readHostCommand>;
 
-/** Whether a backend setting, if it were given, could send state elsewhere than to the loopback backend. */
+/** Any of these backend settings could send state somewhere other than to the loopback backend. */
 export const redirectsState = (setting: string) => /address|username|password|_method|conn_str/.test(setting);
 
 /** Hosts add these variables to init's arguments. A settings file counts as a redirect, since it may hold anything. */
@@ -14,7 +14,7 @@ function variablesRedirectState({ TF_CLI_ARGS = "", TF_CLI_ARGS_init = "" }: Nod
   return [...settings].some(([, key]) => key === undefined || redirectsState(key));
 }
 
-/** Reads what a host's command line says about files and locks. The arguments of any other program are ignored. */
+/** Only a host's command line says anything about files and locks, so another program's arguments are ignored. */
 export function readHostCommand([program = "", ...given]: string[]) {
   const args = isHostProgram(program) ? given : [];
   const option = (name: string) => new RegExp(`^--?${name}[=\\n](.+)$`, "m").exec(args.join("\n"))?.[1];

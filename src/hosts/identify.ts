@@ -6,7 +6,7 @@ export interface Host {
   version: string;
 }
 
-/** Asks a program which host it is, whatever its name. Returns undefined if it is missing or is neither host. */
+/** A program's name does not prove which host it is. The result is undefined if it is missing or is neither host. */
 export async function identifyHost(program: string): Promise<Host | undefined> {
   // TF_CLI_ARGS is cleared, because the host would add those arguments to --version too.
   const env = { ...process.env, CHECKPOINT_DISABLE: "1", TF_CLI_ARGS: "" };

@@ -7,9 +7,7 @@ function ownProgram(): string[] {
   return script === undefined || script === process.execPath ? [process.execPath] : [process.execPath, script];
 }
 
-/**
- * The command that OpenTofu runs for a key. It holds no credentials: the key provider reads them from its environment.
- */
+/** OpenTofu runs this command for a key. It holds no credentials, which the key provider reads from its environment. */
 export function keyProviderCommand(options: KeyOptions, program = ownProgram()): string[] {
   const { primary, readable, restored } = keyringChoice(options);
   const extra = readable.flatMap(({ kind, name }) => [`--read-${kind}`, name]);

@@ -23,7 +23,6 @@ export async function requireOpenTofu(program: string): Promise<void> {
     throw new UserError(`OpenTofu ${host.version} has no external key providers. Upgrade to 1.10 or newer.`);
 }
 
-/** The host that Terragrunt's variables name, if they do. */
 export const terragruntHost = () => process.env.TG_TF_PATH || process.env.TERRAGRUNT_TFPATH || undefined;
 
 /** Only a program with a host's name is asked for its version: an unknown script might ignore the question and run. */
@@ -36,7 +35,7 @@ export async function refuseTerraform([program = "", ...args]: string[]): Promis
   if (named && isHostProgram(named)) await requireOpenTofu(named);
 }
 
-/** Gives `work` a PATH on which a program refuses to run, since a script may call it. */
+/** A script may call the blocked program, so `work` gets a PATH on which that program refuses to run. */
 export async function withBlocked<T>(program: keyof typeof refusals, work: (path: string) => Promise<T>): Promise<T> {
   const folder = await mkdtemp(join(tmpdir(), "credhub-tf-"));
   try {

@@ -12,8 +12,8 @@ import { initialisedBackend } from "../init-records.js";
 export type BackendType = "http" | "pg";
 
 /**
- * Returns the type of the loopback backend that the configuration uses. With any other backend, or with an address in
- * the block, the host would bypass ours and store plaintext.
+ * The configuration must use one of the loopback backends, and the result says which. With any other backend, or with
+ * an address in the block, the host would bypass ours and store plaintext.
  */
 export async function requireLoopbackBackend(host: HostCommand, hasWorkspaces: boolean): Promise<BackendType> {
   const backends = await declaredBackends(host.folder, host.program);
@@ -68,7 +68,10 @@ export function requireDefaultWorkspace(workspace: string): void {
   );
 }
 
-/** A run on another workspace's object as "default" would plan to replace whatever is named after the workspace. */
+/**
+ * If another workspace's object were used as "default", the host would plan to replace every resource that is named
+ * after that workspace.
+ */
 export function requireDefaultObject(source: string): void {
   const workspace = kindOf(source) === "s3" ? possibleWorkspace(parseS3Address(source)) : undefined;
   if (workspace === undefined) return;

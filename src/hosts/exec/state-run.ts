@@ -18,18 +18,17 @@ import {
 
 export type StateOptions = KeyOptions & MigrationOptions & WorkspaceOption & { force?: boolean };
 
-/** This says how one run of `exec --state` is set up. */
 export interface StateRun {
-  /** These loopback backends are started. */
+  /** Only these loopback backends are started for this run of `exec --state`. */
   backends: BackendType[];
   workspace: string;
-  /** This is true if the user named the workspace, and false if the folder has it selected. */
+  /** A workspace is chosen if the user named it, and not if the folder merely has it selected. */
   isChosen: boolean;
   /** The local backend would keep that workspace's state in this file. */
   localState: string;
 }
 
-/** Refuses every run that could store plaintext or overwrite another state, before a key or a state is read. */
+/** A run that could store plaintext or overwrite another state is refused here, before a key or a state is read. */
 export async function planStateRun(host: HostCommand, source: string, options: StateOptions): Promise<StateRun> {
   if (source.trim() === "") throw new UserError("--state is empty. Give a file or a URL.");
   if (options.toPlaintext || options.fromPbkdf2 || options.remoteState || options.plaintextRemoteState) {

@@ -7,7 +7,7 @@ import { encryptionHcl, type MigrationOptions } from "../encryption-config.js";
 import { keyProviderCommand } from "../key-provider-command.js";
 import { refuseTerraform, terragruntHost, withBlocked } from "../plaintext-guard.js";
 
-/** Runs a command with TF_ENCRYPTION set, so that OpenTofu encrypts its own state. Returns the exit status. */
+/** The command gets TF_ENCRYPTION, so that OpenTofu encrypts its own state. The result is its exit status. */
 export async function execWithEncryption(
   command: string[],
   options: KeyOptions & MigrationOptions & WorkspaceOption,

@@ -20,7 +20,7 @@ import { planStateRun, type StateOptions, type StateRun } from "./state-run.js";
 
 interface Reporter {
   warn(text: string): void;
-  /** Turns a failure of the backend into a message that is safe to show. */
+  /** The explanation of a backend's failure is printed, so it must be safe to show. */
   explain(error: unknown): string;
 }
 
@@ -32,7 +32,7 @@ interface Context extends StateRun, Reporter {
   keyring: Keyring;
 }
 
-/** Runs a command against a backend of our own, which encrypts what it stores. Returns the exit status. */
+/** The command runs against a backend of our own, which encrypts what it stores. The result is its exit status. */
 export async function execWithState(
   command: string[],
   source: string,
@@ -93,7 +93,7 @@ async function nameOtherWorkspaces({ workspace, warn }: Context, states: Workspa
   warn(`Other workspaces were left as they are: ${others.map(quoted).join(", ")}. Take each over with --workspace.`);
 }
 
-/** Reads the state once, so that a wrong key stops the run before it starts. Returns whether it was taken over. */
+/** The state is read once, so that a wrong key stops the run early. The result says whether it was taken over. */
 function openState({ options, keyring, localState, warn }: Context, address: string, state: EncryptedState) {
   return namingSource(address, async () => {
     const isTakenOver = options.fromPlaintext && (await takeOverPlaintext(state.location, keyring, localState));

@@ -5,14 +5,14 @@ import { quoted } from "../../secrets/text.js";
 import { UserError } from "../../secrets/user-error.js";
 import { identifyHost, isAtLeast } from "../identify.js";
 
-/** A `backend` block, or a `cloud` block, which has the type "cloud". */
+/** A `cloud` block counts as a backend too, and has the type "cloud". */
 interface Backend {
   type: string;
-  /** The names of the block's arguments. */
+  /** Only the names of the block's arguments are kept, and not their values. */
   settings: string[];
 }
 
-/** Returns every backend that the configuration in a folder declares, in the files that this host program reads. */
+/** The host program matters, because OpenTofu and Terraform read different files of the same folder. */
 export async function declaredBackends(folder: string, program: string): Promise<Backend[]> {
   const backends: Backend[] = [];
   for (const name of await configurationFiles(folder, program)) {

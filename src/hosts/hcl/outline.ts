@@ -3,7 +3,7 @@ import grammar from "@tree-sitter-grammars/tree-sitter-hcl/tree-sitter-hcl.wasm"
 import { Language, type Node, Parser } from "web-tree-sitter";
 import runtime from "web-tree-sitter/web-tree-sitter.wasm";
 
-/** The name of an argument, or an unquoted key in an argument's value. Lines are counted from 1. */
+/** A name is that of an argument, or an unquoted key in an argument's value. Lines are counted from 1. */
 export interface Name {
   name: string;
   line: number;
@@ -30,7 +30,7 @@ const loadingParser = Parser.init({ wasmBinary: runtime }).then(async () =>
 /** The grammar rejects a number such as 1e3, which HCL allows. Zeros of the same length keep every position. */
 const withoutExponents = (source: string) => source.replace(/\b\d+e[+-]?\d+\b/gi, ({ length }) => "0".repeat(length));
 
-/** Finds the blocks and arguments in HCL's native syntax. No expression is evaluated, and no value is returned. */
+/** The source must be in HCL's native syntax. No expression is evaluated, and the outline holds no value. */
 export async function outlineOf(source: string): Promise<Outline> {
   const tree = (await loadingParser).parse(`${withoutExponents(source)}\n`);
   if (!tree) throw new Error("The HCL parser has no grammar.");

@@ -1,4 +1,4 @@
-/** Source text that is written as it is. It must be built only from identifiers and from `stringLiteral`. */
+/** An expression is written without escaping, so it must be built only from identifiers and from `stringLiteral`. */
 export class Expression {
   constructor(readonly source: string) {}
 }
@@ -19,10 +19,10 @@ function escapeCharacter(character: string): string {
   );
 }
 
-/** Says whether a literal can spell this text. Hosts bring every string into Unicode's composed form. */
+/** Hosts bring every string into Unicode's composed form, so no literal can spell a text in another form. */
 export const hasLiteral = (text: string) => text === text.normalize("NFC") && !/\p{Cs}/u.test(text);
 
-/** A quoted string that opens no template, and holds nothing that a terminal would obey or hide. */
+/** The literal opens no template, and holds nothing that a terminal would obey or hide. */
 export function stringLiteral(text: string): string {
   const escaped = text
     .replace(/["\\\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, escapeCharacter)
@@ -34,7 +34,7 @@ export function stringLiteral(text: string): string {
   return `"${escaped}"`;
 }
 
-/** The text of a quoted string in an address, as hosts write it. */
+/** The literal must include its quotes, and be escaped as hosts escape a key in a resource's address. */
 export function textOfLiteral(literal: string): string {
   return literal.slice(1, -1).replace(/\\u[\da-f]{4}|\\U00(?:0[\da-f]|10)[\da-f]{4}|\\.|\$\$\{|%%\{/gs, (escaped) => {
     if (!escaped.startsWith("\\")) return escaped.slice(1);
@@ -58,7 +58,7 @@ export function expressionOf(value: HclValue): string {
   return body ? `{\n${indented(body)}\n}` : "{}";
 }
 
-/** One line for each member that is defined, with the equals signs aligned as `fmt` aligns them. */
+/** An undefined member is left out, and the equals signs are aligned as `fmt` aligns them. */
 export function assignments(members: HclObject): string {
   // `fmt` aligns each run of one-line members by itself, and a member of several lines ends a run.
   const runs: { key: string; text: string }[][] = [[]];
@@ -76,7 +76,7 @@ export function assignments(members: HclObject): string {
     .join("\n");
 }
 
-/** A block whose paragraphs are parted by empty lines. */
+/** Paragraphs are separated by an empty line, and an empty paragraph is left out. */
 export function block([keyword, ...labels]: string[], ...paragraphs: string[]): string {
   const header = [keyword, ...labels.map(stringLiteral)].join(" ");
   return `${header} {\n${indented(paragraphs.filter(Boolean).join("\n\n"))}\n}`;

@@ -6,7 +6,7 @@ import { fullAddresses } from "./addresses.js";
 import { platform, version } from "./names.js";
 import { pluginWriter, writeCodeCaches } from "./plugin-files.js";
 
-/** Installs the plugin under a source address, into the mirror `dir` or else the one that hosts search by default. */
+/** The plugin goes into the mirror `dir`, or else into the mirror that hosts search by default. */
 export async function installPlugin(source: string, dir?: string): Promise<{ mirror: string; folders: string[] }> {
   const fill = pluginWriter();
   const mirror = dir === undefined ? defaultMirror() : resolve(dir.replace(/^~(?=\/|$)/, homedir()));

@@ -7,8 +7,8 @@ import { UserError } from "../../secrets/user-error.js";
 import { accompanyingFiles, pluginFile } from "./names.js";
 
 /**
- * Returns the function that fills an empty plugin folder. A lock file hashes every file in that folder, so none may
- * depend on the machine.
+ * The writer fills an empty plugin folder. A lock file hashes every file in that folder, so none may depend on the
+ * machine.
  */
 export function pluginWriter(): (folder: string) => Promise<void> {
   if (isSea()) return writeExecutable;
@@ -18,7 +18,7 @@ export function pluginWriter(): (folder: string) => Promise<void> {
   );
 }
 
-/** Writes exactly the files of the provider's release archive, so a lock file made from one accepts the other. */
+/** The folder gets exactly the files of the provider's release archive, so a lock file for one accepts the other. */
 async function writeExecutable(folder: string): Promise<void> {
   await copyFile(process.execPath, join(folder, pluginFile));
   await chmod(join(folder, pluginFile), 0o755);
@@ -37,8 +37,8 @@ async function writeScripts(folder: string): Promise<void> {
 }
 
 /**
- * Writes V8 code caches for the installed plugins, and for this command, which OpenTofu starts as its key provider. The
- * release executable has its cache built in.
+ * The installed plugins get V8 code caches, and so does this command, because OpenTofu starts it as its key provider.
+ * The release executable has its cache built in.
  */
 export async function writeCodeCaches(folders: string[]): Promise<void> {
   if (isSea()) return;

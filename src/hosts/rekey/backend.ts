@@ -11,9 +11,9 @@ import { requireOpenTofu } from "../plaintext-guard.js";
 export type RekeyOptions = KeyOptions & MigrationOptions & { tofu: string };
 
 /**
- * Rewrites the state of the current folder's backend, whichever it is, through pipes. A remote backend skips
- * a write that changes nothing, so the serial goes up by one. Without -force, the push fails if someone wrote
- * since the pull.
+ * The state is pulled and pushed through pipes, which works whatever backend the current folder has. A remote backend
+ * skips a write that changes nothing, so the serial goes up by one. The push has no -force, so it fails if someone has
+ * written since the pull.
  */
 export async function rekeyBackend(options: RekeyOptions): Promise<void> {
   await requireOpenTofu(options.tofu);

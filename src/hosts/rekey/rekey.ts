@@ -20,8 +20,8 @@ async function localStatesOfThisFolder(): Promise<string[]> {
 }
 
 /**
- * Encrypts the given states again with the key's current version, or without any, the state of this folder's backend.
- * The result lists the copies beside them that are still in plaintext or on another key version.
+ * The given states are encrypted again with the key's current version. If none is given, the state of this folder's
+ * backend is rekeyed. The result lists the copies beside them that are still in plaintext or on another key version.
  */
 export async function rekeyState(given: string[], options: RekeyOptions & WorkspaceOption, start: StartProgress) {
   if (given.length === 0 && options.workspace !== undefined)

@@ -7,7 +7,7 @@ import { refuseTerraform } from "../plaintext-guard.js";
 import { currentUnit, readUnits, type Unit } from "./units.js";
 import { awsCredentials, awsRole, readReference, variableText } from "./values.js";
 
-/** The secret that each variable comes from, by variable name. */
+/** Each variable's name maps to the secret that its value comes from. */
 export type References = Record<string, string>;
 export type AuthOptions = KeyOptions &
   MigrationOptions & {
@@ -37,7 +37,7 @@ function clearedVariables(everyUnit: Unit[]): Record<string, string> {
   return Object.fromEntries(names.map((name) => [name, ""]));
 }
 
-/** Builds what Terragrunt expects from its --auth-provider-cmd, for the unit in the current folder. */
+/** Terragrunt expects this response from its --auth-provider-cmd. It is for the unit in the current folder. */
 export async function authResponse(options: AuthOptions): Promise<object> {
   await refuseTerraform(["terragrunt"]);
   const units = await readUnits(options.units);

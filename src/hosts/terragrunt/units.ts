@@ -40,7 +40,7 @@ export async function readUnits(file: string | undefined): Promise<Map<string, U
   );
 }
 
-/** Returns the current folder's path below the root. Without a root, it returns the folder's name. */
+/** A unit is known by its folder's path below the root, or by the folder's name if there is no root. */
 export function currentUnit(root: string | undefined, unitsFile: string | undefined): string {
   const top = root ?? (unitsFile && dirname(unitsFile));
   if (top === undefined) return basename(process.cwd());

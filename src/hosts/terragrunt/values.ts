@@ -20,8 +20,8 @@ export async function readReference(store: Store, reference: string): Promise<Js
 const numericEscapes: Record<string, string> = { "\\b": "\\u0008", "\\f": "\\u000c", $: "\\u0024", "%": "\\u0025" };
 
 /**
- * Quotes a text so that it reads the same as JSON and as HCL. OpenTofu parses a typed variable as HCL, which expands
- * `${` and knows no \b or \f. An escaped backslash is matched only so that a "b" or an "f" after it is left alone.
+ * The quoted text must read the same as JSON and as HCL. OpenTofu parses a typed variable as HCL, which expands `${`
+ * and knows no \b or \f. An escaped backslash is matched only so that a "b" or an "f" after it is left alone.
  */
 const jsonAndHcl = (text: string) =>
   JSON.stringify(text).replace(/\\[\\bf]|[$%](?=\{)/g, (match) => numericEscapes[match] ?? match);
@@ -33,7 +33,7 @@ export function variableText(value: Json, reference: string): string {
   return value;
 }
 
-/** Finds a field under any of these names, whatever its case, its underscores or an "aws" before it. */
+/** A field's name matches whatever its case, its underscores or an "aws" before it. */
 function awsField(value: Json, ...names: string[]): string | undefined {
   const keys = Object.keys(isJsonObject(value) ? value : {});
   return keys
