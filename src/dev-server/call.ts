@@ -5,7 +5,6 @@ import type { Uaa } from "./auth/uaa.js";
 import type { CredentialTable } from "./credentials/table.js";
 import { errors } from "./errors.js";
 
-/** Everything that one server knows. */
 export interface ServerState {
   readonly credentials: CredentialTable;
   readonly permissions: PermissionTable;
@@ -15,14 +14,14 @@ export interface ServerState {
   readonly minimumDurationDays: number;
 }
 
-/** One request, with the server that it came to. */
+/** An open call has not been authenticated. It holds one request, and the state of the server that received it. */
 export interface OpenCall extends ServerState {
   readonly request: IncomingMessage;
   readonly query: URLSearchParams;
   readonly body: Buffer;
 }
 
-/** A request whose sender is known. */
+/** A call has been authenticated, so its actor is known. */
 export interface Call extends OpenCall {
   readonly actor: string;
 }
@@ -32,7 +31,7 @@ export interface Reply {
   readonly body?: Json;
 }
 
-/** Handlers by "METHOD /path". Each `:segment` of the path is passed as an argument. */
+/** Each key has the form "METHOD /path", and the handler gets each `:segment` of the path as an argument. */
 export type Routes<C = Call> = Record<string, (call: C, ...segments: string[]) => Reply | Promise<Reply>>;
 
 export function ok(body: Json): Reply {
@@ -43,9 +42,9 @@ export function may({ permissions, actor }: Call, operation: Operation, path: st
   return permissions.allows(actor, operation, path);
 }
 
-/** Only a denied write is admitted to; any other denial looks like absence. */
+/** Only a denied write is answered as forbidden. Any other denial looks as if the credential did not exist. */
 export function demand(call: Call, operation: "read" | "write" | "delete", name: string): void {
-  // Judged by the stored spelling, or a grant on /A would reach the credential /a.
+  // The stored spelling of the name decides, or else a grant on /A would reach the credential /a.
   if (may(call, operation, call.credentials.named(name)?.name ?? name)) return;
   throw operation === "write" ? errors.forbidden() : errors.notFound();
 }

@@ -1,6 +1,6 @@
 import type { Json } from "../secrets/json.js";
 
-/** A refusal, sent as the status and the `error` text that CredHub would answer with. */
+/** A refusal is sent with the status and the `error` text that CredHub would answer with. */
 export class ApiError extends Error {
   constructor(
     readonly status: number,

@@ -8,7 +8,7 @@ import { nameKey } from "./names.js";
 
 export type CertificateReader = (name: string, value: Json | undefined) => CertificateContent;
 
-/** Gives a function that checks a loaded certificate and links it to its CA, wherever that is among `entries`. */
+/** The reader checks a loaded certificate and links it to its CA, which may be anywhere among `entries`. */
 export function certificateReader(entries: Json[], warn: (message: string) => void): CertificateReader {
   const listed = entries.filter(isJsonObject).flatMap((entry) => {
     const [name, certificate] = [textMember(entry, "name"), textMember(entry.value ?? null, "certificate")];

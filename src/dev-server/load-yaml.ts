@@ -15,7 +15,10 @@ const causes: Record<string, string> = {
 const overflowsInGo = (source: string, value: number) =>
   /^0[xo]/.test(source) ? value >= 2 ** 64 : /\d/.test(source) && !Number.isFinite(value);
 
-/** Parses YAML as `parseJson` does JSON. The library's own messages quote the text, so only their codes are used. */
+/**
+ * As in `parseJson`, numbers stay exact and a fault is a `JsonError`. The library's own messages quote the text, so
+ * only their codes are used.
+ */
 export function parseYaml(text: string, envelopeDepth: number): Json {
   const lineCounter = new LineCounter();
   const invalid = (offset: number, cause: string) =>

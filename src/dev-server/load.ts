@@ -11,7 +11,7 @@ import { type CertificateReader, certificateReader } from "./load-certificates.j
 import { isUuid, validName } from "./names.js";
 import { anyJson, flag, optional, readObject, text, textList } from "./shape.js";
 
-/** The file, the `credentials` list and the entry. */
+/** A value lies inside three levels, which are the file, the `credentials` list and the entry. */
 const nestingAroundValue = 3;
 
 const exportedKeys = ["Credentials", "Name", "Type", "Value", "Metadata"];
@@ -34,12 +34,12 @@ const versionMembers = {
 
 const advice = "Correct the file and start the server again.";
 
-/** A fault in the file, in words that quote no value. */
+/** A fault in the file is shown to the user, so its message must quote no value. */
 class Fault extends Error {}
 
 /**
- * Fills a new server from JSON or YAML text: `credentials` as the API returns versions or as `credhub export` writes
- * them, newest first, and `permissions`.
+ * The text is JSON or YAML, with the lists `credentials` and `permissions`. Credentials come newest first, either as
+ * the API returns versions or as `credhub export` writes them. The server must be a new one.
  */
 export async function load(state: ServerState, fileText: string, warn: (message: string) => void): Promise<void> {
   // Some editors start a file with a byte order mark.
@@ -105,7 +105,7 @@ function loadPermission({ permissions }: ServerState, json: Json): void {
   );
 }
 
-/** Unlike a request's author, a file's is told which member is wrong. */
+/** The author of a file is told which member is wrong, whereas the API does not say. */
 function readEntry<Members extends v.ObjectEntries>(members: Members, json: Json) {
   if (!isJsonObject(json)) throw new Fault("It must be a JSON object or a YAML mapping.");
   for (const [key, member] of Object.entries(json)) {

@@ -6,7 +6,7 @@ const allowedCharacters = /^[A-Za-z0-9_/.:,()[\]+-]*$/;
 
 const hasBadSlash = (name: string) => name.endsWith("/") || name.includes("//");
 
-/** The name to write under. Reads check nothing: a bad name is simply absent. */
+/** Only writes check a name. A read of a bad name simply finds nothing. */
 export function validName(given: string | undefined): string {
   if (!given || given === "/") throw errors.missingName();
   const name = withLeadingSlash(given);
@@ -29,7 +29,7 @@ export function nameKey(name: string): string {
   return withLeadingSlash(name).toLowerCase();
 }
 
-/** Whether `name` starts like `pattern`, ignoring case. As in SQL, `%` stands for any text. */
+/** The comparison ignores case. As in SQL's LIKE, `%` in the pattern stands for any text. */
 export function startsLike(name: string, pattern: string): boolean {
   const subject = name.toLowerCase();
   const [prefix = "", ...pieces] = pattern.toLowerCase().split("%");

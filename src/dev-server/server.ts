@@ -17,21 +17,21 @@ const defaultTokenSeconds = 3600;
 const everything = [{ path: "/*", operations }];
 
 export interface DevServerOptions {
-  /** By default, any free port. */
+  /** By default, the server takes any free port. */
   port?: number;
-  /** JSON or YAML text with `credentials`, newest first, and `permissions`. */
+  /** The server is filled from this JSON or YAML text, which lists `credentials`, newest first, and `permissions`. */
   load?: string;
-  /** On by default. The built-in client and user hold every operation on every path. */
+  /** Permissions are enforced by default. The built-in client and user hold every operation on every path. */
   enforcePermissions?: boolean;
   /** While a CA is rotated, its children's `ca` holds both of its certificates. */
   concatenateCas?: boolean;
-  /** How long an access token lasts. */
+  /** An access token expires after this time, which is an hour by default. */
   tokenSeconds?: number;
   /** A shorter certificate duration is raised to this. */
   minimumDurationDays?: number;
-  /** The clock for versions' creation times, in milliseconds. Tokens and certificates follow the real one. */
+  /** This clock gives versions their creation times, in milliseconds. Tokens and certificates follow the real clock. */
   now?: () => number;
-  /** This is told of whatever `load` could take only in part. */
+  /** A warning names an entry of `load` that could be loaded only in part. */
   onWarning?: (message: string) => void;
   onRequest?: (request: { method: string; url: string }) => void;
 }
@@ -46,21 +46,21 @@ export interface DevServer {
   readonly caCertificate: string;
   readonly client: { id: string; secret: string };
   readonly user: { name: string; password: string };
-  /** The variables that point the provider, or the `credhub` CLI, at this server as the built-in client. */
+  /** These variables point the provider, or the `credhub` CLI, at this server as the built-in client. */
   readonly environment: Record<string, string>;
-  /** Adds the actor `uaa-client:<id>`, which may do only what `grants` allow. By default it has both scopes. */
+  /** The new actor, `uaa-client:<id>`, may do only what `grants` allow. By default it has the read and write scopes. */
   addClient(id: string, grants?: readonly PathGrant[], scopes?: readonly string[]): { id: string; secret: string };
-  /** Adds an actor that logs in by mutual TLS, and may do only what `grants` allow. */
+  /** The certificate's holder is a new actor, which logs in by mutual TLS and may do only what `grants` allow. */
   issueClientCertificate(
     grants?: readonly PathGrant[],
   ): Promise<{ certificate: string; privateKey: string; actor: string }>;
-  /** Expires every access token issued so far, and on request the refresh tokens too. */
+  /** Every access token issued so far expires. Refresh tokens expire only if the option asks for it. */
   expireTokens(options?: { refreshTokens?: boolean }): void;
-  /** Stops at once, cutting any open connection. */
+  /** The server stops at once, and cuts any open connection. */
   close(): Promise<void>;
 }
 
-/** Starts an in-memory imitation of CredHub and UAA, for development and tests. */
+/** The dev server imitates CredHub and UAA in memory, and is meant only for development and tests. */
 export async function startDevServer(options: DevServerOptions = {}): Promise<DevServer> {
   const state = createState(options);
   const { uaa, permissions } = state;
@@ -138,7 +138,7 @@ async function listen(server: Server, port: number): Promise<number> {
     const reason = code === "EADDRINUSE" ? "it is in use" : code;
     throw new Error(`Cannot listen on port ${port} of ${loopback}: ${reason}. Choose another port.`, { cause });
   }
-  // Only a pipe has a string for an address.
+  // The cast is safe, because only a pipe has a string for an address.
   return (server.address() as AddressInfo).port;
 }
 

@@ -19,8 +19,8 @@ export const textList = optional(v.array(v.string()));
 export const anyJson = optional(v.custom<Json>(() => true));
 
 /**
- * Reads an object whose members are all optional; what is required has its own error text, which the caller gives.
- * An unknown key is a 422, except on the one route that answers 400.
+ * Every member is optional here, because each required one has its own error text, which the caller gives. An unknown
+ * key is a 422, except on the one route that answers 400.
  */
 export function readObject<Members extends v.ObjectEntries>(
   members: Members,

@@ -3,7 +3,7 @@ import { TLSSocket } from "node:tls";
 import { errors } from "../errors.js";
 import type { Uaa } from "./uaa.js";
 
-/** The actor behind a request: its bearer token's, else its client certificate's. */
+/** A bearer token decides who the actor is. The client certificate counts only if the request has no token. */
 export function authenticate({ headers, socket }: IncomingMessage, uaa: Uaa): string {
   const token = /^bearer (.*)$/i.exec(headers.authorization ?? "")?.[1];
   if (token !== undefined) return uaa.actor(token);

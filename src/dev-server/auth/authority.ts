@@ -8,7 +8,7 @@ export interface TlsIdentity {
   readonly privateKey: string;
 }
 
-/** The CA behind the server's own certificate and its clients'. Its key never leaves memory. */
+/** One CA signs the server's own certificate and those of its clients. Its key never leaves memory. */
 export interface Authority {
   readonly certificate: string;
   issueServer(): Promise<TlsIdentity>;

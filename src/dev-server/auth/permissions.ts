@@ -57,7 +57,7 @@ export class PermissionTable {
     );
   }
 
-  /** How often a find lists `name`. CredHub joins the exact and the wildcard matches without removing repeats. */
+  /** A find can list a name twice, because CredHub joins exact and wildcard matches without removing repeats. */
   timesListed(actor: string, name: string): number {
     if (!this.enforced || this.#grants(actor, "read", "/*")) return 1;
     const byWildcard = wildcardsOver(name).some((wildcard) => this.#grants(actor, "read", wildcard));

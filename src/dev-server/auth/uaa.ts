@@ -2,7 +2,7 @@ import { createHash, createHmac, randomBytes, randomUUID, timingSafeEqual } from
 import type { JsonObject } from "../../secrets/json.js";
 import { ApiError, errors } from "../errors.js";
 
-/** The public client that the `credhub` CLI logs users in with. Its secret is empty. */
+/** The `credhub` CLI logs users in through this public client, whose secret is empty. */
 const cliClient = "credhub_cli";
 const requiredScopes = ["credhub.read", "credhub.write"];
 
@@ -14,7 +14,7 @@ type Identity =
 type Claims = Identity & { jti: string; iat: number; exp?: number; use: TokenUse; epoch: number };
 type TokenUse = "access" | "refresh";
 
-/** The accounts, and the tokens that they log in for. */
+/** UAA is CredHub's login server. Its stand-in holds the accounts, and issues and checks their tokens. */
 export class Uaa {
   readonly user = { id: randomUUID(), name: "dev-user", password: randomSecret() };
   readonly #clientSecrets = new Map([[cliClient, ""]]);
@@ -36,7 +36,6 @@ export class Uaa {
     this.#epochs[use] += 1;
   }
 
-  /** Answers a token request. */
   grant(client: { id: string; secret: string }, form: URLSearchParams): JsonObject {
     const expected = this.#clientSecrets.get(client.id);
     if (expected === undefined || !sameSecret(expected, client.secret)) {
@@ -56,7 +55,6 @@ export class Uaa {
       : reply;
   }
 
-  /** The actor that an access token stands for. */
   actor(token: string): string {
     const claims = this.#verify(token, "access");
     if (this.#hasExpired(claims)) throw errors.expiredToken();
@@ -110,7 +108,7 @@ export class Uaa {
     const [header, payload = ""] = token.split(".");
     const content = `${header}.${payload}`;
     if (!sameSecret(`${content}.${this.#signature(content)}`, token)) throw errors.invalidToken();
-    // The signature shows that #sign wrote this payload.
+    // The cast is safe, because the signature shows that #sign wrote this payload.
     const claims = JSON.parse(Buffer.from(payload, "base64url").toString()) as Claims;
     if (claims.use !== use) throw errors.invalidToken();
     return claims;

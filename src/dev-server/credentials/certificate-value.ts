@@ -21,10 +21,10 @@ const members = {
 
 export type CertificateContent = Content & { readonly certificate: CertificateFacts };
 
-/** Looks a `ca_name` up. Without one, the name is accepted and ignored. */
+/** A lookup finds the CA that a `ca_name` names. If the caller gives no lookup, the name is accepted and ignored. */
 export type CaLookup = (name: string) => { name: string; certificate: string };
 
-/** Checks a certificate that is being set under `name`. */
+/** `name` is the name that the certificate is set under, which a self-signed CA records as its own signer. */
 export function validCertificate(name: string, value: Json | undefined, findCa?: CaLookup): CertificateContent {
   if (value === undefined) throw errors.missingValue();
   const { ca, ca_name, certificate, private_key } = readObject(members, value);

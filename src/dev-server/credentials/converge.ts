@@ -12,7 +12,7 @@ import { certificateOf } from "./signers.js";
 import { sshKeyLength } from "./ssh.js";
 import type { Version } from "./table.js";
 
-/** Whether `existing` already is what the order asks for, so that converge mode leaves it alone. */
+/** Converge mode leaves a version alone if it already is what the order asks for. */
 export function satisfies(existing: Version, { recipe, signer }: Order): boolean {
   const publicKey = textMember(existing.value, "public_key") ?? "";
   switch (recipe.type) {

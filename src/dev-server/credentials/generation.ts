@@ -16,7 +16,7 @@ import { sshKeyComment } from "./ssh.js";
 import type { Content, StoredCredential, Version } from "./table.js";
 import { validValue } from "./values.js";
 
-/** A generation that has passed every check, so that only the slow part is left. */
+/** An order has passed every check, so only the slow work of generating is left. */
 export interface Order {
   readonly name: string;
   readonly recipe: Recipe;
@@ -30,7 +30,7 @@ export function prepare(call: Call, name: string, recipe: Recipe, options?: { al
   return { name, recipe, signer: { ca: version.credential, content: version } };
 }
 
-/** Generates the content of a new version, without storing it. */
+/** The new content is not stored, so the caller decides when to write it. */
 export async function fulfil(call: Call, order: Order): Promise<Content> {
   const { recipe } = order;
   switch (recipe.type) {
@@ -50,7 +50,7 @@ export async function fulfil(call: Call, order: Order): Promise<Content> {
   }
 }
 
-/** What a generate or regenerate reply adds for a certificate. */
+/** The reply to a generate or regenerate request has these extra members only for a certificate. */
 export function generationDetails(call: Call, { recipe }: Order, { written = true } = {}): JsonObject {
   if (recipe.type !== "certificate") return {};
   const { duration = certificateDays.default, key_length = defaultKeyLength } = recipe.parameters;
@@ -58,7 +58,6 @@ export function generationDetails(call: Call, { recipe }: Order, { written = tru
   return { duration_overridden: written && used !== duration, duration_used: written ? used : 0, key_length };
 }
 
-/** The recipe that regenerating `version` follows. */
 export function recipeOf(version: Version): Recipe {
   const { type, value, generatedWith } = version;
   switch (type) {

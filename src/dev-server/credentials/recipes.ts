@@ -53,7 +53,7 @@ const subjectLimits = [
   { parameter: "country", label: "country", limit: 2 },
 ] as const;
 
-/** Checks a generate request's `parameters`. `value` is where the CLI puts a user's name. */
+/** `given` is the request's `parameters`. Its `value` is read too, because the CLI puts a user's name there. */
 export function validRecipe(type: CredentialType, given: Json | undefined, value: Json | undefined): Recipe {
   if (type === "value" || type === "json") throw errors.cannotGenerate();
   if (type !== "user" && value !== undefined) throw errors.unknownKey("value", unknownKeyStatus);

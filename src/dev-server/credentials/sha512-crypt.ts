@@ -5,7 +5,7 @@ const alphabet = "./0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwx
 const rounds = 5000;
 const empty = Buffer.alloc(0);
 
-/** The `$6$` scheme of crypt(3), at its default number of rounds. */
+/** The hash follows the `$6$` scheme of crypt(3), at its default number of rounds. */
 export function sha512Crypt(password: string, saltText = randomText(alphabet, 8)): string {
   const key = Buffer.from(password);
   const salt = Buffer.from(saltText);

@@ -10,7 +10,7 @@ export function certificateOf(content: Content): string {
   return textMember(content.value, "certificate") ?? "";
 }
 
-/** The version of a stored CA that signs: the active one, or on request a transitional one that is newer. */
+/** A stored CA signs with its active version. With `allowTransitional`, a newer transitional version signs instead. */
 export function signingVersion(call: Call, caName: string, { allowTransitional = false } = {}): Version {
   const ca = call.credentials.named(caName);
   const version = allowTransitional ? ca?.newest : ca?.active;
@@ -20,14 +20,14 @@ export function signingVersion(call: Call, caName: string, { allowTransitional =
   return version;
 }
 
-/** While `ca` is being rotated, the certificate of whichever current version is not `signerPem`. */
+/** A CA has two current versions only while it is being rotated. The other one is whichever is not `signerPem`. */
 export function otherCertificate(ca: StoredCredential, signerPem: string | null): string | undefined {
   return ca.transitional && ca.current.map(certificateOf).find((pem) => pem !== signerPem);
 }
 
 /**
- * Gives the certificates of which any version names a CA, in one pass over the table however many CAs are asked for.
- * CredHub compares the names with SQL's LIKE, so `_` in the CA's name stands for any character.
+ * A certificate is a CA's child if any of its versions names that CA. The table is read once, however many CAs are
+ * asked for. CredHub compares the names with SQL's LIKE, so `_` in the CA's name stands for any character.
  */
 export function childFinder(credentials: CredentialTable): (caName: string) => StoredCredential[] {
   const children = new Map<string, Set<StoredCredential>>();

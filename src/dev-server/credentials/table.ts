@@ -11,17 +11,16 @@ export interface CertificateFacts {
   readonly selfSigned: boolean;
   /** This flag is unset for a version that was added through the certificate's own route. */
   readonly generated: boolean | undefined;
-  /** The stored CA that signed, as the request spelled it. A self-signed CA that was set names itself. */
+  /** The signer's name is kept as the request spelled it. A self-signed CA that was set names itself. */
   readonly caName?: string;
-  /** The signer's other version during a rotation, which concatenation appends to `ca`. */
+  /** During a rotation the signer has another version, whose certificate `concatenateCas` appends to `ca`. */
   readonly otherCa?: string;
 }
 
-/** What a version holds. */
 export interface Content {
   readonly type: CredentialType;
   readonly value: Json;
-  /** How a password or user was generated; absent if it was set. */
+  /** Only a generated password or user has these parameters. One that was set has none. */
   readonly generatedWith?: UserParameters;
   readonly certificate?: CertificateFacts;
 }
@@ -30,7 +29,7 @@ export interface Version extends Content {
   readonly id: string;
   readonly credential: StoredCredential;
   readonly createdAt: number;
-  /** Orders versions by when they were written, whatever the clock said. */
+  /** The sequence orders versions by when they were written, whatever the clock said. */
   readonly sequence: number;
   readonly metadata: Json;
 }
@@ -44,7 +43,7 @@ export interface WriteOptions {
 
 export class StoredCredential {
   readonly id = randomUUID();
-  /** Oldest first, so that a write appends. */
+  /** The oldest version comes first, so that a write appends. */
   readonly versions: Version[] = [];
   transitional: Version | undefined;
 
@@ -57,12 +56,11 @@ export class StoredCredential {
     return this.versions.at(-1);
   }
 
-  /** The newest version that is not transitional. */
+  /** The active version is the newest one that is not transitional. */
   get active(): Version | undefined {
     return this.versions.findLast((version) => version !== this.transitional);
   }
 
-  /** The active version, then the transitional one. */
   get current(): Version[] {
     return [this.active, this.transitional].filter((version) => version !== undefined);
   }

@@ -5,7 +5,7 @@ import { readObject, text } from "../shape.js";
 import { sha512Crypt } from "./sha512-crypt.js";
 import { sshFingerprint } from "./ssh.js";
 
-/** CredHub's documented limit, which is that of MySQL. */
+/** CredHub documents this limit, which is that of MySQL. */
 const maxSecretBytes = 65_535;
 const maxTextLength = 7000;
 
@@ -19,7 +19,7 @@ export function validMetadata(metadata: Json | undefined): Json {
   return metadata;
 }
 
-/** Checks a value of any type but certificate, and gives it as replies show it: complete, with its derived parts. */
+/** The checked value is completed with its derived parts, such as a password's hash, because replies show them. */
 export function validValue(
   type: Exclude<CredentialType, "certificate">,
   value: Json | undefined,

@@ -62,7 +62,7 @@ async function generate(call: Call, json: Json): Promise<Reply> {
   const metadata = validMetadata(body.metadata);
   demand(call, "write", name);
 
-  // Prepared before the mode is looked at, so a missing CA fails even when nothing would be written.
+  // The order is prepared whatever the mode, so a missing CA fails even when nothing would be written.
   const stored = call.credentials.named(name);
   const order = prepare(call, stored?.name ?? name, recipe);
   if (stored && stored.type !== type) throw errors.typeChange();

@@ -3,7 +3,7 @@ import { errors } from "../errors.js";
 import { jsonBody } from "../request.js";
 import { flag, readObject } from "../shape.js";
 
-/** The release whose API is imitated. The `credhub` CLI turns features on by it. */
+/** The server imitates the API of this release. The `credhub` CLI turns features on by this number. */
 const apiVersion = "2.13.0";
 
 export const versionRoutes: Routes = {
