@@ -38,15 +38,15 @@ export interface AdoptOptions extends KeyOptions, WorkspaceOption {
 export interface Adoption {
   configuration: string;
   replaced: Replaced[];
-  /** The old blocks that stay, each with its reason. */
+  /** Each old block that stays is listed with its reason. */
   left: Remark[];
-  /** What will differ about the blocks that are replaced. */
+  /** The notes say what will differ about the blocks that are replaced. */
   notes: Remark[];
-  /** The secrets that the first apply creates, from values that only the state holds. */
+  /** The first apply creates the secrets of these names, from values that only the state holds. */
   created: string[];
-  /** The other places in which state holds a secret. */
+  /** State also holds a secret in these places, which the new configuration does not change. */
   exposed: Remark[];
-  /** Whether the state has resources of this provider, which an earlier run may have printed. */
+  /** If the state already has resources of this provider, an earlier run may have printed their blocks. */
   hasOurResources: boolean;
 }
 
@@ -77,7 +77,7 @@ async function namesToSearch(store: Store, { path = [], storeUnder }: AdoptOptio
   return [...lists.flat(), ...(await namesAt(store, storeUnder.replace(/(?<=.)\/+$/, "")))];
 }
 
-/** Works out the configuration that takes a state's secrets over. The store is only read. */
+/** Planning only reads the store. Nothing is taken over until the user applies the configuration in the result. */
 export async function planAdoption(
   store: Store,
   state: State,

@@ -76,7 +76,10 @@ const removal = (address: string) =>
     block(["lifecycle"], assignments({ destroy: false })),
   );
 
-/** The HCL for the root module. `used` are the blocks whose secret other parts of the configuration need. */
+/**
+ * The HCL is meant for the root module. Each block in `used` also gets an ephemeral resource, because other parts of
+ * the configuration need its secret.
+ */
 export function writeConfiguration(blocks: NewBlock[], used: Set<NewBlock>): string {
   if (blocks.length === 0) return "";
   const members = blocks.flatMap((each) => each.members);
@@ -99,7 +102,7 @@ export function writeConfiguration(blocks: NewBlock[], used: Set<NewBlock>): str
       ...each.members.flatMap(arrivalOf),
     ];
   });
-  // A block that was moved gets one too, in case it has gained an instance since the state was read.
+  // A block that was moved gets a `removed` block too, in case it has gained an instance since the state was read.
   const forgotten = new Set(blocks.flatMap((each) => (each.isReader ? [] : replacedBy(each))).map((old) => old.block));
   return `${[heading, ...sections, ...[...forgotten].map(removal)].join("\n\n")}\n`;
 }

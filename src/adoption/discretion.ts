@@ -16,16 +16,17 @@ interface Source {
   field: string;
 }
 
-/** Every output has this holder. It is no secret's name, since those start with a slash. */
+/** This holder stands for every output. It cannot be mistaken for a secret's name, since those start with a slash. */
 const outputHolder = "output";
 
 const redacted = "[redacted]";
 /** A value shorter than this counts only where it is the whole text, since it would turn up in ordinary words. */
 const minSubstringLength = 4;
 
-// Maps often say where a credential is used, and names and certificates repeat those words.
+// Maps often say where a credential is used. Names and certificates repeat those words, so the values of these fields
+// do not count as secrets.
 const addressingField = /^((db_?)?(host(_?name)?|port|name)|database|engine|region|env(ironment)?|namespace)$/i;
-// A short value is as likely to be an ordinary word, unless its field says otherwise.
+// A short value may well be an ordinary word, so it counts as a secret only in a field with one of these names.
 const credentialField = /pass|pwd|secret|token|key|pin|code|cred|auth|^value$/i;
 
 function valueAt(root: unknown, path: Step[]): unknown {
@@ -35,7 +36,10 @@ function valueAt(root: unknown, path: Step[]): unknown {
   }, root);
 }
 
-/** Knows every secret that the command has seen, so that none is printed as part of a name, a key or an argument. */
+/**
+ * Discretion knows every secret that the command has seen, so that none is printed as part of a name, a key or an
+ * argument.
+ */
 export class Discretion {
   readonly #matcher = new Matcher<Source>();
   readonly #short = new Map<string, Source>();
@@ -64,7 +68,10 @@ export class Discretion {
     }
   }
 
-  /** Says which secret is in one of these texts, and what to do if it is none. Undefined if all may be printed. */
+  /**
+   * An objection names the secret that one of these texts holds, and says what to do if that value is no secret. It is
+   * worded to follow a subject such as "Its metadata". There is none if all the texts may be printed.
+   */
   objectionTo(texts: string[]): string | undefined {
     const [source] = texts.flatMap((text) => this.#sourcesIn(text));
     if (!source) return undefined;
@@ -74,21 +81,21 @@ export class Discretion {
     );
   }
 
-  /** Names a field of a stored secret that is anywhere inside this value. */
+  /** The result names a stored secret's field as NAME#FIELD, if that field's value is anywhere inside `value`. */
   storedSecretIn(value: unknown): string | undefined {
     const isStored = ({ holder }: Source) => typeof holder === "string" && holder !== outputHolder;
     const found = searchDocument(value, this.#matcher, () => noPlace).find(({ target }) => isStored(target));
     return found && this.#nameOf(found.target);
   }
 
-  /** A name or a sentence with each word that holds a secret replaced. */
+  /** Each word or path segment that holds a secret is redacted, so that the rest of the text stays legible. */
   shown(text: string): string {
     const inWhole = this.#sourcesIn(text);
     if (inWhole.length === 0) return text;
     const word = /[^/\s]+/g;
     const inWords = new Set((text.match(word) ?? []).flatMap((piece) => this.#sourcesIn(piece)));
     const rest = text.replace(word, (piece) => (this.#sourcesIn(piece).length > 0 ? redacted : piece));
-    // A secret can span words, and then no word shows it.
+    // A secret can span words, and then no single word shows it, so the whole text is redacted.
     return inWhole.every((source) => inWords.has(source)) && this.#sourcesIn(rest).length === 0 ? rest : redacted;
   }
 
@@ -112,7 +119,10 @@ export class Discretion {
     return { name: this.shown(name), key: typeof key === "string" ? this.shown(key) : key };
   }
 
-  /** State and store give each member twice, and many secrets repeat a CA, whose certificate is slow to parse. */
+  /**
+   * The parts are cached, because each member is seen in both the state and the store, and because many secrets repeat
+   * a CA, whose certificate is slow to parse.
+   */
   #partsOf(member: Json): SecretPart[] {
     const text = stringifyJson(member);
     const parts = this.#parts.get(text) ?? secretParts({ type: "json", value: new Plaintext(member) });
@@ -137,7 +147,10 @@ export class Discretion {
     }
   }
 
-  /** Outputs and other providers also mark whole objects, most of whose members are no secret. */
+  /**
+   * Outputs and other providers also mark whole objects as sensitive, though most members are no secret. A string in an
+   * object is therefore learnt only if its key sounds like a credential.
+   */
   #learnMarked(value: unknown, source: Source, label = source.field): void {
     if (typeof value === "string") {
       if (!isTooShort(value) || credentialField.test(label)) this.#learn(value.trim(), source);

@@ -6,13 +6,15 @@ import { distinct, type Remark } from "./verdicts.js";
 
 const isOfOldProvider = ({ type }: Instance) => /^(data\.)?(random|tls|vault)_/.test(type);
 
-/** The attributes of a type such as `random_bytes`, which the old providers mark as secret and nothing replaces. */
+/** The old providers also mark attributes as sensitive in types that have no successor, such as `random_bytes`. */
 function unreplacedAttributes(instance: Instance): string[] {
   const marked = isOfOldProvider(instance) ? instance.sensitivePaths.map(([name]) => String(name)) : [];
   return marked.filter((name) => textIn(instance, name));
 }
 
-/** Finds the secrets that state holds outside the old blocks, and would still hold once references are rewritten. */
+/**
+ * An exposure is a secret that state holds outside the old blocks, and would still hold once references are rewritten.
+ */
 export function findExposures({ instances, outputs }: State, uses: Uses, discretion: Discretion): Remark[] {
   const references = new Set([...uses.values()].flat().map(({ place }) => place));
   function search(holder: string, members: Record<string, unknown>, unreplaced: string[] = []): Remark[] {

@@ -26,7 +26,7 @@ function leaveUnreplaced(successors: Successor[], instances: Instance[], uses: U
       verdicts.leave(product.generator, `${place} uses its ${product.attributes[0]}, which the store would not have.`);
 }
 
-/** A block stays if its successor could not be written without a secret, or without changing a text. */
+/** A block stays if printing its successor would show a secret, or if HCL cannot spell one of its texts exactly. */
 function leaveUnlessPrintable(instance: Instance, texts: Record<string, unknown>, { discretion, verdicts }: Matching) {
   for (const [what, value] of Object.entries(texts)) {
     const objection = discretion.objectionTo(textsIn(value));
@@ -39,7 +39,7 @@ function leaveUnlessPrintable(instance: Instance, texts: Record<string, unknown>
 /** These arguments hold only this provider's own words, or were checked when they were made. */
 const uncheckedArguments = /^(type|on_destroy|rotation_triggers|metadata|key_algorithm|(extended_)?key_usage)$/;
 
-/** Tells `matching.verdicts` of each block that must stay, now that all successors are known. */
+/** These checks need all the successors. Each block that fails one is recorded in `matching.verdicts`. */
 export function checkSuccessors(successors: Successor[], instances: Instance[], uses: Uses, matching: Matching): void {
   leaveUnreplaced(successors, instances, uses, matching);
   for (const instance of instances.filter(roleOf)) {

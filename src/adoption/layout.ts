@@ -5,7 +5,7 @@ import type { Successor } from "./successors/successor.js";
 
 /** A new block is one that will be printed. It has `for_each` if its members have keys. */
 export interface NewBlock {
-  /** The type is whole, as in `credhub_password`. */
+  /** The type includes the provider's prefix, as in `credhub_password`. */
   type: string;
   label: string;
   isReader: boolean;
@@ -14,7 +14,7 @@ export interface NewBlock {
   members: Placed[];
 }
 
-/** A successor with its place in the new configuration. */
+/** A successor is placed once it has a block in the new configuration, and a key if that block has `for_each`. */
 export interface Placed {
   successor: Successor;
   block: NewBlock;
@@ -27,11 +27,11 @@ export const ephemeralOf = ({ type, label }: NewBlock) => `ephemeral.${type}.${l
 
 export const isSecretField = (field: string) => field === "password" || field === "private_key";
 
-/** The expression for one field of a resource. Only its ephemeral resource has the secret ones. */
+/** A secret field is read from the ephemeral resource, because the resource itself does not have it. */
 export const fieldReference = (block: NewBlock, index: string, field: string) =>
   `${isSecretField(field) ? ephemeralOf(block) : block.address}${index}.${field}`;
 
-/** Returns a function that gives each text back, with a number after it if it has been given before. */
+/** A distinguisher keeps texts unique: one that is already taken comes back with a suffix, such as `_2`. */
 function createDistinguisher(taken = new Set<string>()) {
   const nextNumbers = new Map<string, number>();
   return (wanted: string): string => {
@@ -43,7 +43,10 @@ function createDistinguisher(taken = new Set<string>()) {
   };
 }
 
-/** A copy refers to an ephemeral value, which `for_each` may not hold, so each copy is a block of its own. */
+/**
+ * A copy refers to an ephemeral value, which `for_each` may not hold. Each copy is therefore a block of its own, and
+ * its label includes its keys.
+ */
 function labelOf({ namesake, copyOf, owned }: Successor): string {
   const names = partsOf(namesake).map(({ name }) => name);
   if (!copyOf || !owned) return names.join("_");
@@ -51,8 +54,8 @@ function labelOf({ namesake, copyOf, owned }: Successor): string {
 }
 
 /**
- * Puts the successors of each old block into one new block of the root module, which alone may import. An instance
- * keeps its key, after those of its modules.
+ * The successors of each old block go into one new block of the root module, because only the root module may import.
+ * An instance keeps its key, which follows the keys of its modules, as in `eu/0`.
  */
 export function layOut(successors: Successor[], existing: Instance[]): NewBlock[] {
   const distinctAddress = createDistinguisher(new Set(existing.map(({ block }) => block)));
@@ -76,7 +79,7 @@ export function layOut(successors: Successor[], existing: Instance[]): NewBlock[
   return [...groups.values()].map(({ block }) => block);
 }
 
-/** The old instances that a block replaces, one for each old block. */
+/** The result has one instance for each old block that is replaced, however many instances that block has. */
 export function replacedBy({ members }: NewBlock): Instance[] {
   const all = members.flatMap(({ successor }) => [successor.namesake, ...successor.absorbs]);
   return [...new Map(all.map((instance) => [instance.block, instance])).values()];

@@ -15,14 +15,17 @@ import type { Uses } from "./uses.js";
 interface Estate {
   instances: Instance[];
   stored: StoredSecrets;
-  /** The store's keys for the names at the paths that the user gave. */
+  /** The secrets at the paths that the user gave are listed here by `rules.nameKey`. */
   searched: Set<string>;
   uses: Uses;
-  /** The folder for values that only state holds. */
+  /** Values that only state holds are moved to this folder. Without a folder, their blocks stay. */
   storeUnder: string | undefined;
 }
 
-/** The version that a Vault block writes or reads, unless the store has none that is surely the same. */
+/**
+ * A Vault block is matched only with a stored version that is surely the one it writes or reads. Without one, the block
+ * is recorded as staying.
+ */
 function versionOf(instance: Instance, { stored }: Estate, matching: Matching): SecretVersion | undefined {
   const { rules, verdicts, discretion } = matching;
   const name = secretNameOf(instance);
@@ -38,7 +41,7 @@ function rank({ writer, version }: Home): number {
   return (writer ? 0 : 2) + (hasGeneralType ? 1 : 0);
 }
 
-/** Returns the secrets that can take a generator in, the better ones first. */
+/** The better homes come first, because a generator goes to the first one that holds its value. */
 function homesIn(estate: Estate, matching: Matching): Home[] {
   const { rules, verdicts, discretion } = matching;
   const managers = new Map<string, Instance>();
@@ -71,7 +74,10 @@ function homesIn(estate: Estate, matching: Matching): Home[] {
   return homes.sort((one, other) => rank(one) - rank(other));
 }
 
-/** Gives each generator to the first secret that holds all of its value. A certificate comes before its bare key. */
+/**
+ * Each generator goes to the first secret that holds all of its value. Certificates are claimed before keys, so that a
+ * certificate's key is not taken for a key pair of its own.
+ */
 function claimGenerated(homes: Home[], estate: Estate, matching: Matching) {
   const others = [...estate.stored.values()].flatMap((found) => ("fault" in found ? [] : [found]));
   const versions = new Set([...homes.map(({ version }) => version), ...others]);
@@ -121,7 +127,10 @@ function claimReaders(estate: Estate, matching: Matching): Successor[] {
   });
 }
 
-/** Works out which resources would replace the old blocks, and tells `matching.verdicts` which blocks must stay. */
+/**
+ * The successors are only proposals. Each block that must stay is recorded in `matching.verdicts`, and the caller has
+ * to drop the successors of those blocks.
+ */
 export function matchEstate(estate: Estate, matching: Matching): Successor[] {
   const homes = homesIn(estate, matching);
   const { successors: generated, claimed, originals } = claimGenerated(homes, estate, matching);

@@ -37,7 +37,10 @@ const productsByRole: Partial<Record<Role, string[]>> = {
   certificate: ["cert_pem"],
 };
 
-/** The attributes that a generator computes, and that would change with a new value. Empty for any other block. */
+/**
+ * A generator's products are in the attributes that it computes, and that would change with a new value. Any other
+ * block has none.
+ */
 export function productsOf(instance: Instance): string[] {
   const role = roleOf(instance);
   return (role && productsByRole[role]?.filter((attribute) => textIn(instance, attribute))) ?? [];
@@ -47,13 +50,13 @@ export const isPublicProduct = (attribute: string) => /^(public_key|cert_pem)/.t
 
 export const touchesVault = (instance: Instance) => roleOf(instance) === "writer" || roleOf(instance) === "reader";
 
-/** The name of the secret that a Vault block writes or reads. */
+/** The `_v2` types give a secret's mount and name apart, while the other types give one path. */
 export function secretNameOf(instance: Instance): string {
   const parts = instance.type.endsWith("_v2") ? ["mount", "name"] : ["path"];
   return `/${parts.map((part) => textIn(instance, part).replace(/^\/+|\/+$/g, "")).join("/")}`;
 }
 
-/** The map that a Vault block has in state. Undefined if it was given through a write-only argument. */
+/** A Vault block saves its map in state, unless the map was given through a write-only argument. */
 export function savedValueOf(instance: Instance): Credential | undefined {
   const text = textIn(instance, "data_json");
   if (!text) return undefined;

@@ -6,13 +6,13 @@ import { Plaintext } from "../secrets/plaintext.js";
 import { productsOf, roleOf } from "./old-blocks.js";
 import { type Instance, textIn } from "./state.js";
 
-/** A value that a generator made. Two attributes can hold the same text. */
+/** A product is a value that a generator made. It lists several attributes if they hold the same text. */
 export interface Product {
   generator: Instance;
   attributes: string[];
 }
 
-/** Tells from a value which generator made it, since state records no expressions. */
+/** State records no expressions, so only a value itself can tell which generator made it. */
 export class Products {
   readonly #byText = new Map<string, Product>();
   readonly #matcher = new Matcher<Product>();
@@ -23,7 +23,7 @@ export class Products {
       for (const attribute of productsOf(generator)) this.#add(generator, attribute, textIn(generator, attribute));
   }
 
-  /** The product that this value is. Space around a key or a certificate means nothing, unlike in a password. */
+  /** A password must match exactly. Space around a key or a certificate means nothing, so there it is ignored. */
   equalTo(value: unknown): Product | undefined {
     if (typeof value !== "string") return undefined;
     const product = this.#byText.get(value) ?? this.#byText.get(value.trim());
@@ -31,7 +31,10 @@ export class Products {
     return isPadded ? undefined : product;
   }
 
-  /** The products that are anywhere inside this value, in any encoding that `scan` knows. */
+  /**
+   * A product is found anywhere inside the value, in any encoding that `scan` knows. One that is too short for `scan`
+   * is found only as plain text.
+   */
   within(value: unknown): Product[] {
     const long = searchDocument(value, this.#matcher, () => noPlace).map(({ target }) => target);
     const text = this.#short.length > 0 ? (JSON.stringify(value) ?? "") : "";

@@ -3,14 +3,14 @@ import { roleOf } from "./old-blocks.js";
 import type { Instance } from "./state.js";
 import type { Uses } from "./uses.js";
 
-/** An old block that is to be deleted. Its address has been checked, and holds no secret. */
+/** A replaced block is an old one that the user is to delete. Its address has been checked, and holds no secret. */
 export interface Replaced {
   address: string;
-  /** The new blocks that take its place. */
+  /** The new blocks at these addresses take its place. */
   by: string[];
-  /** Where state shows a reference to it. */
+  /** State shows a reference to the old block at each of these places. */
   usedBy: string[];
-  /** What to write for each of its attributes. `KEY` stands for the key of an instance. */
+  /** A rewrite says what to write in place of one old attribute. `KEY` stands for the key of an instance. */
   rewrites: [attribute: string, expression: string][];
 }
 
@@ -40,7 +40,10 @@ function rewritesOf(old: Instance, block: NewBlock): Replaced["rewrites"] {
   });
 }
 
-/** Says what takes the place of each old block, and which new blocks need an ephemeral resource for that. */
+/**
+ * `replaced` says what takes the place of each old block. `used` holds the new blocks that need an ephemeral resource,
+ * because something refers to the password or key that they replace.
+ */
 export function traceReferences(blocks: NewBlock[], uses: Uses) {
   const replaced = new Map<string, Replaced>();
   const used = new Set<NewBlock>();

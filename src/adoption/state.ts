@@ -8,24 +8,24 @@ import { plaintextOf } from "../state/input.js";
 import { isRecord } from "../state/is-record.js";
 import { isZip } from "../state/state-file.js";
 
-/** A module call, or the resource at the end of an address, with the key of its instance if it has several. */
+/** A part of an address is a module call or the final resource. It has a key if it uses `count` or `for_each`. */
 export interface Part {
   name: string;
   key?: string | number | undefined;
 }
 
-/** One instance of a resource or data source. Any of its text may hold a secret. */
+/** An instance belongs to a resource or a data source. Any of its text may hold a secret, even its name or key. */
 export interface Instance extends Part {
   modules: Part[];
   /** The type is written as in an address: `random_password`, or `data.vault_kv_secret_v2`. */
   type: string;
-  /** The address without any key, which names the block in the configuration. */
+  /** The address without any key names the instance's block in the configuration. */
   block: string;
   attributes: Record<string, unknown>;
   sensitivePaths: Step[][];
-  /** The blocks that it refers to, directly or through others. */
+  /** The instance refers to these blocks, directly or through others. */
   dependencies: string[];
-  /** This is true if the next apply would destroy the instance, because it is tainted or deposed. */
+  /** An instance is doomed if the next apply would destroy it, because it is tainted or deposed. */
   isDoomed: boolean;
 }
 
@@ -79,7 +79,7 @@ function partText({ name, key }: Part): string {
 
 type Addressed = Pick<Instance, "modules" | "type" | "name" | "key">;
 
-/** An address as HCL has it. `change` is applied to each of its parts. */
+/** The address is spelt as in HCL. `change` lets a caller drop or redact the name and key of each part. */
 export function addressOf({ modules, type, name, key }: Addressed, change = (part: Part) => part): string {
   const calls = modules.map((call) => `module.${partText(change(call))}`);
   return [...calls, type, partText(change({ name, key }))].join(".");
@@ -96,7 +96,6 @@ export function textIn({ attributes }: Instance, name: string): string {
   return typeof value === "string" ? value : "";
 }
 
-/** Every string in a value, at any depth. */
 export function textsIn(value: unknown): string[] {
   if (typeof value === "string") return [value];
   return typeof value === "object" && value !== null ? Object.values(value).flatMap(textsIn) : [];

@@ -12,10 +12,10 @@ import type { Discretion } from "./discretion.js";
 import { savedValueOf } from "./old-blocks.js";
 import { type Instance, numberIn, textIn } from "./state.js";
 
-/** What the store has under a name: its current version, or the reason why there is none to take over. */
+/** Under each name the store has either a current version, or a fault that says why there is none to take over. */
 export type Stored = SecretVersion | { fault: string };
 
-/** Secrets by the store's key for their name. */
+/** The secrets are keyed by `rules.nameKey`, so that every spelling of a name finds the same one. */
 export type StoredSecrets = Map<string, Stored>;
 
 const searchedVersions = 10;
@@ -47,7 +47,7 @@ async function readOne(store: Store, name: string, discretion: Discretion): Prom
   }
 }
 
-/** Reads each secret once, and tells `discretion` its value. */
+/** Each secret is read once, and `discretion` learns its value, so that nothing printed later can show it. */
 export async function readStored(store: Store, names: string[], discretion: Discretion, startProgress: StartProgress) {
   const distinct = [...new Map(names.map((name) => [store.rules.nameKey(name), name]))];
   const progress = startProgress("Reading secrets", distinct.length);
@@ -66,7 +66,10 @@ function hasCreationTime(instance: Instance, version: SecretVersion): boolean {
   return created > 0 && timestamp(created) === version.createdAt;
 }
 
-/** Says why the store's version is not the one that a Vault block knows, since it could be another server's. */
+/**
+ * A secret of the same name could be another server's, so the stored version must be the one that the Vault block
+ * knows. A mismatch is worded to follow the secret's name.
+ */
 export function mismatchOf(instance: Instance, version: SecretVersion, rules: Rules): string | undefined {
   if (instance.type === "data.vault_generic_secret" && numberIn(instance, "version") > 0)
     return "is read at a fixed version. Write that reader yourself, with cred_id.";

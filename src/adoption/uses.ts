@@ -3,18 +3,21 @@ import { roleOf } from "./old-blocks.js";
 import type { Product, Products } from "./products.js";
 import type { State } from "./state.js";
 
-/** A place outside the old blocks that refers to one of them. */
+/** A use is a place outside the old blocks that refers to one of them. */
 export interface Use {
-  /** An output, a block or one of its attributes. It holds no secret. */
+  /** The place is an output, a block or one of its attributes. Its text is already redacted. */
   place: string;
-  /** The generated value that stands there. Undefined if only a dependency shows the reference. */
+  /** The product is the generated value that stands there. It is undefined if only a dependency shows the reference. */
   product?: Product;
 }
 
 /** The uses are kept by the address of the block that is used. */
 export type Uses = Map<string, Use[]>;
 
-/** Finds references by value, and by the dependencies that state records, which also show a write-only argument. */
+/**
+ * References are found by value, and also by the dependencies that state records, since a write-only argument leaves no
+ * value to find.
+ */
 export function findUses({ instances, outputs }: State, products: Products, discretion: Discretion): Uses {
   const uses: Uses = new Map();
   function add(block: string, use: Use): void {

@@ -2,13 +2,13 @@ import type { Discretion } from "./discretion.js";
 import { roleOf } from "./old-blocks.js";
 import type { Instance } from "./state.js";
 
-/** A line of the report. It holds no secret. */
+/** A remark is printed as a line of the report, so it must hold no secret. */
 export interface Remark {
   address: string;
   text: string;
 }
 
-/** If one block stays, so does `other`. */
+/** A pull belongs to one block, and makes `other` stay whenever that block stays. */
 interface Pull {
   other: Instance;
   /** In the report, this text follows the address of the block that stays first. */
@@ -21,8 +21,9 @@ interface Finding {
 }
 
 /**
- * Decides which old blocks stay. A block is deleted whole or not at all, so one instance decides for all of them. A
- * block that stays also keeps whatever it is computed from, since a rewritten reference could rewrite its secret.
+ * The verdicts decide which old blocks stay. A block is deleted whole or not at all, so one instance decides for all of
+ * them. A block that stays also keeps whatever it is computed from, since a rewritten reference could rewrite its
+ * secret.
  */
 export class Verdicts {
   readonly #faults: Finding[] = [];
@@ -38,8 +39,8 @@ export class Verdicts {
       for (const other of instance.dependencies.flatMap((block) => blocks.get(block) ?? []))
         this.#pull(instance, other, "stays, and refers to it.");
 
-    // State does not record a module's source. Were two calls of one source parted, deleting the block for the one
-    // would destroy the other's secret.
+    // State does not record a module's source, so blocks of the same type and name in two modules may be one block of
+    // source. Deleting it for the one module would destroy the other's secret, so both stay or both are replaced.
     const firstOfName = new Map<string, Instance>();
     for (const instance of [...blocks.values()].filter(({ modules }) => modules.length > 0)) {
       const name = `${instance.type}.${instance.name}`;
@@ -49,23 +50,26 @@ export class Verdicts {
     }
   }
 
-  /** Records a reason why the instance's block must stay. */
+  /** The instance's whole block stays, and the report gives `text` as the reason. */
   leave(instance: Instance, text: string): void {
     this.#faults.push({ instance, text });
   }
 
-  /** Like `leave`, for a reason that may only follow from another block's fault. It is given if there is no other. */
+  /**
+   * The block stays, as with `leave`. This reason may be a mere result of another block's fault, so the report gives it
+   * only if the block has no other reason to stay.
+   */
   leaveOtherwise(instance: Instance, text: string): void {
     this.#lastResorts.push({ instance, text });
   }
 
-  /** Ties two blocks together, so that both stay or both are replaced. */
+  /** Tied blocks either both stay or are both replaced. */
   tie(one: Instance, other: Instance, because = "stays, and the two make up one secret."): void {
     this.#pull(one, other, because);
     this.#pull(other, one, because);
   }
 
-  /** Records something that will differ if the block is replaced. */
+  /** A note says what will differ once the block is replaced, so it is dropped if the block stays. */
   note(instance: Instance, text: string): void {
     this.#notes.push({ instance, text });
   }

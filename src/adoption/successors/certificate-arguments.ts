@@ -12,7 +12,7 @@ import type { Translation } from "./successor.js";
 const hoursInDay = 24;
 const hourMilliseconds = 3_600_000;
 
-/** What the certificate has that a renewal from these parameters would lack, or that no argument may ask for. */
+/** A loss is a feature of the certificate that a renewal would lack, or that no argument may ask for. */
 function lossesOf(certificate: X509Certificate, parameters: CertificateParameters): string[] {
   const fields = parseFields(certificate);
   const subject = [...fields.subject].flatMap((part) => [...part]).filter(({ value }) => value.toString());
@@ -57,7 +57,7 @@ function scheduleOf(generator: Instance, certificate: X509Certificate): Translat
   };
 }
 
-/** Translates a certificate of the tls provider, apart from who signs it. */
+/** The translation leaves out who signs the certificate, so the caller has to add that. */
 export function certificateArguments(
   generator: Instance,
   certificate: X509Certificate,

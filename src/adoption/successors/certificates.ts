@@ -18,10 +18,13 @@ function isKeyOf(certificate: X509Certificate, text: unknown): boolean {
   }
 }
 
-/** The first certificate of a PEM text, whatever its layout. */
+/** A PEM text is known by the base64 of its first certificate, so that its layout makes no difference. */
 const firstBody = (pem: unknown) => /-----BEGIN CERTIFICATE-----([^-]+)/.exec(String(pem))?.[1]?.replace(/\s/g, "");
 
-/** The stored CAs that a resource can name in `ca`, by the body of their certificate. The first one counts. */
+/**
+ * The map leads from a CA's certificate body to the name that a resource can give in `ca`. If several secrets hold the
+ * same CA with its key, the first one counts.
+ */
 function signersAmong(versions: SecretVersion[]): Map<string | undefined, string> {
   const signers = versions.toReversed().flatMap((version) => {
     const certificate = certificateOf(version);
@@ -39,7 +42,7 @@ const newAuthorityKey =
   "The tls provider renews a CA with the same key. " +
   "Its next version will have a new one, which its clients must trust first.";
 
-/** Returns the function that gives a certificate, with its key, to a `credhub_certificate`. */
+/** A claim gives a certificate and its private key to a `credhub_certificate`, if the home holds both. */
 export function certificateClaims(old: Instance[], versions: SecretVersion[], matching: Matching) {
   const signers = signersAmong(versions);
   const requests = new Map(
@@ -60,7 +63,7 @@ export function certificateClaims(old: Instance[], versions: SecretVersion[], ma
       if (!translation.arguments.ca) translation.faults.push(noSigner);
     } else if (!translation.arguments.is_ca) translation.arguments.self_sign = true;
 
-    // A renewal writes the signer's certificate alone, so a key that holds a chain is not its to write.
+    // A renewal writes only the signer's own certificate as `ca`, so a member that holds a whole chain is not taken.
     const isSigner = (text: string) => text.trim() === signerPem && text.split("-----BEGIN").length === 2;
     const ca = [...home.free].find((member) => member !== stored && isSigner(textOf(member)));
     const absorbs = [privateKey.product?.generator, requests.get(textIn(generator, "cert_request_pem").trim())];

@@ -5,7 +5,10 @@ import { keyArguments } from "./key-arguments.js";
 import { passwordArguments } from "./password-arguments.js";
 import type { Matching, Successor } from "./successor.js";
 
-/** Gives a password to a `credhub_password`, or with its user's name to a `credhub_user`. */
+/**
+ * A password goes to a `credhub_user` if its secret is just a user's name and that password, and otherwise to a
+ * `credhub_password`.
+ */
 export function claimPassword(home: Home, generator: Instance, matching: Matching): Successor | undefined {
   const password = memberHolding(home, generator, /^result$/);
   if (!password) return undefined;
@@ -13,7 +16,7 @@ export function claimPassword(home: Home, generator: Instance, matching: Matchin
   const user = [...home.free].find(({ key }) => key === "username");
   const username = textOf(user);
   const asUser = { type: "user", members: { username: user, password } } as const;
-  // A user's name is an argument, so one that is a secret stays in its key.
+  // A `credhub_user` has the user's name as a printed argument, so it is not used if that name is itself a secret.
   if (username && isWhole(home, asUser, matching) && !matching.discretion.objectionTo([username])) {
     const withName = { ...translation, arguments: { username, ...translation.arguments } };
     return takeKeys(home, { ...asUser, generator, translation: withName }, matching);
@@ -21,7 +24,10 @@ export function claimPassword(home: Home, generator: Instance, matching: Matchin
   return takeKeys(home, { type: "password", generator, members: { password }, translation }, matching);
 }
 
-/** Gives a key pair to a `credhub_ssh` or a `credhub_rsa`. */
+/**
+ * A key pair goes to a `credhub_ssh` or a `credhub_rsa`. A private key without its public key is claimed only if it
+ * makes up a whole secret of that type.
+ */
 export function claimKeyPair(home: Home, generator: Instance, matching: Matching): Successor | undefined {
   const private_key = memberHolding(home, generator, /^private_key/);
   if (!private_key) return undefined;

@@ -7,19 +7,19 @@ import type { Product } from "../products.js";
 import type { Instance } from "../state.js";
 import type { Matching, Successor, Translation } from "./successor.js";
 
-/** One key of a stored secret, with the generated value that it holds, if it holds one exactly. */
+/** A member is one key of a stored secret. It has a product only if its value is exactly that generated value. */
 export interface Member {
   key: string;
   value: Json | undefined;
   product: Product | undefined;
 }
 
-/** A stored secret, whose keys are shared out among successors. */
+/** A home is a stored secret whose keys are shared out among successors. */
 export interface Home {
   version: SecretVersion;
-  /** The old resource that writes it. Without one, someone else may own it. */
+  /** The writer is the old resource that writes the secret. If there is none, someone else may own the secret. */
   writer: Instance | undefined;
-  /** The keys that no successor has taken yet. */
+  /** A member is free until a successor takes it. */
   free: Set<Member>;
 }
 
@@ -30,7 +30,7 @@ export function homeOf(version: SecretVersion, writer: Instance | undefined, { p
 
 export const textOf = (member: Member | undefined) => (typeof member?.value === "string" ? member.value : "");
 
-/** Finds a free key whose value is one of these attributes of the generator. */
+/** Only free members are searched, so that no key is given to two successors. */
 export const memberHolding = ({ free }: Home, generator: Instance, attribute: RegExp) =>
   [...free].find(
     ({ product }) => product?.generator === generator && product.attributes.some((name) => attribute.test(name)),
@@ -47,7 +47,10 @@ export function metadataArgument({ metadata }: SecretVersion, about: Instance, m
   return objection || !texts.every(hasLiteral) ? {} : { metadata: entries };
 }
 
-/** The vault provider only soft-deletes by default, and a secret that it did not write is not ours to remove. */
+/**
+ * A writer's secret goes to the trash, since the vault provider only soft-deletes by default. A secret that this state
+ * did not write is not ours to remove.
+ */
 export const destroyArgument = ({ writer }: Home) => ({ on_destroy: writer ? "trash" : "retain" });
 
 export function reportTranslation({ faults, notes }: Translation, generator: Instance, { verdicts }: Matching): void {
@@ -71,19 +74,24 @@ interface Claim {
   type: Exclude<Successor["type"], "generic" | "json">;
   generator: Instance;
   absorbs?: Instance[];
-  /** The key that holds each field. */
+  /** Each field of the new resource is mapped to the member that holds its value. */
   members: Record<string, Member | undefined>;
   translation: Translation;
 }
 
-/** Whether a resource of the claim's type, with no `key` or `keys`, would write just the keys that the secret has. */
+/**
+ * A claim is whole if a resource of its type, with no `key` or `keys`, would write just the keys that the secret has.
+ */
 export function isWhole({ version }: Home, { type, members }: Pick<Claim, "type" | "members">, { rules }: Matching) {
   if (version.type !== type) return false;
   const isField = (key: string) => Object.hasOwn(members, key) && members[key]?.key === key;
   return rules.fixesType || [...membersOf(version).keys()].every(isField);
 }
 
-/** Gives some keys of a secret, or all of it, to a resource that generates their like. */
+/**
+ * The claimed keys stop being free, and a whole claim takes every key. The generator is tied to the blocks that it
+ * absorbs, so that a secret is never taken over in part.
+ */
 export function takeKeys(home: Home, claim: Claim, matching: Matching): Successor {
   const { type, generator, translation } = claim;
   const members = Object.entries(claim.members).flatMap(([field, member]) => (member ? [{ field, member }] : []));
@@ -109,7 +117,7 @@ export function takeKeys(home: Home, claim: Claim, matching: Matching): Successo
       ...destroyArgument(home),
       ...(!owned && metadataArgument(home.version, generator, matching)),
     },
-    // The "ca" of a certificate is another generator's value.
+    // The "ca" of a certificate is left out, because it is another generator's value.
     fields: new Map(
       members.flatMap(({ field, member }) => (member.product && field !== "ca" ? [[member.product, field]] : [])),
     ),

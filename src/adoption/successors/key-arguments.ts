@@ -4,7 +4,7 @@ import type { Translation } from "./successor.js";
 
 type KeyedType = "rsa" | "ssh" | "certificate";
 
-/** The label of the private keys that this provider writes. */
+/** The result is the PEM label under which this provider would write the next private key. */
 function labelOfNextKey(type: KeyedType, { algorithm }: KeyShape): string {
   if (algorithm === "rsa") return "RSA PRIVATE KEY";
   if (type === "ssh") return "OPENSSH PRIVATE KEY";
@@ -20,7 +20,7 @@ function faultOf(type: KeyedType, { algorithm, bits }: KeyShape): string | undef
   return undefined;
 }
 
-/** Translates the algorithm and the size of a key, which the store holds as `privateKey`. */
+/** `privateKey` is the key as the store holds it. It serves only to warn if the next key will be in another format. */
 export function keyArguments(type: KeyedType, shape: KeyShape | undefined, privateKey: string): Translation {
   if (!shape) return { arguments: {}, faults: ["Its key cannot be parsed."], notes: [] };
   const fault = faultOf(type, shape);

@@ -16,7 +16,7 @@ function parametersOf(generator: Instance): PasswordParameters {
     length: numberIn(generator, "length"),
     ...(upper === false && { exclude_upper: true }),
     ...(lower === false && { exclude_lower: true }),
-    // The argument was called "number" before version 3.3 of that provider.
+    // The random provider called this argument "number" before its version 3.3.
     ...((numeric ?? number) === false && { exclude_number: true }),
     ...(hasSpecials && { override_special: specials }),
     ...Object.fromEntries(minimums.map((name) => [name, numberIn(generator, name)])),
@@ -36,7 +36,7 @@ function faultOf(parameters: PasswordParameters, password: string): string | und
     : undefined;
 }
 
-/** Translates the rules of a `random_password`. */
+/** The generator must be a `random_password`. A rule of it that no argument can express is a fault. */
 export function passwordArguments(generator: Instance): Translation {
   const parameters = parametersOf(generator);
   const fault = faultOf(parameters, textIn(generator, "result"));
@@ -44,7 +44,7 @@ export function passwordArguments(generator: Instance): Translation {
   return {
     arguments: parameters,
     faults: fault ? [fault] : [],
-    // The values of keepers are often secrets, and as constants they would never trigger anything.
+    // Keepers are not copied, because their values are often secrets, and as constants would never trigger anything.
     notes: hasKeepers ? ["State lacks the expressions of its keepers. Copy them to rotation_triggers."] : [],
   };
 }

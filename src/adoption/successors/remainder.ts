@@ -6,7 +6,7 @@ import type { Instance } from "../state.js";
 import { destroyArgument, type Home, leaveUnlessOwnable, type Member, metadataArgument } from "./home.js";
 import type { Matching, Successor } from "./successor.js";
 
-/** A successor that has a generated value, with that value as it is stored. */
+/** An original is a successor that has a generated value. `value` is that value as stored, which a copy must equal. */
 interface Original {
   successor: Successor;
   field: string;
@@ -53,7 +53,10 @@ function leaveDerived(writer: Instance, member: Member, source: Product, origina
   verdicts.tie(writer, generator, "stays, and is made from it.");
 }
 
-/** With no input, the resource keeps the secret as it is, and refuses any plan that would need a new value. */
+/**
+ * A secret that no generator feeds gets a resource with no input. That resource keeps the secret as it is, and refuses
+ * any plan that would need a new value.
+ */
 function suppliedSecret(home: Home, writer: Instance, matching: Matching): Successor {
   const { version } = home;
   const input = ["value", "password"].includes(version.type) ? "data_value_wo" : "data_json_wo";
@@ -78,7 +81,10 @@ function suppliedSecret(home: Home, writer: Instance, matching: Matching): Succe
   };
 }
 
-/** A hash or a part of a password cannot be recognised, but the reference to its generator is on record. */
+/**
+ * A hash or a piece of a password cannot be recognised by its value. State does record the dependency on the generator,
+ * which is enough for a warning.
+ */
 function noteUnseenPasswords({ version }: Home, writer: Instance, { products, verdicts, discretion }: Matching): void {
   const seen = [...membersOf(version).values()].map((value) => products.equalTo(value)?.generator.block);
   for (const block of writer.dependencies) {
@@ -90,7 +96,11 @@ function noteUnseenPasswords({ version }: Home, writer: Instance, { products, ve
   }
 }
 
-/** Deals with the keys of an old resource's secret that no generated resource has taken. */
+/**
+ * A key that no generated resource has taken is a copy of a generated value, is derived from one, or was supplied by
+ * the user. A copy gets a resource, and a derived key makes the writer stay. Supplied keys get a resource only if they
+ * make up the whole secret.
+ */
 export function claimRemainder(home: Home, writer: Instance, originals: Originals, matching: Matching): Successor[] {
   const { products, verdicts, discretion } = matching;
   const copies: Successor[] = [];
@@ -111,7 +121,7 @@ export function claimRemainder(home: Home, writer: Instance, originals: Original
   return copies;
 }
 
-/** Warns of generated values in a secret that this state does not write. */
+/** A stray is a generated value in a secret that this state does not write, so a rotation would leave it behind. */
 export function noteStrays(home: Home, { products, verdicts, discretion }: Matching): void {
   for (const { generator } of [...home.free].flatMap(({ value }) => products.within(value)))
     verdicts.note(generator, `${discretion.quoted(home.version.name)} holds its value too, and will not follow it.`);

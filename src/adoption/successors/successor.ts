@@ -7,27 +7,28 @@ import type { Product, Products } from "../products.js";
 import type { Instance } from "../state.js";
 import type { Verdicts } from "../verdicts.js";
 
-/** One instance of a block of this provider that is to be printed. It is dropped if its namesake stays. */
+/**
+ * A successor is one instance of a block of this provider that is to be printed. It is dropped if its namesake stays.
+ */
 export interface Successor {
-  /** Its type without `credhub_`. The one data source is `json`. */
+  /** The type is written without `credhub_`. Only `json` is a data source. */
   type: Recipe["type"] | "generic" | "json";
-  /** The old instance whose label and keys it takes. */
+  /** The namesake is the old instance whose label and instance keys the successor takes. */
   namesake: Instance;
-  /** The other old instances that it replaces. */
+  /** The successor replaces these old instances as well as its namesake. */
   absorbs: Instance[];
   arrival: "import" | "move" | "read";
   name: string;
-  /** These are the keys that it writes, or undefined if it has the whole secret. */
+  /** The successor writes only these keys. If they are undefined, it has the whole secret. */
   owned?: OwnedKeys | undefined;
-  /** Its arguments, apart from `name`, `key`, `keys` and the input of a copy. */
+  /** The arguments leave out `name`, `key`, `keys` and the input of a copy, which are added when the HCL is written. */
   arguments: HclObject;
-  /** Which of its fields holds each generated value. */
+  /** Each generated value is mapped to the successor's field that holds it, so that references can be rewritten. */
   fields: Map<Product, string>;
-  /** This is set if its value is a field of another successor, which it is to follow through rotations. */
+  /** A copy takes its value from a field of another successor, and follows that field through rotations. */
   copyOf?: { original: Successor; field: string };
 }
 
-/** Every step of the matching works with these. */
 export interface Matching {
   rules: Rules;
   products: Products;
@@ -35,11 +36,14 @@ export interface Matching {
   verdicts: Verdicts;
 }
 
-/** The arguments that carry a generator's settings over, and what keeps them from doing so. */
+/** A translation holds the arguments that carry a generator's settings over, and says where they fall short. */
 export interface Translation {
   arguments: HclObject;
-  /** With any of these, the next version would be another kind of secret, or the first apply would write one. */
+  /**
+   * A fault makes the block stay, because the next version would be another kind of secret, or the first apply would
+   * write one.
+   */
   faults: string[];
-  /** Lesser differences of the next version. */
+  /** A note tells of a lesser difference in the next version, and does not stop the takeover. */
   notes: string[];
 }

@@ -17,7 +17,10 @@ function nameBelow(folder: string, generator: Instance): string {
   return [withLeadingSlash(folder).replace(/\/+$/, ""), ...segments].join("/");
 }
 
-/** The type, the arguments and the stored attributes of the resource that a `moved` block can bring this value to. */
+/**
+ * The shape is that of the resource to which a `moved` block can bring this value. `stored` names the old attribute
+ * that each of its fields is taken from.
+ */
 function shapeOf(generator: Instance, uses: Use[]) {
   if (roleOf(generator) === "password")
     return { type: "password", translation: passwordArguments(generator), stored: { password: "result" } } as const;
@@ -32,7 +35,10 @@ function shapeOf(generator: Instance, uses: Use[]) {
   return { type, translation: keyArguments(type, shape, textIn(generator, stored.private_key)), stored } as const;
 }
 
-/** Returns the function that moves a password or a key, which only state holds, to a new secret below `folder`. */
+/**
+ * A mover finds a new name below `folder` for a password or a key that only state holds. It remembers the names that it
+ * has given, so that two generators cannot get the same one.
+ */
 export function createMover(folder: string, takenNames: Iterable<string>, matching: Matching) {
   const { rules, verdicts, discretion, products } = matching;
   const taken = new Set(takenNames);
@@ -43,7 +49,7 @@ export function createMover(folder: string, takenNames: Iterable<string>, matchi
     const takenFault = isTaken ? "That name is taken. Choose another folder, or move it yourself." : undefined;
     const fault = rules.nameFault(name) ?? takenFault;
     if (fault) {
-      // The name spells an instance's key with other characters, so a secret in it would no longer be recognised.
+      // The name replaces some characters of an instance's key, so a secret in that key would escape redaction there.
       const isPrintable = discretion.address(generator) === addressOf(generator);
       verdicts.leave(generator, `It cannot be stored as ${discretion.quoted(isPrintable ? name : folder)}. ${fault}`);
     }
