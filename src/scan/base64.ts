@@ -1,8 +1,8 @@
 import { reusedBuffer } from "./byte-buffers.js";
 import { minWordLength } from "./dictionary.js";
 
-// A large state has millions of short strings. Node's decoder costs too much for each call, so these are plain
-// loops, and each one's result is valid only until its next call.
+// A large state has millions of short strings, and a call to Node's decoder for each would cost too much. These
+// functions are therefore plain loops over reused buffers, and a result is valid only until that function's next call.
 
 const forCharacters = reusedBuffer();
 const forReadings = reusedBuffer();
@@ -14,7 +14,10 @@ const sextets = Int8Array.from({ length: 256 }, (_, code) =>
 );
 const minRun = Math.ceil((minWordLength * 4) / 3);
 
-/** Keeps only the characters of either base64 alphabet. The result is undefined if too few stand together. */
+/**
+ * Only the characters of either base64 alphabet are kept, so that wrapped base64 is joined up again. The result is
+ * undefined if too few of them stand together to hold a secret.
+ */
 export function base64Characters(bytes: Uint8Array): Uint8Array | undefined {
   const kept = forCharacters(bytes.length);
   let length = 0;
@@ -29,7 +32,9 @@ export function base64Characters(bytes: Uint8Array): Uint8Array | undefined {
   return hasRun ? kept.subarray(0, length) : undefined;
 }
 
-/** Where an encoded part starts is unknown, so this gives all four readings, each followed by a zero. */
+/**
+ * An encoded part may start at any character, so the text is read at all four offsets. A zero byte ends each reading.
+ */
 export function base64Readings(characters: Uint8Array): Uint8Array {
   const readings = forReadings(3 * characters.length + 4);
   let length = 0;
@@ -49,7 +54,7 @@ export function base64Readings(characters: Uint8Array): Uint8Array {
 /** This table marks the bytes that start an escape, or stand between the digits of a hex dump. */
 const isHint = Uint8Array.from({ length: 256 }, (_, code) => Number("\\%: ".includes(String.fromCharCode(code))));
 
-/** Tells whether one more decoding could reveal anything. */
+/** Bytes with no long run of base64 and no hint of another encoding are not worth one more decoding. */
 export function mayBeEncoded(bytes: Uint8Array): boolean {
   for (let at = 0, run = 0; at < bytes.length; at++) {
     const code = bytes[at] ?? 0;

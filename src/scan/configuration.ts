@@ -6,7 +6,10 @@ export interface Statement {
   text: string;
 }
 
-/** A syntax tree takes many times the memory of its source, and it serves only to name a place. */
+/**
+ * A larger file is not parsed, because a syntax tree takes many times the memory of its source, and serves only to name
+ * a place.
+ */
 const maxParsedBytes = 2 ** 20;
 
 const addressPrefixes = new Map([
@@ -22,8 +25,9 @@ const namesIn = (body: Body): Name[] => [
 ];
 
 /**
- * Cuts a file in a plan's copy of the configuration at each line that starts a block, an argument or a key. A file
- * that is too large, or is not in HCL's native syntax, has no statements. The caller searches the whole file too.
+ * A file in a plan's copy of the configuration is cut at each line that starts a block, an argument or a key, so that a
+ * finding can name its line. A file that is too large, or is not in HCL's native syntax, has no statements, so the
+ * caller must search the whole file too.
  */
 export async function statementsIn(entryName: string, bytes: Buffer): Promise<Statement[]> {
   if (bytes.length > maxParsedBytes || entryName.endsWith(".json")) return [];

@@ -13,8 +13,8 @@ interface Branch<T> {
 }
 
 /**
- * Finds any number of words in one pass over a text. A rolling hash rules out nearly every position, and a radix
- * tree settles the rest, so neither many words nor a prefix that they share slows it down.
+ * A dictionary finds any number of words in one pass over a text. A rolling hash rules out nearly every position, and a
+ * radix tree settles the rest, so neither many words nor a prefix that they share slows it down.
  */
 export class Dictionary<T> {
   /** This table marks the hashes that a word starts with. One bit for each keeps it in the processor's cache. */

@@ -6,7 +6,7 @@ export const byteString = (text: string) =>
 const escapedControls: Record<string, string> = { b: "\b", f: "\f", n: "\n", r: "\r", t: "\t" };
 const fromHex = (digits: string) => String.fromCharCode(Number.parseInt(digits, 16));
 
-/** Undoes one level of JSON's escapes, wherever they stand. */
+/** Only one level of JSON's escapes is undone. They are undone wherever they stand, so the text need not be JSON. */
 export function withoutEscapes(text: string): string {
   return text.replace(/\\u[dD][89abAB][\da-fA-F]{2}\\u[\da-fA-F]{4}|\\u[\da-fA-F]{4}|\\["\\/bfnrt]/g, (sequence) => {
     const letter = sequence.charAt(1);

@@ -5,7 +5,10 @@ import { FormatError } from "./format-error.js";
 
 const maxInflatedBytes = 64 * 2 ** 20;
 
-/** Node's gunzip refuses whatever follows a stream, while raw inflation stops at its end. */
+/**
+ * The header is skipped here so that raw inflation can be used. Raw inflation stops at the end of a stream, while
+ * Node's gunzip refuses whatever follows it.
+ */
 function withoutGzipHeader(stream: Buffer): Buffer {
   const has = (flag: number) => (stream.readUInt8(3) & flag) !== 0;
   const [checksum, extra, name, comment] = [2, 4, 8, 16];
@@ -15,7 +18,8 @@ function withoutGzipHeader(stream: Buffer): Buffer {
 }
 
 /**
- * Inflates the gzip streams of one value. They share a limit, since streams inside streams could multiply without end.
+ * One inflater serves all the gzip streams of one value. They share a limit, since streams inside streams could
+ * multiply without end.
  */
 export class Inflater {
   #room = maxInflatedBytes;

@@ -11,7 +11,7 @@ const nibbles = Int8Array.from({ length: 256 }, (_, code) => {
 });
 const forHex = reusedBuffer();
 
-/** Decodes each long run of hex digits in both alignments, because the text before a run may end in such a digit. */
+/** Each long run of hex digits is decoded in both alignments, because the text before a run may end in such a digit. */
 export function hexReadings(bytes: Uint8Array): Uint8Array | undefined {
   let readings: Uint8Array | undefined;
   let length = 0;
@@ -29,7 +29,10 @@ export function hexReadings(bytes: Uint8Array): Uint8Array | undefined {
   return readings?.subarray(0, length);
 }
 
-/** Appends a run's bytes, and then 0xff, which no text has and so ends the reading. It returns the new length. */
+/**
+ * The run's bytes are written at `from`, and followed by 0xff, which no text has and which therefore ends the reading.
+ * The result is the new length of `readings`.
+ */
 function decodeHex(run: Uint8Array, skip: number, readings: Uint8Array, from: number): number {
   let length = from;
   for (let at = 0, count = -skip, pair = 0; at < run.length; at++) {

@@ -8,10 +8,13 @@ import { looksLikeUtf16, utf16Readings } from "./utf16.js";
 
 export type Encoding = "json" | "url" | "base64" | "hex" | "gzip" | "utf16";
 
-/** Receives whatever a text decodes to, with the encodings that hid it, outermost first. */
+/** A layer reader receives whatever a text decodes to, with the encodings that hid it, outermost first. */
 export interface LayerReader {
   text(bytes: Uint8Array, encodings: Encoding[]): void;
-  /** Gets a layer's base64 characters alone, without what wraps them. */
+  /**
+   * A layer's base64 characters also arrive by themselves, so that a private key is found however its lines are
+   * wrapped.
+   */
   base64(characters: Uint8Array, encodings: Encoding[]): void;
 }
 
@@ -19,13 +22,13 @@ export interface LayerReader {
 export interface CostlyReadings {
   /** A secret with control characters could lie in what otherwise counts as noise. */
   readsNoise: boolean;
-  /** UTF-16 shows no zero bytes for a secret in a script other than Latin. */
+  /** Text in a script other than Latin lacks the zero bytes by which UTF-16 is otherwise recognised. */
   alwaysTriesUtf16: boolean;
 }
 
 const maxLayers = 6;
 
-/** Undoes every combination of encodings on one text, the fewest first. */
+/** Every combination of encodings is undone on one text, up to `maxLayers` deep. Those with fewer layers come first. */
 export class Layers {
   readonly #queue: [text: string, encodings: Encoding[]][];
   readonly #reader: LayerReader;

@@ -10,15 +10,17 @@ export interface Match<T> {
   encodings: Encoding[];
 }
 
-/** A shorter value is redacted only where it is a whole name, since it would be part of too many. */
+/** A value shorter than this is redacted only where it is a whole name, since it would be part of too many names. */
 const minHiddenLength = 4;
 
-/** A short value turns up by chance, so it makes no finding. The first test spares long texts the counting. */
+/**
+ * A short value turns up by chance, so it makes no finding. The first test avoids normalising and counting long texts.
+ */
 export const isTooShort = (text: string) => text.length < 100 && [...text.normalize("NFC")].length < minWordLength;
 
 /**
- * Spells a secret with the changes that cannot be undone in a file's text: Unicode normalisation, a form's "+", and
- * HCL's template escapes.
+ * Some changes cannot be undone in a file's text, so the secret is also looked for with them made: Unicode
+ * normalisation, the "+" that a web form writes for a space, and HCL's template escapes.
  */
 function spellings(text: string): Set<string> {
   return new Set(
@@ -28,7 +30,10 @@ function spellings(text: string): Set<string> {
   );
 }
 
-/** Recognises secrets in a text. It decodes the text, rather than encode each secret, so that layers can combine. */
+/**
+ * A matcher recognises secrets in a text. It decodes the text instead of encoding each secret, so that any combination
+ * of encodings is found.
+ */
 export class Matcher<T> {
   readonly #texts = new Dictionary<T>();
   readonly #keys = new Dictionary<T>();
@@ -45,7 +50,7 @@ export class Matcher<T> {
     this.#costlyReadings.alwaysTriesUtf16 ||= !isTooShort(text) && !/[ -~]{3}/.test(text);
   }
 
-  /** Finds each target once, under the fewest encodings that show it. */
+  /** Each target is reported once, under the fewest encodings that show it. */
   find(content: string | Buffer): Match<T>[] {
     const outermost = typeof content === "string" ? byteString(content) : content.toString("latin1");
     if (outermost.length < minWordLength) return [];

@@ -78,8 +78,8 @@ function partsOfText(text: string, field: Step[]): Part[] {
 }
 
 /**
- * Takes each body of a key whole, since a piece of one may be the modulus, which the public key and the certificate
- * share.
+ * The body of a key is looked for whole, since a piece of it may be the modulus, which the public key and the
+ * certificate hold too.
  */
 function bodiesIn(text: string, field: Step[]): Part[] {
   const joined = text.replace(/\\[rn]/g, "\n").replace(/^[ \t]*[\w-]+: .*$|\s/gm, "");
@@ -95,7 +95,7 @@ function keysIn(text: string, field: Step[]): Part[] {
   );
 }
 
-/** Remarks beside a certificate are harmless. A key is not, with or without its BEGIN line. */
+/** Remarks beside a certificate are harmless, but a private key there is a secret, with or without its BEGIN line. */
 function pastedInPublic(text: string, field: Step[]): Part[] {
   if (isPublic(text)) return [];
   const outsidePem = text.replace(pemBlock, "\n.\n");
@@ -104,8 +104,8 @@ function pastedInPublic(text: string, field: Step[]): Part[] {
 }
 
 /**
- * Computes the unsalted `signature` of orange-cloudfoundry/credhub, which reads every number as a float. There may be
- * two, because Go before 1.22 wrote two escapes differently.
+ * orange-cloudfoundry/credhub saves an unsalted `signature` of the value, in which every number is read as a float. A
+ * value may have two signatures, because Go before 1.22 wrote two escapes differently.
  */
 function signatures(value: Json): string[] {
   const json = goJson(mapExactNumbers(value, ({ text }) => Number(text)));

@@ -27,7 +27,10 @@ function memberOf(value: unknown, step: Step | undefined): unknown {
   return isRecord(value) ? value[String(step)] : undefined;
 }
 
-/** State wraps a value of dynamic type with that type, which a configuration never sees. */
+/**
+ * State wraps a value of dynamic type in an object with its `type` and `value`. A configuration never sees that
+ * wrapper, so it is left out of an attribute's path.
+ */
 function isTypeWrapper(value: unknown): boolean {
   if (!isRecord(value) || !("value" in value) || Object.keys(value).length !== 2) return false;
   return Array.isArray(value.type) || value.type === "string" || value.type === "number";
@@ -52,7 +55,7 @@ export function instanceAddress(resource: unknown, instance: unknown): string {
   return address.join(".") + index + (typeof deposed === "string" ? ` (deposed ${deposed})` : "");
 }
 
-/** Names the place of a path in a state, as a host stores it. */
+/** The state must be in the form that a host stores. The output of `show -json` needs `placeInJson`. */
 export function placeInState(state: unknown, path: Step[]): Place {
   const [top, item, inside, index, member, ...rest] = path;
   if (top === "outputs" && item !== undefined)
@@ -75,7 +78,7 @@ const namedCollections = new Map<Step, string>([
 ]);
 const valueMembers = new Set<Step | undefined>(["value", "values", "default", "expression", "expressions"]);
 
-/** Names the place of a path in the output of `show -json`, or in a plan that was brought into that shape. */
+/** The document is the output of `show -json`, or a plan that `decodePlan` has brought into that shape. */
 export function placeInJson(document: unknown, path: Step[]): Place {
   const top = path[0] === "values" ? "" : String(path[0]);
   const modules: string[] = [];

@@ -4,7 +4,10 @@ import { pathText, type Step } from "./places.js";
 
 const redacted = "[redacted]";
 
-/** Makes text fit for the report. A secret can be a map key, an index key or part of a name, in any encoding. */
+/**
+ * Even the names in a report need redacting, because a secret can be a map key, an index key or part of a name, in any
+ * encoding.
+ */
 export function redactor<T>(matcher: Matcher<T>) {
   // Redaction is applied to each piece, so that the others stay legible, and then to the whole, since a secret can span
   // pieces.

@@ -73,6 +73,6 @@ export function gapLines({ not_checked }: Report): string[] {
 
 export const hasFindings = ({ findings, sealed }: Report) => findings.length + sealed.length > 0;
 
-/** Tells whether this identity could not read some secret or version, which may then be in the files unseen. */
+/** A secret or version that this identity could not read may be in the files without having been found. */
 export const missedAnything = ({ not_checked }: Report) =>
   not_checked.some(({ reason }) => reason === "unreadable" || reason === "history_unreadable");

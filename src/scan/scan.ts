@@ -12,7 +12,7 @@ import { loadSecrets, type SecretSelection } from "./secrets.js";
 
 export type ScanOptions = SecretSelection & KeyOptions & WorkspaceOption;
 
-/** Searches state and plan files for the store's secrets. The report names places and secrets, and holds no value. */
+/** The report names the places in state and plan files that hold the store's secrets, and never holds a value. */
 export async function scan(given: string[], options: ScanOptions, startProgress: StartProgress): Promise<Report> {
   const sources = await expandSources(given, options);
   const secrets = await withStore((store) => loadSecrets(store, options, startProgress));

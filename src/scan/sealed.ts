@@ -1,13 +1,13 @@
 import type { Place } from "./places.js";
 
-/** Stands in the matcher for a sealed object, as a target does for a secret. */
+/** This symbol stands in the matcher for a sealed object, as a target does for a secret. */
 export const sealedObject = Symbol("sealed object");
 
 const resourceInside = /^(?:module\.[\w-]+(?:\[(?:\d+|"(?:[^"\\]|\\.)*")\])?\.)*(.*)$/s;
 
 /**
- * Tells whether a sealed object at this place would be used as if it were the secret. It belongs in our own data
- * sources, and does no harm in an output, a variable or a trigger, where only its fingerprint matters.
+ * A sealed object is misplaced where it would be used as if it were the secret. It belongs in our own data sources, and
+ * does no harm in an output, a variable or a trigger, where only its fingerprint matters.
  */
 export function isMisplaced({ address, attribute, section }: Place): boolean {
   const resource = resourceInside.exec(address)?.[1] ?? "";

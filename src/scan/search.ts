@@ -11,7 +11,7 @@ const maxDepth = 1000;
 const maxRemembered = 50_000;
 const maxRememberedLength = 128;
 
-/** Searches every key and value, whatever the document's layout. The layout only serves to name a place. */
+/** Every key and value is searched, whatever the document's layout. The layout only serves to name a place. */
 export function searchDocument<T>(
   document: unknown,
   matcher: Matcher<T>,
@@ -50,7 +50,10 @@ export function searchDocument<T>(
   return sightings;
 }
 
-/** Searches an entry of a plan that is neither its changes nor a state. Most of those are configuration files. */
+/**
+ * A source is any entry of a plan other than its changes and its states, and is usually a configuration file. A match
+ * that lies in no single statement is reported for the file as a whole.
+ */
 export async function searchSource<T>(entryName: string, bytes: Buffer, matcher: Matcher<T>): Promise<Sighting<T>[]> {
   const matches = matcher.find(bytes);
   if (matches.length === 0) return [];

@@ -108,7 +108,7 @@ function addSecret(secrets: Secrets, versions: Version[], isIgnored: (name: stri
     let isChecked = false;
     for (const part of secretParts(version)) {
       const { field, kind, text } = part;
-      // A trash of keys notes the id that they had, which belongs in state.
+      // The trash of owned keys records the id that they had. That id belongs in state, so it is not looked for.
       if (field[0] === "id" && ownerOfKeysTrash(name)) continue;
       const isSignature = kind === "signature";
       const ignored = isIgnored(name, field);
@@ -131,7 +131,10 @@ function addSecret(secrets: Secrets, versions: Version[], isIgnored: (name: stri
   if (checkedVersions > 0) secrets.checked.secrets++;
 }
 
-/** The entries of `ignore` that cover a field: its own, and those of the secret that it is a staged or trashed copy of. */
+/**
+ * An entry of `ignore` covers a field if it names the field or its secret. A staged or trashed copy is also covered by
+ * the entries for the secret that it was copied from.
+ */
 function entriesCovering(name: string, field: Step[]): string[] {
   const map = ownerOfKeysTrash(name);
   const original = map ?? ownerOfTrash(name) ?? ownerOfNext(name);

@@ -12,7 +12,10 @@ const allowedPairs = 0b010_111_101;
 
 export const isText = (byteString: string) => bytesOf(byteString).every((code) => textual[code]);
 
-/** Finds the stretches of text that are long enough to hold a secret. The rest of a reading is noise. */
+/**
+ * Only a stretch of text that is long enough can hold a secret, and the rest of a reading is noise. The readings must
+ * end in a byte that is no text, or the last stretch is missed.
+ */
 export function textStretches(readings: Uint8Array): Uint8Array[] {
   const stretches: Uint8Array[] = [];
   for (let at = 0, length = 0, previous = 0; at < readings.length; at++) {

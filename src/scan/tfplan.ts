@@ -19,7 +19,7 @@ const entryFields = { name: 1, value: 2 };
 const backendFields = { config: 2 };
 const dynamicValueFields = { msgpack: 1 };
 
-/** Holds the fields of a protobuf message. Reading one takes it out, so that `rest` gives all that went unread. */
+/** Reading a field takes it out of this protobuf message, so that `rest` gives all the bytes that went unread. */
 class Message {
   readonly #fields = new Map<number, Buffer[]>();
   readonly integers = new Map<number, number>();
@@ -51,7 +51,7 @@ class Message {
   }
 }
 
-/** A value of dynamic type is a pair: the type, which only repeats the value's keys, and the value. */
+/** A value of dynamic type is a pair of type and value. The type is dropped, as it only repeats the value's keys. */
 function withoutTypes(value: unknown): unknown {
   if (Array.isArray(value))
     return value.length === 2 && value[0] instanceof Uint8Array ? withoutTypes(value[1]) : value.map(withoutTypes);
@@ -106,7 +106,7 @@ function backend(bytes: Buffer | undefined) {
   return { config: dynamicValue(message.one(backendFields.config)), other: message.rest() };
 }
 
-/** Brings a plan's `tfplan` entry into the shape of `show -json`. */
+/** A plan's `tfplan` entry is brought into the shape of `show -json`, so that `placeInJson` can name places in both. */
 export function decodePlan(bytes: Buffer): unknown {
   try {
     const plan = new Message(bytes);

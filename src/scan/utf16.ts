@@ -6,7 +6,9 @@ export function looksLikeUtf16(bytes: Uint8Array): boolean {
   return false;
 }
 
-/** Reads bytes as UTF-16 in both byte orders and both alignments, and gives the results as UTF-8. */
+/**
+ * Neither the byte order nor the alignment is known, so all four readings are given, as UTF-8 with a zero after each.
+ */
 export function utf16Readings(bytes: Uint8Array): Buffer {
   const readings = [0, 1].flatMap((skip) => {
     const units = Buffer.from(bytes.subarray(skip, bytes.length - ((bytes.length - skip) & 1)));

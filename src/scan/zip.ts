@@ -12,7 +12,7 @@ export interface ZipEntry {
 
 const damaged = () => new FormatError("The ZIP archive is truncated or damaged. Save the plan again.");
 
-/** Reading past the end and inflating bad data both throw. */
+/** Reading past the end and inflating bad data both throw, and either means that the archive is damaged. */
 function orDamaged<T>(read: () => T): T {
   try {
     return read();
@@ -43,7 +43,7 @@ function entryAt(zip: Buffer, at: number): ZipEntry & { size: number; next: numb
   };
 }
 
-/** Inflates nothing until an entry is read, and then no more than the entry declared. */
+/** Nothing is inflated until an entry is read, and inflation stops once it passes the size that the entry declared. */
 export function zipEntries(zip: Buffer): ZipEntry[] {
   const entries = orDamaged(() => {
     const end = zip.lastIndexOf("PK\x05\x06", undefined, "latin1");

@@ -8,7 +8,9 @@ import { instanceAddress } from "../places.js";
 export interface Block {
   address: string;
   type: string;
-  /** This is the alias of its provider configuration, or `default`. It is null where `show -json` does not say. */
+  /**
+   * The provider is given by its configuration's alias, or as `default`. It is null for `show -json`, which omits it.
+   */
   provider: string | null;
   attributes: Record<string, unknown>;
 }
@@ -50,7 +52,7 @@ function blocksInShownState({ values }: Fields): Block[] {
     }));
 }
 
-/** Reads the blocks of a state. A plan gives those of the refreshed state that it was made from. */
+/** The source may also be a plan, whose blocks are those of the refreshed state that it was made from. */
 export async function readBlocks(source: string, decrypt: Decrypt): Promise<Block[]> {
   const { bytes } = await openFile(source, decrypt);
   if (isZip(bytes)) {

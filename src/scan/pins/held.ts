@@ -17,12 +17,12 @@ export interface Pin {
   choice?: { by: "cred_id" } | { by: "versions_back"; steps: number } | undefined;
 }
 
-/** Gives the id of the whole secret's version in which the held value was written. */
+/** An id of owned keys leads to the version of the whole map in which they got their value. Any other id is kept. */
 export const wholeIdOf = (id: string) => parseOwnedId(id)?.origin ?? id;
 
 const singleSecretTypes = new Set([...credentialTypes, "generic"].map((type) => `credhub_${type}`));
 
-/** The provider that we replace saves an unset argument as an empty string. */
+/** An empty string counts as unset, because orange-cloudfoundry/credhub saves an unset argument that way. */
 const textOf = (value: unknown) => (typeof value === "string" && value !== "" ? value : null);
 
 function choiceIn({ cred_id, versions_back }: Block["attributes"]): Pin["choice"] {
@@ -30,7 +30,10 @@ function choiceIn({ cred_id, versions_back }: Block["attributes"]): Pin["choice"
   return Number(versions_back) > 0 ? { by: "versions_back", steps: Number(versions_back) } : undefined;
 }
 
-/** An id says which keys it is of, unless the secret was missing or has no versions. */
+/**
+ * The id normally says which keys a block holds. If the secret was missing or has no versions, the `keys` argument has
+ * to say it instead.
+ */
 function keysIn(blockType: string, { id, keys }: Block["attributes"]): OwnedKeys | undefined {
   const owned = parseOwnedId(textOf(id) ?? "")?.owned;
   const fields = Object.fromEntries(Object.entries(fieldsOf(keys)).map(([field, key]) => [field, String(key)]));
@@ -39,7 +42,7 @@ function keysIn(blockType: string, { id, keys }: Block["attributes"]): OwnedKeys
   return type === "value" || type === "password" ? { type, key: fields[type] ?? "" } : { type, fields };
 }
 
-/** Takes the names and ids out of a block, and nothing else. */
+/** A block's attributes may hold secrets, so only what identifies a version is copied into its pins. */
 export function pinsOf({ address, type, provider, attributes }: Block): Pin[] {
   function pinIn(fields: Block["attributes"]): Pin[] {
     const name = textOf(fields.name);

@@ -6,7 +6,7 @@ export type PinStatus = "current" | "chosen" | "staged" | "behind" | "gone" | "u
 
 export interface Verdict {
   status: PinStatus;
-  /** This is the id of the secret's current version. */
+  /** The secret's current version has this id. */
   current?: string | undefined;
   /** At this time the held version stopped being the one that the configuration asks for. */
   since?: string | undefined;
@@ -16,7 +16,7 @@ export interface Verdict {
 
 const isReadable = ({ status }: Moment) => status !== "deleted" && status !== "destroyed";
 
-/** Compares what a block holds with what its configuration would get now. */
+/** A pin is judged against the version that its configuration would get now, which need not be the current one. */
 export function judge({ id, choice }: Pin, timeline: Timeline): Verdict {
   if ("uncheckedBecause" in timeline) return { status: "unchecked", reason: timeline.uncheckedBecause };
   const { versions, isComplete } = timeline;

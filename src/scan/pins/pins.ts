@@ -29,7 +29,7 @@ interface HeldByState {
   pins: Pin[];
 }
 
-// Remote states are worth overlapping, and a few at a time keep large ones from filling the memory.
+// Several states are read at once, since remote ones are slow, but only a few, since large ones could fill the memory.
 const statesAtOnce = 4;
 
 function selected(pins: Pin[], { path, provider }: PinsOptions, { nameKey }: Rules): Pin[] {
@@ -59,7 +59,7 @@ async function readStates(sources: string[], options: PinsOptions, rules: Rules,
   }).finally(progress.done);
 }
 
-/** Says which version each block of the given states holds, and how that compares with the store. */
+/** The report says which version each block of the given states holds, and how that compares with the store. */
 export async function checkPins(
   store: Store,
   sources: string[],

@@ -12,7 +12,10 @@ function once<Args extends unknown[], Result>(ask: (...args: Args) => Promise<Re
   };
 }
 
-/** Wraps a store so that it repeats no read, since the owners of one map's keys all go through the same versions. */
+/**
+ * The wrapped store repeats no read, which matters because the owners of one map's keys all go through the same
+ * versions.
+ */
 export function remembering(store: Store): Store {
   const wholeHistory = once((name: string) => store.history(name));
   const history: Store["history"] = async (name, limit) => (await wholeHistory(name)).slice(0, limit);

@@ -6,7 +6,7 @@ export interface PinRow {
   address: string;
   provider: string | null;
   secret: string;
-  /** These are the keys as an import id has them, if the block holds only that part of a map. */
+  /** If the block holds only part of a map, its keys are spelt as in an import id. */
   keys: string | null;
   status: PinStatus;
   held: string | null;
@@ -50,7 +50,7 @@ export function summarise(states: StateRow[]): PinsReport {
   return { states, counts };
 }
 
-/** Leaves out the pins that need no attention, and the states that have no other. The counts still cover them all. */
+/** Pins that need no attention are left out, and so are states with no pin left. The counts still cover every pin. */
 export function onlyProblems({ states, counts }: PinsReport): PinsReport {
   const isProblem = (pin: PinRow) => isStale(pin) || pin.status === "unchecked";
   const narrowed = states.map(({ source, pins }) => ({ source, pins: pins.filter(isProblem) }));

@@ -7,7 +7,10 @@ import type { Pin } from "./held.js";
 import type { Verdict } from "./judge.js";
 import type { Moment } from "./timeline.js";
 
-/** Finds a version among those that were staged for a secret. Vault tells by the id alone that it is not one. */
+/**
+ * The result is null unless the id is of a version that was staged for this secret. Vault tells from the id alone that
+ * it is not, and that refusal gives null too.
+ */
 function readIfStaged(store: Store, secret: string, id: string): Promise<SecretVersion | null> {
   return orMissing(store.readVersion(id, nextNameOf(secret))).catch((error: unknown) => {
     if (hasCode(error, "mismatch", "refused")) return null;
@@ -16,8 +19,8 @@ function readIfStaged(store: Store, secret: string, id: string): Promise<SecretV
 }
 
 /**
- * Finds the version that replaced a staged one. That is the second to be published after it, since the first is its own
- * copy. If there is only one, that one replaced it.
+ * A staged version is overtaken by the second version that is published after it, since the first is its own copy. If
+ * only one was published, that one overtook it.
  */
 function overtakerOf(held: SecretVersion, history: Moment[]): Moment | undefined {
   const replacedAt = history.findIndex(({ id }) => stagingRecordFor({ ...held, id }) === held.records?.stagedOver);
@@ -52,7 +55,7 @@ async function judgeOwner(
   return { status: "behind", current: wanted.id, since };
 }
 
-/** A reader's `cred_id` may come from a staged resource. */
+/** A reader's `cred_id` may come from a staged resource, and then names a version outside the secret's own history. */
 async function judgeChosen(store: Store, secret: string, id: string, byHistory: Verdict): Promise<Verdict> {
   const held = await readIfStaged(store, secret, id);
   if (!held) return byHistory;
@@ -63,8 +66,8 @@ async function judgeChosen(store: Store, secret: string, id: string, byHistory: 
 }
 
 /**
- * Corrects the verdict `byHistory`, which knows only the secret's own versions. The store is asked nothing unless the
- * pin may be staged.
+ * The verdict `byHistory` knows only the secret's own versions, so it can be wrong about a staged pin. The store is
+ * asked nothing unless the pin may be staged.
  */
 export async function judgeStaged(
   store: Store,

@@ -35,8 +35,8 @@ async function readUnversioned(store: Store, name: string): Promise<Timeline> {
 }
 
 /**
- * Reads a timeline in one request. On Vault the history needs a grant that a plan does not, and without that grant a
- * second request reads the current version.
+ * A timeline normally takes one request. On Vault the history needs a grant that a plan does not, and without that
+ * grant a second request reads the current version.
  */
 export function readTimeline(store: Store, name: string): Promise<Timeline> {
   return readHistory(store, name)

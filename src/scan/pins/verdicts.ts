@@ -35,15 +35,20 @@ function groupsOf(pins: Pin[], keyOf: (pin: Pin) => string): Group[] {
   return [...groups.values()];
 }
 
-/** The history of some keys takes every version of their map, which holders of the current one can do without. */
+/**
+ * Working out the history of owned keys means reading every version of their map. That is skipped if every pin holds
+ * the current version.
+ */
 async function timelineFor(store: Store, secret: string, pins: Group): Promise<Timeline> {
-  // If this read fails, the history repeats it, and says what the failure means.
+  // A failure is ignored here, because `readTimeline` meets it again and says what it means.
   const current = pins[0].keys && (await store.read(secret).catch(() => null));
   const isEnough = current && pins.every(({ id, choice }) => id === current.id && choice?.by !== "versions_back");
   return isEnough ? onlyCurrent(current) : readTimeline(store, secret);
 }
 
-/** Judges pins that all hold versions of the same thing: a whole secret, or the same keys of it. */
+/**
+ * The pins of a group share one timeline, so they must all hold the same thing: a whole secret, or the same keys of it.
+ */
 async function judgeGroup(store: Store, secret: string, pins: Group, verdicts: Map<Pin, Verdict>): Promise<void> {
   const timeline = await timelineFor(store, secret, pins);
   for (const pin of pins) {
@@ -53,7 +58,7 @@ async function judgeGroup(store: Store, secret: string, pins: Group, verdicts: M
   }
 }
 
-/** Asks about each secret once, however many blocks and states hold it. */
+/** Pins are grouped by secret, so that the store is asked about each once, however many blocks and states hold it. */
 export async function judgeAll(store: Store, pins: Pin[], startProgress: StartProgress) {
   const ours = pins.filter((pin) => belongsTo(store.rules, pin));
   const secrets = groupsOf(ours, ({ secret }) => store.rules.nameKey(secret));
