@@ -9,14 +9,17 @@ const canonicalStyle: JsonStyle = {
   },
 };
 
-/** One text for all spellings of a document: key order, spacing and number notation make no difference. */
+/** All spellings of a document give the same text: key order, spacing and number notation make no difference. */
 export function canonicalJson(value: Json): string {
   return stringifyJson(value, canonicalStyle);
 }
 
 const derivedMembers: Record<string, string> = { user: "password_hash", ssh: "public_key_fingerprint" };
 
-/** The value as it would be given to a store: without the parts that CredHub derives, or reports as null. */
+/**
+ * The given value is what a writer would send to a store. It lacks the members that CredHub derives, and those that are
+ * null or empty. A `json` value is kept whole.
+ */
 export function givenValue({ type, value }: Credential): Json {
   const stored = value.reveal();
   if (type === "json" || !isJsonObject(stored)) return stored;

@@ -7,17 +7,17 @@ export type CredentialType = (typeof credentialTypes)[number];
 
 export const maxSecretBytes = 2 * 2 ** 20;
 
-/** A typed value in CredHub's shape: a string for `value` and `password`, otherwise a document. */
+/** A credential has CredHub's shape: its value is a string for `value` and `password`, and otherwise a document. */
 export interface Credential {
   readonly type: CredentialType;
   readonly value: Plaintext<Json>;
 }
 
-/** What a store reveals about one immutable version, apart from its value. */
+/** A store reveals these facts about one immutable version, and none of them is its value. */
 export interface VersionInfo {
-  /** Names this version alone, and is all that is needed to read it again. */
+  /** The id names this version alone, and is all that is needed to read it again. */
   readonly id: string;
-  /** The store's own spelling, with a leading slash. */
+  /** The name is in the store's own spelling, with a leading slash. */
   readonly name: string;
   readonly createdAt: string;
 }
@@ -26,9 +26,9 @@ export interface SecretVersion extends Credential, VersionInfo {
   readonly metadata: JsonObject | null;
   /** Vault keeps each record for one version only: the last that was given one. */
   readonly records?: VersionRecords | undefined;
-  /** The key under which the store keeps a string value, if it is not `value`. */
+  /** A store that keeps a string value under a key other than `value` names that key here. */
   readonly field?: string;
-  /** Whether a certificate was generated, where the store says. */
+  /** A store may say whether a certificate was generated. Where it does not, the flag is undefined. */
   readonly generated?: boolean | undefined;
   /** A write sets this if it expected no secret, and found one whose newest version was deleted. */
   readonly followsDeleted?: boolean;
@@ -38,17 +38,17 @@ export interface SecretVersion extends Credential, VersionInfo {
   readonly mayBeOlder?: boolean | undefined;
   /** A placeholder is unfilled until it has a value. */
   readonly isUnfilled?: boolean;
-  /** When the store will delete this version by itself, if ever. */
+  /** If the store is set to delete this version by itself, it will do so at this time. */
   readonly deletedAt?: string | undefined;
 }
 
-/** The value as a document: a bare string is wrapped in an object. */
+/** A bare string is wrapped in an object, under the key `field`, so that it can be treated like any other document. */
 export function documentOf({ value, field = "value" }: Credential & { field?: string }): Json {
   const stored = value.reveal();
   return typeof stored === "string" ? { [field]: stored } : stored;
 }
 
-/** Metadata as the map of strings that both stores can hold. Other values become JSON text. */
+/** A map of strings is the only metadata that both stores can hold, so any other value becomes JSON text. */
 export function metadataText(metadata: JsonObject | null): Record<string, string> {
   return Object.fromEntries(
     Object.entries(metadata ?? {}).map(([key, value]) => [
@@ -62,7 +62,7 @@ export function withLeadingSlash(name: string): string {
   return name.startsWith("/") ? name : `/${name}`;
 }
 
-/** One member of a structured value, or null if it is absent or not text. */
+/** A member that is not text gives null, just as an absent one does. */
 export function textMember(value: Json, key: string): string | null {
   const member = isJsonObject(value) ? value[key] : null;
   return typeof member === "string" ? member : null;

@@ -13,7 +13,7 @@ const longest = 1000 * 365 * dayMilliseconds;
 export const durationHelp =
   'Write whole numbers with the units y, w, d, h, m (minutes), s or ms, such as "90d" or "1h30m", up to 1000y.';
 
-/** Milliseconds, or undefined if the text is no duration. */
+/** The result is in milliseconds. It is undefined if the text is no duration, or is longer than 1000 years. */
 export function parseDuration(text: string): number | undefined {
   if (!/^(\d{1,15}(ms|[ywdhms])){1,7}$/.test(text)) return undefined;
   let total = 0;

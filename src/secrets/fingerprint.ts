@@ -4,13 +4,14 @@ import type { SecretVersion } from "./credential.js";
 import type { Json } from "./json.js";
 import type { Plaintext } from "./plaintext.js";
 
-// Users' state holds these formats. Frozen vectors pin them; docs/fingerprints.md specifies them.
+// Users' state holds these formats, so they must not change. docs/fingerprints.md specifies them, and the tests check
+// them against frozen vectors.
 
 export type Fingerprinter = (version: SecretVersion) => string;
 
 export const minimumKeyLength = 32;
 
-/** Covers no bit of the secret, since any unkeyed hash of a weak one can be guessed. */
+/** Only the version's id is hashed, since any unkeyed hash of a weak secret would let someone check guesses of it. */
 export const versionFingerprint: Fingerprinter = ({ id }) =>
   `version-sha256:${createHash("sha256").update(`credhub-tf version 1\n${id}`).digest("hex")}`;
 
@@ -35,7 +36,7 @@ export const setFingerprint = (members: Members) => digestOf("set", members);
 export const templateFingerprint = (format: string, template: string, members: Members) =>
   digestOf("template", [format, template, members]);
 
-/** From 1 to 2^31 - 1: `*_wo_version` arguments take 32-bit integers, and many read 0 as unset. */
+/** A revision is from 1 to 2^31 - 1, since `*_wo_version` arguments take 32-bit integers, and many read 0 as unset. */
 export function revisionOf(fingerprint: string): number {
   return (createHash("sha256").update(fingerprint).digest().readUInt32BE() % (2 ** 31 - 1)) + 1;
 }

@@ -14,7 +14,10 @@ export function goJson(value: Json, indent = ""): string {
   return stringifyJson(value, { ...goStyle, indent });
 }
 
-/** Go's `%v`, which turns to exponents at a million. Numbers that it would round keep their digits instead. */
+/**
+ * Numbers are written as by Go's `%v`, which turns to exponents at a million. A number that Go would round is an
+ * ExactNumber, which never comes here and so keeps its digits.
+ */
 function goNumber(value: number): string {
   const [digits, exponentText] = value.toExponential().split("e");
   const exponent = Number(exponentText);
@@ -22,7 +25,7 @@ function goNumber(value: number): string {
   return `${digits}e${exponent < 0 ? "-" : "+"}${String(Math.abs(exponent)).padStart(2, "0")}`;
 }
 
-/** Flattens a document to a map of strings, with nested values as compact JSON. */
+/** A nested value becomes compact JSON, and a document that is no object goes under the key `value`. */
 export function goStringMap(document: Json): Record<string, string | null> {
   const members = Object.entries(isJsonObject(document) ? document : { value: document });
   return Object.fromEntries(

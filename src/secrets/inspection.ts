@@ -21,7 +21,7 @@ export function isSignedBy(leaf: Credential, authority: Credential): boolean {
   return signer !== undefined && certificateOf(leaf)?.verify(signer.publicKey) === true;
 }
 
-/** Tells whether a credential is a CA together with its key, and not only a copy of its certificate. */
+/** Signing needs a CA together with its key, so a copy of its certificate alone does not count. */
 export function canSign(credential: Credential): boolean {
   return certificateOf(credential)?.ca === true && Boolean(textMember(credential.value.reveal(), "private_key"));
 }
@@ -32,7 +32,7 @@ export function isSameCertificate(one: Credential, other: Credential): boolean {
 }
 
 /**
- * Tells whether a certificate is known to have been set by hand. Giving a generated one its metadata back takes a write
+ * A certificate counts as set by hand only if that is known. Giving a generated one its metadata back takes a write
  * that CredHub records as set by hand, so every version in `history` that holds the same certificate is asked.
  */
 export function wasSetByHand(version: SecretVersion, history: SecretVersion[]): boolean {
@@ -41,7 +41,7 @@ export function wasSetByHand(version: SecretVersion, history: SecretVersion[]): 
   return version.generated === false && !copies.some(isGenerated);
 }
 
-/** Gives the kind of key in any of the three types that hold one, or undefined if none can be read. */
+/** The credential may be a certificate, an RSA key or an SSH key. The shape is undefined if no key can be read. */
 export function keyShapeOf(credential: Credential): KeyShape | undefined {
   const certificate = credential.type === "certificate" ? certificateOf(credential) : undefined;
   if (certificate) return shapeOfKey(certificate.publicKey);
@@ -49,7 +49,7 @@ export function keyShapeOf(credential: Credential): KeyShape | undefined {
   return shapeIn("public_key") ?? shapeIn("private_key");
 }
 
-/** The size in bits of an RSA key. */
+/** The length is in bits, and is undefined for a key that has no modulus, such as an elliptic-curve key. */
 export function keyLengthOf(credential: Credential): number | undefined {
   return keyShapeOf(credential)?.bits;
 }
@@ -59,7 +59,7 @@ export function passwordOf({ value }: Credential): string {
   return typeof stored === "string" ? stored : (textMember(stored, "password") ?? "");
 }
 
-/** Names the parameters that a recipe states and a value plainly does not meet. */
+/** A parameter is unmet only if the recipe states it and the value plainly does not meet it. */
 export function unmetParameters(recipe: Recipe, credential: Credential): string[] {
   return Object.entries(parametersMet(recipe, credential))
     .filter(([name, isMet]) => !isMet && name in recipe.parameters)
@@ -86,7 +86,7 @@ function parametersMet(recipe: Recipe, credential: Credential): Record<string, b
   }
 }
 
-/** Gives the parameters for another key pair of the same kind, or undefined if no recipe makes one. */
+/** The parameters would generate another key pair of the same kind. They are undefined if no recipe makes that kind. */
 export function keyParameters(credential: Credential): SshParameters | undefined {
   const { algorithm, bits } = keyShapeOf(credential) ?? {};
   const ssh_comment = parseSshLine(textMember(credential.value.reveal(), "public_key") ?? "")?.comment;
@@ -96,7 +96,7 @@ export function keyParameters(credential: Credential): SshParameters | undefined
   return algorithm && key_length && { key_length, ...comment };
 }
 
-/** Tells whether a key pair is in the only form that CredHub generates. */
+/** CredHub generates a private key in only one form, which is RSA in PKCS #1. */
 export function hasCredhubKeyForm({ value }: Credential): boolean {
   return textMember(value.reveal(), "private_key")?.startsWith("-----BEGIN RSA PRIVATE KEY-----\n") === true;
 }

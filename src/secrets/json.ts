@@ -1,6 +1,6 @@
 import { compareNumber, parse } from "lossless-json";
 
-/** A JSON number that a double would round, kept as it was written. */
+/** A JSON number that a double would round is kept as the text in which it was written. */
 export class ExactNumber {
   constructor(readonly text: string) {}
 }
@@ -10,7 +10,7 @@ export type JsonObject = { [key: string]: Json };
 
 export const maxJsonDepth = 100;
 
-/** Its message never quotes the text, which may be a secret. */
+/** The message of this error never quotes the JSON text, which may be a secret. */
 export class JsonError extends Error {}
 
 const tooDeep = () => new JsonError(`is nested more than ${maxJsonDepth} levels deep`);
@@ -24,7 +24,7 @@ export function parseNumber(text: string): number | ExactNumber {
   return Number.isFinite(double) && compareNumber(text, String(double)) === 0 ? double : new ExactNumber(text);
 }
 
-/** Parses without rounding. `envelopeDepth` is the nesting that a server's reply adds around a secret. */
+/** No number is rounded. `envelopeDepth` allows for the nesting that a server's reply adds around a secret. */
 export function parseJson(text: string, envelopeDepth = 0): Json {
   let value: Json;
   try {
@@ -41,12 +41,13 @@ export function parseJson(text: string, envelopeDepth = 0): Json {
   return value;
 }
 
-// Fifteen digits always survive a double. A match inside a string only costs time.
+// Fifteen digits always survive a double, so only a longer number or a large exponent may be rounded. A match inside a
+// string only costs time.
 const mayBeRounded = /(?:^|[:,[])\s*-?(?:[\d.]{16}|[\d.]+[eE][+-]?\d{3})/;
 
 /**
- * Parses text that a program wrote, which can be large. The exact parser takes some 30 bytes for each character of a
- * string, so it is used only if a number may need it.
+ * Text that a program wrote can be large, and the exact parser takes some 30 bytes for each character of a string. That
+ * parser is therefore used only if a number may need it.
  */
 export function parseLargeJson(text: string, envelopeDepth: number): Json {
   if (mayBeRounded.test(text)) return parseJson(text, envelopeDepth);
@@ -74,13 +75,13 @@ export function mapExactNumbers(value: Json, change: (number: ExactNumber) => Js
 
 export interface JsonStyle {
   string?(text: string): string;
-  /** Respells any number. `exactNumber` takes its place for those that a double would round. */
+  /** A style can respell any number here, but `exactNumber` takes over for those that a double would round. */
   number?(text: string): string;
   exactNumber?(text: string): string;
   indent?: string;
 }
 
-/** Writes JSON with keys sorted by their UTF-8 bytes, so equal documents give equal text. */
+/** Keys are sorted by their UTF-8 bytes, so that equal documents give equal text. */
 export function stringifyJson(value: Json, style: JsonStyle = {}, margin = "\n"): string {
   const { string = JSON.stringify, number = String, exactNumber = number } = style;
   if (typeof value === "string") return string(value);

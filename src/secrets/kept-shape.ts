@@ -31,7 +31,10 @@ const unattainableAdvice: Record<Unattainable, string> = {
     "has a key of an algorithm that this provider does not generate. Set key_algorithm, or key_length for RSA,",
 };
 
-/** Completes a recipe, so that its value is no weaker than `previous`, nor of another algorithm. */
+/**
+ * The recipe is completed where it is silent, so that its value is no weaker than `previous`, nor of another algorithm.
+ * The traits in `givenUp` are not taken over.
+ */
 export function inKind(recipe: Recipe, previous: SecretVersion, givenUp: Trait[] = []): Recipe | { fault: string } {
   if (previous.type !== recipe.type) return recipe;
   const kept =
@@ -56,7 +59,7 @@ function keptOfPassword(stated: PasswordParameters, password: string, givenUp: T
   return { parameters: keepsSpecials ? withSpecials : length };
 }
 
-/** Gives the parameters that ask for punctuation if this password has any. They never tell which characters it has. */
+/** The parameters ask for punctuation if this password has any. They never tell which characters it has. */
 export function punctuationLike(password: string): PasswordParameters {
   const specials = specialsIn(password);
   if (specials.length === 0) return {};

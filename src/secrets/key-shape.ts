@@ -7,7 +7,7 @@ import { parseSshKeys, rsaBitsOfSshKey } from "./ssh-public-key.js";
 export interface KeyShape {
   /** The algorithm is undefined if no recipe gives it, as with DSA or the curve P-521. */
   algorithm: KeyAlgorithm | undefined;
-  /** This is the size of an RSA key's modulus. */
+  /** The size is that of an RSA key's modulus. */
   bits?: number | undefined;
 }
 
@@ -28,7 +28,7 @@ export function shapeOfKey({ asymmetricKeyType, asymmetricKeyDetails: details }:
   return { algorithm, bits: details?.modulusLength };
 }
 
-/** Reads a public or a private key, in PEM or in OpenSSH's formats. */
+/** The text may be a public or a private key, in PEM or in OpenSSH's formats. */
 export function shapeOfKeyText(text: string): KeyShape | undefined {
   const fields = parseSshKeys(text)[0]?.fields ?? publicFieldsOfPrivateKey(text);
   if (fields) {

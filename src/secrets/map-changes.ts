@@ -19,7 +19,9 @@ function membersOf(credential: Credential): Map<string, Json> {
 
 export const keysOfValue = (credential: Credential) => [...membersOf(credential).keys()].sort();
 
-/** Names the keys that a generated value of this type has. */
+/**
+ * A generated value has one key for each field of its type. A bare string has one key, which is named after the type.
+ */
 export const keysOfType = (type: CredentialType) => (fieldsOfType[type] ?? [type]).toSorted();
 
 export function changedKeys(before: Credential, after: Credential): KeyChanges {

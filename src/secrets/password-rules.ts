@@ -26,7 +26,7 @@ export function characterClasses(parameters: PasswordParameters): CharacterClass
   ].filter(({ members }) => members);
 }
 
-/** Gives one spelling to all parameters that make the same passwords, so that they can be compared. */
+/** All parameters that make the same passwords get one spelling, so that they can be compared. */
 export function plainestRules<Given extends PasswordParameters>(parameters: Given): Given {
   const sorted = (characters: string) => [...new Set(characters)].sort().join("");
   const specials = sorted(parameters.override_special || credhubSpecials);
@@ -55,7 +55,7 @@ export const specialsIn = (password: string) => [...password.replace(/[A-Za-z0-9
 export const countIn = (password: string, members: string) =>
   [...password].filter((character) => members.includes(character)).length;
 
-/** Tells for each parameter whether a password meets it, supposing that the parameter is set. */
+/** Each answer says whether the password would meet that parameter, supposing that the parameter is set. */
 export function passwordParametersMet(password: string, parameters: PasswordParameters) {
   const { min_upper = 0, min_lower = 0, min_numeric = 0, min_special = 0, override_special = "" } = parameters;
   const specials = specialsIn(password);

@@ -1,6 +1,6 @@
 const redacted = "[redacted]";
 
-/** Holds a secret so that logging, serialising or interpolating it by accident shows nothing. */
+/** A secret is wrapped so that logging, serialising or interpolating it by accident shows only `[redacted]`. */
 export class Plaintext<T> {
   readonly #value: T;
 

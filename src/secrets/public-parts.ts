@@ -6,7 +6,7 @@ import { timestamp } from "./text.js";
 // People paste a private key into a public field, beside the certificate, and no store stops them. So each public
 // field is rebuilt from the certificates and public keys that parse, and anything else in it is left out.
 
-/** What may be shown and saved. An absent part is `""`. */
+/** The public parts of a credential may be shown and saved. An absent part is `""`. */
 export interface PublicParts {
   username: string;
   certificate: string;
@@ -14,7 +14,7 @@ export interface PublicParts {
   expiry_date: string;
   public_key: string;
   public_key_fingerprint: string;
-  /** The fields that held something besides certificates or public keys. */
+  /** These fields held something besides certificates or public keys, and that was left out. */
   withheld: string[];
 }
 

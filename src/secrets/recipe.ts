@@ -5,7 +5,10 @@ export type KeyAlgorithm = (typeof keyAlgorithms)[number];
 
 export const keyLengths = [2048, 3072, 4096] as const;
 export const passwordLength = { min: 4, max: 200, default: 30 } as const;
-/** No argument asks for more than `passwordLength.max`, but a password that is longer already stays so. */
+/**
+ * No argument may ask for more than `passwordLength.max`, but a password that is already longer keeps its length when
+ * it is rotated, up to this limit.
+ */
 export const longestKeptPassword = 1024;
 export const certificateDays = { min: 1, max: 3650, default: 365 } as const;
 
@@ -56,15 +59,15 @@ export type CertificateParameters = KeyParameters & {
   alternative_names?: string[];
   key_usage?: (typeof keyUsages)[number][];
   extended_key_usage?: (typeof extendedKeyUsages)[number][];
-  /** In days. */
+  /** The duration is in days. */
   duration?: number;
-  /** The name of the stored CA that signs. */
+  /** The stored CA of this name signs the certificate. */
   ca?: string;
   is_ca?: boolean;
   self_sign?: boolean;
 };
 
-/** How to generate a secret. */
+/** A recipe says how to generate a secret. */
 export type Recipe =
   | { type: "password"; parameters: PasswordParameters }
   | { type: "user"; parameters: UserParameters }

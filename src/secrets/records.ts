@@ -22,7 +22,7 @@ export const recipeRecordSchema = v.object({
   min_numeric: v.optional(v.number()),
   min_special: v.optional(v.number()),
   ca: v.optional(v.string()),
-  /** This holds every parameter if a resource took the value over, since the value then need not show them. */
+  /** If a resource took the value over, every parameter is recorded here, since the value then need not show them. */
   wanted: v.optional(v.record(v.string(), parameter)),
 });
 
@@ -50,7 +50,10 @@ export const writeNoteSchema = v.object({
    * was none.
    */
   base: v.optional(v.nullable(v.string())),
-  /** The nonce comes with the base, and tells two writes that say the same from one write and a copy of its note. */
+  /**
+   * The nonce is written with the base. It tells two writes whose notes say the same from one write whose note was
+   * copied to the next version.
+   */
   nonce: v.optional(v.string()),
 });
 
@@ -58,19 +61,24 @@ export type WriteNote = v.InferOutput<typeof writeNoteSchema>;
 
 /** The provider keeps these records beside one version for its own use, and hides them from users' metadata. */
 export interface VersionRecords {
-  /** Says that the version may be replaced by a generated one, and how to make that. */
+  /** A version with a recipe may be replaced by a generated one, and the recipe says how to make that. */
   recipe?: RecipeRecord | undefined;
-  /** Marks a staged version, and identifies the published version that it is to replace. */
+  /** A staged version has this record, which identifies the published version that it is to replace. */
   stagedOver?: string | undefined;
-  /** Marks a copy of an earlier value, which a schedule must not replace at once. */
+  /** A rollback is a copy of an earlier value, which a schedule must not replace at once. */
   isRollback?: boolean | undefined;
-  /** Marks a version in which an owner changed its keys alone. Only a store that prunes nothing is given this. */
+  /**
+   * A version has this note if an owner changed only its own keys in it. Only a store that prunes nothing is given one.
+   */
   merge?: WriteNote | undefined;
 }
 
 export const recordOfRecipe = ({ parameters }: Recipe): RecipeRecord => v.parse(recipeRecordSchema, parameters);
 
-/** A version without records has no such member, so that it compares equal to what a store was given. */
+/**
+ * The result is meant to be spread into a version. It has no `records` member if there are none, so that the version
+ * compares equal to what a store was given.
+ */
 export function withRecords({ recipe, stagedOver, isRollback, merge }: VersionRecords = {}): {
   records?: VersionRecords;
 } {

@@ -9,7 +9,7 @@ const endsIn = (name: string, suffix: string) => name.toLowerCase().endsWith(suf
 
 const nameBefore = (suffix: string, name: string) => (endsIn(name, suffix) ? name.slice(0, -suffix.length) : undefined);
 
-/** What is under such a name describes a secret, and holds no value of it. */
+/** Whatever is stored under a bookkeeping name describes a secret, and holds no value of it. */
 export const isBookkeepingName = (name: string) => endsIn(name, originTableSuffix) || endsIn(name, markerSuffix);
 
 export const isReservedName = (name: string) =>
@@ -17,26 +17,26 @@ export const isReservedName = (name: string) =>
 
 export const originTableNameOf = (name: string) => name + originTableSuffix;
 
-/** Gives the name of the map whose table of origins `name` is, if it is one. */
+/** The owner is the map whose table of origins is kept under `name`. Any other kind of name gives undefined. */
 export const ownerOfOriginTable = (name: string) => nameBefore(originTableSuffix, name);
 
 export const markerNameOf = (name: string) => name + markerSuffix;
 
-/** Gives the name of the placeholder that `name` marks, if it marks one. */
+/** The owner is the placeholder that `name` marks. Any other kind of name gives undefined. */
 export const ownerOfMarker = (name: string) => nameBefore(markerSuffix, name);
 
 /** Each owner of keys has a trash of its own, so that none can undo another's move to it. */
 export const keysTrashNameOf = (name: string, digestOfKeys: string) => `${name}.keys-${digestOfKeys}${trashSuffix}`;
 
-/** Gives the name of the map whose trashed keys are kept under `name`, if `name` is such a place. */
+/** The owner is the map whose trashed keys are kept under `name`. Any other kind of name gives undefined. */
 export const ownerOfKeysTrash = (name: string) => /^(.+)\.keys-[0-9a-f]{16}$/i.exec(ownerOfTrash(name) ?? "")?.[1];
 
 export const trashNameOf = (name: string) => name + trashSuffix;
 
-/** Gives the name of the secret whose trashed versions are kept under `name`, if `name` is such a place. */
+/** The owner is the secret whose trashed versions are kept under `name`. Any other kind of name gives undefined. */
 export const ownerOfTrash = (name: string) => nameBefore(trashSuffix, name);
 
 export const nextNameOf = (name: string) => name + nextSuffix;
 
-/** Gives the name of the secret whose staged versions are kept under `name`, if `name` is such a place. */
+/** The owner is the secret whose staged versions are kept under `name`. Any other kind of name gives undefined. */
 export const ownerOfNext = (name: string) => nameBefore(nextSuffix, name);

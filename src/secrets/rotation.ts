@@ -1,11 +1,11 @@
 import { parseDuration } from "./duration.js";
 import { timestamp } from "./text.js";
 
-/** Named as the resources' attributes are. */
+/** The facts are named as the resources' attributes are. */
 export interface RotationFacts {
   rotate_interval: string | null;
   renew_before?: string | null;
-  /** Unix seconds. */
+  /** The time is in Unix seconds. */
   last_generation: string | null;
   expiry_date?: string | null;
   rotation_reason?: string | null;
@@ -19,7 +19,7 @@ export interface Rotation {
   reason: string;
 }
 
-/** The earlier of the two deadlines, or undefined if neither is set. */
+/** `rotate_interval` and `renew_before` each set a deadline, and the earlier one counts. With neither, none is due. */
 export function nextRotation(facts: RotationFacts): Rotation | undefined {
   const interval = parseDuration(facts.rotate_interval ?? "");
   const window = parseDuration(facts.renew_before ?? "");

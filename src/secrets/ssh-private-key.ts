@@ -9,7 +9,7 @@ const oneKey = Buffer.of(0, 0, 0, 1);
 const blockBytes = 8;
 const label = "OPENSSH PRIVATE KEY";
 
-/** Writes a key without a passphrase. The secret fields are those that follow the public ones for its type. */
+/** The key is written without a passphrase. The secret fields are those that follow the public ones for its type. */
 export function formatSshPrivateKey(publicFields: Buffer[], secretFields: Buffer[], comment: string): string {
   const check = randomBytes(4);
   const key = encodeSshFields([...publicFields, ...secretFields, Buffer.from(comment)]);
@@ -24,7 +24,9 @@ export function formatSshPrivateKey(publicFields: Buffer[], secretFields: Buffer
   return `-----BEGIN ${label}-----\n${file.toString("base64").replace(/.{1,70}/g, "$&\n")}-----END ${label}-----\n`;
 }
 
-/** Reads the fields of the public key, which a private key file holds in the clear even if it has a passphrase. */
+/**
+ * A private key file holds its public key in the clear, so the fields can be read even if the file has a passphrase.
+ */
 export function publicFieldsOfPrivateKey(text: string): Buffer[] | undefined {
   const body = new RegExp(`-----BEGIN ${label}-----([A-Za-z0-9+/=\\s]+)`).exec(text)?.[1];
   const file = Buffer.from(body ?? "", "base64");

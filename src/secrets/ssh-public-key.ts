@@ -5,11 +5,13 @@ import { createHash } from "node:crypto";
 export interface SshPublicKey {
   type: string;
   blob: Buffer;
-  /** These are the fields that the blob holds in full, up to `fieldLimit`. */
+  /** Only the fields that the blob holds in full are listed, and at most `fieldLimit` of them. */
   fields: Buffer[];
   /** The comment is free text as it was stored, so it may hold a secret. */
   comment: string;
-  /** No blank follows the base64 text, which OpenSSH and CredHub would refuse. */
+  /**
+   * The key runs into its comment if no blank follows the base64 text. OpenSSH and CredHub would refuse such a line.
+   */
   runsIntoComment: boolean;
 }
 
@@ -29,7 +31,10 @@ const publicFieldCounts = new Map([
   ["sk-ecdsa-sha2-nistp256@openssh.com", 4],
 ]);
 
-/** Takes one line apart, without checking that its blob is a public key. Text with a line break gives undefined. */
+/**
+ * Unlike `parseSshKeys`, this parser does not check that the blob is a public key. Text with a line break gives
+ * undefined.
+ */
 export function parseSshLine(line: string): SshPublicKey | undefined {
   const [, type, encoded, blank, comment = ""] = /^[ \t]*(\S+)[ \t]+([A-Za-z0-9+/]+=*)([ \t]?)(.*)/.exec(line) ?? [];
   if (!type || !encoded || lineBreak.test(line)) return undefined;
@@ -37,7 +42,7 @@ export function parseSshLine(line: string): SshPublicKey | undefined {
   return { type, blob, fields: decodeSshFields(blob), comment, runsIntoComment: !blank && comment !== "" };
 }
 
-/** Finds the lines of a text whose blobs hold a public key of the stated type, and nothing more. */
+/** A line counts only if its blob holds a public key of the stated type, and nothing more. */
 export function parseSshKeys(text: string): SshPublicKey[] {
   return text
     .split(lineBreak)
@@ -50,12 +55,12 @@ function holdsOnlyPublicKey({ type, blob, fields }: SshPublicKey): boolean {
   return fields.length === publicFieldCounts.get(type) && String(fields[0]) === type && bytesInFields === blob.length;
 }
 
-/** Gives a key's SHA-256 as CredHub prints it: with no `SHA256:` prefix and no padding. */
+/** The SHA-256 is spelt as CredHub prints it, with no `SHA256:` prefix and no padding. */
 export function fingerprintOfSshKey({ blob }: SshPublicKey): string {
   return createHash("sha256").update(blob).digest("base64").replace(/=+$/, "");
 }
 
-/** Gives the size of an RSA key's modulus, or undefined for another type of key. */
+/** The size is that of the modulus, so any type of key but RSA gives undefined. */
 export function rsaBitsOfSshKey({ fields: [type, , modulus] }: Pick<SshPublicKey, "fields">): number | undefined {
   if (String(type) !== "ssh-rsa" || !modulus) return undefined;
   return BigInt(`0x0${modulus.toString("hex")}`).toString(2).length;

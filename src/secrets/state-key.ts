@@ -3,14 +3,15 @@ import { type Credential, documentOf } from "./credential.js";
 import { isJsonObject } from "./json.js";
 import { Plaintext } from "./plaintext.js";
 
-// A stored format. The prefix keeps a weak password from being used as a key, and tells our writers to keep off.
+// The prefix is a stored format. It keeps a weak password from being used as a key, and tells our own code not to write
+// over the secret.
 const prefix = "credhub-tf-state-key-v1:";
 
 export function newStateKey(): Credential {
   return { type: "value", value: new Plaintext(prefix + randomBytes(32).toString("base64url")) };
 }
 
-/** In any field, so that a note added beside a key does not lift its protection. */
+/** The key is looked for in every field, so that a note added beside it does not lift its protection. */
 function keyText(credential: Credential): string | undefined {
   const document = documentOf(credential);
   const members = isJsonObject(document) ? Object.values(document) : [];

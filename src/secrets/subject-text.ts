@@ -11,7 +11,7 @@ export const subjectLimits = {
 
 export const isSubjectField = (name: string): name is keyof typeof subjectLimits => Object.hasOwn(subjectLimits, name);
 
-/** Passes each subject field that is text through `change`, and keeps every other parameter. */
+/** Only the subject fields that are text pass through `change`. Every other parameter is kept as it is. */
 export function mapSubject<Parameters extends object>(parameters: Parameters, change: (text: string) => string) {
   const changed = Object.entries(parameters).flatMap(([name, value]) =>
     isSubjectField(name) && typeof value === "string" ? [[name, change(value)] as const] : [],
@@ -25,8 +25,8 @@ const escapedForm = new RegExp(String.raw`^(?:${escapes}|[^"+,;<>\\])*$`, "i");
 const quotedForm = new RegExp(String.raw`^"((?:${escapes}|[^"\\])*)"$`, "i");
 
 /**
- * Gives the text that a subject argument stands for. An argument that is escaped or quoted throughout, as a
- * distinguished name would have it, is decoded. Any other is the text itself.
+ * A subject argument that is escaped or quoted throughout, as a distinguished name would have it, is decoded. Any other
+ * argument is the text itself.
  */
 export function subjectText(argument: string): string {
   const inQuotes = quotedForm.exec(argument)?.[1];
@@ -36,10 +36,10 @@ export function subjectText(argument: string): string {
   return argument;
 }
 
-/** Gives the argument that stands for `text`, escaped only if it would otherwise be misread. */
+/** An argument is escaped only if `subjectText` would otherwise misread it. */
 export const subjectArgument = (text: string) => (subjectText(text) === text ? text : escapeSubject(text));
 
-/** Undoes a distinguished name's escapes. The result is undefined if the hex escapes are not UTF-8. */
+/** The escapes are those of a distinguished name. The result is undefined if the hex escapes are not UTF-8. */
 export function withoutEscapes(value: string): string | undefined {
   try {
     return value.replace(/((?:\\[0-9a-f]{2})+)|\\(.)/gis, (_, hex?: string, character = "") =>
@@ -50,7 +50,7 @@ export function withoutEscapes(value: string): string | undefined {
   }
 }
 
-/** Writes text as one value of a distinguished name. */
+/** The result can stand as one value of a distinguished name. */
 export function escapeSubject(text: string): string {
   // Java, which parses the name for CredHub, misreads some doubled backslashes, and drops spaces before a hex escape.
   return text.replace(/^[ #\n]|["+,;<>\\]| (?= *\\)| $/g, (character, index: number) => {

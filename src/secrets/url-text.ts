@@ -1,6 +1,9 @@
 const schemeAndRest = /(:\/\/|\b(?:s3|postgres(?:ql)?|https?):\/?(?![/\s]))(.*)/is;
 
-/** A URL whose scheme is missing or mangled, as in user:password@host. A drive letter is no user. */
+/**
+ * This pattern finds a URL whose scheme is missing or mangled, as in user:password@host. A drive letter is not taken
+ * for a user.
+ */
 const bareUserPart = /(^|['"=])(?![a-z]:[\\/])(?:\w+\/\/)?[\w.%+-]+:\S{1,1000}@/i;
 
 /** Settings count as a query also where an & or a ; was typed in place of the ?. */
@@ -23,8 +26,8 @@ function hostAndPath(rest: string): string {
 }
 
 /**
- * Leaves the user part and the query out of every URL in a text, because either may hold a password. People paste
- * passwords without escaping them, so the URL is not parsed: whatever could belong to one is dropped.
+ * The user part and the query are left out of every URL in a text, because either may hold a password. People paste
+ * passwords without escaping them, so the URL is not parsed: whatever could belong to a password is dropped.
  */
 export function withoutCredentials(text: string): string {
   if (schemeAndRest.test(text)) return text.replace(schemeAndRest, (_, start, rest) => start + hostAndPath(rest));

@@ -6,8 +6,8 @@ const minimumBits = 112;
 const minimumDistinctCharacters = 12;
 
 /**
- * Gives the rules of a password that may be shown and saved. They would narrow a guess of a weak one, so its length is
- * given only above the default, and its character classes only if it looks generated.
+ * Only these rules of a password may be shown and saved. Its full rules would narrow a guess of a weak password, so its
+ * length is given only above the default, and its character classes only if it looks generated.
  */
 export function visibleRules(password: string): PasswordParameters {
   const { length } = password;

@@ -6,7 +6,7 @@ import { dayMilliseconds } from "./duration.js";
 import { shapeOfKey } from "./key-shape.js";
 import { type CertificateParameters, extendedKeyUsages, keyUsages } from "./recipe.js";
 
-/** In the order that CredHub encodes them. */
+/** The fields are in the order in which CredHub encodes them. */
 export const subjectFields = [
   { parameter: "common_name", id: "2.5.4.3" },
   { parameter: "organization_unit", id: "2.5.4.11" },
@@ -33,14 +33,14 @@ export function findExtension<T>(fields: asn1.TBSCertificate, id: string, type: 
   return extension && AsnConvert.parse(extension.extnValue, type);
 }
 
-/** By basic constraints alone, like CredHub. Node's `ca` also asks for a key usage that signs certificates. */
+/** Only the basic constraints decide, as in CredHub. Node's `ca` also asks for a key usage that signs certificates. */
 export function isAuthority(fields: asn1.TBSCertificate): boolean {
   return findExtension(fields, asn1.id_ce_basicConstraints, asn1.BasicConstraints)?.cA ?? false;
 }
 
 /**
- * The parameters that would generate a certificate like the first one in `pem`, apart from who signs it.
- * Whatever is absent, or no parameter can express, is left out. Throws if `pem` holds no certificate.
+ * The parameters would generate a certificate like the first one in `pem`, apart from who signs it. Whatever is absent,
+ * or no parameter can express, is left out. The call throws if `pem` holds no certificate.
  */
 export function certificateParameters(pem: string): CertificateParameters {
   const certificate = new X509Certificate(pem);

@@ -3,7 +3,7 @@ import { isIP, isIPv6 } from "node:net";
 const maxHostnameLength = 253;
 const label = /^[a-z0-9_]([a-z0-9_-]{0,61}[a-z0-9_])?$/i;
 
-/** An address in its shortest form or a hostname as given; null if the text is neither. */
+/** An address comes back in its shortest form, and a hostname as it was given. Text that is neither gives null. */
 export function parseAlternativeName(text: string): { kind: "address" | "hostname"; text: string } | null {
   if (isIP(text)) {
     // A zone such as %eth0 has no place in a certificate.

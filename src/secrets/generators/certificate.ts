@@ -4,7 +4,7 @@ import { GenerationError } from "./error.js";
 import type { Issuer } from "./issue.js";
 import { generateKeys, privateKeyPem } from "./keys.js";
 
-/** A CA's certificate and private key, both as PEM. */
+/** A signer is a CA's certificate and private key, both as PEM. */
 export interface Signer {
   readonly certificate: string;
   readonly privateKey: string;
@@ -18,10 +18,10 @@ export async function generateCertificate(
     throw new GenerationError(`The certificate and key of the CA ${parameters.ca} are needed to sign with it.`);
   }
   const issuer = signer && toIssuer(signer);
-  // Imported here so that only a run that makes a certificate pays for the ASN.1 library.
+  // The module is imported here so that only a run that makes a certificate pays for the ASN.1 library.
   const [keys, { issueCertificate }] = await Promise.all([generateKeys(parameters), import("./issue.js")]);
   const certificate = issueCertificate(parameters, keys, issuer);
-  // Written out afresh: the signer's own text may be a combined PEM that also holds its key.
+  // The CA's certificate is written out afresh, because the signer's own text may be a PEM that also holds its key.
   return {
     ca: issuer?.certificate.toString() ?? certificate,
     certificate,

@@ -2,8 +2,8 @@ import { randomBytes } from "node:crypto";
 import type { CharacterClass } from "../password-rules.js";
 
 /**
- * Chooses how many characters each class gives. Each choice is weighted by the exact number of passwords that have
- * those counts. The minimums must fit into the length.
+ * The number of characters from each class is drawn at random. Each choice is weighted by the exact number of passwords
+ * that have those counts, so that no password is favoured. The minimums must fit into the length.
  */
 export function drawClassCounts(classes: CharacterClass[], length: number): { members: string; count: number }[] {
   const [first, ...others] = classes;
@@ -12,7 +12,7 @@ export function drawClassCounts(classes: CharacterClass[], length: number): { me
   return [{ members: first.members, count }, ...drawClassCounts(others, length - count)];
 }
 
-/** Counts, for each length up to `longest`, the passwords that meet the minimums of these classes. */
+/** Entry `n` of the result counts the passwords of length `n` that meet the minimums of these classes. */
 function passwordsByLength(classes: CharacterClass[], longest: number): bigint[] {
   const onlyEmpty = Array.from({ length: longest + 1 }, (_, length): bigint => (length === 0 ? 1n : 0n));
   return classes.reduce(
@@ -22,8 +22,8 @@ function passwordsByLength(classes: CharacterClass[], longest: number): bigint[]
 }
 
 /**
- * Counts the passwords of this length that have none, one, two and so on of one class's characters. `others` gives, by
- * length, the ways to fill the remaining positions.
+ * Entry `n` of the result counts the passwords of this length that have exactly `n` of one class's characters. `others`
+ * gives, by length, the ways to fill the remaining positions.
  */
 function passwordsByCount({ members, minimum }: CharacterClass, others: bigint[], length: number): bigint[] {
   const passwords: bigint[] = [];

@@ -6,8 +6,8 @@ import { generatePassword, generateUser } from "./password.js";
 import { generateSsh } from "./ssh.js";
 
 /**
- * Makes a new value in CredHub's shape and formats. A certificate is self-signed unless `signer` is given.
- * Rejects with a GenerationError if the recipe or the signer cannot give one.
+ * The new value has CredHub's shape and formats. A certificate is self-signed unless `signer` is given. The promise
+ * rejects with a GenerationError if the recipe or the signer cannot give a value.
  */
 export async function generate(recipe: Recipe, signer?: Signer): Promise<Json> {
   switch (recipe.type) {

@@ -19,7 +19,9 @@ export interface Issuer {
   readonly privateKey: KeyObject;
 }
 
-/** Certifies `keys` from now on and returns the PEM. Without an issuer, the keys sign for themselves. */
+/**
+ * The certificate is valid from now on, and is returned as PEM. Without an issuer, `keys` sign their own certificate.
+ */
 export function issueCertificate(
   parameters: CertificateParameters,
   keys: KeyPairKeyObjectResult,
@@ -91,7 +93,7 @@ function randomSerialNumber(): ArrayBuffer {
   return new Uint8Array(bytes).buffer;
 }
 
-// Built field by field and never from a DN string, so no character in a value has any meaning.
+// The name is built field by field and never parsed from a string, so no character in a value has a special meaning.
 function subjectName(parameters: CertificateParameters): asn1.Name {
   const parts = subjectFields.flatMap(({ parameter, id }) => {
     const text = parameters[parameter];

@@ -31,7 +31,7 @@ function fieldsOf(algorithm: KeyAlgorithm, privateKey: KeyObject): { open: Buffe
   };
 }
 
-// SSH integers are signed and as short as can be, so a zero byte comes first only before a set top bit.
+// SSH integers are signed and as short as can be, so a leading zero byte is needed only if the top bit is set.
 function positiveInteger(padded: Buffer): Buffer {
   const magnitude = padded.subarray(padded.findIndex((byte) => byte !== 0));
   return magnitude.readInt8(0) < 0 ? Buffer.concat([Buffer.of(0), magnitude]) : magnitude;

@@ -4,7 +4,7 @@ const reference = String.raw`(?:[-/.\w\p{L}]|"[^"()\n]{1,1024}"){1,2048}`;
 export const placeholderSource = String.raw`\(\( ?!?(${reference}) ?\)\)`;
 
 export interface Placeholder {
-  /** This is the text between the brackets, which messages quote. */
+  /** The text between the brackets is kept as it was written, so that messages can quote it. */
   written: string;
   /** The secret's name is relative unless it starts with a slash. */
   name: string;

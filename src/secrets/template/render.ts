@@ -9,7 +9,7 @@ import { isPlaceholder, type Pieces, type Placeholder } from "./placeholders.js"
 /** The secrets are found by the names that placeholders give them. */
 export type Secrets = ReadonlyMap<string, SecretVersion>;
 
-/** Finds a placeholder's value, which is undefined if the secret or one of the keys is missing. */
+/** A placeholder's value is undefined if the secret or one of the keys is missing. */
 function valueFor({ name, keys }: Placeholder, secrets: Secrets): Json | undefined {
   const version = secrets.get(name);
   if (!version) return undefined;
@@ -37,7 +37,10 @@ function asText(value: Json, format: TemplateFormat): string | undefined {
 const isWholeValue = ({ pieces, keysOfMap }: Slot, format: TemplateFormat) =>
   format !== "text" && pieces.length === 1 && !keysOfMap;
 
-/** Says of each placeholder why the secret that was found for it cannot fill it. */
+/**
+ * Each message says why the secret that was found for a placeholder cannot fill it. A secret that is missing altogether
+ * is for the caller to report.
+ */
 export function unfillable({ slots, format }: Outline, secrets: Secrets): string[] {
   const faults = slots.flatMap((slot) =>
     slot.pieces.filter(isPlaceholder).flatMap((placeholder) => {
@@ -59,7 +62,8 @@ export function unfillable({ slots, format }: Outline, secrets: Secrets): string
 }
 
 /**
- * Fills every slot in one pass, so a secret's own text is never expanded. No placeholder may be missing or unfillable.
+ * Every slot is filled in one pass, so a secret's own text is never expanded. The caller must have checked that no
+ * placeholder is missing or unfillable.
  */
 export function renderTemplate({ text, format, slots }: Outline, secrets: Secrets): Plaintext<string> {
   function requiredValue(placeholder: Placeholder): Json {
@@ -90,7 +94,7 @@ export function renderTemplate({ text, format, slots }: Outline, secrets: Secret
   );
 }
 
-/** Stops at the limit, since a few placeholders can stand for gigabytes. */
+/** The size is checked after each item, since a few placeholders can stand for gigabytes. */
 function joinWithinLimit<T>(items: T[], textOf: (item: T, index: number) => string): string {
   const { renderedBytes } = templateLimits;
   let bytes = 0;

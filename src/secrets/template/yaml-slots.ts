@@ -4,10 +4,12 @@ import { maxJsonDepth } from "../json.js";
 import { lineAt, type Slot, TemplateError } from "./outline.js";
 import { isPlaceholder, type Pieces, piecesOf } from "./placeholders.js";
 
-// Only strings are replaced, so no scalar needs a type. The library's check of keys takes quadratic time.
+// The failsafe schema is enough, since only strings are replaced and no scalar needs a type. The library's check for
+// repeated keys is off, because it takes quadratic time.
 const options = { schema: "failsafe", uniqueKeys: false, prettyErrors: false } as const;
 
-// YAML has fewer blanks than trimEnd() removes. The look-behind keeps the search linear.
+// `trimEnd()` is not used, because it also removes characters that are no blanks in YAML. The look-behind keeps the
+// search linear.
 const trailingBlanks = /(?<![ \t\r\n])[ \t\r\n]+$/;
 
 const advice: Record<string, string> = {
@@ -42,7 +44,10 @@ export function yamlSlots(text: string): Slot[] {
   return slots;
 }
 
-/** The parser takes many seconds over a template that is all brackets, while the lexer can stop early. */
+/**
+ * Depth is checked with the lexer first, because it can stop early, while the parser takes many seconds over a template
+ * that is all brackets.
+ */
 function requireShallowBrackets(text: string): void {
   let depth = 0;
   for (const token of new Lexer().lex(text)) {
