@@ -26,7 +26,7 @@ const named = (open) => async (t) => {
 };
 
 export const keyKinds = {
-  // Not a real CredHub even if one is configured, since a test could not remove its key again.
+  // The key goes to the dev server even if a real CredHub is configured, because a test could not remove it again.
   credhub: named(devServer),
   vault: named(vaultFixture.open),
   async transit(t) {
@@ -41,7 +41,10 @@ export function onEachKey(title, body) {
   for (const [name, open] of Object.entries(keyKinds)) test(`${name}: ${title}`, async (t) => body(t, await open(t)));
 }
 
-/** A workspace in which `ours` runs a command of ours with the key, and `exec` runs a host under it. */
+/**
+ * In this workspace, `ours` runs a `credhub-tf` command with the key's flags, and `exec` runs the host under
+ * `credhub-tf exec`. Both reject if the command fails, whereas `tryOurs` and `tryExec` resolve with any result.
+ */
 export async function encryptedWorkspace(
   { flags, environment },
   hcl = canaryConfiguration(),
@@ -56,7 +59,7 @@ export async function encryptedWorkspace(
     ...ws,
     tryOurs,
     tryExec,
-    /** `wrapper` is a command line that runs ours. */
+    /** `wrapper` is put in front of the command line, so that a program such as a shell can start `credhub-tf`. */
     startOurs(words, args, wrapper = []) {
       const [program, ...rest] = [...wrapper, process.execPath, cliPath, ...words.split(" "), ...flags, ...args];
       return start(program, rest, { cwd: ws.folder, env: ws.env });

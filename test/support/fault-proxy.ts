@@ -26,11 +26,11 @@ export async function listen(t, server) {
 export async function tlsServer(t, handler) {
   const { certificate, private_key } = await loopbackCertificate();
   const server = createServer({ cert: certificate, key: private_key, keepAliveTimeout: 0 }, handler);
-  return { server, url: `https://127.0.0.1:${await listen(t, server)}`, certificate };
+  return { url: `https://127.0.0.1:${await listen(t, server)}`, certificate };
 }
 
 /**
- * Stands in front of a test's store. `proxy.fault(request)` may answer `{ status, body, headers }`, or
+ * The proxy stands in front of a test's store. `proxy.fault(request)` may answer `{ status, body, headers }`, or
  * "hang", "reset" (mid-body), "lose-reply" (after the store has acted) or "lose-request". An answer with `forwardAfter`
  * also passes the request on, once that function has resolved. An answer that is a function is given the store's reply
  * as `{ status, body, headers }`, and returns the one to send.
@@ -38,16 +38,16 @@ export async function tlsServer(t, handler) {
 export async function faultProxy(t, environment) {
   const isVault = "VAULT_ADDR" in environment;
   const upstream = new URL(isVault ? environment.VAULT_ADDR : environment.CREDHUB_SERVER);
-  const proxy = { requests: [], lookups: [], connections: 0, fault: (_request) => undefined };
+  const proxy = { requests: [], fault: (_request) => undefined };
 
-  const { server, url, certificate } = await tlsServer(t, async (incoming, response) => {
+  const { url, certificate } = await tlsServer(t, async (incoming, response) => {
     const { method, headers } = incoming;
     const body = await buffer(incoming).catch(() => undefined);
     if (!body) return;
     const isWrite = method !== "GET" && /\/data\b|permissions/.test(incoming.url);
     const request = { method, url: incoming.url, headers, body: body.toString(), isWrite };
-    // A Vault token is looked up on a timer, which would make the count of requests depend on the machine's speed.
-    (request.url.endsWith("/lookup-self") ? proxy.lookups : proxy.requests).push(request);
+    // Look-ups of a Vault token are not listed. They come on a timer, so their number depends on the machine's speed.
+    if (!request.url.endsWith("/lookup-self")) proxy.requests.push(request);
     const fault = await proxy.fault(request);
     if (fault === "hang") return;
     if (fault === "lose-request") return response.destroy();
@@ -75,7 +75,6 @@ export async function faultProxy(t, environment) {
       .on("error", () => response.destroy())
       .end(body);
   });
-  server.on("connection", () => proxy.connections++);
 
   // A real CredHub sends its clients straight to UAA, so its own CA stays trusted.
   const through = isVault
@@ -84,7 +83,7 @@ export async function faultProxy(t, environment) {
   return Object.assign(proxy, { environment: { ...environment, ...through } });
 }
 
-/** A fault for the first request that matches, and none after. */
+/** Only the first request that matches gets the fault. */
 export function onceOn(matches, fault) {
   let spent = false;
   return (request) => {

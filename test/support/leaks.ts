@@ -7,7 +7,7 @@ const asHostsEscapeIt = (secret) =>
     .slice(1, -1)
     .replace(/[<>&]/g, (character) => `\\u00${character.charCodeAt(0).toString(16)}`);
 
-/** Every form in which a secret, or a hash that a guess could be checked against, might be written. */
+/** A leak may be the secret in an encoding, or a hash that a guess could be checked against. */
 function spellings(secret) {
   const bytes = Buffer.from(secret);
   // Inside a longer base64 text the secret can start at any of three alignments.
@@ -35,5 +35,5 @@ export function holdsSecret(content, secret) {
 
 export const unzipped = (bytes) => Buffer.concat(Object.values(unzipSync(bytes)));
 
-/** A line from the middle of a PEM key, which stands for the key however its line ends are written. */
+/** One line from the middle of a PEM key stands for the whole key, however its line ends are written. */
 export const keyCanary = (pem) => pem.split("\n")[12];

@@ -16,7 +16,10 @@ export function onEveryPair(title, body) {
 
 let turn = 0;
 
-/** Each host and each store once, paired the other way round from one test to the next. EVERY_PAIR=1 gives all four. */
+/**
+ * A test runs once on each host and once on each store, and the pairing alternates from one test to the next. With
+ * EVERY_PAIR=1, it runs on all four pairs.
+ */
 export function onEachHostAndStore(title, body) {
   if (process.env.EVERY_PAIR) return onEveryPair(title, body);
   turn++;

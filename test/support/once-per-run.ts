@@ -5,7 +5,7 @@ export const runFolder = process.env.TEST_RUN_FOLDER;
 
 const requested = new Map();
 
-/** A folder that all test files of this run share, and must not change. The first file that asks for it fills it. */
+/** All test files of this run share the folder, so none may change it. The first file that asks for it fills it. */
 export function oncePerRun(name, fill) {
   if (!requested.has(name)) requested.set(name, filled(join(runFolder, name), fill));
   return requested.get(name);

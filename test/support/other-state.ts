@@ -6,7 +6,7 @@ import { Environment } from "../../src/stores/setting-sources.js";
 import { withStore } from "../../src/stores/with-store.js";
 import { temporaryFolder } from "./process.js";
 
-/** An encrypted state with these outputs, under a new key, as a file and as bytes. */
+/** The state is encrypted under a new key of its own, as the state of another project would be. */
 export async function otherState({ root, environment }, outputs) {
   const keyName = `${root}/other-state-key`;
   const dataKey = await withStore((store) => secretKey(store, keyName).init(), new Environment(environment));

@@ -8,7 +8,7 @@ function mirrorOfPeer(name) {
 }
 
 /**
- * A workspace in which some of hashicorp's "random", "tls" and "vault" providers are installed beside ours. Each one
+ * `peers` says which of hashicorp's "random", "tls" and "vault" providers are installed beside ours. Each one
  * that the configuration or the state uses slows every command, so name only those that the test needs. The vault
  * provider takes its address and token from the same variables as ours.
  */

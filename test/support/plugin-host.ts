@@ -10,7 +10,7 @@ import { start } from "./process.js";
 export const pluginPath = join(root, "dist/plugin/plugin.cjs");
 export const cookie = { TF_PLUGIN_MAGIC_COOKIE: "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2" };
 
-/** Starts the built plugin the way a host does, for what no real host can be made to do. */
+/** The test itself plays the host to the built plugin, so that it can do what no real host can be made to do. */
 export async function startPlugin(t, env = {}, nodeArguments = []) {
   const host = createPluginCertificate();
   const plugin = start(process.execPath, [...nodeArguments, pluginPath], {

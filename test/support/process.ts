@@ -13,10 +13,10 @@ process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
 
 export const temporaryFolder = () => mkdtempSync(join(scratch, "t-"));
 
-/** The value of `NODE_OPTIONS` that runs a script of this folder first. */
+/** With this text in `NODE_OPTIONS`, Node first runs the named script from test/support. */
 export const preloading = (name) => `--require ${JSON.stringify(join(import.meta.dirname, name))}`;
 
-// As variables, these also reach the plugin and the key provider that a host starts.
+// The shortcuts are variables, so that they also reach the plugin and the key provider that a host starts.
 const shortcuts = {
   NODE_OPTIONS: `--use-openssl-ca ${preloading("no-public-roots.cjs")}`,
   // A short-lived Go program spends a third of its time on collecting garbage and on threads that look for work.
@@ -24,7 +24,7 @@ const shortcuts = {
   GOMAXPROCS: "1",
 };
 
-/** Variables with which a program runs as it does for a user. */
+/** These entries unset the shortcuts, so that a program runs as it does for a user. */
 export const withoutShortcuts = Object.fromEntries(Object.keys(shortcuts).map((name) => [name, undefined]));
 
 /** Nothing of the developer's own reaches a test: no store, proxy, cloud account or registry. */
@@ -61,7 +61,7 @@ export function start(command, args, { env = {}, input = "", ...options } = {}) 
   return { child, finished, printed };
 }
 
-// ava starts all of a file's tests at once; their programs take turns.
+// ava starts all of a file's tests at once, so their programs take turns and only two run at a time.
 let freeSlots = 2;
 const waiting = [];
 
@@ -86,8 +86,9 @@ export async function succeeded(running) {
 export const cli = (args, options = {}) => run(process.execPath, [cliPath, ...args], options);
 
 /**
- * A port for a server that cannot choose its own. The end of a connection that closes first lingers for a minute, during
- * which the system gives the port to nobody who asks for any port, but lets a server that names it listen there.
+ * Some servers cannot choose their own port, so one is reserved for them. The end of a connection that closes first
+ * lingers for a minute. In that time the system gives its port to no server that asks for any free port, but still lets
+ * a server that names the port listen there.
  */
 export async function freePort() {
   const server = createServer((socket) => socket.end());

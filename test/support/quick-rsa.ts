@@ -20,7 +20,7 @@ async function sharedPrime(bits, index) {
   return BigInt(readFileSync(join(await oncePerRun(`prime-${bits}-${index}`, write), "prime"), "utf8"));
 }
 
-/** Counts from 0 across all processes of the run, and gives no number twice. */
+/** The count starts at 0 and is shared by all processes of the run, so no number is given twice. */
 function nextNumber(counter) {
   const folder = join(runFolder, counter);
   mkdirSync(folder, { recursive: true });

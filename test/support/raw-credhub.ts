@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { request } from "node:https";
 import { text } from "node:stream/consumers";
 
-/** CredHub's API without the provider's client in between. */
+/** These requests reach CredHub's API without the provider's client in between. */
 export async function rawCredhub({ CREDHUB_SERVER, CREDHUB_CLIENT, CREDHUB_SECRET, CREDHUB_CA_CERT }) {
   async function send(method, url, headers = {}, body = undefined) {
     const [reply] = await once(

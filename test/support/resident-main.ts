@@ -1,4 +1,4 @@
-// The program behind resident.ts. It serves one host command at a time, with that command's variables and folder.
+// resident.ts starts this program. It serves one host command at a time, with that command's variables and folder.
 import "./clock.cjs";
 import "./quick-rsa.js";
 import { createServer } from "node:net";

@@ -9,7 +9,7 @@ import { cleanEnvironment, inTurn, start, temporaryFolder } from "./process.js";
 
 const idle = [];
 
-/** As one file, the program starts in a third of the time. */
+/** The resident provider is bundled, because as one file it starts in a third of the time. */
 async function bundleResident(outdir) {
   const [{ build }, { bundleOptions }] = await Promise.all([
     import("esbuild"),
@@ -38,7 +38,7 @@ async function startResident() {
   return { child, TF_REATTACH_PROVIDERS: JSON.stringify({ [defaultSource]: address }) };
 }
 
-/** Runs a host, or a program that runs one, against a resident provider. */
+/** The command may be a host, or a program that runs one. That host attaches to a resident provider. */
 export function runAttached(command, args, { cwd, env }) {
   return inTurn(async () => {
     const resident = idle.pop() ?? (await startResident());

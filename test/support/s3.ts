@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { CreateBucketCommand, GetObjectCommand, PutObjectCommand, S3Client } from "@aws-sdk/client-s3";
 import { freePort, start, temporaryFolder, until } from "./process.js";
 
-// These hold for the SDK in the test's own process too.
+// These variables are set in the test's own process too, because it also uses the SDK.
 process.env.AWS_EC2_METADATA_DISABLED = "true";
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
 
@@ -16,7 +16,7 @@ const identity = (name, actions) => ({
 });
 export const keysOf = (name) => ({ AWS_ACCESS_KEY_ID: name, AWS_SECRET_ACCESS_KEY: `${name}-secret` });
 
-/** SeaweedFS with every port on loopback. It has the bucket "state", and the identities "admin" and "lister". */
+/** SeaweedFS listens only on loopback. It has the bucket "state", and the identities "admin" and "lister". */
 export async function startS3(t) {
   const folder = temporaryFolder();
   const identities = [identity("admin", ["Admin", "Read", "Write", "List"]), identity("lister", ["List"])];

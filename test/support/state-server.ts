@@ -2,7 +2,7 @@ import { createServer } from "node:http";
 import { buffer } from "node:stream/consumers";
 import { listen } from "./fault-proxy.js";
 
-/** A team's HTTP state server: a state and a lock for each path, behind a password. */
+/** Like a team's HTTP state server, this one asks for a password, and keeps a state and a lock for each path. */
 export async function stateServer(t) {
   const backend = { states: new Map(), locks: new Map(), fault: (_request) => undefined };
   const server = createServer(async (request, response) => {

@@ -19,7 +19,7 @@ export async function connect(t, variables, args = {}, lifetime = {}) {
 
 export const credential = (type, value) => ({ type, value: new Plaintext(value) });
 
-/** A store as a test sees it: its own folder `root`, and ways to change it behind the provider's back. */
+/** A test gets a folder of its own in `root`, and ways to change the store behind the provider's back. */
 async function access(t, environment, root) {
   const store = await connect(t, environment);
   async function writing(name, metadata, write) {
@@ -42,7 +42,7 @@ async function access(t, environment, root) {
   };
 }
 
-/** Always the dev server, for tests that need to steer the server or count its requests. */
+/** A test that steers the server or counts its requests needs the dev server, even if a real CredHub is configured. */
 export async function devServer(t, options = {}) {
   const requests = [];
   const server = await startDevServer({

@@ -12,8 +12,8 @@ export const stopServers = () => Promise.all(teardowns.map((work) => work()));
 
 let s3Server;
 let postgresServer;
-export const sharedS3 = () => (s3Server ??= startS3(wholeFile));
-export const sharedPostgres = () => (postgresServer ??= startPostgres(wholeFile));
+const sharedS3 = () => (s3Server ??= startS3(wholeFile));
+const sharedPostgres = () => (postgresServer ??= startPostgres(wholeFile));
 
 export async function sql({ PGHOST, PGPORT, PGUSER, PGPASSWORD }, database, statement, values = []) {
   const client = new pg.Client({ host: PGHOST, port: PGPORT, user: PGUSER, password: PGPASSWORD, database });
@@ -21,7 +21,10 @@ export async function sql({ PGHOST, PGPORT, PGUSER, PGPASSWORD }, database, stat
   return (await client.query(statement, values).finally(() => client.end())).rows;
 }
 
-/** Each opens an empty place for states. `block` is the hosts' own backend for it, and `stored` reads past all of ours. */
+/**
+ * Each function opens an empty place for states. `block` configures the hosts' own backend for that place, and `stored`
+ * reads a state from it without any of our code.
+ */
 export const teamBackends = {
   async s3() {
     const server = await sharedS3();
@@ -52,7 +55,7 @@ export const teamBackends = {
     };
   },
 
-  // Creation locks span a database, so each test has its own.
+  // The lock for creating a state covers a whole database, so each test has a database of its own.
   async postgres() {
     const { environment } = await sharedPostgres();
     const database = `d${randomUUID().slice(0, 8)}`;
@@ -85,10 +88,10 @@ export const unavailable = (client) =>
   client.end("HTTP/1.1 503 Slow Down\r\ncontent-length: 0\r\nconnection: close\r\n\r\n");
 
 /**
- * Stands in front of a backend. Once `proxy.fault` is set, it strikes the next write of a state:
- * - `after`: how many of the write's bytes reach the server, or "all", which loses only the reply;
- * - `act(client)`: what happens then. By default the connection is dropped;
- * - `lingers`: the server is not told of that.
+ * The proxy stands in front of a backend. Once `proxy.fault` is set, the fault strikes the next write of a state.
+ * - `after` is how many of the write's bytes reach the server. With "all", only the reply is lost.
+ * - `act(client)` runs at that point. By default it drops the connection.
+ * - With `lingers`, the connection to the server stays open after the client's has closed.
  */
 export async function writeCutter(t, { port, via, writeStart }) {
   const proxy = { fault: undefined, strikes: 0 };

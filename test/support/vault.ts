@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { freePort, start, temporaryFolder, until } from "./process.js";
 
-/** A real `vault server -dev` on loopback, which ends with this process. */
+/** A real `vault server -dev` listens on loopback until this process ends. */
 export async function startVault({ tls = false } = {}) {
   const [port, token, folder] = [await freePort(), `root-${randomUUID()}`, temporaryFolder()];
   const mode = tls ? ["-dev-tls", `-dev-tls-cert-dir=${folder}`] : ["-dev"];
@@ -24,10 +24,10 @@ export async function startVault({ tls = false } = {}) {
 
   const url = `${tls ? "https" : "http"}://127.0.0.1:${port}`;
   const ca = tls ? readFileSync(join(folder, "vault-ca.pem"), "utf8") : undefined;
-  return { ...(await administer({ url, token, ca })), stop: () => child.kill("SIGKILL") };
+  return administer({ url, token, ca });
 }
 
-/** What a test needs to set a server up, given a token that may do anything on it. */
+/** The token must be allowed to do anything on the server, because tests set the server up with it. */
 async function administer({ url, token, ca }) {
   const located = { VAULT_ADDR: url, ...(ca ? { VAULT_CACERT_BYTES: ca } : {}) };
 
@@ -60,7 +60,7 @@ async function administer({ url, token, ca }) {
     return name;
   }
 
-  /** Variables for a token with exactly these rules, and not even the default policy. */
+  /** The variables hold a token that has exactly these rules, and not even the default policy. */
   async function as(rules, tokenOptions = {}) {
     const { auth } = await api("POST", "auth/token/create", {
       policies: [await policy(rules)],

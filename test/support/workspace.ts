@@ -14,8 +14,10 @@ export const requiredProviders = `terraform {
 }
 `;
 
-/** Installs the built plugin once per run, and returns a CLI configuration that knows no registry. */
-export async function cliConfiguration(mirrors = []) {
+/**
+ * The CLI configuration knows no registry. Its first mirror holds the built plugin, which is installed once per run.
+ */
+async function cliConfiguration(mirrors = []) {
   const mirror = await oncePerRun("mirror", (folder) => succeeded(cli(["install", "--dir", folder])));
   const path = join(temporaryFolder(), "cli.tfrc");
   const blocks = [mirror, ...mirrors].map((folder) => `  filesystem_mirror { path = "${folder}" }\n`);
@@ -23,7 +25,7 @@ export async function cliConfiguration(mirrors = []) {
   return path;
 }
 
-/** A mirror that offers a provider from conda-forge under its usual address, on both hosts. */
+/** The mirror offers a provider from conda-forge under its usual address, on both hosts. */
 export function mirrorOf(tool, source) {
   const mirror = temporaryFolder();
   for (const registry of ["registry.opentofu.org", "registry.terraform.io"]) {
@@ -40,15 +42,15 @@ function instanceIn({ resources }, address) {
 
 const withClock = preloading("clock.cjs");
 
-/** Variables that move the clock of the plugin, and of nothing else. */
+/** These variables move the clock of the plugin and of any other Node program. The host's own clock stays as it is. */
 export const daysLater = (days) => ({ NODE_OPTIONS: withClock, CLOCK_OFFSET_DAYS: String(days) });
 
-/** Whether these variables ask for the plugin's log or say how to reach it, which a resident provider would ignore. */
+/** A resident provider would ignore variables that ask for the plugin's log, or that say how to run or reach it. */
 const concernsPluginProcess = (env) =>
   Object.entries(env).some(([name, value]) => /^(TF_LOG|TF_REATTACH|NODE_|PATH$)/.test(name) && value !== withClock);
 
 /**
- * A folder in which a real host runs. The host attaches to a resident provider, unless `launch` or the variables
+ * A real host runs in this folder. It attaches to a resident provider, unless `launch` or the variables
  * make it start the installed plugin. `init`, `start` and whatever runs with `env` always use the installed plugin.
  */
 export async function workspace(
@@ -94,7 +96,7 @@ export async function workspace(
     read: (name) => readFileSync(path(name), "utf8"),
     has: (name) => existsSync(path(name)),
     apply: (...args) => must(["apply", "-auto-approve", ...args]),
-    /** Changes what state records for a resource, as another provider or an older release might have. */
+    /** An edit lets state record what another provider or an older release might have written. */
     editState(address, changes) {
       const edited = state();
       Object.assign(instanceIn(edited, address).attributes, changes);
@@ -104,7 +106,7 @@ export async function workspace(
 
     attributes: (address) => instanceIn(state(), address)?.attributes,
 
-    /** Saves a plan as `saved.plan`, and returns its console text and whether it has changes. */
+    /** The plan is saved as `saved.plan`, and the next plan overwrites it. */
     async plan(args = [], extra = {}) {
       const result = await attempt(["plan", "-detailed-exitcode", "-out=saved.plan", ...args], extra);
       if (result.status === 1) await succeeded(result);
@@ -120,7 +122,7 @@ export async function workspace(
   };
 }
 
-/** A resource that writes each expression to a file of that name, which is the only place where it lands. */
+/** The consumer writes each expression to the file `KEY.received`, which is the only place where its value lands. */
 export function consumer(name, expressions, trigger = "null") {
   const keys = Object.keys(expressions);
   return `
