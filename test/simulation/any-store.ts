@@ -2,7 +2,7 @@ import { onEachStore } from "../support/matrix.js";
 import { connect } from "../support/stores.js";
 import { onEachFlavour } from "./world.js";
 
-/** Runs a test on the real stores and on those in memory. `reopen` gives a store that has read nothing yet. */
+/** The test runs on the real stores and on those in memory. `reopen` gives a store that has read nothing yet. */
 export function onAnyStore(title, body) {
   onEachStore(title, (t, backend) => body(t, { ...backend, reopen: () => connect(t, backend.environment) }));
   onEachFlavour(title, (t, world) => {

@@ -1,7 +1,7 @@
 const realNow = Date.now;
 let turn = Promise.resolve();
 
-/** The time as one simulated world sees it. */
+/** Each simulated world has a clock of its own, which runs with the real time and can be moved ahead of it. */
 export class Clock {
   #offset = 0;
 
@@ -11,7 +11,7 @@ export class Clock {
     this.#offset += days * 86_400_000;
   }
 
-  /** Runs `work` with this time and these variables. Both belong to the whole process, so callers take turns. */
+  /** `work` sees this clock's time and these variables. Both belong to the whole process, so callers take turns. */
   during(environment, work) {
     const running = turn.then(async () => {
       const before = Object.keys(environment).map((name) => [name, process.env[name]]);

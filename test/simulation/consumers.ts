@@ -6,7 +6,7 @@ import { ref } from "./host/configuration.js";
 export const [secret, promotion] = ["credhub_password.db", "credhub_promotion.db"];
 export const secretName = "/secret/db";
 
-/** A role in a database. Like the postgresql provider's, it saves a new `password_wo_version` even if the update fails. */
+/** Like a role of the postgresql provider, this role saves a new `password_wo_version` even if its update fails. */
 function roleResource(database) {
   function set({ name, password_wo }) {
     if (database.failing.has(name)) return { computed: {}, failure: new Error(`The database refused ${name}.`) };
@@ -30,14 +30,14 @@ function roleResource(database) {
   };
 }
 
-/** A world with a database, whose roles consume one password. Roles in `database.failing` refuse a new one. */
+/** The world has a database whose roles consume one password. Roles in `database.failing` refuse a new password. */
 export function createConsumerWorld(flavour, { provider: tested = provider, ...options } = {}) {
   const database = { passwords: {}, failing: new Set(), updates: 0 };
   const resources = [...tested.resources, roleResource(database)];
   return { ...createWorld(flavour, { ...options, provider: { ...tested, resources } }), database };
 }
 
-/** The safe pattern of the rotation guide. `settings` are the secret's own. */
+/** The blocks follow the safe pattern of the rotation guide. `settings` are arguments of the secret's resource. */
 export function stagedPattern({ roles = ["app"], promotes = true, ...settings } = {}) {
   const role = (name) => ({
     name,

@@ -4,8 +4,8 @@ import { Host } from "./host/host.js";
 import { MemoryServer } from "./stores/server.js";
 
 /**
- * A store in memory, with a clock and a host that runs the real provider on it. `newHost` gives a second state.
- * Options: the host's `seed` and `parallelism`, Vault's `maxVersions`, and another `provider`.
+ * A world is a store in memory, a clock, and a host that runs the real provider on that store. `newHost` gives a
+ * second state. The options are the host's `seed` and `parallelism`, Vault's `maxVersions`, and another `provider`.
  */
 export function createWorld(flavour, { provider: tested = provider, ...options } = {}) {
   const clock = new Clock();

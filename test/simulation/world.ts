@@ -10,7 +10,7 @@ export function onEachFlavour(title, body) {
   for (const flavour of flavours) test(`simulated ${flavour}: ${title}`, (t) => body(t, createWorld(flavour)));
 }
 
-/** Resolves with a command's outcome, or rejects with its errors. */
+/** A simulated command resolves even if it fails, so this wrapper turns its errors into a rejection. */
 export async function succeeds(running) {
   const outcome = await running;
   if (outcome.ok) return outcome;

@@ -6,7 +6,7 @@ import { StepFailed } from "./run.js";
 import { addressOf, blockOfObject, freeDeposedKey, isDeposed, put } from "./state.js";
 import { walk } from "./walk.js";
 
-/** Carries out a plan's changes on `state`, in place. */
+/** The walk changes `state` in place, so the steps that succeeded are kept even if others fail. */
 export async function applyWalk(run, state, changes) {
   const { blocks } = run.configuration;
   for (const [key, { attributes }] of Object.entries(state)) run.values.set(key, attributes);

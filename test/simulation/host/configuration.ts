@@ -12,10 +12,10 @@ class Late {
   }
 }
 
-/** Stands for another block's attribute, as `credhub_password.a.id` does in HCL. */
+/** A reference stands for another block's attribute, as `credhub_password.a.id` does in HCL. */
 export const ref = (address, attribute) => new Reference(address, attribute);
 
-/** Stands for a value that every plan sees as unknown. */
+/** Every plan sees this value as unknown, and only an apply sees the value itself. */
 export const unknownUntilApply = (value) => new Late(value);
 
 const listsOfKinds = { resource: "resources", data: "dataSources", ephemeral: "ephemeralResources" };
@@ -32,7 +32,7 @@ function referencesIn(value) {
   return isObject(value) || Array.isArray(value) ? Object.values(value).flatMap(referencesIn) : [];
 }
 
-/** Sorts the plain object that `Host.configure` takes into blocks, provider settings, moves and imports. */
+/** The plain object that `Host.configure` takes is sorted into blocks, provider settings, moves and imports. */
 export function readConfiguration(provider, { moved = {}, import: imports = {}, ...entries }) {
   const settings = { provider: {} };
   const blocks = new Map();
@@ -69,7 +69,10 @@ function typeOf(value) {
   return { boolean: "bool", number: "number" }[typeof value] ?? "string";
 }
 
-/** Gives the object that a provider receives. `scope` has the other blocks' `values`, and says if it `isApplying`. */
+/**
+ * The result is the object that a provider receives. `scope.values` holds the other blocks' attributes, and
+ * `scope.isApplying` says whether the values that wait for an apply are known.
+ */
 export function evaluate(schema, values, scope) {
   function resolve(value) {
     if (value instanceof Late) return scope.isApplying ? resolve(value.value) : unknown;
@@ -93,7 +96,7 @@ export function evaluate(schema, values, scope) {
   });
 }
 
-/** The configuration as hosts give it to a plan, with each ignored argument at its prior value. */
+/** Before hosts ask for a plan, they put each ignored argument back to its prior value. */
 export function withChangesIgnored({ definition, ignoreChanges }, config, prior) {
   if (!prior || ignoreChanges.length === 0) return config;
   return mapValues(definition.schema, ({ mode }, name) =>

@@ -6,7 +6,7 @@ import { Run } from "./run.js";
 import { withMoves } from "./state.js";
 import { chooser } from "./walk.js";
 
-/** What a command printed. Like the hosts, it shows a diagnostic that a block repeats only once. */
+/** An outcome holds what a command printed. As in the hosts, a diagnostic that a block repeats is shown only once. */
 function outcome(diagnostics, changes = {}) {
   const shown = [...new Map(diagnostics.map((item) => [item.address + item.summary + item.detail, item])).values()];
   const errors = shown.filter(({ severity }) => severity === "error");
@@ -15,21 +15,21 @@ function outcome(diagnostics, changes = {}) {
     ok: errors.length === 0,
     errors,
     warnings: shown.filter(({ severity }) => severity === "warning"),
-    /** By address: "create", "update", "replace", "delete" or "read". An empty plan has none. */
+    /** Each address maps to "create", "update", "replace", "delete" or "read". An empty plan has no entries. */
     actions: Object.fromEntries(changing.map(([key, { action }]) => [key, action])),
-    /** By address: the `action`, the attributes `before` and `after`, and the `private` data. */
+    /** Each address maps to its `action`, its attributes `before` and `after`, and its `private` data. */
     changes,
   };
 }
 
 /**
- * Terraform or OpenTofu with one state, calling a provider's core in process. A command resolves with an outcome even
- * if it fails, and rejects only if the provider breaks the protocol.
+ * The host imitates Terraform or OpenTofu with one state, and calls a provider's core in this process. A command
+ * resolves with an outcome even if it fails, and rejects only if the provider breaks the protocol.
  */
 export class Host {
-  /** Objects by address, or by "ADDRESS (deposed N)". */
+  /** An object's key is its address, or "ADDRESS (deposed N)" if it is deposed. */
   state = {};
-  /** The variables that the provider sees. */
+  /** The provider sees these variables in `process.env` while a command runs. */
   environment = {};
   #serial = 0;
   #configuration;
@@ -41,16 +41,16 @@ export class Host {
   }
 
   /**
-   * Replaces the configuration. Keys are addresses (`TYPE.a`, `data.TYPE.a`, `ephemeral.TYPE.a`), `provider`,
-   * `provider.ALIAS`, `moved: { FROM: TO }` and `import: { ADDRESS: ID }`. Beside its arguments, a block takes
-   * `lifecycle: { ignore_changes, create_before_destroy }`, `depends_on` and `provider: ALIAS`.
+   * The entries replace the whole configuration. Keys are addresses (`TYPE.a`, `data.TYPE.a`, `ephemeral.TYPE.a`),
+   * `provider`, `provider.ALIAS`, `moved: { FROM: TO }` and `import: { ADDRESS: ID }`. Beside its arguments, a block
+   * takes `lifecycle: { ignore_changes, create_before_destroy }`, `depends_on` and `provider: ALIAS`.
    */
   configure(entries) {
     this.#configuration = readConfiguration(this.provider, entries);
     return this;
   }
 
-  /** Options: `refresh`, `refreshOnly`, `destroy`, and lists of addresses in `replace` and `target`. */
+  /** The options are `refresh`, `refreshOnly`, `destroy`, and lists of addresses in `replace` and `target`. */
   plan(options = {}) {
     return this.clock.during(this.environment, async () => {
       const configuration = this.#configuration;
@@ -75,7 +75,7 @@ export class Host {
     });
   }
 
-  /** Applies a plan as it was saved, whatever has happened to the configuration or the store since. */
+  /** The plan is applied as it was saved, whatever has happened to the configuration or the store since. */
   applySaved({ ok, changes, saved }) {
     if (!ok) throw new Error("A plan that failed cannot be applied.");
     return this.clock.during(this.environment, async () => {
@@ -89,7 +89,7 @@ export class Host {
     });
   }
 
-  /** Plans and applies. The outcome covers both, and has each alone in `plan` and `applied`. */
+  /** The outcome covers both the plan and its apply, and has each alone in `plan` and `applied`. */
   async apply(options = {}) {
     const plan = await this.plan(options);
     if (!plan.ok) return { ...plan, plan };
@@ -101,7 +101,7 @@ export class Host {
     return this.apply({ ...options, destroy: true });
   }
 
-  /** The `import` command. An import block is part of the configuration. */
+  /** This method imitates the `import` command. An import block goes into the configuration instead. */
   import(address, id) {
     return this.clock.during(this.environment, async () => {
       const run = new Run(this, this.#configuration);
@@ -117,7 +117,7 @@ export class Host {
     return this.state[address]?.attributes;
   }
 
-  /** The private data, parsed. */
+  /** A resource's notes are its private data, parsed. */
   notes(address) {
     return JSON.parse(this.#object(address).private ?? "null");
   }
@@ -136,7 +136,10 @@ export class Host {
     this.#save(Object.fromEntries(kept));
   }
 
-  /** Changes what state records, as an older release might have. `notes` replaces the private data; null drops it. */
+  /**
+   * An edit lets state record what an older release might have written. `notes` replaces the private data, and null
+   * drops it.
+   */
   editState(address, attributes, notes = this.notes(address)) {
     this.#edit(address, {
       attributes: { ...this.#object(address).attributes, ...attributes },

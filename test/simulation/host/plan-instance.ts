@@ -2,7 +2,7 @@ import { isWhollyKnown } from "../../../src/framework/values.js";
 import { checkPlanned, same } from "./checks.js";
 import { withChangesIgnored } from "./configuration.js";
 
-/** Plans one configured resource, as hosts do both in the plan and again just before they apply it. */
+/** Hosts plan a configured resource in this way twice: in the plan, and again just before they apply it. */
 export async function planInstance(run, block, object, { forceReplace = false } = {}) {
   const config = run.configOf(block);
   await run.validate(block, config);

@@ -5,7 +5,7 @@ import { StepFailed } from "./run.js";
 import { addressOf, blockOfObject, isManaged, put } from "./state.js";
 import { walk } from "./walk.js";
 
-/** The first walk of a plan, in which no provider is configured and no reference is known. */
+/** Validation is the first walk of a plan. No provider is configured yet, and no reference is known. */
 export async function validateWalk(run) {
   for (const block of run.configuration.blocks.values()) {
     await run.validate(block, run.configOf(block)).catch((error) => {
@@ -32,7 +32,7 @@ async function planRemoval(run, block, object) {
   return { ...(await run.plan(block, null, object)), action: "delete", before: object.attributes };
 }
 
-/** Refreshes `state` in place, and resolves with the changes by key. */
+/** The walk refreshes `state` in place, and resolves with the changes by key. */
 export async function planWalk(run, state, { refresh = true, refreshOnly = false, replace = [], target, destroy }) {
   const { blocks, imports } = run.configuration;
   const changes = {};
@@ -80,7 +80,7 @@ export async function planWalk(run, state, { refresh = true, refreshOnly = false
   return changes;
 }
 
-/** The `import` command's walk, which also reads the data sources. */
+/** Besides importing its one resource, the `import` command reads the data sources. */
 export async function importWalk(run, state, address, id) {
   for (const [key, { attributes }] of Object.entries(state)) run.values.set(key, attributes);
   async function act(block) {
@@ -90,7 +90,7 @@ export async function importWalk(run, state, address, id) {
   await walk(run, stepsOfBlocks(run, act));
 }
 
-/** The last walk of a plan to destroy, which neither refreshes nor reads. */
+/** A plan to destroy ends with this walk, which neither refreshes nor reads. */
 export async function destroyWalk(run, state, { target }) {
   const changes = {};
   const isTargeted = (key) =>

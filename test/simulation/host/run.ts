@@ -3,18 +3,18 @@ import { toWire } from "../../../src/framework/tfplugin6/convert.js";
 import { checkStorable } from "./checks.js";
 import { describeAddress, evaluate } from "./configuration.js";
 
-/** Ends a step whose errors have been recorded. */
+/** A step throws this error to end itself, once its diagnostics have been recorded. */
 export class StepFailed extends Error {}
 
 const parsed = (text) => (text === undefined ? undefined : JSON.parse(text));
 
 /**
- * One walk over a configuration, with a new plugin process for each provider block. An object in state is
+ * A run is one walk over a configuration, with a new plugin process for each provider block. An object in state is
  * `{ attributes, private, tainted, provider, dependencies }`, where `private` is JSON text.
  */
 export class Run {
   diagnostics = [];
-  /** The attributes that references resolve to, by address. */
+  /** References resolve to these attributes, which are kept by address. */
   values = new Map();
   isInterrupted = false;
   #cores = new Map();
@@ -60,7 +60,7 @@ export class Run {
     return result;
   }
 
-  /** Resolves once the block's provider is configured. */
+  /** A run configures each provider block once, and every step that uses the block waits for that. */
   configure({ provider }) {
     const configuring = async (core, call) => {
       const config = evaluate(core.provider.schema, this.configuration.settings[provider], this);
@@ -81,7 +81,7 @@ export class Run {
     return this.#call(block, (core, call) => core[method](block.definition, config, call));
   }
 
-  /** Resolves with nothing if the object is gone. */
+  /** The result is undefined if the object is gone. */
   async refresh(block, object) {
     const stored = { state: object.attributes, notes: parsed(object.private) };
     const { state, notes } = await this.#call(block, (core, call) => core.refresh(block.definition, stored, call));
@@ -98,7 +98,7 @@ export class Run {
     );
   }
 
-  /** Terraform asks a provider that is not configured. */
+  /** The provider is not configured first, because Terraform does not configure it for a move. */
   async move(type, attributes, address) {
     const block = { ...describeAddress(this.host.provider, address), provider: "provider" };
     const source = { type, state: Buffer.from(JSON.stringify(attributes)) };

@@ -20,7 +20,7 @@ export function put(state, key, object) {
 const typeOf = (address) => address.split(".")[0];
 
 /**
- * Applies `moved` blocks. As in the hosts, nothing moves to an address that is taken. `convert` gives the attributes of
+ * As in the hosts, a `moved` block moves nothing to an address that is taken. `convert` gives the attributes of
  * an object that changes its type.
  */
 export async function withMoves(state, moved, convert) {
@@ -40,7 +40,7 @@ export async function withMoves(state, moved, convert) {
   return result;
 }
 
-/** What a call needs to know of an object, which may have no block in the configuration. */
+/** An object in state may have no block in the configuration, so its key and provider then stand in for the block. */
 export function blockOfObject(run, key, { provider }) {
   return (
     run.configuration.blocks.get(addressOf(key)) ?? { ...describeAddress(run.host.provider, addressOf(key)), provider }

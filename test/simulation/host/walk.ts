@@ -1,6 +1,6 @@
 import { StepFailed } from "./run.js";
 
-/** A seeded source of choices: each call gives a whole number below its argument. */
+/** Each call of the result gives a whole number below its argument. One seed always gives the same choices. */
 export function chooser(seed) {
   let state = (Math.abs(seed) % 2_147_483_646) + 1;
   return (count) => {
@@ -10,7 +10,7 @@ export function chooser(seed) {
 }
 
 /**
- * Runs steps `{ key, block, after, act }` in any order that their `after` keys allow, as many at once as the host's
+ * Steps `{ key, block, after, act }` run in any order that their `after` keys allow, as many at once as the host's
  * parallelism. A failure skips the steps that wait for it, and an interrupt skips all that have not started.
  */
 export async function walk(run, steps) {

@@ -8,11 +8,14 @@ const ownerOf = (key) => (key.endsWith(nextSuffix) ? key.slice(0, -nextSuffix.le
 const changingMethods = new Set(["write", "generate", "regenerate", "delete", "discard", "restore", "purge"]);
 const textOf = ({ value }) => JSON.stringify(value.reveal());
 
-/** Watches a world's store, and throws a Violation when a secret is lost or leaks. It shares no code with the provider. */
+/**
+ * The auditor watches a world's store, and throws a Violation when a secret is lost or leaks. It imports none of the
+ * provider's code.
+ */
 export class Auditor {
-  /** The readable versions, by id. */
+  /** These versions were readable at the last look, and are kept by id. */
   #readable = new Map();
-  /** For each name, the values that were current once and that nobody has agreed to lose. */
+  /** A name is owed each value that was current once and that nobody has agreed to lose. */
   #owed = new Map();
   #secrets = new Set();
 
@@ -20,7 +23,7 @@ export class Auditor {
     Object.assign(this, { server, store, keyOf: store.rules.nameKey });
   }
 
-  /** Looks at the store, and returns the versions that have stopped being readable, other than by its own retention. */
+  /** A look returns the versions that have become unreadable since the last one, except those that Vault pruned. */
   look() {
     const { contents } = this.server;
     const before = this.#readable;
@@ -42,7 +45,7 @@ export class Auditor {
     for (const version of versions) this.#owed.get(this.keyOf(version.name))?.delete(textOf(version));
   }
 
-  /** Runs what a person does to the store by hand. Whatever that loses is no fault of the provider's. */
+  /** Whatever a person loses by changing the store by hand is no fault of the provider's. */
   async byHand(act) {
     const stored = this.server.contents.versions();
     await act();
@@ -63,7 +66,7 @@ export class Auditor {
     }
   }
 
-  /** What a person agrees to by approving a plan: `removals` maps a name to "delete" or "trash". */
+  /** By approving a plan, a person agrees to its `removals`, which map a name to "delete" or "trash". */
   consentTo(plan, providerDefault = "delete") {
     const removals = new Map();
     for (const { summary } of plan.warnings) {
@@ -110,7 +113,10 @@ export class Auditor {
     return { removals, shownByHost, replacedInPlace, seen: new Set(this.#readable.keys()) };
   }
 
-  /** Checks the store after each call of a command. Resolves with its outcome and how each name was `removed`. */
+  /**
+   * The store is checked after each call that changes it. The result has the command's `outcome`, and says how each
+   * name was `removed`.
+   */
   async watch({ removals, shownByHost, replacedInPlace, seen }, command) {
     const { contents } = this.server;
     // A plan that removes a secret removes its staged versions too.
@@ -120,7 +126,7 @@ export class Auditor {
     };
     const mustStay = [...replacedInPlace].filter((key) => contents.current(key) && !howFor(key));
     const removed = new Map();
-    // These are thrown afterwards, because the provider would take an error in a store call for a failing store.
+    // Violations are thrown afterwards, because the provider would take an error in a store call for a failing store.
     const broken = [];
     let stored = contents.versions();
     // Vault shows the type of a trashed secret only once it is restored, so one of the wrong type is put back.
@@ -146,13 +152,16 @@ export class Auditor {
     return { outcome, removed };
   }
 
-  /** Checks a command that may remove nothing, such as a plan. */
+  /** The command may remove nothing, as is true of a plan. */
   async watchHarmless(command) {
     const nothing = { removals: new Map(), shownByHost: new Map(), replacedInPlace: new Set(), seen: new Set() };
     return (await this.watch(nothing, command)).outcome;
   }
 
-  /** Restores every trash beside its secret, and resolves with the number of values that only a trash still had. */
+  /**
+   * Each owed value must be readable, or come back when its trash is restored beside the secret. The result is the
+   * number of values that only a trash still had.
+   */
   async checkRestorable() {
     const valuesOf = (key) =>
       this.server.contents

@@ -1,6 +1,6 @@
 import { provider } from "../../../src/provider/provider.js";
 
-// Each of these has a fault put in on purpose, to show that the sequences would find it.
+// Each provider here has a fault put in on purpose, to show that the sequences would find it.
 
 const withResources = (changesOf) => ({
   ...provider,
@@ -48,7 +48,7 @@ const neverSettles = withResources((resource) => ({
   },
 }));
 
-/** Each provider, with what the auditor must say of it. */
+/** Each entry pairs a broken provider with the violation that it must cause. */
 export const brokenProviders = {
   "a replacement that deletes": [replacementDeletes, /^A replacement left .* unreadable/],
   "a removal with no stale check": [noStaleCheck, /went that was written after the plan/],

@@ -8,7 +8,7 @@ import { Violation } from "./auditor.js";
 import { unlessRefused } from "./edits.js";
 import { fault } from "./moves.js";
 
-// These sequences watch what consumers hold, where the life cycle's watch what the store keeps.
+// These sequences watch what consumers hold, whereas the sequences of the life cycle watch what the store keeps.
 
 const roles = ["a", "b"];
 const maybe = (arbitrary, freq = 2) => fc.option(arbitrary, { freq, nil: undefined });
@@ -29,13 +29,15 @@ const round = fc.record(
 
 export const consumerSequence = fc.array(round, { minLength: 1, maxLength: 5, size: "max" });
 
-/** Plays rounds on a staged password with two consumers, and ends with applies in which nothing fails. */
+/**
+ * The rounds are played on a staged password with two consumers, and are followed by applies in which nothing fails.
+ */
 export async function playConsumerSequence(flavour, rounds, { counts = {}, staged = true } = {}) {
   const { host, server, store, clock, database, value, set } = createConsumerWorld(flavour, { maxVersions: 100 });
   const count = (what) => (counts[what] = (counts[what] ?? 0) + 1);
   const isPending = async () => (await readStages(store, secretName)).pending !== null;
   let length = 20;
-  /** The values that were written straight under the real name. Consumers are sent such a value only once. */
+  /** These values were written straight under the real name. Consumers are sent such a value only once. */
   const unstaged = new Set();
   let hasMissedUnstaged = false;
 
@@ -89,7 +91,7 @@ export async function playConsumerSequence(flavour, rounds, { counts = {}, stage
 
   // The rotation guide tells whoever has missed an unstaged value to rotate.
   if (hasMissedUnstaged) length++;
-  // The first apply finishes a pending rotation, and the second one that has fallen due behind it.
+  // The first apply finishes a pending rotation. The second finishes a rotation that has fallen due behind it.
   for (const _apply of [1, 2]) {
     const { ok, errors } = await play({});
     if (!ok) throw new Violation(`An apply in which nothing failed did not succeed: ${errors[0].detail}`);

@@ -6,7 +6,8 @@ import { withStagedTrash } from "../../../src/stores/staging/trash.js";
 import { noProgress } from "../../rotation/harness.js";
 import { names } from "./moves.js";
 
-// What a person does between runs. Each takes the player, a project and the move, and does nothing if it cannot apply.
+// An edit is what a person does between runs. Each takes the player, a project and the move, and does nothing if it
+// cannot apply.
 
 function add(project, resource) {
   const address = project.newAddress(resource.kind);
@@ -14,7 +15,7 @@ function add(project, resource) {
   return address;
 }
 
-/** Calls `act` with the resource that the move picks, if there is one. */
+/** `act` gets the resource that the move picks, and is skipped if the project has none. */
 const picking = (act) => (_player, project, move) => {
   const address = project.pick(move.on);
   if (address) act(project, address, project.resources.get(address), move);
@@ -25,7 +26,7 @@ const changing = (changesOf) =>
     project.resources.set(address, { ...resource, ...changesOf(move, resource) }),
   );
 
-/** One of the names that the project's state holds, or any name if it holds none. */
+/** `on` picks one of the names that the project's state holds, or any name if the state holds none. */
 function heldName({ host }, on) {
   const held = Object.values(host.state).map(({ attributes }) => attributes.name);
   return held[on % held.length] ?? names[on % names.length];
@@ -35,7 +36,7 @@ export function unlessRefused(error) {
   if (!(error instanceof StoreError || error instanceof UserError) && error.name !== "AbortError") throw error;
 }
 
-/** Does what a `credhub-tf` command does, which may lose nothing even if it fails. */
+/** `act` stands for a `credhub-tf` command, which may lose nothing even if it fails. */
 async function command(player, countedAs, fault, act) {
   const { server } = player.world;
   const run = new AbortController();
@@ -92,7 +93,7 @@ export const edits = {
     player.count("imports");
   },
 
-  /** Drops a resource from state, with its deposed objects, and imports its secret. */
+  /** The resource is dropped from state together with its deposed objects, and its secret is then imported. */
   async importAgain(player, project, { on }) {
     const address = project.pick(on);
     project.host.stateRm(address);

@@ -6,8 +6,8 @@ const staged = { staging: "promoted" };
 const overwritesFirst = { first: true, on_exists: "overwrite", on_destroy: "delete" };
 
 /**
- * The moves whose every store call is made to fail. Each starts from one resource with two versions, with what
- * `resource` adds to it, and plays the rounds in `before` first.
+ * Every store call of these moves is made to fail in turn. Each move starts from one resource with two versions.
+ * `resource` adds arguments to that resource, and the rounds in `before` are played ahead of the move.
  */
 export const mainMoves = {
   create: { edits: [{ do: "add", resource: { kind: "password", name: b, owner: "web" } }] },

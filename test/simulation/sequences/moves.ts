@@ -5,14 +5,15 @@ import fc from "fast-check";
 const weighted = (...choices) => fc.oneof(...choices.map(([weight, arbitrary]) => ({ weight, arbitrary })));
 const oneOf = fc.constantFrom;
 
-/** Leaves the key out, unless a draw of one in `odds` puts it in. */
+/** The key is present in one draw out of `odds`. */
 const sometimes = (odds, key, arbitrary = fc.constant(true)) =>
   weighted([odds - 1, fc.constant({})], [1, arbitrary.map((value) => ({ [key]: value }))]);
 const merged = (...parts) => fc.tuple(...parts).map((objects) => Object.assign({}, ...objects));
 const fields = (shape) => fc.record(shape, { noNullPrototype: true });
 const move = (name, shape = {}, ...parts) => merged(fields({ do: fc.constant(name), ...shape }), ...parts);
 
-// There are few names, so that resources meet. The last two are other spellings, of which Vault knows only one.
+// There are few names, so that resources meet. The two rare ones are other spellings of a name. CredHub takes both for
+// that name, and Vault only the first.
 export const names = ["/secret/a", "/secret/b", "/secret/c"];
 const name = weighted([12, oneOf(...names)], [1, oneOf("secret/a", "/secret/B")]);
 const on = fc.nat(5);
@@ -59,7 +60,7 @@ const byHand = weighted(
   [3, move("restore", { on }, sometimes(3, "overwrite"), sometimes(3, "fault", fault))],
 );
 
-/** What happens between a plan and its apply. It is mostly a write to a secret that the state holds. */
+/** Between a plan and its apply, someone mostly writes to a secret that the state holds. */
 const meanwhile = weighted([2, move("writeToHeld", { on })], [1, byHand]);
 
 const edit = weighted(
@@ -79,7 +80,7 @@ const edit = weighted(
   [1, move("writeToHeld", { on })],
 );
 
-/** Makes a resource again after its secret was removed, which is when the trash matters. */
+/** A comeback removes a resource, and then adds it again or acts by hand. That is when the trash matters. */
 const comeback = fc
   .tuple(on, oneOf("adopt", "adopt", "fail", "overwrite"), fc.option(byHand, { freq: 2, nil: undefined }))
   .map(([index, on_exists, between]) => [
@@ -110,10 +111,10 @@ const run = weighted(
   [2, move("applySaved", {}, sometimes(5, "fault", fault))],
 );
 
-/** Some edits and then a run, in one of two projects. */
+/** A round is some edits and then a run, in one of two projects. */
 const round = fields({ project: oneOf(0, 0, 0, 0, 1), edits: fc.array(edit, { minLength: 1, maxLength: 2 }), run });
 
-/** Saves a plan, lets the other project or a person act, and only then applies it. */
+/** A plan is saved, and is applied only after the other project and a person have acted. */
 const lateApply = fc.tuple(round, planOptions, round, meanwhile).map(([{ edits }, options, other, byHand]) => [
   { edits, run: { do: "savePlan", ...options } },
   { ...other, project: 1 },

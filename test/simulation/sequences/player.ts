@@ -8,7 +8,7 @@ const leavesWork = ["Adopted a secret that differs", "Metadata not written"];
 
 const describe = ({ errors, actions }) => JSON.stringify({ actions, errors: errors.map(({ detail }) => detail) });
 
-/** Plays moves in a new world under an auditor, and adds up in `counts` what they came to. */
+/** A player plays moves in a new world under an auditor, and adds up in `counts` how often each thing happened. */
 export class Player {
   constructor(flavour, { providerDefault, counts = {}, ...options } = {}) {
     // A low limit makes short sequences reach Vault's pruning.
@@ -24,7 +24,7 @@ export class Player {
     this.counts[what] = (this.counts[what] ?? 0) + amount;
   }
 
-  /** Resolves with the outcome of the round's run, if it had one. */
+  /** The result is the outcome of the round's run. A run that only saves a valid plan has none. */
   async playRound({ project: index = 0, edits: moves = [], run = { do: "apply" } }) {
     const project = this.projects[index];
     for (const move of moves) await edits[move.do](this, project, move);
@@ -44,7 +44,7 @@ export class Player {
     this.count("values that only the trash kept", await this.auditor.checkRestorable());
   }
 
-  /** Runs a command that may remove nothing. */
+  /** The auditor lets this command remove nothing, and checks its output for secrets. */
   async command(project, act) {
     const outcome = await this.auditor.watchHarmless(() => act(project.configure()));
     this.auditor.checkOutput(project.host, outcome);

@@ -1,13 +1,13 @@
 import { ref, unknownUntilApply } from "../host/configuration.js";
 
-/** A configuration that moves edit, and the host that has its state. */
+/** A project is a configuration that moves edit, together with the host that has its state. */
 export class Project {
-  /** Resources by address. `kind` is "password", or the type of a credhub_generic. */
+  /** Resources are kept by address. A resource's `kind` is "password", or the type of a credhub_generic. */
   resources = new Map();
   readers = new Map();
   providerDefault;
   lastRemoved;
-  /** Plans that wait to be applied, each with what its approver agreed to. */
+  /** These plans wait to be applied, each with what its approver agreed to. */
   savedPlans = [];
   moved = {};
   imports = {};
@@ -21,7 +21,7 @@ export class Project {
     return `${kind === "password" ? "credhub_password" : "credhub_generic"}.r${++this.#labels}`;
   }
 
-  /** Picks a resource by any number, so that a move rarely misses. */
+  /** Any number picks a resource, so that a move misses only in an empty project. */
   pick(number) {
     const addresses = [...this.resources.keys()];
     return addresses[number % addresses.length];
@@ -32,7 +32,7 @@ export class Project {
     for (const [address, resource] of this.resources) this.resources.set(address, { ...resource, isNameLate: false });
   }
 
-  /** Hands the configuration to the host. A moved or import block lasts only while its resource does. */
+  /** The host gets a moved or import block only for as long as the block's resource is configured. */
   configure() {
     const inUse = (entries, addressOf) =>
       Object.fromEntries(Object.entries(entries).filter((entry) => this.resources.has(addressOf(entry))));

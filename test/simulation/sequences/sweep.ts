@@ -10,13 +10,16 @@ const runs = [
   ),
 ];
 
-/** The edit that an error tells a person to make, by its summary. */
+/** An error with one of these summaries tells a person to make that edit. */
 const advice = {
   "The secret already exists": { do: "edit", change: { on_exists: "overwrite" } },
   "One resource would delete the secret of another": { do: "importAgain" },
 };
 
-/** Plays a move with a fault, and then runs again. Resolves with whether the fault struck. */
+/**
+ * After a move with a fault, the next run must succeed, if need be by following an error's advice. The result says
+ * whether the fault struck.
+ */
 async function recover(player, move, faults) {
   await player.playRound({ edits: move.edits, run: { do: "apply", ...move.options, ...faults } });
   if (!player.faultStruck) return false;
@@ -32,7 +35,9 @@ async function recover(player, move, faults) {
   return true;
 }
 
-/** Plays a move once for each kind of fault at each of its store calls, and resolves with how often that was. */
+/**
+ * The move is played once for each kind of fault at each of its store calls. The result counts the faults that struck.
+ */
 export async function sweepFaults(flavour, move, { kind, providerDefault }) {
   let struck = 0;
   for (const faultsAt of runs) {

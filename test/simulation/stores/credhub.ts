@@ -14,9 +14,9 @@ import { recipeFor, withRecipe } from "../../../src/stores/regeneration.js";
 import * as safeguards from "../../../src/stores/safeguards.js";
 import { trashByCopying } from "../../../src/stores/trash/by-copying.js";
 
-/** CredHub in memory: one type for a secret, metadata on each version, and names that ignore case. */
+/** As in CredHub, a secret keeps one type, each version has its own metadata, and names ignore case. */
 export function memoryCredhub(clock) {
-  /** Each secret's entries, newest first. An entry is a version, with its recipe and its signer if it has them. */
+  /** A secret's entries come newest first. An entry is a version, with its recipe and its signer if it has them. */
   const secrets = new Map();
   const absent = (subject) =>
     new StoreError("not_found", `${subject} does not exist, or this identity may not read it.`);

@@ -19,35 +19,35 @@ const connection = {
   close() {},
 };
 
-/** A store's server in memory, which any number of runs can open. */
+/** Any number of runs can open this server, and they all share its contents. */
 export class MemoryServer {
-  /** Every call that a run has made, as `{ method, name }`. A test's own calls, through `store`, are not listed. */
+  /** Each call of a run is listed as `{ method, name }`. A test's own calls, through `store`, are not listed. */
   calls = [];
-  /** Runs after each call of a run has taken effect. */
+  /** This hook runs after each call of a run has taken effect. */
   afterCall = () => {};
-  /** Whether the fault that was last set has struck. */
+  /** This flag turns true when the fault strikes, and `setFault` clears it. */
   faultStruck = false;
   #fault;
 
   constructor(flavour, clock = new Clock(), options = {}) {
     this.contents = flavourMakers[flavour](clock, options);
-    /** Reaches the contents behind the provider's back, free of faults and of shared reads. */
+    /** This store reaches the contents behind the provider's back, free of faults and of shared reads. */
     this.store = this.#storeOf(async (_method, act) => act());
   }
 
   /**
-   * Sets the one fault to come, or with no argument clears it.
-   * - `on`: the method whose calls are counted, or a test of `{ method, name }`. By default all are.
-   * - `at`: which of those calls it strikes, counted from 1.
-   * - `when`: "before" or "after" the call takes effect.
-   * - `kind`: "error" fails that call, "outage" every later one too, and "interrupt" is Ctrl-C.
+   * Only one fault is set at a time, and a call without an argument clears it.
+   * - `on` is the method whose calls are counted, or a test of `{ method, name }`. By default all calls are counted.
+   * - `at` says which of those calls the fault strikes, counted from 1.
+   * - `when` says whether it strikes "before" or "after" the call takes effect.
+   * - The `kind` "error" fails that call, "outage" fails every later one too, and "interrupt" is Ctrl-C.
    */
   setFault(fault) {
     this.#fault = fault && { at: 1, when: "before", kind: "error", ...fault };
     this.faultStruck = false;
   }
 
-  /** Opens the store for one run, as the factory does. */
+  /** Each run gets a store with shared reads of its own, as it does from the factory. */
   open({ signal = new AbortController().signal, interrupt } = {}) {
     const strike = ({ kind }) => {
       this.faultStruck = true;
@@ -90,7 +90,7 @@ export class MemoryServer {
     return { ...store, trash: trashOf(store, intercepted) };
   }
 
-  /** The ways in which a test changes and inspects the store, named as in the fixtures of the real stores. */
+  /** A test changes and inspects the store with these helpers, which are named as for the real stores. */
   access() {
     const { store, contents } = this;
     async function writing(name, metadata, write) {
@@ -107,9 +107,9 @@ export class MemoryServer {
         writing(name, metadata, (options) => store.write(name, { type, value: new Plaintext(value) }, options)),
       generate: (name, type, parameters = {}, metadata = null) =>
         writing(name, metadata, (options) => store.generator.generate(name, { type, parameters }, options)),
-      /** Undefined if the secret cannot be read. */
+      /** The value is undefined if the secret cannot be read. */
       value: (name) => contents.current(name)?.value.reveal(),
-      /** Oldest first, with Vault's soft-deleted ones. */
+      /** The values come oldest first, and include those that Vault has soft-deleted. */
       values: (name) =>
         versionsOf(name)
           .map(({ value }) => value.reveal())

@@ -2,7 +2,7 @@ import { withLeadingSlash } from "../../../src/secrets/credential.js";
 import { changedSinceRead, nameInUse, nothingInTrash, otherNameInUse } from "../../../src/stores/trash/errors.js";
 import { hasValue } from "../../../src/stores/vault/documents.js";
 
-/** Vault's trash in memory. Each call is one step here, where the real one makes several requests. */
+/** Each call of this trash is one step, whereas the trash on a real Vault makes several requests. */
 export function memoryVaultTrash({ find, current, put, remove, requireNoStateKey }) {
   const having = (name, status) => find(name)?.entries.filter((entry) => entry.status === status) ?? [];
   const isOnTop = (name) => find(name)?.entries[0].status === "trashed";

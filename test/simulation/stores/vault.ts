@@ -13,9 +13,12 @@ import { vaultRules } from "../../../src/stores/vault/store.js";
 import { parseId, versionInfo } from "../../../src/stores/vault/versions.js";
 import { memoryVaultTrash } from "./vault-trash.js";
 
-/** Vault in memory: types that follow from keys, metadata on the secret, soft deletes, and a limit on versions. */
+/**
+ * As in Vault, a type follows from the keys, metadata belongs to the whole secret, a version can be soft-deleted, and
+ * only the newest versions are kept.
+ */
 export function memoryVault(clock, { maxVersions = 10 } = {}) {
-  /** Each secret's metadata and its entries, newest first. */
+  /** Each secret has its metadata, its records and its entries, which come newest first. */
   const secrets = new Map();
   const pruned = [];
   let writes = 0;
@@ -86,9 +89,9 @@ export function memoryVault(clock, { maxVersions = 10 } = {}) {
     current,
     versions: () => versionsWith((status) => status !== "destroyed"),
     readable: () => versionsWith((status) => status === "live"),
-    /** The versions that the limit has dropped. */
+    /** A version lands here when the limit on versions drops it. */
     pruned,
-    /** Does what `vault kv delete` does: the newest version becomes unreadable. */
+    /** As with `vault kv delete`, the newest version becomes unreadable. */
     softDelete(name) {
       if (current(name)) entriesOf(name)[0].status = "deleted";
     },

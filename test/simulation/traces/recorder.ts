@@ -22,17 +22,20 @@ const show = (values) =>
     .join(",");
 
 /**
- * A provider that stores nothing and writes down its calls. Each call has a mark of its own, which it returns as its
- * private data and gives as a warning, so a trace shows where the host passed each on.
+ * The recorder is a provider that stores nothing and writes down its calls. Each call has a mark of its own, which it
+ * returns as its private data and gives as a warning, so a trace shows where the host passed each on.
  */
 export class Recorder {
-  /** The calls of the current command, by story and process. Process 0 is the one that is never configured. */
+  /** The calls of the current command are kept by story and process. Process 0 is the one that is never configured. */
   calls = {};
   #command = 0;
   #processes = 0;
   #mishaps = {};
 
-  /** `mishaps` maps "STORY CALL" to "throws", "errs", "gone" or "interrupts"; `interrupt` is Ctrl-C. */
+  /**
+   * `mishaps` maps "STORY CALL", or "STORY in process N CALL", to "throws", "errs", "gone" or "interrupts".
+   * A call that interrupts uses `this.interrupt`, which a player sets to do what Ctrl-C does.
+   */
   begin(mishaps = {}) {
     this.calls = {};
     this.#command++;
@@ -43,7 +46,7 @@ export class Recorder {
   #record(method, { config, prior, notes = prior?.notes }, report) {
     const { story } = config ?? prior.state;
     const key = `${story} in process ${this.#processes}`;
-    // Counted by object, so that the mark is the same in whichever order a resource and its deposed objects are taken.
+    // Calls are counted by object, so that a mark does not depend on the order of a resource and its deposed objects.
     const stem = `${story}/${this.#command}.${this.#processes}/${method}(${prior?.state.id ?? ""})`;
     this.calls[key] ??= [];
     const mark = stem + this.calls[key].filter((call) => call.startsWith(stem)).length;

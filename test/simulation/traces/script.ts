@@ -3,7 +3,10 @@ import { ref } from "../host/configuration.js";
 const thing = (story) => `recorder_thing.${story}`;
 const first = { create_before_destroy: true };
 
-/** Blocks by label. Each is a story of its own, unless it names one to share, so that their order is compared too. */
+/**
+ * A key is a block's label. Each block is a story of its own, unless it names a story to share. Sharing one makes the
+ * order of the blocks' calls part of the comparison.
+ */
 function blocks(bodies) {
   return Object.fromEntries(
     Object.entries(bodies).map(([key, body]) => {
@@ -66,8 +69,8 @@ const few = (name) => blocks({ cut: { name }, cut_first: { name: "old", lifecycl
 const fewRenamed = blocks({ cut: { name: "new" }, cut_first: { name: "new", lifecycle: first } });
 
 /**
- * Commands in order. One without a configuration keeps the last. `inAnyOrder` matches the traces in which a deposed
- * object races another object of its resource, and the destroy plans of two resources.
+ * The commands run in order, and one without a configuration keeps the last. `inAnyOrder` matches the traces in which
+ * a deposed object races another object of its resource, and the destroy plans of two resources.
  */
 export const script = [
   { title: "create", configuration: blocks({ ...created, ...leaving }), apply: {} },
