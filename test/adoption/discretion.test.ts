@@ -3,7 +3,7 @@ import { StoreError } from "../../src/stores/errors.js";
 import { holdsSecret } from "../support/leaks.js";
 import { marked, newEstate } from "./estate.js";
 
-/** Ways in which the command can learn that a text is a secret. */
+/** The command can learn in each of these ways that a text is a secret. */
 const sources = {
   "a generated password": ({ password }, text) => password("random_password.source", { result: text }),
   "a supplied value": ({ secret }, text) => secret("vault_kv_secret_v2.source", "source", { token: text }),
@@ -22,7 +22,7 @@ const sources = {
 
 const supplied = { token: "an unrelated value" };
 
-/** Places from which a text would reach the HCL or the report. */
+/** From each of these places, a text would reach the HCL or the report. */
 const places = {
   "a secret's name": ({ secret }, text) => secret("vault_kv_secret_v2.x", `app/${text}`, supplied),
   "the name of a missing secret": ({ add }, text) => add("vault_generic_secret.x", { path: `secret/a-${text}` }),

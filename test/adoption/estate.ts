@@ -7,12 +7,12 @@ import { createWorld } from "../simulation/world.js";
 
 export const marked = (...steps) => ({ sensitive_attributes: [steps.map((value) => ({ type: "get_attr", value }))] });
 
-/** Builds a state as the random, tls and vault providers write it, beside a store in memory. */
+/** An estate is a state as the random, tls and vault providers write it, together with a store in memory. */
 export function newEstate(flavour = "vault") {
   const world = createWorld(flavour);
   const state = { version: 4, serial: 1, lineage: "test", outputs: {}, resources: [] };
 
-  /** `address` has no key of its own: give that as `index_key`. */
+  /** `address` must not end in an instance key. Give the key as `index_key` in `instance`. */
   function add(address, attributes, instance = {}) {
     const [, module, data, type, name] = /^(?:(module\..*?)\.)??(data\.)?(\w+)\.([^.]+)$/s.exec(address);
     const resource = { module, mode: data ? "data" : "managed", type, name };
@@ -41,7 +41,7 @@ export function newEstate(flavour = "vault") {
     });
   }
 
-  /** Adds a key and a certificate with this label. `signer` is an earlier result. */
+  /** The key and the certificate both get this label. `signer` is the result of an earlier call. */
   async function certificate(label, { signer, ...parameters } = {}, attributes = {}) {
     const made = await generateCertificate(
       { common_name: label, key_algorithm: "ecdsa-p256", duration: 30, ...parameters },

@@ -7,7 +7,7 @@ import { cli, succeeded } from "../support/process.js";
 import { vaultFixture } from "../support/stores.js";
 import { consumer } from "../support/workspace.js";
 
-/** In HCL's spelling. It has quotes and both template openers, one of them after another sign. */
+/** The text is in HCL's spelling. It has quotes and both template openers, one of them after another sign. */
 const oneLine = 'a \\"b\\" $${c} %%{d} \\u0024\\u0024{e} \\\\ é';
 const awkward = `${oneLine}\\n\\u001b`;
 const awkwardText = 'a "b" ${c} %{d} $${e} \\ é\n\x1b';

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { root } from "../../scripts/paths.js";
 import { temporaryFolder } from "../support/process.js";
 
-/** A user's project with these files, which reaches the bindings through the package's exports alone. */
+/** Like a user's project, this one reaches the bindings only through the package's exports. */
 export function cdkProject(files) {
   const folder = temporaryFolder();
   const modules = join(folder, "node_modules");

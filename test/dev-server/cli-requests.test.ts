@@ -1,4 +1,4 @@
-// These replay the requests that the `credhub` CLI's source sends, with its quirks. They do not run the CLI.
+// These tests replay the requests that the `credhub` CLI's source sends, with its quirks. They do not run the CLI.
 import test from "ava";
 import { compatFile, connect, requestToken, start } from "./harness.js";
 

@@ -9,7 +9,7 @@ export const compatFile = readFileSync(new URL("../fixtures/compat/credentials.j
 export const hiddenCredential =
   "The request could not be completed because the credential does not exist or you do not have sufficient authorization.";
 
-/** A plain HTTPS caller that shares no code with the provider's client. A string body is sent as it is. */
+/** The caller shares no code with the provider's client. A body that is a string is sent as it is. */
 export function connect(server, { token = "", tls = {} } = {}) {
   const agent = new Agent({ keepAlive: true, ca: server.caCertificate, ...tls });
   async function send(method, path, body?, extraHeaders = {}) {
@@ -29,7 +29,6 @@ export function connect(server, { token = "", tls = {} } = {}) {
     return { status: response.statusCode, raw, body: raw ? JSON.parse(raw) : undefined };
   }
 
-  /** The body of a request that has to succeed. */
   async function ok(method, path, body?) {
     const reply = await send(method, path, body);
     if (reply.status >= 300) throw new Error(`${method} ${path} gave ${reply.status}: ${reply.raw}`);
@@ -64,7 +63,7 @@ export async function logIn(server, { id, secret } = server.client) {
   return connect(server, { token: body.access_token });
 }
 
-/** A server that stops with the test, and a caller logged in as its built-in client. */
+/** The server stops with the test, and `api` is logged in as its built-in client. */
 export async function start(t, options = {}) {
   const server = await startDevServer(options);
   t.teardown(() => server.close());

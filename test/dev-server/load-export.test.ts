@@ -21,7 +21,7 @@ const document = {
   texts: ["12e4567", "0xFFFFFFFFFFFFFFFFFF"],
 };
 
-// Both have the layout that `credhub export` gives. The CA comes first, where a file of versions would have it last.
+// Both files have the layout of `credhub export`. The CA comes first, whereas a file of versions would have it last.
 const exports = {
   YAML: `credentials:
     - name: /ca

@@ -50,7 +50,7 @@ resource "credhub_placeholder" "supplied" {
 ephemeral "credhub_password" "owned" { cred_id = credhub_password.owned.id }
 ephemeral "credhub_value" "supplied" { cred_id = credhub_placeholder.supplied.id }`;
 
-/** Plans and applies, and returns everything that the host wrote or printed on the way. */
+/** `places` holds everything that the host wrote or printed during a first apply, a plan and that plan's apply. */
 async function traces(host, backend, providerBlock) {
   const kinds = Object.keys(parts);
   const readers = kinds.map(

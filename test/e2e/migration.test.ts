@@ -5,7 +5,7 @@ import { workspace } from "../support/workspace.js";
 
 const inherited = JSON.parse(compatFile("terraform.tfstate")).resources.filter(({ mode }) => mode === "managed");
 
-/** The steps of docs/guides/migration.md. */
+/** The migration follows the steps of docs/guides/migration.md. */
 async function migrate(t, host) {
   const dev = await devServer(t, { load: compatFile("credentials.json") });
   const hcl = compatFile("main.tf")

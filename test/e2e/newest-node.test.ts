@@ -9,7 +9,7 @@ import { consumer, workspace } from "../support/workspace.js";
 
 const PATH = [join(toolsBin, "newest-node"), cleanEnvironment.PATH].join(delimiter);
 
-/** Makes every Node process record its version and command, and fail on a deprecated call. */
+/** Under `env`, every Node process records its version and command, and fails on a deprecated call. */
 function watched() {
   const folder = temporaryFolder();
   const [script, log] = [join(folder, "record.cjs"), join(folder, "log")];

@@ -8,7 +8,7 @@ import { faultProxy } from "../support/fault-proxy.js";
 import { holdsSecret } from "../support/leaks.js";
 import { succeeded, temporaryFolder } from "../support/process.js";
 
-/** Counts logins, and reads of the key, at a proxy in front of the store. */
+/** A proxy stands in front of the store. `counts` gives the logins and the reads of the key since its last call. */
 async function watched(t) {
   const key = await keyKinds.credhub(t);
   const proxy = await faultProxy(t, key.environment);

@@ -43,7 +43,7 @@ async function folder(t, backend, block, key = undefined) {
     useBackend,
     startWrapped,
     wrapped: (args, more = [], env = {}) => ws.tryExec(args, [...state, ...more], env),
-    /** OpenTofu with our key provider, and with whichever backend the folder has. */
+    /** OpenTofu runs with our key provider, and with whichever backend the folder has. */
     tofu: (args) => ws.tryOurs("exec", ["--", "tofu", ...args]),
     async holding(name, start) {
       const running = start([...apply, `-var=hold=${name}`]);

@@ -8,7 +8,7 @@ const http = 'terraform {\n backend "http" {}\n}\n';
 const noChanges = ["plan", "-detailed-exitcode"];
 const isEncrypted = (text) => String(text).includes('"encrypted_data"') && !String(text).includes("canary");
 
-// Holds the apply, and so the lock, until the test creates the file "go".
+// This resource holds up the apply, which keeps its lock, until the test creates the file "go".
 const waiting = `resource "terraform_data" "slow" {
   provisioner "local-exec" { command = "touch started; while [ ! -e go ]; do sleep 0.1; done" }
 }`;
@@ -53,7 +53,7 @@ for (const where of ["file", "url"]) {
   test(`${where}: a second apply is refused by name, and the first survives the store going down`, async (t) => {
     const { key, ws, attempt, terraform, stored } = await prepare(t, where);
     ws.write("slow.tf", waiting);
-    // Started outside the queue of programs, since it waits for another.
+    // The first apply starts outside the queue of programs, because it waits for the second.
     const first = ws.startOurs("exec", [
       "--state",
       where === "file" ? "prod.tfstate" : ws.env.TF_HTTP_ADDRESS,

@@ -32,7 +32,7 @@ export function fileWith(text) {
   return path;
 }
 
-/** Counts a server's connections, and those still open. */
+/** The server starts to listen. The result counts all its connections, and holds those that are still open. */
 export async function watch(t, server) {
   const seen = { connections: 0, open: new Set(), port: 0 };
   server.on("connection", (socket) => {
@@ -62,7 +62,7 @@ export async function webServer(t, answer = (response) => response.end("ok"), { 
   return Object.assign(seen, { requests, at, url: at("127.0.0.1"), hiddenUrl: at(hiddenHost) });
 }
 
-/** Speaks HTTP/2 and HTTP/1.1. `answer` is as for `webServer`; in HTTP/2 the response has a `stream`. */
+/** The server speaks HTTP/2 and HTTP/1.1. `answer` is as for `webServer`, and in HTTP/2 the response has a `stream`. */
 export async function http2Server(t, answer = (response) => response.end("ok"), options = {}) {
   const requests = [];
   const server = createSecureServer({ ...serverIdentity, allowHTTP1: true, ...options }, async (incoming, response) => {
@@ -84,7 +84,7 @@ export const silentServer = (t) =>
     createServer((socket) => socket.resume()),
   );
 
-/** A port that refuses connections, and that nothing else can take meanwhile: it is one end of a connection. */
+/** The port is the client's end of an open connection, so it refuses connections and nothing else can take it. */
 export async function refusingPort(t) {
   const socket = connect({ host: "127.0.0.1", port: (await silentServer(t)).port, localAddress: "127.0.0.1" });
   t.teardown(() => socket.destroy());
@@ -123,7 +123,10 @@ export function client(t, settings = {}) {
 
 export const through = (text, variables = {}) => ({ proxy: { named: { text, source: "MY_PROXY" }, variables } });
 
-/** For serial tests. `limits` are the attempts' timers, which the test may expire, and `advance` moves the clock. */
+/**
+ * Only a serial test may steer time, because this replaces `setTimeout` and `performance.now` for the whole process.
+ * `limits` holds the attempts' timers, which the test may expire, and `advance` moves the clock.
+ */
 export function steeredTime(t) {
   const realSetTimeout = globalThis.setTimeout;
   const limits = [];

@@ -132,7 +132,7 @@ test("a request that a GOAWAY leaves out is sent again on a new connection", asy
   t.is(server.connections, 2);
 });
 
-// These are serial, because they replace setTimeout to make an attempt's time run out at a chosen moment.
+// The next two tests are serial, because they replace setTimeout to make an attempt's time run out at a chosen moment.
 test.serial("a connection that goes silent is dropped, and the repeat takes a new one", async (t) => {
   const server = await http2Server(t);
   const silencers = [];

@@ -1,6 +1,6 @@
 import { Transport } from "../../src/http/transport.js";
 
-// Sends one request, and ends its transport on SIGUSR2. The process must then exit by itself.
+// This program sends one request, and ends its transport on SIGUSR2. The process must then exit by itself.
 const [url, text, ending] = process.argv.slice(2);
 const aborter = new AbortController();
 const transport = new Transport({

@@ -9,7 +9,7 @@ import { jumpbox, sshKey } from "./proxies.js";
 const knowing = (box, lines) => through(`${box.url}&known-hosts=${fileWith(lines)}`);
 const withKey = (box, path) => through(`ssh+socks5://${box.address}?private-key=${path}`);
 
-/** Asserts that a request fails for good, and that the server is not reached some other way. */
+/** The request must fail at its first attempt, and must not reach the server some other way. */
 async function refused(t, settings, pattern) {
   const server = await webServer(t);
   const { fails, attempts } = client(t, settings);

@@ -35,7 +35,7 @@ test("a body that trickles for ever does not outlive the deadline", async (t) =>
   await until(() => server.open.size === 0);
 });
 
-// Serial, because it replaces setTimeout to make the attempt's time run out at a chosen moment.
+// This test is serial, because it replaces setTimeout to make the attempt's time run out at a chosen moment.
 test.serial("a hung attempt is dropped with most of the deadline left for another", async (t) => {
   const server = await webServer(t, firstTime(hang));
   const { limits } = steeredTime(t);
@@ -98,7 +98,7 @@ test("a write that finds itself landed is not sent again", async (t) => {
   t.is(server.requests.length, 1);
 });
 
-// Serial, because it moves the clock.
+// This test is serial, because it moves the clock of the whole process.
 test.serial("a write is not sent again once looking for it has used up the deadline", async (t) => {
   const server = await webServer(t, status(500));
   const { send, attempts } = client(t);
@@ -111,7 +111,7 @@ test.serial("a write is not sent again once looking for it has used up the deadl
   t.is(attempts.length, 1);
 });
 
-// Serial, because it replaces setTimeout to make the attempt's time run out at a chosen moment.
+// This test is serial, because it replaces setTimeout to make the attempt's time run out at a chosen moment.
 test.serial("a repeat that the deadline cuts short does not hide the failure before it", async (t) => {
   const { limits, advance } = steeredTime(t);
   const server = await webServer(t, (response, { number }) => {

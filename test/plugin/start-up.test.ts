@@ -6,7 +6,7 @@ import { cli, run, succeeded, temporaryFolder } from "../support/process.js";
 import { vaultFixture } from "../support/stores.js";
 import { workspace } from "../support/workspace.js";
 
-/** Variables under which each Node process appends what it loaded to a file. */
+/** Under `env`, each Node process appends what it loaded to a file, which `starts` reads back. */
 function recording() {
   const folder = temporaryFolder();
   const script = `const fs = require("fs"), read = fs.readFileSync, files = [];
@@ -102,7 +102,7 @@ test("a code cache is used only beside the installed plugin, and only if nobody 
   t.true(await usesCache(folder));
   for (const path of readdirSync(cache, { recursive: true }).filter((name) => name.endsWith(".cjs"))) {
     rmSync(join(cache, path));
-    // Unreadable even to root.
+    // A folder in the file's place cannot be read, even by root.
     mkdirSync(join(cache, path));
   }
   t.true(await usesCache(folder));

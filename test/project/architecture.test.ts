@@ -8,7 +8,7 @@ const files = readdirSync(source, { recursive: true })
   .filter((path) => path.endsWith(".ts") && !path.includes(`${sep}generated${sep}`))
   .map((path) => ({ path, text: readFileSync(join(source, path), "utf8") }));
 
-/** The folders of src/ from top to bottom. A folder may import only from the rows below its own. */
+/** The rows list the folders of src/ from top to bottom. A folder may import only from the rows below its own. */
 const layers = [
   ["bin"],
   ["cli"],

@@ -29,8 +29,8 @@ const npmEnvironment = {
 const npm = (args, cwd) => succeeded(run("npm", args, { cwd, env: npmEnvironment }));
 
 /**
- * The packages that `make` has cached, in a cache outside the checkout. npm clones into its cache, and a clone below
- * the checkout would find the checkout's node_modules.
+ * This cache lies outside the checkout, and shares the packages that `make` has cached. npm clones into its cache, and
+ * a clone below the checkout would find the checkout's node_modules.
  */
 function cacheOutsideCheckout() {
   const cache = temporaryFolder();
@@ -43,7 +43,7 @@ function cacheOutsideCheckout() {
   return cache;
 }
 
-/** The project's files as a clone would have them, uncommitted changes included. */
+/** The copy has the files that a clone would have, together with any uncommitted changes. */
 async function freshCheckout() {
   const cwd = temporaryFolder();
   const { stdout } = await succeeded(
@@ -60,7 +60,7 @@ async function freshCheckout() {
   return cwd;
 }
 
-/** Installs the plugin with the given `credhub-tf`, and runs the main job with no CLI configuration. */
+/** The given `credhub-tf` installs the plugin, and the hosts must then find it without any CLI configuration. */
 async function runMainJob(t, command, cwd) {
   const HOME = temporaryFolder();
   const inProject = (command, args) => succeeded(run(command, args, { cwd, env: { ...withoutShortcuts, HOME } }));

@@ -24,7 +24,7 @@ import { credential } from "../support/stores.js";
 const seeded = { seed: 9, numRuns: 400 };
 const canary = "s3cr3t-canary";
 
-/** A good input after a few cuts and insertions, with the canary among them. */
+/** The good input gets a few cuts and insertions, and an insertion may be the canary. */
 function mangled(good) {
   const insertion = fc.oneof(
     fc.string({ unit: "binary", maxLength: 3 }),

@@ -37,7 +37,7 @@ test.before(async () => {
   symlinkSync("/bin/sh", join(bin, "sh"));
 });
 
-/** A folder on a machine that has the two hosts, a shell and the released CLI, but no Node. */
+/** The machine has the two hosts, a shell and the released CLI, but no Node. */
 function machine(hcl, variables = {}) {
   const cwd = temporaryFolder();
   const env = { ...withoutShortcuts, PATH, HOME: temporaryFolder(), TF_CLI_ARGS: "-no-color", ...variables };
@@ -201,7 +201,7 @@ test("the SBOM lists Node and the bundled packages, with their versions and lice
     [...licences].filter(([, licence]) => !licence),
     [],
   );
-  // The first only builds the project. The others are dependencies of bundled packages, which the build leaves out.
+  // esbuild only builds the project. The others are dependencies of bundled packages, which the build leaves out.
   t.deepEqual(
     components.filter(({ name }) => ["esbuild", "axios", "cpu-features"].includes(name)),
     [],

@@ -4,7 +4,7 @@ import test from "ava";
 import { remake } from "../../scripts/remake.js";
 import { temporaryFolder } from "../support/process.js";
 
-/** A project whose one step copies each source into a folder among the sources. */
+/** The project's one step copies each source into a folder that lies among the sources. */
 function project() {
   const folder = temporaryFolder();
   const path = (name) => join(folder, "src", name);
@@ -16,7 +16,7 @@ function project() {
   mkdirSync(path(""));
   writeFileSync(path("a"), "one");
 
-  /** Whether the step ran. */
+  /** The result says whether the step ran. */
   async function build(after = () => {}) {
     let ran = false;
     const run = async () => {

@@ -8,7 +8,7 @@ import { temporaryFolder } from "../support/process.js";
 
 const requiring = (specifiers) => specifiers.map((specifier) => `require(${JSON.stringify(specifier)});`).join("\n");
 
-/** Bundles a plugin, with the build's own options, from libraries that hold only the given files and imports. */
+/** The plugin is bundled with the build's own options, from libraries that hold only the given files and imports. */
 function bundlePlugin(libraries) {
   const folder = temporaryFolder();
   const files = Object.entries(libraries).map(([file, imports]) => [`node_modules/${file}`, requiring(imports)]);

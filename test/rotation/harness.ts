@@ -7,7 +7,7 @@ export const noProgress = () => ({ step() {}, done() {} });
 export const step = (store, name, request = {}) => takeNextStep(store, name, request, noProgress);
 export const rotate = (store, name) => rotateSecret(store, name, noProgress);
 
-/** A certificate that is made outside the store. Without a signer's value it signs itself. */
+/** The certificate is made outside the store. It signs itself, unless `signer` gives a CA's value. */
 export const issueUnder = (signer, parameters) =>
   generate(
     { type: "certificate", parameters },

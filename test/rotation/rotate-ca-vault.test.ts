@@ -19,7 +19,7 @@ import { issueUnder, noProgress, rotate, step, steps } from "./harness.js";
 
 const authority = { common_name: "root", is_ca: true };
 
-/** A root, an intermediate and a leaf, each with metadata. */
+/** The store gets a root, an intermediate and a leaf, each with metadata. */
 async function planted(t) {
   const backend = await vaultFixture.open(t);
   const { root, generate, store } = backend;
@@ -31,7 +31,7 @@ async function planted(t) {
   return { ...backend, ca, middle, leaf, take };
 }
 
-/** What a server presents, and what its clients trust. */
+/** A server presents `certificate` and `chain`, and its clients trust `bundle`. */
 async function deployed({ store, value, ca, leaf }) {
   const { certificate, ca: chain } = await value(leaf);
   return { certificate, chain, bundle: (await readTrustBundle(store, ca)).bundle };

@@ -21,7 +21,7 @@ async function plant({ generate }) {
   }
 }
 
-/** What is published at one moment: each certificate, and for a CA its bundle. */
+/** The snapshot holds each active certificate, and a bundle that adds a CA's transitional version to it. */
 async function published({ store }) {
   const entries = Object.keys(tree).map(async (name) => {
     const { value, transitional } = await store.read(`/${name}`);

@@ -39,7 +39,7 @@ onEachStore(
   },
 );
 
-/** A leaf whose root of 10 days, and then whose intermediate, have been replaced since it was issued. */
+/** The leaf is issued under a root that lasts 10 days. That root and then the intermediate are replaced afterwards. */
 async function plantOutdatedLeaf({ root, generate }) {
   const [top, middle] = [`${root}/cas/root`, `${root}/cas/middle`];
   for (const duration of [10, 900]) {

@@ -23,7 +23,7 @@ test("an uploaded CA is rotated to the one in the files, which then signs", asyn
   await set(ca, "certificate", old, { owner: "ops" });
   await generate(middle, "certificate", { common_name: "middle", is_ca: true, ca });
   await generate(leaf, "certificate", { common_name: "leaf", ca });
-  // One file, as Windows saves it, with the key in PKCS #8.
+  // One file holds both the certificate and the key. It is saved as Windows saves it, and the key is in PKCS #8.
   const file = join(temporaryFolder(), "ca.pem");
   const key = createPrivateKey(next.private_key).export({ format: "pem", type: "pkcs8" });
   writeFileSync(file, `\ufeff${key}${next.certificate}`.replaceAll("\n", "\r\n"));

@@ -6,7 +6,7 @@ import { cli } from "../support/process.js";
 import { credhubFixture, devServer, vaultFixture } from "../support/stores.js";
 import { consumer, workspace } from "../support/workspace.js";
 
-// Decomposed, so that the hosts change it, and full of what they escape.
+// The secrets are full of characters that the hosts escape. The newer one is also decomposed, so the hosts change it.
 const [older, newer] = ["canary-old-<1>", 'canary "cafe\u0301" & ${new}'];
 const literal = "canary-in-source";
 

@@ -11,7 +11,7 @@ import { parseJson } from "../../src/secrets/json.js";
 import { compatFile } from "../support/compat.js";
 import { credential } from "../support/stores.js";
 
-/** Gives a function from a text to the fields of the credential that are found in it. */
+/** A finder takes a text, and names the fields of the credential that are found in it. */
 function finder(type, value) {
   const matcher = new Matcher();
   for (const part of secretParts(credential(type, value)))

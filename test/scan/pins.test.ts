@@ -238,7 +238,7 @@ test("on Vault the grants of a plan are enough, and what may not be read is unch
   t.deepEqual(Object.values(statuses(await pinsIn(store, state))), ["behind", "current", "unchecked", "unchecked"]);
 });
 
-/** Judges one block for each of the attributes, and counts the requests that it takes. */
+/** The returned function judges one block for each set of attributes, and counts the requests that this takes. */
 async function counting(t, { environment }) {
   const proxy = await faultProxy(t, environment);
   return async (...held) => {

@@ -38,7 +38,7 @@ test("special characters are CredHub's 29, each about as likely as the others", 
     counts.set(character, (counts.get(character) ?? 0) + 1);
 
   t.is([...counts.keys()].sort().join(""), "!#$%&()*,-./:;<=>?@[\\]^_`{|}~");
-  // Seven standard deviations: chance never gets there, while reducing a byte modulo 29 is off by over nine.
+  // The bound is seven standard deviations. Chance never gets there, while a byte modulo 29 is off by over nine.
   t.true([...counts.values()].every((count) => Math.abs(count - 10_000) < 690));
 });
 

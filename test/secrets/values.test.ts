@@ -25,7 +25,8 @@ const version = (type, value) => ({
   ...credential(type, value),
 });
 
-// Users' state holds these. They were computed with Python's hashlib from docs/fingerprints.md, and must never change.
+// Users' state holds such fingerprints, so they must never change. The vectors were computed from docs/fingerprints.md
+// with Python's hashlib.
 test("fingerprints and revisions match their frozen vectors", (t) => {
   const vectors = [
     [

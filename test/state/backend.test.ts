@@ -8,7 +8,7 @@ import { encryptedWorkspace, keyKinds } from "../support/encryption.js";
 const stateText = (serial, size = 10) =>
   JSON.stringify({ version: 4, serial, lineage: "one", outputs: { filler: String(serial % 10).repeat(size) } });
 
-/** Our backend with a command that only prints its variables, so that a test can play the host. */
+/** Our backend runs a command that only prints its variables and waits, so that a test can play the host. */
 async function backend(t, ws) {
   const script = "console.log(JSON.stringify({ ...process.env, pid: process.pid })); setInterval(() => {}, 1e6)";
   const ours = ws.startOurs("exec", ["--state", "s.tfstate", "--", "node", "-e", script]);
@@ -79,7 +79,7 @@ test("kill -9 during each of 50 writes leaves the old or the new state whole", a
   await first.stop();
   let interrupted = 0;
 
-  // The moment is counted in changes to the folder, which keeps it inside the write on a machine of any speed.
+  // The moment of the kill is counted in changes to the folder, so it follows the write's progress and not the clock.
   for (const [index, changes] of fc
     .sample(fc.noBias(fc.integer({ min: 1, max: 14 })), { seed: 50, numRuns: 50 })
     .entries()) {

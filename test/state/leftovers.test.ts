@@ -6,7 +6,7 @@ import { findLeftovers } from "../../src/state/leftovers.js";
 import { keyKinds } from "../support/encryption.js";
 import { temporaryFolder } from "../support/process.js";
 
-// These fail for every user, whereas root reads a folder whatever its mode.
+// No user can list these paths, whereas root reads a folder whatever its mode.
 const unlistable = {
   "a link to itself": (path) => symlinkSync(path, path),
   "a link to nothing": (path) => symlinkSync(`${path}-gone`, path),

@@ -16,7 +16,7 @@ import { onEachTeamBackend, stopServers, teamBackends, unavailable, writeCutter 
 
 test.after.always(stopServers);
 
-// It takes several packets, and several of the slices in which a row is read.
+// The state is large enough to take several packets, and several of the slices in which a row is read.
 const stateText = (serial) => JSON.stringify({ lineage: "one", serial, filler: `é'\\${serial}`.repeat(50_000) });
 const state = (serial) => Buffer.from(stateText(serial));
 
@@ -31,7 +31,7 @@ async function store(t, backend, bytes = state(1)) {
   await whileLocked(location, "test", (id) => location.write(bytes, id));
 }
 
-/** A run that holds the lock, and has read the first state. */
+/** The run holds the lock, and has read the first state. */
 async function running(t, backend, changes = {}) {
   await store(t, backend);
   const location = await open(t, backend, changes);
@@ -165,7 +165,7 @@ test("s3: a lock whose reply is lost is still ours", async (t) => {
   t.is(await backend.server.get(`${backend.key}.tflock`), undefined);
 });
 
-/** A server that gives every request the answer that `answer` returns, as `[status, body]`. */
+/** `answer` sees every request, and returns the reply as `[status, body]`. */
 async function mockServer(t, answer) {
   const server = createServer(async (request, response) => {
     const [status, body] = answer(request, await text(request));

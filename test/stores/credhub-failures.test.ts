@@ -10,7 +10,7 @@ const isChange = ({ method, url }) => method !== "GET" && url.startsWith("/api/"
 const password = ({ generate }, name) => generate(name, "password");
 const authority = ({ generate }, name) => generate(name, "certificate", { common_name: "ca", is_ca: true });
 const staged = { staged: true, metadata: null };
-// By kind: what the secret starts as, the write, and the number of versions after it.
+// Each kind of write has what prepares the secret, the write itself, and the number of versions after it.
 const writes = {
   set: [password, (store, name, id) => store.write(name, credential("password", "x"), { ...first, replaces: id }), 2],
   generate: [

@@ -17,7 +17,7 @@ const recipe = { type: "password", parameters: { length: 12 } };
 const over = (version) => ({ replaces: version?.id ?? null, metadata: null });
 const mapOf = async (store, name) => documentOf(await store.read(name));
 
-/** What a person does with `vault kv patch`. */
+/** A patch changes some keys and keeps the others, as a person does with `vault kv patch`. */
 const patcher =
   ({ store, set }, name) =>
   async (changes) =>

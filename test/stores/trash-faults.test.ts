@@ -7,7 +7,7 @@ import { readableValues } from "../support/trash.js";
 const isChange = ({ method, url }) => method !== "GET" && !url.includes("oauth");
 
 /**
- * Runs `act` with every change from the nth on refused, for n = 1, 2, … until it succeeds, each time on a new secret.
+ * `act` runs with every change from the nth on refused, for n = 1, 2, … until it succeeds, each time on a new secret.
  * `check` then sees what was left.
  */
 async function stoppedAtEveryChange(t, { root, environment }, { prepare, act, check }) {

@@ -9,7 +9,7 @@ import { startVault } from "../support/vault.js";
 const vault = await startVault({ tls: true });
 const create = (store, name) => store.write(name, credential("value", name), { replaces: null, metadata: null });
 
-/** A store whose bytes pass a relay that cannot read them, so it agrees on a protocol with Vault itself. */
+/** The relay passes bytes on without reading them, so the store agrees on a protocol with Vault itself. */
 async function relayed(t) {
   const connections = [];
   const relay = createServer((client) => {

@@ -151,7 +151,7 @@ test("the token helper that the CLI's configuration names is run, and its output
   await fails(t, { ...vault.located, HOME }, "login", /has no token/);
 });
 
-/** Words a refused token as OpenBao does. */
+/** OpenBao does not say "invalid token" when it refuses a token, so this fault takes those words out of each reply. */
 const bareDenials = () => (reply) => ({ ...reply, body: reply.body.replace("invalid token", "") });
 
 test("a revoked token that gets a bare denial is replaced or explained, and a real denial is neither", async (t) => {
@@ -282,7 +282,7 @@ test("cert: the TLS client certificate logs in", async (t) => {
   await fails(t, { ...variables, VAULT_AUTH_METHOD: "cert" }, "settings", /Set VAULT_CLIENT_CERT/);
 });
 
-/** A stand-in for STS with made-up keys, which checks each signature. */
+/** This stand-in for STS has made-up keys, and checks each signature. */
 async function sts(t) {
   const identities = {
     AMBIENT: { secretAccessKey: "made-up-1", arn: "arn:aws:iam::123456789012:user/runner" },
@@ -341,7 +341,7 @@ test("aws: the role is assumed before anything else, and a refusal never falls b
     VAULT_AWS_HEADER_VALUE: "vault.example",
     AWS_ENDPOINT_URL_STS: url,
   };
-  // Through the built command, so that the SDK sees only the test's environment.
+  // The login goes through the built command, so that the SDK sees only the test's environment.
   const doctor = async (env) => (await cli(["doctor", "--name", "/secret/db"], { env: { ...login, ...env } })).stdout;
   const ambient = { AWS_ACCESS_KEY_ID: "AMBIENT", AWS_SECRET_ACCESS_KEY: "made-up-1" };
   const role = (name) => ({ ...ambient, VAULT_AWS_ROLE_ARN: `arn:aws:iam::123456789012:role/${name}` });
@@ -366,7 +366,7 @@ test("a token that is given is renewed while nothing else happens", async (t) =>
     await vault.as({ "secret/data/db": ["read"] }, { ttl: "20s", no_default_policy: false }),
   );
   const store = await connect(t, proxy.environment);
-  // The first look-up of its life fails, and must be made again.
+  // The first look-up of the token's lifetime fails, and must be made again.
   proxy.fault = onceOn(({ url }) => url.endsWith("lookup-self"), { status: 400 });
   await store.server.connect();
 

@@ -14,7 +14,7 @@ async function behindProxy(t) {
   return { ...opened, proxy, proxied: await connect(t, proxy.environment) };
 }
 
-/** Answers a list as OpenBao does under a policy's `pagination_limit`. */
+/** A list comes in pages, as it does from OpenBao under a policy's `pagination_limit`. */
 const inPagesOf =
   (size) =>
   ({ url }) =>
@@ -128,7 +128,7 @@ test("every change of metadata carries its version where the server requires one
   await t.throwsAsync(store.delete(`${root}/key`), { code: "protected" });
 });
 
-/** Imitates a standby node: after each write, a URL is answered `lag` more times as it was before. */
+/** The fault imitates a standby node: after each write, a URL is answered `lag` more times as it was before. */
 function lagging(lag) {
   const seen = new Map();
   const served = { stale: 0 };

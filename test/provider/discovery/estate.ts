@@ -7,7 +7,10 @@ const pem = {
 };
 const certificate = (parameters, signer) => generateValue({ type: "certificate", parameters }, signer);
 
-/** Stores a secret of each type, and those that no configuration could generate. Gives each one's resource type. */
+/**
+ * The estate has a secret of each type, and some that no configuration could generate. The result maps each secret's
+ * name to its resource type.
+ */
 export async function plantEstate({ root, set, generate }) {
   const ca = `${root}/ca`;
   await generate(ca, "certificate", { common_name: "ca", is_ca: true });

@@ -19,7 +19,7 @@ const ecdsa = {
   public_key_pem: pair.publicKey.export({ type: "spki", format: "pem" }),
 };
 
-/** Gives the host another provider's resource in state, and a configuration that moves it to `TYPE.it`. */
+/** The host gets another provider's resource in state, and a configuration that moves it to `TYPE.it`. */
 function moving(host, [origin, attributes], type, body = {}, others = {}) {
   host.state = { [`${origin}.it`]: { attributes, provider: "provider", dependencies: [] } };
   return host.configure({ [`${type}.it`]: { name, ...body }, moved: { [`${origin}.it`]: `${type}.it` }, ...others });

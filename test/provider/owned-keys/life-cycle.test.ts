@@ -6,7 +6,7 @@ const name = "/secret/app";
 const [a, b] = ["credhub_password.a", "credhub_password.b"];
 const login = { name, username: "app", keys: { username: "user", password: "pass" } };
 
-/** The map as a person sees and edits it. */
+/** A person reads and edits the map by hand. `churn` writes more versions than Vault keeps. */
 function personIn({ server, set }) {
   const map = () => documentOf(server.contents.current(name));
   const patch = (changes) => set(name, "json", JSON.parse(JSON.stringify({ ...map(), ...changes })));

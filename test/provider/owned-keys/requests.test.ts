@@ -18,7 +18,7 @@ const owners = (shared = {}) => ({
   [web]: { name, keys: tls, common_name: "web", self_sign: true, key_algorithm: "ecdsa-p256", duration: 10, ...shared },
 });
 
-/** What someone at a terminal does to the map. */
+/** An operator acts on the map through the same functions as the `credhub-tf` commands. */
 function operatorOf(t, { server, set }) {
   const map = () => documentOf(server.contents.current(name));
   const view = (request) => viewOfRequest(server.open(), name, request, (caveat) => t.fail(caveat));

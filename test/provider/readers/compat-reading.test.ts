@@ -31,7 +31,7 @@ onEachHost("with plaintext on, data sources give what orange-cloudfoundry/credhu
     const ours = ws.attributes(`data.${type}.${name}`);
     const comparable = Object.fromEntries(Object.keys(attributes).map((key) => [key, ours[key]?.value ?? ours[key]]));
     if (name === "external") {
-      // The one difference: these two integers were rounded.
+      // The only difference is that the other provider rounded these two integers.
       t.regex(comparable.json, /"big": 12345678901234567890,.*"odd": 9007199254740993\n/s);
       comparable.json = comparable.json.replace("12345678901234567890", "12345678901234567000").replace("0993", "0992");
     }

@@ -5,7 +5,7 @@ const name = "/secret/db";
 const keys = { username: "user", password: "pass" };
 const estate = { user: "app", pass: "hunter2", host: "db" };
 
-/** Copies what an ephemeral resource delivers to /secret/out. */
+/** These blocks copy what an ephemeral resource delivers to /secret/out, where the test can read it. */
 const delivering = (type, attribute) => ({
   [`ephemeral.${type}.a`]: { cred_id: ref(`data.${type}.a`, "id") },
   "credhub_generic.out": { name: "/secret/out", type: "value", data_value_wo: ref(`ephemeral.${type}.a`, attribute) },

@@ -9,7 +9,7 @@ import { workspace } from "../../support/workspace.js";
 
 const authority = { common_name: "ca", is_ca: true };
 
-/** The simulated host over a CredHub server, because the stores in memory keep no links between certificates. */
+/** The simulated host runs on a CredHub server, because the stores in memory keep no links between certificates. */
 function hostOn(t, environment) {
   const open = () => connect(t, environment);
   const startProvider = () => ({ ...provider, configure: (config, call) => provider.configure(config, call, open) });

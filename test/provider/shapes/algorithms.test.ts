@@ -20,7 +20,7 @@ function saved(content) {
   return path;
 }
 
-/** Calls `check` after creation, after a rotation that states no algorithm, and after `credhub-tf rotate`. */
+/** `check` runs after the creation, after a rotation that states no algorithm, and after `credhub-tf rotate`. */
 async function throughRotations(t, host, backend, hcl, names, check) {
   const ws = await workspace(host, backend.environment, hcl("key_algorithm = each.key"));
   await ws.apply();

@@ -23,7 +23,7 @@ test("class counts are as likely as the passwords that have them", (t) => {
   ];
   // Of the 36 passwords of three characters, 9 have two of "a".
   const twos = Array.from({ length: 4000 }, () => drawClassCounts(classes, 3)).filter(([a]) => a.count === 2).length;
-  // This allows seven standard deviations. An even choice between the two counts would give 2000.
+  // The bound allows seven standard deviations. An even choice between the two counts would give 2000.
   t.true(Math.abs(twos - 1000) < 192, String(twos));
 });
 
