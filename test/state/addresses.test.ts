@@ -113,3 +113,16 @@ test("a PostgreSQL setting comes from the URL, then from PG_CONN_STR for a bare 
   t.deepEqual(settings("postgres://w@[::1]/db"), ["::1", "w", undefined, "s"]);
   t.throws(() => parsePostgresAddress("postgres://", { PGSERVICE: "x" }), { message: /PGSERVICE is not supported/ });
 });
+
+test("a PostgreSQL address with an empty schema or workspace is refused, and a named schema is kept", (t) => {
+  for (const fragment of ["#", "#team/", "#/prod", "#/", "#team/prod/extra"])
+    t.throws(
+      () => parsePostgresAddress(`postgres://db/app${fragment}`, {}),
+      { message: /#SCHEMA\/WORKSPACE/ },
+      fragment,
+    );
+  t.like(parsePostgresAddress(inWorkspace("postgres://db/app#a%2Fb/prod", "dev"), {}), {
+    schema: "a/b",
+    workspace: "dev",
+  });
+});

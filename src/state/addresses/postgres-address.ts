@@ -52,6 +52,16 @@ function partsOf(text: string) {
   }
 }
 
+/** An empty part is most likely an unset variable, and a default in its place would lead to other states. */
+function rowNamedBy(source: string, fragment: string[]) {
+  if (!source.includes("#")) return {};
+  if (fragment.length <= 2 && !fragment.includes("")) return { schema: fragment.at(-2), workspace: fragment.at(-1) };
+  throw new EncryptionError(
+    "What follows the # has an empty part, or too many. Write #WORKSPACE or #SCHEMA/WORKSPACE. " +
+      "For every workspace, leave out the #, and name the schema with ?schema_name=.",
+  );
+}
+
 /** A bare postgres:// stands for PG_CONN_STR, which keeps a password out of the command line. */
 export function parsePostgresAddress(source: string, variables: NodeJS.ProcessEnv): PostgresAddress {
   const environment = new Environment(variables);
@@ -71,10 +81,11 @@ export function parsePostgresAddress(source: string, variables: NodeJS.ProcessEn
   const unsupported = environment.get("PGSERVICE", "PGHOSTADDR");
   if (unsupported && !get("host"))
     throw invalid(unsupported, "is not supported. Give the host in the URL or in PGHOST.");
+  const { schema, workspace } = rowNamedBy(source, own.fragment);
   return {
-    schema: own.fragment.at(-2) ?? get("schema_name")?.text ?? defaultSchema,
+    schema: schema ?? get("schema_name")?.text ?? defaultSchema,
     table: get("table_name")?.text ?? "states",
-    workspace: own.fragment.at(-1) || undefined,
+    workspace,
     get,
   };
 }
