@@ -12,8 +12,8 @@ interface Direction {
 }
 
 /**
- * The stored file is written again under the current key, and then read back, all under its lock. If the location holds
- * no file, `seed` is written in its place.
+ * The stored file is written again under the current key, and then read back, all under its lock. A `seed` is written
+ * instead, and only to a location that holds no file.
  */
 export function rewrite(
   location: StateLocation,
@@ -22,15 +22,24 @@ export function rewrite(
   seed?: Buffer,
 ): Promise<void> {
   const contents = (file: StateFile) => (file.encrypted ? keyring.decrypt(file.envelope) : file.bytes);
-  async function stored(fallback?: Buffer): Promise<StateFile> {
-    const bytes = (await location.read()) ?? fallback;
+  async function stored(): Promise<StateFile> {
+    const bytes = await location.read();
     if (!bytes) throw new EncryptionError("There is no such state. Check the name.");
     return parseStateFile(bytes);
   }
 
+  /** The caller found the location empty before it had the lock, and takes a success to mean that the seed is stored. */
+  async function seedIfStillEmpty(bytes: Buffer): Promise<StateFile> {
+    if (!(await location.read())) return parseStateFile(bytes);
+    throw new EncryptionError(
+      "Another run has just stored a state there, so the local one was not taken over. " +
+        "Both are left as they are. Check which of them is to be used.",
+    );
+  }
+
   /** Only a digest is kept, so that the copies of a large state can be freed before it is read back. */
   async function write(lockId: string): Promise<string> {
-    const file = await stored(seed);
+    const file = await (seed ? seedIfStillEmpty(seed) : stored());
     if (!file.encrypted && !fromPlaintext && !toPlaintext)
       throw new EncryptionError("It is in plaintext. Add --from-plaintext to encrypt it.");
     const plaintext = location.needsNewSerial ? withNextSerial(await contents(file)) : await contents(file);

@@ -1,7 +1,11 @@
-import { symlinkSync, writeFileSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "ava";
-import { readLocalState } from "../../src/state/take-over.js";
+import { Keyring } from "../../src/encryption/keyring.js";
+import { fileLocation } from "../../src/state/locations/file-location.js";
+import { readLocalState, takeOverPlaintext } from "../../src/state/take-over.js";
+import { MemoryServer } from "../simulation/stores/server.js";
 import { temporaryFolder } from "../support/process.js";
 
 test("a local state that cannot be read is never taken for no state", async (t) => {
@@ -16,4 +20,42 @@ test("a local state that cannot be read is never taken for no state", async (t) 
   t.is(await readLocalState(path("empty")), undefined);
   t.is(String(await readLocalState(path("full"))), "{}");
   await t.throwsAsync(readLocalState(path("unreadable")), { message: /Cannot read ".*unreadable" \(ELOOP\)/ });
+});
+
+const stateOf = (lineage) => JSON.stringify({ version: 4, serial: 1, lineage, outputs: {}, resources: [] });
+
+async function localStateToTakeOver() {
+  const folder = temporaryFolder();
+  const [local, target] = [join(folder, "terraform.tfstate"), join(folder, "state")];
+  writeFileSync(local, stateOf("local"));
+  const primary = { kind: "name", name: "/secret/key" };
+  const keyring = new Keyring(new MemoryServer("vault").store, { primary, readable: [], restored: false });
+  await keyring.primary.init();
+  return { folder, local, target, keyring };
+}
+
+test("a local state stays where it is if another run stores a state just before the lock is taken", async (t) => {
+  const { folder, local, target, keyring } = await localStateToTakeOver();
+  const location = fileLocation(target);
+  function lockAfterOtherRun(lock) {
+    writeFileSync(target, stateOf("other"));
+    return location.lock(lock);
+  }
+
+  await t.throwsAsync(takeOverPlaintext({ ...location, lock: lockAfterOtherRun }, keyring, local), {
+    message: /Another run has just stored a state there/,
+  });
+
+  t.deepEqual(readdirSync(folder).sort(), ["state", "terraform.tfstate"]);
+  t.deepEqual([readFileSync(local, "utf8"), readFileSync(target, "utf8")], [stateOf("local"), stateOf("other")]);
+});
+
+test("a temporary file that cannot be removed neither stops a run nor leaves its lock behind", async (t) => {
+  const { folder, local, target, keyring } = await localStateToTakeOver();
+  // A folder cannot be removed as a file by any user, whereas root removes a file whatever its mode.
+  mkdirSync(`${target}.${randomUUID()}.tmp`);
+
+  t.true(await takeOverPlaintext(fileLocation(target), keyring, local));
+
+  t.false(readdirSync(folder).includes("state.lock"));
 });

@@ -81,7 +81,8 @@ export function fileLocation(given: string): StateLocation {
         try {
           await writeFile(draft, JSON.stringify(lock));
           await link(draft, lockPath);
-          await removeTemporaryFiles();
+          // A failure to tidy up harms nothing, whereas failing here would leave the lock with no run to release it.
+          await removeTemporaryFiles().catch(() => {});
         } catch (error) {
           if (errorCode(error) !== "EEXIST") throw error;
           const current = (await holder()) ?? lockWithId("released just now");
