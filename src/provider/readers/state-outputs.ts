@@ -10,9 +10,9 @@ import type { Session } from "../session.js";
 /** An argument is saved in state and plans, so the address must not hold a password, or an HTTP server's token. */
 function checkAddress(address: string): string | undefined {
   if (address.trim() === "") return "It is empty. Give a file's path or a URL.";
-  if (!/:\/\/[^/]*:.*@|password\s*=|^\s*https?:.*\?/is.test(address)) return undefined;
+  if (!/:\/\/[^/]*:.*@|password\s*=|^\s*https?:(\/\/[^/]*@|.*\?)/is.test(address)) return undefined;
   return (
-    "It holds a password, or a query for an HTTP server, and would be saved in state. " +
+    "It holds a password, or a user or a query for an HTTP server, and would be saved in state. " +
     "Use PGPASSWORD, the AWS variables, or STATE_TF_HTTP_USERNAME and STATE_TF_HTTP_PASSWORD."
   );
 }
