@@ -109,7 +109,7 @@ export async function planAdoption(
   const blocks = layOut(successors, instances);
   const { replaced, used } = traceReferences(blocks, uses);
   const created = successors.flatMap(({ arrival, name }) => (arrival === "move" ? [name] : []));
-  const exposed = findExposures(state, uses, discretion);
+  const exposed = findExposures(state, replaced, discretion);
   const hasOurResources = instances.some(({ type }) => type.startsWith("credhub_"));
   return { configuration: writeConfiguration(blocks, used), replaced, left, notes, created, exposed, hasOurResources };
 }

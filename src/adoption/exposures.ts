@@ -1,7 +1,7 @@
 import type { Discretion } from "./discretion.js";
 import { roleOf } from "./old-blocks.js";
+import type { Replaced } from "./references.js";
 import { type Instance, type State, textIn } from "./state.js";
-import type { Uses } from "./uses.js";
 import { distinct, type Remark } from "./verdicts.js";
 
 const isOfOldProvider = ({ type }: Instance) => /^(data\.)?(random|tls|vault)_/.test(type);
@@ -15,8 +15,8 @@ function unreplacedAttributes(instance: Instance): string[] {
 /**
  * An exposure is a secret that state holds outside the old blocks, and would still hold once references are rewritten.
  */
-export function findExposures({ instances, outputs }: State, uses: Uses, discretion: Discretion): Remark[] {
-  const references = new Set([...uses.values()].flat().map(({ place }) => place));
+export function findExposures({ instances, outputs }: State, replaced: Replaced[], discretion: Discretion): Remark[] {
+  const references = new Set(replaced.flatMap(({ usedBy }) => usedBy));
   function search(holder: string, members: Record<string, unknown>, unreplaced: string[] = []): Remark[] {
     return Object.entries(members).flatMap(([name, value]) => {
       const address = `${holder}.${discretion.shown(name)}`;

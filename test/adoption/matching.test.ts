@@ -397,3 +397,14 @@ resource "tls_self_signed_cert" "${label}" {
   for (const [label, [, reason]] of Object.entries(cases).slice(1))
     t.regex(left[`tls_self_signed_cert.${label}`], reason);
 });
+
+test("the report names the places that hold the value of a generator that stays", async (t) => {
+  const { password, secret, add, adopt } = newEstate();
+  const value = password("random_password.db");
+  await secret("vault_kv_secret_v2.app", "app", { db: value });
+  add("aws_db_instance.db", { password: value }, marked("password"));
+
+  const { exposed } = await adopt({ leave: ["random_password.db"] });
+
+  t.deepEqual(exposed, [{ address: "aws_db_instance.db.password", text: 'It holds the value of "/secret/app#db".' }]);
+});
