@@ -4,7 +4,7 @@ import test from "ava";
 import { faultProxy } from "../support/fault-proxy.js";
 import { onEachStore } from "../support/matrix.js";
 import { cli, temporaryFolder } from "../support/process.js";
-import { devServer } from "../support/stores.js";
+import { connect, devServer, vaultFixture } from "../support/stores.js";
 import { workspace } from "../support/workspace.js";
 
 // A process that outgrew this would crash, and print no message of ours.
@@ -55,6 +55,27 @@ onEachStore("a reply that is too large or too deep is refused", async (t, { root
       message,
     );
   }
+});
+
+const paddedPastSecretLimit = (reply) => JSON.stringify(reply) + " ".repeat(9 * 2 ** 20);
+
+test("CredHub's list of certificates may be larger than a reply about one secret", async (t) => {
+  const proxy = await faultProxy(t, (await devServer(t)).environment);
+  const body = paddedPastSecretLimit({
+    certificates: [{ id: "1", name: "/a", signed_by: "/ca", signs: [], versions: [] }],
+  });
+  proxy.fault = ({ url }) => url === "/api/v1/certificates" && { status: 200, body };
+
+  t.deepEqual(await (await connect(t, proxy.environment)).authorities.list(), [{ name: "/a", signer: "/ca" }]);
+});
+
+test('a listing of a Vault folder named "data" may be larger than a reply about one secret', async (t) => {
+  const { root, environment } = await vaultFixture.open(t);
+  const proxy = await faultProxy(t, environment);
+  const body = paddedPastSecretLimit({ data: { keys: ["a"] } });
+  proxy.fault = ({ url }) => url.includes("list=true") && { status: 200, body };
+
+  t.deepEqual(await (await connect(t, proxy.environment)).list(`${root}/data`), [`${root}/data/a`]);
 });
 
 test("a state past the limit is refused by its size", async (t) => {

@@ -24,7 +24,7 @@ const signerIn = ({ name, signed_by }: { name: string; signed_by: string }) =>
   signed_by && nameKey(signed_by) !== nameKey(name) ? signed_by : undefined;
 
 async function fetchSummaries(client: CredhubClient, subject: string, query?: Record<string, string>) {
-  return (await client.json(summaryReply, { path: route, query, subject })).certificates;
+  return (await client.json(summaryReply, { path: route, query, listsMany: true, subject })).certificates;
 }
 
 async function fetchSummary(client: CredhubClient, name: string) {

@@ -15,6 +15,8 @@ export interface ApiCall {
   path: string;
   query?: Record<string, string> | undefined;
   body?: Json;
+  /** A reply that can list many names or versions has a higher size limit than one that holds a single secret. */
+  listsMany?: boolean;
   /** Messages name the call by its subject, such as `The secret "/a"`. */
   subject: string;
   /**
@@ -75,14 +77,13 @@ export class CredhubClient {
   }
 
   /** Any reply but a success is thrown as a StoreError. */
-  async send({ method = "GET", path, query, body, subject, readBack }: ApiCall): Promise<Reply> {
+  async send({ method = "GET", path, query, body, listsMany, subject, readBack }: ApiCall): Promise<Reply> {
     const { origin } = this.#settings;
-    const mayListMany = query !== undefined && !query.current;
     const request: Request = {
       method,
       url: new URL(query ? `${path}?${new URLSearchParams(query)}` : path, origin),
       body: body === undefined ? undefined : stringifyJson(body),
-      maxReplyBytes: mayListMany ? undefined : maxSecretReplyBytes,
+      maxReplyBytes: listsMany ? undefined : maxSecretReplyBytes,
       isFinal: (reply) => reply.body.includes("read only mode"),
       // CredHub runs writes one at a time and has no check-and-set, so a copy of a queued write would land too.
       actsEachTime: readBack !== undefined,

@@ -16,6 +16,7 @@ export async function fetchVersions(client: CredhubClient, name: string, query: 
   const call = {
     path: "/api/v1/data",
     query: { name: withLeadingSlash(name), ...query },
+    listsMany: !query.current,
     subject: secretSubject(name),
   };
   return (await client.json(versionsReply, call)).data;
@@ -70,7 +71,12 @@ export function credhubReads(
 
     async list(path) {
       const prefix = withLeadingSlash(path).replace(/\/?$/, "/");
-      const call = { path: "/api/v1/data", query: { path: prefix }, subject: `The path ${quoted(prefix)}` };
+      const call = {
+        path: "/api/v1/data",
+        query: { path: prefix },
+        listsMany: true,
+        subject: `The path ${quoted(prefix)}`,
+      };
       const names = (await client.json(findReply, call)).credentials.map(({ name }) => name);
       // The server can list a name twice, and reads `%` as a wildcard.
       return [...new Set(names)].filter((name) => name.toLowerCase().startsWith(prefix.toLowerCase())).sort();

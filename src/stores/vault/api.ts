@@ -19,6 +19,8 @@ export interface ApiCall {
   path: string[];
   query?: Record<string, string>;
   body?: Json;
+  /** A reply that holds a single secret has a lower size limit than any other. */
+  readsSecret?: boolean;
   /** Messages tell the user to grant this capability on the path. It is needed only where the method does not tell. */
   capability?: string;
   beforeRepeat?: Request["beforeRepeat"];
@@ -97,7 +99,7 @@ export function createApi(
         // The pacer repeats a 429, since a quota can outlast the deadline of one request.
         isFinal: (reply) => reply.status === 429 || isPermanent(reply),
         followsStandby: true,
-        maxReplyBytes: call.path.includes("data") ? maxSecretReplyBytes : undefined,
+        maxReplyBytes: call.readsSecret ? maxSecretReplyBytes : undefined,
       }),
     );
     index = furthestIndex(index, reply);

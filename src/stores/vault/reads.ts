@@ -48,7 +48,11 @@ function lossOf({ destroyed, deletion_time }: v.InferOutput<typeof lifeSchema>):
 }
 
 async function requestEntry(client: VaultClient, location: Location, version?: number): Promise<Entry | undefined> {
-  const call = { path: location.at("data"), ...(version ? { query: { version: String(version) } } : {}) };
+  const call = {
+    path: location.at("data"),
+    readsSecret: true,
+    ...(version ? { query: { version: String(version) } } : {}),
+  };
   const reply = await client.send(call);
   if (isAbsence(reply)) return undefined;
   // Vault answers 404 for a deleted version too, but then sends its metadata.

@@ -13,7 +13,7 @@ const secretReply = v.object({ data: anyJson });
 
 /** A KV version 1 mount has one value for a name, and keeps neither a time nor metadata. */
 export async function readVersion1(client: VaultClient, { name, plainPath }: Location): Promise<SecretVersion> {
-  const call = { path: plainPath };
+  const call = { path: plainPath, readsSecret: true };
   const reply = await client.send(call);
   if (isAbsence(reply))
     throw new StoreError("not_found", `The secret ${quoted(name)} does not exist. Check the spelling.`);
