@@ -5,6 +5,7 @@ import type { SecretVersion } from "../../secrets/credential.js";
 import { revisionOf, setFingerprint } from "../../secrets/fingerprint.js";
 import { isJsonObject } from "../../secrets/json.js";
 import { isReservedName } from "../../secrets/reserved-names.js";
+import { quoted } from "../../secrets/text.js";
 import { defaultConcurrency, readEach } from "../../stores/bulk.js";
 import { orMissing } from "../../stores/errors.js";
 import { defineReader } from "../define.js";
@@ -110,6 +111,19 @@ function readIds(ids: Dynamic, { allow_missing, concurrency }: Selection, connec
   return readEach(Object.entries(given), read, concurrency ?? undefined);
 }
 
+/** A list of ids is keyed by the secrets' names, so it has room for only one version of each. */
+function warnOfDroppedVersions(present: { name: string; version: SecretVersion }[], report: Diagnostics): void {
+  const delivered = new Map(present.map(({ name, version }) => [name, version.id]));
+  const dropped = present.find(({ name, version }) => delivered.get(name) !== version.id);
+  if (!dropped) return;
+  report.warn(
+    "Only one version of a secret is delivered",
+    `cred_ids lists several versions of ${quoted(dropped.name)}, and values holds only the last. ` +
+      "To get them all, give a map with a key of your own for each id.",
+    ["cred_ids"],
+  );
+}
+
 export const bulkEphemeralResource = defineReader({
   name: "credhub_secrets",
   description:
@@ -134,6 +148,7 @@ export const bulkEphemeralResource = defineReader({
       ? readIds(config.cred_ids, config, connection)
       : readSelection(config, connection));
     const present = found.flatMap(([name, version]) => (version ? [{ name, version }] : []));
+    if (config.cred_ids) warnOfDroppedVersions(present, call.report);
     for (const { version } of present) warnIfNotNormalised(version, call.report);
     return {
       values: toDynamic(Object.fromEntries(present.map(({ name, version }) => [name, version.value.reveal()]))),

@@ -1,5 +1,6 @@
 import test from "ava";
 import { readEach } from "../../../src/stores/bulk.js";
+import { createWorld, succeeds } from "../../simulation/world.js";
 import { faultProxy } from "../../support/fault-proxy.js";
 import { onEachHost, onEachHostAndStore, onEachStore } from "../../support/matrix.js";
 import { devServer, vaultFixture } from "../../support/stores.js";
@@ -123,4 +124,18 @@ resource "credhub_permission" "it" {
 
 test("too many names are refused before any request", (t) => {
   t.throws(() => readEach(new Array(50_001), () => t.fail()), { code: "refused", message: /At most 50000/ });
+});
+
+test("a list of ids with two versions of one secret says that only the last is delivered", async (t) => {
+  const world = createWorld("vault");
+  const first = await world.set("/secret/a", "password", "first");
+  const second = await world.set("/secret/a", "password", "second");
+  const warningsFor = async (cred_ids) =>
+    (await succeeds(world.host.configure({ "ephemeral.credhub_secrets.it": { cred_ids } }).plan())).warnings;
+
+  const [warning] = await warningsFor([first.id, second.id]);
+
+  t.regex(warning.detail, /several versions of "\/secret\/a".* give a map/);
+  t.deepEqual(await warningsFor([first.id, first.id]), []);
+  t.deepEqual(await warningsFor({ old: first.id, new: second.id }), []);
 });
