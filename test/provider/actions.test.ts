@@ -143,6 +143,20 @@ ${action("rotate", "unforced", `name = "${name}"`)}`;
   t.regex((await ws.fails("validate")).text, /The version is empty/);
 });
 
+test("rotating or rolling back a CA says what must follow", async (t) => {
+  const { environment, generate } = await devServer(t);
+  await generate("/ca", "certificate", { common_name: "ca", is_ca: true });
+  const verbs = ["rotate", "rollback"];
+  const ws = await workspace(
+    "terraform",
+    environment,
+    verbs.map((verb) => action(verb, "ca", 'name = "/ca"')).join(""),
+  );
+
+  for (const verb of verbs)
+    t.regex((await ws.apply(`-invoke=action.credhub_${verb}.ca`)).text, /Whatever it signed must then be reissued/);
+});
+
 test("actions change one owner's keys, and a shared map as a whole only when asked", async (t) => {
   const { root, environment, set, value } = await vaultFixture.open(t);
   const name = `${root}/app`;

@@ -7,5 +7,10 @@ export function showVersion({ name, id }: SecretVersion, isStaged: boolean, show
 }
 
 /** An action runs after the plan was made, so even the apply that runs it does not deliver its version. */
-export const nextApply = (isStaged: boolean) =>
-  `The next apply hands it to its consumers${isStaged ? " and publishes it" : ""}.`;
+export function showNextSteps(
+  { isStaged, isAuthority }: Record<"isStaged" | "isAuthority", boolean>,
+  show: ShowProgress,
+): void {
+  show(`The next apply hands it to its consumers${isStaged ? " and publishes it" : ""}.`);
+  if (isAuthority) show("Whatever it signed must then be reissued, and whatever trusts it updated.");
+}

@@ -1,7 +1,7 @@
 import { attribute } from "../../framework/schema.js";
 import { printable, quoted } from "../../secrets/text.js";
 import { defineAction } from "../define.js";
-import { nextApply, showVersion } from "./outcome.js";
+import { showNextSteps, showVersion } from "./outcome.js";
 import { chosenView, keyArguments, validateKeyChoice } from "./owned-keys.js";
 import { countsIn } from "./progress.js";
 import { checkName, nameArgument } from "./secret-name.js";
@@ -32,9 +32,9 @@ export const rollbackAction = defineAction({
     show(`Rolling back ${quoted(name)}`);
     const store = await chosenView(name, choice, call);
     const request = { to: to?.trim(), staged: staged ?? undefined };
-    const { before, source, after, isStaged } = await rollBack(store, name, countsIn(show), request);
+    const { before, source, after, isStaged, isAuthority } = await rollBack(store, name, countsIn(show), request);
     showVersion(after, isStaged, show);
     show(`${after === before ? "Nothing was written, because it has" : "It has"} the value of ${printable(source.id)}`);
-    show(nextApply(isStaged));
+    showNextSteps({ isStaged, isAuthority }, show);
   },
 });

@@ -2,7 +2,7 @@ import { attribute } from "../../framework/schema.js";
 import { quoted } from "../../secrets/text.js";
 import { UserError } from "../../secrets/user-error.js";
 import { defineAction } from "../define.js";
-import { nextApply, showVersion } from "./outcome.js";
+import { showNextSteps, showVersion } from "./outcome.js";
 import { chosenView, keyArguments, validateKeyChoice } from "./owned-keys.js";
 import { countsIn } from "./progress.js";
 import { checkName, nameArgument } from "./secret-name.js";
@@ -37,7 +37,6 @@ export const rotateAction = defineAction({
     const rotating = rotateSecret(store, name, countsIn(show), request);
     const { after, isStaged, isAuthority } = await rotating.catch(offerForceArgument);
     showVersion(after, isStaged, show);
-    show(nextApply(isStaged));
-    if (isAuthority) show("Whatever it signed must then be reissued, and whatever trusts it updated.");
+    showNextSteps({ isStaged, isAuthority }, show);
   },
 });
