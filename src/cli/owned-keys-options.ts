@@ -19,7 +19,10 @@ function parseKeys(text: string, earlier: unknown): Record<string, string> {
   requireFirst(earlier);
   const given = parseGivenKeys(text);
   if (given && "fields" in given) return given.fields;
-  throw new InvalidArgumentError("Give each field its own key, as in certificate=tls.crt,private_key=tls.key.");
+  if (given) throw new InvalidArgumentError("It names no field. For one key that holds the whole value, use --key.");
+  throw new InvalidArgumentError(
+    "Give each field its own key, as FIELD=KEY with commas between them: certificate=tls.crt,private_key=tls.key.",
+  );
 }
 
 export const keyOption = () =>

@@ -57,6 +57,8 @@ test("keys that are mistyped are refused before the store is opened", async (t) 
     [["--key", ""], /must not be empty/],
     [["--key", "a", "--key", "b"], /Give it once/],
     [["--keys", "username=a,password=a"], /Give each field its own key/],
+    [["--keys", "token"], /For one key that holds the whole value, use --key\./],
+    [["--keys", "username:a,password:b"], /FIELD=KEY/],
   ])
     t.regex((await cli(["rotate", "/app", ...options])).stderr, fault);
 });
