@@ -13,6 +13,15 @@ const waiting = `resource "terraform_data" "slow" {
   provisioner "local-exec" { command = "touch started; while [ ! -e go ]; do sleep 0.1; done" }
 }`;
 
+/** The teardown releases the apply, because after a failed test it would otherwise wait for ever. */
+function untilHeld(t, ws, { finished, reached }) {
+  t.teardown(() => {
+    ws.write("go", "");
+    return finished;
+  });
+  return reached(() => ws.has("started"));
+}
+
 async function prepare(t, where, { init = true } = {}) {
   const [key, server] = [await keyKinds.credhub(t), await stateServer(t)];
   const source = where === "file" ? "prod.tfstate" : server.environment.TF_HTTP_ADDRESS;
@@ -61,7 +70,7 @@ for (const where of ["file", "url"]) {
       "terraform",
       ...apply,
     ]);
-    await until(() => ws.has("started") || first.child.exitCode !== null);
+    await untilHeld(t, ws, first);
 
     const second = await attempt(apply);
     await key.server.close();
@@ -225,11 +234,11 @@ for (const terminal of [false, true]) {
     const { ws } = await prepare(t, "file");
     ws.write("slow.tf", waiting.replace("{\n", "{\n  depends_on = [terraform_data.it]\n"));
     const wrapper = terminal ? inTerminal : [];
-    const { child } = ws.startOurs("exec", ["--state", "prod.tfstate", "--", "terraform", ...apply], wrapper);
-    await until(() => ws.has("started") || child.exitCode !== null);
+    const running = ws.startOurs("exec", ["--state", "prod.tfstate", "--", "terraform", ...apply], wrapper);
+    await untilHeld(t, ws, running);
 
     // Killing script closes the terminal that it made.
-    child.kill(terminal ? "SIGKILL" : "SIGHUP");
+    running.child.kill(terminal ? "SIGKILL" : "SIGHUP");
     await until(() => !ws.has("prod.tfstate.lock"));
 
     t.regex((await ws.ours("state decrypt", ["prod.tfstate"])).stdout, /canary-in-state/);

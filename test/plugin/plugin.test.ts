@@ -10,7 +10,7 @@ import { describeCrash } from "../../src/plugin/log.js";
 import { faultProxy, listen } from "../support/fault-proxy.js";
 import { onEachHost } from "../support/matrix.js";
 import { cookie, pluginPath, startPlugin } from "../support/plugin-host.js";
-import { run, start, temporaryFolder, until } from "../support/process.js";
+import { run, start, temporaryFolder } from "../support/process.js";
 import { devServer } from "../support/stores.js";
 import { workspace } from "../support/workspace.js";
 
@@ -98,8 +98,8 @@ onEachHost("Ctrl-C cancels a read that hangs", async (t, host) => {
     { ...proxy.environment, CREDHUB_HTTP_TIMEOUT: "1h" },
     'data "credhub_value" "a" { name = "/a" }',
   );
-  const { child, finished } = ws.start(["plan"], { detached: true });
-  await until(() => proxy.requests.some(({ url }) => url.includes("/data")));
+  const { child, finished, reached } = ws.start(["plan"], { detached: true });
+  await reached(() => proxy.requests.some(({ url }) => url.includes("/data")));
 
   process.kill(-child.pid, "SIGINT");
 

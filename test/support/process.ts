@@ -54,11 +54,21 @@ export function start(command, args, { env = {}, input = "", ...options } = {}) 
     // Hosts wrap their messages at any word.
     text: result.output.replace(/\s+/g, " "),
   }));
+  /** The wait fails with the program's output if the program ends first, because it would otherwise never end. */
+  async function reached(condition, description = condition) {
+    let isMet = false;
+    await until(async () => {
+      const hasEnded = child.exitCode !== null || child.signalCode !== null;
+      isMet = await condition();
+      return isMet || hasEnded;
+    });
+    if (!isMet) throw new Error(`Ended without ${description}:\n${result.output}`);
+  }
   const printed = async (pattern) => {
-    await until(() => pattern.test(result.output) || child.exitCode !== null);
-    return pattern.exec(result.output) ?? Promise.reject(new Error(`Ended without ${pattern}:\n${result.output}`));
+    await reached(() => pattern.test(result.output), pattern);
+    return pattern.exec(result.output);
   };
-  return { child, finished, printed };
+  return { child, finished, printed, reached };
 }
 
 // ava starts all of a file's tests at once, so their programs take turns and only two run at a time.

@@ -1,6 +1,6 @@
 import { faultProxy } from "../../support/fault-proxy.js";
 import { onEachHostAndStore } from "../../support/matrix.js";
-import { cli, succeeded, until } from "../../support/process.js";
+import { cli, succeeded } from "../../support/process.js";
 import { workspace } from "../../support/workspace.js";
 
 const password = (name, more = "") => `
@@ -38,8 +38,8 @@ onEachHostAndStore("a replacement adds a version, also after an outage or Ctrl-C
 
   proxy.requests.length = 0;
   proxy.fault = ({ isWrite }) => isWrite && "hang";
-  const { child, finished } = ws.start(["apply", "-auto-approve"]);
-  await until(() => proxy.requests.some(({ isWrite }) => isWrite));
+  const { child, finished, reached } = ws.start(["apply", "-auto-approve"]);
+  await reached(() => proxy.requests.some(({ isWrite }) => isWrite));
   child.kill("SIGINT");
   t.regex((await finished).text, /is tainted.*The replacement did not finish.*Error: Interrupted/);
   t.deepEqual(await valuesOf(backend.store, name), history);
