@@ -1,7 +1,7 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { CreateBucketCommand, GetObjectCommand, PutObjectCommand, S3Client } from "@aws-sdk/client-s3";
-import { freePort, start, temporaryFolder, until } from "./process.js";
+import { freePort, start, temporaryFolder } from "./process.js";
 
 // These variables are set in the test's own process too, because it also uses the SDK.
 process.env.AWS_EC2_METADATA_DISABLED = "true";
@@ -64,9 +64,11 @@ export async function startS3(t) {
       (error) => (error.name === "NoSuchKey" ? undefined : Promise.reject(error)),
     );
   await server.printed(/Start Seaweed S3 API Server/);
-  const succeeds = (request) => request.then(Boolean, () => server.child.exitCode !== null);
-  await until(() => succeeds(client.send(new CreateBucketCommand({ Bucket: "state" }))));
-  await until(() => succeeds(put("ready", "yes")));
+  // A request that was answered with a 500 may still have made the bucket, and then each repeat finds it there.
+  const bucketExists = ({ name }) => ["BucketAlreadyOwnedByYou", "BucketAlreadyExists"].includes(name);
+  const createBucket = () => client.send(new CreateBucketCommand({ Bucket: "state" }));
+  await server.reached(() => createBucket().then(Boolean, bucketExists), "a bucket");
+  await server.reached(() => put("ready", "yes").then(Boolean, () => false), "a first object");
 
   // With AWS_ENDPOINT_URL set, a request for any AWS service goes to this server.
   const environment = { ...keysOf("admin"), AWS_REGION: "us-east-1", AWS_ENDPOINT_URL: endpoint };
