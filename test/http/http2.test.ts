@@ -5,6 +5,7 @@ import { inspect } from "node:util";
 import test from "ava";
 import { until } from "../support/process.js";
 import {
+  anHour,
   client as anyClient,
   http2Server,
   refusingPort,
@@ -132,7 +133,7 @@ test("a request that a GOAWAY leaves out is sent again on a new connection", asy
   t.is(server.connections, 2);
 });
 
-// The next two tests are serial, because they replace setTimeout to make an attempt's time run out at a chosen moment.
+// The next three tests are serial, because they replace setTimeout to end an attempt at a chosen moment.
 test.serial("a connection that goes silent is dropped, and the repeat takes a new one", async (t) => {
   const server = await http2Server(t);
   const silencers = [];
@@ -181,7 +182,35 @@ test.serial("a hung request does not end a write beside it, and their connection
   await until(() => server.open.size === 1);
 });
 
-test("a handshake that hangs ends at the deadline, and a write that waited for it is never sent", async (t) => {
+test.serial("a write whose deadline passes during the handshake is never sent", async (t) => {
+  const server = await http2Server(t);
+  const held = [];
+  const relay = await watch(
+    t,
+    createServer((socket) => held.push(socket)),
+  );
+  const url = `https://127.0.0.1:${relay.port}`;
+  const { limits, advance } = steeredTime(t);
+  const { text, fails } = client(t);
+  const writing = fails(url, "timeout", { method: "PUT" });
+  // The read keeps the connection open, so that the handshake can still finish after the write has given up.
+  const reading = text(url);
+  await until(() => limits.length === 2 && held.length === 1);
+
+  advance(anHour);
+  limits[0].expire();
+  await writing;
+  held[0].pipe(connect(server.port, "127.0.0.1").on("error", () => {})).pipe(held[0]);
+
+  t.is(await reading, "ok");
+  t.deepEqual(
+    server.requests.map(({ method }) => method),
+    ["GET"],
+  );
+  t.is(relay.connections, 1);
+});
+
+test("a handshake that hangs ends at the deadline, and its connection is closed", async (t) => {
   const server = await silentServer(t);
   await client(t, { timeoutMilliseconds: 200 }).fails(`https://127.0.0.1:${server.port}`, "timeout", { method: "PUT" });
   await until(() => server.open.size === 0);
