@@ -218,7 +218,7 @@ test("a failure names its step and cause, changes no state and makes no key", as
   await refused(/names a version that is not one of/, {
     state: edited({ version: (await key.set(`${key.root}/other`, "value", "x")).id }),
   });
-  await refused(/Error/, { state: good.slice(0, -200) });
+  await refused(/invalid data format for decryption: unexpected end of JSON input/, { state: good.slice(0, -200) });
   t.regex(
     (await ws.tryOurs("state inspect", ["terraform.tfstate"])).stderr,
     /"terraform.tfstate": The encrypted file is truncated/,
