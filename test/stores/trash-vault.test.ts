@@ -59,34 +59,78 @@ test("a state key is never trashed", async (t) => {
 });
 
 test("each use of the trash works with exactly its grants, and names the one that it lacks", async (t) => {
-  const { name, folder, vault, set, store, value } = await open(t);
-  const path = (section) => `secret/${section}/${folder}/a`;
-  const as = async (grants) => {
-    const rules = Object.entries(grants).map(([section, capability]) => [path(section), [capability]]);
-    return (await connect(t, await vault.as({ [path("data")]: ["read"], ...Object.fromEntries(rules) }))).trash;
-  };
-  async function needs(grants, use) {
-    for (const [section, capability] of Object.entries(grants).slice(-1)) {
-      const { [section]: _lacking, ...others } = grants;
-      const message = new RegExp(`"${path(section)}".*Grant this identity "${capability}" on`);
-      await t.throwsAsync(use(await as(others)), { code: "forbidden", message });
+  const { root, folder, vault, set, store, environment } = await open(t);
+  // A store that has changed a secret takes someone else's change for a lagging server, and waits. This one only reads.
+  const reader = await connect(t, environment);
+  const value = async (name) => (await reader.read(name)).value.reveal();
+  let count = 0;
+
+  /** Each grant is withheld on a secret of its own, because a use that is refused may already have done a part. */
+  async function needs(more, { arrange, use, check }) {
+    const grants = Object.entries({ data: "read", ...more });
+    for (const lacking of grants) {
+      const leaf = `secret-${++count}`;
+      const [name, path] = [`${root}/${leaf}`, (section) => `secret/${section}/${folder}/${leaf}`];
+      const as = async (held) => {
+        const rules = Object.fromEntries(held.map(([section, capability]) => [path(section), [capability]]));
+        return (await connect(t, await vault.as(rules))).trash;
+      };
+      const { id } = await set(name, "value", "one");
+      await arrange?.(name);
+
+      const [section, capability] = lacking;
+      const others = grants.filter((grant) => grant !== lacking);
+      // Vault hides a mount from an identity that has no grant in it, so then no grant can be named.
+      const message = others.length
+        ? new RegExp(`"${path(section)}".*Grant this identity "${capability}" on`)
+        : /No mount holds .* or this identity has no access to it/;
+      await t.throwsAsync(use(await as(others), name, id), { code: "forbidden", message });
+      await check(name, await use(await as(grants), name, id));
     }
-    await use(await as(grants));
   }
-  const { id } = await set(name, "value", "one");
+  const trashed = (name) => discard(store, name);
+  const superseded = (name) => trashed(name).then(() => set(name, "value", "two"));
+  const purge = (trash, name) => trash.purge(name);
 
-  await t.throwsAsync((await as({ delete: "update" })).discard(name, id), { message: /metadata.*"update" on/ });
-  await needs({ metadata: "update", delete: "update" }, (trash) => trash.discard(name, id));
-  t.deepEqual(await (await as({})).awaitingRestore(name), {});
-  await needs({ metadata: "update", undelete: "update" }, (trash) => trash.restore(name));
-  t.is(await value(name), "one");
-
-  await discard(store, name);
-  await set(name, "value", "two");
-  await needs({ metadata: "update", destroy: "update" }, (trash) => trash.purge(name));
-  await discard(store, name);
-  await needs({ metadata: "delete" }, (trash) => trash.purge(name));
-  await t.throwsAsync(store.history(name), { code: "not_found" });
+  await needs(
+    { metadata: "update", delete: "update" },
+    {
+      use: (trash, name, id) => trash.discard(name, id),
+      check: async (name) => t.like(await reader.trash.inspect(name), { state: "trashed" }),
+    },
+  );
+  await needs(
+    {},
+    {
+      arrange: trashed,
+      use: (trash, name) => trash.awaitingRestore(name),
+      check: (_name, awaiting) => t.deepEqual(awaiting, {}),
+    },
+  );
+  await needs(
+    { metadata: "update", undelete: "update" },
+    {
+      arrange: trashed,
+      use: (trash, name) => trash.restore(name),
+      check: async (name) => t.is(await value(name), "one"),
+    },
+  );
+  await needs(
+    { metadata: "update", destroy: "update" },
+    {
+      arrange: superseded,
+      use: purge,
+      check: async (name) => t.deepEqual([await reader.trash.inspect(name), await value(name)], [null, "two"]),
+    },
+  );
+  await needs(
+    { metadata: "delete" },
+    {
+      arrange: trashed,
+      use: purge,
+      check: (name) => t.throwsAsync(reader.history(name), { code: "not_found" }),
+    },
+  );
 });
 
 test("the digests of a map's keys go with the map, and not before", async (t) => {
