@@ -85,25 +85,38 @@ data "credhub_certificate" "ca" { name = credhub_certificate.ca.name }`,
 
 test("a rotation that is interrupted after each write keeps the leaf trusted, and can be repeated", async (t) => {
   const backend = await planted(t);
-  const { store, take, ca, middle, leaf } = backend;
+  const { store, take, generate, ca, middle, leaf } = backend;
   const proxy = await faultProxy(t, backend.environment);
   const interrupted = await connect(t, proxy.environment);
   const original = await deployed(backend);
+  const isInterruption = ({ code, message }) => code === "refused" && message.includes("HTTP 400");
 
   for (const name of steps) {
+    let interruptions = 0;
+    let next = await take(name, { dryRun: true });
     // Each attempt gets one write further, until a write that completes a part makes the step shorter.
-    for (let allowed = 1, isDone = false; !isDone; ) {
-      const left = (await take(name, { dryRun: true })).certificates.length;
+    for (let allowed = 1; next.step === name; ) {
       let writes = 0;
       proxy.fault = ({ method }) => method !== "GET" && ++writes > allowed && { status: 400 };
-      isDone = await take(name, {}, name === "reissue" ? store : interrupted).then(Boolean, () => false);
+      const isDone = await take(name, {}, interrupted).then(Boolean, (error) =>
+        writes > allowed && isInterruption(error) ? false : Promise.reject(error),
+      );
       const now = await deployed(backend);
       t.true(await opensslAccepts(now, now), name);
-      if (!isDone) allowed = (await take(name, { dryRun: true })).certificates.length < left ? 1 : allowed + 1;
+      if (isDone) break;
+      t.true(++interruptions < 20, `${name} makes no progress`);
+      const left = next.certificates.length;
+      // Only reissue can be over although it failed, because its last write just records how the leaf was made.
+      next = await take(name === "reissue" ? undefined : name, { dryRun: true });
+      allowed = next.certificates.length < left ? 1 : allowed + 1;
     }
+    t.true(interruptions > 0, name);
   }
 
   t.false(await opensslAccepts(original, await deployed(backend)));
+  // Without that record the leaf counts as set by hand, until its resource writes the next version.
+  await t.throwsAsync(rotate(store, leaf), { message: /not known to have been generated/ });
+  await generate(leaf, "certificate", { common_name: "leaf", ca: middle });
   for (const name of steps) await take(name);
   for (const [name, signer] of [[ca], [middle, ca], [leaf, middle]]) {
     t.deepEqual((await store.read(name)).metadata, { name });
