@@ -1,8 +1,8 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import test from "ava";
 import { StoreError } from "../../src/stores/errors.js";
+import { steeredDate } from "../support/date.js";
 import { faultProxy, loopbackCertificate } from "../support/fault-proxy.js";
 import { temporaryFolder } from "../support/process.js";
 import { connect, devServer } from "../support/stores.js";
@@ -47,11 +47,11 @@ test("an expired refresh token leads to a new password login", async (t) => {
   t.is(logins(dev.requests), 3);
 });
 
-test("a token near its end is replaced before the server has to refuse it", async (t) => {
-  const dev = await devServer(t, { tokenSeconds: 3 });
+test.serial("a token near its end is replaced before the server has to refuse it", async (t) => {
+  const dev = await devServer(t, { tokenSeconds: 3600 });
   const store = await connect(t, dev.environment);
   await store.server.connect();
-  await sleep(3100);
+  steeredDate(t)(45 * 60_000);
   dev.requests.length = 0;
 
   await store.list("/");

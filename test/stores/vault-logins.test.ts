@@ -8,8 +8,10 @@ import test from "ava";
 import aws4 from "aws4";
 import { generate } from "../../src/secrets/generators/generate.js";
 import { readEach } from "../../src/stores/bulk.js";
+import { anHour, steeredTime } from "../http/harness.js";
+import { steeredDate } from "../support/date.js";
 import { faultProxy, listen, onceOn } from "../support/fault-proxy.js";
-import { cli, temporaryFolder } from "../support/process.js";
+import { cli, temporaryFolder, until } from "../support/process.js";
 import { connect } from "../support/stores.js";
 import { startVault } from "../support/vault.js";
 
@@ -360,20 +362,28 @@ test("aws: the role is assumed before anything else, and a refusal never falls b
   t.regex(await doctor({}), /^failed +login +No AWS credentials/m);
 });
 
-test("a token that is given is renewed while nothing else happens", async (t) => {
-  const proxy = await faultProxy(
-    t,
-    await vault.as({ "secret/data/db": ["read"] }, { ttl: "20s", no_default_policy: false }),
-  );
+test.serial("a token that is given is renewed while nothing else happens", async (t) => {
+  const given = await vault.as({ "secret/data/db": ["read"] }, { ttl: "1h", no_default_policy: false });
+  const expiry = async () =>
+    Date.parse((await vault.api("POST", "auth/token/lookup", { token: given.VAULT_TOKEN })).data.expire_time);
+  const firstExpiry = await expiry();
+  const proxy = await faultProxy(t, given);
   const store = await connect(t, proxy.environment);
   // The first look-up of the token's lifetime fails, and must be made again.
   proxy.fault = onceOn(({ url }) => url.endsWith("lookup-self"), { status: 400 });
+  const [{ limits: timers }, advanceDate] = [steeredTime(t), steeredDate(t)];
   await store.server.connect();
+  await until(() => timers.length === 1);
+  const [renewal] = timers;
+  t.true(renewal.milliseconds <= anHour / 2);
 
-  await sleep(21_000);
+  advanceDate(renewal.milliseconds);
+  renewal.expire();
+  await until(() => proxy.requests.some(({ url }) => url.endsWith("renew-self")));
 
   t.is(await valueIn(store), "it works");
-  t.true(proxy.requests.some(({ url }) => url.endsWith("renew-self")));
+  t.true((await expiry()) > firstExpiry);
+  t.is(timers.length, 2, "The next renewal has a timer too.");
 });
 
 test("a token that cannot be renewed is replaced by a new login", async (t) => {
