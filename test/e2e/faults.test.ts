@@ -4,7 +4,7 @@ import { readEach } from "../../src/stores/bulk.js";
 import { faultProxy, onceOn } from "../support/fault-proxy.js";
 import { onEachStore } from "../support/matrix.js";
 import { vaultFixture } from "../support/stores.js";
-import { workspace } from "../support/workspace.js";
+import { impatientReads, workspace } from "../support/workspace.js";
 
 const numbers = (count) => Array.from({ length: count }, (_, index) => index);
 const isRead = ({ method, url }) => method === "GET" && /\/data[/?]/.test(url);
@@ -38,7 +38,8 @@ async function versionCounts({ root, versionCount }) {
 }
 
 onEachStore("200 reads and 50 writes ride out 503s, resets, a hang and lost replies", async (t, backend) => {
-  const { proxy, ws } = await prepare(t, backend);
+  const environment = { ...backend.environment, ...impatientReads };
+  const { proxy, ws } = await prepare(t, { ...backend, environment });
   const hang = onceOn(isRead, "hang");
   const seen = new Set();
   let count = 0;

@@ -45,6 +45,17 @@ const withClock = preloading("clock.cjs");
 /** These variables move the clock of the plugin and of any other Node program. The host's own clock stays as it is. */
 export const daysLater = (days) => ({ NODE_OPTIONS: withClock, CLOCK_OFFSET_DAYS: String(days) });
 
+/**
+ * These variables give each request an hour, but end the first attempt at a read after two seconds. A read that hangs
+ * is then soon repeated, and one that is only slow loses nothing but that attempt.
+ */
+export const impatientReads = {
+  NODE_OPTIONS: withClock,
+  CLOCK_FIRST_READ_MILLISECONDS: "2000",
+  CREDHUB_HTTP_TIMEOUT: "1h",
+  VAULT_CLIENT_TIMEOUT: "1h",
+};
+
 /** A resident provider would ignore variables that ask for the plugin's log, or that say how to run or reach it. */
 const concernsPluginProcess = (env) =>
   Object.entries(env).some(([name, value]) => /^(TF_LOG|TF_REATTACH|NODE_|PATH$)/.test(name) && value !== withClock);
