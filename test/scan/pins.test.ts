@@ -148,6 +148,11 @@ data "credhub_versions" "no_pin" { name = "${root}/a" }`,
   t.deepEqual(await found("state.json", { path: [`${root}/b`] }), [expected[3]]);
   await t.throwsAsync(found("state.json", { provider: ["second"] }), { message: /names no aliases/ });
   await t.throwsAsync(found("saved.plan", { provider: ["secnod"] }), { message: /No pin matches "secnod"/ });
+  for (const filters of [{ provider: ["default", "secnod"] }, { path: [root, "/secnod"] }])
+    await t.throwsAsync(found("saved.plan", filters), { message: /No pin matches "\/?secnod"\./ });
+  await t.throwsAsync(found("saved.plan", { provider: ["second"], path: [`${root}/a`] }), {
+    message: /No pin matches/,
+  });
   for (const flags of [[], ["--json"]]) {
     const { status, output } = await cli(["pins", ...flags, ...files], { env, cwd: ws.folder });
     t.is(status, 2);

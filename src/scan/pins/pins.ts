@@ -33,12 +33,26 @@ interface HeldByState {
 const statesAtOnce = 4;
 
 function selected(pins: Pin[], { path, provider }: PinsOptions, { nameKey }: Rules): Pin[] {
-  if (provider && pins.some((pin) => pin.provider === null))
-    throw new FormatError('The output of "show -json" names no aliases. Give the state or plan itself, or use --path.');
   const folders = path?.map((folder) => nameKey(withLeadingSlash(folder)).replace(/\/?$/, "/"));
   return pins
     .filter((pin) => provider?.includes(pin.provider ?? "") ?? true)
     .filter(({ secret }) => folders?.some((folder) => `${nameKey(secret)}/`.startsWith(folder)) ?? true);
+}
+
+/** A misspelt filter must not pass for "nobody is behind", so each must match a pin, and so must all together. */
+function requireMatches(pins: Pin[], options: PinsOptions, rules: Rules): void {
+  const { provider = [], path = [] } = options;
+  const matchesNone = (filters: PinsOptions) => selected(pins, filters, rules).length === 0;
+  const unmatched = [
+    ...provider.filter((alias) => matchesNone({ provider: [alias] })),
+    ...path.filter((folder) => matchesNone({ path: [folder] })),
+  ];
+  const blamed = unmatched.length === 0 && matchesNone(options) ? [...provider, ...path] : unmatched;
+  if (blamed.length > 0) {
+    throw new UserError(
+      `No pin matches ${blamed.map(quoted).join(", ")}. Check --provider and --path against a run without them.`,
+    );
+  }
 }
 
 /** One keyring serves all the files, so there is one login, and each version of the key is fetched once. */
@@ -47,11 +61,15 @@ function withDecryption<T>(options: KeyOptions, work: (decrypt: Decrypt) => Prom
   return withKeyring(options, (keyring) => work(({ envelope }) => keyring.decrypt(envelope)));
 }
 
-async function readStates(sources: string[], options: PinsOptions, rules: Rules, startProgress: StartProgress) {
+async function readStates(sources: string[], options: PinsOptions, startProgress: StartProgress) {
   const progress = startProgress("Reading states", sources.length);
   return withDecryption(options, (decrypt) => {
     const readState = async (source: string): Promise<HeldByState> => {
-      const pins = selected((await readBlocks(source, decrypt)).flatMap(pinsOf), options, rules);
+      const pins = (await readBlocks(source, decrypt)).flatMap(pinsOf);
+      if (options.provider && pins.some((pin) => pin.provider === null))
+        throw new FormatError(
+          'The output of "show -json" names no aliases. Give the state or plan itself, or use --path.',
+        );
       progress.step();
       return { source: nameOf(source), pins };
     };
@@ -68,15 +86,14 @@ export async function checkPins(
 ): Promise<PinsReport> {
   const { rules } = store;
   const addresses = await expandSources(await expandFolders(sources), options);
-  const states = await readStates(addresses, options, rules, startProgress);
+  const unfiltered = await readStates(addresses, options, startProgress);
+  requireMatches(
+    unfiltered.flatMap(({ pins }) => pins),
+    options,
+    rules,
+  );
+  const states = unfiltered.map(({ source, pins }) => ({ source, pins: selected(pins, options, rules) }));
   const all = states.flatMap(({ pins }) => pins);
-  const filters = [...(options.provider ?? []), ...(options.path ?? [])];
-  // A misspelt filter must not pass for "nobody is behind".
-  if (all.length === 0 && filters.length > 0) {
-    throw new UserError(
-      `No pin matches ${filters.map(quoted).join(", ")}. Check --provider and --path against a run without them.`,
-    );
-  }
 
   const verdictOn = await judgeAll(store, all, startProgress);
   return summarise(states.map(({ source, pins }) => ({ source, pins: pins.map((pin) => rowOf(pin, verdictOn(pin))) })));
