@@ -1,3 +1,5 @@
+import test from "ava";
+import { isMisplaced } from "../../src/scan/sealed.js";
 import { onEachHostAndStore } from "../support/matrix.js";
 import { cli } from "../support/process.js";
 import { workspace } from "../support/workspace.js";
@@ -43,4 +45,13 @@ output "whole" {
   const { sealed, findings } = await scan("terraform.tfstate");
   t.deepEqual(sealed, misplaced.sealed);
   t.deepEqual([...new Set(findings.map(({ form }) => form))].sort(), ["base64+gzip", "base64+utf16"]);
+});
+
+test("a sealed object among the outputs of another state is not misplaced", (t) => {
+  const isMisplacedIn = (address, ...attribute) => isMisplaced({ section: "", address, attribute });
+
+  t.false(isMisplacedIn("data.terraform_remote_state.db", "outputs", "whole", "password"));
+  t.false(isMisplacedIn('module.app["eu"].data.tfe_outputs.db', "values", "whole", "password"));
+  t.true(isMisplacedIn("data.terraform_remote_state.db", "config", "password"));
+  t.true(isMisplacedIn("helm_release.app", "values", 0));
 });
