@@ -28,6 +28,12 @@ export function requireComplete(kind: ResourceKind, config: Pending<ManagedConfi
   if (first) throw new DiagnosticError(first.summary, `This plan needs a new version. ${first.detail}`, first.path);
 }
 
+/** Hosts would respell such a text, and the first apply would then replace a secret that no longer matches it. */
+function spellingFault(value: unknown): string | undefined {
+  const isComposed = [value].flat().every((text) => typeof text !== "string" || text === text.normalize());
+  return isComposed ? undefined : "It is not in Unicode's composed form.";
+}
+
 /**
  * A secret may have what no configuration can ask for, such as a certificate's life of twenty years. Such an argument
  * is left out of state, with a warning.
@@ -37,12 +43,12 @@ export function validArguments(schema: Schema, found: object, name: string, repo
     const member = schema[argument];
     const faults = new Diagnostics();
     if (member) validateAttributes({ [argument]: member }, { [argument]: value ?? null }, faults);
-    const [fault] = faults.all;
+    const fault = faults.all[0]?.detail ?? spellingFault(value);
     if (fault) {
       report.warn(
         "An argument was not recorded",
         `No configuration can give the ${argument} that ${quoted(name)} has. ` +
-          `${fault.detail} The secret stays as it is, but set ${argument} before its next version.`,
+          `${fault} The secret stays as it is, but set ${argument} before its next version.`,
       );
     }
     return !fault;

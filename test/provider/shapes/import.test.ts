@@ -56,6 +56,14 @@ onEachFlavour("an import finds the stored CA of a certificate that was issued el
   t.is(await signerOf(absent), null);
 });
 
+test("an import records no text that a host would respell, since the first apply would then write", async (t) => {
+  const certificate = await issue({ organization: "e\u0301", locality: "\u00e9", self_sign: true });
+
+  const attributes = await imported(createWorld("vault"), "certificate", certificate);
+
+  t.like(attributes, { organization: null, locality: "\u00e9" });
+});
+
 test("an import records a certificate's algorithm", async (t) => {
   const attributes = await imported(createWorld("vault"), "certificate", await issue({ key_algorithm: "ecdsa-p384" }));
   t.like(attributes, { key_algorithm: "ecdsa-p384", key_length: null, self_sign: true });
