@@ -19,7 +19,7 @@ import { roleOf, secretNameOf, touchesVault } from "./old-blocks.js";
 import { Products } from "./products.js";
 import { type Replaced, traceReferences } from "./references.js";
 import { type Instance, readState, type State } from "./state.js";
-import { readStored } from "./stored.js";
+import { readStored, unsearchedAmong } from "./stored.js";
 import { findUses } from "./uses.js";
 import { type Remark, Verdicts } from "./verdicts.js";
 
@@ -46,6 +46,8 @@ export interface Adoption {
   created: string[];
   /** State also holds a secret in these places, which the new configuration does not change. */
   exposed: Remark[];
+  /** Each line names a secret below a given folder that could not be searched, and says why. */
+  unsearched: string[];
   /** If the state already has resources of this provider, an earlier run may have printed their blocks. */
   hasOurResources: boolean;
 }
@@ -72,6 +74,8 @@ async function namesToSearch(store: Store, { path = [], storeUnder }: AdoptOptio
     lists.push(names);
   }
   if (storeUnder === undefined) return lists.flat();
+  // An unset variable must not stand for the root of the store.
+  if (storeUnder === "") throw new UserError("--store-under is empty. Give a folder, or leave the option out.");
   const fault = store.rules.nameFault(`${withLeadingSlash(storeUnder).replace(/\/+$/, "")}/name`);
   if (fault) throw new UserError(`No secret can be stored under ${quoted(storeUnder)}. ${fault}`);
   return [...lists.flat(), ...(await namesAt(store, storeUnder.replace(/(?<=.)\/+$/, "")))];
@@ -111,7 +115,9 @@ export async function planAdoption(
   const created = successors.flatMap(({ arrival, name }) => (arrival === "move" ? [name] : []));
   const exposed = findExposures(state, replaced, discretion);
   const hasOurResources = instances.some(({ type }) => type.startsWith("credhub_"));
-  return { configuration: writeConfiguration(blocks, used), replaced, left, notes, created, exposed, hasOurResources };
+  const unsearched = unsearchedAmong(searchedNames, stored, rules, discretion);
+  const configuration = writeConfiguration(blocks, used);
+  return { configuration, replaced, left, notes, created, exposed, unsearched, hasOurResources };
 }
 
 export async function adopt(given: string, options: AdoptOptions, startProgress: StartProgress): Promise<Adoption> {

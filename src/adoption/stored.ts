@@ -31,6 +31,9 @@ const faults: Partial<Record<StoreErrorCode, string>> = {
   unsupported: 'is not on a KV version 2 mount. Upgrade a version 1 mount with "vault kv enable-versioning".',
 };
 
+/** A secret with one of these faults has a value, which the command could not see. */
+const hidingFaults = [faults.forbidden, faults.refused, faults.unsupported];
+
 async function readOne(store: Store, name: string, discretion: Discretion): Promise<Stored> {
   if (store.rules.nameFault(name)) return { fault: refusedName };
   try {
@@ -57,6 +60,15 @@ export async function readStored(store: Store, names: string[], discretion: Disc
     return [key, stored];
   }).finally(progress.done);
   return new Map(entries);
+}
+
+/** A secret that could not be read may hold a generated value, which a rotation would then leave behind. */
+export function unsearchedAmong(names: string[], stored: StoredSecrets, rules: Rules, discretion: Discretion) {
+  return [...new Set(names)].flatMap((name) => {
+    const found = isReservedName(name) ? undefined : stored.get(rules.nameKey(name));
+    const isHidden = found && "fault" in found && hidingFaults.includes(found.fault);
+    return isHidden ? [`${discretion.quoted(name)} ${found.fault}`] : [];
+  });
 }
 
 /** A block with a write-only argument has no value in state, so its version is recognised by when it was written. */

@@ -30,7 +30,7 @@ function closingLines({ replaced, left }: Adoption): string[] {
 
 /** The report goes to standard error, so that standard output can be saved as a file. */
 export function printAdoptReport(adoption: Adoption): void {
-  const { replaced, left, notes, created, exposed, hasOurResources } = adoption;
+  const { replaced, left, notes, created, exposed, unsearched, hasOurResources } = adoption;
   const references = replaced
     .filter(({ usedBy }) => usedBy.length > 0)
     .flatMap(({ address, usedBy, rewrites }) => [
@@ -50,6 +50,7 @@ export function printAdoptReport(adoption: Adoption): void {
       remarkLines(left),
     ),
     ...section("State also holds a secret in these places, until you change them:", remarkLines(exposed)),
+    ...section("These secrets were not searched. A generated value in one will not follow a rotation:", unsearched),
     ...closingLines(adoption),
     ...(hasOurResources ? [notRepeated] : []),
   ];

@@ -1,5 +1,6 @@
 import test from "ava";
 import { newStateKey } from "../../src/secrets/state-key.js";
+import { StoreError } from "../../src/stores/errors.js";
 import { workspaceWithPeers } from "../support/peers.js";
 import { marked, newEstate } from "./estate.js";
 
@@ -407,4 +408,25 @@ test("the report names the places that hold the value of a generator that stays"
   const { exposed } = await adopt({ leave: ["random_password.db"] });
 
   t.deepEqual(exposed, [{ address: "aws_db_instance.db.password", text: 'It holds the value of "/secret/app#db".' }]);
+});
+
+test("an empty --store-under does not stand for the root of the store", async (t) => {
+  const { password, adopt } = newEstate("credhub");
+  password("random_password.db");
+
+  await t.throwsAsync(adopt({ storeUnder: "" }), { message: /--store-under is empty/ });
+  t.deepEqual((await adopt({ storeUnder: "/" })).created, ["/db"]);
+});
+
+test("a secret below --path that may not be read is named, since it may hold a generated value", async (t) => {
+  const { password, set, store, adopt } = newEstate();
+  const value = password("random_password.db");
+  for (const name of ["closed", "closed.credhub-tf-next"]) await set(`/secret/team/${name}`, "password", value);
+  await set("/secret/team/open", "password", "another value");
+  const { read } = store;
+  store.read = (name) => (name.includes("closed") ? Promise.reject(new StoreError("forbidden", "No.")) : read(name));
+
+  const { unsearched } = await adopt({ path: ["/secret/team"], storeUnder: "/secret/new" });
+
+  t.deepEqual(unsearched, ['"/secret/team/closed" may not be read by this identity. Grant read on it.']);
 });
