@@ -114,6 +114,14 @@ test("a PostgreSQL setting comes from the URL, then from PG_CONN_STR for a bare 
   t.throws(() => parsePostgresAddress("postgres://", { PGSERVICE: "x" }), { message: /PGSERVICE is not supported/ });
 });
 
+test("an empty setting in a query is refused where its default would lead to another state", (t) => {
+  for (const name of ["schema_name", "table_name", "dbname", "host", "port"])
+    t.throws(() => parsePostgresAddress(`postgres://db/app?${name}=`, {}), { message: new RegExp(`${name} is empty`) });
+  for (const name of ["endpoint", "profile"])
+    t.throws(() => parseS3Address(`s3://b/x?${name}=&region=eu-west-1`), { message: new RegExp(`${name} is empty`) });
+  t.notThrows(() => parsePostgresAddress("postgres://db/app?password=&sslrootcert=", {}));
+});
+
 test("a PostgreSQL address with an empty schema or workspace is refused, and a named schema is kept", (t) => {
   for (const fragment of ["#", "#team/", "#/prod", "#/", "#team/prod/extra"])
     t.throws(

@@ -61,3 +61,9 @@ export function requireKnownSettings(query: URLSearchParams, known: readonly str
   if ([...query.keys()].every((name) => known.includes(name))) return;
   throw new EncryptionError(`The URL's query has a setting that is not supported. It may have: ${known.join(", ")}.`);
 }
+
+/** An empty value is most likely an unset variable, and the default of these settings would lead to other states. */
+export function requireValues(query: URLSearchParams, names: readonly string[]): void {
+  const empty = names.find((name) => query.get(name)?.trim() === "");
+  if (empty) throw new EncryptionError(`The URL's ${empty} is empty. Give it a value, or leave it out.`);
+}

@@ -1,6 +1,6 @@
 import { EncryptionError } from "../../encryption/errors.js";
 import { Environment, invalid, type Setting, setting } from "../../stores/setting-sources.js";
-import { hasHashAfterPassword, kindOf, requireKnownSettings } from "./address.js";
+import { hasHashAfterPassword, kindOf, requireKnownSettings, requireValues } from "./address.js";
 
 /** A URL's query may have these settings. The variable beside each is read if the URL lacks it. */
 const variableNames = {
@@ -71,7 +71,10 @@ export function parsePostgresAddress(source: string, variables: NodeJS.ProcessEn
     throw new EncryptionError("PG_CONN_STR is not a postgres:// URL. Write it as one.");
   const own = partsOf(source.trim());
   const urls = connectionString ? [own, partsOf(connectionString)] : [own];
-  for (const { query } of urls) requireKnownSettings(query, Object.keys(variableNames));
+  for (const { query } of urls) {
+    requireKnownSettings(query, Object.keys(variableNames));
+    requireValues(query, ["host", "port", "dbname", "schema_name", "table_name"]);
+  }
 
   function get(name: keyof typeof variableNames): Setting | undefined {
     const inUrls = urls.map(({ query, parts }) => setting(`The URL's ${name}`, query.get(name) ?? parts.get(name)));

@@ -1,5 +1,5 @@
 import { EncryptionError } from "../../encryption/errors.js";
-import { requireKnownSettings } from "./address.js";
+import { requireKnownSettings, requireValues } from "./address.js";
 
 /** These settings have the names and the meanings of the s3 backend's arguments. */
 const settingNames = [
@@ -41,6 +41,7 @@ export function parseS3Address(source: string): S3Address {
   const settings = new URLSearchParams(query);
   if (settings.has("dynamodb_table")) throw new EncryptionError(dynamoDbAdvice);
   requireKnownSettings(settings, settingNames);
+  requireValues(settings, ["endpoint", "profile"]);
   if (/^\/|\/\/|(^|\/)\.\.?(\/|$)/.test(path))
     throw new EncryptionError('The key has an empty part, or a "." or ".." part. Write it as the s3 backend has it.');
 
