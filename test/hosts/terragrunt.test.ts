@@ -132,6 +132,13 @@ test("terragrunt-auth returns every variable that it manages, cleared where unus
   t.false(a.envs.TF_ENCRYPTION.includes(key.environment.CREDHUB_SECRET));
 });
 
+test("{unit} stands for the unit in the keys that only decrypt too", async (t) => {
+  const keys = ["--name", "/new/{unit}", "--read-name", "/old/{unit}", "--read-transit", "transit/{unit}"];
+  const { stdout } = await succeeded(cli(["terragrunt-auth", ...keys], { cwd: temporaryFolder() }));
+
+  t.regex(JSON.parse(stdout).envs.TF_ENCRYPTION, /"\/new\/(t-\w+)", .*"\/old\/\1", .*"transit\/\1"/);
+});
+
 test("a misspelt unit setting is an error, not a plaintext unit", async (t) => {
   const cwd = temporaryFolder();
   writeFileSync(join(cwd, "units.json"), '{"a":{"nmae":"/k"}}');

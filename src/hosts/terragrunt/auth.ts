@@ -54,7 +54,13 @@ export async function authResponse(options: AuthOptions): Promise<object> {
   const envs = clearedVariables([defaults, ...units.values()]);
 
   const { name, transit } = own.name || own.transit ? own : options;
-  const key = { ...options, name: name && expand(name), transit: transit && expand(transit) };
+  const key = {
+    ...options,
+    name: name && expand(name),
+    transit: transit && expand(transit),
+    readName: options.readName?.map(expand),
+    readTransit: options.readTransit?.map(expand),
+  };
   const TF_ENCRYPTION = own.plaintext ? "" : encryptionHcl({ ...options, command: keyProviderCommand(key) });
 
   const references = { ...referencesOf(defaults), ...referencesOf(own) };
