@@ -1,9 +1,11 @@
 import { readFile, rename } from "node:fs/promises";
-import { parseEnvelope } from "../encryption/envelope.js";
+import { parseEnvelope, type StateIdentity } from "../encryption/envelope.js";
 import type { Keyring } from "../encryption/keyring.js";
 import { errorCode } from "../http/errors.js";
+import { quoted } from "../secrets/text.js";
 import { UserError } from "../secrets/user-error.js";
 import { fileError } from "./file-error.js";
+import { readStateFile } from "./input.js";
 import type { StateLocation } from "./locations/location.js";
 import { rewrite } from "./rewrite.js";
 import { asUtf8 } from "./state-file.js";
@@ -18,10 +20,23 @@ export async function readLocalState(path: string): Promise<Buffer | undefined> 
 }
 
 /** A large state is neither parsed nor kept here, because `rewrite` reads it again under the lock. */
-async function formOfStored(location: StateLocation): Promise<"encrypted" | "plaintext" | undefined> {
+async function formOfStored(location: StateLocation): Promise<StateIdentity | "plaintext" | undefined> {
   const stored = await location.read();
   if (!stored) return undefined;
-  return parseEnvelope(asUtf8(stored)) ? "encrypted" : "plaintext";
+  const envelope = parseEnvelope(asUtf8(stored));
+  return envelope ? { lineage: envelope.lineage, serial: envelope.serial } : "plaintext";
+}
+
+/** The stored state may be an empty one, as from "workspace new". An apply on it would create every resource again. */
+async function requireNothingLeftOut(stored: StateIdentity, localState: string): Promise<void> {
+  if (!(await readLocalState(localState))) return;
+  const { lineage, serial = 0 } = await readStateFile(localState);
+  if (lineage === stored.lineage && serial <= (stored.serial ?? 0)) return;
+  throw new UserError(
+    `${quoted(localState)} was not taken over, because --state holds an encrypted state already, which is older or ` +
+      "of another lineage. To keep the stored state, drop --from-plaintext. To replace it, run " +
+      '"credhub-tf exec --force … -- terraform state push -force FILE".',
+  );
 }
 
 /**
@@ -34,7 +49,10 @@ export async function takeOverPlaintext(
   localState: string,
 ): Promise<boolean> {
   const stored = await formOfStored(location);
-  if (stored === "encrypted") return false;
+  if (stored && stored !== "plaintext") {
+    await requireNothingLeftOut(stored, localState);
+    return false;
+  }
   const local = stored ? undefined : await readLocalState(localState);
   if (!stored && !local)
     throw new UserError(

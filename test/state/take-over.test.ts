@@ -50,6 +50,23 @@ test("a local state stays where it is if another run stores a state just before 
   t.deepEqual([readFileSync(local, "utf8"), readFileSync(target, "utf8")], [stateOf("local"), stateOf("other")]);
 });
 
+test("a takeover does not pass over a local state that the encrypted one lacks", async (t) => {
+  const { local, target, keyring } = await localStateToTakeOver();
+  const takeOver = () => takeOverPlaintext(fileLocation(target), keyring, local);
+  t.true(await takeOver());
+  const stored = readFileSync(target, "utf8");
+
+  for (const state of [stateOf("other"), stateOf("local").replace('"serial":1', '"serial":2')]) {
+    writeFileSync(local, state);
+    await t.throwsAsync(takeOver(), { message: /terraform.tfstate" was not taken over/ });
+    t.deepEqual([readFileSync(local, "utf8"), readFileSync(target, "utf8")], [state, stored]);
+  }
+
+  // A takeover that was interrupted after its write leaves this copy behind.
+  writeFileSync(local, stateOf("local"));
+  t.false(await takeOver());
+});
+
 test("a temporary file that cannot be removed neither stops a run nor leaves its lock behind", async (t) => {
   const { folder, local, target, keyring } = await localStateToTakeOver();
   // A folder cannot be removed as a file by any user, whereas root removes a file whatever its mode.
