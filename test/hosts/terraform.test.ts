@@ -245,6 +245,21 @@ for (const terminal of [false, true]) {
   });
 }
 
+test("a SIGTERM that ends a script stops its Terraform too, which can still save what was done", async (t) => {
+  const { ws } = await prepare(t, "file");
+  ws.write("slow.tf", waiting.replace("{\n", "{\n  depends_on = [terraform_data.it]\n"));
+  const deploy = ["sh", "-c", "terraform apply -auto-approve; echo deployed"];
+  const { child, finished } = ws.startOurs("exec", ["--state", "prod.tfstate", "--", ...deploy]);
+  await until(() => ws.has("started") || child.exitCode !== null);
+
+  // A Terraform that was left running must end too, because it holds the output open.
+  child.once("exit", () => ws.write("go", "")).kill("SIGTERM");
+
+  t.is((await finished).status, 143);
+  t.deepEqual([ws.has("errored.tfstate"), ws.has("prod.tfstate.lock")], [false, false]);
+  t.regex((await ws.ours("state decrypt", ["prod.tfstate"])).stdout, /canary-in-state/);
+});
+
 test("a folder with workspaces is refused, and the advice takes each over", async (t) => {
   const { ws } = await prepare(t, "file", { init: false });
   ws.configure('output "name" { value = terraform.workspace }');

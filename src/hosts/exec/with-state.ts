@@ -118,8 +118,9 @@ async function runServed(context: Context, state: EncryptedState, states?: Works
     if (backends.includes("pg") && states)
       served.push(await serveWorkspaces(states, { operation: host.subcommand ?? "credhub-tf exec", explain, report }));
     const variables = childVariables(context, served);
+    const isHostAtWork = () => !host.isHost && served.some((backend) => backend.isInUse());
     return await withBlocked("terragrunt", (PATH) =>
-      runChild(command, { ...variables, PATH }, { savesOnHangUp: true }),
+      runChild(command, { ...variables, PATH }, { savesOnHangUp: true, isHostAtWork }),
     );
   } finally {
     await Promise.all(served.map((backend) => backend.close()));

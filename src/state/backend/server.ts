@@ -44,6 +44,8 @@ export async function serveState(
 ): Promise<LoopbackBackend> {
   const password = oneTimePassword();
   const expected = `Basic ${Buffer.from(`credhub-tf:${password}`).toString("base64")}`;
+  // A host opens and closes connections as it likes, so only its lock shows that it is at work.
+  let isLocked = false;
 
   async function handle(request: IncomingMessage): Promise<Answer> {
     const body = await readBody(request);
@@ -59,11 +61,14 @@ export async function serveState(
         const lock = parseLock(body);
         if (!lock) throw new Refusal("A request to lock the state had no lock id.");
         await state.location.lock(lock);
+        isLocked = true;
         return { status: 200 };
       }
       case "UNLOCK": {
         const forced = forceUnlockId ? lockWithId(forceUnlockId) : undefined;
-        await state.location.unlock(parseLock(body) ?? forced);
+        await state.location.unlock(parseLock(body) ?? forced).finally(() => {
+          isLocked = false;
+        });
         return { status: 200 };
       }
       default:
@@ -99,6 +104,7 @@ export async function serveState(
       TF_HTTP_USERNAME: "credhub-tf",
       TF_HTTP_PASSWORD: password,
     },
+    isInUse: () => isLocked,
     async close() {
       server.close();
       await queue;

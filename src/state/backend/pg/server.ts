@@ -49,6 +49,7 @@ export async function serveWorkspaces(
 
   return {
     variables: { PG_CONN_STR: `postgres://credhub-tf:${password}@${address}/state?sslmode=disable` },
+    isInUse: () => connections.size > 0,
     async close() {
       server.close();
       for (const socket of connections.keys()) socket.destroy();
