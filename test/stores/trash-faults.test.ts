@@ -80,6 +80,18 @@ onEachStore("a restore over a live secret that stops anywhere is finished by the
   });
 });
 
+onEachStore("a restore after a later secret was deleted is finished by the same command", (t, backend) => {
+  const { store, value } = backend;
+  return stoppedAtEveryChange(t, backend, {
+    prepare: (name) => trashedUnderLive(backend, name).then(() => store.delete(name)),
+    act: ({ trash }, name) => trash.restore(name),
+    async check(name) {
+      await store.trash.restore(name);
+      t.deepEqual([await value(name), await store.trash.inspect(name)], ["new", null]);
+    },
+  });
+});
+
 onEachStore("a restore under another name that stops anywhere is reported there, and finished", (t, backend) => {
   const { store, value } = backend;
   return stoppedAtEveryChange(t, backend, {

@@ -115,12 +115,12 @@ export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Stor
       if (!newest || (!newest.data && trashed.length === 0)) throw nothingInTrash(location.name);
       if (isNewestTrashed) await secret.change("undelete", trashed);
       else if (trashed.length > 0) {
-        if (newest.data && !overwrite) throw nameInUse(location.name);
         const current = newest.data && readableVersion(location, newest);
-        for (const last of (await openTrashed(secret, trashed)).slice(-1)) {
-          const isCurrent = current && hasValue(current, exactValueOf(last));
-          if (!isCurrent) await copy(name, last, current?.id ?? null);
-        }
+        const isCurrent = (entry?: Entry) => current && entry?.data && hasValue(current, exactValueOf(entry));
+        // An interrupted restore has left the trashed versions readable, so its own copy is not taken for a live secret.
+        if (current && !overwrite && !isCurrent(trashed.at(-1))) throw nameInUse(location.name);
+        const last = (await openTrashed(secret, trashed)).at(-1);
+        if (last && !isCurrent(last)) await copy(name, last, current?.id ?? null);
       }
       if (trashRecordOf(newest.metadata)) await secret.record(undefined);
       return readableVersion(location, await secret.newest());
