@@ -2,7 +2,7 @@ import type { Applied, Call, Stored } from "../../framework/definitions.js";
 import { promoteVersion } from "../../rotation/promote.js";
 import { metadataText, type SecretVersion } from "../../secrets/credential.js";
 import { nextNameOf } from "../../secrets/reserved-names.js";
-import { causeOf, hasCode } from "../../stores/errors.js";
+import { causeOf, hasCode, orMissing } from "../../stores/errors.js";
 import { copyOf } from "../../stores/linked-copy.js";
 import { isUpToDate, readStages } from "../../stores/staging/stages.js";
 import { discardSibling } from "../../stores/staging/trash.js";
@@ -49,10 +49,13 @@ export async function executeCreation(
 
 /** Vault cannot tell the type of a trashed secret, so one that proves unsuitable goes back into the trash. */
 export async function executeRestore(name: string, isSuitable: (type: string) => boolean, call: Call & Session) {
-  const { trash } = connected(call).store;
-  const restored = await trash.restore(name);
+  const { store } = connected(call);
+  await store.trash.restore(name);
+  // The staged versions of a secret that has since been deleted come back as history, and give no value to adopt.
+  const restored = await orMissing(store.read(name));
+  if (!restored) return;
   if (isSuitable(restored.type)) warn({ is: "restored" }, name, call);
-  else await trash.discard(name, restored.id);
+  else await store.trash.discard(name, restored.id);
 }
 
 export async function executeUpdate(

@@ -1,11 +1,11 @@
 import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
 import { isReservedName, nextNameOf } from "../../secrets/reserved-names.js";
-import { orForbidden, orMissing } from "../errors.js";
+import { hasCode, orForbidden, orMissing } from "../errors.js";
 import { copyOf } from "../linked-copy.js";
 import type { Store } from "../store.js";
 import { changedSinceRead } from "../trash/errors.js";
 import type { Trash, TrashContents } from "../trash/trash.js";
-import { isUpToDate, readStages, stagingRecordFor, underRealName } from "./stages.js";
+import { isUpToDate, readStages, readVisibleStages, stagingRecordFor, underRealName } from "./stages.js";
 
 export async function discardSibling(store: Store, name: string): Promise<void> {
   const newest = await orMissing(store.read(nextNameOf(name)));
@@ -29,11 +29,20 @@ export async function inspectSibling({ trash, rules }: Store, name: string) {
 }
 
 /** A restored version may have a new id, and whatever was pending over the old one must then be staged again. */
-async function keepPending(store: Store, staged: SecretVersion, formerId: string, published: SecretVersion) {
-  if (formerId === published.id || staged.records?.stagedOver !== stagingRecordFor({ id: formerId })) return;
+async function keepPending(store: Store, formerId: string, published: SecretVersion) {
+  const staged = await orMissing(store.read(nextNameOf(published.name)));
+  if (formerId === published.id || staged?.records?.stagedOver !== stagingRecordFor({ id: formerId })) return;
   const records = { ...staged.records, stagedOver: stagingRecordFor(published) };
   const { copy } = await copyOf(store, staged);
   await store.write(staged.name, copy, { replaces: staged.id, metadata: staged.metadata, records });
+}
+
+/** The secret's versions are written back and stay in the trash too. The result is null if its name is in use. */
+function writeBack({ trash }: Store, name: string): Promise<SecretVersion | null> {
+  return trash.restoreAs(name, name).catch((error: unknown) => {
+    if (hasCode(error, "conflict")) return null;
+    throw error;
+  });
 }
 
 /** A trash in which a secret's staged versions come back, or are purged, along with it. */
@@ -76,15 +85,24 @@ export function withStagedTrash(store: Store): Trash {
     async restore(name, options) {
       const next = nextNameOf(name);
       const sibling = await inspectSibling(store, name);
-      if (sibling && !(await trash.inspect(name))) {
+      if (!sibling && !(await readVisibleStages(store, name)).staged) return trash.restore(name, options);
+      const own = await trash.inspect(name);
+      if (sibling && !own) {
         const staged = await trash.restore(next, options);
         return (await orMissing(store.read(name))) ?? underRealName(staged);
       }
-      if (!sibling || sibling.state === "superseded" || options?.overwrite) return trash.restore(name, options);
+      const isSiblingWaiting = sibling !== null && sibling.state !== "superseded";
       const formerId = await trash.formerId?.(name);
-      const restored = await trash.restore(name, options);
-      await keepPending(store, await trash.restore(next), formerId ?? restored.id, restored);
-      return restored;
+      if (formerId === undefined) {
+        const restored = await trash.restore(name, options);
+        if (isSiblingWaiting && own?.state !== "superseded") await trash.restore(next);
+        return restored;
+      }
+      // The secret's trash is emptied last, because after an interruption only that trash knows the former id.
+      const published = await writeBack(store, name);
+      if (published && isSiblingWaiting) await trash.restore(next);
+      if (published) await keepPending(store, formerId, published);
+      return trash.restore(name, options);
     },
 
     async purge(name) {

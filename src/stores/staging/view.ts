@@ -101,7 +101,10 @@ export function withStaging(store: Store, holding: Holding): Store {
     trash: {
       ...trash,
       discard: (_name, newest) => discardStaged(store, name, newest),
-      restore: (_name, options) => trash.restore(name, options).then(held),
+      async restore(_name, options) {
+        const restored = await trash.restore(name, options);
+        return (await orMissing(held())) ?? restored;
+      },
     },
   };
 }

@@ -46,6 +46,8 @@ export async function restoreSecret(
   if (as !== undefined && isReservedName(as))
     throw new StoreError("refused", `${quoted(as)} ends in a suffix that is reserved. Give --as another name.`);
   const otherName = as === undefined ? undefined : validName(store, as);
+  if (otherName && store.rules.nameKey(otherName) === store.rules.nameKey(name))
+    throw new StoreError("refused", `--as names ${quoted(name)} itself, so nothing was restored. Leave out --as.`);
   const trash = withStagedTrash(store);
   const contents = await trash.inspect(name);
   if (!contents) throw new StoreError("not_found", await describeEmptyTrash(store, name, "restore"));

@@ -51,14 +51,11 @@ async function finish(store: CopyingStore, name: string): Promise<void> {
   await store.delete(trashNameOf(name));
 }
 
-export async function restore(store: CopyingStore, givenName: string, overwrite: boolean): Promise<SecretVersion> {
-  const situation = await observe(store, givenName);
+/** The versions that the name still lacks are written to it. The restore counts as unfinished until `finish` has run. */
+async function writeBack(store: CopyingStore, situation: Situation, overwrite: boolean): Promise<void> {
   const { name, live, stored, trashed, restored } = situation;
   const [newest, newestLive] = [trashed.at(-1), live.all.at(-1)];
-  if (!newest) {
-    if (newestLive) return store.read(name);
-    throw nothingInTrash(name);
-  }
+  if (!newest) throw nothingInTrash(name);
   if (contentsOf(situation)?.state === "superseded" && !overwrite) throw nameInUse(name);
   requireOwnTrash(situation);
   await requireRestorable(store, name, newest, newestLive);
@@ -70,13 +67,25 @@ export async function restore(store: CopyingStore, givenName: string, overwrite:
     const options = { replaces, metadata: entry.version.metadata, records: entry.version.records };
     replaces = (await store.write(name, await linkedCopy(store, entry.version, entry.ca), options)).id;
   }
+}
+
+export async function restore(store: CopyingStore, givenName: string, overwrite: boolean): Promise<SecretVersion> {
+  const situation = await observe(store, givenName);
+  const { name, live, trashed } = situation;
+  if (trashed.length === 0 && live.all.length > 0) return store.read(name);
+  await writeBack(store, situation, overwrite);
   await finish(store, name);
   return store.read(name);
 }
 
 /** Goes by way of the other name's trash, so that an interruption is recognised under the name that it affects. */
 export async function restoreAs(store: CopyingStore, name: string, otherName: string): Promise<SecretVersion> {
-  const { trashed, transitional } = await observe(store, name);
+  const situation = await observe(store, name);
+  if (store.rules.nameKey(name) === store.rules.nameKey(otherName)) {
+    await writeBack(store, situation, false);
+    return store.read(name);
+  }
+  const { trashed, transitional } = situation;
   const newest = trashed.at(-1);
   if (!newest) throw nothingInTrash(withLeadingSlash(name));
   const other = await observe(store, otherName);

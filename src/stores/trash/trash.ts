@@ -27,7 +27,10 @@ export interface Trash {
    * secret has the name, it fails with `conflict`, unless `overwrite` puts the trashed value on top.
    */
   restore(name: string, options?: { overwrite?: boolean }): Promise<SecretVersion>;
-  /** Copies the trashed versions to a free name, and leaves them in the trash. */
+  /**
+   * The trashed versions are copied to a free name, and stay in the trash. A trash that has `formerId` also takes the
+   * secret's own name, and `restore` then has only the trash left to empty.
+   */
   restoreAs(name: string, otherName: string): Promise<SecretVersion>;
   /** Tells what the trash holds under a name, whether or not the name is free. */
   inspect(name: string): Promise<TrashContents | null>;

@@ -1,11 +1,14 @@
 import { surveyTrash } from "../../../src/rotation/status/trash.js";
+import { Plaintext } from "../../../src/secrets/plaintext.js";
 import { withOwnedKeys } from "../../../src/stores/owned-keys/view.js";
 import { readStages } from "../../../src/stores/staging/stages.js";
+import { withStaging } from "../../../src/stores/staging/view.js";
 import { purgeSecret, restoreSecret } from "../../../src/stores/trash/requests.js";
 import { secretName as name, secret, stagedPattern } from "../../simulation/consumers.js";
-import { succeeds, summaries } from "../../simulation/world.js";
+import { createWorld, onEachFlavour, succeeds, summaries } from "../../simulation/world.js";
 import { afterFirstApply, next } from "./harness.js";
 
+const tableOfNext = `${next}.credhub-tf-keys`;
 const owners = { "a secret": {}, "a key": { key: "token" } };
 
 for (const [what, owning] of Object.entries(owners)) {
@@ -37,6 +40,36 @@ for (const [what, owning] of Object.entries(owners)) {
     });
   }
 
+  onEachFlavour(`${what} is pending again wherever its restore was stopped`, async (t, { flavour }) => {
+    // On Vault a staged key counts for nothing without its record in the table of origins, so that write is let through.
+    const isChange = (call) => ["write", "delete", "restore"].includes(call.method) && call.name !== tableOfNext;
+    for (let at = 1, wasStopped = true; wasStopped; at++) {
+      const world = createWorld(flavour);
+      const staging = withStaging(viewOf(world), { name });
+      const password = (text) => ({ type: "password", value: new Plaintext(text) });
+      const { id } = await viewOf(world).write(name, password("old"), { replaces: null, metadata: null });
+      await staging.trash.discard(name, (await staging.write(name, password("new"), { replaces: id })).id);
+      const restore = (store) => restoreSecret(viewOf({ store }), name, {});
+
+      world.server.setFault({ on: isChange, at });
+      await restore(world.server.open()).catch(() => restore(world.store));
+
+      t.deepEqual(await stagesIn(world), { stage: "pending", published: "old", staged: "new" }, `at change ${at}`);
+      wasStopped = world.server.faultStruck;
+    }
+  });
+
+  afterFirstApply(`${what} is pending again if --overwrite was not needed`, settings, async (t, world) => {
+    await world.failRotation();
+    const before = await stagesIn(world);
+    await succeeds(world.host.destroy());
+
+    await t.throwsAsync(restoreSecret(viewOf(world), name, { as: name }), { message: /Leave out --as/ });
+    await restoreSecret(viewOf(world), name, { overwrite: true });
+
+    t.deepEqual(await stagesIn(world), before);
+  });
+
   const unpromoted = { ...settings, promotes: false };
   afterFirstApply(`${what} that was never published is adopted from the trash`, unpromoted, async (t, world) => {
     const { staged } = await stagesIn(world);
@@ -56,6 +89,20 @@ afterFirstApply("staged versions that are alone in the trash are shown", { on_de
   t.like(await surveyTrash(store, [name]), [{ name, state: "staged", versions: 1 }]);
   t.is((await purgeSecret(store, name)).versions, 1);
   t.deepEqual([await surveyTrash(store, [name]), world.value(name)], [[], world.first]);
+});
+
+afterFirstApply("the staged versions of a deleted secret are not adopted", {}, async (t, world) => {
+  const { host, clock } = world;
+  clock.advanceDays(91);
+  await succeeds(host.apply());
+  await succeeds(host.configure(stagedPattern({ on_destroy: "trash", staged: false })).apply());
+  const retired = world.values(name);
+  await world.store.delete(name);
+
+  await succeeds(host.configure(stagedPattern({ on_exists: "adopt" })).apply());
+
+  await world.assertSettled();
+  t.false(retired.includes(world.value(name)));
 });
 
 afterFirstApply("an import takes staging along, so that turning it off is planned", {}, async (t, world) => {
