@@ -12,6 +12,7 @@ import { withStaging } from "../stores/staging/view.js";
 import type { Store } from "../stores/store.js";
 import { apparentRecipe, mayBeGenerated } from "./apparent-recipe.js";
 import { requireNotInUse } from "./authority-guard.js";
+import { requireOrdinaryName } from "./ordinary-name.js";
 
 export interface RollbackRequest {
   /** The id of the version to go back to. Vault also takes its number. */
@@ -42,6 +43,7 @@ export async function rollBack(
   startProgress: StartProgress,
   { to, staged }: RollbackRequest = {},
 ): Promise<Rollback> {
+  requireOrdinaryName(name);
   const { published, pending } = await readVisibleStages(store, name);
   if (pending && !published) {
     throw new UserError(

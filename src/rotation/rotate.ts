@@ -9,6 +9,7 @@ import { withStaging } from "../stores/staging/view.js";
 import type { Store } from "../stores/store.js";
 import { apparentRecipe, mayBeGenerated } from "./apparent-recipe.js";
 import { requireNotInUse } from "./authority-guard.js";
+import { requireOrdinaryName } from "./ordinary-name.js";
 
 export interface RotateRequest {
   /** Unset, a secret is staged if it has been before. */
@@ -24,8 +25,10 @@ export async function rotateSecret(
   startProgress: StartProgress,
   request: RotateRequest = {},
 ) {
-  const { published, pending, stage } = await readVisibleStages(store, name);
-  const isStaged = request.staged ?? stage !== undefined;
+  requireOrdinaryName(name);
+  const { published, pending, siblingId } = await readVisibleStages(store, name);
+  // The sibling's newest version need not have a stage, since its write may have stopped before the record.
+  const isStaged = request.staged ?? siblingId !== null;
   const isUndelivered = pending && !(published && store.rules.hasValue(published, pending));
   if (isUndelivered && !request.force) {
     throw new UserError(

@@ -7,7 +7,7 @@ import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.j
 import { certificateOf } from "../../secrets/inspection.js";
 import { keyNames } from "../../secrets/owned-keys.js";
 import { orMissing } from "../../stores/errors.js";
-import { readStages, stageOf } from "../../stores/staging/stages.js";
+import { readStages, stageForHolder, stageOf } from "../../stores/staging/stages.js";
 import type { Stage } from "../../stores/store.js";
 import { connected, type Session } from "../session.js";
 import { type DestroyPolicy, destroyPolicyOf, gentlerOf } from "./destroy-policy.js";
@@ -25,6 +25,7 @@ import type { ResourceKind } from "./kind.js";
 import { readNotes } from "./notes.js";
 import { afterOwnWrites } from "./own-writes.js";
 import type { ManagedConfig, ManagedSchema } from "./schema.js";
+import { viewedBy } from "./view.js";
 
 /** A decision is given only the facts. The version that they describe holds a secret, so only execution sees it. */
 export interface Observed<Facts> {
@@ -107,7 +108,7 @@ async function observeStage({ state, notes }: Stored<ManagedSchema>, session: Se
   if (stage !== "unknown") return stage;
   const { store, readOnce } = connected(session);
   const stages = await readStages({ ...store, read: readOnce }, state.name);
-  return stages.pending && stages.pending.id !== state.id ? "superseded" : stages.stage;
+  return stages.pending && stages.pending.id !== state.id ? "superseded" : stageForHolder(stages);
 }
 
 export function isSameName(a: string, b: string, session: Session): boolean {
@@ -134,7 +135,8 @@ export async function observeRename(
   } as const;
   if (newName === undefined || config.on_exists === unknown) return { ...facts, target: undefined };
 
-  const { store, readOnce } = connected(session);
+  // For a resource that stages, a version that is not published yet takes the name too.
+  const { store, readOnce } = connected(viewedBy({ name: newName, staged: config.staged === true }, session));
   const existing = await orMissing(readOnce(newName));
   const target = existing && {
     onExists: config.on_exists ?? "fail",

@@ -46,6 +46,14 @@ export async function readStages(store: Pick<Store, "read" | "rules">, name: str
   return { ...unstaged, staged, stage };
 }
 
+/**
+ * A resource that stages owns the sibling, and must remove it even if the newest version there lacks its record. Only a
+ * CA that is being rotated still needs such a version.
+ */
+export function stageForHolder({ published, stage, siblingId }: Stages): Stage | undefined {
+  return stage ?? (siblingId === null || published?.transitional ? undefined : "superseded");
+}
+
 /** A sibling that may not be read counts as absent here, because a caller's grants may cover the exact name alone. */
 export function readVisibleStages(store: Pick<Store, "read" | "rules">, name: string): Promise<Stages> {
   const read = (wanted: string) =>

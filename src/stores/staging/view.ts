@@ -5,7 +5,14 @@ import { conflict, orMissing, setByHand } from "../errors.js";
 import { recipeFor, withRecipe } from "../regeneration.js";
 import { requireNoStateKey } from "../safeguards.js";
 import type { CurrentVersion, Store, WriteOptions } from "../store.js";
-import { isUpToDate, readStagedVersion, readStages, stagingRecordFor, underRealName } from "./stages.js";
+import {
+  isUpToDate,
+  readStagedVersion,
+  readStages,
+  stageForHolder,
+  stagingRecordFor,
+  underRealName,
+} from "./stages.js";
 import { discardStaged, withStagedTrash } from "./trash.js";
 
 /** The secret that a view stages. */
@@ -20,7 +27,9 @@ export async function readHeld(
   store: Pick<Store, "read" | "rules" | "setMetadata">,
   { name, id }: Holding,
 ): Promise<CurrentVersion> {
-  const { published, staged, stage, pending } = await readStages(store, name);
+  const stages = await readStages(store, name);
+  const { published, staged, pending } = stages;
+  const stage = stageForHolder(stages);
   if (pending) {
     const { metadata } = store.setMetadata && published ? published : pending;
     return { ...pending, metadata, transitional: published?.transitional, stage };
@@ -89,10 +98,10 @@ export function withStaging(store: Store, holding: Holding): Store {
       generate,
       async regenerate() {
         const [current, { staged }] = await Promise.all([held(), readStages(store, name)]);
-        const recipe = await recipeFor({
-          ...current,
-          records: current.records?.recipe ? current.records : staged?.records,
-        });
+        // The last staged recipe stands in for a missing one, unless the store shows that the value was set by hand.
+        const isSetByHand = current.stage === "superseded" && (store.recordRecipe || current.generated === false);
+        const records = current.records?.recipe || isSetByHand ? current.records : staged?.records;
+        const recipe = await recipeFor({ ...current, records });
         if (!recipe) throw setByHand(current.name);
         return generate(name, recipe, { replaces: current.id, metadata: current.metadata });
       },

@@ -2,7 +2,7 @@ import { promoteSecret } from "../../../src/rotation/promote.js";
 import { rollBack } from "../../../src/rotation/rollback.js";
 import { rotateSecret } from "../../../src/rotation/rotate.js";
 import { noProgress } from "../../rotation/harness.js";
-import { secretName as name, secret } from "../../simulation/consumers.js";
+import { secretName as name, secret, stagedPattern } from "../../simulation/consumers.js";
 import { onEachFlavour, succeeds } from "../../simulation/world.js";
 import { afterFirstApply, next } from "./harness.js";
 
@@ -26,6 +26,54 @@ afterFirstApply("rotate can be told not to stage, and then keeps the recipe", { 
   t.is(world.value(name).length, 33);
   await succeeds(world.host.apply());
   await world.assertSettled();
+});
+
+afterFirstApply("rotate still stages after a staged write that stopped before its record", {}, async (t, world) => {
+  await world.set(next, "password", "unfinished");
+
+  t.true((await world.rotate()).isStaged);
+  t.is(world.value(name), world.first);
+});
+
+afterFirstApply("turning staging off removes a sibling whose last write was stopped", {}, async (t, world) => {
+  await world.set(next, "password", "unfinished");
+
+  await succeeds(world.host.configure(stagedPattern({ staged: false })).apply());
+
+  t.deepEqual([world.value(name), world.value(next)], [world.first, undefined]);
+});
+
+onEachFlavour("rotate refuses a certificate that was set by hand over a staged one", async (t, world) => {
+  const certificate = { common_name: "a.example.com", self_sign: true };
+  await succeeds(world.host.configure({ "credhub_certificate.a": { name, staged: true, ...certificate } }).apply());
+  await promoteSecret(world.store, name);
+  const bought = await world.generate("/secret/bought", "certificate", certificate);
+  await world.set(name, "certificate", bought.value.reveal());
+
+  await t.throwsAsync(rotateSecret(world.store, name, noProgress), { message: /--force/ });
+});
+
+afterFirstApply("rotate and rollback refuse the name of a sibling", {}, async (t, world) => {
+  const pending = await world.failRotation();
+
+  for (const change of [rotateSecret, rollBack])
+    await t.throwsAsync(change(world.store, next, noProgress), { message: /is reserved/ });
+
+  t.is(world.value(next), pending);
+});
+
+afterFirstApply("a rename onto a secret that is not published yet is refused at plan", {}, async (t, world) => {
+  const taken = { name: "/secret/taken", staged: true };
+  await succeeds(
+    world
+      .newHost()
+      .configure({ [secret]: taken })
+      .apply(),
+  );
+
+  t.false((await world.host.configure(stagedPattern(taken)).apply()).ok);
+
+  t.is(world.value(name), world.first);
 });
 
 afterFirstApply("promote publishes a pending version, once", {}, async (t, world) => {
