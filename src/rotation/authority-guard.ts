@@ -9,8 +9,8 @@ import { describeDependents } from "./ca/dependents.js";
 import { readHierarchy } from "./ca/hierarchy.js";
 
 /**
- * Refuses to replace a CA that is mid-rotation, or that signs other certificates. Those that `successor` has signed
- * are no obstacle, since going back to it mends them.
+ * A CA may not be replaced while it is mid-rotation, or signs other certificates. Those that `successor` has signed are
+ * no obstacle, since going back to it mends them.
  */
 export async function requireNotInUse(
   { authorities }: Store,

@@ -15,27 +15,27 @@ import { requireNotInUse } from "./authority-guard.js";
 import { requireOrdinaryName } from "./ordinary-name.js";
 
 export interface RollbackRequest {
-  /** The id of the version to go back to. Vault also takes its number. */
+  /** The version to go back to is given by its id. Vault also takes its number. */
   to?: string | undefined;
-  /** Stages the earlier value, so that it is published only when consumers have it. */
+  /** A staged rollback is published only when consumers have the earlier value. */
   staged?: boolean | undefined;
 }
 
 export interface Rollback {
-  /** The version that consumers were to have until now. */
+  /** Consumers were to have this version until now. */
   before: SecretVersion;
-  /** The version whose value they are to have again. */
+  /** Consumers are to have this version's value again. */
   source: SecretVersion;
-  /** The copy, or `before` if that has the value already. */
+  /** The rollback ends with the copy that it wrote, or with `before` if that has the value already. */
   after: SecretVersion;
   isStaged: boolean;
-  /** Whether a CA now has another value, so that what it has signed must follow. */
+  /** The flag is set if a CA now has another value, so that what it has signed must follow. */
   isAuthority: boolean;
 }
 
 /**
- * Writes an earlier value as the newest version. A version that is still unpublished is given up by staging the
- * published value after it, because the consumers that have taken it must be sent that value again.
+ * A rollback writes an earlier value as the newest version. A version that is still unpublished is given up by staging
+ * the published value after it, because the consumers that have taken it must be sent that value again.
  */
 export async function rollBack(
   store: Store,

@@ -12,13 +12,13 @@ import { requireNotInUse } from "./authority-guard.js";
 import { requireOrdinaryName } from "./ordinary-name.js";
 
 export interface RotateRequest {
-  /** Unset, a secret is staged if it has been before. */
+  /** If `staged` is unset, a secret is staged if it has been before. */
   staged?: boolean | undefined;
-  /** Replaces a value that was set by hand, or one that still waits to be published. */
+  /** A forced rotation replaces a value that was set by hand, or one that still waits to be published. */
   force?: boolean | undefined;
 }
 
-/** Writes a new generated version of a secret. A CA that signs other certificates, or is mid-rotation, is refused. */
+/** A rotation writes a new generated version. A CA that signs other certificates, or is mid-rotation, is refused. */
 export async function rotateSecret(
   store: Store,
   name: string,

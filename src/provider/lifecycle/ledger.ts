@@ -4,11 +4,11 @@ import type { DestroyPolicy } from "./destroy-policy.js";
 import type { Uses } from "./facts.js";
 import type { Predecessor } from "./predecessor.js";
 
-/** What one run has learned of one secret, or of some keys of it. */
+/** An entry holds what one run has learned of one secret, or of some keys of it. */
 interface Entry {
-  /** Sorted. Undefined stands for the whole secret. */
+  /** The keys are sorted. An entry without keys stands for the whole secret. */
   keys?: string[] | undefined;
-  /** A resource in state that was refreshed under this name. */
+  /** A resource in state was refreshed under this name, and recorded these facts. */
   inState?: {
     resourceType: string;
     policy: DestroyPolicy;
@@ -26,9 +26,9 @@ interface Entry {
   isReadByEphemeral?: boolean;
   isToBeRemoved?: boolean;
   isCreated?: boolean;
-  /** The version that the first half of a replacement left for the second. */
+  /** The first half of a replacement left this version for the second. */
   handedOver?: SecretVersion | undefined;
-  /** What a replacement under this name models its value on. */
+  /** A replacement under this name models its value on this predecessor. */
   predecessor?: Predecessor;
 }
 
@@ -36,19 +36,20 @@ interface Entry {
 interface Books {
   entries: Map<string, Map<string, Entry>>;
   turns: Map<string, Promise<unknown>>;
-  /** By a version's id, the id of the version that an owner of keys wrote over it. */
+  /** Each version's id leads to the id of the version that an owner of keys wrote over it. */
   merges: Map<string, string>;
 }
 
 /**
- * What the resources and readers of one provider block, in one run, know of each other. Plan and apply are two runs.
+ * The resources and readers of one provider block learn of each other through the ledger. It lasts for one run, and
+ * plan and apply are two runs.
  */
 export class Ledger {
   readonly #nameKey: (name: string) => string;
   readonly #books: Books;
   readonly #keys: string[] | undefined;
 
-  /** Whether anything has been created or destroyed yet, which tells an apply from a plan. */
+  /** A run is known to be an apply, and not a plan, once it has created or destroyed anything. */
   get isApplying(): boolean {
     return this.#books.turns.size > 0;
   }
@@ -63,7 +64,7 @@ export class Ledger {
     this.#keys = keys;
   }
 
-  /** The same ledger, in which a name stands for just these keys of its secret. */
+  /** The result shares this ledger's entries, but a name in it stands for just these keys of its secret. */
   within(keys: string[] | undefined): Ledger {
     return new Ledger(this.#nameKey, this.#books, keys?.toSorted());
   }
@@ -90,13 +91,16 @@ export class Ledger {
     this.#books.merges.set(replaced, written);
   }
 
-  /** The versions that this run's owners of keys wrote, each over the last, starting from this one. Newest first. */
+  /**
+   * This run's owners of keys wrote the listed versions, each over the last, starting from `id`. The newest comes
+   * first.
+   */
   mergesSince(id: string): string[] {
     const written = this.#books.merges.get(id);
     return written === undefined ? [] : [...this.mergesSince(written), written];
   }
 
-  /** Each part of a secret that is to be removed, with its uses. */
+  /** The whole secret and any of its keys can be removed separately, so each removal comes with its own uses. */
   removalsOf(name: string): (Uses & Pick<Entry, "keys">)[] {
     const removals = [...this.#entriesOf(name).values()].filter(({ isToBeRemoved }) => isToBeRemoved);
     return removals.map(({ keys }) => ({ ...this.within(keys).usesOf(name), keys }));

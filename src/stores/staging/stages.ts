@@ -7,14 +7,14 @@ import type { CurrentVersion, Stage, Store } from "../store.js";
 // A staged version is written to `<name>.credhub-tf-next`, with a record of the published version that it is to
 // replace. Any write under the real name makes that record untrue, so nothing has to mark the end of the wait.
 
-/** What a name and its sibling hold. Both versions carry the real name. */
+/** The stages are what a name and its sibling hold. Both versions carry the real name. */
 export interface Stages {
-  /** The current version under the real name. */
+  /** The published version is the current one under the real name. */
   published: CurrentVersion | null;
-  /** The newest staged version, whatever has become of it. */
+  /** The newest staged version is given whatever has become of it. */
   staged: SecretVersion | null;
   stage: Stage | undefined;
-  /** The staged version, while it waits to be published. */
+  /** The staged version is also given as pending while it waits to be published. */
   pending: SecretVersion | null;
   /** The next write to the sibling must replace the version with this id, even if that is no staged version. */
   siblingId: string | null;
@@ -63,18 +63,18 @@ export function readVisibleStages(store: Pick<Store, "read" | "rules">, name: st
   return readStages({ read, rules: store.rules }, name);
 }
 
-/** What has become of the newest staged version, for a caller that has read the published one already. */
+/** A caller that has read the published version already learns the stage without reading it again. */
 export async function stageOf(store: Pick<Store, "read" | "rules">, published: CurrentVersion) {
   const read = async (name: string) => (name === published.name ? published : store.read(name));
   return (await readVisibleStages({ read, rules: store.rules }, published.name)).stage;
 }
 
-/** Says whether the version with this id has the value that a staged secret's consumers are to have. */
+/** A version is up to date if it has the value that a staged secret's consumers are to have. */
 export function isUpToDate({ published, staged, stage }: Stages, id: string | null): boolean {
   return (stage !== "pending" && id === published?.id) || (stage !== "superseded" && id === staged?.id);
 }
 
-/** Reads a version by id. A staged one counts as a version of the secret that it is staged for. */
+/** A staged version counts as a version of the secret that it is staged for, and so gets that secret's name. */
 export async function readStagedVersion(store: Store, id: string, name?: string): Promise<SecretVersion> {
   const version = await store.readVersion(id, name).catch(async (error: unknown) => {
     if (name === undefined || !hasCode(error, "mismatch")) throw error;

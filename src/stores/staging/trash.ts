@@ -21,7 +21,7 @@ export async function discardStaged(store: Store, name: string, newest: string):
   if (published) await store.trash.discard(name, published.id);
 }
 
-/** What the trash holds under a secret's sibling, unless that is hidden from this identity. */
+/** A sibling's trash counts as empty if it is hidden from this identity, whose grants may cover one name alone. */
 export async function inspectSibling({ trash, rules }: Store, name: string) {
   const next = nextNameOf(name);
   if (isReservedName(name) || rules.nameFault(next)) return null;
@@ -45,7 +45,7 @@ function writeBack({ trash }: Store, name: string): Promise<SecretVersion | null
   });
 }
 
-/** A trash in which a secret's staged versions come back, or are purged, along with it. */
+/** In this trash, a secret's staged versions come back, or are purged, along with it. */
 export function withStagedTrash(store: Store): Trash {
   const { trash } = store;
 
@@ -58,7 +58,7 @@ export function withStagedTrash(store: Store): Trash {
     return isUnpublished ? sibling : { ...sibling, state: "staged" };
   }
 
-  /** What the trash holds of a secret, if that is its staged versions alone. */
+  /** The result is null unless the trash holds a secret's staged versions and nothing else of it. */
   async function stagedAlone(name: string) {
     const sibling = await inspectSibling(store, name);
     return sibling && !(await trash.inspect(name)) ? standingAlone(name, sibling) : null;

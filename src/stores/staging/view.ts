@@ -15,14 +15,17 @@ import {
 } from "./stages.js";
 import { discardStaged, withStagedTrash } from "./trash.js";
 
-/** The secret that a view stages. */
+/** A view stages only the one secret that its holding names. */
 export interface Holding {
   name: string;
-  /** The version that the caller has. It stays current for as long as it has the right value. */
+  /** The version that the caller has stays current for as long as it has the right value. */
   id?: string | null | undefined;
 }
 
-/** The version that consumers are to have. A staged one keeps its id when it is published, so they see no change. */
+/**
+ * The held version is the one that consumers are to have. A staged one keeps its id when it is published, so they see
+ * no change.
+ */
 export async function readHeld(
   store: Pick<Store, "read" | "rules" | "setMetadata">,
   { name, id }: Holding,
@@ -41,8 +44,8 @@ export async function readHeld(
 }
 
 /**
- * A store in which the new versions of one secret are staged, and its current version is the one that its consumers
- * are to have. Every other name reads as it is published, so that a certificate is never signed by a pending CA.
+ * This view stages the new versions of one secret, and shows as current the one that its consumers are to have. Every
+ * other name reads as it is published, so that a certificate is never signed by a pending CA.
  */
 export function withStaging(store: Store, holding: Holding): Store {
   const { name } = holding;
@@ -51,7 +54,7 @@ export function withStaging(store: Store, holding: Holding): Store {
   const trash = withStagedTrash(store);
   const held = () => readHeld(store, holding);
 
-  /** Checks `replaces` against the secret as this view shows it, and gives the options for a write to the sibling. */
+  /** The caller's `replaces` names a version as this view shows it, so it is checked here and not by the store. */
   async function optionsForSibling(options: WriteOptions): Promise<WriteOptions> {
     const { replaces } = options;
     const stages = await readStages(store, name);

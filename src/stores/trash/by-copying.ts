@@ -6,8 +6,8 @@ import { type CopyingStore, observe, requireOwnTrash } from "./situation.js";
 import type { Trash } from "./trash.js";
 
 /**
- * The trash of a store that can only delete for good. `<name>.credhub-tf-trash` is a log that is only ever added to,
- * or deleted whole, so each step can tell from the store alone how far an earlier run came.
+ * A store that can only delete for good keeps its trash as copies. `<name>.credhub-tf-trash` is a log that is only ever
+ * added to, or deleted whole, so each step can tell from the store alone how far an earlier run came.
  */
 export function trashByCopying(store: CopyingStore): Trash {
   const inspect = async (name: string) => contentsOf(await observe(store, name));

@@ -19,7 +19,7 @@ import {
 
 const maxMetadataCharacters = 7000;
 
-/** Gives what the trash still lacks to hold every live version. `newest` is the last of those versions. */
+/** An earlier discard may have copied some versions, so only the rest are added. `newest` is the last live version. */
 function missingCopies({ live, entries }: Situation, newest: SecretVersion, ca: string | undefined): Addition[] {
   const complete = { transitional: live.transitionalId };
   const copied = new Set(entries.map(({ source }) => source));
@@ -57,7 +57,7 @@ function requireRoom(store: CopyingStore, { name, stored }: Situation, additions
   }
 }
 
-/** Reads everything again, because the delete that follows cannot be undone. */
+/** The secret and its copies are read again, because the delete that follows cannot be undone. */
 async function requireFaithfulCopies(store: CopyingStore, before: Situation): Promise<void> {
   const { name, live, entries } = await observe(store, before.name);
   const isUnchanged =

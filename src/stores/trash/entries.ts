@@ -11,9 +11,9 @@ const recordSchema = v.object({
   source: v.optional(v.string()),
   /** This names the CA that signed the source. */
   ca: v.optional(v.string()),
-  /** Says that every version of the secret has been copied, and which source was transitional. */
+  /** This mark says that every version of the secret has been copied, and which source was transitional. */
   complete: v.optional(v.object({ transitional: v.nullable(v.string()) })),
-  /** Says that a restore has begun, and which version was then the newest under the secret's name. */
+  /** This mark says that a restore has begun, and which version was then the newest under the secret's name. */
   restoring: v.optional(v.object({ onto: v.nullable(v.string()) })),
   /** This keeps what the source's own metadata held under our key, so that a restore gives it back. */
   displaced: v.optional(v.unknown()),
@@ -33,7 +33,7 @@ export function withRecord(metadata: JsonObject | null, record: TrashRecord): Js
   return { ...metadata, [recordKey]: displaced === undefined ? members : { ...members, displaced } };
 }
 
-/** Reads a version of the trash. One that someone else wrote under the reserved name gives undefined. */
+/** A version that someone else wrote under the reserved name is no entry, and gives undefined. */
 export function toEntry(version: SecretVersion): TrashEntry | undefined {
   const { [recordKey]: stored, ...metadata } = version.metadata ?? {};
   const parsed = v.safeParse(recordSchema, stored);

@@ -2,7 +2,7 @@ import { formatPlacement, type OwnedKeys } from "../../secrets/owned-keys.js";
 import { printable, quoted, shellWord } from "../../secrets/text.js";
 import { StoreError } from "../errors.js";
 
-/** Writes a command line that is safe to paste into a shell. */
+/** The command's words are quoted, so that it is safe to paste into a shell. */
 export function commandFor(verb: "restore" | "purge" | "promote", name: string, owned?: OwnedKeys): string {
   const option = owned && ("key" in owned ? ["--key", owned.key] : ["--keys", formatPlacement(owned)]);
   const words = ["credhub-tf", verb, name, ...(option ?? [])];

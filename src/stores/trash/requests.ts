@@ -11,7 +11,7 @@ import { describeNothingInTrash } from "./errors.js";
 export interface RestoreRequest {
   overwrite?: boolean | undefined;
   as?: string | undefined;
-  /** Lets `overwrite` replace a map of which resources own keys. */
+  /** With `whole`, `overwrite` may replace a map of which resources own keys. */
   whole?: boolean | undefined;
 }
 
@@ -28,7 +28,7 @@ function validName(store: Store, name: string): string {
 /** A listing of CredHub shows the trash's own name, so that is taken to mean its secret. */
 const secretNamed = (store: Store, name: string) => validName(store, ownerOfTrash(name) ?? name);
 
-/** Says that the trash holds nothing of a secret, or that it holds only keys of it, and how to reach those. */
+/** The trash may hold keys of a secret and not the whole, and the message then says how to reach those. */
 export async function describeEmptyTrash(store: Store, name: string, verb: "restore" | "purge"): Promise<string> {
   const commands = await suggestKeys(store, verb, name, (view) => withStagedTrash(view).inspect(name));
   return commands
@@ -36,7 +36,7 @@ export async function describeEmptyTrash(store: Store, name: string, verb: "rest
     : describeNothingInTrash(name);
 }
 
-/** Restores as a person asks for it, to whom an empty trash is an error. */
+/** A person who asks for a restore expects something in the trash, so an empty one is an error here. */
 export async function restoreSecret(
   store: Store,
   givenName: string,
@@ -57,7 +57,7 @@ export async function restoreSecret(
   return { from: name, versions: contents.versions, current };
 }
 
-/** Also clears the copies that a failed move to the trash left behind, which count as no versions. */
+/** A purge also clears the copies that a failed move to the trash left behind, which count as no versions. */
 export async function purgeSecret(store: Store, givenName: string): Promise<{ name: string; versions: number }> {
   const name = secretNamed(store, givenName);
   const [own, staged] = await Promise.all([store.trash.inspect(name), inspectSibling(store, name)]);

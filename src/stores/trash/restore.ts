@@ -35,7 +35,7 @@ async function requireRestorable(store: CopyingStore, name: string, newest: Tras
   }
 }
 
-/** Checks what was written, sets the transitional flag, and only then empties the trash. */
+/** The trash is emptied only after the written versions have been checked, and the transitional flag set. */
 async function finish(store: CopyingStore, name: string): Promise<void> {
   const { live, trashed, transitional, restored } = await observe(store, name);
   if (restored?.length !== trashed.length) {
@@ -51,7 +51,7 @@ async function finish(store: CopyingStore, name: string): Promise<void> {
   await store.delete(trashNameOf(name));
 }
 
-/** The versions that the name still lacks are written to it. The restore counts as unfinished until `finish` has run. */
+/** Only the versions that the name still lacks are written. The restore is unfinished until `finish` has run. */
 async function writeBack(store: CopyingStore, situation: Situation, overwrite: boolean): Promise<void> {
   const { name, live, stored, trashed, restored } = situation;
   const [newest, newestLive] = [trashed.at(-1), live.all.at(-1)];
@@ -78,7 +78,7 @@ export async function restore(store: CopyingStore, givenName: string, overwrite:
   return store.read(name);
 }
 
-/** Goes by way of the other name's trash, so that an interruption is recognised under the name that it affects. */
+/** The copies pass through the other name's trash, so that an interruption is recognised under that name. */
 export async function restoreAs(store: CopyingStore, name: string, otherName: string): Promise<SecretVersion> {
   const situation = await observe(store, name);
   if (store.rules.nameKey(name) === store.rules.nameKey(otherName)) {

@@ -80,7 +80,7 @@ export async function observe(store: CopyingStore, givenName: string): Promise<S
   return { name, live, stored, entries, trashed, transitional: gone[end]?.complete?.transitional ?? null, restored };
 }
 
-/** Keeps us from adding to, or deleting, a secret that merely has the reserved name. */
+/** A secret that merely has the reserved name must not be added to, or deleted. */
 export function requireOwnTrash({ name, stored, entries }: Situation): void {
   if (entries.length === stored.all.length) return;
   throw new StoreError(
@@ -101,7 +101,7 @@ export const note = (last: SecretVersion, record: TrashRecord): Addition => ({
   record,
 });
 
-/** Adds versions to the trash of `name`, whose current version must be `after`. */
+/** The current version of the trash must be `after`, so that two runs do not mix their entries unnoticed. */
 export async function append(store: CopyingStore, name: string, after: string | null, additions: Addition[]) {
   let replaces = after;
   for (const { version, record } of additions) {

@@ -2,29 +2,30 @@ import type { CredentialType, SecretVersion } from "../../secrets/credential.js"
 
 export interface TrashContents {
   /**
-   * `trashed`: the name is free. `superseded`: a live secret has the name. `restoring`: a restore was interrupted, and
-   * the current value may be an old one. `staged`: the secret is live, and only its staged versions are in the trash.
+   * A secret is `trashed` while its name is free, and `superseded` once a live secret has the name. It is `restoring`
+   * after an interrupted restore, when the current value may be an old one. It is `staged` if it is live, and only its
+   * staged versions are in the trash.
    */
   state: "trashed" | "superseded" | "restoring" | "staged";
   versions: number;
   type?: CredentialType;
 }
 
-/** Keeps a destroyed secret unreadable, with its name free, until it is restored or purged. */
+/** A trash keeps a destroyed secret unreadable, with its name free, until it is restored or purged. */
 export interface Trash {
   /**
-   * Moves every version to the trash. Fails with `conflict`, and removes nothing, if the current version is not
-   * `newest`. After any failure the secret is either still readable or wholly in the trash.
+   * A discard moves every version to the trash. It fails with `conflict`, and removes nothing, if the current version
+   * is not `newest`. After any failure the secret is either still readable or wholly in the trash.
    */
   discard(name: string, newest: string): Promise<void>;
   /**
-   * Tells what `restore` would bring back under a free name, or finish bringing back. The type is there if the store
-   * can tell.
+   * A secret awaits a restore if it would come back under a free name, or has come back in part. Its type is given if
+   * the store can tell.
    */
   awaitingRestore(name: string): Promise<{ type?: CredentialType } | null>;
   /**
-   * Resolves with the version that is then current. Running it again after a failure finishes the work. If a live
-   * secret has the name, it fails with `conflict`, unless `overwrite` puts the trashed value on top.
+   * A restore resolves with the version that is then current, and a second one finishes the work after a failure. If a
+   * live secret has the name, it fails with `conflict`, unless `overwrite` puts the trashed value on top.
    */
   restore(name: string, options?: { overwrite?: boolean }): Promise<SecretVersion>;
   /**
@@ -32,10 +33,10 @@ export interface Trash {
    * secret's own name, and `restore` then has only the trash left to empty.
    */
   restoreAs(name: string, otherName: string): Promise<SecretVersion>;
-  /** Tells what the trash holds under a name, whether or not the name is free. */
+  /** The contents are given whether or not the name is free. */
   inspect(name: string): Promise<TrashContents | null>;
-  /** The id that the newest trashed version had. This is absent where a restored version keeps its id. */
+  /** The former id is the one that the newest trashed version had. A trash that restores ids lacks this method. */
   formerId?(name: string): Promise<string | undefined>;
-  /** Deletes for good what the trash holds under a name, and leaves a live secret of that name alone. */
+  /** A purge deletes for good what the trash holds under a name, and leaves a live secret of that name alone. */
   purge(name: string): Promise<void>;
 }

@@ -117,7 +117,7 @@ export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Stor
       else if (trashed.length > 0) {
         const current = newest.data && readableVersion(location, newest);
         const isCurrent = (entry?: Entry) => current && entry?.data && hasValue(current, exactValueOf(entry));
-        // An interrupted restore has left the trashed versions readable, so its own copy is not taken for a live secret.
+        // An interrupted restore leaves the trashed versions readable, so its copy can be told from a live secret.
         if (current && !overwrite && !isCurrent(trashed.at(-1))) throw nameInUse(location.name);
         const last = (await openTrashed(secret, trashed)).at(-1);
         if (last && !isCurrent(last)) await copy(name, last, current?.id ?? null);

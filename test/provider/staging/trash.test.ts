@@ -41,7 +41,7 @@ for (const [what, owning] of Object.entries(owners)) {
   }
 
   onEachFlavour(`${what} is pending again wherever its restore was stopped`, async (t, { flavour }) => {
-    // On Vault a staged key counts for nothing without its record in the table of origins, so that write is let through.
+    // On Vault a staged key counts for nothing without its record in the table of origins, so that write never fails.
     const isChange = (call) => ["write", "delete", "restore"].includes(call.method) && call.name !== tableOfNext;
     for (let at = 1, wasStopped = true; wasStopped; at++) {
       const world = createWorld(flavour);
