@@ -1,6 +1,7 @@
 import type { Credential, SecretVersion } from "../../secrets/credential.js";
 import { describeKeys, keyNames, missingKeys, type OwnedKeys } from "../../secrets/owned-keys.js";
 import type { Recipe } from "../../secrets/recipe.js";
+import { ownerOfNext } from "../../secrets/reserved-names.js";
 import { quoted } from "../../secrets/text.js";
 import { orMissing, StoreError, setByHand } from "../errors.js";
 import { generateLocally, requireLocallyGeneratable } from "../local-generation.js";
@@ -40,6 +41,16 @@ export function withOwnedKeys(store: Store, owned: OwnedKeys, warn: Warn = throw
   const keys = keyNames(owned);
   const reads = ownedReads(store, owned);
 
+  /**
+   * A staged version waits only while the published keys have the id that it was staged over. If a person wrote them,
+   * that id has no record yet, and would move as soon as their version was pruned.
+   */
+  async function keepPublishedId(stagedName: string): Promise<void> {
+    const name = store.rules.numbering && ownerOfNext(stagedName);
+    const published = name && (await orMissing(reads.read(name)));
+    if (published) await recordAdoption(store, published, owned);
+  }
+
   async function write(name: string, credential: Credential, { replaces, records }: WriteOptions) {
     const members = membersHolding(credential, owned);
     // A merge would take an empty part of the value for the removal of its key.
@@ -47,6 +58,7 @@ export function withOwnedKeys(store: Store, owned: OwnedKeys, warn: Warn = throw
     const lacking = projection ? missingKeys(projection) : keys;
     if (lacking.length > 0)
       throw new StoreError("refused", `The value for ${quoted(name)} has nothing to put in ${describeKeys(lacking)}.`);
+    await keepPublishedId(name);
     const version = await mergeKeys(store, name, {
       owned: { ...owned, type: isText(credential.type) && isText(owned.type) ? owned.type : credential.type },
       members,

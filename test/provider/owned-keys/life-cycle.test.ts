@@ -317,3 +317,20 @@ onEachFlavour("staged keys wait beside each other, and are published one by one"
   t.deepEqual(map(), { host: "db", count: 11 });
   t.deepEqual(world.value(`${name}.credhub-tf-next`), {});
 });
+
+test("a key that is staged over a person's value still waits when that value's version is pruned", async (t) => {
+  const world = createWorld("vault");
+  const { host } = world;
+  const { map, patch, churn } = personIn(world);
+  const owner = (round) => ({ [a]: { name, key: "token", staged: true, rotation_triggers: { round } } });
+  const promotion = { "credhub_promotion.a": { cred_id: ref(a, "id") } };
+  await succeeds(host.configure({ ...owner("1"), ...promotion }).apply());
+  await patch({ token: "by hand" });
+  await succeeds(host.configure(owner("2")).apply());
+  const { token } = world.value(`${name}.credhub-tf-next`);
+
+  await churn();
+
+  await succeeds(host.configure({ ...owner("2"), ...promotion }).apply());
+  t.is(map().token, token);
+});
