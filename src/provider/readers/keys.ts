@@ -1,8 +1,10 @@
-import type { Diagnostics } from "../../framework/diagnostics.js";
+import { DiagnosticError, type Diagnostics } from "../../framework/diagnostics.js";
 import { attribute } from "../../framework/schema.js";
 import { isObject } from "../../framework/values.js";
-import { credentialTypes } from "../../secrets/credential.js";
+import { credentialTypes, documentOf, type SecretVersion } from "../../secrets/credential.js";
+import { isJsonObject } from "../../secrets/json.js";
 import { fieldsOfType, keyNames, type OwnedKeys } from "../../secrets/owned-keys.js";
+import { quoted } from "../../secrets/text.js";
 import { listFields, validateKeys } from "../owned-keys/validate.js";
 import type { Kind } from "./kinds.js";
 
@@ -33,7 +35,21 @@ export function validateReaderKeys(kind: Kind, config: KeyArguments, report: Dia
   const keys = givenKeys(config);
   if (!keys) return;
   if (typeof config.key === "string") report.error("Two keys chosen", "Set either key or keys.", ["keys"]);
-  validateKeys(keys, { allowed: fieldsOf(kind) }, report);
+  // A field without a key reads as an empty string, which a consumer would accept as a password.
+  validateKeys(keys, { allowed: fieldsOf(kind), required: kind.name === "user" ? ["password"] : [] }, report);
+}
+
+/** A map's key can hold any JSON value, such as a number, which a field of text would deliver as an empty string. */
+export function requireTextFields(kind: Kind, version: SecretVersion): void {
+  const document = documentOf(version);
+  if (!isJsonObject(document)) return;
+  const field = fieldsOfType[typeOf(kind)]?.find((name) => typeof (document[name] ?? "") !== "string");
+  if (!field) return;
+  throw new DiagnosticError(
+    "A field of the secret is not text",
+    `The ${field} in ${quoted(version.name)} is not a string, so credhub_${kind.name} cannot read it. ` +
+      "Store it as a string, or read it with credhub_json.",
+  );
 }
 
 /** A reader without `keys` chooses none, and so reads the whole secret. */

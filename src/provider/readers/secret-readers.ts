@@ -11,7 +11,14 @@ import { claim } from "../lifecycle/claims.js";
 import { connected, type Session } from "../session.js";
 import { checkedPublicParts, describeValue, missingVersion, versionSchema } from "../version-attributes.js";
 import { choiceSchema, chooseVersion, validateChoice } from "./choose.js";
-import { chosenKeys, type KeyArguments, keysSchema, neededKeys, validateReaderKeys } from "./keys.js";
+import {
+  chosenKeys,
+  type KeyArguments,
+  keysSchema,
+  neededKeys,
+  requireTextFields,
+  validateReaderKeys,
+} from "./keys.js";
 import { asDynamic, type Kind, kinds } from "./kinds.js";
 import { requirePinned } from "./pinning.js";
 import { sealed, sealedAttribute } from "./sealing.js";
@@ -44,6 +51,7 @@ async function readKind(kind: Kind, config: Config<typeof choiceSchema> & KeyArg
 
   const key = typeof config.key === "string" ? config.key : null;
   if (key === null && !kind.types.includes(version.type)) throw wrongType(kind, version);
+  requireTextFields(kind, version);
   const hasPublicParts = Object.keys(kind.publicParts).length > 0;
   const parts = hasPublicParts ? checkedPublicParts(version, call.report) : undefined;
   const transitional = config.cred_id || config.versions_back ? undefined : version.transitional;

@@ -47,11 +47,26 @@ onEachFlavour("a key that is absent is named, or with allow_missing makes the se
   t.false(world.host.attributes("data.credhub_user.a").exists);
 });
 
+onEachFlavour("a key that holds no text is refused, and not delivered as an empty string", async (t, { host, set }) => {
+  for (const [changed, field] of [
+    [{ pass: 123456 }, "password"],
+    [{ user: { first: "123456" } }, "username"],
+  ]) {
+    await set(name, "json", { ...estate, ...changed });
+    for (const address of ["data.credhub_user.a", "ephemeral.credhub_user.a"]) {
+      const { errors } = await host.configure({ [address]: { name, keys, allow_missing: true } }).plan();
+      t.regex(errors[0]?.detail ?? "", new RegExp(`^The ${field} in "/secret/db" is not a string`));
+      t.notRegex(errors[0].detail, /123456/);
+    }
+  }
+});
+
 test("keys that make no sense are refused", async (t) => {
   for (const [address, given, message] of [
     ["data.credhub_user.a", { keys: {} }, /It is empty/],
     ["data.credhub_certificate.a", { keys: { "tls.crt": "certificate" } }, /"tls.crt" is no field.*FIELD = "KEY"/],
     ["ephemeral.credhub_user.a", { keys: { username: "a", password: "a" } }, /Two fields have the key "a"/],
+    ["ephemeral.credhub_user.a", { keys: { username: "user" } }, /Give a key for password too/],
     ["data.credhub_json.a", { keys: { a: "token\n" } }, /must be one line/],
     ["data.credhub_json.a", { keys: { a: "" } }, /must not be empty/],
     ["data.credhub_value.a", { key: "a", keys: { value: "a" } }, /either key or keys/],
