@@ -87,6 +87,22 @@ onEachFlavour("keys that no resource owns rotate in their own kind, when forced"
   t.regex(map().pub, /^ssh-ed25519 /);
 });
 
+onEachFlavour("half of a value is not rotated, whether a key is gone or misspelt", async (t, world) => {
+  const { map, rotate } = operatorOf(t, world);
+  const keys = { username: "user", password: "pass" };
+  await succeeds(world.host.configure({ "credhub_user.u": { name, keys, username: "app" } }).apply());
+  const pair = await generate({ type: "certificate", parameters: { common_name: "a", key_algorithm: "ed25519" } });
+  const before = { pass: map().pass, "tls.crt": pair.certificate, "tls.key": pair.private_key };
+  await world.set(name, "json", before);
+
+  await t.throwsAsync(rotate({ key: "pass" }), { message: /lacks the key "user"/ });
+  await t.throwsAsync(rotate({ keys: { ...tls, private_key: "tls.ky" } }, { force: true }), {
+    message: /lacks the key "tls.ky"/,
+  });
+
+  t.deepEqual(map(), before);
+});
+
 onEachFlavour("a rollback never goes back to half of a value", async (t, world) => {
   const { map, patch, rollBack } = operatorOf(t, world);
   await world.set(name, "json", { user: "app" });
