@@ -48,9 +48,11 @@ export function ownedTrash(store: Store, owned: OwnedKeys, warn: Warn): Trash {
     const held = new Map(Object.entries(copy));
     return new Map(keys.map((key) => [key, held.get(key)]));
   };
+  // The value is taken as plain JSON, because any other type would lose its empty members.
+  const membersOfLive = ({ value }: SecretVersion) => membersHolding({ type: "json", value }, owned);
   const isCopyOf = (live: SecretVersion, copy: JsonObject | undefined) =>
     copy !== undefined &&
-    [...membersHolding(live, owned)].every(([key, member]) => isSameMember(membersIn(copy).get(key), member));
+    [...membersOfLive(live)].every(([key, member]) => isSameMember(membersIn(copy).get(key), member));
 
   async function readTrash(name: string) {
     const trashName = trashNameOf(name);
@@ -137,7 +139,7 @@ export function ownedTrash(store: Store, owned: OwnedKeys, warn: Warn): Trash {
       const fault = store.rules.nameFault(trashNameOf(name));
       if (fault) throw cannotTrash(live.name, `its name leaves no room for the suffix. ${fault.replace(/\.$/, "")}`);
       const trash = await readTrash(name);
-      const copy = documentOf(asCredential(membersHolding(live, owned)));
+      const copy = documentOf(asCredential(membersOfLive(live)));
       if (isJsonObject(copy) && !isCopyOf(live, trash.copies.at(-1)))
         await writeTrash(trash, [...trash.copies, copy], live.id);
       if (!isCopyOf(live, (await readTrash(name)).copies.at(-1)))

@@ -236,6 +236,18 @@ onEachFlavour("trashed keys come back when they are adopted", async (t, world) =
   t.deepEqual(map(), before);
 });
 
+onEachFlavour("a key that holds an empty string comes back from the trash too", async (t, world) => {
+  const { host, set } = world;
+  const before = { user: "app", pass: "" };
+  await set(name, "json", before);
+  await succeeds(host.configure({ "credhub_user.u": { ...login, on_exists: "adopt", on_destroy: "trash" } }).apply());
+
+  await succeeds(host.destroy());
+  await succeeds(host.apply());
+
+  t.deepEqual(personIn(world).map(), before);
+});
+
 onEachFlavour("an import names its keys, and takes only a whole value", async (t, { host, set, flavour }) => {
   await set(name, "json", { user: "app", pass: "p", "a,b": "c" });
   host.configure({ "credhub_user.u": login, [a]: { name, key: "a,b" }, [b]: { name: "/secret/odd#name" } });
