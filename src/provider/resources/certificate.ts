@@ -4,6 +4,7 @@ import { attribute, type Config, type Pending } from "../../framework/schema.js"
 import { unknown } from "../../framework/values.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { dayMilliseconds, parseDuration } from "../../secrets/duration.js";
+import { parseAlternativeName } from "../../secrets/generators/alternative-name.js";
 import { certificateOf, isSignedBy, keyShapeOf } from "../../secrets/inspection.js";
 import { certificateDays, extendedKeyUsages, keyUsages, type Recipe } from "../../secrets/recipe.js";
 import { mapSubject, subjectArgument, subjectLimits, subjectText } from "../../secrets/subject-text.js";
@@ -102,17 +103,23 @@ function validate(config: Pending<Config<typeof schema>>, report: Diagnostics): 
 // The signer is checked by refresh and not here. The duration proves nothing, because the server may have raised it.
 const unverifiable = ["ca", "self_sign", "duration"];
 
+/** An IPv6 address has many spellings and a hostname has no case, so neither difference is a reason to reissue. */
+function withPlainNames<Parameters extends object>(parameters: Parameters & { alternative_names?: string[] }) {
+  const names = parameters.alternative_names?.map((name) => (parseAlternativeName(name)?.text ?? name).toLowerCase());
+  return names ? { ...parameters, alternative_names: [...new Set(names)] } : parameters;
+}
+
 async function unmetByCertificate(recipe: Recipe, version: SecretVersion): Promise<string[]> {
   const pem = certificateOf(version)?.toString();
   if (!pem) return Object.keys(recipe.parameters);
   const { certificateParameters } = await import("../../secrets/x509.js");
   // The same arguments may have given a subject without its outer spaces (CredHub's CLI), or with its escapes (Vault).
-  const found = { ...certificateParameters(pem), key_algorithm: keyShapeOf(version)?.algorithm };
+  const found = { ...withPlainNames(certificateParameters(pem)), key_algorithm: keyShapeOf(version)?.algorithm };
   const trimmed = (text: string) => text.trim();
   const readings = [mapSubject(found, trimmed), mapSubject(found, (text) => subjectText(text).trim())];
   const actuals = readings.map((reading) => new Map(Object.entries(reading)));
   const unordered = (value: unknown) => (Array.isArray(value) ? value.toSorted() : value);
-  return Object.entries(mapSubject(recipe.parameters, trimmed))
+  return Object.entries(mapSubject(withPlainNames(recipe.parameters), trimmed))
     .filter(([name]) => !unverifiable.includes(name))
     .filter(
       ([name, value]) => !actuals.some((actual) => isDeepStrictEqual(unordered(value), unordered(actual.get(name)))),

@@ -68,3 +68,17 @@ test("an import records a certificate's algorithm", async (t) => {
   const attributes = await imported(createWorld("vault"), "certificate", await issue({ key_algorithm: "ecdsa-p384" }));
   t.like(attributes, { key_algorithm: "ecdsa-p384", key_length: null, self_sign: true });
 });
+
+onEachFlavour("an import keeps a certificate whose names are only spelt in another way", async (t, world) => {
+  const [address, name] = ["credhub_certificate.it", "/secret/it"];
+  await world.set(name, "certificate", await issue({ alternative_names: ["2001:db8::1", "A.example", "a.example"] }));
+  const versionsAfterImport = async (alternative_names) => {
+    const body = { name, common_name: "a", self_sign: true, alternative_names };
+    const host = world.newHost().configure({ [address]: body, import: { [address]: name } });
+    await succeeds(host.apply());
+    return world.versionCount(name);
+  };
+
+  t.is(await versionsAfterImport(["2001:0DB8:0:0:0:0:0:1", "a.example"]), 1);
+  t.is(await versionsAfterImport(["2001:db8::2", "a.example"]), 2);
+});
