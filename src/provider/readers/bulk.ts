@@ -13,7 +13,7 @@ import { toDynamic, toJson } from "../dynamic-json.js";
 import { claim } from "../lifecycle/claims.js";
 import { type Connection, connected } from "../session.js";
 import { describeValue, missingVersion, versionSchema } from "../version-attributes.js";
-import { requireValidName } from "./choose.js";
+import { requireValidName, requireValidPath } from "./choose.js";
 import { readById, readByName, requirePinned } from "./pinning.js";
 import { warnIfNotNormalised } from "./secret-readers.js";
 
@@ -46,6 +46,7 @@ async function readSelection(
   // An empty variable must not stand for the whole store.
   if (path?.trim() === "")
     throw new DiagnosticError("Invalid path", 'The path is empty. To read everything, write "/".', ["path"]);
+  if (path) requireValidPath(path, store, "path");
   // A listing includes secrets whose newest version is deleted, so only a secret that is named has to exist.
   const mustExist = names !== null && !allow_missing;
   const read = async (name: string): Promise<Found> => {

@@ -71,3 +71,10 @@ export function requireValidName(name: string, store: Store, argument = "name"):
   if (fault)
     throw new DiagnosticError("Invalid name", `${quoted(name)} cannot be a secret's name. ${fault}`, [argument]);
 }
+
+/** Without this check, a path with a line end, or with an empty variable inside it, would read as an empty folder. */
+export function requireValidPath(path: string, store: Store, argument: string): void {
+  const fault = store.rules.nameFault(`${path.replace(/\/$/, "")}/folder/name`);
+  if (fault)
+    throw new DiagnosticError(`Invalid ${argument}`, `No secret can be below ${quoted(path)}. ${fault}`, [argument]);
+}

@@ -1,10 +1,10 @@
-import { DiagnosticError } from "../../framework/diagnostics.js";
 import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
 import { quoted } from "../../secrets/text.js";
 import { AwaitedError } from "../../stores/awaited.js";
 import { readEach } from "../../stores/bulk.js";
 import { orMissing } from "../../stores/errors.js";
 import type { Connection } from "../session.js";
+import { requireValidPath } from "./choose.js";
 import { readById, readByName } from "./pinning.js";
 
 /** A lookup gives the secret that a placeholder names, or else a sentence that says why there is none. */
@@ -19,11 +19,7 @@ function candidatesFor(name: string, paths: string[]): string[] {
 /** A secret's current version is read once, even if the template spells its name in several ways. */
 export function lookupByName(paths: string[], connection: Connection): Lookup {
   const { nameKey, nameFault } = connection.store.rules;
-  for (const path of paths) {
-    const fault = nameFault(candidatesFor("folder/name", [path]).join());
-    if (fault)
-      throw new DiagnosticError("Invalid paths", `No secret can be below ${quoted(path)}. ${fault}`, ["paths"]);
-  }
+  for (const path of paths) requireValidPath(path, connection.store, "paths");
   const reads = new Map<string, Promise<SecretVersion | string | null>>();
   // An unfilled placeholder or an unpublished secret ends the search, since it is meant to override a later path.
   async function read(name: string): Promise<SecretVersion | string> {

@@ -1,6 +1,6 @@
 import test from "ava";
 import { readEach } from "../../../src/stores/bulk.js";
-import { createWorld, succeeds } from "../../simulation/world.js";
+import { createWorld, onEachFlavour, succeeds } from "../../simulation/world.js";
 import { faultProxy } from "../../support/fault-proxy.js";
 import { onEachHost, onEachHostAndStore, onEachStore } from "../../support/matrix.js";
 import { devServer, vaultFixture } from "../../support/stores.js";
@@ -138,4 +138,13 @@ test("a list of ids with two versions of one secret says that only the last is d
   t.regex(warning.detail, /several versions of "\/secret\/a".* give a map/);
   t.deepEqual(await warningsFor([first.id, first.id]), []);
   t.deepEqual(await warningsFor({ old: first.id, new: second.id }), []);
+});
+
+onEachFlavour("a path that no secret can be below is refused, and not read as an empty folder", async (t, world) => {
+  await world.set("/secret/app/db/password", "password", "p");
+  const reading = (path) => world.host.configure({ "data.credhub_secrets.a": { path } }).plan();
+
+  for (const path of ["/secret/app\n", "/secret//db"])
+    t.regex((await reading(path)).errors[0]?.detail ?? "", /^No secret can be below "\/secret/);
+  for (const path of ["/secret", "secret/app/"]) await succeeds(reading(path));
 });
