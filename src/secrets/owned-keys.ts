@@ -22,7 +22,7 @@ export const isOptionalField = (type: CredentialType, field: string) => type ===
 
 const maxKeyLength = 256;
 
-/** Says why a key cannot be owned, if it cannot. */
+/** The fault says why a key cannot be owned. A usable key has none. */
 export function keyFault(key: string): string | undefined {
   if (key === "") return "It must not be empty.";
   if (key.length > maxKeyLength) return `It must have at most ${maxKeyLength} characters.`;
@@ -34,11 +34,11 @@ export const keyNames = (owned: OwnedKeys): string[] =>
 
 export const sharedKeys = (one: string[], other: string[]) => one.filter((key) => other.includes(key));
 
-/** Names a set of keys in few characters, all of which any store allows in a name. This is a stored format. */
+/** The digest is short, and has only characters that any store allows in a name. It is a stored format. */
 export const digestOfKeys = (keys: string[]) =>
   createHash("sha256").update(JSON.stringify(keys.toSorted())).digest("hex").slice(0, 16);
 
-/** Words keys for a message, such as `the keys "a", "b"`. */
+/** The description is worded as part of a sentence, such as `the keys "a", "b"`. */
 export const describeKeys = (keys: string[]) => `the key${keys.length === 1 ? "" : "s"} ${keys.map(quoted).join(", ")}`;
 
 /** An owned id names the keys, and as `origin` the version of the whole map in which they got their value. */
@@ -52,7 +52,7 @@ export interface OwnedId {
 // These are stored formats: `password:token`, or `certificate:ca=ca.crt?,certificate=tls.crt`, where the question mark
 // says that the key is absent. Names are percent-encoded, so the text holds no "#" and none of the "@" of Vault's ids.
 
-/** Writes the keys without their type, as an import takes them after `#`. */
+/** A placement is the keys without their type, as an import takes them after `#`. */
 export function formatPlacement(owned: OwnedKeys, absent: string[] = []): string {
   if ("key" in owned) return encodeURIComponent(owned.key);
   return Object.entries(owned.fields)
@@ -63,7 +63,7 @@ export function formatPlacement(owned: OwnedKeys, absent: string[] = []): string
     .join(",");
 }
 
-/** Writes the id that imports these keys of a secret. Messages name them the same way. */
+/** Messages name owned keys by their import id too, so that a person can paste it into a command. */
 export const spellImportId = (name: string, owned: OwnedKeys | undefined) =>
   owned ? `${name}#${formatPlacement(owned)}` : name;
 
@@ -71,7 +71,7 @@ export const formatOwner = (owned: OwnedKeys, absent?: string[]) => `${owned.typ
 
 export const formatOwnedId = ({ origin, owned, absent }: OwnedId) => `${origin}#${formatOwner(owned, absent)}`;
 
-/** Reads one key, or a list of `field=key`. Any other text gives undefined. */
+/** A placement is one key, or a list of `field=key`. Any other text gives undefined. */
 function parsePlacement(type: CredentialType, text: string): Omit<OwnedId, "origin"> | undefined {
   try {
     if (/^[^=,]+$/.test(text)) return { owned: { type, key: decodeURIComponent(text) }, absent: [] };
@@ -90,10 +90,7 @@ function parsePlacement(type: CredentialType, text: string): Omit<OwnedId, "orig
   }
 }
 
-/**
- * Reads keys as a person writes them in an import id or an option, which is without their type. Malformed text gives
- * undefined.
- */
+/** A person writes keys without their type, in an import id or an option. Malformed text gives undefined. */
 export function parseGivenKeys(text: string): OwnedKeys | undefined {
   const parsed = parsePlacement("json", text.trim().replace(/\s*([,=])\s*/g, "$1"));
   if (!parsed || parsed.absent.length > 0) return undefined;
@@ -107,14 +104,14 @@ export function parseOwner(text: string): Omit<OwnedId, "origin"> | undefined {
   return type && !text.includes("@") ? parsePlacement(type, text.slice(type.length + 1)) : undefined;
 }
 
-/** Reads the id of owned keys. The id of a whole secret gives undefined. */
+/** The id of a whole secret names no keys, and gives undefined. */
 export function parseOwnedId(id: string): OwnedId | undefined {
   const mark = id.lastIndexOf("#");
   const owner = mark > 0 ? parseOwner(id.slice(mark + 1)) : undefined;
   return owner && { origin: id.slice(0, mark), ...owner };
 }
 
-/** Names the absent keys without which the others are no whole value of their type. */
+/** An absent key counts as missing only if the others are no whole value of their type without it. */
 export function missingKeys({ owned, absent }: Omit<OwnedId, "origin">): string[] {
   if ("key" in owned) return [];
   return absent.filter((field) => !isOptionalField(owned.type, field)).map((field) => owned.fields[field] ?? field);

@@ -16,7 +16,7 @@ function argumentsFor(kind: ResourceKind, owned: OwnedKeys): KeyArguments | unde
   return faults.failed ? undefined : { keys: owned.fields };
 }
 
-/** The name in an import id, and the `key` or `keys` that it gives a resource of this kind. */
+/** An import id may name keys after the secret. They become `key` or `keys`, and must fit the resource's kind. */
 export async function parseImportId(kind: ResourceKind, id: string, store: Store) {
   const { name, placement } = await splitKeysFromName(id, store);
   const keyArguments = placement === undefined ? {} : placement && argumentsFor(kind, placement);
