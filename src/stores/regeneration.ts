@@ -1,9 +1,11 @@
 import { type SecretVersion, textMember } from "../secrets/credential.js";
 import { certificateOf, keyParameters } from "../secrets/inspection.js";
 import { inKind } from "../secrets/kept-shape.js";
+import { missingKeysOf } from "../secrets/owned-keys.js";
 import type { Recipe } from "../secrets/recipe.js";
 import { recordOfRecipe } from "../secrets/records.js";
 import { StoreError } from "./errors.js";
+import { noSuchKeys } from "./owned-keys/projection.js";
 import type { WriteOptions } from "./store.js";
 
 export function withRecipe(options: WriteOptions, recipe: Recipe): WriteOptions {
@@ -12,6 +14,9 @@ export function withRecipe(options: WriteOptions, recipe: Recipe): WriteOptions 
 
 /** The recipe generates another value like this version's. A version with no recipe on record gives undefined. */
 export async function recipeFor(version: SecretVersion): Promise<Recipe | undefined> {
+  // Half of a value is no model: a user would get a random name, and a misspelt key would split a key pair.
+  const missing = missingKeysOf(version.id);
+  if (missing.length > 0) throw noSuchKeys(version.name, missing);
   const recorded = await recordedRecipe(version);
   const completed = recorded && inKind(recorded, version);
   if (completed && "fault" in completed) throw new StoreError("refused", completed.fault);

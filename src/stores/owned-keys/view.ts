@@ -1,5 +1,5 @@
 import type { Credential, SecretVersion } from "../../secrets/credential.js";
-import { describeKeys, keyNames, missingKeys, missingKeysOf, type OwnedKeys } from "../../secrets/owned-keys.js";
+import { describeKeys, keyNames, missingKeys, type OwnedKeys } from "../../secrets/owned-keys.js";
 import type { Recipe } from "../../secrets/recipe.js";
 import { ownerOfNext } from "../../secrets/reserved-names.js";
 import { quoted } from "../../secrets/text.js";
@@ -107,9 +107,6 @@ export function withOwnedKeys(store: Store, owned: OwnedKeys, warn: Warn = throw
       generate,
       async regenerate(name) {
         const version = await reads.read(name);
-        // Half of a value is no model: a user would get a random name, and a misspelt key would split a key pair.
-        const missing = missingKeysOf(version.id);
-        if (missing.length > 0) throw noSuchKeys(version.name, missing);
         const recipe = await recipeFor(version);
         if (!recipe) throw setByHand(version.name);
         return generate(name, recipe, { replaces: version.id, metadata: null });

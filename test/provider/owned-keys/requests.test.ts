@@ -95,7 +95,8 @@ onEachFlavour("half of a value is not rotated, whether a key is gone or misspelt
   const before = { pass: map().pass, "tls.crt": pair.certificate, "tls.key": pair.private_key };
   await world.set(name, "json", before);
 
-  await t.throwsAsync(rotate({ key: "pass" }), { message: /lacks the key "user"/ });
+  for (const staged of [false, true])
+    await t.throwsAsync(rotate({ key: "pass" }, { staged }), { message: /lacks the key "user"/ });
   await t.throwsAsync(rotate({ keys: { ...tls, private_key: "tls.ky" } }, { force: true }), {
     message: /lacks the key "tls.ky"/,
   });
