@@ -96,11 +96,13 @@ export function ownedTrash(store: Store, owned: OwnedKeys, warn: Warn): Trash {
   }
 
   async function bringBack(name: string, copy: JsonObject, live: SecretVersion | null, from: string) {
-    if (live && isCopyOf(live, copy)) return live;
     const note = (await ownersOf(store, from)).find((owner) => isDeepStrictEqual(owner.keys, keys));
     const { recipe, stagedOver } = (note?.removed && note.records) || {};
     // Under another name, a staged value is an ordinary one.
     const records = name === from ? { recipe, stagedOver } : { recipe };
+    // An interrupted restore may have written a staged value without its record, and must then write it again.
+    const lacksRecord = records.stagedOver !== undefined && live?.records?.stagedOver === undefined;
+    if (live && isCopyOf(live, copy) && !lacksRecord) return live;
     const version = await mergeKeys(store, name, {
       owned,
       members: membersIn(copy),

@@ -37,9 +37,9 @@ async function keepPending(store: Store, formerId: string, published: SecretVers
   await store.write(staged.name, copy, { replaces: staged.id, metadata: staged.metadata, records });
 }
 
-/** The secret's versions are written back and stay in the trash too. The result is null if its name is in use. */
-function writeBack({ trash }: Store, name: string): Promise<SecretVersion | null> {
-  return trash.restoreAs(name, name).catch((error: unknown) => {
+/** Only a restore can tell a name that is in use from one that holds its own interrupted work, so it is simply tried. */
+function unlessInUse(restoring: Promise<SecretVersion>): Promise<SecretVersion | null> {
+  return restoring.catch((error: unknown) => {
     if (hasCode(error, "conflict")) return null;
     throw error;
   });
@@ -91,16 +91,16 @@ export function withStagedTrash(store: Store): Trash {
         const staged = await trash.restore(next, options);
         return (await orMissing(store.read(name))) ?? underRealName(staged);
       }
-      const isSiblingWaiting = sibling !== null && sibling.state !== "superseded";
       const formerId = await trash.formerId?.(name);
       if (formerId === undefined) {
         const restored = await trash.restore(name, options);
-        if (isSiblingWaiting && own?.state !== "superseded") await trash.restore(next);
+        if (sibling && own?.state !== "superseded") await unlessInUse(trash.restore(next));
         return restored;
       }
-      // The secret's trash is emptied last, because after an interruption only that trash knows the former id.
-      const published = await writeBack(store, name);
-      if (published && isSiblingWaiting) await trash.restore(next);
+      // The secret is first copied back, and its trash is emptied last, because after an interruption only that trash
+      // knows the former id.
+      const published = await unlessInUse(trash.restoreAs(name, name));
+      if (published && sibling) await unlessInUse(trash.restore(next));
       if (published) await keepPending(store, formerId, published);
       return trash.restore(name, options);
     },

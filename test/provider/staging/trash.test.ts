@@ -1,5 +1,8 @@
+import { dirname } from "node:path/posix";
 import { surveyTrash } from "../../../src/rotation/status/trash.js";
 import { Plaintext } from "../../../src/secrets/plaintext.js";
+import { isBookkeepingName } from "../../../src/secrets/reserved-names.js";
+import { namesAt } from "../../../src/stores/names-at.js";
 import { withOwnedKeys } from "../../../src/stores/owned-keys/view.js";
 import { readStages } from "../../../src/stores/staging/stages.js";
 import { withStaging } from "../../../src/stores/staging/view.js";
@@ -8,7 +11,6 @@ import { secretName as name, secret, stagedPattern } from "../../simulation/cons
 import { createWorld, onEachFlavour, succeeds, summaries } from "../../simulation/world.js";
 import { afterFirstApply, next } from "./harness.js";
 
-const tableOfNext = `${next}.credhub-tf-keys`;
 const owners = { "a secret": {}, "a key": { key: "token" } };
 
 for (const [what, owning] of Object.entries(owners)) {
@@ -41,8 +43,7 @@ for (const [what, owning] of Object.entries(owners)) {
   }
 
   onEachFlavour(`${what} is pending again wherever its restore was stopped`, async (t, { flavour }) => {
-    // On Vault a staged key counts for nothing without its record in the table of origins, so that write never fails.
-    const isChange = (call) => ["write", "delete", "restore"].includes(call.method) && call.name !== tableOfNext;
+    const isChange = (call) => ["write", "delete", "restore"].includes(call.method);
     for (let at = 1, wasStopped = true; wasStopped; at++) {
       const world = createWorld(flavour);
       const staging = withStaging(viewOf(world), { name });
@@ -57,6 +58,17 @@ for (const [what, owning] of Object.entries(owners)) {
       t.deepEqual(await stagesIn(world), { stage: "pending", published: "old", staged: "new" }, `at change ${at}`);
       wasStopped = world.server.faultStruck;
     }
+  });
+
+  afterFirstApply(`a path that names ${what} covers its readable trash`, settings, async (t, world) => {
+    await world.failRotation();
+    await succeeds(world.host.destroy());
+    const holdingValues = (names) =>
+      names.filter((found) => !isBookkeepingName(found) && world.value(found) !== undefined).sort();
+
+    const found = await namesAt(world.store, name);
+
+    t.deepEqual(holdingValues(found), holdingValues(await world.store.list(dirname(name))));
   });
 
   afterFirstApply(`${what} is pending again if --overwrite was not needed`, settings, async (t, world) => {
