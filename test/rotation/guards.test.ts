@@ -51,10 +51,12 @@ test("an owner of keys cannot write to a CA between the steps of its rotation", 
   const pair = { type: "certificate", fields: { certificate: "certificate", private_key: "private_key" } };
   await step(store, ca, { paths: [root], expected: "stage" });
 
-  const forced = rotateSecret(withOwnedKeys(store, pair), ca, noProgress, { force: true });
-  await t.throwsAsync(forced, { message: /is being rotated/ });
+  for (const staged of [undefined, false, true]) {
+    const forced = rotateSecret(withOwnedKeys(store, pair), ca, noProgress, { force: true, staged });
+    await t.throwsAsync(forced, { message: /is being rotated/ });
+  }
 
-  t.is(await versionCount(ca), 1);
+  t.deepEqual([await versionCount(ca), await versionCount(`${ca}.credhub-tf-next`)], [1, 1]);
 });
 
 test("neither a former child nor the child of a CA with a similar name holds up rotate", async (t) => {

@@ -2,7 +2,7 @@ import { documentOf, type SecretVersion, withLeadingSlash } from "../../secrets/
 import { isJsonObject } from "../../secrets/json.js";
 import { describeKeys, formatOwner, keyNames, type OwnedKeys, parseOwnedId } from "../../secrets/owned-keys.js";
 import type { VersionRecords, WriteNote } from "../../secrets/records.js";
-import { originTableNameOf } from "../../secrets/reserved-names.js";
+import { originTableNameOf, ownerOfNext } from "../../secrets/reserved-names.js";
 import { quoted } from "../../secrets/text.js";
 import { causeOf, orMissing, StoreError } from "../errors.js";
 import { requireNoStateKey } from "../safeguards.js";
@@ -58,6 +58,13 @@ function requireNotRotating({ name, transitional }: CurrentVersion): void {
   );
 }
 
+/** Where a CA is a map, its new version waits in the sibling, so keys may not be staged during its rotation either. */
+async function requireFreeSibling(store: Store, name: string): Promise<void> {
+  const owner = store.rules.fixesType ? undefined : ownerOfNext(name);
+  const published = owner && (await orMissing(store.read(owner)));
+  if (published) requireNotRotating(published);
+}
+
 /** Keys may be changed one by one only in a map that is neither a state key nor a CA that is being rotated. */
 export function requireMergeable(store: Store, head: CurrentVersion): void {
   requireNoStateKey(head.name, { versions: [head] });
@@ -98,6 +105,7 @@ async function tryMerge(store: Store, name: string, merge: Merge, note: WriteNot
   const { owned, members } = merge;
   const head = await orMissing(store.read(name));
   if (head) requireMergeable(store, head);
+  await requireFreeSibling(store, name);
   const timeline = head && (await timelineFrom(store, head));
   const current = timeline && (await ownedAt(timeline, 0, owned));
   // A write whose reply was lost looks like a conflict if a neighbour has written on top of it. It is sent again.
