@@ -4,7 +4,7 @@ import { UserError } from "../secrets/user-error.js";
 import { SetByHandError } from "../stores/errors.js";
 import type { StartProgress } from "../stores/progress.js";
 import { recipeFor } from "../stores/regeneration.js";
-import { readVisibleStages } from "../stores/staging/stages.js";
+import { readVisibleStages, stageForHolder } from "../stores/staging/stages.js";
 import { withStaging } from "../stores/staging/view.js";
 import type { Store } from "../stores/store.js";
 import { apparentRecipe, mayBeGenerated } from "./apparent-recipe.js";
@@ -26,9 +26,9 @@ export async function rotateSecret(
   request: RotateRequest = {},
 ) {
   requireOrdinaryName(name);
-  const { published, pending, siblingId } = await readVisibleStages(store, name);
-  // The sibling's newest version need not have a stage, since its write may have stopped before the record.
-  const isStaged = request.staged ?? siblingId !== null;
+  const stages = await readVisibleStages(store, name);
+  const { published, pending } = stages;
+  const isStaged = request.staged ?? stageForHolder(stages) !== undefined;
   const isUndelivered = pending && !(published && store.rules.hasValue(published, pending));
   if (isUndelivered && !request.force) {
     throw new UserError(
