@@ -6,7 +6,7 @@ import { openWorkspaceLocation } from "../../src/state/locations/open-location.j
 import { apply, encryptedWorkspace, keyKinds } from "../support/encryption.js";
 import { holdsSecret } from "../support/leaks.js";
 import { otherState } from "../support/other-state.js";
-import { run, succeeded, until } from "../support/process.js";
+import { run, succeeded } from "../support/process.js";
 import { onEachTeamBackend, stopServers, teamBackends, unavailable, writeCutter } from "../support/team-backends.js";
 import { requiredProviders } from "../support/workspace.js";
 
@@ -52,7 +52,7 @@ async function folder(t, backend, block, key = undefined) {
         return running.finished;
       };
       t.teardown(finish);
-      await until(() => ws.has(`${name}.started`) || running.child.exitCode !== null);
+      await running.reached(() => ws.has(`${name}.started`));
       return () => succeeded(finish());
     },
   };

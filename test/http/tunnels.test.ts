@@ -126,9 +126,11 @@ for (const { name, start, unreachable } of proxyKinds) {
       const [proxy, silent, server] = [await start(t), await silentServer(t), await webServer(t, () => {})];
       const url = stage === "a request" ? proxy.url : movedTo(proxy, silent.port);
       const args = ["--import=tsx", join(import.meta.dirname, "lone-request.ts"), server.hiddenUrl, url, ending];
-      const { child, finished } = startProcess(process.execPath, args, { env: { AUTHORITY: serverIdentity.cert } });
+      const { child, finished, reached } = startProcess(process.execPath, args, {
+        env: { AUTHORITY: serverIdentity.cert },
+      });
       t.teardown(() => child.kill());
-      await until(() => server.requests.length + silent.connections > 0 || child.exitCode !== null);
+      await reached(() => server.requests.length + silent.connections > 0);
 
       child.kill("SIGUSR2");
 

@@ -66,16 +66,26 @@ test.serial("the other server and the key get the STATE_ credentials, not the re
   t.regex(await failure(stateOutputsDataSource, config), /STATE_CREDHUB_/);
 });
 
-test("an address with a password is refused, because it would be saved", (t) => {
+test("an address with a password or a token is refused, because it would be saved", (t) => {
   const { check } = stateOutputsDataSource.schema.address.spec;
 
   for (const address of [
     "postgres://u:p/w@db/x",
     "postgres://db/x?password=p",
     "https://host/state?token=t",
+    "https://token@host/state",
+    " HTTP://token@host/state",
+    "https://u:p@host/state",
     "s3://k:s@b/x",
   ])
     t.regex(check(address), /would be saved in state/);
-  for (const address of ["postgres://u@db:5432/x?sslmode=verify-full", "s3://b/env:/a@b/x?region=r", "../x.tfstate"])
+  for (const address of [
+    "postgres://u@db:5432/x?sslmode=verify-full",
+    "s3://b/env:/a@b/x?region=r",
+    "../x.tfstate",
+    "https://host/state",
+    "postgres://u@db:5432/x#prod",
+    "a@b",
+  ])
     t.is(check(address), undefined);
 });
