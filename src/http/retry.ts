@@ -33,15 +33,21 @@ export function retryDelay(outcome: Outcome, attempt: number, everAnswered: bool
   const neverReached =
     outcome instanceof HttpError && ["unreachable", "proxy"].includes(outcome.fault) && !everAnswered;
   if (attempt >= (neverReached ? maxAttemptsAtFirstContact : maxAttempts)) return undefined;
-  return backoff(attempt) + (outcome instanceof HttpError ? 0 : retryAfter(outcome.headers["retry-after"]));
+  return backoff(attempt) + (outcome instanceof HttpError ? 0 : retryAfter(outcome));
 }
 
-export function backoff(attempt: number): number {
-  const ceiling = Math.min(100 * 2 ** attempt, 4000);
+/**
+ * Returns the milliseconds to wait after a failed attempt, counted from 1. The ceiling starts at `first` and doubles up
+ * to `longest`. The wait is a random time in its upper half, so that clients which failed together do not retry together.
+ */
+export function backoff(attempt: number, { first = 200, longest = 4000 } = {}): number {
+  const ceiling = Math.min(first * 2 ** (attempt - 1), longest);
   return ceiling * (0.5 + Math.random() / 2);
 }
 
-function retryAfter(header = ""): number {
+/** Returns the milliseconds that a reply's `Retry-After` asks for, in seconds or as a date, or 0 if it asks for none. */
+export function retryAfter({ headers }: Pick<Reply, "headers">): number {
+  const header = headers["retry-after"] ?? "";
   const milliseconds = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
   return Math.max(milliseconds || 0, 0);
 }

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { createServer, type IncomingMessage } from "node:http";
+import { Queue } from "../../secrets/queue.js";
 import { Locked, lockWithId, parseLock, Refusal } from "../locations/location.js";
 import { maxStateBytes, tooLarge } from "../state-file.js";
 import type { EncryptedState } from "./encrypted-state.js";
@@ -83,13 +84,13 @@ export async function serveState(
     return { status: error instanceof Refusal ? 409 : 500 };
   }
 
-  let queue = Promise.resolve();
+  const queue = new Queue();
   const server = createServer({ keepAliveTimeout: 0, requestTimeout: 0 }, (request, response) => {
     if (!isSameSecret(request.headers.authorization ?? "", expected)) {
       response.writeHead(401, { connection: "close" }).end();
       return;
     }
-    queue = queue.then(async () => {
+    void queue.run(async () => {
       const { status, body } = await handle(request).catch((error: unknown) => failed(error, request));
       response.writeHead(status, { "content-length": Buffer.byteLength(body ?? "") }).end(body);
     });
@@ -107,7 +108,7 @@ export async function serveState(
     isInUse: () => isLocked,
     async close() {
       server.close();
-      await queue;
+      await queue.drained();
       server.closeAllConnections();
     },
   };

@@ -1,6 +1,6 @@
 import { createServer, type Socket } from "node:net";
 import { EncryptionError } from "../../../encryption/errors.js";
-import { takingTurns } from "../../turns.js";
+import { Queue } from "../../../secrets/queue.js";
 import { isSameSecret, type LoopbackBackend, listenOnLoopback, oneTimePassword } from "../loopback.js";
 import type { WorkspaceStates } from "../workspace-states.js";
 import { Connection } from "./connection.js";
@@ -22,13 +22,13 @@ export async function serveWorkspaces(
   const password = oneTimePassword();
   const locks = new Map<string, HeldLock>();
   const connections = new Map<Socket, Promise<void>>();
-  const inTurn = takingTurns();
+  const queue = new Queue();
 
   async function serve(socket: Socket): Promise<void> {
     const session = new HostSession(states, locks, operation);
     function prepare(sql: string): Statement {
       const { columns, run } = session.prepare(sql);
-      return { columns, run: (parameters) => inTurn(() => run(parameters)) };
+      return { columns, run: (parameters) => queue.run(() => run(parameters)) };
     }
     const accepts = (given: string) => isSameSecret(given, password);
     // A host exits without saying goodbye, so a broken connection is no failure.
@@ -36,7 +36,7 @@ export async function serveWorkspaces(
       .serve()
       .catch((error: unknown) => error instanceof EncryptionError && report(error));
     socket.destroySoon();
-    await inTurn(() => session.end()).catch(report);
+    await queue.run(() => session.end()).catch(report);
     connections.delete(socket);
   }
 

@@ -2,8 +2,8 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
 import { backoff } from "../../../http/retry.js";
+import { Queue } from "../../../secrets/queue.js";
 import type { PostgresAddress } from "../../addresses/postgres-address.js";
-import { takingTurns } from "../../turns.js";
 import { Outage, postgresFailure } from "./failures.js";
 import { clientSettings } from "./settings.js";
 
@@ -24,14 +24,14 @@ export class Session {
   #client: pg.Client | undefined;
   #hasConnected = false;
   #isClosed = false;
-  readonly #inTurn = takingTurns();
+  readonly #queue = new Queue();
 
   constructor(address: PostgresAddress) {
     this.#settings = { ...clientSettings(address), application_name: this.#name };
   }
 
   run<T>(work: (client: pg.Client) => Promise<T>): Promise<T> {
-    return this.#inTurn(() => this.#runWithRetries(work));
+    return this.#queue.run(() => this.#runWithRetries(work));
   }
 
   close(): void {
