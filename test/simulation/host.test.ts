@@ -46,11 +46,11 @@ onEachFlavour("a saved plan is refused once the state has changed", async (t, { 
 onEachFlavour("a fault strikes before or after its call takes effect", async (t, { host, server, versionCount }) => {
   host.configure({ [a]: { name } });
 
-  server.setFault({ on: "generate" });
+  server.setFault({ on: "write" });
   t.deepEqual(summaries((await host.apply()).errors), ["The store is failing"]);
   t.is(versionCount(name), 0);
 
-  server.setFault({ on: "generate", when: "after", kind: "interrupt" });
+  server.setFault({ on: "write", when: "after", kind: "interrupt" });
   t.deepEqual(summaries((await host.apply()).errors), ["Interrupted", "Execution halted"]);
   t.is(versionCount(name), 1);
 });

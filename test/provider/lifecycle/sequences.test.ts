@@ -1,16 +1,16 @@
 import test from "ava";
 import fc from "fast-check";
 import { brokenProviders } from "../../simulation/sequences/broken-providers.js";
+import { checkFloors, defaultSeed, playing } from "../../simulation/sequences/effort.js";
 import { mainMoves } from "../../simulation/sequences/main-moves.js";
 import { sequence } from "../../simulation/sequences/moves.js";
 import { Player, playSequence } from "../../simulation/sequences/player.js";
 import { sweepFaults } from "../../simulation/sequences/sweep.js";
 import { flavours } from "../../simulation/stores/server.js";
 
-const defaultSeed = 1;
-const settings = { seed: Number(process.env.SEQUENCE_SEED ?? defaultSeed), numRuns: 2500, unbiased: true };
+const settings = playing(500);
 
-/** How often the sequences on one store must come to each outcome, so that no invariant holds for want of cases. */
+/** How often 2,500 sequences on one store must come to each outcome. */
 const floors = {
   "removals: delete": 150,
   "removals: trash": 150,
@@ -41,12 +41,11 @@ for (const flavour of flavours) {
     const counts = {};
     await fc.assert(sequencesHold(flavour, { counts }), settings);
 
-    for (const [outcome, floor] of Object.entries(floors))
-      t.true(counts[outcome] >= floor, `${outcome}: only ${counts[outcome]}`);
+    checkFloors(t, counts, floors, settings, 2500);
   });
 
   for (const [title, move] of Object.entries(mainMoves)) {
-    test.serial(`${flavour}: ${title} loses nothing and can be finished, whichever store call fails`, async (t) => {
+    test.serial(`${flavour}: ${title} loses nothing and can be finished, whichever request fails`, async (t) => {
       t.true((await sweepFaults(flavour, move, { kind: "password", providerDefault: "trash" })) > 0);
       t.true((await sweepFaults(flavour, move, { kind: "value", providerDefault: "delete" })) > 0);
     });
@@ -55,7 +54,7 @@ for (const flavour of flavours) {
   for (const [title, [provider, complaint]] of Object.entries(brokenProviders)) {
     test.serial(`${flavour}: the sequences catch ${title}`, async (t) => {
       const property = sequencesHold(flavour, { provider });
-      const { errorInstance } = await fc.check(property, { ...settings, seed: defaultSeed, endOnFailure: true });
+      const { errorInstance } = await fc.check(property, { ...playing(2500), seed: defaultSeed, endOnFailure: true });
 
       t.regex(errorInstance?.message ?? "Nothing was caught.", complaint);
     });

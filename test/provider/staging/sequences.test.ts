@@ -1,11 +1,12 @@
 import test from "ava";
 import fc from "fast-check";
 import { consumerSequence, playConsumerSequence } from "../../simulation/sequences/consumer-sequence.js";
+import { checkFloors, defaultSeed, playing } from "../../simulation/sequences/effort.js";
 import { flavours } from "../../simulation/stores/server.js";
 
-const settings = { seed: Number(process.env.SEQUENCE_SEED ?? 1), numRuns: 200, unbiased: true };
+const settings = playing(50);
 
-/** How often the sequences must come to each outcome, so that no invariant holds for want of cases. */
+/** How often 200 sequences on one store must come to each outcome. */
 const floors = {
   publications: 300,
   "applies that a consumer failed": 50,
@@ -23,15 +24,14 @@ for (const flavour of flavours) {
       settings,
     );
 
-    for (const [outcome, floor] of Object.entries(floors))
-      t.true(counts[outcome] >= floor, `${outcome}: only ${counts[outcome]}`);
+    checkFloors(t, counts, floors, settings, 200);
   });
 
   test(`${flavour}: the sequences catch a secret that is not staged`, async (t) => {
     const property = fc.asyncProperty(consumerSequence, (moves) =>
       playConsumerSequence(flavour, moves, { staged: false }),
     );
-    const { errorInstance } = await fc.check(property, { ...settings, seed: 1, endOnFailure: true });
+    const { errorInstance } = await fc.check(property, { ...playing(200), seed: defaultSeed, endOnFailure: true });
 
     t.regex(errorInstance?.message ?? "Nothing was caught.", /published a value that a consumer does not have/);
   });

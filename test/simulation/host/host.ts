@@ -34,9 +34,12 @@ export class Host {
   #serial = 0;
   #configuration;
 
-  /** `startProvider` is called for each plugin process, with a function that does what Ctrl-C does. */
-  constructor({ provider, startProvider = () => provider, clock, seed = 1, parallelism = 1 }) {
-    Object.assign(this, { provider, startProvider, clock, parallelism, choose: chooser(seed) });
+  /**
+   * `startProvider` is called for each plugin process, with a function that does what Ctrl-C does. `onExit` is called
+   * when a command's processes have ended.
+   */
+  constructor({ provider, startProvider = () => provider, onExit, clock, seed = 1, parallelism = 1 }) {
+    Object.assign(this, { provider, startProvider, onExit, clock, parallelism, choose: chooser(seed) });
     this.configure({});
   }
 
@@ -52,7 +55,7 @@ export class Host {
 
   /** The options are `refresh`, `refreshOnly`, `destroy`, and lists of addresses in `replace` and `target`. */
   plan(options = {}) {
-    return this.clock.during(this.environment, async () => {
+    return this.#command(async () => {
       const configuration = this.#configuration;
       const mover = new Run(this, configuration);
       const state = await withMoves(this.state, configuration.moved, (...args) => mover.move(...args));
@@ -78,7 +81,7 @@ export class Host {
   /** The plan is applied as it was saved, whatever has happened to the configuration or the store since. */
   applySaved({ ok, changes, saved }) {
     if (!ok) throw new Error("A plan that failed cannot be applied.");
-    return this.clock.during(this.environment, async () => {
+    return this.#command(async () => {
       if (saved.serial !== this.#serial)
         return outcome([{ severity: "error", summary: "Saved plan is stale", detail: "The state has changed." }]);
       const run = new Run(this, saved.configuration, { isApplying: true });
@@ -103,7 +106,7 @@ export class Host {
 
   /** This method imitates the `import` command. An import block goes into the configuration instead. */
   import(address, id) {
-    return this.clock.during(this.environment, async () => {
+    return this.#command(async () => {
       const run = new Run(this, this.#configuration);
       const state = { ...this.state };
       if (state[address]) return outcome([{ severity: "error", summary: "Resource already managed", detail: address }]);
@@ -145,6 +148,10 @@ export class Host {
       attributes: { ...this.#object(address).attributes, ...attributes },
       private: notes === null ? undefined : JSON.stringify(notes),
     });
+  }
+
+  #command(work) {
+    return this.clock.during(this.environment, () => work().finally(this.onExit));
   }
 
   #object(address) {

@@ -5,7 +5,6 @@ const removalWarning = /^"(.+)" will be (deleted|moved to the trash)$/;
 const stagedRemovalWarning = /^The staged versions of "(.+)" will be (deleted|moved to the trash)$/;
 const nextSuffix = ".credhub-tf-next";
 const ownerOf = (key) => (key.endsWith(nextSuffix) ? key.slice(0, -nextSuffix.length) : key);
-const changingMethods = new Set(["write", "generate", "regenerate", "delete", "discard", "restore", "purge"]);
 const textOf = ({ value }) => JSON.stringify(value.reveal());
 
 /**
@@ -20,7 +19,7 @@ export class Auditor {
   #secrets = new Set();
 
   constructor({ server, store }) {
-    Object.assign(this, { server, store, keyOf: store.rules.nameKey });
+    Object.assign(this, { server, store, keyOf: server.contents.nameKey });
   }
 
   /** A look returns the versions that have become unreadable since the last one, except those that Vault pruned. */
@@ -131,11 +130,11 @@ export class Auditor {
     let stored = contents.versions();
     // Vault shows the type of a trashed secret only once it is restored, so one of the wrong type is put back.
     const trashedAtStart = new Set(stored.map(({ id }) => id).filter((id) => !this.#readable.has(id)));
-    this.server.afterCall = ({ method }) => {
-      if (!changingMethods.has(method)) return;
+    this.server.afterCall = ({ method, changes }) => {
+      if (!changes) return;
       for (const key of mustStay) if (!contents.current(key)) broken.push(`A replacement left ${key} unreadable.`);
       for (const version of this.look()) {
-        if (method === "discard" && trashedAtStart.has(version.id)) continue;
+        if (method === "softDelete" && trashedAtStart.has(version.id)) continue;
         const key = this.keyOf(version.name);
         if (!howFor(key)) broken.push(`A version of ${key} went, but the plan did not name it.`);
         else if (!seen.has(version.id)) broken.push(`A version of ${key} went that was written after the plan.`);

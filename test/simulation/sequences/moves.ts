@@ -46,7 +46,7 @@ const change = fc.oneof(
 );
 
 export const fault = fields({
-  at: weighted([3, oneOf(1, 2, 3)], [1, fc.integer({ min: 4, max: 12 })]),
+  at: weighted([3, oneOf(1, 2, 3, 4, 5)], [1, fc.integer({ min: 6, max: 20 })]),
   when: oneOf("before", "after"),
   kind: oneOf("error", "outage", "interrupt"),
 });
@@ -55,7 +55,7 @@ const byHand = weighted(
   [4, move("write", { name }, sometimes(6, "kind", oneOf("password", "value", "json")))],
   [1, move("delete", { name })],
   [1, move("softDelete", { name })],
-  [1, move("rotate", { on }, sometimes(3, "staged"), sometimes(3, "fault", fault))],
+  [3, move("rotate", { on }, sometimes(3, "staged"), sometimes(3, "fault", fault))],
   [2, move("rollBack", { on }, sometimes(3, "staged"), sometimes(3, "fault", fault))],
   [3, move("restore", { on }, sometimes(3, "overwrite"), sometimes(3, "fault", fault))],
 );

@@ -57,9 +57,9 @@ export class Player {
     const isStaged = Object.values(project.host.state).some(({ attributes }) => attributes.staged);
     const refresh = !noRefresh || (isStaged && (meanwhile !== undefined || command === "savePlan"));
     const options = { destroy, refresh, target: picked(target), replace: destroy ? [] : picked(replace) };
-    this.world.server.setFault(planFault);
+    this.#startFault(planFault);
     const plan = await this.command(project, (host) => host.plan(options));
-    this.#endFault();
+    this.callsOfPlan = this.#endFault();
     if (!plan.ok && !this.faultStruck) this.count("refused plans");
     return { plan, consent: plan.ok && this.auditor.consentTo(plan, project.providerDefault) };
   }
@@ -67,9 +67,9 @@ export class Player {
   async #apply(project, { plan, consent }, { fault }, countedAs) {
     const { server } = this.world;
     const before = new Map([...consent.replacedInPlace].map((key) => [key, server.contents.current(key)?.id]));
-    server.setFault(fault);
+    this.#startFault(fault);
     const { outcome, removed } = await this.auditor.watch(consent, () => project.host.applySaved(plan));
-    this.#endFault();
+    this.callsOfApply = this.#endFault();
     this.auditor.checkOutput(project.host, outcome);
 
     project.learnNames();
@@ -84,13 +84,20 @@ export class Player {
     return outcome;
   }
 
+  #startFault(fault) {
+    this.world.server.calls = [];
+    this.world.server.setFault(fault);
+  }
+
+  /** The result lists the requests that the fault could have struck. */
   #endFault() {
     this.faultStruck = this.world.server.faultStruck;
     this.world.server.setFault();
+    return [...this.world.server.calls];
   }
 
   async #checkSettled(project, { destroy }, { warnings }, { shownByHost }) {
-    const { nameKey } = this.world.store.rules;
+    const { nameKey } = this.world.server.contents;
     const keys = [...project.resources.values()].map(({ name }) => nameKey(name));
     // Two resources of one name overwrite each other for ever.
     if (new Set(keys).size < keys.length) return;

@@ -1,14 +1,7 @@
 import { Violation } from "./auditor.js";
+import { faultsAt } from "./effort.js";
 import { startOf } from "./main-moves.js";
 import { Player } from "./player.js";
-
-const runs = [
-  // A plan only reads, so it makes no difference when its fault strikes.
-  ...["error", "interrupt"].map((kind) => (at) => ({ planFault: { kind, at } })),
-  ...["error", "outage", "interrupt"].flatMap((kind) =>
-    ["before", "after"].map((when) => (at) => ({ fault: { kind, when, at } })),
-  ),
-];
 
 /** An error with one of these summaries tells a person to make that edit. */
 const advice = {
@@ -35,20 +28,26 @@ async function recover(player, move, faults) {
   return true;
 }
 
-/**
- * The move is played once for each kind of fault at each of its store calls. The result counts the faults that struck.
- */
+/** The move is played with a fault at each request of its plan and its apply. The result counts those that struck. */
 export async function sweepFaults(flavour, move, { kind, providerDefault }) {
+  async function started() {
+    const player = new Player(flavour, { providerDefault });
+    for (const round of startOf(kind, move)) await player.playRound(round);
+    return player;
+  }
+  const rehearsal = await started();
+  await recover(rehearsal, move, {});
+  const turn = kind.length;
+
   let struck = 0;
-  for (const faultsAt of runs) {
-    for (let at = 1; ; at++, struck++) {
-      const player = new Player(flavour, { providerDefault });
-      for (const round of startOf(kind, move)) await player.playRound(round);
-      const hasStruck = await recover(player, move, faultsAt(at)).catch((cause) => {
-        throw new Error(`With ${JSON.stringify({ kind, ...faultsAt(at) })}: ${cause.message}`, { cause });
-      });
-      if (!hasStruck) break;
-    }
+  for (const faults of [
+    ...faultsAt(rehearsal.callsOfPlan, turn).map((planFault) => ({ planFault })),
+    ...faultsAt(rehearsal.callsOfApply, turn).map((fault) => ({ fault })),
+  ]) {
+    const hasStruck = await recover(await started(), move, faults).catch((cause) => {
+      throw new Error(`With ${JSON.stringify({ kind, ...faults })}: ${cause.message}`, { cause });
+    });
+    if (hasStruck) struck++;
   }
   return struck;
 }

@@ -1,126 +1,116 @@
-import { randomUUID } from "node:crypto";
-import { givenValue } from "../../../src/secrets/canonical.js";
+import { operations, PermissionTable, validGrant } from "../../../src/dev-server/auth/permissions.js";
+import { CredentialTable } from "../../../src/dev-server/credentials/table.js";
+import { createListener } from "../../../src/dev-server/dispatch.js";
 import { withLeadingSlash } from "../../../src/secrets/credential.js";
 import { Plaintext } from "../../../src/secrets/plaintext.js";
-import { withRecords } from "../../../src/secrets/records.js";
-import { quoted, timestamp } from "../../../src/secrets/text.js";
-import { nameKey } from "../../../src/stores/credhub/reads.js";
-import { serverGenerates } from "../../../src/stores/credhub/recipes.js";
-import { credhubRules } from "../../../src/stores/credhub/store.js";
-import { isUuid } from "../../../src/stores/credhub/versions.js";
-import { foreignVersion, StoreError, setByHand, tooFarBack } from "../../../src/stores/errors.js";
-import { generateLocally } from "../../../src/stores/local-generation.js";
-import { recipeFor, withRecipe } from "../../../src/stores/regeneration.js";
-import * as safeguards from "../../../src/stores/safeguards.js";
-import { trashByCopying } from "../../../src/stores/trash/by-copying.js";
 
-/** As in CredHub, a secret keeps one type, each version has its own metadata, and names ignore case. */
-export function memoryCredhub(clock) {
-  /** A secret's entries come newest first. An entry is a version, with its recipe and its signer if it has them. */
-  const secrets = new Map();
-  const absent = (subject) =>
-    new StoreError("not_found", `${subject} does not exist, or this identity may not read it.`);
+const [runner, administrator] = ["uaa-client:simulation", "uaa-client:administrator"];
+const claims = Buffer.from('{"grant_type":"client_credentials","client_id":"simulation"}').toString("base64url");
 
-  function entriesOf(name) {
-    if (secrets.has(nameKey(name))) return secrets.get(nameKey(name));
-    throw absent(`The secret ${quoted(withLeadingSlash(name))}`);
+/** This is the dev server without its socket and its UAA. With `grants`, a run may do only what they allow. */
+export class MemoryCredhub {
+  #views = new WeakMap();
+  #listener;
+
+  constructor(clock, { concatenateCas = true, grants } = {}) {
+    this.credentials = new CredentialTable(clock.now);
+    this.permissions = new PermissionTable(grants !== undefined);
+    if (grants) this.permissions.add(validGrant({ actor: administrator, path: "/*", operations }));
+    for (const grant of grants ?? []) this.permissions.add(validGrant({ actor: runner, ...grant }));
+    this.#listener = createListener({
+      credentials: this.credentials,
+      permissions: this.permissions,
+      uaa: { actor: (token) => token },
+      management: { readOnly: false },
+      concatenateCas,
+      minimumDurationDays: 0,
+    });
   }
-  const read = (name) => entriesOf(name)[0].version;
-  const versions = () => [...secrets.values()].flatMap((entries) => entries.map(({ version }) => version));
 
-  function put(name, { type, value }, options, origin) {
-    const { metadata } = options;
-    const entries = secrets.get(nameKey(name)) ?? [];
-    const current = entries[0]?.version;
-    safeguards.requireReplaceable(name, { versions: current ? [current] : [] }, options);
-    if (current && current.type !== type)
-      throw new StoreError("refused", `The type of ${quoted(current.name)} cannot be modified.`);
-    const version = {
-      id: randomUUID(),
-      name: current?.name ?? withLeadingSlash(name),
-      createdAt: timestamp(clock.now()),
-      type,
-      value,
-      metadata: Object.keys(metadata ?? {}).length > 0 ? metadata : null,
-      ...withRecords(options.records),
-      generated: type === "certificate" ? origin.recipe !== undefined : undefined,
+  static variables = (address, token) => ({
+    CREDHUB_SERVER: address,
+    CREDHUB_CLIENT: "simulation",
+    CREDHUB_SECRET: token,
+  });
+
+  /** The access token ends in the client's secret, so that later requests still say whose they are. */
+  static login({ url, body }) {
+    if (url.pathname === "/info") return { status: 200, body: { "auth-server": { url: url.origin } } };
+    if (url.pathname !== "/oauth/token") return undefined;
+    return { status: 200, body: { access_token: `e30.${claims}.${new URLSearchParams(body).get("client_secret")}` } };
+  }
+
+  nameKey = (name) => withLeadingSlash(name).toLowerCase();
+
+  describe({ method, url, body }) {
+    const [, , , topic, id, part] = url.pathname.split("/");
+    const { credentials } = this;
+    const owner = id && (credentials.withId(id) ?? credentials.version(id)?.credential);
+    const named = url.searchParams.get("name") ?? url.searchParams.get("path") ?? JSON.parse(body ?? "{}").name;
+    const name = owner?.name ?? named;
+    if (method === "GET") return { method: id || url.searchParams.has("name") ? "read" : "list", name };
+    if (topic === "permissions") return { method: "setPermission", name };
+    if (method === "DELETE") return { method: part ? "destroy" : "delete", name };
+    return { method: part === "update_transitional_version" ? "setTransitional" : "write", name };
+  }
+
+  answer({ method, url, headers, body }, { isAdministrator }) {
+    const request = {
+      method,
+      url: url.pathname + url.search,
+      headers: { ...headers, authorization: `Bearer ${isAdministrator ? administrator : runner}` },
+      [Symbol.iterator]: () => (body ? [Buffer.from(body)] : []).values(),
     };
-    secrets.set(nameKey(name), [{ version, ...origin }, ...entries]);
-    return version;
+    return new Promise((resolve) => {
+      const response = { setHeader() {}, end: (text) => resolve({ status: response.statusCode, text }) };
+      this.#listener(request, response);
+    });
   }
 
-  function write(name, credential, options) {
-    const given = givenValue(credential);
-    if (credential.type !== "certificate" || !given.ca_name)
-      return put(name, { ...credential, value: new Plaintext(given) }, options, {});
-    const { ca_name, ...parts } = given;
-    const authority = read(ca_name);
-    const value = new Plaintext({ ...parts, ca: authority.value.reveal().certificate });
-    return put(name, { ...credential, value }, options, { signer: authority.name });
-  }
-
-  async function generate(name, recipe, options) {
-    if (!serverGenerates(recipe)) credhubRules.requireGeneratable(name, recipe);
-    const credential = await generateLocally(name, recipe, read);
-    if (!serverGenerates(recipe)) return put(name, credential, withRecipe(options, recipe), {});
-    return put(name, credential, options, { recipe, signer: recipe.parameters.ca && read(recipe.parameters.ca).name });
-  }
-
-  return {
-    versions,
-    readable: versions,
-    current: (name) => secrets.get(nameKey(name))?.[0].version,
-    rules: credhubRules,
-    trashOf: (store) => trashByCopying(store),
-    calls: {
-      read,
-      write,
-      generate,
-
-      readVersion(id, name) {
-        if (!isUuid(id)) throw new StoreError("refused", "A CredHub version id is a UUID.");
-        const version = versions().find((candidate) => candidate.id === id.toLowerCase());
-        if (!version) throw absent(`The version ${quoted(id)}`);
-        if (name !== undefined && nameKey(name) !== nameKey(version.name)) throw foreignVersion(version.name, name);
-        return version;
-      },
-
-      readBack(name, steps) {
-        const entries = entriesOf(name);
-        if (steps >= entries.length) throw tooFarBack(withLeadingSlash(name), entries.length - 1, steps);
-        return entries[steps].version;
-      },
-
-      history: (name, limit) =>
-        entriesOf(name)
-          .slice(0, limit)
-          .map(({ version }, age) => {
-            const { id, name, createdAt } = version;
-            return { id, name, createdAt, status: age === 0 ? "current" : "previous", version };
-          }),
-
-      list: (path) =>
-        [...secrets.keys()]
-          .filter((key) => key.startsWith(nameKey(path).replace(/\/?$/, "/")))
-          .map((key) => read(key).name)
-          .sort(),
-
-      async regenerate(name) {
-        const [{ version, recipe: followed }] = entriesOf(name);
-        const recipe = (await recipeFor(version)) ?? followed;
-        safeguards.requireNoStateKey(name, { versions: [version] });
-        if (!recipe) throw setByHand(version.name);
-        return generate(name, recipe, { replaces: version.id, metadata: version.metadata });
-      },
-
-      signerOf: (name) => secrets.get(nameKey(name))?.[0].signer,
-
-      delete(name) {
-        safeguards.requireNoStateKey(name, {
-          versions: (secrets.get(nameKey(name)) ?? []).map(({ version }) => version),
-        });
-        secrets.delete(nameKey(name));
-      },
-    },
+  #view = (version) => {
+    const { id, credential, type, value } = version;
+    if (!this.#views.has(version)) {
+      const given = type === "user" ? { username: value.username, password: value.password } : value;
+      this.#views.set(version, { id, name: credential.name, data: value, type, value: new Plaintext(given) });
+    }
+    return this.#views.get(version);
   };
+
+  names = () => this.credentials.all().map(({ name }) => name);
+  versions = () => this.credentials.all().flatMap((credential) => credential.newestFirst().map(this.#view));
+  readable = this.versions;
+
+  current(name) {
+    const version = this.credentials.named(withLeadingSlash(name))?.active;
+    return version && this.#view(version);
+  }
+
+  /** As with `credhub set`, the value becomes a new version with no metadata. It cannot be a certificate. */
+  put(name, value, type = "json") {
+    this.credentials.write(withLeadingSlash(name), { type, value });
+  }
+
+  /** As with `credhub delete`, nothing is left under the name. */
+  erase(name) {
+    const credential = this.credentials.named(withLeadingSlash(name));
+    if (credential) this.credentials.delete(credential);
+  }
+
+  /** Versions come in the order in which they were written. */
+  dump() {
+    const versions = this.credentials.all().flatMap((credential) => credential.versions);
+    return structuredClone(
+      versions
+        .sort((a, b) => a.sequence - b.sequence)
+        .map((version) => {
+          const { credential, sequence: _, ...stored } = version;
+          return { name: credential.name, ...stored, transitional: credential.transitional === version };
+        }),
+    );
+  }
+
+  load(dump) {
+    for (const { name, id, createdAt, metadata, transitional, ...content } of structuredClone(dump))
+      this.credentials.write(name, content, { id, createdAt, metadata, transitional });
+  }
 }

@@ -1,74 +1,119 @@
-import { mapValues } from "../../../src/framework/values.js";
 import { Plaintext } from "../../../src/secrets/plaintext.js";
-import { StoreError } from "../../../src/stores/errors.js";
+import { loadStore } from "../../../src/stores/factory.js";
+import { Environment } from "../../../src/stores/setting-sources.js";
 import { withSharedReads } from "../../../src/stores/shared-reads.js";
 import { Clock } from "../clock.js";
-import { memoryCredhub } from "./credhub.js";
-import { memoryVault } from "./vault.js";
+import { MemoryCredhub } from "./credhub.js";
+import { MemoryVault } from "./vault.js";
+import { address, listen, stopListening } from "./wire.js";
 
-const flavourMakers = { credhub: memoryCredhub, vault: memoryVault };
-export const flavours = Object.keys(flavourMakers);
+const products = { credhub: MemoryCredhub, vault: MemoryVault };
+export const flavours = Object.keys(products);
 
-const address = "https://store.invalid";
-const connection = {
-  product: "memory",
-  address,
-  protection: "verified",
-  connect: async () => {},
-  identity: async () => ({ address, method: "token", actor: "simulation", policies: [] }),
-  close() {},
-};
+const environmentOf = (flavour, token) => new Environment(products[flavour].variables(address, token));
+const openers = {};
+for (const flavour of flavours) openers[flavour] = await loadStore({}, environmentOf(flavour, ""));
 
-/** Any number of runs can open this server, and they all share its contents. */
+/** A template shows which members a store has. */
+const templates = {};
+const readingMethods = new Set(["read", "list", "mount", "config", "capabilities"]);
+const unavailable = { status: 503, text: '{"errors":[]}' };
+
+/** A Vault or a CredHub in memory, below the real store code. Any number of runs can open it. */
 export class MemoryServer {
-  /** Each call of a run is listed as `{ method, name }`. A test's own calls, through `store`, are not listed. */
+  /**
+   * Each HTTP request of a run, but for its login, is listed as `{ method, name, changes, request }`. `method` says
+   * what the request does:
+   * - "read", "list", "mount", "config" and "capabilities" change nothing.
+   * - "write" adds a version, "delete" removes a whole secret, and "destroy" removes versions.
+   * - Vault also has "setMetadata", "softDelete" and "undelete", and CredHub "setTransitional" and "setPermission".
+   * A test's own requests, through `store`, are not listed.
+   */
   calls = [];
-  /** This hook runs after each call of a run has taken effect. */
+  /** These hooks run before a run's request reaches the server, and after it has taken effect. They are awaited. */
+  beforeCall = () => {};
   afterCall = () => {};
   /** This flag turns true when the fault strikes, and `setFault` clears it. */
   faultStruck = false;
   #fault;
+  #store;
 
+  /**
+   * `contents` shows what the server holds, with no request: `names()`, `versions()`, `readable()` and `current(name)`.
+   * A version is `{ id, name, data, type, value }`, and a secret's newest comes first.
+   */
   constructor(flavour, clock = new Clock(), options = {}) {
-    this.contents = flavourMakers[flavour](clock, options);
-    /** This store reaches the contents behind the provider's back, free of faults and of shared reads. */
-    this.store = this.#storeOf(async (_method, act) => act());
+    this.flavour = flavour;
+    this.contents = new products[flavour](clock, options);
   }
 
   /**
    * Only one fault is set at a time, and a call without an argument clears it.
-   * - `on` is the method whose calls are counted, or a test of `{ method, name }`. By default all calls are counted.
-   * - `at` says which of those calls the fault strikes, counted from 1.
-   * - `when` says whether it strikes "before" or "after" the call takes effect.
-   * - The `kind` "error" fails that call, "outage" fails every later one too, and "interrupt" is Ctrl-C.
+   * - `on` is the method whose requests are counted, or a test of an entry of `calls`. By default all are counted.
+   * - `at` says which of those requests the fault strikes, counted from 1.
+   * - `when` says whether it strikes "before" or "after" the request takes effect.
+   * - The `kind` "error" fails that request, "outage" fails every later one too, and "interrupt" is Ctrl-C.
    */
   setFault(fault) {
     this.#fault = fault && { at: 1, when: "before", kind: "error", ...fault };
     this.faultStruck = false;
   }
 
-  /** Each run gets a store with shared reads of its own, as it does from the factory. */
+  /** These variables lead one store to this server, as one run. `interrupt` must abort `signal`. */
+  variables(run) {
+    const token = listen((request) => this.#serve(request, run));
+    return products[this.flavour].variables(address, token);
+  }
+
+  /** Each run gets a store of its own, as it does from the factory. */
   open({ signal = new AbortController().signal, interrupt } = {}) {
-    const strike = ({ kind }) => {
-      this.faultStruck = true;
-      if (kind === "interrupt") interrupt();
-      signal.throwIfAborted();
-      throw new StoreError("unavailable", "The simulated store is failing. Try again.");
+    const store = openers[this.flavour]({}, new Environment(this.variables({ signal, interrupt })), { signal });
+    return withSharedReads(store);
+  }
+
+  /** This store reaches the contents behind the provider's back, free of faults. It remembers nothing between calls. */
+  get store() {
+    const open = () => {
+      const token = listen((request) => this.contents.answer(request, { isAdministrator: true }));
+      const store = openers[this.flavour]({}, environmentOf(this.flavour, token), {
+        signal: new AbortController().signal,
+      });
+      return { store, close: () => [stopListening(token), store.server.close()] };
     };
-    const intercept = async (method, act, name) => {
-      signal.throwIfAborted();
-      const call = { method, name };
-      this.calls.push(call);
-      const fault = this.#faultFor(call);
-      if (fault?.when === "before") strike(fault);
-      try {
-        return await act();
-      } finally {
-        this.afterCall(call);
-        if (fault) strike(fault);
-      }
-    };
-    return withSharedReads(this.#storeOf(intercept));
+    const afresh = (part, pick) =>
+      Object.fromEntries(
+        Object.entries(part).map(([key, member]) => {
+          if (key === "rules" || key === "server" || !(member instanceof Object)) return [key, member];
+          if (typeof member !== "function") return [key, afresh(member, (store) => pick(store)[key])];
+          const call = (...args) => {
+            const { store, close } = open();
+            const result = pick(store)[key](...args);
+            // What a call returns at once may be an object that makes requests later.
+            return result instanceof Promise ? result.finally(close) : result;
+          };
+          return [key, call];
+        }),
+      );
+    templates[this.flavour] ??= open().store;
+    this.#store ??= afresh(templates[this.flavour], (store) => store);
+    return this.#store;
+  }
+
+  async #serve(request, { signal, interrupt }) {
+    signal.throwIfAborted();
+    const described = this.contents.describe(request);
+    const call = { ...described, changes: !readingMethods.has(described.method), request };
+    this.calls.push(call);
+    const fault = this.#faultFor(call);
+    if (fault?.when !== "before") {
+      await this.beforeCall(call);
+      const reply = await this.contents.answer(request, { isAdministrator: false });
+      await this.afterCall(call);
+      if (!fault) return reply;
+    }
+    if (fault.kind === "interrupt") interrupt();
+    signal.throwIfAborted();
+    return unavailable;
   }
 
   #faultFor(call) {
@@ -76,18 +121,8 @@ export class MemoryServer {
     if (!fault) return undefined;
     if (this.faultStruck) return fault.kind === "outage" ? { ...fault, when: "before" } : undefined;
     const isCounted = typeof fault.on === "function" ? fault.on(call) : (fault.on ?? call.method) === call.method;
-    return isCounted && --fault.at === 0 ? fault : undefined;
-  }
-
-  #storeOf(intercept) {
-    const { rules, calls, trashOf } = this.contents;
-    const intercepted =
-      (act, method) =>
-      (...args) =>
-        intercept(method, () => act(...args), args[0]?.name ?? args[0]);
-    const { generate, regenerate, signerOf, ...secrets } = mapValues(calls, intercepted);
-    const store = { ...secrets, server: connection, rules, generator: { generate, regenerate, signerOf } };
-    return { ...store, trash: trashOf(store, intercepted) };
+    this.faultStruck = isCounted && --fault.at === 0;
+    return this.faultStruck ? fault : undefined;
   }
 
   /** A test changes and inspects the store with these helpers, which are named as for the real stores. */
@@ -99,7 +134,7 @@ export class MemoryServer {
       return version;
     }
     const versionsOf = (name) =>
-      contents.versions().filter((version) => store.rules.nameKey(version.name) === store.rules.nameKey(name));
+      contents.versions().filter((version) => contents.nameKey(version.name) === contents.nameKey(name));
     return {
       root: "/secret",
       store,

@@ -1,163 +1,151 @@
-import { mapValues } from "../../../src/framework/values.js";
 import { withLeadingSlash } from "../../../src/secrets/credential.js";
-import { withRecords } from "../../../src/secrets/records.js";
-import { quoted } from "../../../src/secrets/text.js";
-import { conflict, foreignVersion, StoreError, setByHand, tooFarBack } from "../../../src/stores/errors.js";
-import { generateLocally } from "../../../src/stores/local-generation.js";
-import { recipeFor, withRecipe } from "../../../src/stores/regeneration.js";
-import * as safeguards from "../../../src/stores/safeguards.js";
-import { inTrash } from "../../../src/stores/trash/errors.js";
-import { fromData, requireStorable, toData } from "../../../src/stores/vault/documents.js";
-import { decodeRecords, encodeRecords } from "../../../src/stores/vault/records.js";
-import { vaultRules } from "../../../src/stores/vault/store.js";
-import { parseId, versionInfo } from "../../../src/stores/vault/versions.js";
-import { memoryVaultTrash } from "./vault-trash.js";
+import { fromData } from "../../../src/stores/vault/documents.js";
+import { answer, isReadable, KvEngine, refusal } from "./kv.js";
 
-/**
- * As in Vault, a type follows from the keys, metadata belongs to the whole secret, a version can be soft-deleted, and
- * only the newest versions are kept.
- */
-export function memoryVault(clock, { maxVersions = 10 } = {}) {
-  /** Each secret has its metadata, its records and its entries, which come newest first. */
-  const secrets = new Map();
-  const pruned = [];
-  let writes = 0;
+const mount = { path: "secret/", type: "kv", options: { version: "2" } };
+const mountsPath = "sys/internal/ui/mounts";
+const denied = refusal(403, "1 error occurred:\n\t* permission denied\n\n");
+const lagMilliseconds = 2000;
 
-  const find = (name) => secrets.get(withLeadingSlash(name));
-  const absent = (name) => new StoreError("not_found", `The secret ${quoted(withLeadingSlash(name))} does not exist.`);
+const logins = {
+  [`/v1/${mountsPath}`]: answer({ secret: { [mount.path]: mount } }),
+  "/v1/auth/token/lookup-self": answer({ ttl: 0, display_name: "simulation", policies: [] }),
+};
 
-  function entriesOf(name) {
-    if (!find(name)) throw absent(name);
-    return find(name).entries;
+const pathOf = (name) => withLeadingSlash(name).slice(mount.path.length + 1);
+
+function parse({ method, url }) {
+  const path = decodeURIComponent(url.pathname.slice("/v1/".length));
+  const [, section, rest = ""] = /^secret\/([^/]*)(?:\/(.*))?$/su.exec(path) ?? [];
+  return { method: url.searchParams.get("list") ? "LIST" : method, path, section, rest };
+}
+
+/** This is a Vault with one KV version 2 mount, "secret". `maxVersions` is the limit that an operator gave the mount. */
+export class MemoryVault {
+  /** A version lands here when the limit on versions drops it. */
+  pruned = [];
+  /** A run's token has these capabilities on these paths, where `+` and a final `*` match as in Vault. */
+  policy = { "*": ["create", "read", "update", "patch", "delete", "list"] };
+  #views = new WeakMap();
+  #time = 0;
+  #events = 0;
+
+  constructor(clock, { maxVersions = 0 } = {}) {
+    // Requests are a millisecond apart at least, as over a network. The lag keeps their times out of the future.
+    const now = ({ isSameRequest = false } = {}) => {
+      if (!isSameRequest) this.#time = Math.max(this.#time + 1, clock.now() - lagMilliseconds);
+      return new Date(this.#time).toISOString().replace("Z", `${String(++this.#events).padStart(5, "0")}1Z`);
+    };
+    this.kv = new KvEngine(now, (...version) => this.pruned.push(this.#view(...version)));
+    this.kv.config.max_versions = maxVersions;
   }
 
-  function live({ version, number, status }) {
-    if (status === "trashed") throw inTrash(`Version ${number} of ${quoted(version.name)}`, version.name);
-    if (status !== "live") throw new StoreError(status, `Version ${number} of ${quoted(version.name)} was ${status}.`);
-    const { metadata, records } = find(version.name);
-    return { ...version, metadata, ...withRecords(decodeRecords(records, number)) };
+  static variables = (address, token) => ({ VAULT_ADDR: address, VAULT_TOKEN: token });
+  static login = ({ url }) => logins[url.pathname];
+
+  nameKey = withLeadingSlash;
+
+  describe(request) {
+    const { method, path, section, rest } = parse(request);
+    if (!section) return { method: path.startsWith(mountsPath) ? "mount" : "capabilities" };
+    if (section === "config") return { method: "config" };
+    const name = `/${mount.path}${rest}`;
+    if (method === "GET" || method === "LIST") return { method: method === "GET" ? "read" : "list", name };
+    if (method === "DELETE") return { method: section === "metadata" ? "delete" : "softDelete", name };
+    return { method: { data: "write", metadata: "setMetadata", delete: "softDelete" }[section] ?? section, name };
   }
 
-  const read = (name) => live(entriesOf(name)[0]);
-  const current = (name) => (find(name)?.entries[0].status === "live" ? read(name) : undefined);
-
-  function numbered(name, number) {
-    const entry = entriesOf(name).find((candidate) => candidate.number === number);
-    if (entry) return entry;
-    const code = number < entriesOf(name)[0].number ? "pruned" : "not_found";
-    throw new StoreError(code, `Version ${number} of ${quoted(name)} does not exist.`);
+  answer(request, { isAdministrator }) {
+    const { status, body } = this.#route(request, isAdministrator);
+    return { status, text: body && JSON.stringify(body) };
   }
 
-  function put(given, credential, options) {
-    const name = withLeadingSlash(given);
-    requireStorable(name, credential);
-    const before = current(name);
-    safeguards.requireReplaceable(name, { versions: before ? [before] : [] }, options);
-    const secret = find(name) ?? { metadata: null, records: {}, entries: [] };
-    const number = (secret.entries[0]?.number ?? 0) + 1;
-    // The count stands in for Vault's nanoseconds, which keep the ids of two secrets of one name apart.
-    const created = new Date(clock.now()).toISOString().replace("Z", `${String(++writes).padStart(6, "0")}Z`);
-    const version = { ...versionInfo(name, number, created), ...fromData(toData(credential)) };
-    const followsDeleted = ["deleted", "destroyed"].includes(secret.entries[0]?.status);
-    secret.entries.unshift({ version, number, status: "live" });
-    Object.assign(secret.records, encodeRecords(options.records ?? {}, number));
-    for (const dropped of secret.entries.splice(maxVersions)) pruned.push(dropped.version);
-    secrets.set(name, secret);
-    return { ...read(name), followsDeleted };
+  #route(request, isAdministrator) {
+    const { method, path, section, rest } = parse(request);
+    const body = JSON.parse(request.body ?? "{}");
+    if (path.startsWith(mountsPath))
+      return `${path}/`.startsWith(`${mountsPath}/${mount.path}`) ? answer(mount) : denied;
+    if (path === "sys/capabilities-self")
+      return answer(Object.fromEntries(body.paths.map((asked) => [asked, this.#capabilities(asked)])));
+    if (!section) return refusal(404, `no handler for route "${path}". route entry not found.`);
+
+    const isNew = ["data", "metadata"].includes(section) && !this.kv.secrets.has(rest);
+    const byMethod = { GET: "read", LIST: "list", DELETE: "delete", PATCH: "patch" };
+    const needed = byMethod[method] ?? (isNew ? "create" : "update");
+    const checked = method === "LIST" ? path.replace(/\/?$/, "/") : path;
+    if (!isAdministrator && !this.#capabilities(checked).includes(needed)) return denied;
+    if (method === "PATCH" && request.headers["content-type"] !== "application/merge-patch+json")
+      return refusal(415, "PATCH requires Content-Type of application/merge-patch+json");
+    return this.kv.handle(method, section, rest, { query: request.url.searchParams, body });
   }
 
-  async function generate(name, recipe, options) {
-    return put(name, await generateLocally(name, recipe, read), withRecipe(options, recipe));
+  /** Of the rules that match, the one whose first wildcard comes last counts. */
+  #capabilities(path) {
+    const matches = (rule) => {
+      const escaped = rule.replace(/[^\w/+*-]/g, "\\$&");
+      return rule === "*" || new RegExp(`^${escaped.replaceAll("+", "[^/]+").replace(/\*$/, ".*")}$`).test(path);
+    };
+    const exactness = (rule) => (/[+*]/.test(rule) ? rule.search(/[+*]/) : Number.MAX_SAFE_INTEGER);
+    const [rule] = Object.keys(this.policy)
+      .filter(matches)
+      .sort((a, b) => exactness(b) - exactness(a) || b.length - a.length);
+    return !rule || this.policy[rule].includes("deny") ? ["deny"] : this.policy[rule].toSorted();
   }
 
-  function requireNoStateKey(name) {
-    safeguards.requireNoStateKey(name, { versions: (find(name)?.entries ?? []).map(({ version }) => version) });
+  #view(path, number, version) {
+    if (!this.#views.has(version)) {
+      const name = `/${mount.path}${path}`;
+      const { data, created_time } = version;
+      this.#views.set(version, { id: `${name}@${number}@${created_time}`, name, data, ...fromData(data ?? {}) });
+    }
+    return this.#views.get(version);
   }
 
-  function remove(name) {
-    requireNoStateKey(name);
-    secrets.delete(withLeadingSlash(name));
-  }
-
-  const versionsWith = (isWanted) =>
-    [...secrets.values()].flatMap(({ entries }) =>
-      entries.filter(({ status }) => isWanted(status)).map(({ version }) => version),
+  #versionsThat(isWanted) {
+    return [...this.kv.secrets].flatMap(([path, { versions }]) =>
+      Object.keys(versions)
+        .filter((number) => isWanted(versions[number]))
+        .map((number) => this.#view(path, number, versions[number]))
+        .reverse(),
     );
-  const trash = memoryVaultTrash({ find, current, put, remove, requireNoStateKey });
+  }
 
-  return {
-    current,
-    versions: () => versionsWith((status) => status !== "destroyed"),
-    readable: () => versionsWith((status) => status === "live"),
-    /** A version lands here when the limit on versions drops it. */
-    pruned,
-    /** As with `vault kv delete`, the newest version becomes unreadable. */
-    softDelete(name) {
-      if (current(name)) entriesOf(name)[0].status = "deleted";
-    },
-    rules: vaultRules,
-    trashOf: (_store, intercepted) => mapValues(trash, intercepted),
-    calls: {
-      read,
-      generate,
-      write: put,
+  names = () => [...this.kv.secrets.keys()].map((path) => `/${mount.path}${path}`);
+  versions = () => this.#versionsThat(({ destroyed }) => !destroyed);
+  readable = () => this.#versionsThat(isReadable);
 
-      readVersion(id, name) {
-        const isNumber = /^[1-9]\d*$/.test(id);
-        const wanted = isNumber && name ? { name, version: Number(id) } : parseId(id);
-        if (!wanted) throw new StoreError("refused", "That is no Vault version id.");
-        if (name !== undefined && withLeadingSlash(name) !== withLeadingSlash(wanted.name))
-          throw foreignVersion(wanted.name, name);
-        const entry = numbered(wanted.name, wanted.version);
-        if (!isNumber && entry.version.id !== id) throw absent(wanted.name);
-        return live(entry);
-      },
+  current(name) {
+    const { versions, current_version } = this.kv.secrets.get(pathOf(name)) ?? {};
+    const version = versions?.[current_version];
+    return version && isReadable(version) ? this.#view(pathOf(name), current_version, version) : undefined;
+  }
 
-      readBack(name, steps) {
-        const [{ number }] = entriesOf(name);
-        if (number <= steps) throw tooFarBack(withLeadingSlash(name), number - 1, steps);
-        return live(numbered(name, number - steps));
-      },
+  /** As with `vault kv put`, the data becomes a new version. */
+  put(name, data) {
+    this.kv.handle("POST", "data", pathOf(name), { body: { data } });
+  }
 
-      history: (name, limit) =>
-        entriesOf(name)
-          .slice(0, limit)
-          .map(({ version: { id, name, createdAt }, status }, age) => {
-            const alive = age === 0 ? "current" : "previous";
-            return { id, name, createdAt, status: { live: alive, trashed: "deleted" }[status] ?? status };
-          }),
+  /** As with `vault kv delete`, the newest version becomes unreadable. */
+  softDelete(name) {
+    this.kv.handle("DELETE", "data", pathOf(name), {});
+  }
 
-      list: (path) =>
-        [...secrets.keys()].filter((name) => name.startsWith(withLeadingSlash(path).replace(/\/?$/, "/"))).sort(),
+  /** As with `vault kv metadata delete`, nothing is left under the name. */
+  erase(name) {
+    this.kv.secrets.delete(pathOf(name));
+  }
 
-      async regenerate(name) {
-        const version = read(name);
-        const recipe = await recipeFor(version);
-        if (!recipe) throw setByHand(version.name);
-        return generate(name, recipe, { replaces: version.id });
-      },
+  /** As with `vault kv metadata put -custom-metadata`, the given keys replace all that the secret had. */
+  putMetadata(name, custom_metadata) {
+    this.kv.handle("POST", "metadata", pathOf(name), { body: { custom_metadata } });
+  }
 
-      signerOf(name) {
-        const signer = current(name)?.records?.recipe?.ca;
-        return signer && withLeadingSlash(signer);
-      },
+  dump() {
+    return structuredClone({ config: this.kv.config, secrets: Object.fromEntries(this.kv.secrets) });
+  }
 
-      setMetadata(name, metadata) {
-        requireNoStateKey(name);
-        if (find(name)) find(name).metadata = Object.keys(metadata).length > 0 ? metadata : null;
-      },
-
-      recordRecipe({ id, name }, recipe) {
-        if (current(name)?.id !== id) throw conflict(name, id);
-        Object.assign(find(name).records, encodeRecords({ recipe }, entriesOf(name)[0].number));
-      },
-
-      delete(name) {
-        requireNoStateKey(name);
-        const entries = find(name)?.entries ?? [];
-        if (!entries.some(({ status }) => status === "trashed")) remove(name);
-        for (const entry of entries) if (entry.status !== "trashed") entry.status = "destroyed";
-      },
-    },
-  };
+  load(dump) {
+    const { config, secrets } = structuredClone(dump);
+    Object.assign(this.kv, { config, secrets: new Map(Object.entries(secrets)) });
+  }
 }
