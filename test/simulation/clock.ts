@@ -7,6 +7,10 @@ export class Clock {
 
   now = () => realNow() + this.#offset;
 
+  setTo(time) {
+    this.#offset = time - realNow();
+  }
+
   advanceDays(days) {
     this.#offset += days * 86_400_000;
   }

@@ -18,14 +18,17 @@ export function createWorld(flavour, { provider: tested = provider, ...options }
     ...tested,
     configure: (config, call) =>
       tested.configure(config, call, async (_settings, lifetime) => {
-        const variables = server.variables({ signal: lifetime.signal, interrupt });
+        const { variables, release } = server.admit({ signal: lifetime.signal, interrupt });
         const store = await openStore({}, lifetime, new Environment(variables));
-        opened.push(store);
+        opened.push({ store, release });
         return store;
       }),
   });
   function onExit() {
-    for (const store of opened.splice(0)) store.server.close();
+    for (const { store, release } of opened.splice(0)) {
+      store.server.close();
+      release();
+    }
   }
   const newHost = () => new Host({ provider: tested, startProvider, onExit, clock, ...options });
   return { flavour, clock, server, host: newHost(), newHost, ...server.access() };

@@ -116,6 +116,15 @@ export class Host {
     });
   }
 
+  /** A data source or ephemeral resource is read in a configuration of its own. The outcome has its `attributes`. */
+  read(address, body) {
+    return this.#command(async () => {
+      const run = new Run(this, readConfiguration(this.provider, { [address]: body }));
+      await planWalk(run, {}, {});
+      return { ...outcome(run.diagnostics), attributes: run.values.get(address) };
+    });
+  }
+
   attributes(address) {
     return this.state[address]?.attributes;
   }

@@ -1,11 +1,8 @@
 import fc from "fast-check";
-import { rollBack } from "../../../src/rotation/rollback.js";
-import { rotateSecret } from "../../../src/rotation/rotate.js";
 import { readStages } from "../../../src/stores/staging/stages.js";
-import { noProgress } from "../../rotation/harness.js";
+import { credhubTf } from "../commands.js";
 import { createConsumerWorld, secret, secretName, stagedPattern } from "../consumers.js";
 import { Violation } from "./auditor.js";
-import { unlessRefused } from "./edits.js";
 import { fault } from "./moves.js";
 
 // These sequences watch what consumers hold, whereas the sequences of the life cycle watch what the store keeps.
@@ -33,9 +30,10 @@ export const consumerSequence = fc.array(round, { minLength: 1, maxLength: 5, si
  * The rounds are played on a staged password with two consumers, and are followed by applies in which nothing fails.
  */
 export async function playConsumerSequence(flavour, rounds, { counts = {}, staged = true } = {}) {
-  const { host, server, store, clock, database, value, set } = createConsumerWorld(flavour, { maxVersions: 100 });
+  const world = createConsumerWorld(flavour, { maxVersions: 100 });
+  const { host, server, clock, database, value, set } = world;
   const count = (what) => (counts[what] = (counts[what] ?? 0) + 1);
-  const isPending = async () => (await readStages(store, secretName)).pending !== null;
+  const isPending = async () => (await readStages(world.store, secretName)).pending !== null;
   let length = 20;
   /** These values were written straight under the real name. Consumers are sent such a value only once. */
   const unstaged = new Set();
@@ -43,15 +41,16 @@ export async function playConsumerSequence(flavour, rounds, { counts = {}, stage
 
   async function goBack(request) {
     const wasPending = await isPending();
-    const { isStaged } = await rollBack(store, secretName, noProgress, request);
-    if (!isStaged) unstaged.add(value(secretName));
+    const { ok, result } = await credhubTf(world, "rollback", secretName, request);
+    if (!ok) return;
+    if (!result.staged) unstaged.add(value(secretName));
     count(wasPending ? "rollbacks of a pending version" : "rollbacks");
   }
 
   const events = {
     fallDue: async () => clock.advanceDays(91),
     lengthen: async () => length++,
-    rotate: () => rotateSecret(store, secretName, noProgress),
+    rotate: () => credhubTf(world, "rotate", secretName),
     rollBack: () => goBack({}),
     rollBackStaged: () => goBack({ staged: true }),
     async emergency() {
@@ -62,12 +61,12 @@ export async function playConsumerSequence(flavour, rounds, { counts = {}, stage
   };
 
   async function play({ before, meanwhile, failing = [], fault: strike, noRefresh, replace }) {
-    await events[before]?.().catch(unlessRefused);
+    await events[before]?.();
     host.configure(stagedPattern({ roles, length, staged }));
     const plan = await host.plan({ refresh: !noRefresh, replace: replace ? [secret] : [] });
     if (!plan.ok) throw new Violation(`A plan failed: ${plan.errors[0].detail}`);
     // A plan without a refresh asks the store again during apply, and hosts stop if the answer has changed.
-    if (!noRefresh) await events[meanwhile]?.().catch(unlessRefused);
+    if (!noRefresh) await events[meanwhile]?.();
 
     const published = value(secretName);
     database.failing = new Set(failing);

@@ -1,9 +1,5 @@
-import { rollBack } from "../../../src/rotation/rollback.js";
-import { rotateSecret } from "../../../src/rotation/rotate.js";
-import { UserError } from "../../../src/secrets/user-error.js";
 import { StoreError } from "../../../src/stores/errors.js";
-import { withStagedTrash } from "../../../src/stores/staging/trash.js";
-import { noProgress } from "../../rotation/harness.js";
+import { credhubTf } from "../commands.js";
 import { names } from "./moves.js";
 
 // An edit is what a person does between runs. Each takes the player, a project and the move, and does nothing if it
@@ -32,18 +28,18 @@ function heldName({ host }, on) {
   return held[on % held.length] ?? names[on % names.length];
 }
 
-export function unlessRefused(error) {
-  if (!(error instanceof StoreError || error instanceof UserError) && error.name !== "AbortError") throw error;
+function unlessRefused(error) {
+  if (!(error instanceof StoreError)) throw error;
 }
 
-/** `act` stands for a `credhub-tf` command, which may lose nothing even if it fails. */
-async function command(player, countedAs, fault, act) {
-  const { server } = player.world;
-  const run = new AbortController();
-  const store = server.open({ signal: run.signal, interrupt: () => run.abort() });
-  server.setFault(fault);
-  await player.auditor.watchHarmless(() => act(store).then(() => player.count(countedAs), unlessRefused));
-  server.setFault();
+/** A `credhub-tf` command may lose nothing, even if it fails. The result says whether it succeeded. */
+async function command(player, countedAs, fault, ...line) {
+  const { world, auditor } = player;
+  world.server.setFault(fault);
+  const { ok } = await auditor.watchHarmless(() => credhubTf(world, ...line));
+  world.server.setFault();
+  if (ok) player.count(countedAs);
+  return ok;
 }
 
 export const edits = {
@@ -114,19 +110,16 @@ export const edits = {
     auditor.byHand(() => world.server.contents.softDelete?.(name)),
 
   rotate: (player, project, { on, staged, fault }) =>
-    command(player, "rotations by hand", fault, (store) =>
-      rotateSecret(store, heldName(project, on), noProgress, { staged }),
-    ),
+    command(player, "rotations by hand", fault, "rotate", heldName(project, on), { staged }),
 
   rollBack: (player, project, { on, staged, fault }) =>
-    command(player, "rollbacks", fault, (store) => rollBack(store, heldName(project, on), noProgress, { staged })),
+    command(player, "rollbacks", fault, "rollback", heldName(project, on), { staged }),
 
+  /** The names are tried in turn, from the one that `on` picks, until one has something to restore. */
   async restore(player, _project, { on, overwrite, fault }) {
-    const contents = await Promise.all(names.map((name) => withStagedTrash(player.world.store).inspect(name)));
-    const trashed = names.filter((_name, index) => contents[index]);
-    if (trashed.length === 0) return;
-    await command(player, "restores by hand", fault, (store) =>
-      withStagedTrash(store).restore(trashed[on % trashed.length], { overwrite }),
-    );
+    for (const index of names.keys()) {
+      const name = names[(on + index) % names.length];
+      if (await command(player, "restores by hand", fault, "restore", name, { overwrite })) return;
+    }
   },
 };

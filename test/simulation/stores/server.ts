@@ -5,7 +5,7 @@ import { withSharedReads } from "../../../src/stores/shared-reads.js";
 import { Clock } from "../clock.js";
 import { MemoryCredhub } from "./credhub.js";
 import { MemoryVault } from "./vault.js";
-import { address, listen, stopListening } from "./wire.js";
+import { address, listen } from "./wire.js";
 
 const products = { credhub: MemoryCredhub, vault: MemoryVault };
 export const flavours = Object.keys(products);
@@ -59,26 +59,26 @@ export class MemoryServer {
     this.faultStruck = false;
   }
 
-  /** These variables lead one store to this server, as one run. `interrupt` must abort `signal`. */
-  variables(run) {
-    const token = listen((request) => this.#serve(request, run));
-    return products[this.flavour].variables(address, token);
+  /** The `variables` lead one run to this server, until `release` is called. The run's `interrupt` aborts its `signal`. */
+  admit(run) {
+    const { token, release } = listen((request) => this.#serve(request, run));
+    return { variables: products[this.flavour].variables(address, token), release };
   }
 
   /** Each run gets a store of its own, as it does from the factory. */
   open({ signal = new AbortController().signal, interrupt } = {}) {
-    const store = openers[this.flavour]({}, new Environment(this.variables({ signal, interrupt })), { signal });
-    return withSharedReads(store);
+    const { variables } = this.admit({ signal, interrupt });
+    return withSharedReads(openers[this.flavour]({}, new Environment(variables), { signal }));
   }
 
   /** This store reaches the contents behind the provider's back, free of faults. It remembers nothing between calls. */
   get store() {
     const open = () => {
-      const token = listen((request) => this.contents.answer(request, { isAdministrator: true }));
+      const { token, release } = listen((request) => this.contents.answer(request, { isAdministrator: true }));
       const store = openers[this.flavour]({}, environmentOf(this.flavour, token), {
         signal: new AbortController().signal,
       });
-      return { store, close: () => [stopListening(token), store.server.close()] };
+      return { store, close: () => [release(), store.server.close()] };
     };
     const afresh = (part, pick) =>
       Object.fromEntries(

@@ -6,19 +6,15 @@ import { MemoryVault } from "./vault.js";
 
 export const address = "https://store.invalid";
 
-/** A handler waits here under its token, until the first request shows which transport it belongs to. */
-const waiting = new Map();
-const handlers = new WeakMap();
+const handlers = new Map();
 let tokens = 0;
 
-/** The result is the token with which one store reaches `handle`. `handle` resolves with `{ status, text }`. */
+/** Until `release` is called, a store that logs in with the token reaches `handle`, which gives `{ status, text }`. */
 export function listen(handle) {
   const token = `token-${++tokens}`;
-  waiting.set(token, handle);
-  return token;
+  handlers.set(token, handle);
+  return { token, release: () => handlers.delete(token) };
 }
-
-export const stopListening = (token) => waiting.delete(token);
 
 const reply = ({ status, text }) => ({ status, headers: {}, body: Buffer.from(text ?? "") });
 
@@ -27,10 +23,6 @@ Transport.prototype.send = async function (request) {
   if (request.url.origin !== address) return send.call(this, request);
   const login = MemoryVault.login(request) ?? MemoryCredhub.login(request);
   if (login) return reply({ status: login.status, text: JSON.stringify(login.body) });
-  if (!handlers.has(this)) {
-    const token = request.headers["x-vault-token"] ?? request.headers.authorization.split(".").at(-1);
-    handlers.set(this, waiting.get(token));
-    stopListening(token);
-  }
-  return reply(await handlers.get(this)(request));
+  const token = request.headers["x-vault-token"] ?? request.headers.authorization.split(".").at(-1);
+  return reply(await handlers.get(token)(request));
 };
