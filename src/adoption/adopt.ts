@@ -1,4 +1,5 @@
 import type { KeyOptions } from "../encryption/key-options.js";
+import { namesAt } from "../managed/reading.js";
 import { withLeadingSlash } from "../secrets/credential.js";
 import { quoted } from "../secrets/text.js";
 import { UserError } from "../secrets/user-error.js";
@@ -6,7 +7,6 @@ import type { WorkspaceOption } from "../state/addresses/workspaces.js";
 import { namingSource } from "../state/input.js";
 import { oneSource } from "../state/sources.js";
 import { StoreError } from "../stores/errors.js";
-import { namesAt } from "../stores/names-at.js";
 import type { StartProgress } from "../stores/progress.js";
 import type { Store } from "../stores/store.js";
 import { withStore } from "../stores/with-store.js";

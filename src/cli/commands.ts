@@ -9,6 +9,7 @@ import { addKeyProvider } from "./commands/key-provider.js";
 import { addPins } from "./commands/pins.js";
 import { addPromote } from "./commands/promote.js";
 import { addPurge } from "./commands/purge.js";
+import { addRelease } from "./commands/release.js";
 import { addRestore } from "./commands/restore.js";
 import { addRollback } from "./commands/rollback.js";
 import { addRotate } from "./commands/rotate.js";
@@ -31,6 +32,7 @@ export const commands = [
   addRotateCa,
   addRestore,
   addPurge,
+  addRelease,
   addScan,
   addAdopt,
   addKey,

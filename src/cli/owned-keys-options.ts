@@ -1,7 +1,7 @@
 import { InvalidArgumentError, Option } from "commander";
+import type { KeysRequest } from "../managed/requests.js";
+import type { ManagedSecret } from "../managed/secret.js";
 import { keyFault, parseGivenKeys } from "../secrets/owned-keys.js";
-import type { KeysRequest, ReplaceRequest } from "../stores/owned-keys/requests.js";
-import type { Store } from "../stores/store.js";
 import { withStore } from "../stores/with-store.js";
 
 function requireFirst(earlier: unknown): void {
@@ -36,34 +36,28 @@ export const keysOption = () =>
 export const wholeOption = () =>
   new Option("--whole", "replace the whole map, even if resources own some of its keys").conflicts(["key", "keys"]);
 
-type Work<T> = (store: Store, name: string) => Promise<T>;
-
-const loadRequests = () => import("../stores/owned-keys/requests.js");
-
-/** People paste a name as `status` prints it, with its keys after a "#". */
-async function resolve(store: Store, given: string, options: ReplaceRequest) {
-  const asGiven = { name: given, request: options };
-  if (options.key || options.keys || options.whole) return asGiven;
-  const { name, placement } = await (await loadRequests()).splitKeysFromName(given, store);
-  if (!placement) return asGiven;
-  return { name, request: "key" in placement ? { key: placement.key } : { keys: placement.fields } };
-}
-
-/** Runs `work` on the keys that the command names, or else on whole secrets. */
-export function withKeysOf<T>(given: string, options: KeysRequest, work: Work<T>) {
+/** Runs `work` on the secret that a command names. People paste a name as `status` prints it, with its keys after a "#". */
+export function withSecret<T>(given: string, options: KeysRequest, work: (secret: ManagedSecret) => Promise<T>) {
   return withStore(async (store) => {
-    const { viewOfRequest } = await loadRequests();
-    const { name, request } = await resolve(store, given, options);
-    return work(await viewOfRequest(store, name, request, console.error), name);
+    const { secretRequested, splitKeysFromName } = await import("../managed/requests.js");
+    const isExact = options.key || options.keys || options.whole;
+    const { name, placement } = isExact ? { name: given, placement: undefined } : await splitKeysFromName(given, store);
+    if (!placement) return work(await secretRequested(store, given, options));
+    return work(
+      await secretRequested(store, name, "key" in placement ? { key: placement.key } : { keys: placement.fields }),
+    );
   });
 }
 
-/** Like `withKeysOf`, for work that would overwrite the owners' keys if it were done on their whole map. */
-export function withKeysToReplace<T>(given: string, options: ReplaceRequest, work: Work<T>) {
-  return withStore(async (store) => {
-    const { viewToReplace } = await loadRequests();
-    const { name, request } = await resolve(store, given, options);
-    const advice = "Choose one with --key, or add --whole to replace them all.";
-    return work(await viewToReplace(store, name, request, { warn: console.error, advice }), name);
+/** Like `withSecret`, for work that would overwrite the owners' keys if it were done on their whole map. */
+export function withSecretToReplace<T>(
+  given: string,
+  options: KeysRequest,
+  work: (secret: ManagedSecret) => Promise<T>,
+) {
+  return withSecret(given, options, async (secret) => {
+    const { requireNoOwners } = await import("../managed/requests.js");
+    await requireNoOwners(secret, options, "Choose one with --key, or add --whole to replace them all.");
+    return work(secret);
   });
 }

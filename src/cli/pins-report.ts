@@ -1,5 +1,6 @@
-import { wholeIdOf } from "../scan/pins/held.js";
+import { nameInStagedId } from "../managed/stages.js";
 import { isStale, type PinRow, type PinsReport, type StateRow } from "../scan/pins/report.js";
+import { wholeIdOf } from "../secrets/owned-keys.js";
 import { ownerOfNext } from "../secrets/reserved-names.js";
 import { printable, quoted } from "../secrets/text.js";
 import type { Rules } from "../stores/store.js";
@@ -12,10 +13,11 @@ function statusText({ status, behind_since, chosen_by }: PinRow, now: number): s
   return status === "chosen" ? `chosen by ${chosen_by}` : status;
 }
 
-function versionText(id: string, { versionLabel, numbering }: Rules): string {
+function versionText(id: string, { versionLabel, nameInId }: Rules): string {
   const wholeId = wholeIdOf(id);
-  // Staged versions are numbered apart from the secret's own.
-  const isStaged = ownerOfNext(numbering?.(wholeId)?.name ?? "") !== undefined;
+  if (nameInStagedId(id)) return `staged …${wholeId.slice(-8)}`;
+  // Format 2 numbered staged versions apart from the secret's own.
+  const isStaged = ownerOfNext(nameInId(wholeId) ?? "") !== undefined;
   return `${isStaged ? "staged " : ""}${versionLabel(wholeId) ?? `…${id.slice(-8)}`}`;
 }
 

@@ -1,5 +1,5 @@
 import type { Row } from "../rotation/status/row.js";
-import type { TrashRow } from "../rotation/status/trash.js";
+import type { TrashRow } from "../rotation/status/survey.js";
 import { printTable, roughDuration } from "./output.js";
 
 export function printSecrets(rows: Row[], { tree, now }: { tree: boolean | undefined; now: number }): void {

@@ -5,7 +5,8 @@ import { unknown } from "../framework/values.js";
 import { type Fingerprinter, hmacFingerprinter, minimumKeyLength, versionFingerprint } from "../secrets/fingerprint.js";
 import { Plaintext } from "../secrets/plaintext.js";
 import type { openStore } from "../stores/factory.js";
-import { type DestroyPolicy, destroyPolicies } from "./lifecycle/destroy-policy.js";
+import type { DestroyPolicy } from "./lifecycle/schema.js";
+import { destroyPolicies } from "./lifecycle/schema.js";
 import { createConnection, type Session } from "./session.js";
 import type { settingsSchema } from "./settings.js";
 
@@ -31,7 +32,7 @@ export async function configure(
 }
 
 function destroyPolicyFromEnvironment(): DestroyPolicy {
-  const text = process.env.CREDHUB_ON_DESTROY?.trim().toLowerCase() || "delete";
+  const text = process.env.CREDHUB_ON_DESTROY?.trim().toLowerCase() || "trash";
   const policy = destroyPolicies.find((candidate) => candidate === text);
   if (policy) return policy;
   throw new DiagnosticError(

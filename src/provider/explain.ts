@@ -18,6 +18,7 @@ const summaries: Record<StoreErrorCode, string> = {
   refused: "Request refused",
   mismatch: "name and cred_id disagree",
   protected: "State keys are protected",
+  owned: "Another resource owns these keys",
   unsupported: "Not supported by this store",
 };
 

@@ -5,8 +5,6 @@ import { rotateAction } from "./actions/rotate.js";
 import { configure } from "./configure.js";
 import { listersOf } from "./discovery/listers.js";
 import { explain } from "./explain.js";
-import { movable } from "./moves/movable.js";
-import { owningKeys } from "./owned-keys/owning.js";
 import { bulkDataSource, bulkEphemeralResource } from "./readers/bulk.js";
 import { identityDataSource } from "./readers/identity.js";
 import { secretDataSources, secretEphemeralResources } from "./readers/secret-readers.js";
@@ -63,12 +61,7 @@ export const provider: Provider<Session, typeof settingsSchema> = {
     templateEphemeralResource,
     stateOutputsEphemeralResource,
   ],
-  resources: [
-    ...secretResources.map((resource) => owningKeys(resource.kind, movable(resource))),
-    placeholderResource,
-    promotionResource,
-    permissionResource,
-  ],
+  resources: [...secretResources, placeholderResource, promotionResource, permissionResource],
   listResources: listersOf(secretResources.map(({ kind }) => kind)),
   actions: [rotateAction, rollbackAction],
 };

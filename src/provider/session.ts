@@ -1,19 +1,19 @@
+import type { Call } from "../framework/definitions.js";
 import { DiagnosticError } from "../framework/diagnostics.js";
+import type { Place } from "../managed/secret.js";
+import { ManagedSecret } from "../managed/secret.js";
 import { type Fingerprinter, versionFingerprint } from "../secrets/fingerprint.js";
-import type { OwnedKeys } from "../secrets/owned-keys.js";
-import type { CurrentVersion, Store } from "../stores/store.js";
-import type { DestroyPolicy } from "./lifecycle/destroy-policy.js";
+import type { Store } from "../stores/store.js";
 import { Ledger } from "./lifecycle/ledger.js";
+import type { DestroyPolicy } from "./lifecycle/schema.js";
 
 /** The configured provider gives one session to all its data sources and resources. */
 export interface Session {
   /** There is no connection while a setting is unknown, which happens only during a plan. */
   connection: Connection | undefined;
   plaintextInState: boolean | undefined;
-  /** This policy is the default for resources that would otherwise delete their secret. */
+  /** This policy is the default for resources that would otherwise remove their secret. */
   onDestroy: DestroyPolicy;
-  /** A resource that owns only some keys of its secret has those keys in each of its calls. */
-  ownedKeys?: OwnedKeys;
 }
 
 export interface Connection {
@@ -22,29 +22,26 @@ export interface Connection {
   /** A keyed fingerprint covers the value, whereas the default one covers the version's id. */
   isKeyed: boolean;
   ledger: Ledger;
-  /** Refresh and plan write nothing, so they share reads. A CA then costs one request for all that it signs. */
-  readOnce(name: string): Promise<CurrentVersion>;
-  /** A connection that shows only owned keys reads whole secrets, such as CAs, through this one. */
-  whole?: Connection;
 }
 
 export function createConnection(store: Store, fingerprint: Fingerprinter): Connection {
-  const reads = new Map<string, Promise<CurrentVersion>>();
   return {
     store,
     fingerprint,
     isKeyed: fingerprint !== versionFingerprint,
     ledger: new Ledger(store.rules.nameKey),
-    readOnce(name) {
-      const reading = reads.get(store.rules.nameKey(name)) ?? store.read(name);
-      reads.set(store.rules.nameKey(name), reading);
-      return reading;
-    },
   };
 }
 
-/** An owner of keys needs this connection for other secrets, such as its CA, because those are read whole. */
-export const toWholeSecrets = (connection: Connection) => connection.whole ?? connection;
+/** A step that fails once a value is in place is only a warning, since an error would keep the value out of state. */
+export function secretAt(place: Place, call: Call & Session): ManagedSecret {
+  const { store, ledger } = connected(call);
+  const warn = (caveat: string) => call.report.warn("The value is in place, but a step was left undone", caveat);
+  return new ManagedSecret(
+    { store, warn, onMerge: (replaced, written) => ledger.recordMerge(replaced, written) },
+    place,
+  );
+}
 
 /** An unknown setting is an error here, because falling back to its environment variable could reach another server. */
 export function connected({ connection }: Session): Connection {

@@ -1,7 +1,7 @@
 import { attribute, block } from "../framework/schema.js";
 import { durationHelp, parseDuration } from "../secrets/duration.js";
 import { vaultAuthMethods } from "../stores/arguments.js";
-import { destroyPolicies } from "./lifecycle/destroy-policy.js";
+import { destroyPolicies } from "./lifecycle/schema.js";
 
 export const checkDuration = (text: string) =>
   text === "" || parseDuration(text) !== undefined ? undefined : durationHelp;
@@ -91,7 +91,7 @@ export const settingsSchema = {
   ),
   on_destroy: attribute.string(
     "What becomes of a secret whose resource is destroyed, " +
-      "if that sets no `on_destroy` and would otherwise delete it: `delete` (default), `trash` or `retain`. " +
+      "if that sets no `on_destroy` and would otherwise remove it: `trash` (default), `delete` or `retain`. " +
       "It applies at once, with no apply first. Variable: `CREDHUB_ON_DESTROY`.",
     { oneOf: destroyPolicies },
   ),

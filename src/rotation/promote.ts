@@ -1,12 +1,9 @@
-import { type SecretVersion, withLeadingSlash } from "../secrets/credential.js";
-import { ownerOfNext } from "../secrets/reserved-names.js";
+import { suggestKeys } from "../managed/requests.js";
+import type { ManagedSecret, Snapshot } from "../managed/secret.js";
+import type { SecretVersion } from "../secrets/credential.js";
 import { quoted } from "../secrets/text.js";
 import { UserError } from "../secrets/user-error.js";
 import { hasCode } from "../stores/errors.js";
-import { copyOf } from "../stores/linked-copy.js";
-import { suggestKeys } from "../stores/owned-keys/suggestions.js";
-import { isUpToDate, readStages } from "../stores/staging/stages.js";
-import type { Store } from "../stores/store.js";
 
 const overtaken = (name: string) =>
   new UserError(
@@ -14,45 +11,31 @@ const overtaken = (name: string) =>
       "Plan and apply again, which gives consumers the newer one.",
   );
 
+async function publish(secret: ManagedSecret, seen: Snapshot, id: string): Promise<SecretVersion> {
+  const published = await secret.publish(seen, id).catch((error: unknown) => {
+    throw hasCode(error, "conflict") ? overtaken(secret.name) : error;
+  });
+  if (published) return published;
+  throw overtaken(secret.name);
+}
+
 /**
  * Promoting a version that is published already changes nothing, and a staged one that a later write has overtaken is
- * refused. The result is the published version, under the secret's real name.
+ * refused. The result is the published version.
  */
-export async function promoteVersion(store: Store, id: string): Promise<SecretVersion> {
-  const version = await store.readVersion(id);
-  const name = ownerOfNext(version.name);
-  if (name === undefined) return version;
-  const stages = await readStages(store, name);
-  const { published, pending } = stages;
-  if (pending?.id === version.id) return publish(store, pending, published);
-  if (published && (isUpToDate(stages, version.id) || store.rules.hasValue(published, version))) return published;
-  throw overtaken(name);
+export async function promoteVersion(secret: ManagedSecret, id: string): Promise<SecretVersion> {
+  return (await secret.wasStaged(id)) ? publish(secret, await secret.look({ staged: true }), id) : secret.version(id);
 }
 
 /** Promotion by name publishes whichever version is pending, and fails if there is none. */
-export async function promoteSecret(store: Store, name: string) {
-  const { published, pending } = await readStages(store, name);
-  if (pending) return { before: published, after: await publish(store, pending, published) };
-  const commands = await suggestKeys(store, "promote", name, async (view) => (await readStages(view, name)).pending);
+export async function promoteSecret(secret: ManagedSecret) {
+  const seen = await secret.look({ staged: true, afresh: true });
+  if (seen.pending) return { before: seen.published, after: await publish(secret, seen, seen.pending.id) };
+  const commands = await suggestKeys(secret, "promote", async (keys) => (await keys.look({ staged: true })).pending);
   if (commands)
-    throw new UserError(
-      `Only keys of ${quoted(withLeadingSlash(name))} are staged, so nothing was written. Run ${commands}.`,
-    );
+    throw new UserError(`Only keys of ${quoted(secret.name)} are staged, so nothing was written. Run ${commands}.`);
   throw new UserError(
-    `${quoted(withLeadingSlash(name))} has no staged version that waits to be published, so nothing was written. ` +
+    `${quoted(secret.name)} has no staged version that waits to be published, so nothing was written. ` +
       '"credhub-tf status" shows which secrets have one.',
   );
-}
-
-async function publish(store: Store, pending: SecretVersion, published: SecretVersion | null): Promise<SecretVersion> {
-  const { name, metadata } = pending;
-  const { copy } = await copyOf(store, pending);
-  const records = { ...pending.records, stagedOver: undefined };
-  const version = await store
-    .write(name, copy, { replaces: published?.id ?? null, metadata, records })
-    .catch((error: unknown) => {
-      throw hasCode(error, "conflict") ? overtaken(name) : error;
-    });
-  if (!published && metadata) await store.setMetadata?.(name, metadata);
-  return version;
 }

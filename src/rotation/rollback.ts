@@ -1,18 +1,18 @@
+import { readVersion, signerOf } from "../managed/reading.js";
+import { requireOrdinaryName } from "../managed/requests.js";
+import type { ManagedSecret, Snapshot } from "../managed/secret.js";
+import { requireCurrent } from "../managed/secret.js";
+import type { ValueRules } from "../managed/slot.js";
 import type { SecretVersion } from "../secrets/credential.js";
 import { certificateOf, isSameCertificate } from "../secrets/inspection.js";
 import type { RecipeRecord } from "../secrets/records.js";
 import { quoted } from "../secrets/text.js";
 import { UserError } from "../secrets/user-error.js";
-import { findEarlierVersion } from "../stores/earlier-versions.js";
 import { copyOf } from "../stores/linked-copy.js";
 import type { StartProgress } from "../stores/progress.js";
+import { apparentRecipe, mayBeGenerated } from "../stores/regeneration.js";
 import { requireNoStateKey } from "../stores/safeguards.js";
-import { readStagedVersion, readVisibleStages } from "../stores/staging/stages.js";
-import { withStaging } from "../stores/staging/view.js";
-import type { Store } from "../stores/store.js";
-import { apparentRecipe, mayBeGenerated } from "./apparent-recipe.js";
 import { requireNotInUse } from "./authority-guard.js";
-import { requireOrdinaryName } from "./ordinary-name.js";
 
 export interface RollbackRequest {
   /** The version to go back to is given by its id. Vault also takes its number. */
@@ -38,43 +38,46 @@ export interface Rollback {
  * the published value after it, because the consumers that have taken it must be sent that value again.
  */
 export async function rollBack(
-  store: Store,
-  name: string,
+  secret: ManagedSecret,
   startProgress: StartProgress,
   { to, staged }: RollbackRequest = {},
 ): Promise<Rollback> {
+  const { store, name, owned, rules } = secret;
   requireOrdinaryName(name);
-  const { published, pending } = await readVisibleStages(store, name);
+  const seen = await secret.look({ staged: true, afresh: true });
+  const { published, pending } = seen;
   if (pending && !published) {
     throw new UserError(
       `${quoted(pending.name)} has never been published, so it has no earlier value. ` +
         "Apply to publish it, or destroy its resource.",
     );
   }
-  const current = published ?? (await store.read(name));
+  const current = published ?? requireCurrent(seen);
   requireNoStateKey(name, { versions: [current] });
   const before = pending ?? current;
-  const lastValue = () => (pending ? current : earlierValue(store, current));
-  const source = await (to ? readStagedVersion(store, to, name) : lastValue());
-  const isCurrentValue = store.rules.hasValue(current, source);
+  const lastValue = () => (pending ? current : earlierValue(seen, current, rules));
+  const source = await (to ? readVersion(store, to, name, owned) : lastValue());
+  const isCurrentValue = rules.hasValue(current, source);
   const isStaged = staged === true || (pending !== null && isCurrentValue);
-  const isDone = pending ? isStaged && store.rules.hasValue(pending, source) : isCurrentValue;
+  const isDone = pending ? isStaged && rules.hasValue(pending, source) : isCurrentValue;
   if (isDone) return { before, source, after: before, isStaged: pending !== null, isAuthority: false };
-  if (!isCurrentValue) await requireNotInUse(store, current, startProgress, source);
+  if (!isCurrentValue && !owned) await requireNotInUse(store, current, startProgress, source);
 
-  const target = isStaged ? withStaging(store, { name }) : store;
-  const { copy } = await copyOf(store, source);
-  const records = { recipe: await recipeOfCopy(store, source, before), isRollback: true };
-  const after = await target.write(name, copy, { replaces: current.id, metadata: current.metadata, records });
+  const { copy } = owned ? { copy: source } : await copyOf(store, source);
+  const records = { recipe: await recipeOfCopy(secret, source, before), isRollback: true };
+  const after = await secret.write(seen, copy, {
+    metadata: current.metadata,
+    records,
+    staged: isStaged,
+    overridesOwners: true,
+  });
   return { before, source, after, isStaged, isAuthority: !isCurrentValue && certificateOf(source)?.ca === true };
 }
 
 /** Copies of the current value are passed over, such as those that only changed its metadata. */
-async function earlierValue(store: Store, current: SecretVersion): Promise<SecretVersion> {
-  const hasOtherValue = (version: SecretVersion) =>
-    !store.rules.hasValue(current, version) && !isSameCertificate(current, version);
-  const earlier = await findEarlierVersion(store, current.name, hasOtherValue);
-  if (earlier) return earlier;
+async function earlierValue({ contents }: Snapshot, current: SecretVersion, rules: ValueRules): Promise<SecretVersion> {
+  for await (const version of contents.versions())
+    if (!rules.hasValue(current, version) && !isSameCertificate(current, version)) return version;
   throw new UserError(
     `${quoted(current.name)} has no earlier value that can still be read, so nothing was written. ` +
       "The credhub_versions data source lists its versions.",
@@ -83,10 +86,11 @@ async function earlierValue(store: Store, current: SecretVersion): Promise<Secre
 
 /** Vault keeps only the last recipe, so that of the version that is being undone stands in for an earlier one. */
 async function recipeOfCopy(
-  store: Store,
+  { store, owned }: ManagedSecret,
   source: SecretVersion,
   undone: SecretVersion,
 ): Promise<RecipeRecord | undefined> {
   const recorded = source.records?.recipe ?? (undone.type === source.type ? undone.records?.recipe : undefined);
-  return recorded ?? (mayBeGenerated(store, source) ? apparentRecipe(store, source) : undefined);
+  if (recorded || owned || !mayBeGenerated(store, source)) return recorded;
+  return apparentRecipe(source, { signer: await signerOf(store, source) });
 }

@@ -1,35 +1,34 @@
-import { certificateOf } from "../secrets/inspection.js";
+import { signerOf } from "../managed/reading.js";
+import { requireOrdinaryName } from "../managed/requests.js";
+import type { ManagedSecret, Snapshot } from "../managed/secret.js";
+import { requireCurrent } from "../managed/secret.js";
+import type { SecretVersion } from "../secrets/credential.js";
+import { certificateOf, isSameCertificate } from "../secrets/inspection.js";
+import type { Recipe } from "../secrets/recipe.js";
+import type { VersionRecords } from "../secrets/records.js";
 import { quoted } from "../secrets/text.js";
 import { UserError } from "../secrets/user-error.js";
-import { SetByHandError } from "../stores/errors.js";
+import { SetByHandError, setByHand } from "../stores/errors.js";
 import type { StartProgress } from "../stores/progress.js";
-import { recipeFor } from "../stores/regeneration.js";
-import { readVisibleStages, stageForHolder } from "../stores/staging/stages.js";
-import { withStaging } from "../stores/staging/view.js";
-import type { Store } from "../stores/store.js";
-import { apparentRecipe, mayBeGenerated } from "./apparent-recipe.js";
+import { apparentRecipe, mayBeGenerated, recipeFor } from "../stores/regeneration.js";
+import { requireNoStateKey } from "../stores/safeguards.js";
 import { requireNotInUse } from "./authority-guard.js";
-import { requireOrdinaryName } from "./ordinary-name.js";
 
 export interface RotateRequest {
-  /** If `staged` is unset, a secret is staged if it has been before. */
+  /** If `staged` is unset, a secret is staged if its resource is. */
   staged?: boolean | undefined;
   /** A forced rotation replaces a value that was set by hand, or one that still waits to be published. */
   force?: boolean | undefined;
 }
 
 /** A rotation writes a new generated version. A CA that signs other certificates, or is mid-rotation, is refused. */
-export async function rotateSecret(
-  store: Store,
-  name: string,
-  startProgress: StartProgress,
-  request: RotateRequest = {},
-) {
+export async function rotateSecret(secret: ManagedSecret, startProgress: StartProgress, request: RotateRequest = {}) {
+  const { store, name, owned } = secret;
   requireOrdinaryName(name);
-  const stages = await readVisibleStages(store, name);
-  const { published, pending } = stages;
-  const isStaged = request.staged ?? stageForHolder(stages) !== undefined;
-  const isUndelivered = pending && !(published && store.rules.hasValue(published, pending));
+  const seen = await secret.look({ staged: true, afresh: true });
+  const { published, pending } = seen;
+  const isStaged = request.staged ?? seen.isStaged;
+  const isUndelivered = pending && !(published && secret.rules.hasValue(published, pending));
   if (isUndelivered && !request.force) {
     throw new UserError(
       `${quoted(pending.name)} has a staged version that is not published yet, and that some consumers may have. ` +
@@ -37,22 +36,42 @@ export async function rotateSecret(
         "To replace it anyway, add --force.",
     );
   }
-  const target = isStaged ? withStaging(store, { name }) : store;
-  const before = isStaged || !published ? await target.read(name) : published;
-  await requireNotInUse(store, before, startProgress);
+  const before = isStaged ? requireCurrent(seen) : published;
+  if (!before) throw seen.contents.absence;
+  requireNoStateKey(name, { versions: [before] });
+  if (!owned) await requireNotInUse(store, before, startProgress);
+  const generate = (recipe: Recipe) =>
+    secret.write(seen, recipe, { metadata: before.metadata, staged: isStaged, overridesOwners: true });
 
-  const after = await target.generator.regenerate(name).catch(async (error: unknown) => {
+  // The server's own regeneration knows whether it made a value, but can write neither under another name nor into keys.
+  async function regenerate(version: SecretVersion): Promise<SecretVersion> {
+    if (!isStaged && !owned) return store.generator.regenerate(name);
+    const recipe = await recipeFor({ ...version, records: await recordsOf(version, seen) });
+    if (recipe) return generate(recipe);
+    throw setByHand(version.name);
+  }
+
+  const after = await regenerate(before).catch(async (error: unknown) => {
     if (!(error instanceof SetByHandError)) throw error;
-    // The server's own regeneration knows whether it made a value, but it cannot write under another name.
-    const isTyped = request.force === true || !isStaged || !mayBeGenerated(store, before);
-    const records = { recipe: await apparentRecipe(target, before, { isTyped }) };
+    const isTyped = request.force === true || !isStaged || owned !== undefined || !mayBeGenerated(store, before);
+    const records = { recipe: apparentRecipe(before, { signer: await signerOf(store, before), isTyped }) };
     const recipe = await recipeFor({ ...before, records });
     if (!recipe) throw request.force ? noGenerator(before.name) : error;
     if (isTyped && !request.force)
       throw new UserError(`${error.message} Or add --force to generate one of the same shape.`);
-    return target.generator.generate(name, recipe, { replaces: before.id, metadata: before.metadata });
+    return generate(recipe);
   });
   return { before, after, isStaged, isAuthority: certificateOf(before)?.ca === true };
+}
+
+/** CredHub copies a certificate without its records when its CA changes, so those of an earlier copy count. */
+async function recordsOf(version: SecretVersion, { contents }: Snapshot): Promise<VersionRecords | undefined> {
+  if (version.records?.recipe || version.type !== "certificate") return version.records;
+  for await (const copy of contents.versions()) {
+    if (!isSameCertificate(copy, version)) break;
+    if (copy.records?.recipe) return copy.records;
+  }
+  return undefined;
 }
 
 const noGenerator = (name: string) =>

@@ -1,10 +1,10 @@
+import { namesAt } from "../managed/reading.js";
 import { type SecretVersion, withLeadingSlash } from "../secrets/credential.js";
 import { isBookkeepingName, ownerOfKeysTrash, ownerOfNext, ownerOfTrash } from "../secrets/reserved-names.js";
 import { sealedHintPieces } from "../secrets/sealed-hint.js";
 import { UserError } from "../secrets/user-error.js";
 import { readEach } from "../stores/bulk.js";
 import { hasCode, type StoreError } from "../stores/errors.js";
-import { namesAt } from "../stores/names-at.js";
 import type { StartProgress } from "../stores/progress.js";
 import type { HistoryEntry, Store } from "../stores/store.js";
 import { NoVersionsError, readValue } from "../stores/unversioned.js";

@@ -30,10 +30,8 @@ export interface SecretVersion extends Credential, VersionInfo {
   readonly field?: string;
   /** A store may say whether a certificate was generated. Where it does not, the flag is undefined. */
   readonly generated?: boolean | undefined;
-  /** A write sets this if it expected no secret, and found one whose newest version was deleted. */
-  readonly followsDeleted?: boolean;
-  /** This is set where the version itself shows that the trash has a record of its secret. */
-  readonly hasTrashRecord?: boolean;
+  /** A store that keeps our records in the secret's metadata gives them here as well, as they are stored. */
+  readonly marks?: Record<string, string>;
   /** Owned keys may be older than their id and time say, if their earlier versions were pruned without a record. */
   readonly mayBeOlder?: boolean | undefined;
   /** A placeholder is unfilled until it has a value. */

@@ -121,3 +121,13 @@ export function missingKeysOf(id: string): string[] {
   const parsed = parseOwnedId(id);
   return parsed ? missingKeys(parsed) : [];
 }
+
+/** An id of owned keys leads to the version of the whole map in which they got their value. Any other id is kept. */
+export const wholeIdOf = (id: string) => parseOwnedId(id)?.origin ?? id;
+
+/** An id of owned keys also holds the type that they were read as, which is no part of their version. */
+export function isSameVersion(one: string | null | undefined, other: string | null | undefined): boolean {
+  const [a, b] = [one, other].map((id) => parseOwnedId(id ?? ""));
+  if (!a || !b) return (one ?? null) === (other ?? null);
+  return a.origin === b.origin && String(a.absent.toSorted()) === String(b.absent.toSorted());
+}

@@ -37,6 +37,8 @@ export const writeNoteSchema = v.object({
   /** The owner is the keys, as `formatOwner` writes them. A write that only repairs a race has none. */
   owner: v.optional(v.string()),
   removed: v.optional(v.boolean()),
+  /** The keys were moved to the trash, and the version with this id is the last that holds them. */
+  trashedFrom: v.optional(v.string()),
   /** These records belong to the keys' own version, and not to the map's. */
   records: v.optional(
     v.object({
@@ -63,7 +65,7 @@ export type WriteNote = v.InferOutput<typeof writeNoteSchema>;
 export interface VersionRecords {
   /** A version with a recipe may be replaced by a generated one, and the recipe says how to make that. */
   recipe?: RecipeRecord | undefined;
-  /** A staged version has this record, which identifies the published version that it is to replace. */
+  /** Format 2 gave a staged version this record, which identifies the published version that it is to replace. */
   stagedOver?: string | undefined;
   /** A rollback is a copy of an earlier value, which a schedule must not replace at once. */
   isRollback?: boolean | undefined;

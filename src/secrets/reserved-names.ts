@@ -1,42 +1,61 @@
-// These suffixes are a stored format. A name that ends in one belongs to the secret whose name precedes the suffix.
-const trashSuffix = ".credhub-tf-trash";
-const nextSuffix = ".credhub-tf-next";
-const originTableSuffix = ".credhub-tf-keys";
-const markerSuffix = ".credhub-tf-placeholder";
+// These names are a stored format. Each is a sibling: it lies beside a secret, and belongs to it.
+import { digestOfKeys, keyNames, type OwnedKeys } from "./owned-keys.js";
 
-/** CredHub ignores the case of names, so the suffixes are matched in any case. */
-const endsIn = (name: string, suffix: string) => name.toLowerCase().endsWith(suffix);
+/** An owner of keys stages under names of its own, so that owners never wait for each other. */
+const siblingOf = (name: string, role: string, owned?: OwnedKeys) =>
+  `${name}.credhub-tf-${owned ? `${digestOfKeys(keyNames(owned))}-` : ""}${role}`;
 
-const nameBefore = (suffix: string, name: string) => (endsIn(name, suffix) ? name.slice(0, -suffix.length) : undefined);
+/** Holds a staged value until it is published. */
+export const nextNameOf = (name: string, owned?: OwnedKeys) => siblingOf(name, "next", owned);
+
+/** Holds the record of a secret, or of one owner's keys. */
+export const recordNameOf = (name: string, owned?: OwnedKeys) => siblingOf(name, "record", owned);
+
+/** Holds the part of a map's record that all its owners share. */
+export const keysRecordNameOf = (name: string) => siblingOf(name, "keys");
+
+/** Reserves the name of a placeholder. */
+export const markerNameOf = (name: string) => siblingOf(name, "placeholder");
+
+/** Exists for a moment, to find out whether an identity may read what it writes. */
+export const probeNameOf = (name: string) => siblingOf(name, "probe");
+
+/** Holds copies of trashed versions, on a store that can only delete for good. */
+export const trashNameOf = (name: string) => (isReservedName(name) ? `${name}-trash` : siblingOf(name, "trash"));
+
+// CredHub ignores the case of names.
+const siblingPattern = /^(.*)\.credhub-tf-(?:([0-9a-f]{16})-)?(next-trash|next|trash|record|keys|placeholder|probe)$/is;
+
+/** Splits a sibling's name into the secret that it belongs to and its role. Any other name gives undefined. */
+function parseSibling(name: string) {
+  const [, owner, digest, role] = siblingPattern.exec(name) ?? [];
+  return owner === undefined ? undefined : { owner, isOfKeys: digest !== undefined, role: role?.toLowerCase() ?? "" };
+}
+
+function ownerIf(name: string, ...roles: string[]): string | undefined {
+  const sibling = parseSibling(name);
+  return sibling && roles.includes(sibling.role) ? sibling.owner : undefined;
+}
+
+export const isReservedName = (name: string) => siblingPattern.test(name);
 
 /** Whatever is stored under a bookkeeping name describes a secret, and holds no value of it. */
-export const isBookkeepingName = (name: string) => endsIn(name, originTableSuffix) || endsIn(name, markerSuffix);
+export const isBookkeepingName = (name: string) =>
+  ownerIf(name, "record", "keys", "placeholder", "probe") !== undefined;
 
-export const isReservedName = (name: string) =>
-  endsIn(name, trashSuffix) || endsIn(name, nextSuffix) || isBookkeepingName(name);
+export const ownerOfNext = (name: string) => ownerIf(name, "next");
+export const ownerOfMarker = (name: string) => ownerIf(name, "placeholder");
+export const ownerOfTrash = (name: string) => ownerIf(name, "trash", "next-trash");
 
-export const originTableNameOf = (name: string) => name + originTableSuffix;
-
-/** The owner is the map whose table of origins is kept under `name`. Any other kind of name gives undefined. */
-export const ownerOfOriginTable = (name: string) => nameBefore(originTableSuffix, name);
-
-export const markerNameOf = (name: string) => name + markerSuffix;
-
-/** The owner is the placeholder that `name` marks. Any other kind of name gives undefined. */
-export const ownerOfMarker = (name: string) => nameBefore(markerSuffix, name);
-
-/** Each owner of keys has a trash of its own, so that none can undo another's move to it. */
-export const keysTrashNameOf = (name: string, digestOfKeys: string) => `${name}.keys-${digestOfKeys}${trashSuffix}`;
-
-/** The owner is the map whose trashed keys are kept under `name`. Any other kind of name gives undefined. */
+/** Format 2 copied trashed keys to `<map>.keys-<digest>.credhub-tf-trash`. */
 export const ownerOfKeysTrash = (name: string) => /^(.+)\.keys-[0-9a-f]{16}$/i.exec(ownerOfTrash(name) ?? "")?.[1];
 
-export const trashNameOf = (name: string) => name + trashSuffix;
-
-/** The owner is the secret whose trashed versions are kept under `name`. Any other kind of name gives undefined. */
-export const ownerOfTrash = (name: string) => nameBefore(trashSuffix, name);
-
-export const nextNameOf = (name: string) => name + nextSuffix;
-
-/** The owner is the secret whose staged versions are kept under `name`. Any other kind of name gives undefined. */
-export const ownerOfNext = (name: string) => nameBefore(nextSuffix, name);
+/** Finds the secret that a name belongs to, and says whether the name shows that resources own keys of it. */
+export function secretBeside(name: string): { name: string; hasOwners: boolean } {
+  const sibling = parseSibling(name);
+  if (!sibling) return { name, hasOwners: false };
+  const map = ownerOfKeysTrash(name);
+  // The siblings of format 2 can have siblings of their own.
+  const inner = secretBeside(map ?? sibling.owner);
+  return { ...inner, hasOwners: inner.hasOwners || sibling.isOfKeys || sibling.role === "keys" || map !== undefined };
+}

@@ -10,11 +10,7 @@ export interface Abilities {
   setMetadata?: ((name: string, metadata: JsonObject) => Promise<void>) | undefined;
   /** The recipe is added to the current version, and no other is written. Not every store can do that. */
   recordRecipe?: ((version: SecretVersion, recipe: RecipeRecord) => Promise<void>) | undefined;
-  /**
-   * The id of owned keys can move when the store prunes the version that it names. Their view prevents that by
-   * recording the current id. A whole secret has no such need.
-   */
-  keepId?: ((version: Pick<SecretVersion, "id" | "name">) => Promise<void>) | undefined;
+
   /** A secret for which `read` fails with a NoVersionsError can still be read this way. Callers use `readValue`. */
   readUnversioned?: ((name: string) => Promise<SecretVersion>) | undefined;
   readonly permissions?: Permissions | undefined;

@@ -16,6 +16,7 @@ export type StoreErrorCode =
   | "refused"
   | "mismatch"
   | "protected"
+  | "owned"
   | "unsupported";
 
 /** The message names the cause and the next step. It may hold a secret's name, never its value. */

@@ -1,12 +1,15 @@
+import { noSuchKeys } from "../managed/keys/projection.js";
 import { type SecretVersion, textMember } from "../secrets/credential.js";
-import { certificateOf, keyParameters } from "../secrets/inspection.js";
-import { inKind } from "../secrets/kept-shape.js";
+import { certificateOf, isSignedBy, keyParameters, passwordOf } from "../secrets/inspection.js";
+import { inKind, punctuationLike } from "../secrets/kept-shape.js";
 import { missingKeysOf } from "../secrets/owned-keys.js";
+import { passwordParametersMet } from "../secrets/password-rules.js";
 import type { Recipe } from "../secrets/recipe.js";
+import { longestKeptPassword, passwordLength } from "../secrets/recipe.js";
+import type { RecipeRecord } from "../secrets/records.js";
 import { recordOfRecipe } from "../secrets/records.js";
 import { StoreError } from "./errors.js";
-import { noSuchKeys } from "./owned-keys/projection.js";
-import type { WriteOptions } from "./store.js";
+import type { Store, WriteOptions } from "./store.js";
 
 export function withRecipe(options: WriteOptions, recipe: Recipe): WriteOptions {
   return { ...options, records: { ...options.records, recipe: recordOfRecipe(recipe) } };
@@ -38,4 +41,41 @@ async function recordedRecipe(version: SecretVersion): Promise<Recipe | undefine
   const { certificateParameters } = await import("../secrets/x509.js");
   const signer = recorded.ca ? { ca: recorded.ca } : { self_sign: true };
   return { type, parameters: { ...certificateParameters(certificate.toString()), ...signer } };
+}
+
+// A typed password that is shorter than this shows a weakness, which its successor must not inherit.
+const shortestImitatedLength = 12;
+
+/** The recipe is inferred from the value itself. It is undefined if no recipe would give a value like this one. */
+export function apparentRecipe(
+  version: SecretVersion,
+  { signer, isTyped = false }: { signer: string | undefined; isTyped?: boolean },
+): RecipeRecord | undefined {
+  switch (version.type) {
+    case "password":
+    case "user":
+      return rulesOf(passwordOf(version), isTyped);
+    case "rsa":
+    case "ssh":
+      return keyParameters(version) && {};
+    case "certificate":
+      if (isSignedBy(version, version)) return {};
+      return signer ? { ca: signer } : undefined;
+    default:
+      return undefined;
+  }
+}
+
+function rulesOf(password: string, isTyped: boolean): RecipeRecord | undefined {
+  const { length } = password;
+  if (isTyped && length < shortestImitatedLength)
+    return { length: passwordLength.default, ...punctuationLike(password) };
+  if (length < passwordLength.min || length > longestKeptPassword) return undefined;
+  const { exclude_upper, exclude_lower, exclude_number } = passwordParametersMet(password, {});
+  return { length, exclude_upper, exclude_lower, exclude_number, ...punctuationLike(password) };
+}
+
+/** CredHub keeps the recipes of its own generator to itself, so a version without a record may well have one. */
+export function mayBeGenerated(store: Store, version: SecretVersion): boolean {
+  return !store.recordRecipe && version.generated !== false;
 }

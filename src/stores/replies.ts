@@ -10,6 +10,8 @@ export const anyJson = v.custom<Json>((value) => value !== undefined);
 /** The limit is meant for a reply about one secret. Listings and histories may be as large as the transport allows. */
 export const maxSecretReplyBytes = 8 * 2 ** 20;
 
+export class ReplyTooLarge extends StoreError {}
+
 const envelopeDepth = 3;
 
 export function parseReply<S extends v.GenericSchema>(schema: S, reply: Reply, server: string): v.InferOutput<S> {
@@ -100,7 +102,7 @@ export function connectionError(error: unknown, names: SettingNames): unknown {
           `Set ${names.address} to the final address.`,
       );
     case "too_large":
-      return new StoreError(
+      return new ReplyTooLarge(
         "bad_reply",
         `The reply from ${server} is larger than the limit of ${reason}. ` +
           "Ask for fewer versions or a narrower path, or store less in the secret.",

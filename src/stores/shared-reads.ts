@@ -4,11 +4,13 @@ import type { CurrentVersion, Store } from "./store.js";
 const maxRememberedVersions = 20_000;
 
 /**
- * This view saves requests without ever serving a stale value. Identical reads in flight share one request. A version
- * never changes, so it is fetched by id only once, but a secret's current version is asked for each time.
+ * This cache saves requests. Identical reads in flight share one request. A version
+ * never changes, so it is fetched by id only once, but a secret's current version is asked for each time,
+ * except by `readOnce`.
  */
 export function withSharedReads(store: Store): Store {
   const currentInFlight = new Map<string, Promise<CurrentVersion>>();
+  const currentReadOnce = new Map<string, Promise<CurrentVersion>>();
   const versionsInFlight = new Map<string, Promise<SecretVersion>>();
   const versions = new Map<string, SecretVersion>();
 
@@ -36,15 +38,24 @@ export function withSharedReads(store: Store): Store {
     } finally {
       const key = store.rules.nameKey(name);
       currentInFlight.delete(key);
+      currentReadOnce.delete(key);
       versionsInFlight.clear();
       for (const [id, version] of versions) if (store.rules.nameKey(version.name) === key) versions.delete(id);
     }
   }
 
+  const read = (name: string) => share(currentInFlight, store.rules.nameKey(name), () => store.read(name));
+
   const { generator, setMetadata, recordRecipe, trash } = store;
   return {
     ...store,
-    read: (name) => share(currentInFlight, store.rules.nameKey(name), () => store.read(name)),
+    read,
+    readOnce(name, { afresh } = {}) {
+      const key = store.rules.nameKey(name);
+      const reading = (!afresh && currentReadOnce.get(key)) || read(name);
+      currentReadOnce.set(key, reading);
+      return reading;
+    },
     readVersion(id, name) {
       const known = versions.get(id);
       if (known && (name === undefined || store.rules.nameKey(name) === store.rules.nameKey(known.name)))
@@ -56,6 +67,7 @@ export function withSharedReads(store: Store): Store {
     setMetadata: setMetadata && ((name, metadata) => changing(name, setMetadata(name, metadata))),
     recordRecipe: recordRecipe && ((version, recipe) => changing(version.name, recordRecipe(version, recipe))),
     delete: (name) => changing(name, store.delete(name)),
+    erase: (name) => changing(name, store.erase(name)),
     generator: {
       ...generator,
       generate: (name, recipe, options) => changing(name, generator.generate(name, recipe, options)).then(remember),
@@ -63,7 +75,7 @@ export function withSharedReads(store: Store): Store {
     },
     trash: {
       ...trash,
-      discard: (name, newest) => changing(name, trash.discard(name, newest)),
+      discard: (newest) => changing(newest.name, trash.discard(newest)),
       restore: (name, options) => changing(name, trash.restore(name, options)),
       restoreAs: (name, otherName) => changing(name, changing(otherName, trash.restoreAs(name, otherName))),
       purge: (name) => changing(name, trash.purge(name)),

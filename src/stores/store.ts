@@ -1,11 +1,10 @@
 import type { Trace } from "../http/transport.js";
 import type { Credential, SecretVersion, VersionInfo } from "../secrets/credential.js";
 import type { JsonObject } from "../secrets/json.js";
-import type { OwnedKeys } from "../secrets/owned-keys.js";
 import type { Recipe } from "../secrets/recipe.js";
 import type { VersionRecords } from "../secrets/records.js";
 import type { Abilities } from "./abilities.js";
-import type { Trash } from "./trash/trash.js";
+import type { Trash } from "./trash.js";
 
 /**
  * A store keeps secrets and their versions. Its methods fail with a StoreError, or with the reason of the signal that
@@ -13,25 +12,35 @@ import type { Trash } from "./trash/trash.js";
  */
 export interface Store extends Abilities {
   read(name: string): Promise<CurrentVersion>;
+  /**
+   * Repeats the last `readOnce` of this name, unless this process has changed the secret since or `afresh` is set. A
+   * plan reads through this, so a map costs one request for all its owners, and a CA one for all that it signs.
+   */
+  readOnce(name: string, options?: { afresh?: boolean | undefined }): Promise<CurrentVersion>;
   /** With `name`, the version must be that secret's, and Vault also takes a bare version number. */
   readVersion(id: string, name?: string): Promise<SecretVersion>;
   /** `steps` counts back from the current version. */
   readBack(name: string, steps: number): Promise<SecretVersion>;
   /** The newest version comes first. */
   history(name: string, limit?: number): Promise<HistoryEntry[]>;
+  /**
+   * Goes back through the readable versions before this one, and fetches them only as far as they are asked for. It
+   * needs no more than the grant to read the secret, and ends with a `pruned` error if older versions are out of reach.
+   */
+  earlier(version: Pick<VersionInfo, "id" | "name">): AsyncIterable<SecretVersion>;
   /** The list has every name below the path, at any depth, and is sorted. */
   list(path: string): Promise<string[]>;
   /** A write makes exactly one version, even if a reply is lost on the way. */
   write(name: string, credential: Credential, options: WriteOptions): Promise<SecretVersion>;
   /** A delete removes every version that is not in the trash, and succeeds if there is none. */
   delete(name: string): Promise<void>;
+  /** Removes one of our own siblings with all its versions, without looking at them first. */
+  erase(name: string): Promise<void>;
 
   readonly server: Server;
   readonly rules: Rules;
   readonly generator: Generator;
   readonly trash: Trash;
-  /** Only a view of owned keys has this member. Such a view shows just these keys of each map. */
-  readonly owned?: OwnedKeys;
 }
 
 export interface Server {
@@ -52,18 +61,19 @@ export interface Rules {
   readonly fixesType: boolean;
   /** A store lists its root if `list` takes "/", and so can find every secret. */
   readonly listsRoot: boolean;
+  /** Without check-and-set, a write can land on a version that its writer never saw. */
+  readonly hasCheckAndSet: boolean;
   /** Any two spellings of one secret's name have the same key. */
   nameKey(name: string): string;
   /** The fault says why no secret can have this name. A valid name has none. */
   nameFault(name: string): string | undefined;
   /** The label is the part of an id that people know a version by. An id that is not of this store's form has none. */
   versionLabel(id: string): string | undefined;
-  /** Only a store that numbers versions and prunes the oldest has this rule. `readVersion` then takes a bare number. */
-  numbering?: ((id: string) => { name: string; version: number } | undefined) | undefined;
+  /** Tells from an id alone which secret it belongs to, on a store whose ids say so. */
+  nameInId(id: string): string | undefined;
   /** A version has the value if writing `credential` would store what the version already holds. */
   hasValue(version: SecretVersion, credential: Credential): boolean;
-  /** A store may keep a number in `credential` with fewer digits. `hasValue` allows for that. */
-  roundsNumbers?: ((credential: Credential) => boolean) | undefined;
+
   /** A value fails this check if the store would refuse it, or turn it into another type. */
   requireStorable?: ((name: string, credential: Credential) => void) | undefined;
   /** A recipe fails this check if the store's generator would refuse it. The recipe may be incomplete. */
@@ -87,15 +97,7 @@ export interface Lifetime {
   notify?: ((summary: string, detail: string) => void) | undefined;
 }
 
-/**
- * A secret's newest staged version is `pending` while it waits, and `published` once the real name has its value. It is
- * `superseded` if something else has been written under the real name since.
- */
-export type Stage = "pending" | "published" | "superseded";
-
 export interface CurrentVersion extends SecretVersion {
-  /** Only the staged view of a store sets the stage, and only for a secret that has a staged version. */
-  readonly stage?: Stage | undefined;
   /** While a CA is being rotated, this second version is in use beside the current one. */
   readonly transitional?: SecretVersion | undefined;
 }
@@ -106,9 +108,21 @@ export interface HistoryEntry extends VersionInfo {
   readonly version?: SecretVersion;
 }
 
+/** A caveat tells the user of a step that was left undone after a write had taken effect. */
+export type Warn = (caveat: string) => void;
+
 export interface WriteOptions {
   /** The write fails with `conflict` unless this version is still current. With null, the secret must not exist. */
   replaces: string | null;
+  /** The caller has just read the version that is replaced, which spares a store with check-and-set that request. */
+  seen?: SecretVersion | null | undefined;
+  /**
+   * The versions with these ids must outlive this write, as those in the trash always must. A store that prunes makes
+   * room for them and for later ones, or else refuses the write.
+   */
+  keeps?: string[] | undefined;
+  /** Is told if the version is in place but its records are not. Without it, that is an error. */
+  warn?: Warn | undefined;
   /** A store that has `setMetadata` ignores this metadata, and the secret keeps what it has. */
   metadata: JsonObject | null;
   /** A generator adds the recipe by itself, where the store would otherwise forget it. */

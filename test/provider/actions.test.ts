@@ -1,5 +1,5 @@
 import test from "ava";
-import { countsIn } from "../../src/provider/actions/progress.js";
+import { countsIn } from "../../src/provider/actions/shared.js";
 import { holdsSecret } from "../support/leaks.js";
 import { onEachStore } from "../support/matrix.js";
 import { devServer, vaultFixture } from "../support/stores.js";

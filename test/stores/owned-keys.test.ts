@@ -1,10 +1,10 @@
 import test from "ava";
+import { keysMeantBy } from "../../src/managed/requests.js";
 import { documentOf } from "../../src/secrets/credential.js";
 import { formatOwnedId, parseOwnedId } from "../../src/secrets/owned-keys.js";
 import { newStateKey } from "../../src/secrets/state-key.js";
 import { originEntry } from "../../src/stores/owned-keys/origin-table.js";
 import { readAnyVersion } from "../../src/stores/owned-keys/reads.js";
-import { keysMeantBy } from "../../src/stores/owned-keys/requests.js";
 import { withOwnedKeys } from "../../src/stores/owned-keys/view.js";
 import { onAnyStore } from "../simulation/any-store.js";
 import { createWorld, onEachFlavour } from "../simulation/world.js";

@@ -1,7 +1,7 @@
 import test from "ava";
 import { givenValue } from "../../src/secrets/canonical.js";
 import { newStateKey } from "../../src/secrets/state-key.js";
-import { trashByCopying } from "../../src/stores/trash/by-copying.js";
+import { trashByCopying } from "../../src/stores/credhub/trash/trash.js";
 import { connect, credential, credhubFixture, devServer } from "../support/stores.js";
 import { readableValues } from "../support/trash.js";
 

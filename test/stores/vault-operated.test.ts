@@ -1,5 +1,5 @@
 import test from "ava";
-import { namesAt } from "../../src/stores/names-at.js";
+import { namesAt } from "../../src/managed/reading.js";
 import { faultProxy } from "../support/fault-proxy.js";
 import { cli } from "../support/process.js";
 import { connect, credential, vaultFixture } from "../support/stores.js";

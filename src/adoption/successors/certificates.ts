@@ -1,8 +1,8 @@
 import { createPrivateKey, type X509Certificate } from "node:crypto";
+import { memberOf } from "../../managed/keys/projection.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { certificateOf } from "../../secrets/inspection.js";
 import { parseCertificates } from "../../secrets/public-parts.js";
-import { memberOf } from "../../stores/owned-keys/projection.js";
 import { roleOf } from "../old-blocks.js";
 import { type Instance, textIn } from "../state.js";
 import { certificateArguments } from "./certificate-arguments.js";

@@ -1,8 +1,8 @@
 import { type HclObject, hasLiteral } from "../../hosts/hcl/write.js";
+import { membersOf } from "../../managed/keys/projection.js";
 import { metadataText, type SecretVersion } from "../../secrets/credential.js";
 import type { Json } from "../../secrets/json.js";
 import { keyFault, keyNames, type OwnedKeys } from "../../secrets/owned-keys.js";
-import { membersOf } from "../../stores/owned-keys/projection.js";
 import type { Product } from "../products.js";
 import type { Instance } from "../state.js";
 import type { Matching, Successor, Translation } from "./successor.js";

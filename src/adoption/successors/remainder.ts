@@ -1,5 +1,5 @@
+import { membersOf } from "../../managed/keys/projection.js";
 import { describeKeys, type OwnedKeys } from "../../secrets/owned-keys.js";
-import { membersOf } from "../../stores/owned-keys/projection.js";
 import { roleOf } from "../old-blocks.js";
 import type { Product } from "../products.js";
 import type { Instance } from "../state.js";

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import type { KeysRequest } from "../../stores/owned-keys/requests.js";
+import type { KeysRequest } from "../../managed/requests.js";
 import { newVersionJson, printNewVersion } from "../new-version.js";
 import { example, printJson } from "../output.js";
-import { keyOption, keysOption, withKeysOf } from "../owned-keys-options.js";
+import { keyOption, keysOption, withSecret } from "../owned-keys-options.js";
 
 export function addPromote(program: Command): void {
   program
@@ -17,7 +17,7 @@ export function addPromote(program: Command): void {
     .addHelpText("after", example("credhub-tf promote /prod/db/admin"))
     .action(async (given: string, { json, ...request }: KeysRequest & { json?: boolean }) => {
       const { promoteSecret } = await import("../../rotation/promote.js");
-      const { before, after } = await withKeysOf(given, request, (store, name) => promoteSecret(store, name));
+      const { before, after } = await withSecret(given, request, promoteSecret);
       if (json) return printJson(newVersionJson(after, before));
       printNewVersion(after, false);
     });

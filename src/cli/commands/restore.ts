@@ -1,9 +1,8 @@
 import { type Command, Option } from "commander";
+import type { RestoreRequest } from "../../rotation/restore.js";
 import { printable } from "../../secrets/text.js";
-import type { KeysRequest } from "../../stores/owned-keys/requests.js";
-import type { RestoreRequest } from "../../stores/trash/requests.js";
 import { example, printJson } from "../output.js";
-import { keyOption, keysOption, wholeOption, withKeysOf } from "../owned-keys-options.js";
+import { keyOption, keysOption, wholeOption, withSecret } from "../owned-keys-options.js";
 
 export function addRestore(program: Command): void {
   program
@@ -19,11 +18,9 @@ export function addRestore(program: Command): void {
     .addOption(wholeOption().conflicts("as"))
     .option("--json", "print the current version as JSON, without its value")
     .addHelpText("after", example("credhub-tf restore /prod/db/password"))
-    .action(async (given: string, options: RestoreRequest & KeysRequest & { json?: boolean }) => {
-      const { restoreSecret } = await import("../../stores/trash/requests.js");
-      const { from, versions, current } = await withKeysOf(given, options, (store, name) =>
-        restoreSecret(store, name, options),
-      );
+    .action(async (given: string, options: RestoreRequest & { json?: boolean }) => {
+      const { restoreSecret } = await import("../../rotation/restore.js");
+      const { from, versions, current } = await withSecret(given, options, (secret) => restoreSecret(secret, options));
       const { type, id, createdAt } = current;
       if (options.json)
         return printJson({ name: current.name, from, versions, type, id, version_created_at: createdAt });

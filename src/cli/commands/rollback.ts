@@ -1,10 +1,10 @@
 import { type Command, InvalidArgumentError } from "commander";
+import type { KeysRequest } from "../../managed/requests.js";
 import type { RollbackRequest } from "../../rotation/rollback.js";
 import { printable } from "../../secrets/text.js";
-import type { ReplaceRequest } from "../../stores/owned-keys/requests.js";
 import { newVersionJson, nextStep, printNewVersion } from "../new-version.js";
 import { example, printJson } from "../output.js";
-import { keyOption, keysOption, wholeOption, withKeysToReplace } from "../owned-keys-options.js";
+import { keyOption, keysOption, wholeOption, withSecretToReplace } from "../owned-keys-options.js";
 import { showProgress } from "../progress.js";
 
 /** An unset shell variable must not stand for whichever version came before. */
@@ -30,10 +30,10 @@ export function addRollback(program: Command): void {
     .addOption(wholeOption())
     .option("--json", "print the new version as JSON, without its value")
     .addHelpText("after", example("credhub-tf rollback /prod/db/password"))
-    .action(async (given: string, { json, ...request }: RollbackRequest & ReplaceRequest & { json?: boolean }) => {
+    .action(async (given: string, { json, ...request }: RollbackRequest & KeysRequest & { json?: boolean }) => {
       const { rollBack } = await import("../../rotation/rollback.js");
-      const { before, source, after, isStaged, isAuthority } = await withKeysToReplace(given, request, (store, name) =>
-        rollBack(store, name, showProgress, request),
+      const { before, source, after, isStaged, isAuthority } = await withSecretToReplace(given, request, (secret) =>
+        rollBack(secret, showProgress, request),
       );
       if (json) return printJson({ ...newVersionJson(after, before), source_id: source.id, staged: isStaged });
       printNewVersion(after, isStaged);

@@ -1,9 +1,9 @@
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import { type Filter, hasLimit, matchingRows, requireAllChecked } from "../../rotation/status/filter.js";
-import { durationHelp, parseDuration } from "../../secrets/duration.js";
 import { quoted } from "../../secrets/text.js";
-import { commandFor } from "../../stores/trash/errors.js";
+import { commandFor } from "../../stores/trash.js";
 import { withStore } from "../../stores/with-store.js";
+import { duration } from "../duration.js";
 import { repeated } from "../key-options.js";
 import { example, printJson } from "../output.js";
 import { showProgress } from "../progress.js";
@@ -15,12 +15,6 @@ interface Options extends Filter {
   path?: string[];
   tree?: boolean;
   json?: boolean;
-}
-
-function duration(text: string): number {
-  const milliseconds = parseDuration(text.trim());
-  if (milliseconds === undefined) throw new InvalidArgumentError(durationHelp);
-  return milliseconds;
 }
 
 export function addStatus(program: Command): void {

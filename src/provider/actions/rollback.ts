@@ -1,10 +1,16 @@
 import { attribute } from "../../framework/schema.js";
 import { printable, quoted } from "../../secrets/text.js";
 import { defineAction } from "../define.js";
-import { showNextSteps, showVersion } from "./outcome.js";
-import { chosenView, keyArguments, validateKeyChoice } from "./owned-keys.js";
-import { countsIn } from "./progress.js";
-import { checkName, nameArgument } from "./secret-name.js";
+import {
+  checkName,
+  chosenSecret,
+  countsIn,
+  keyArguments,
+  nameArgument,
+  showNextSteps,
+  showVersion,
+  validateKeyChoice,
+} from "./shared.js";
 
 export const rollbackAction = defineAction({
   name: "credhub_rollback",
@@ -30,9 +36,9 @@ export const rollbackAction = defineAction({
   async invoke({ name, to, staged, ...choice }, show, call) {
     const { rollBack } = await import("../../rotation/rollback.js");
     show(`Rolling back ${quoted(name)}`);
-    const store = await chosenView(name, choice, call);
+    const secret = await chosenSecret(name, choice, call);
     const request = { to: to?.trim(), staged: staged ?? undefined };
-    const { before, source, after, isStaged, isAuthority } = await rollBack(store, name, countsIn(show), request);
+    const { before, source, after, isStaged, isAuthority } = await rollBack(secret, countsIn(show), request);
     showVersion(after, isStaged, show);
     show(`${after === before ? "Nothing was written, because it has" : "It has"} the value of ${printable(source.id)}`);
     showNextSteps({ isStaged, isAuthority }, show);

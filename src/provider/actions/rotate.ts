@@ -2,10 +2,16 @@ import { attribute } from "../../framework/schema.js";
 import { quoted } from "../../secrets/text.js";
 import { UserError } from "../../secrets/user-error.js";
 import { defineAction } from "../define.js";
-import { showNextSteps, showVersion } from "./outcome.js";
-import { chosenView, keyArguments, validateKeyChoice } from "./owned-keys.js";
-import { countsIn } from "./progress.js";
-import { checkName, nameArgument } from "./secret-name.js";
+import {
+  checkName,
+  chosenSecret,
+  countsIn,
+  keyArguments,
+  nameArgument,
+  showNextSteps,
+  showVersion,
+  validateKeyChoice,
+} from "./shared.js";
 
 /** A refusal's last sentence offers --force, which an action lacks. Quoted text is skipped, since it may be a name. */
 function offerForceArgument(error: unknown): never {
@@ -21,7 +27,7 @@ export const rotateAction = defineAction({
     name: nameArgument,
     staged: attribute.bool(
       "True stages the version for `credhub_promotion`, and false writes it under the real name. " +
-        "Unset, a secret is staged once it has a staged version.",
+        "Unset, it is staged if its resource is.",
     ),
     force: attribute.bool("Replace a value that was set by hand, or a staged one that is not published yet."),
     ...keyArguments,
@@ -32,9 +38,9 @@ export const rotateAction = defineAction({
   async invoke({ name, staged, force, ...choice }, show, call) {
     const { rotateSecret } = await import("../../rotation/rotate.js");
     show(`Rotating ${quoted(name)}`);
-    const store = await chosenView(name, choice, call);
+    const secret = await chosenSecret(name, choice, call);
     const request = { staged: staged ?? undefined, force: force ?? undefined };
-    const rotating = rotateSecret(store, name, countsIn(show), request);
+    const rotating = rotateSecret(secret, countsIn(show), request);
     const { after, isStaged, isAuthority } = await rotating.catch(offerForceArgument);
     showVersion(after, isStaged, show);
     showNextSteps({ isStaged, isAuthority }, show);

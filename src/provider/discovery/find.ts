@@ -1,17 +1,16 @@
 import type { Call, Found } from "../../framework/definitions.js";
 import type { Diagnostics } from "../../framework/diagnostics.js";
 import type { CredentialType } from "../../secrets/credential.js";
-import { isReservedName, nextNameOf } from "../../secrets/reserved-names.js";
+import { isReservedName, nextNameOf, recordNameOf } from "../../secrets/reserved-names.js";
 import { isStateKey } from "../../secrets/state-key.js";
 import { printable, quoted } from "../../secrets/text.js";
 import { readEach } from "../../stores/bulk.js";
-import { hasCode, orMissing } from "../../stores/errors.js";
-import { stageOf } from "../../stores/staging/stages.js";
+import { hasCode } from "../../stores/errors.js";
 import type { CurrentVersion } from "../../stores/store.js";
-import { importVersion } from "../lifecycle/import.js";
 import type { ResourceKind } from "../lifecycle/kind.js";
-import { quotedList } from "../lifecycle/message.js";
-import { connected, type Session } from "../session.js";
+import { quotedList } from "../lifecycle/notices.js";
+import { importVersion } from "../lifecycle/refresh.js";
+import { connected, type Session, secretAt } from "../session.js";
 
 interface Search {
   path: string;
@@ -25,7 +24,7 @@ const maxNamesShown = 5;
 export async function findSecrets(kind: ResourceKind, search: Search, call: Call & Session): Promise<Found[]> {
   const { path, types, limit } = search;
   const versions = (await readBelow(path, call)).filter(
-    (version) => types.includes(version.type) && !isStateKey(version),
+    ({ version }) => types.includes(version.type) && !isStateKey(version),
   );
   if (versions.length > limit) {
     call.report.warn(
@@ -34,26 +33,30 @@ export async function findSecrets(kind: ResourceKind, search: Search, call: Call
         "Raise limit to see them all.",
     );
   }
-  return readEach(versions.slice(0, limit), async (version) => ({
-    displayName: printable(version.name),
-    attributes: (await importVersion(kind, version.name, version, call)).computed,
+  return readEach(versions.slice(0, limit), async (found) => ({
+    displayName: printable(found.version.name),
+    attributes: (await importVersion(kind, found.version.name, found, call)).computed,
   }));
 }
 
 /** Every secret is read, because a listing does not tell types. The list blocks of one query share those reads. */
-async function readBelow(path: string, call: Call & Session): Promise<CurrentVersion[]> {
-  const { store, readOnce } = connected(call);
+async function readBelow(
+  path: string,
+  call: Call & Session,
+): Promise<{ version: CurrentVersion; isStaged: boolean }[]> {
+  const { store } = connected(call);
   const listed = new Set(await store.list(path));
   const names = [...listed].filter((name) => !isReservedName(name));
-  async function read(name: string): Promise<CurrentVersion> {
-    const version = await readOnce(name);
-    return listed.has(nextNameOf(name)) ? { ...version, stage: await stageOf(store, version) } : version;
+  async function read(name: string) {
+    const staged = listed.has(recordNameOf(name)) || listed.has(nextNameOf(name));
+    const { published, isStaged } = await secretAt({ name }, call).look({ staged });
+    return published && { version: published, isStaged };
   }
   // Hosts convert all text to NFC, after which a name in another form would no longer find its secret.
   const isUsable = (name: string) => !store.rules.nameFault(name) && name === name.normalize();
   const forbidden: string[] = [];
   const versions = await readEach(names.filter(isUsable), (name) =>
-    orMissing(read(name)).catch((error: unknown) => {
+    read(name).catch((error: unknown) => {
       if (!hasCode(error, "forbidden")) throw error;
       forbidden.push(name);
       return null;

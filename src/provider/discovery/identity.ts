@@ -1,24 +1,35 @@
 import type { Identity } from "../../framework/definitions.js";
 import { attribute } from "../../framework/schema.js";
-import type { ManagedSchema } from "../lifecycle/schema.js";
+import type { ObjectValue } from "../../framework/values.js";
+import { requireCurrent } from "../../managed/secret.js";
+import { identityKeys, ownedKeysIn, placementOf, withIdentityKeys } from "../lifecycle/keys.js";
+import type { ResourceKind } from "../lifecycle/kind.js";
+import type { MovableSchema } from "../moves/schema.js";
 import { requireValidName } from "../readers/choose.js";
-import { connected, type Session } from "../session.js";
+import type { Session } from "../session.js";
+import { connected, secretAt } from "../session.js";
+
+const name = attribute
+  .string("The secret's full name. State has it with a leading slash, and on CredHub in lower case.")
+  .required();
 
 /** The identity is a stored format. Attributes may be added, since an older identity reads them as null. */
-export const secretIdentity: Identity<Session, ManagedSchema> = {
-  schema: {
-    name: attribute
-      .string("The secret's full name. State has it with a leading slash, and on CredHub in lower case.")
-      .required(),
-  },
+export function identityOf(kind: ResourceKind): Identity<Session, MovableSchema> {
+  return {
+    schema: kind.isPlaceholder ? { name } : { name, keys: identityKeys },
 
-  of: ({ name }, session) => ({ name: connected(session).store.rules.nameKey(name) }),
+    of(state, session) {
+      if (state.moved_from) return null;
+      const keys: ObjectValue = kind.isPlaceholder ? {} : { keys: placementOf(ownedKeysIn(kind, state)) };
+      return { name: connected(session).store.rules.nameKey(state.name), ...keys };
+    },
 
-  // An identity has lost the name's case, so the import takes the store's spelling, as generated configuration does.
-  async importId(identity, call) {
-    const { store, readOnce } = connected(call);
-    const name = String(identity.name);
-    requireValidName(name, store);
-    return (await readOnce(name)).name;
-  },
-};
+    // An identity has lost the name's case, so the import takes the store's spelling, as generated configuration does.
+    async importId(identity, call) {
+      const name = String(identity.name);
+      requireValidName(name, connected(call).store);
+      const seen = await secretAt({ name, isPlaceholder: kind.isPlaceholder }, call).look();
+      return withIdentityKeys(requireCurrent(seen).name, identity.keys);
+    },
+  };
+}

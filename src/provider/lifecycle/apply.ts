@@ -1,76 +1,265 @@
-import type { Applied, Call, Stored } from "../../framework/definitions.js";
-import { connected, type Session } from "../session.js";
-import { decideCreation, decideTypeClash, shouldRestore } from "./decide-creation.js";
+import { randomBytes } from "node:crypto";
+import type { Applied, Call } from "../../framework/definitions.js";
+import type { ManagedSecret, Snapshot } from "../../managed/secret.js";
+import { isUpToDate, requireCurrent } from "../../managed/secret.js";
+import type { KeysClaim, NewValue } from "../../managed/slot.js";
+import { isRecipe } from "../../managed/slot.js";
+import { restoreFromTrash } from "../../managed/trash.js";
+import type { SecretVersion } from "../../secrets/credential.js";
+import { metadataText } from "../../secrets/credential.js";
+import { isSameVersion } from "../../secrets/owned-keys.js";
+import { timestamp } from "../../secrets/text.js";
+import { causeOf, conflict, hasCode, orForbidden, StoreError } from "../../stores/errors.js";
+import { copyOf } from "../../stores/linked-copy.js";
+import type { Session } from "../session.js";
+import { connected, secretAt } from "../session.js";
+import { attributesOf } from "./attributes.js";
+import { decideCreation, decideTypeClash } from "./decide-creation.js";
 import { decideRemoval } from "./decide-removal.js";
-import { executeCreation, executeEndOfStaging, executeRemoval, executeRestore, executeUpdate } from "./execute.js";
-import { readIntent } from "./intent.js";
+import { sameMap } from "./decide-update.js";
+import type { CreationFacts } from "./facts.js";
+import { placeOf } from "./keys.js";
 import type { ResourceKind } from "./kind.js";
-import { announce, warn } from "./messages.js";
-import { observeCreation, observeRemoval } from "./observe.js";
-import { planDestroy } from "./plan.js";
-import { predecessorIn } from "./predecessor.js";
-import { resultFor } from "./result.js";
-import type { ManagedConfig, ManagedSchema } from "./schema.js";
-import { viewedBy } from "./view.js";
+import { predecessorIn } from "./kind.js";
+import { announce, refusalError, warn } from "./messages.js";
+import type { Intent, PrivateNotes } from "./notes.js";
+import { claimIn, hasDrifted, readIntent, readNotes } from "./notes.js";
+import { afterOwnWrites, observeCreation, observeRemoval } from "./observe.js";
+import type { Managed, ManagedConfig, ManagedSchema } from "./schema.js";
 
-// A creation and a removal observe the store again, because a saved plan may be old. An update executes its plan.
+// Apply carries a decision out. A creation and a removal observe the store again, because a saved plan may be old. An
+// update does what its plan decided, provided that the version in state is still current.
+
+type Result = Applied<ManagedSchema> & { notes: PrivateNotes };
+
+/** One resource's change, with all that each step of it needs. */
+export interface Application {
+  kind: ResourceKind;
+  config: ManagedConfig;
+  secret: ManagedSecret;
+  claim: KeysClaim;
+  call: Call & Session;
+}
+
+export function applicationOf(
+  kind: ResourceKind,
+  config: ManagedConfig,
+  call: Call & Session,
+  claim?: KeysClaim,
+): Application {
+  const secret = secretAt(placeOf(kind, config.name, config), call);
+  const token = secret.owned && randomBytes(9).toString("base64url");
+  return { kind, config, secret, call, claim: !claim || claim.isNew ? { token, isNew: true } : claim };
+}
 
 export function create(kind: ResourceKind, config: ManagedConfig, call: Call & Session) {
   const { ledger } = connected(call);
+  const place = placeOf(kind, config.name, config);
   return ledger.inTurn(config.name, async (): Promise<Applied<ManagedSchema>> => {
-    const { handedOver } = ledger.of(config.name);
+    const { handedOver, predecessor } = ledger.of(place);
+    const application = applicationOf(kind, config, call, handedOver && { token: predecessor?.claim });
     try {
-      const applied = await takeName(kind, config, call);
-      ledger.record(config.name, { isCreated: true });
+      const applied = await takeName(application);
+      ledger.record(place, { isCreated: true });
       return applied;
     } catch (failure) {
       if (!handedOver) throw failure;
       // The old resource has left state. Its version goes back in, tainted, so that the next run replaces it again.
-      warn({ is: "replacement-unfinished" }, config.name, call);
-      return { ...resultFor(kind, config, handedOver, call), failure };
+      warn({ is: "replacement-unfinished" }, place, call);
+      return { ...resultFor(application, handedOver), failure };
     } finally {
-      ledger.record(config.name, { handedOver: undefined });
+      ledger.record(place, { handedOver: undefined });
     }
   });
 }
 
-async function takeName(
-  kind: ResourceKind,
-  config: ManagedConfig,
-  call: Call & Session,
-): Promise<Applied<ManagedSchema>> {
-  let { facts, version } = await observeCreation(kind, config, call);
-  if (shouldRestore(facts)) {
-    await executeRestore(config.name, (type) => !decideTypeClash(facts, type), call);
-    ({ facts, version } = await observeCreation(kind, config, call));
+async function takeName(application: Application, mayRestore = true): Promise<Applied<ManagedSchema>> {
+  const { kind, config, secret, call, claim } = application;
+  const { facts, seen } = await observeCreation(kind, config, secret, connected(call));
+  const decision = announce(decideCreation(mayRestore ? facts : { ...facts, trashed: null }), secret.place, call);
+  if (decision.do === "adopt") return adopt(application, seen, decision.isOurs);
+  if (decision.do === "restore") {
+    await restore(application, facts);
+    return takeName(application, false);
   }
-  const decision = announce(decideCreation(facts), config.name, call);
-  return executeCreation(kind, decision, config, version, call);
+
+  const { handedOver, predecessor } = connected(call).ledger.of(secret);
+  if (handedOver && !isUpToDate(seen, handedOver.id)) throw conflict(secret.name, handedOver.id);
+  const { current } = seen;
+  const model = handedOver ? predecessor : { ids: current ? [current.id] : [] };
+  const value = await kind.newValue(config, secret, model);
+  const unconfirmedSince = timestamp(Date.now());
+  try {
+    return await write(application, seen, value);
+  } catch (failure) {
+    if (current || facts.onExists !== "fail") throw failure;
+    if (hasCode(failure, "conflict")) throw refusalError({ is: "name-taken" }, secret.place);
+    const isCertain =
+      failure instanceof StoreError && !hasCode(failure, "unreachable", "unavailable", "bad_reply", "login");
+    if (isCertain) throw failure;
+    // If the write has landed, nothing but state can say that the secret is this resource's.
+    warn({ is: "creation-unconfirmed" }, secret.place, call);
+    return { computed: {}, notes: { unconfirmedSince, claim: claim.token } satisfies PrivateNotes, failure };
+  }
 }
 
-export async function update(
-  kind: ResourceKind,
-  config: ManagedConfig,
-  stored: Stored<ManagedSchema>,
-  call: Call & Session,
-) {
+/** Vault cannot tell the type of a trashed secret, so one that proves unsuitable goes back into the trash. */
+async function restore({ secret, call }: Application, facts: CreationFacts): Promise<void> {
+  await restoreFromTrash(secret);
+  const seen = await secret.look({ staged: true });
+  if (!seen.current) return;
+  if (decideTypeClash(facts, seen.current.type)) await secret.remove(seen, "trash");
+  else warn({ is: "restored" }, secret.place, call);
+}
+
+export async function adopt(application: Application, seen: Snapshot, isOurs: boolean): Promise<Result> {
+  const version = requireCurrent(seen);
+  const { computed, notes } = await finishWithMetadata(application, seen, version);
+  await takeOver(application, seen, version);
+  return { computed, notes: { ...notes, written: isOurs ? version.id : null } };
+}
+
+/** Tells the store what it must know of a value that the resource did not write. A failure is only a warning. */
+async function takeOver({ kind, config, secret, claim, call }: Application, seen: Snapshot, version: SecretVersion) {
+  try {
+    const recipe = seen.pending ? undefined : await kind.recipeToRecord?.(config, version, secret);
+    // Recording how a whole secret was generated takes a grant that managing it does not need.
+    const taking = seen.contents.takeOver({ recipe, claim });
+    await (secret.owned ? taking : orForbidden(taking));
+    if (config.staged) await secret.startStaging();
+  } catch (error) {
+    warn({ is: "not-recorded", cause: causeOf(error) }, secret.place, call);
+  }
+}
+
+async function write(application: Application, seen: Snapshot, value: NewValue): Promise<Result> {
+  const { kind, config, secret, claim, call } = application;
+  const metadata = config.metadata ?? seen.current?.metadata ?? null;
+  const warnings = call.report.all.length;
+  const written = await secret.write(seen, value, { metadata, claim, staged: config.staged });
+  // The write warns if it could not record the recipe, and the next plan then mends that.
+  const isRecipeDue = isRecipe(value) && (written.records?.recipe !== undefined || call.report.all.length > warnings);
+  kind.checkWritten?.(config, { value, written, replaced: seen.current }, call.report);
+  const { computed, notes } = await finishWithMetadata(application, seen, written);
+  return { computed, notes: { ...notes, recipe: isRecipeDue && secret.store.recordRecipe ? "recorded" : undefined } };
+}
+
+/** A failure to set the metadata is only a warning, since an error would keep the version out of state. */
+async function finishWithMetadata(application: Application, seen: Snapshot, version: SecretVersion): Promise<Result> {
+  const { config, secret, call } = application;
+  if (config.metadata && !sameMap(config.metadata, metadataText(version.metadata))) {
+    if (!secret.store.setMetadata) warn({ is: "metadata-missing" }, secret.place, call);
+    await secret.setMetadata(seen, config.staged, config.metadata).catch((error: unknown) => {
+      warn({ is: "metadata-failed", cause: causeOf(error) }, secret.place, call);
+    });
+  }
+  return resultFor(application, version);
+}
+
+/** While metadata waits for the next version, state shows the configured metadata and the notes keep the store's. */
+const metadataWaits = ({ kind, config, secret }: Application) =>
+  config.metadata !== null && kind.isGenerated && !secret.store.setMetadata;
+
+/** The resource takes this version as its own, so its notes and its rotation interval start afresh. */
+function resultFor(application: Application, version: SecretVersion): Result {
+  const { kind, config, claim, call } = application;
+  const notes: PrivateNotes = {
+    written: version.id,
+    claim: claim.token,
+    stage: config.staged ? "unknown" : undefined,
+    storedMetadata: metadataWaits(application) ? metadataText(version.metadata) : undefined,
+  };
+  return { computed: attributesOf(kind, version, { ...config, last_generation: null }, call), notes };
+}
+
+export function update(kind: ResourceKind, config: ManagedConfig, stored: Managed, call: Call & Session) {
   const { update: decided, endsStaging } = readIntent(stored.notes) ?? {};
   if (!decided) throw new Error("The host applied an update that it had not planned with known arguments.");
-  if (!endsStaging)
-    return executeUpdate(kind, decided, config, stored, viewedBy({ ...config, id: stored.state.id }, call));
-
-  const unstaged = await executeEndOfStaging(kind, endsStaging, stored, call);
-  const { computed, notes } = await executeUpdate(kind, decided, config, unstaged, call);
-  return { computed: { ...unstaged.state, ...computed }, notes };
+  const application = applicationOf(kind, config, call, claimIn(readNotes(stored.notes)));
+  return connected(call).ledger.inTurn(config.name, async () => {
+    if (!endsStaging) return carryOut(application, decided, stored);
+    const unstaged = await endStaging(application, stored);
+    const { computed, notes } = await carryOut(application, decided, unstaged);
+    return { computed: { ...unstaged.state, ...computed }, notes };
+  });
 }
 
-export function destroy(stored: Stored<ManagedSchema>, call: Call & Session): Promise<void> {
-  const { name } = stored.state;
-  // Hosts before Terraform 1.3 do not ask a provider to plan a destroy.
-  const intent = readIntent(stored.notes) ?? readIntent(planDestroy(stored, call).notes) ?? {};
-  return connected(call).ledger.inTurn(name, async () => {
-    const { facts, version } = await observeRemoval(stored, intent, call);
-    if (intent.successor) connected(call).ledger.record(name, { predecessor: predecessorIn(stored) });
-    await executeRemoval(announce(decideRemoval(facts), name, call), name, version, call);
+async function carryOut(
+  application: Application,
+  decided: NonNullable<Intent["update"]>,
+  stored: Managed,
+): Promise<Result> {
+  const { kind, config, secret, claim, call } = application;
+  const [prior, before] = [stored.state, readNotes(stored.notes)];
+  const look = () => secret.look({ staged: config.staged, held: prior.id });
+  const keepsImportedValue = kind.isGenerated ? undefined : (before.imported ?? before.keepsImportedValue);
+
+  if (decided === "write" || decided === "relabelCopy") {
+    const [seen, planned] = [await look(), await afterOwnWrites(secret, connected(call), prior.id)];
+    // A resource that turns staging on may find a pending version that it never held, which its own then follows.
+    if (!isUpToDate(seen, planned) && !isSameVersion(seen.published?.id, planned)) throw conflict(secret.name, planned);
+    if (decided === "write")
+      return write(application, seen, await kind.newValue(config, secret, predecessorIn(stored)));
+
+    const original = requireCurrent(seen);
+    const { copy, lostSigner } = await copyOf(secret.store, original);
+    if (lostSigner) warn({ is: "signer-unlinked", ca: lostSigner }, secret.place, call);
+    const records = { recipe: original.records?.recipe };
+    const written = await secret.write(seen, copy, { metadata: config.metadata, records, staged: config.staged });
+    const { computed, notes } = resultFor(application, written);
+    return {
+      computed,
+      notes: { ...notes, written: hasDrifted(before, prior.id) ? before.written : written.id, keepsImportedValue },
+    };
+  }
+
+  if (decided === "relabel") await secret.setMetadata(await look(), config.staged, config.metadata ?? {});
+  if (before.imported || before.recipe === "missing") {
+    const seen = await look();
+    if (seen.current && isUpToDate(seen, prior.id)) await takeOver(application, seen, seen.current);
+  }
+  if (config.staged && !prior.staged) await secret.startStaging();
+  const notes: PrivateNotes = {
+    ...before,
+    due: undefined,
+    imported: undefined,
+    recipe: before.recipe === "missing" ? undefined : before.recipe,
+    claim: claim.token,
+    keepsImportedValue,
+    stage: config.staged ? "unknown" : undefined,
+    storedMetadata: metadataWaits(application) ? (before.storedMetadata ?? prior.metadata ?? {}) : undefined,
+  };
+  return { computed: { rotation_reason: prior.rotation_reason }, notes };
+}
+
+/** The result shows the resource as if it had never been staged, so that an ordinary update can follow. */
+async function endStaging({ kind, secret, call }: Application, { state, notes }: Managed): Promise<Managed> {
+  const seen = await secret.look({ staged: true, held: state.id });
+  const { published } = seen;
+  if (seen.pending || !published || !isUpToDate(seen, state.id))
+    throw refusalError({ is: "written-since-plan" }, secret.place);
+  await secret.endStaging(seen);
+  const before = readNotes(notes);
+  return {
+    state: { ...state, ...attributesOf(kind, published, state, call) },
+    notes: { ...before, written: hasDrifted(before, state.id) ? before.written : published.id },
+  };
+}
+
+export function destroy(kind: ResourceKind, stored: Managed, call: Call & Session): Promise<void> {
+  const { ledger } = connected(call);
+  const secret = secretAt(placeOf(kind, stored.state.name, stored.state), call);
+  const intent = readIntent(stored.notes) ?? {};
+  return ledger.inTurn(secret.name, async () => {
+    const { facts, seen, version } = await observeRemoval(stored, intent, secret, call);
+    if (intent.successor) ledger.record(secret, { predecessor: predecessorIn(stored) });
+    const decision = announce(decideRemoval(facts), secret.place, call);
+    ledger.record(secret, { isToBeRemoved: false });
+    if (decision.do === "handOver" && version) ledger.record(secret, { handedOver: version });
+    if (decision.do !== "remove" || !seen) return;
+    await secret.remove(seen, decision.how, {
+      claim: claimIn(readNotes(stored.notes)),
+      pendingHow: decision.pendingHow,
+    });
   });
 }

@@ -5,15 +5,14 @@ import { refusalError } from "./messages.js";
 export type Claim = "isHeld" | "isReadByDataSource" | "isReadByEphemeral" | "isToBeRemoved";
 
 /**
- * A block claims a name, or only the `keys` that it reads there. Hosts plan blocks in any order, so a clash with a
- * removal is thrown by whichever claim comes second.
+ * A block claims a name, or only the `keys` that it has or reads there. Hosts plan blocks in any order, so a clash with
+ * a removal is thrown by whichever claim comes second.
  */
 export function claim(name: string, wanted: Claim, { connection }: Session, keys?: string[]): void {
   if (!connection) return;
-  const ledger = keys ? connection.ledger.within(keys) : connection.ledger;
-  ledger.record(name, { [wanted]: true });
-  for (const removal of ledger.removalsOf(name)) {
+  connection.ledger.record({ name, keys }, { [wanted]: true });
+  for (const removal of connection.ledger.removalsOf(name)) {
     const clash = decideClash(removal);
-    if (clash) throw refusalError(clash.because, removal.keys ? `${name}#${removal.keys.join(",")}` : name);
+    if (clash) throw refusalError(clash.because, { name: removal.keys ? `${name}#${removal.keys.join(",")}` : name });
   }
 }

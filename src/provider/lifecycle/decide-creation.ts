@@ -1,19 +1,18 @@
-import { type CreationDecision, type Notice, type Refuse, refuse, type WithNotices } from "./decision.js";
+import type { CreationDecision, Notice, Refuse, WithNotices } from "./decision.js";
+import { refuse } from "./decision.js";
 import type { CreationFacts, TakeoverFacts } from "./facts.js";
 
-/** A resource that adopts takes its secret back from the trash first, unless it would refuse that secret's type. */
-export function shouldRestore(facts: CreationFacts): boolean {
-  const { trashed, type, isHandedOver } = facts;
-  return !isHandedOver && trashed !== null && !decideTypeClash(facts, trashed.type ?? type);
-}
-
-/** A taken name is not refused here, because with `on_exists = "fail"` the write itself refuses it. */
 export function decideCreation(facts: CreationFacts): WithNotices<CreationDecision> {
-  const { onExists, isGenerated, existing } = facts;
+  const { onExists, isGenerated, existing, trashed, type } = facts;
   if (facts.isHandedOver) return { do: "write" };
-  const clash = existing && decideTypeClash(facts, existing.type);
+  // A resource that adopts takes its secret back from the trash first, unless it would refuse that secret's type.
+  if (trashed && !decideTypeClash(facts, trashed.type ?? type)) return { do: "restore" };
+  if (!existing) return { do: "write" };
+  if (onExists === "fail") return refuse({ is: "name-taken" });
+  const clash = decideTypeClash(facts, existing.type);
   if (clash) return clash;
-  if (!existing || onExists !== "adopt") return { do: "write" };
+  if (onExists === "overwrite") return { do: "write" };
+  if (existing.missingKeys.length > 0) return refuse({ is: "keys-incomplete", missing: existing.missingKeys });
   return adoptionOf(isGenerated, existing.matchesArguments);
 }
 

@@ -1,13 +1,21 @@
 import { type Notice, type Refuse, type RemovalDecision, refuse, type WithNotices } from "./decision.js";
-import { type DestroyPolicy, gentlerOf } from "./destroy-policy.js";
 import type { RemovalFacts, SuccessionFacts, Uses } from "./facts.js";
+import type { DestroyPolicy } from "./schema.js";
+import { gentlerOf } from "./schema.js";
 
 type PlannedRemoval = WithNotices<Exclude<RemovalDecision, { do: "handOver" }>>;
 
-export function decideDestroyPlan(policy: DestroyPolicy, isCreatedInThisRun: boolean): PlannedRemoval {
-  // Under create_before_destroy the destroy is planned during apply, when the successor already holds the secret.
-  if (policy === "retain" || isCreatedInThisRun) return { do: "nothing" };
-  return { do: "remove", how: policy, notices: [{ is: "removal", how: policy, cause: "destroy" }] };
+/**
+ * Under create_before_destroy the destroy is planned only during apply. The successor may hold the secret by then, and
+ * nothing tells whether the plan that the user saw named the removal, so that is never for good.
+ */
+export function decideDestroyPlan(
+  policy: DestroyPolicy,
+  run: { isApplying: boolean; hasCreated: boolean },
+): PlannedRemoval {
+  if (policy === "retain" || run.hasCreated) return { do: "nothing" };
+  const how = run.isApplying ? "trash" : policy;
+  return { do: "remove", how, notices: [{ is: "removal", how, cause: "destroy" }] };
 }
 
 /** A replacement under the same name removes the secret only if the store cannot put the successor on top of it. */
@@ -43,11 +51,12 @@ export function decideRemoval(facts: RemovalFacts): WithNotices<RemovalDecision>
     return successor ? { notices, ...decideHandOver(facts, current) } : { do: "nothing", notices };
   }
   if (facts.isRead && !successor) return refuse({ is: "still-read" });
+  if (facts.isTakenOver) return { do: "nothing", notices: [{ is: "kept-taken-over" }] };
   if (isWrittenSincePlan(facts)) return refuse({ is: "written-since-plan" });
   const how = gentlerOf(policy, announced);
-  // The resource never held this pending version, so the approved plan did not cover its removal.
-  if (facts.strayStage === "pending") return { do: "remove", how, notices: [{ is: "kept-pending" }] };
-  return facts.strayStage ? { do: "remove", how, withSibling: true } : { do: "remove", how };
+  // The resource never held this pending version, so the approved plan did not name it.
+  if (facts.hasForeignPending) return { do: "remove", how, pendingHow: "trash", notices: [{ is: "trashed-pending" }] };
+  return { do: "remove", how };
 }
 
 /** Whatever would stop the successor's write is refused here, while the resource is still in state. */

@@ -1,13 +1,31 @@
-import { sameMap, sameSchedule } from "./comparisons.js";
+import { isDeepStrictEqual } from "node:util";
 import { decideTypeClash } from "./decide-creation.js";
-import { decideGeneratedValue, decideSuppliedValue, type ValueVerdict } from "./decide-value.js";
-import { type Notice, type Reason, refuse, type UpdateDecision, type WithNotices } from "./decision.js";
-import { gentlerOf } from "./destroy-policy.js";
-import type { EditFacts, RenameFacts, SigningFacts, UpdateFacts } from "./facts.js";
+import type { Notice, Reason, UpdateDecision, WithNotices } from "./decision.js";
+import { refuse } from "./decision.js";
+import type {
+  EditFacts,
+  GeneratedValueFacts,
+  RenameFacts,
+  Schedule,
+  SigningFacts,
+  SuppliedValueFacts,
+  UpdateFacts,
+} from "./facts.js";
+import { hasDrifted } from "./notes.js";
+import { gentlerOf } from "./schema.js";
 
 export function decideUpdate(facts: UpdateFacts): WithNotices<UpdateDecision> {
   if (facts.change === "unknown") return { do: "defer" };
-  return facts.change === "name" ? decideRename(facts) : decideEdit(facts);
+  return facts.change === "name" ? decideRename(facts) : withStaging(facts, decideEdit(facts));
+}
+
+/** Many providers save a failed update as done, so a version is sent again on every run until it is published. */
+function withStaging({ stage, config }: EditFacts, update: WithNotices<UpdateDecision>): WithNotices<UpdateDecision> {
+  if (!stage || update.do === "refuse") return update;
+  if (!config.staged) return stage === "pending" ? refuse({ is: "still-pending" }) : { ...update, endsStaging: true };
+  if (stage !== "pending") return update;
+  const resends = update.do !== "write" && update.do !== "relabelCopy";
+  return { ...update, resends, notices: [...(update.notices ?? []), { is: "unpublished", isSentAgain: resends }] };
 }
 
 /**
@@ -19,11 +37,13 @@ export function decideSigning({ leftBehind }: SigningFacts): WithNotices<{ do: "
 }
 
 function decideRename(facts: RenameFacts): WithNotices<UpdateDecision> {
-  const { newName, target, policy, configuredPolicy = policy } = facts;
+  const { newName, keys, target, policy, configuredPolicy = policy } = facts;
+  if (keys === "unknown") return refuse({ is: "keys-unknown" });
+  if (keys === "overlapping") return { ...refuse({ is: "keys-overlap" }), isAboutTarget: true };
   // During apply, a taken name or a wrong type would be found only after the old resource had been destroyed.
-  if (target?.onExists === "fail") return { ...refuse({ is: "name-taken" }), about: newName };
+  if (target?.onExists === "fail") return { ...refuse({ is: "name-taken" }), isAboutTarget: true };
   const clash = target && decideTypeClash(target, target.storedType);
-  if (clash) return { ...clash, about: newName };
+  if (clash) return { ...clash, isAboutTarget: true };
   if (policy === "retain") return { do: "replace", removal: null };
   if (!newName) return refuse({ is: "name-unknown" });
   // Under create_before_destroy the destroy sees nothing but state, so it could not follow an edited `on_destroy`.
@@ -41,7 +61,8 @@ function decideEdit(facts: EditFacts): WithNotices<UpdateDecision> {
   if (value.origin === "supplied" && value.isVersionGone) return refuse({ is: "version-gone" });
 
   const { reason, notices = [] } = decideNewVersion(facts);
-  if (!reason) return decideMetadata(facts, notices);
+  if (!reason)
+    return decideMetadata(facts, notes.recipe === "missing" ? [...notices, { is: "recipe-missing" }] : notices);
   if (notes.midRotation) return refuse({ is: "ca-mid-rotation" });
   if (isOtherType && value.origin === "generated") return refuse({ is: "type-drifted", stored: storedType });
   return { do: "write", because: reason };
@@ -83,4 +104,68 @@ function decideMetadata(facts: EditFacts, notices: Notice[]): WithNotices<Update
   if (value.origin === "supplied") return { do: "relabelCopy", notices };
   // A copy of a generated secret would count as set by hand.
   return { do: "nothing", notices: [...notices, { is: "metadata-waits" }] };
+}
+
+/** A verdict has a reason if the value's arguments, or a version written elsewhere, call for a new version. */
+interface ValueVerdict {
+  reason?: Reason | undefined;
+  notices?: Notice[];
+}
+
+function decideGeneratedValue({ config, prior, notes }: EditFacts, value: GeneratedValueFacts): ValueVerdict {
+  if (notes.imported) {
+    if (value.unmet.length > 0) return { reason: { is: "import-unmet", names: value.unmet } };
+    // A written configuration lacks the import's triggers, so its first plan only records the arguments.
+    if (!isDeepStrictEqual(config.rotation_triggers, prior.rotation_triggers)) return {};
+  }
+  // An import that gets here had an empty first plan, so its state holds the configuration's duration, and an edit of
+  // that counts. An edited signer does not: it may only be spelt another way, and a refresh notices if it is another.
+  const names = notes.imported ? value.unverifiable.filter((name) => name === "duration") : value.edited;
+  if (names.length > 0) return { reason: { is: "arguments-changed", names } };
+  if (notes.midRotation) return {};
+  if (notes.signerChanged) return { reason: { is: "signer-changed" } };
+  return hasDrifted(notes, prior.id) && config.on_drift === "repair" ? { reason: { is: "drifted" } } : {};
+}
+
+function decideSuppliedValue({ config, prior, notes }: EditFacts, value: SuppliedValueFacts): ValueVerdict {
+  const { inputVersion, isEdited } = value;
+  const isDrifted = hasDrifted(notes, prior.id);
+  const adoptsDrift = config.on_drift === "adopt";
+  if (!value.hasInput) return {};
+
+  if (inputVersion !== "unset" && notes.imported) return { notices: [{ is: "left-imported" }] };
+  if (inputVersion === "changed") return { reason: { is: "input-version-changed" } };
+  if (inputVersion === "same") {
+    if (value.type !== prior.type?.toLowerCase()) return { reason: { is: "type-changed" } };
+    if (!isDrifted || adoptsDrift) return {};
+    // The input may be random on each run, so it is written again only for those who ask for a repair by name.
+    return config.on_drift === "repair" ? { reason: { is: "drifted" } } : { notices: [{ is: "left-pinned" }] };
+  }
+
+  if ((isEdited === false && !isDrifted) || value.isCurrent) return {};
+  if (isEdited || !isDrifted) return { reason: { is: "value-changed" } };
+  if (!adoptsDrift) return { reason: { is: "value-drifted" } };
+  // No hash of a write-only input is kept, so an edit shows only against the version that this resource last wrote.
+  if (isEdited === false || value.isLastWritten) return {};
+  return value.isLastWritten === false
+    ? { reason: { is: "value-changed" } }
+    : { notices: [{ is: "left-unverifiable" }] };
+}
+
+type TextMap = Record<string, string> | null | undefined;
+
+/** An unset map is the same as an empty one. */
+export function sameMap(a: TextMap, b: TextMap): boolean {
+  const entries = Object.entries(a ?? {});
+  return entries.length === Object.keys(b ?? {}).length && entries.every(([key, value]) => b?.[key] === value);
+}
+
+/** State that is inherited from orange-cloudfoundry/credhub holds `""` for an unset duration. */
+export const scheduleOf = ({ rotate_interval, renew_before }: Schedule): Required<Schedule> => ({
+  rotate_interval: rotate_interval || null,
+  renew_before: renew_before || null,
+});
+
+export function sameSchedule(a: Schedule, b: Schedule): boolean {
+  return JSON.stringify(scheduleOf(a)) === JSON.stringify(scheduleOf(b));
 }

@@ -1,5 +1,5 @@
+import type { RemovalMethod } from "../../managed/slot.js";
 import type { Dependent } from "../../rotation/ca/dependents.js";
-import type { RemovalMethod } from "./destroy-policy.js";
 
 /** An update that writes a new value has a reason, which the plan shows as `rotation_reason`. */
 export type Reason =
@@ -12,7 +12,9 @@ export type Reason =
 export type Refusal =
   | { is: "name-unknown" | "policy-not-applied" | "held-by-another" | "still-read" | "written-since-plan" }
   | { is: "name-taken" | "name-reserved" | "rename-ignored" | "ca-mid-rotation" | "version-gone" }
-  | { is: "staging-not-ended" }
+  | { is: "staging-not-ended" | "still-pending" | "keys-unknown" | "keys-overlap" }
+  | { is: "keys-incomplete"; missing: string[] }
+  | { is: "held-twice"; keys: string[]; isWhole: boolean }
   | { is: "type-fixed" | "type-drifted"; stored: string }
   | { is: "wrong-type"; stored: string; wanted: string; isGenerated: boolean };
 
@@ -20,29 +22,34 @@ export type Refusal =
 export type Notice =
   | { is: "removal"; how: RemovalMethod; cause: "destroy" | "rename" | "type" }
   | { is: "unpublished"; isSentAgain: boolean }
-  | { is: "staging-ends"; how: RemovalMethod; publishes: boolean }
+  | { is: "keys-missing"; missing: string[] }
+  | { is: "other-type"; stored: string }
   | { is: "recorded-only"; names: string[] }
-  | { is: "kept-for-another" | "kept-unannounced" | "kept-pending" }
-  | { is: "restored" | "follows-deleted" | "replacement-unfinished" }
+  | { is: "kept-for-another" | "kept-unannounced" | "kept-taken-over" | "trashed-pending" }
+  | { is: "restored" | "replacement-unfinished" | "creation-unconfirmed" | "recipe-missing" }
   | { is: "adopted-generated" | "adopted-generated-differs" | "adopted-value-differs" }
   | { is: "left-imported" | "left-pinned" | "left-unverifiable" | "left-ignored" }
   | { is: "metadata-waits" | "metadata-missing" }
   | { is: "signer-unlinked"; ca: string }
   | { is: "children-left-behind"; children: Dependent[] }
-  | { is: "metadata-failed"; cause: string };
+  | { is: "metadata-failed" | "not-recorded"; cause: string };
 
 export interface Refuse {
   do: "refuse";
   because: Refusal;
-  /** A refusal is about the name that the resource holds now, unless another is given here. */
-  about?: string | undefined;
+  /** A refusal is about what the resource holds now, unless it is about what it is to hold. */
+  isAboutTarget?: boolean;
 }
 
 export type CreationDecision =
+  /** The secret comes back from the trash, and the decision is then made again. */
+  | { do: "restore" }
   /** A write goes on top of the existing version, if there is one. */
-  { do: "write" } | { do: "adopt"; isOurs: boolean } | Refuse;
+  | { do: "write" }
+  | { do: "adopt"; isOurs: boolean }
+  | Refuse;
 
-export type UpdateDecision =
+type ValueDecision =
   | { do: "nothing" }
   /** An argument is unknown, so the plan that is made again during apply decides. */
   | { do: "defer" }
@@ -52,19 +59,20 @@ export type UpdateDecision =
   | { do: "replace"; removal: RemovalMethod | null }
   | Refuse;
 
-/** An update decides about staging separately from what it does to the value. */
-export interface StagingDecision {
+export type UpdateDecision = ValueDecision & StagingDecision;
+
+interface StagingDecision {
   /** Only `revision` changes, so that consumers are sent the pending version again. */
   resends?: boolean;
-  /** Any pending version is published, and the sibling that held the staged versions is then removed by this method. */
-  endsStaging?: RemovalMethod;
+  /** The resource goes on with the published version's own id, and commands no longer stage the secret. */
+  endsStaging?: boolean;
 }
 
 export type RemovalDecision =
   | { do: "nothing" }
   /** The secret stays in place for the creation that completes a replacement. */
   | { do: "handOver" }
-  | { do: "remove"; how: RemovalMethod; withSibling?: boolean }
+  | { do: "remove"; how: RemovalMethod; pendingHow?: RemovalMethod }
   | Refuse;
 
 export type WithNotices<Decision> = Decision & { notices?: Notice[] };

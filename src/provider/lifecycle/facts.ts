@@ -1,8 +1,7 @@
+import type { RemovalMethod } from "../../managed/slot.js";
 import type { Dependent } from "../../rotation/ca/dependents.js";
-import type { Stage } from "../../stores/store.js";
-import type { DestroyPolicy, RemovalMethod } from "./destroy-policy.js";
 import type { PrivateNotes } from "./notes.js";
-import type { ManagedConfig, ManagedState } from "./schema.js";
+import type { DestroyPolicy, ManagedConfig, ManagedState } from "./schema.js";
 
 // Facts are all that a decision sees. They hold no secret, no store and no clock.
 
@@ -17,15 +16,18 @@ export interface TakeoverFacts {
 export interface CreationFacts extends TakeoverFacts {
   /** The first half of a replacement has left the existing version for this creation. */
   isHandedOver: boolean;
-  /** The secret is not looked up with `on_exists = "fail"`, where the write itself refuses a taken name. */
-  existing: { type: string; matchesArguments: boolean } | null;
-  trashed: { type?: string } | null;
+  /** A whole secret is not looked up with `on_exists = "fail"`, where the write itself refuses a taken name. */
+  existing: { type: string; matchesArguments: boolean; missingKeys: string[] } | null;
+  /** The secret is in the trash, and would come back under a free name. Its type is given if the store can tell. */
+  trashed: { type?: string | undefined } | null;
 }
 
 export interface RenameFacts {
   change: "name";
   /** The new name is undefined if it is not known until apply. */
   newName: string | undefined;
+  /** Keys are to a map what a name is to a store, so a change of keys is a rename too. */
+  keys?: "apart" | "overlapping" | "unknown" | undefined;
   /** There is a target if a secret has the new name already. */
   target: (TakeoverFacts & { storedType: string }) | undefined;
   /** A destroy follows this policy, which is the one in state, and not the configured one. */
@@ -73,10 +75,8 @@ export interface EditFacts {
   prior: ManagedState;
   notes: PrivateNotes;
   value: ValueFacts;
-  /** A resource has a stage only if it is staged in state, and has staged a version. */
-  stage: Stage | undefined;
-  /** Of the policies in state and in the configuration, the gentler one applies. */
-  policy: DestroyPolicy;
+  /** A resource has a stage only if it is staged in state and in the store. */
+  stage: "pending" | "published" | undefined;
   storeFixesType: boolean;
   /** The store can change metadata without writing a version. */
   storeRelabels: boolean;
@@ -126,6 +126,8 @@ export interface RemovalFacts extends Uses {
   planned: Versions;
   /** There is no current version if the secret is gone. */
   current: (Versions & { type: string }) | null;
-  /** A secret can have staged versions although its resource does not stage, as after an adoption. */
-  strayStage?: Stage | undefined;
+  /** A version can be pending although the resource does not stage, as after an adoption. */
+  hasForeignPending?: boolean;
+  /** A resource in another state has taken the keys over. */
+  isTakenOver?: boolean;
 }

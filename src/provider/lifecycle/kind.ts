@@ -1,19 +1,52 @@
 import type { Call } from "../../framework/definitions.js";
 import type { Diagnostics } from "../../framework/diagnostics.js";
 import type { Config, Pending, Schema, State } from "../../framework/schema.js";
+import type { ManagedSecret } from "../../managed/secret.js";
+import type { NewValue, ValueRules } from "../../managed/slot.js";
 import type { Credential, CredentialType, SecretVersion } from "../../secrets/credential.js";
 import type { PublicParts } from "../../secrets/public-parts.js";
-import type { CurrentVersion, Store, WriteOptions } from "../../stores/store.js";
+import type { RecipeRecord } from "../../secrets/records.js";
+import { orMissing } from "../../stores/errors.js";
+import type { CurrentVersion } from "../../stores/store.js";
 import type { Connection, Session } from "../session.js";
 import type { ValueFacts } from "./facts.js";
 import type { PrivateNotes } from "./notes.js";
-import type { Predecessor } from "./predecessor.js";
-import type { ManagedConfig, ManagedState } from "./schema.js";
+import { readNotes } from "./notes.js";
+import type { Managed, ManagedConfig, ManagedState } from "./schema.js";
 
 export interface Edit<S extends Schema> {
   config: Pending<Config<S> & ManagedConfig>;
   prior: State<S> & ManagedState;
   notes: PrivateNotes;
+}
+
+export interface Write {
+  value: NewValue;
+  written: SecretVersion;
+  replaced: SecretVersion | null;
+}
+
+/** A generated version is modelled on its predecessor wherever the configuration is silent. */
+export interface Predecessor {
+  /** The model is the first of these versions that the store still has. */
+  ids: string[];
+  /** The resource last applied these arguments. They are undefined if it overwrites a version that it never had. */
+  applied?: object;
+  claim?: string | undefined;
+}
+
+export function predecessorIn({ state, notes }: Managed): Predecessor {
+  // `written` differs from `id` while drift awaits repair, and a version that is being undone is a poor model.
+  const { written, imported, claim } = readNotes(notes);
+  return { ids: [written, state.id].flatMap((id) => id ?? []), applied: imported ? {} : state, claim };
+}
+
+export async function readPredecessor({ ids }: Predecessor, secret: ManagedSecret): Promise<SecretVersion | undefined> {
+  for (const id of ids) {
+    const version = await orMissing(secret.version(id));
+    if (version) return version;
+  }
+  return undefined;
 }
 
 /** A kind holds what sets one resource type apart, such as `credhub_password`. The life cycle around it is shared. */
@@ -23,6 +56,8 @@ export interface ResourceKind<S extends Schema = Schema> {
   schema: S;
   /** The store makes a generated value, whereas the configuration supplies any other. */
   isGenerated: boolean;
+  /** A placeholder owns its name and metadata, and never writes a value. It has no keys, and nothing is moved to it. */
+  isPlaceholder?: boolean;
   /** The type is undefined while the argument that sets it is unknown. */
   type(config: Pending<Config<S>>): CredentialType | undefined;
   validate?(config: Pending<Config<S> & ManagedConfig>, report: Diagnostics): void;
@@ -33,7 +68,7 @@ export interface ResourceKind<S extends Schema = Schema> {
   /** The store's rules for a new version are checked only by a plan that would write one. */
   checkWrite?(
     config: Pending<Config<S> & ManagedConfig>,
-    call: Call & Session,
+    secret: ManagedSecret,
     predecessor?: Predecessor,
   ): void | Promise<void>;
   /** Each key names a computed attribute, and its value names the public part that the attribute shows. */
@@ -43,19 +78,17 @@ export interface ResourceKind<S extends Schema = Schema> {
   /** Each refresh lets the kind look over the current version, and adds the result to the resource's notes. */
   inspect?(state: State<S>, version: CurrentVersion, call: Call & Session): Promise<PrivateNotes>;
   /** A version that was written elsewhere can make arguments in state untrue, so refresh saves these corrections. */
-  argumentsAfterDrift?(state: State<S>, version: SecretVersion, store: Store): Partial<State<S>>;
+  argumentsAfterDrift?(state: State<S>, version: SecretVersion, rules: ValueRules): Partial<State<S>>;
   /** The arguments are compared with state and the store. There are no facts while a relevant argument is unknown. */
-  observeValue(edit: Edit<S>, store: Store): Promise<ValueFacts | undefined>;
+  observeValue(edit: Edit<S>, secret: ManagedSecret): Promise<ValueFacts | undefined>;
   /** A supplied value is undefined until all of it is known. */
   suppliedValue?(config: Pending<Config<S>>): Credential | undefined;
   /** An adoption asks whether the existing version is what the arguments ask for. */
-  matches(config: Config<S>, version: SecretVersion, store: Store): Promise<boolean>;
-  /** The store is told how to rotate a version that the resource has taken over. An implementation must never fail. */
-  recordArguments?(config: Config<S>, id: string, session: Session): Promise<void>;
-  write(
-    config: Config<S> & ManagedConfig,
-    options: WriteOptions,
-    call: Call & Session,
-    predecessor?: Predecessor,
-  ): Promise<SecretVersion>;
+  matches(config: Config<S>, version: SecretVersion, rules: ValueRules): Promise<boolean>;
+  /** Says how to rotate a version that the resource has taken over. */
+  recipeToRecord?(config: Config<S>, version: SecretVersion, secret: ManagedSecret): Promise<RecipeRecord | undefined>;
+  /** Gives the value that is to be written, or the recipe for it. */
+  newValue(config: Config<S> & ManagedConfig, secret: ManagedSecret, predecessor?: Predecessor): Promise<NewValue>;
+  /** Warns of whatever the store made of the value that the arguments did not ask for. */
+  checkWritten?(config: Config<S>, write: Write, report: Diagnostics): void;
 }

@@ -1,16 +1,16 @@
 import type { Call } from "../../framework/definitions.js";
 import type { Pending } from "../../framework/schema.js";
-import { unknown } from "../../framework/values.js";
+import type { ManagedSecret } from "../../managed/secret.js";
+import type { ValueRules } from "../../managed/slot.js";
+import { requireOwnersUnharmed } from "../../managed/whole.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { changedKeys, type KeyChanges, keysOfType, keysOfValue } from "../../secrets/map-changes.js";
 import { quoted } from "../../secrets/text.js";
 import { orUnreadable } from "../../stores/errors.js";
-import type { Rules } from "../../stores/store.js";
-import type { Session } from "../session.js";
 import type { SuccessionFacts } from "./facts.js";
 import type { ResourceKind } from "./kind.js";
-import { quotedList } from "./message.js";
 import { hasDrifted, type PrivateNotes } from "./notes.js";
+import { quotedList } from "./notices.js";
 import type { ManagedConfig } from "./schema.js";
 
 // A rewrite is shown in warnings, not attributes, so the names of a map's keys reach neither state nor plan files.
@@ -32,7 +32,7 @@ function describeRewrite(
   kind: ResourceKind,
   config: Pending<ManagedConfig>,
   current: SecretVersion,
-  { fixesType }: Rules,
+  { fixesType }: ValueRules,
   mayBeShared: boolean,
 ): string[] {
   const type = kind.type(config);
@@ -66,15 +66,17 @@ function describeRewrite(
 export async function announceRewrite(
   kind: ResourceKind,
   config: Pending<ManagedConfig>,
-  call: Call & Session,
+  { store, name, owned, rules }: ManagedSecret,
+  { report }: Call,
   mayBeShared: boolean,
 ) {
-  const { connection, ownedKeys, report } = call;
-  if (!connection || ownedKeys || config.name === unknown) return;
-  const current = await orUnreadable(connection.readOnce(config.name));
-  const sentences = current ? describeRewrite(kind, config, current, connection.store.rules, mayBeShared) : [];
+  const current = owned || kind.isPlaceholder ? null : await orUnreadable(store.readOnce(name));
+  if (!current) return;
+  const supplied = kind.suppliedValue?.(config);
+  if (mayBeShared && supplied) await requireOwnersUnharmed(store, current, supplied);
+  const sentences = describeRewrite(kind, config, current, rules, mayBeShared);
   // Hosts fold warnings with the same summary into one, so the summary has the name.
-  if (sentences.length > 0) report.warn(`${quoted(config.name)} will be rewritten`, sentences.join(" "));
+  if (sentences.length > 0) report.warn(`${quoted(name)} will be rewritten`, sentences.join(" "));
 }
 
 /** A value that is still unknown is worth a warning only if the map may hold keys that the resource never wrote. */

@@ -1,40 +1,32 @@
 import type { Call } from "../../framework/definitions.js";
 import { DiagnosticError } from "../../framework/diagnostics.js";
-import { spellImportId } from "../../secrets/owned-keys.js";
-import { quoted } from "../../secrets/text.js";
-import { describeKeysRemoval } from "../owned-keys/messages.js";
-import type { Session } from "../session.js";
+import type { Place } from "../../managed/secret.js";
 import type { Notice, Reason, Refusal, Refuse, WithNotices } from "./decision.js";
 import { describeNotice } from "./notices.js";
 import { describeRefusal } from "./refusals.js";
 
-/** A message to an owner of keys names those keys beside their secret, as an import id does. */
-type Owner = Pick<Session, "ownedKeys">;
-
 /** A refusal is thrown. Any other decision goes ahead, and its notices become warnings. */
 export function announce<Decision extends { do: string }>(
   decision: WithNotices<Decision | Refuse>,
-  name: string,
-  call: Call & Owner,
+  place: Place,
+  call: Call,
+  target = place,
 ): Exclude<Decision, Refuse> {
-  if (isRefusal(decision)) throw refusalError(decision.because, decision.about ?? name, call);
-  for (const notice of decision.notices ?? []) warn(notice, name, call);
+  if (isRefusal(decision)) throw refusalError(decision.because, decision.isAboutTarget ? target : place);
+  for (const notice of decision.notices ?? []) warn(notice, place, call);
   // The compiler cannot narrow a type parameter, but a refusal has been thrown above.
   return decision as Exclude<Decision, Refuse>;
 }
 
 const isRefusal = (decision: { do: string }): decision is Refuse => decision.do === "refuse";
 
-export function refusalError(refusal: Refusal, name: string, { ownedKeys }: Owner = {}): DiagnosticError {
-  const { summary, sentences, path } = describeRefusal(refusal, quoted(spellImportId(name, ownedKeys)));
+export function refusalError(refusal: Refusal, place: Place): DiagnosticError {
+  const { summary, sentences, path } = describeRefusal(refusal, place);
   return new DiagnosticError(summary, sentences.join(" "), path);
 }
 
-export function warn(notice: Notice, name: string, { ownedKeys, report }: Call & Owner): void {
-  const { summary, sentences, path } =
-    ownedKeys && notice.is === "removal"
-      ? describeKeysRemoval(name, ownedKeys, notice.how)
-      : describeNotice(notice, quoted(spellImportId(name, ownedKeys)));
+export function warn(notice: Notice, place: Place, { report }: Call): void {
+  const { summary, sentences, path } = describeNotice(notice, place);
   report.warn(summary, sentences.join(" "), path);
 }
 

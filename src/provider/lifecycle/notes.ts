@@ -1,5 +1,6 @@
 import * as v from "valibot";
-import { destroyPolicies } from "./destroy-policy.js";
+import type { KeysClaim } from "../../managed/slot.js";
+import { destroyPolicies } from "./schema.js";
 
 // The host keeps these notes in a resource's private state. They are a stored format, so fields may be added but
 // never changed. Apply plans again, so refresh records here whatever a plan depends on that could change with time.
@@ -26,6 +27,12 @@ const notesSchema = v.object({
   keepsImportedValue: v.optional(v.boolean()),
   /** The refresh that belongs to the import is still to come. */
   isUnrefreshed: v.optional(v.boolean()),
+  /** The map's record has this text too for as long as the owned keys are this resource's. */
+  claim: v.optional(v.string()),
+  /** The store had the recipe of this resource's value, or should have had it. If it lacks that, an update records it. */
+  recipe: v.optional(v.picklist(["recorded", "missing"])),
+  /** A creation began at this time and may or may not have written the secret, which the next refresh finds out. */
+  unconfirmedSince: v.optional(v.string()),
 });
 
 export type PrivateNotes = v.InferOutput<typeof notesSchema>;
@@ -39,3 +46,36 @@ export function readNotes(stored: unknown): PrivateNotes {
 /** A secret has drifted if its current version is not the one that the resource wrote or accepted. */
 export const hasDrifted = ({ written }: PrivateNotes, currentId: string | null) =>
   written !== undefined && written !== currentId;
+
+const intentSchema = v.object({
+  /** An update has no decision while an argument is unknown. The plan that is made again during apply supplies one. */
+  update: v.optional(v.picklist(["nothing", "write", "relabel", "relabelCopy"])),
+  endsStaging: v.optional(v.boolean()),
+  /** The plan warned of this removal, and a destroy makes no other. */
+  removal: v.optional(v.object({ name: v.string(), how: v.picklist(["delete", "trash"]) })),
+  /** An update names its secret here if the host would remove it by replacing the resource under another name. */
+  removable: v.optional(v.string()),
+  /** A creation describes the resource that it is to make. A name or type that is not known until apply is null. */
+  successor: v.optional(
+    v.object({
+      name: v.nullable(v.string()),
+      type: v.nullable(v.string()),
+      adopts: v.boolean(),
+      keys: v.optional(v.array(v.string())),
+    }),
+  ),
+});
+
+/** A plan hands its intent to apply, which runs in another process and may run much later. */
+export type Intent = v.InferOutput<typeof intentSchema>;
+
+/** A host saves a plan's notes in state if apply fails, so the intent goes beside the notes and not around them. */
+export const withIntent = (notes: PrivateNotes, intent: Intent) => ({ ...notes, intent });
+
+export function readIntent(planned: unknown): Intent | undefined {
+  const parsed = v.safeParse(v.object({ intent: intentSchema }), planned);
+  return parsed.success ? parsed.output.intent : undefined;
+}
+
+/** A resource that has only been imported has claimed nothing yet, and takes the keys as they are. */
+export const claimIn = ({ claim, imported }: PrivateNotes): KeysClaim => ({ token: claim, isNew: imported });

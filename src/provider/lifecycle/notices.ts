@@ -1,17 +1,51 @@
+import type { Path } from "../../framework/values.js";
+import type { Place } from "../../managed/secret.js";
+import type { RemovalMethod } from "../../managed/slot.js";
 import { describeDependents } from "../../rotation/ca/dependents.js";
+import type { OwnedKeys } from "../../secrets/owned-keys.js";
+import { describeKeys, keyNames, spellImportId } from "../../secrets/owned-keys.js";
 import { quoted } from "../../secrets/text.js";
+import { commandFor } from "../../stores/trash.js";
 import type { Notice } from "./decision.js";
-import { type Message, message } from "./message.js";
+
+export interface Message {
+  summary: string;
+  sentences: string[];
+  path?: Path | undefined;
+}
+
+export const message = (summary: string, sentences: string[], argument?: string): Message => ({
+  summary,
+  sentences,
+  path: argument ? [argument] : undefined,
+});
+
+/** Only the first few names are listed and the rest are counted, so that a message stays readable. */
+export function quotedList(names: string[], maxShown: number): string {
+  const shown = names.slice(0, maxShown).map(quoted).join(", ");
+  return names.length > maxShown ? `${shown} and ${names.length - maxShown} more` : shown;
+}
 
 const removalCauses = {
   destroy: [],
   rename: [
-    "The new name gets a new value. With create_before_destroy, the old secret stays if that cannot be written.",
+    "The new name gets a new value. With create_before_destroy, the old secret stays if that cannot be written, " +
+      "and otherwise goes to the trash.",
   ],
   type: ["This store cannot put a value of another type on top of it, so it is absent until the new one is written."],
 };
 
-export function describeNotice(notice: Notice, secret: string): Message {
+/** A removal of keys has its own warning, because it leaves the secret and its history in place. */
+function describeKeysRemoval(name: string, owned: OwnedKeys, how: RemovalMethod): Message {
+  const subject = `${quoted(name)} will lose ${describeKeys(keyNames(owned))}`;
+  const others = "Its other keys stay, and its earlier versions still hold the values.";
+  return how === "trash"
+    ? message(`${subject} to the trash`, [others, `This can be undone with: ${commandFor("restore", name, owned)}`])
+    : message(subject, [others, 'Without on_destroy = "delete", this could be undone.']);
+}
+
+export function describeNotice(notice: Notice, { name, owned }: Place): Message {
+  const secret = quoted(spellImportId(name, owned));
   const leftAlone = (why: string, argument: string) =>
     message("The stored value is not this resource's", [
       `The current version of ${secret} was written elsewhere, and stays because ${why}.`,
@@ -26,13 +60,14 @@ export function describeNotice(notice: Notice, secret: string): Message {
   switch (notice.is) {
     // Hosts fold warnings with the same summary into one, so each removal has its name in the summary.
     case "removal":
+      if (owned) return describeKeysRemoval(name, owned, notice.how);
       return notice.how === "trash"
         ? message(`${secret} will be moved to the trash`, [
             'This can be undone with "credhub-tf restore".',
             ...removalCauses[notice.cause],
           ])
         : message(`${secret} will be deleted`, [
-            'Every version goes, and this cannot be undone. With on_destroy = "trash" on the provider, it can.',
+            'Every version goes, and this cannot be undone. Without on_destroy = "delete", it can.',
             ...removalCauses[notice.cause],
           ]);
     case "unpublished":
@@ -43,16 +78,18 @@ export function describeNotice(notice: Notice, secret: string): Message {
           ? "This plan changes revision, so that consumers are sent the same value again."
           : "This plan stages a new version in its place.",
       ]);
-    case "staging-ends":
-      return message(
-        `The staged versions of ${secret} will be ${notice.how === "trash" ? "moved to the trash" : "deleted"}`,
-        [
-          "Staging is being turned off. The versions under the secret's own name stay.",
-          ...(notice.publishes
-            ? ["The version that is not published yet will be, whether or not its consumers take it."]
-            : []),
-        ],
-      );
+    case "keys-missing":
+      return message("An owned key is gone", [
+        `Someone removed ${describeKeys(notice.missing)} from ${quoted(name)}, so the rest cannot be delivered.`,
+        "Put it back, or change rotation_triggers to write a new value.",
+      ]);
+    case "other-type":
+      return message("The secret has another type", [
+        `${secret} is now of type ${notice.stored}.`,
+        "If it is no longer this resource's, remove the resource from state so that destroying it does not remove the secret.",
+      ]);
+    case "kept-taken-over":
+      return message("The keys were kept", [`${secret} was not removed, because another resource has taken it over.`]);
     case "kept-for-another":
       return message("The secret was kept", [`${secret} was not removed, because a resource in this run holds it.`]);
     case "kept-unannounced":
@@ -61,10 +98,24 @@ export function describeNotice(notice: Notice, secret: string): Message {
           "a host does not show a provider the resource that is tainted.",
         "If nothing manages the secret now, and you want it gone, import it and destroy it.",
       ]);
-    case "kept-pending":
-      return message("The staged versions were kept", [
-        `${secret} has a staged version that this resource never held, so its staged versions were not removed.`,
-        "They are under the same name with .credhub-tf-next added. Delete that with the store's own CLI.",
+    case "trashed-pending":
+      return message("A staged version went to the trash", [
+        `${secret} had a version that was not published yet, and that this resource never held.`,
+        `To bring it back, run: ${commandFor("restore", name, owned)}`,
+      ]);
+    case "creation-unconfirmed":
+      return message("The secret may have been written", [
+        `The store did not confirm the write of ${secret}, so the resource is kept in state, tainted.`,
+        "The next apply replaces the secret if it is there, and otherwise creates it.",
+      ]);
+    case "recipe-missing":
+      return message(`The recipe of ${secret} will be recorded again`, [
+        'The store no longer says how this value was generated, which "credhub-tf rotate" needs. The value stays.',
+      ]);
+    case "not-recorded":
+      return message("The secret was taken over, but that is not on record", [
+        notice.cause,
+        'The value is in place. "credhub-tf rotate" may refuse it until this resource writes its next version.',
       ]);
     case "replacement-unfinished":
       return message("The replacement did not finish", [
@@ -85,11 +136,7 @@ export function describeNotice(notice: Notice, secret: string): Message {
       ]);
     case "restored":
       return message("Restored from the trash", [`${secret} was in the trash, and is back with its history.`]);
-    case "follows-deleted":
-      return message("The secret has earlier versions", [
-        `${secret} was written on top of a deleted version. Destroying this resource deletes the earlier versions too.`,
-        'To keep them, set on_destroy to "trash" or "retain".',
-      ]);
+
     case "adopted-generated":
       return message("Adopted, not generated", [
         `${secret} keeps the value that it had. To rotate it, change rotation_triggers.`,
@@ -112,7 +159,7 @@ export function describeNotice(notice: Notice, secret: string): Message {
     case "left-imported":
       return leftAlone("it was imported with data_wo_version set", "data_wo_version");
     case "left-pinned":
-      return leftAlone("data_wo_version is set", "data_wo_version");
+      return leftAlone('data_wo_version is set without on_drift = "repair"', "data_wo_version");
     case "left-unverifiable":
       return leftAlone(
         'on_drift = "adopt", and no version written by this resource is left to compare with',

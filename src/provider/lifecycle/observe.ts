@@ -1,18 +1,22 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Stored } from "../../framework/definitions.js";
-import { isKnown, type Pending } from "../../framework/schema.js";
+import type { Call } from "../../framework/definitions.js";
+import type { Pending } from "../../framework/schema.js";
+import { isKnown } from "../../framework/schema.js";
 import { unknown } from "../../framework/values.js";
+import type { ManagedSecret, Place, Snapshot } from "../../managed/secret.js";
+import { isUpToDate } from "../../managed/secret.js";
+import { inspectTrash } from "../../managed/trash.js";
 import { childrenLeftBehind } from "../../rotation/ca/dependents.js";
-import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
+import { withLeadingSlash } from "../../secrets/credential.js";
 import { certificateOf } from "../../secrets/inspection.js";
-import { keyNames } from "../../secrets/owned-keys.js";
-import { orMissing } from "../../stores/errors.js";
-import { readStages, stageForHolder, stageOf } from "../../stores/staging/stages.js";
-import type { Stage } from "../../stores/store.js";
-import { connected, type Session } from "../session.js";
-import { type DestroyPolicy, destroyPolicyOf, gentlerOf } from "./destroy-policy.js";
+import type { OwnedKeys } from "../../secrets/owned-keys.js";
+import { isSameVersion, keyNames, missingKeysOf, sharedKeys } from "../../secrets/owned-keys.js";
+import { hasCode, orForbidden, orMissing } from "../../stores/errors.js";
+import type { Connection, Session } from "../session.js";
+import { connected, secretAt } from "../session.js";
 import type {
   CreationFacts,
+  EditFacts,
   RemovalFacts,
   RenameFacts,
   SharedArguments,
@@ -20,59 +24,60 @@ import type {
   SuccessionFacts,
   UpdateFacts,
 } from "./facts.js";
-import type { Intent } from "./intent.js";
+import { ownedKeysIn, placementOf, placeOf, unknownKeys } from "./keys.js";
 import type { ResourceKind } from "./kind.js";
-import { readNotes } from "./notes.js";
-import { afterOwnWrites } from "./own-writes.js";
-import type { ManagedConfig, ManagedSchema } from "./schema.js";
-import { viewedBy } from "./view.js";
+import type { Intent, PrivateNotes } from "./notes.js";
+import { claimIn, readNotes } from "./notes.js";
+import type { DestroyPolicy, Managed, ManagedConfig, ManagedState } from "./schema.js";
+import { destroyPolicyOf, gentlerOf } from "./schema.js";
 
-/** A decision is given only the facts. The version that they describe holds a secret, so only execution sees it. */
-export interface Observed<Facts> {
-  facts: Facts;
-  version: SecretVersion | null;
-}
+// Observing gathers the facts for a decision, from the configuration, the prior state and a snapshot of the secret.
 
 /** The provider's default may differ between a plan and its apply, and then the gentler one holds. */
-export function policySincePlan({ state, notes }: Stored<ManagedSchema>, { onDestroy }: Session): DestroyPolicy {
-  return destroyPolicyOf(state, gentlerOf(onDestroy, readNotes(notes).defaultOnDestroy ?? "delete"));
+export function policySincePlan({ state, notes }: Managed, { onDestroy }: Session): DestroyPolicy {
+  return destroyPolicyOf(state, gentlerOf(onDestroy, readNotes(notes).defaultOnDestroy ?? "trash"));
 }
 
 export async function observeCreation(
   kind: ResourceKind,
   config: ManagedConfig,
-  session: Session,
-): Promise<Observed<CreationFacts>> {
-  const { store, ledger } = connected(session);
+  secret: ManagedSecret,
+  { ledger }: Connection,
+) {
   const onExists = config.on_exists ?? "fail";
-  const { handedOver } = ledger.of(config.name);
-  const version = handedOver ?? (onExists === "fail" ? null : await orMissing(store.read(config.name)));
+  const { handedOver } = ledger.of(secret);
+  const expectsNone = onExists === "fail" && !handedOver;
+  const seen = await secret.look({ staged: config.staged, held: handedOver?.id, expectsNone, afresh: true });
+  const { current } = seen;
   const mayAdopt = onExists === "adopt" && !handedOver;
+  // An identity that is granted only the secret itself has never put anything in its trash.
+  const trash = mayAdopt ? await orForbidden(inspectTrash(secret)) : null;
   const facts: CreationFacts = {
     onExists,
     type: kind.type(config) ?? "",
     isGenerated: kind.isGenerated,
-    storeFixesType: store.rules.fixesType,
+    storeFixesType: secret.rules.fixesType,
     isHandedOver: handedOver !== undefined,
-    existing: version && {
-      type: version.type,
-      matchesArguments: mayAdopt && (await kind.matches(config, version, store)),
+    existing: current && {
+      type: current.type,
+      matchesArguments: mayAdopt && (await kind.matches(config, current, secret.rules)),
+      missingKeys: missingKeysOf(current.id),
     },
-    trashed: mayAdopt ? await store.trash.awaitingRestore(config.name) : null,
+    trashed: trash && ["trashed", "restoring"].includes(trash.state) && !trash.mayBeForeign ? trash : null,
   };
-  return { facts, version };
+  return { facts, seen };
 }
 
 export async function observeUpdate(
   kind: ResourceKind,
   config: Pending<ManagedConfig & SharedArguments>,
-  stored: Stored<ManagedSchema>,
-  session: Session,
+  stored: Managed,
+  call: Call & Session,
 ): Promise<UpdateFacts> {
   const prior = stored.state;
-  if (config.name === unknown || !isSameName(config.name, prior.name, session))
-    return observeRename(kind, config, stored, session);
-
+  const isSamePlace = placementOf(ownedKeysIn(kind, config)) === placementOf(ownedKeysIn(kind, prior));
+  if (config.name === unknown || !isSameName(config.name, prior.name, call) || !isSamePlace)
+    return observeRename(kind, config, stored, call);
   const { rotate_interval, renew_before = null, rotation_triggers, on_drift, changed, metadata, staged } = config;
   const shared: Pending<SharedArguments> = {
     rotate_interval,
@@ -84,9 +89,9 @@ export async function observeUpdate(
     staged,
   };
   if (!isKnown<SharedArguments>(shared)) return { change: "unknown" };
-  const { store } = connected(session);
+  const secret = secretAt(placeOf(kind, prior.name, config), call);
   const notes = readNotes(stored.notes);
-  const value = await kind.observeValue({ config, prior, notes }, store);
+  const value = await kind.observeValue({ config, prior, notes }, secret);
   if (!value) return { change: "unknown" };
   return {
     change: "arguments",
@@ -94,21 +99,22 @@ export async function observeUpdate(
     prior,
     notes,
     value,
-    stage: await observeStage(stored, session),
-    policy: gentlerOf(destroyPolicyOf(prior, session.onDestroy), statedPolicy(config) ?? "delete"),
-    storeFixesType: store.rules.fixesType,
-    storeRelabels: store.setMetadata !== undefined,
+    stage: prior.staged ? await observeStage(secret, prior, notes) : undefined,
+    storeFixesType: secret.rules.fixesType,
+    storeRelabels: secret.store.setMetadata !== undefined,
   };
 }
 
 /** Without a refresh the store is asked, or a promotion could publish what a failed consumer was never sent again. */
-async function observeStage({ state, notes }: Stored<ManagedSchema>, session: Session): Promise<Stage | undefined> {
-  const { stage } = readNotes(notes);
-  if (!state.staged) return undefined;
-  if (stage !== "unknown") return stage;
-  const { store, readOnce } = connected(session);
-  const stages = await readStages({ ...store, read: readOnce }, state.name);
-  return stages.pending && stages.pending.id !== state.id ? "superseded" : stageForHolder(stages);
+async function observeStage(
+  secret: ManagedSecret,
+  { id }: ManagedState,
+  { stage }: PrivateNotes,
+): Promise<EditFacts["stage"]> {
+  if (stage !== "unknown") return stage && (stage === "pending" ? stage : "published");
+  const { pending, isStaged } = await secret.look({ staged: true, held: id });
+  if (!isStaged) return undefined;
+  return pending && isSameVersion(pending.id, id) ? "pending" : "published";
 }
 
 export function isSameName(a: string, b: string, session: Session): boolean {
@@ -120,30 +126,39 @@ export function isSameName(a: string, b: string, session: Session): boolean {
 const statedPolicy = ({ on_destroy }: Pending<ManagedConfig>) =>
   on_destroy === unknown ? undefined : (on_destroy ?? undefined);
 
-export async function observeRename(
+function compareKeys(
+  had: OwnedKeys | undefined,
+  wants: OwnedKeys | undefined,
+  keepsName: boolean,
+): RenameFacts["keys"] {
+  if (wants === unknownKeys) return "unknown";
+  if (placementOf(had) === placementOf(wants)) return undefined;
+  const isApart = had && wants && sharedKeys(keyNames(had), keyNames(wants)).length === 0;
+  return isApart || !keepsName ? "apart" : "overlapping";
+}
+
+async function observeRename(
   kind: ResourceKind,
   config: Pending<ManagedConfig>,
-  { state }: Stored<ManagedSchema>,
-  session: Session,
+  { state }: Managed,
+  call: Call & Session,
 ): Promise<RenameFacts> {
   const newName = config.name === unknown ? undefined : config.name;
-  const facts = {
-    change: "name",
-    newName,
-    policy: destroyPolicyOf(state, session.onDestroy),
-    configuredPolicy: statedPolicy(config),
-  } as const;
-  if (newName === undefined || config.on_exists === unknown) return { ...facts, target: undefined };
-
+  const keepsName = newName !== undefined && isSameName(newName, state.name, call);
+  const keys = compareKeys(ownedKeysIn(kind, state), ownedKeysIn(kind, config), keepsName);
+  const policy = destroyPolicyOf(state, call.onDestroy);
+  const facts = { change: "name", newName, keys, policy, configuredPolicy: statedPolicy(config) } as const;
+  if (newName === undefined || config.on_exists === unknown || (keys ?? "apart") !== "apart")
+    return { ...facts, target: undefined };
   // For a resource that stages, a version that is not published yet takes the name too.
-  const { store, readOnce } = connected(viewedBy({ name: newName, staged: config.staged === true }, session));
-  const existing = await orMissing(readOnce(newName));
-  const target = existing && {
+  const secret = secretAt(placeOf(kind, newName, config), call);
+  const { current } = await secret.look({ staged: config.staged === true });
+  const target = current && {
     onExists: config.on_exists ?? "fail",
-    type: kind.type(config) ?? existing.type,
+    type: kind.type(config) ?? current.type,
     isGenerated: kind.isGenerated,
-    storeFixesType: store.rules.fixesType,
-    storedType: existing.type,
+    storeFixesType: secret.rules.fixesType,
+    storedType: current.type,
   };
   return { ...facts, target: target ?? undefined };
 }
@@ -152,16 +167,17 @@ export async function observeRename(
 export function observeSuccession(
   kind: ResourceKind,
   config: Pending<ManagedConfig>,
+  secret: ManagedSecret,
+  { ledger }: Connection,
   followsUpdate: boolean,
-  { connection }: Session,
 ): SuccessionFacts | undefined {
-  const inState = config.name === unknown ? undefined : connection?.ledger.of(config.name).inState;
+  const { inState } = ledger.of(secret);
   if (inState?.resourceType !== kind.name) return undefined;
   const isSameType = (kind.type(config) ?? inState.storedType) === inState.storedType;
   return {
     ...inState,
     configuredPolicy: statedPolicy(config),
-    canHoldSuccessor: isSameType || !connection?.store.rules.fixesType,
+    canHoldSuccessor: isSameType || !secret.rules.fixesType,
     endsStaging: inState.hasStagedVersion && !config.staged,
     successorAdopts: config.on_exists === "adopt",
     followsUpdate,
@@ -169,47 +185,80 @@ export function observeSuccession(
 }
 
 /** This makes requests, so it is only for a secret that is to get a new value. Refresh has read that secret already. */
-export async function observeSigning(name: string, storedType: string | null, session: Session): Promise<SigningFacts> {
-  const { connection } = session;
-  const authorities = connection?.store.authorities;
-  if (!authorities || storedType?.toLowerCase() !== "certificate") return { leftBehind: [] };
-  const version = await orMissing(connection.readOnce(name));
+export async function observeSigning(
+  { store, name, owned }: ManagedSecret,
+  storedType: string | null,
+): Promise<SigningFacts> {
+  const { authorities } = store;
+  if (!authorities || owned || storedType?.toLowerCase() !== "certificate") return { leftBehind: [] };
+  const version = await orMissing(store.readOnce(name));
   return { leftBehind: version && certificateOf(version)?.ca ? await childrenLeftBehind(authorities, version) : [] };
 }
 
-function maySucceed({ name, keys }: NonNullable<Intent["successor"]>, held: string, session: Session): boolean {
-  const heldKeys = session.ownedKeys && keyNames(session.ownedKeys);
-  return name === null || (isSameName(name, held, session) && isDeepStrictEqual(keys, heldKeys));
+function maySucceed({ name, keys }: NonNullable<Intent["successor"]>, held: Place, session: Session): boolean {
+  return (
+    name === null ||
+    (isSameName(name, held.name, session) && isDeepStrictEqual(keys, held.owned && keyNames(held.owned)))
+  );
 }
 
 export async function observeRemoval(
-  stored: Stored<ManagedSchema>,
+  stored: Managed,
   { removal, successor }: Intent,
+  secret: ManagedSecret,
   session: Session,
-): Promise<Observed<RemovalFacts>> {
-  const { name, id } = stored.state;
-  const { store, ledger } = connected(session);
+) {
+  const { id, staged } = stored.state;
+  const notes = readNotes(stored.notes);
   const policy = removal ? destroyPolicyOf(stored.state, session.onDestroy) : policySincePlan(stored, session);
-  const sameNameSuccessor = successor && maySucceed(successor, name, session) ? successor : undefined;
+  const sameNameSuccessor = successor && maySucceed(successor, secret, session) ? successor : undefined;
+  const announced = removal && isSameName(removal.name, secret.name, session) ? removal.how : undefined;
   // A secret that is simply retained need not be readable.
-  const version = policy === "retain" && !sameNameSuccessor ? null : await orMissing(store.read(name));
-  const mayHaveStray = version !== null && removal !== undefined && !stored.state.staged;
+  const isRetained = policy === "retain" && !sameNameSuccessor;
+  const seen = isRetained
+    ? undefined
+    : await secret.look({ staged: staged || announced !== undefined, held: id, afresh: true });
+  const version = (staged ? seen?.current : seen?.published) ?? null;
+  const planned = version ? await afterOwnWrites(secret, connected(session), id) : id;
+  const isAsPlanned = staged && seen ? isUpToDate(seen, planned) : isSameVersion(version?.id, planned);
   const facts: RemovalFacts = {
-    ...ledger.usesOf(name),
+    ...connected(session).ledger.usesOf(secret),
     policy,
-    announced: removal && isSameName(removal.name, name, session) ? removal.how : undefined,
+    announced,
     successor: sameNameSuccessor && {
       isNameKnown: sameNameSuccessor.name !== null,
       adopts: sameNameSuccessor.adopts,
       fitsStoredType:
-        !store.rules.fixesType || sameNameSuccessor.type === null || sameNameSuccessor.type === version?.type,
+        !secret.rules.fixesType || sameNameSuccessor.type === null || sameNameSuccessor.type === version?.type,
     },
-    planned: {
-      active: version ? await afterOwnWrites(connected(session), name, id) : id,
-      transitional: readNotes(stored.notes).transitional,
+    planned: { active: planned, transitional: notes.transitional },
+    current: version && {
+      active: isAsPlanned ? planned : version.id,
+      transitional: version.transitional?.id,
+      type: version.type,
     },
-    current: version && { active: version.id, transitional: version.transitional?.id, type: version.type },
-    strayStage: mayHaveStray ? await stageOf(store, version) : undefined,
+    hasForeignPending: !staged && Boolean(seen?.pending),
+    isTakenOver: secret.owned !== undefined && seen !== undefined && (await isTakenOver(seen, notes)),
   };
-  return { facts, version };
+  return { facts, seen, version };
+}
+
+function isTakenOver({ contents }: Snapshot, notes: PrivateNotes): Promise<boolean> {
+  return contents.requireRemovable(claimIn(notes)).then(
+    () => false,
+    (error: unknown) => hasCode(error, "owned"),
+  );
+}
+
+/**
+ * An owner of keys writes a version of the whole map, which the plan of the map's placeholder could not show. So a
+ * planned id is followed forward through this run's own writes, but never past a version that another wrote.
+ */
+export async function afterOwnWrites({ store, name }: ManagedSecret, { ledger }: Connection, planned: string | null) {
+  const own = planned === null ? [] : ledger.mergesSince(planned);
+  const [newest] = own;
+  if (newest === undefined || store.rules.hasCheckAndSet) return newest ?? planned;
+  // A write may have landed on a version that it never saw, which only the history shows.
+  const ids = (await orMissing(store.history(name, own.length + 1)))?.map(({ id }) => id);
+  return isDeepStrictEqual(ids, [...own, planned]) ? newest : planned;
 }

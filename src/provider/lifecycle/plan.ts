@@ -1,40 +1,59 @@
-import type { Call, Plan, Stored } from "../../framework/definitions.js";
+import type { Call, Plan } from "../../framework/definitions.js";
 import type { Pending } from "../../framework/schema.js";
 import { unknown } from "../../framework/values.js";
+import type { Place } from "../../managed/secret.js";
 import { keyNames } from "../../secrets/owned-keys.js";
-import { isReservedName, nextNameOf } from "../../secrets/reserved-names.js";
+import { isReservedName, trashNameOf } from "../../secrets/reserved-names.js";
 import { requireComplete } from "../discovery/imported-arguments.js";
 import { requireValidName } from "../readers/choose.js";
 import type { Session } from "../session.js";
+import { connected, secretAt } from "../session.js";
+import { renderCreation, renderUpdate } from "./attributes.js";
+import type { Claim } from "./claims.js";
 import { claim } from "./claims.js";
 import { decideDestroyPlan, decideSuccession } from "./decide-removal.js";
-import { decideStaging } from "./decide-staging.js";
 import { decideSigning, decideUpdate } from "./decide-update.js";
-import { destroyPolicyOf, type RemovalMethod } from "./destroy-policy.js";
-import { readIntent, withIntent } from "./intent.js";
+import { argumentOf, ownedKeysIn, placeOf, unknownKeys } from "./keys.js";
 import type { ResourceKind } from "./kind.js";
+import { predecessorIn } from "./kind.js";
 import { announceRewrite, mayHoldOthersKeys, mayReplaceMap } from "./map-rewrite.js";
-import { announce, refusalError, warn } from "./messages.js";
-import { readNotes } from "./notes.js";
+import { announce, refusalError } from "./messages.js";
+import { readIntent, readNotes, withIntent } from "./notes.js";
 import { isSameName, observeSigning, observeSuccession, observeUpdate, policySincePlan } from "./observe.js";
-import { predecessorIn } from "./predecessor.js";
-import { renderCreation, renderStaging, renderUpdate } from "./render.js";
-import type { ManagedConfig, ManagedSchema } from "./schema.js";
+import type { Managed, ManagedConfig, ManagedSchema } from "./schema.js";
+import { destroyPolicyOf } from "./schema.js";
 
 // Each plan observes, decides, shows the decision to the user, and hands it to apply as an intent.
 
-/** Every plan for a configured resource starts here, so that the rest of the run knows that its name is held. */
-export function checkAndHoldName(kind: ResourceKind, config: Pending<ManagedConfig>, call: Call & Session): void {
+const claimPlace = ({ name, owned }: Place, wanted: Claim, call: Session) =>
+  claim(name, wanted, call, owned && keyNames(owned));
+
+/**
+ * Every plan for a configured resource starts here, so that the rest of the run knows that its name is held. There is
+ * no secret to plan with while its name or the provider's settings are unknown.
+ */
+export function holdSecret(
+  kind: ResourceKind,
+  config: Pending<ManagedConfig>,
+  call: Call & Session,
+  { isAgain = false } = {},
+) {
   kind.checkPlan?.(config, call);
-  if (config.name === unknown || !call.connection) return;
-  requireValidName(config.name, call.connection.store);
-  if (config.staged) requireValidName(nextNameOf(config.name), call.connection.store, "staged");
-  claim(config.name, "isHeld", call);
+  if (config.name === unknown || !call.connection) return undefined;
+  const { store, ledger } = call.connection;
+  requireValidName(config.name, store);
+  const secret = secretAt(placeOf(kind, config.name, config), call);
+  if (config.staged) requireValidName(trashNameOf(secret.nextName), store, "staged");
+  const clash = isAgain || kind.isPlaceholder ? undefined : ledger.holdAlone(secret);
+  if (clash) throw refusalError(clash, { name: config.name });
+  if (kind.isPlaceholder) ledger.record(secret, { writesNoValue: true });
+  claimPlace(secret.place, "isHeld", call);
+  return secret;
 }
 
 /** Only a name that is new to a resource is checked, so that one in state already can still be managed. */
 export function requireUnreservedName({ name }: Pending<ManagedConfig>): void {
-  if (name !== unknown && isReservedName(name)) throw refusalError({ is: "name-reserved" }, name);
+  if (name !== unknown && isReservedName(name)) throw refusalError({ is: "name-reserved" }, { name });
 }
 
 export async function planCreate(
@@ -43,90 +62,82 @@ export async function planCreate(
   predecessor: unknown,
   call: Call & Session,
 ): Promise<Plan<ManagedSchema>> {
+  const earlier = readIntent(predecessor);
   requireUnreservedName(config);
-  checkAndHoldName(kind, config, call);
+  // A replacement was planned as an update first.
+  const secret = holdSecret(kind, config, call, { isAgain: earlier !== undefined });
   requireComplete(kind, config);
-  const refreshed = config.name === unknown ? undefined : call.connection?.ledger.of(config.name);
+  const refreshed = secret && connected(call).ledger.of(secret);
   // An adopted secret is not generated, so its arguments may describe one that the store could not make.
-  if (!kind.isGenerated || config.on_exists !== "adopt") await kind.checkWrite?.(config, call, refreshed?.predecessor);
-  const keys = call.ownedKeys && keyNames(call.ownedKeys);
-  // An empty list stands for keys that are not known yet.
-  const areKeysUnknown = keys?.length === 0;
+  if (secret && (!kind.isGenerated || config.on_exists !== "adopt"))
+    await kind.checkWrite?.(config, secret, refreshed?.predecessor);
+
+  const owned = ownedKeysIn(kind, config);
   const successor = {
-    name: config.name === unknown || areKeysUnknown ? null : config.name,
-    keys,
+    name: config.name === unknown || owned === unknownKeys ? null : config.name,
+    keys: owned && keyNames(owned),
     type: kind.type(config) ?? null,
     adopts: config.on_exists === "adopt",
   };
-  const earlier = readIntent(predecessor);
   if (earlier?.removable && (successor.name === null || !isSameName(successor.name, earlier.removable, call)))
-    throw refusalError({ is: "rename-ignored" }, earlier.removable);
+    throw refusalError({ is: "rename-ignored" }, { name: earlier.removable });
 
   let removal = earlier?.removal;
-  const facts = observeSuccession(kind, config, earlier !== undefined, call);
+  const facts = secret && observeSuccession(kind, config, secret, connected(call), earlier !== undefined);
   if (facts && successor.name !== null) {
-    const decision = announce(decideSuccession(facts), successor.name, call);
+    const decision = announce(decideSuccession(facts), secret.place, call);
     if (decision.do === "remove") removal = { name: successor.name, how: decision.how };
-    if (!successor.adopts)
-      announce(decideSigning(await observeSigning(successor.name, facts.storedType, call)), successor.name, call);
+    if (!successor.adopts) announce(decideSigning(await observeSigning(secret, facts.storedType)), secret.place, call);
   }
-  if (config.on_exists === "overwrite" || (facts && mayReplaceMap(facts))) {
-    const isAllOurs = facts !== undefined && refreshed?.mayHoldOthersKeys === false;
-    await announceRewrite(kind, config, call, !isAllOurs);
-  }
+  if (secret && (config.on_exists === "overwrite" || (facts && mayReplaceMap(facts))))
+    await announceRewrite(kind, config, secret, call, !facts || refreshed?.mayHoldOthersKeys !== false);
   return { computed: renderCreation(config), notes: withIntent(readNotes(predecessor), { successor, removal }) };
 }
 
 export async function planUpdate(
   kind: ResourceKind,
   config: Pending<ManagedConfig>,
-  stored: Stored<ManagedSchema>,
+  stored: Managed,
   call: Call & Session,
 ): Promise<Plan<ManagedSchema>> {
-  checkAndHoldName(kind, config, call);
+  const secret = holdSecret(kind, config, call);
   const [prior, notes] = [stored.state, readNotes(stored.notes)];
+  const place = placeOf(kind, prior.name, prior);
   const facts = await observeUpdate(kind, config, stored, call);
-  const decision = announce(decideUpdate(facts), prior.name, call);
-  if (decision.do === "write") {
-    requireComplete(kind, config);
-    await kind.checkWrite?.(config, call, predecessorIn(stored));
+  const decision = announce(decideUpdate(facts), place, call, secret?.place);
+
+  if (decision.do === "replace") {
+    if (decision.removal) claimPlace(place, "isToBeRemoved", call);
+    const removal = decision.removal ? { name: prior.name, how: decision.removal } : undefined;
+    const changed = facts.change === "name" && facts.keys ? argumentOf(kind) : "name";
+    return { replace: [changed], notes: withIntent(notes, { removal }) };
   }
 
-  if (decision.do === "replace") return planReplacement(decision.removal, stored, call);
-  const mayBeShared = mayHoldOthersKeys(notes, prior.id);
-  const mayDropKeys = decision.do === "write" || (decision.do === "defer" && mayBeShared);
-  if (mayDropKeys && !kind.isGenerated) await announceRewrite(kind, config, call, mayBeShared);
-  if (decision.do === "write" || decision.do === "defer")
-    announce(decideSigning(await observeSigning(prior.name, prior.type, call)), prior.name, call);
-  const { notices = [], ...staging } = decideStaging(facts, decision);
-  for (const notice of notices) warn(notice, prior.name, call);
+  if (decision.do === "write") requireComplete(kind, config);
+  if (secret && (decision.do === "write" || decision.do === "defer")) {
+    if (decision.do === "write") await kind.checkWrite?.(config, secret, predecessorIn(stored));
+    const mayBeShared = mayHoldOthersKeys(notes, prior.id);
+    if (!kind.isGenerated && (decision.do === "write" || mayBeShared))
+      await announceRewrite(kind, config, secret, call, mayBeShared);
+    announce(decideSigning(await observeSigning(secret, prior.type)), place, call);
+  }
   const update = decision.do === "defer" ? undefined : decision.do;
   const removable = destroyPolicyOf(prior, call.onDestroy) === "retain" ? undefined : prior.name;
   return {
-    computed: { ...renderStaging(staging, prior), ...renderUpdate(kind, decision, facts, { config, prior, notes }) },
-    notes: withIntent(notes, { update, removable, endsStaging: staging.endsStaging }),
+    computed: renderUpdate(kind, decision, facts, { config, prior, notes }),
+    notes: withIntent(notes, { update, removable, endsStaging: decision.endsStaging }),
   };
 }
 
-export function planReplacement(
-  how: RemovalMethod | null,
-  { state, notes }: Stored<ManagedSchema>,
-  call: Call & Session,
-): Plan<ManagedSchema> {
-  if (how) claim(state.name, "isToBeRemoved", call);
-  const removal = how ? { name: state.name, how } : undefined;
-  return { replace: ["name"], notes: withIntent(readNotes(notes), { removal }) };
-}
-
-export function planDestroy(stored: Stored<ManagedSchema>, call: Call & Session): Plan<ManagedSchema> {
+export function planDestroy(kind: ResourceKind, stored: Managed, call: Call & Session): Plan<ManagedSchema> {
   const { name } = stored.state;
-  const isCreated = call.connection?.ledger.of(name).isCreated === true;
-  const policy = call.connection?.ledger.isApplying
-    ? policySincePlan(stored, call)
-    : destroyPolicyOf(stored.state, call.onDestroy);
-  const decision = decideDestroyPlan(policy, isCreated);
+  const place = placeOf(kind, name, stored.state);
+  const ledger = call.connection?.ledger;
+  const run = { isApplying: ledger?.isApplying === true, hasCreated: ledger?.of(place).isCreated === true };
+  const policy = run.isApplying ? policySincePlan(stored, call) : destroyPolicyOf(stored.state, call.onDestroy);
+  const decision = decideDestroyPlan(policy, run);
   const removal = decision.do === "remove" ? { name, how: decision.how } : undefined;
-  if (removal) claim(name, "isToBeRemoved", call);
-  announce(decision, name, call);
+  if (removal) claimPlace(place, "isToBeRemoved", call);
+  announce(decision, place, call);
   return { notes: withIntent(readNotes(stored.notes), { removal }) };
 }

@@ -1,10 +1,56 @@
+import type { Place } from "../../managed/secret.js";
 import { credentialTypes } from "../../secrets/credential.js";
-import { requiredFields } from "../owned-keys/validate.js";
+import { describeKeys, spellImportId } from "../../secrets/owned-keys.js";
+import { quoted } from "../../secrets/text.js";
 import type { Refusal } from "./decision.js";
-import { type Message, message } from "./message.js";
+import { requiredFields } from "./keys.js";
+import type { Message } from "./notices.js";
+import { message } from "./notices.js";
 
-export function describeRefusal(refusal: Refusal, secret: string): Message {
+export function describeRefusal(refusal: Refusal, { name, owned }: Place): Message {
+  const secret = quoted(spellImportId(name, owned));
+  const keyArgument = owned && ("key" in owned ? "key" : "keys");
   switch (refusal.is) {
+    case "held-twice":
+      return message("Two resources claim one key", [
+        refusal.isWhole
+          ? `One resource owns ${describeKeys(refusal.keys)} of ${quoted(name)}, ` +
+            "and another owns the whole secret, so each would undo the other. Give that one key or keys too."
+          : `Two resources own ${describeKeys(refusal.keys)} of ${quoted(name)}, so each would undo the other. ` +
+            "Give them different keys.",
+      ]);
+    case "keys-unknown":
+      return message(
+        "The owned keys are not known yet",
+        [
+          `Planning a replacement would remove keys of ${quoted(name)}, even if they turn out the same.`,
+          `Apply what ${keyArgument ?? "key or keys"} depends on first, with -target.`,
+        ],
+        keyArgument,
+      );
+    case "keys-overlap":
+      return message(
+        "The owned keys cannot change like this",
+        [
+          `A replacement would remove values of ${quoted(name)} that the resource is to go on owning.`,
+          `To keep them, drop the resource with "state rm", and then import ${secret}.`,
+        ],
+        keyArgument,
+      );
+    case "keys-incomplete":
+      return message("The secret has only some of the keys", [
+        `${quoted(name)} lacks ${describeKeys(refusal.missing)}, so there is no whole value to take over.`,
+        'Check the spelling, or set on_exists = "overwrite" to write all of the resource\'s keys.',
+      ]);
+    case "still-pending":
+      return message(
+        "Staging cannot be turned off yet",
+        [
+          `${secret} has a version that is not published, and that some of its consumers may lack.`,
+          'Keep staged = true for an apply that publishes it, or run "credhub-tf promote". Then turn staging off.',
+        ],
+        "staged",
+      );
     case "name-taken":
       return message(
         "The secret already exists",

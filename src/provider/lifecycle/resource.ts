@@ -1,45 +1,113 @@
-import type { Resource } from "../../framework/definitions.js";
-import type { Schema } from "../../framework/schema.js";
+import * as v from "valibot";
+import type { Resource, Stored } from "../../framework/definitions.js";
+import type { Pending, Schema } from "../../framework/schema.js";
 import { defineResource } from "../define.js";
-import { secretIdentity } from "../discovery/identity.js";
+import { identityOf } from "../discovery/identity.js";
 import { validateCompleteness } from "../discovery/imported-arguments.js";
+import { unfinishedMove } from "../moves/messages.js";
+import type { MovableSchema } from "../moves/schema.js";
+import { moved_from } from "../moves/schema.js";
 import type { Session } from "../session.js";
 import { create, destroy, update } from "./apply.js";
-import { importSecret } from "./import.js";
+import { keySchema, ownedKeysIn, validateKeyArguments } from "./keys.js";
 import type { ResourceKind } from "./kind.js";
 import { planCreate, planDestroy, planUpdate } from "./plan.js";
-import { refresh } from "./refresh.js";
-import { type ManagedSchema, managedSchema } from "./schema.js";
-import { viewedBy } from "./view.js";
+import { importSecret, refresh } from "./refresh.js";
+import type { ManagedConfig } from "./schema.js";
+import { managedSchema } from "./schema.js";
 
 export interface SecretResource extends Resource<Session> {
   kind: ResourceKind;
 }
 
-/** Every resource that manages one secret gets the shared arguments and life cycle from here. */
-export function managedSecret<S extends Schema>(typed: ResourceKind<S>): SecretResource {
-  // The cast is sound because the life cycle only hands the kind values of the combined schema below.
-  const kind = typed as unknown as ResourceKind;
-  const { name: nameAttribute, ...shared } = managedSchema;
+/** The plan of a move leaves these notes, by which the plan of a replacement can tell that it would drop the value. */
+const moveNotes = { isMoving: true } as const;
+const moveNotesSchema = v.object({ isMoving: v.literal(true) });
 
-  const resource = defineResource<ManagedSchema>({
+/** The kind's attributes come first in the reference page, and win where both have the same name. */
+function schemaOf(kind: ResourceKind): Schema {
+  if (kind.isPlaceholder) return kind.schema;
+  const { name, ...shared } = managedSchema;
+  return { name, ...keySchema(kind), ...kind.schema, ...shared, ...kind.schema, moved_from };
+}
+
+/**
+ * Every resource that manages a secret gets the shared arguments and life cycle from here. From a `moved` block until
+ * its apply, a resource that came from another provider has no name and no version, only `moved_from`.
+ */
+export function managedSecret<S extends Schema>(typed: ResourceKind<S>): SecretResource {
+  // The cast is sound because the life cycle only hands the kind values of the combined schema.
+  const kind = typed as unknown as ResourceKind;
+  const schema = schemaOf(kind);
+
+  /** Generated configuration gives an owner of keys an empty `metadata`, which must not erase the map's metadata. */
+  const own = <Values extends Pending<ManagedConfig>>(config: Values): Values =>
+    ownedKeysIn(kind, config) ? { ...config, metadata: null } : config;
+
+  // A tainted resource is deleted without either of the plans that would have refused it.
+  function requireMoved({ state }: Stored<MovableSchema>): void {
+    if (state.moved_from) throw unfinishedMove();
+  }
+
+  const resource = defineResource<MovableSchema>({
     name: kind.name,
     description: `${kind.description} Import it by the secret's name.`,
-    // The kind's attributes come first in the reference page, and win where both have the same name.
-    schema: { name: nameAttribute, ...kind.schema, ...shared, ...kind.schema },
-    identity: secretIdentity,
+    // The cast is sound because the life cycle takes each argument that a placeholder lacks for unset.
+    schema: schema as MovableSchema,
+    identity: identityOf(kind),
+
     validate(config, report) {
       validateCompleteness(kind, config, report);
       kind.validate?.(config, report);
+      validateKeyArguments(kind, config, report);
     },
-    refresh: (stored, call) => refresh(kind, stored, viewedBy(stored.state, call)),
-    planCreate: (config, predecessor, call) => planCreate(kind, config, predecessor, call),
-    planUpdate: (config, stored, call) => planUpdate(kind, config, stored, call),
-    planDestroy,
-    create: ({ config }, call) => create(kind, config, viewedBy(config, call)),
-    update: ({ config }, stored, call) => update(kind, config, stored, call),
-    delete: (stored, call) => destroy(stored, viewedBy(stored.state, call)),
-    import: (name, call) => importSecret(kind, name, call),
+
+    async refresh(stored, call) {
+      if (stored.state.moved_from) return stored;
+      const fresh = await refresh(kind, stored, call);
+      return fresh && { ...fresh, state: { ...fresh.state, moved_from: stored.state.moved_from } };
+    },
+
+    async planCreate(config, predecessor, call) {
+      if (v.is(moveNotesSchema, predecessor)) throw unfinishedMove();
+      const plan = await planCreate(kind, own(config), predecessor, call);
+      return { ...plan, computed: { ...plan.computed, moved_from: null } };
+    },
+
+    async planUpdate(config, stored, call) {
+      const origin = stored.state.moved_from;
+      if (!origin) return planUpdate(kind, own(config), stored, call);
+      const { planMove } = await import("../moves/move.js");
+      return { computed: await planMove({ kind, origin }, schema, own(config), call), notes: moveNotes };
+    },
+
+    planDestroy(stored, call) {
+      requireMoved(stored);
+      return planDestroy(kind, stored, call);
+    },
+
+    create: ({ config }, call) => create(kind, own(config), call),
+
+    async update({ config }, stored, call) {
+      const origin = stored.state.moved_from;
+      if (!origin) return update(kind, own(config), stored, call);
+      const { applyMove } = await import("../moves/move.js");
+      return applyMove({ kind, origin }, own(config), call);
+    },
+
+    async delete(stored, call) {
+      requireMoved(stored);
+      await destroy(kind, stored, call);
+    },
+
+    import: (id, call) => importSecret(kind, id, call),
+
+    ...(!kind.isPlaceholder && {
+      async move(source) {
+        const { readOrigin } = await import("../moves/origins.js");
+        return { moved_from: readOrigin(source, kind) };
+      },
+    }),
   });
   return { ...resource, kind };
 }

@@ -1,7 +1,26 @@
-import { attribute, type Config, type State } from "../../framework/schema.js";
+import type { Config, State } from "../../framework/schema.js";
+import { attribute } from "../../framework/schema.js";
 import { checkDuration } from "../settings.js";
 import { versionSchema } from "../version-attributes.js";
-import { destroyPolicies } from "./destroy-policy.js";
+
+/** The policies run from the harshest to the gentlest, which `gentlerOf` relies on. */
+export const destroyPolicies = ["delete", "trash", "retain"] as const;
+
+export type DestroyPolicy = (typeof destroyPolicies)[number];
+
+interface PolicyArguments {
+  on_destroy: DestroyPolicy | null;
+  on_exists: string | null;
+}
+
+/** A resource that may have taken over someone else's secret leaves it in the store, unless it says otherwise. */
+export function destroyPolicyOf({ on_destroy, on_exists }: PolicyArguments, byDefault: DestroyPolicy): DestroyPolicy {
+  return on_destroy ?? ((on_exists ?? "fail") === "fail" ? byDefault : "retain");
+}
+
+export function gentlerOf<Policy extends DestroyPolicy>(a: Policy, b: Policy): Policy {
+  return destroyPolicies.indexOf(a) > destroyPolicies.indexOf(b) ? a : b;
+}
 
 /** Every resource that manages a secret has these attributes, besides those of its kind. */
 export const managedSchema = {
@@ -28,11 +47,11 @@ export const managedSchema = {
   ),
   on_drift: attribute.string(
     "For a version written elsewhere: `adopt` it (default for generated secrets), " +
-      "or `repair` by writing a new one (default for `credhub_generic`).",
+      "or `repair` by writing a new one (default for `credhub_generic` without `data_wo_version`).",
     { oneOf: ["adopt", "repair"] },
   ),
   on_destroy: attribute.string(
-    "`delete` every version, move the secret to the `trash`, or `retain` it. " +
+    "Move the secret to the `trash`, `delete` every version for good, or `retain` it. " +
       "If `on_exists` is `fail` the default is the provider's `on_destroy`, and otherwise `retain`.",
     { oneOf: destroyPolicies },
   ),
@@ -63,5 +82,19 @@ export const managedSchema = {
 };
 
 export type ManagedSchema = typeof managedSchema;
-export type ManagedConfig = Config<ManagedSchema>;
-export type ManagedState = State<ManagedSchema>;
+
+/** A resource has `key` or `keys`, whichever suits its type. A placeholder has neither. */
+export interface KeyArguments {
+  type?: string | null;
+  key?: string | null;
+  keys?: Record<string, string> | null;
+}
+
+export type ManagedConfig = Config<ManagedSchema> & Omit<KeyArguments, "type">;
+export type ManagedState = State<ManagedSchema> & Omit<KeyArguments, "type">;
+
+/** A resource as the host keeps it. */
+export interface Managed {
+  state: ManagedState;
+  notes?: unknown;
+}

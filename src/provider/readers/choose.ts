@@ -1,13 +1,13 @@
 import { DiagnosticError, type Diagnostics } from "../../framework/diagnostics.js";
 import { attribute, type Config, type Pending } from "../../framework/schema.js";
 import { unknown } from "../../framework/values.js";
+import { readEarlier } from "../../managed/reading.js";
 import type { OwnedKeys } from "../../secrets/owned-keys.js";
 import { quoted } from "../../secrets/text.js";
 import { orMissing } from "../../stores/errors.js";
 import type { CurrentVersion, Store } from "../../stores/store.js";
 import type { Connection } from "../session.js";
 import { readById, readByName } from "./pinning.js";
-import { readersView } from "./view.js";
 
 export const choiceSchema = {
   name: attribute.string("The secret's full name. Alone, it selects the current version.").optionalComputed(),
@@ -60,7 +60,7 @@ async function readChosen(
   if (name) requireValidName(name, store);
   if (!cred_id) {
     if (!name) return null;
-    return versions_back ? readersView(store, keys).readBack(name, versions_back) : readByName(connection, name, keys);
+    return versions_back ? readEarlier(store, name, versions_back, keys) : readByName(connection, name, keys);
   }
   return readById(connection, cred_id, name || undefined, keys);
 }

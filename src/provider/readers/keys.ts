@@ -5,7 +5,7 @@ import { credentialTypes, documentOf, type SecretVersion } from "../../secrets/c
 import { isJsonObject } from "../../secrets/json.js";
 import { fieldsOfType, keyNames, type OwnedKeys } from "../../secrets/owned-keys.js";
 import { quoted } from "../../secrets/text.js";
-import { listFields, validateKeys } from "../owned-keys/validate.js";
+import { listFields, validateKeys } from "../lifecycle/keys.js";
 import type { Kind } from "./kinds.js";
 
 export interface KeyArguments {

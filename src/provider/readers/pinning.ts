@@ -1,18 +1,17 @@
 import { DiagnosticError } from "../../framework/diagnostics.js";
+import { readPublished, readVersion } from "../../managed/reading.js";
 import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
 import type { OwnedKeys } from "../../secrets/owned-keys.js";
 import { quoted } from "../../secrets/text.js";
 import { foreignVersion, orMissing } from "../../stores/errors.js";
-import { readStagedVersion } from "../../stores/staging/stages.js";
 import type { CurrentVersion } from "../../stores/store.js";
-import { nameInValueId, readValue, valueIdOf } from "../../stores/unversioned.js";
+import { nameInValueId, valueIdOf } from "../../stores/unversioned.js";
 import type { Connection } from "../session.js";
-import { readersView } from "./view.js";
 
 /** A secret without versions gets an id only if fingerprints are keyed. */
 export async function readByName(connection: Connection, name: string, keys?: OwnedKeys): Promise<CurrentVersion> {
   const { store, fingerprint, isKeyed } = connection;
-  const version = await readValue(readersView(store, keys), name);
+  const version = await readPublished(store, name, keys);
   return version.id || !isKeyed ? version : { ...version, id: valueIdOf(version, fingerprint) };
 }
 
@@ -24,8 +23,7 @@ export async function readById(
   keys?: OwnedKeys,
 ): Promise<SecretVersion> {
   const pinned = nameInValueId(id);
-  if (!pinned || connection.store.rules.nameFault(pinned))
-    return readStagedVersion(readersView(connection.store, keys), id, name);
+  if (!pinned || connection.store.rules.nameFault(pinned)) return readVersion(connection.store, id, name, keys);
   if (name !== undefined && withLeadingSlash(name) !== pinned) throw foreignVersion(pinned, name);
   const current = await orMissing(readByName(connection, pinned, keys));
   if (current?.id === id) return current;

@@ -1,6 +1,6 @@
+import { AwaitedError } from "../../managed/reading.js";
 import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
 import { quoted } from "../../secrets/text.js";
-import { AwaitedError } from "../../stores/awaited.js";
 import { readEach } from "../../stores/bulk.js";
 import { orMissing } from "../../stores/errors.js";
 import type { Connection } from "../session.js";

@@ -6,12 +6,13 @@ import type { SecretVersion } from "../../secrets/credential.js";
 import { dayMilliseconds, parseDuration } from "../../secrets/duration.js";
 import { parseAlternativeName } from "../../secrets/generators/alternative-name.js";
 import { certificateOf, isSignedBy, keyShapeOf } from "../../secrets/inspection.js";
+import { parseOwnedId } from "../../secrets/owned-keys.js";
 import { certificateDays, extendedKeyUsages, keyUsages, type Recipe } from "../../secrets/recipe.js";
 import { mapSubject, subjectArgument, subjectLimits, subjectText } from "../../secrets/subject-text.js";
 import { quoted } from "../../secrets/text.js";
 import { orUnreadable } from "../../stores/errors.js";
 import { managedSecret } from "../lifecycle/resource.js";
-import { connected, toWholeSecrets } from "../session.js";
+import { connected } from "../session.js";
 import { checkDuration } from "../settings.js";
 import { publicSchema } from "../version-attributes.js";
 import { generated, withoutDefaults } from "./generated.js";
@@ -151,7 +152,7 @@ export const certificateResource = managedSecret<typeof schema>({
   async inspect(state, version, call) {
     await generatedKind.inspect(state, version, call);
     if (!state.ca) return {};
-    const authority = await orUnreadable(toWholeSecrets(connected(call)).readOnce(state.ca));
+    const authority = await orUnreadable(connected(call).store.readOnce(state.ca));
     if (!authority) {
       call.report.warn(
         "Cannot check the signer",
@@ -162,24 +163,25 @@ export const certificateResource = managedSecret<typeof schema>({
     }
     // While a CA is rotated in steps, both its versions are trusted, and one of the steps reissues its leaves. That
     // step passes over a leaf that is kept in keys, so its resource must reissue it before the old version is retired.
-    const trusted = authority.transitional && !call.ownedKeys ? [authority, authority.transitional] : [authority];
+    const trusted =
+      authority.transitional && !parseOwnedId(version.id) ? [authority, authority.transitional] : [authority];
     return trusted.some((signer) => isSignedBy(version, signer)) ? {} : { signerChanged: true };
   },
 
-  async write(config, options, call, predecessor) {
-    const version = await generatedKind.write(config, options, call, predecessor);
+  checkWritten(config, write, report) {
+    generatedKind.checkWritten(config, write, report);
+    const version = write.written;
     const certificate = certificateOf(version);
     const days =
       certificate &&
       Math.round((Date.parse(certificate.validTo) - Date.parse(certificate.validFrom)) / dayMilliseconds);
     if (days !== (config.duration || certificateDays.default)) {
-      call.report.warn(
+      report.warn(
         "The store changed the duration",
         `${quoted(version.name)} is valid for ${days} days, which is the server's minimum. ` +
           `Set duration = ${days} to match.`,
         ["duration"],
       );
     }
-    return version;
   },
 });

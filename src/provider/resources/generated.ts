@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { isEmpty } from "../../framework/plan-rules.js";
 import { isKnown, type Schema } from "../../framework/schema.js";
-import { unknown } from "../../framework/values.js";
+import { isRecipe } from "../../managed/slot.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { keyLengthOf, keyShapeOf, unmetParameters } from "../../secrets/inspection.js";
 import { statedAlgorithm } from "../../secrets/kept-shape.js";
@@ -12,7 +12,6 @@ import { mapSubject, subjectText } from "../../secrets/subject-text.js";
 import { quoted } from "../../secrets/text.js";
 import type { Store } from "../../stores/store.js";
 import type { ResourceKind } from "../lifecycle/kind.js";
-import { connected } from "../session.js";
 import { withKeptShape } from "./kept-shape.js";
 
 const defaults = {
@@ -40,7 +39,15 @@ interface ArgumentChecks {
 
 type GeneratedKind<S extends Schema> = Pick<
   Required<ResourceKind<S>>,
-  "isGenerated" | "type" | "checkWrite" | "inspect" | "observeValue" | "matches" | "recordArguments" | "write"
+  | "isGenerated"
+  | "type"
+  | "checkWrite"
+  | "inspect"
+  | "observeValue"
+  | "matches"
+  | "recipeToRecord"
+  | "newValue"
+  | "checkWritten"
 >;
 
 /** Every kind whose secret is generated from `parameters` shares these members. */
@@ -60,14 +67,12 @@ export function generated<S extends Schema>(
     type: () => type,
     matches: async (config, version) => version.type === type && (await unmet(recipeOf(config), version)).length === 0,
 
-    async checkWrite(config, { connection }, predecessor) {
-      if (config.name === unknown || !connection) return;
-      const { store } = connection;
+    async checkWrite(config, secret, predecessor) {
       const known = Object.entries(config).filter(([name, value]) => isKnown<object>({ [name]: value }));
       // An argument that is still unknown may yet ask for another shape than the predecessor's.
       const model = isKnown<object>(recipeOf(config).parameters) ? predecessor : undefined;
-      const recipe = await withKeptShape(recipeOf(Object.fromEntries(known)), config, model, store);
-      store.rules.requireGeneratable?.(config.name, recipe);
+      const recipe = await withKeptShape(recipeOf(Object.fromEntries(known)), config, model, secret);
+      secret.rules.requireGeneratable?.(secret.place.name, recipe);
     },
 
     async inspect(state, version, { report }) {
@@ -82,12 +87,13 @@ export function generated<S extends Schema>(
       return {};
     },
 
-    async observeValue({ config, prior, notes }, store) {
+    async observeValue({ config, prior, notes }, secret) {
+      const { store } = secret;
       const recipe = recipeOf(config);
       if (!isKnown<object>(recipe.parameters)) return undefined;
       const [before, after] = [effectiveParameters(recipeOf(prior), store), effectiveParameters(recipe, store)];
       const edited = Object.keys(parameters).filter((name) => !isDeepStrictEqual(before[name], after[name]));
-      const current = () => store.readVersion(prior.id ?? "");
+      const current = () => secret.version(prior.id ?? "");
       if (await changesAlgorithm(recipeOf(prior), recipe, current)) edited.push("key_algorithm");
       return {
         origin: "generated",
@@ -98,33 +104,36 @@ export function generated<S extends Schema>(
       };
     },
 
-    async recordArguments(config, id, session) {
-      // The secret is in state by now. Without the record, "credhub-tf rotate" refuses it and says why.
-      await recordRecipe(recipeOf(config), config, id, connected(session).store).catch(() => {});
+    async recipeToRecord(config, version, secret) {
+      const stated = recipeOf(config);
+      if (lacksSigner(stated)) return undefined;
+      // Whatever the configuration leaves open is taken from the version itself, as the resource's next write would do.
+      const recipe = await withKeptShape(stated, config, { ids: [version.id], applied: {} }, secret);
+      // A password's record holds all of its rules. For other types, rotation would read the parameters off the value,
+      // which may differ from the arguments, so the record spells them out.
+      return { ...recordOfRecipe(recipe), ...(recipe.type === "password" ? {} : { wanted: recipe.parameters }) };
     },
 
-    async write(config, options, call, predecessor) {
-      const { store } = connected(call);
-      const recipe = await withKeptShape(recipeOf(config), config, predecessor, store);
-      const previous =
-        options.replaces && "key_length" in parameters ? await store.readVersion(options.replaces) : undefined;
-      const version = await store.generator.generate(config.name, recipe, options);
+    newValue: (config, secret, predecessor) => withKeptShape(recipeOf(config), config, predecessor, secret),
+
+    checkWritten(_config, { value: recipe, written: version, replaced }, report) {
+      if (!isRecipe(recipe)) return;
+      const previous = "key_length" in parameters ? replaced : undefined;
       const names = unmetParameters(recipe, version);
       if (names.length > 0) {
-        call.report.warn(
+        report.warn(
           "The store did not follow the arguments",
           `The new version of ${quoted(version.name)} does not meet ${names.join(", ")}. Check the server's settings.`,
         );
       }
       const [had, has] = [previous && keyLengthOf(previous), keyLengthOf(version)];
       if (had && has && has < had && !("key_length" in recipe.parameters)) {
-        call.report.warn(
+        report.warn(
           "The key became shorter",
           `${quoted(version.name)} had a key of ${had} bits, and now has the default of ${has}. ` +
             `Set key_length = ${had} to go back.`,
         );
       }
-      return version;
     },
   };
 }
@@ -134,19 +143,6 @@ function lacksSigner(recipe: Recipe): boolean {
   if (recipe.type !== "certificate") return false;
   const { ca, is_ca, self_sign } = recipe.parameters;
   return !ca && !is_ca && !self_sign;
-}
-
-/** A version that was adopted or imported has no recipe on record, and "credhub-tf rotate" needs one to follow. */
-async function recordRecipe(stated: Recipe, config: object, id: string, store: Store): Promise<void> {
-  if (!store.recordRecipe || lacksSigner(stated)) return;
-  // Whatever the configuration leaves open is taken from the version itself, as the resource's next write would do.
-  const recipe = await withKeptShape(stated, config, { ids: [id], applied: {} }, store);
-  // A password's record holds all of its rules. For other types, rotation would read the parameters off the value,
-  // which may differ from the arguments, so the record spells them out.
-  const wanted = recipe.type === "password" ? {} : { wanted: recipe.parameters };
-  const record = { ...recordOfRecipe(recipe), ...wanted };
-  const version = await store.readVersion(id);
-  if (!isDeepStrictEqual(version.records?.recipe, record)) await store.recordRecipe(version, record);
 }
 
 /** An unset algorithm stands for whichever the secret has, so only the secret can tell whether an edit changes it. */

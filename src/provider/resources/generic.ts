@@ -1,17 +1,15 @@
-import { DiagnosticError, type Diagnostics } from "../../framework/diagnostics.js";
+import { DiagnosticError } from "../../framework/diagnostics.js";
 import { isEmpty } from "../../framework/plan-rules.js";
 import { isKnown, type Pending } from "../../framework/schema.js";
 import { unknown } from "../../framework/values.js";
+import type { ManagedSecret } from "../../managed/secret.js";
 import { canonicalJson, givenValue } from "../../secrets/canonical.js";
 import type { Credential } from "../../secrets/credential.js";
-import { quoted } from "../../secrets/text.js";
 import { orMissing } from "../../stores/errors.js";
-import type { Store } from "../../stores/store.js";
 import type { SuppliedValueFacts } from "../lifecycle/facts.js";
 import type { Edit } from "../lifecycle/kind.js";
 import { hasDrifted } from "../lifecycle/notes.js";
 import { managedSecret } from "../lifecycle/resource.js";
-import { connected } from "../session.js";
 import {
   credentialOf,
   hasInput,
@@ -34,8 +32,8 @@ export const genericResource = managedSecret<typeof inputSchema>({
   observeValue,
   suppliedValue,
   validateComplete: validateHasInput,
-  matches: async (config, version, store) => !hasInput(config) || store.rules.hasValue(version, credentialOf(config)),
-  write: (config, options, call) => connected(call).store.write(config.name, credentialOf(config), options),
+  matches: async (config, version, rules) => !hasInput(config) || rules.hasValue(version, credentialOf(config)),
+  newValue: async (config) => credentialOf(config),
 
   validate(config, report) {
     validateInput(config, report);
@@ -46,9 +44,9 @@ export const genericResource = managedSecret<typeof inputSchema>({
     }
   },
 
-  checkWrite(config, { connection, report }) {
+  checkWrite(config, { place, rules }) {
     const value = suppliedValue(config);
-    if (connection && config.name !== unknown && value) checkAgainstStore(config.name, value, connection.store, report);
+    if (value) rules.requireStorable?.(place.name, value);
   },
 
   checkPlan(config, { plaintextInState }) {
@@ -64,21 +62,11 @@ export const genericResource = managedSecret<typeof inputSchema>({
 
   // A host hands an ignored argument back as state has it. Dropping the outdated input from state therefore lets a plan
   // tell that the input is ignored, and the value that was set by hand still stays out of state.
-  argumentsAfterDrift: (state, version, store) =>
-    hasSavedInput(state) && !store.rules.hasValue(version, credentialOf(state))
+  argumentsAfterDrift: (state, version, rules) =>
+    hasSavedInput(state) && !rules.hasValue(version, credentialOf(state))
       ? { data_value: null, data_json: null, data_credential: null }
       : {},
 });
-
-function checkAgainstStore(name: string, credential: Credential, { rules }: Store, report: Diagnostics): void {
-  rules.requireStorable?.(name, credential);
-  if (!rules.roundsNumbers?.(credential)) return;
-  report.warn(
-    "The store rounds a number",
-    `The value of ${quoted(name)} holds a number with more digits than the store keeps, ` +
-      "so readers get it rounded to about 16. To keep every digit, give it as a string.",
-  );
-}
 
 /** The shared arguments are left out, because the value can be known while one of them is not. */
 function inputOf(config: Pending<Input>): Pending<Input> {
@@ -101,7 +89,7 @@ const savedText = (input: Input) => `${typeOf(input)} ${canonicalJson(givenValue
 
 async function observeValue(
   { config, prior, notes }: Edit<typeof inputSchema>,
-  store: Store,
+  secret: ManagedSecret,
 ): Promise<SuppliedValueFacts | undefined> {
   const input = inputOf(config);
   const { type, data_wo_version } = input;
@@ -114,8 +102,8 @@ async function observeValue(
   if (!isKnown<Input>(input)) return undefined;
 
   const isHeldBy = async (id: string | null | undefined) => {
-    const version = id ? await orMissing(store.readVersion(id)) : null;
-    return version ? store.rules.hasValue(version, credentialOf(input)) : undefined;
+    const version = id ? await orMissing(secret.version(id)) : null;
+    return version ? secret.rules.hasValue(version, credentialOf(input)) : undefined;
   };
   const isDrifted = hasDrifted(notes, prior.id);
   // A saved input is compared with state first, because orange-cloudfoundry/credhub stored large numbers rounded.

@@ -1,11 +1,12 @@
 import { DiagnosticError } from "../../framework/diagnostics.js";
+import type { ManagedSecret } from "../../managed/secret.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { passwordOf } from "../../secrets/inspection.js";
 import { inKind, type Trait } from "../../secrets/kept-shape.js";
 import type { Recipe } from "../../secrets/recipe.js";
 import { looksGenerated } from "../../secrets/visible-rules.js";
-import type { Store } from "../../stores/store.js";
-import { type Predecessor, readPredecessor } from "../lifecycle/predecessor.js";
+import type { Predecessor } from "../lifecycle/kind.js";
+import { readPredecessor } from "../lifecycle/kind.js";
 
 // Removing an argument asks for its default. `key_algorithm` is not listed, since its default is to stay as it is.
 const traitsByArgument: Record<string, Trait> = {
@@ -32,9 +33,9 @@ export async function withKeptShape(
   recipe: Recipe,
   config: object,
   predecessor: Predecessor | undefined,
-  store: Store,
+  secret: ManagedSecret,
 ): Promise<Recipe> {
-  const previous = predecessor && (await readPredecessor(predecessor, store));
+  const previous = predecessor && (await readPredecessor(predecessor, secret));
   if (!previous) return recipe;
   const completed = inKind(recipe, previous, traitsGivenUp(config, predecessor, previous));
   if ("fault" in completed) throw new DiagnosticError("Cannot generate the like of this secret", completed.fault);

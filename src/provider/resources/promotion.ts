@@ -1,18 +1,16 @@
 import type { Call } from "../../framework/definitions.js";
 import { attribute } from "../../framework/schema.js";
 import { unknown } from "../../framework/values.js";
+import { placeOfId } from "../../managed/reading.js";
+import { keysMeantBy, splitKeysFromName } from "../../managed/requests.js";
+import { isUpToDate } from "../../managed/secret.js";
 import { promoteVersion } from "../../rotation/promote.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { parseOwnedId } from "../../secrets/owned-keys.js";
-import { keysMeantBy, splitKeysFromName } from "../../stores/owned-keys/requests.js";
-import { isUpToDate, readStages } from "../../stores/staging/stages.js";
-import { readHeld } from "../../stores/staging/view.js";
 import { defineResource } from "../define.js";
-import { identityKeys, placementOf, withIdentityKeys } from "../owned-keys/identity.js";
-import { invalidImportId } from "../owned-keys/messages.js";
-import { seeingKeys } from "../owned-keys/view.js";
+import { identityKeys, invalidImportId, placementOf, withIdentityKeys } from "../lifecycle/keys.js";
 import { requireValidName } from "../readers/choose.js";
-import { connected, type Session } from "../session.js";
+import { connected, type Session, secretAt } from "../session.js";
 import { describeVersion, versionSchema } from "../version-attributes.js";
 
 const unknownUntilApply = { name: unknown, id: unknown, fingerprint: unknown, revision: unknown } as const;
@@ -25,8 +23,9 @@ function describe(published: SecretVersion, session: Session) {
 const ownedIn = (id: string) => parseOwnedId(id)?.owned;
 
 async function promote(id: string, call: Call & Session) {
-  const { store } = connected(seeingKeys(ownedIn(id), call));
-  return { computed: describe(await promoteVersion(store, id), call) };
+  const { store, ledger } = connected(call);
+  const secret = secretAt(await placeOfId(store, id), call);
+  return { computed: describe(await ledger.inTurn(secret.name, () => promoteVersion(secret, id)), call) };
 }
 
 export const promotionResource = defineResource({
@@ -53,11 +52,11 @@ export const promotionResource = defineResource({
   },
 
   async refresh({ state }, call) {
-    const { store, readOnce } = connected(seeingKeys(ownedIn(state.cred_id), call));
-    const stages = await readStages({ ...store, read: readOnce }, state.name ?? "");
+    const secret = secretAt({ name: state.name ?? "", owned: ownedIn(state.cred_id) }, call);
+    const seen = await secret.look({ staged: true, held: state.cred_id });
     // A first version is pending again once its published copy is deleted, so the promotion must be done again.
-    if (stages.pending?.id === state.cred_id) return null;
-    const published = isUpToDate(stages, state.cred_id) && stages.published;
+    if (seen.pending?.id === state.cred_id) return null;
+    const published = isUpToDate(seen, state.cred_id) && seen.published;
     return { state: published ? { ...state, ...describe(published, call) } : state };
   },
 
@@ -72,12 +71,13 @@ export const promotionResource = defineResource({
   delete: async () => {},
 
   async import(id, call) {
-    const whole = connected(call).store;
-    const { name, placement } = await splitKeysFromName(id, whole);
-    requireValidName(name, whole);
+    const { store } = connected(call);
+    const { name, placement } = await splitKeysFromName(id, store);
+    requireValidName(name, store);
     if (placement === null) throw invalidImportId(id, "KEY");
-    const { store } = connected(seeingKeys(placement && (await keysMeantBy(whole, name, placement)), call));
-    const [published, held] = await Promise.all([store.read(name), readHeld(store, { name })]);
-    return { computed: { ...describe(published, call), cred_id: held.stage === "pending" ? published.id : held.id } };
+    const owned = placement && (await keysMeantBy(store, name, placement));
+    const { published, stagedId, contents } = await secretAt({ name, owned }, call).look({ staged: true });
+    if (!published) throw contents.absence;
+    return { computed: { ...describe(published, call), cred_id: stagedId ?? published.id } };
   },
 });

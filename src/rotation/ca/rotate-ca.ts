@@ -1,10 +1,10 @@
+import { ManagedSecret } from "../../managed/secret.js";
 import { trustBundle } from "../../secrets/inspection.js";
 import { isReservedName } from "../../secrets/reserved-names.js";
 import { quoted } from "../../secrets/text.js";
 import { UserError } from "../../secrets/user-error.js";
 import type { AuthoritySearch, FoundAuthorities } from "../../stores/abilities.js";
 import type { StartProgress } from "../../stores/progress.js";
-import { readVisibleStages } from "../../stores/staging/stages.js";
 import type { Store } from "../../stores/store.js";
 import { type Member, readHierarchy } from "./hierarchy.js";
 import { perform } from "./perform.js";
@@ -26,7 +26,7 @@ async function authoritiesOf(store: Store, search: AuthoritySearch): Promise<Fou
 /** Publishing a pending version would replace the CA at a stroke, and on Vault the stage step would bury it. */
 async function requireNothingPending(store: Store, authorities: Member[]): Promise<void> {
   for (const { name } of authorities) {
-    if (!(await readVisibleStages(store, name)).pending) continue;
+    if (!(await new ManagedSecret({ store }, { name }).look({ staged: true, afresh: true })).pending) continue;
     throw new UserError(
       `${quoted(name)} has a staged version that is not published yet, so nothing was changed. ` +
         'Publish it with an apply or "credhub-tf promote", or give it up with "credhub-tf rollback".',

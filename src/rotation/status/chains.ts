@@ -1,9 +1,11 @@
 import type { X509Certificate } from "node:crypto";
+import { reachable } from "../../managed/slot.js";
+import { nameInStagedId } from "../../managed/stages.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { certificateOf } from "../../secrets/inspection.js";
+import { parseOwnedId } from "../../secrets/owned-keys.js";
 import { parseCertificates, publicParts } from "../../secrets/public-parts.js";
 import { readEach } from "../../stores/bulk.js";
-import { hasCode, orMissing } from "../../stores/errors.js";
 import type { CurrentVersion, Store } from "../../stores/store.js";
 
 /** A link is a certificate that may have signed others. */
@@ -41,9 +43,17 @@ export async function findChains(store: Store, secrets: CurrentVersion[]): Promi
   const chains = follow();
   if ([...chains.values()].every(({ missingIssuer }) => missingIssuer === undefined)) return chains;
 
+  // A CA's earlier versions are read only until every chain is complete.
   const authorities = stored.filter(({ certificate }) => certificate.ca);
-  const histories = await readEach(authorities, ({ version }) => readableVersions(store, version.name));
-  addIssuers(issuers, histories.flat(), { isCurrent: false });
+  const isComplete = () => [...follow().values()].every(({ missingIssuer }) => missingIssuer === undefined);
+  const missing = new Set([...chains.values()].map(({ missingIssuer }) => missingIssuer));
+  await readEach(authorities, async ({ version }) => {
+    for await (const earlier of earlierVersions(store, version)) {
+      addIssuers(issuers, [earlier], { isCurrent: false });
+      const subject = certificateOf(earlier)?.subject;
+      if (missing.has(subject) && isComplete()) return;
+    }
+  });
   return follow();
 }
 
@@ -81,21 +91,8 @@ function chainAbove(leaf: X509Certificate, issuers: Issuers): Chain {
   }
 }
 
-async function readableVersions(store: Store, name: string): Promise<SecretVersion[]> {
-  const versions: SecretVersion[] = [];
-  const entries = await orMissing(store.history(name)).catch((error: unknown) => {
-    if (!hasCode(error, "forbidden")) throw error;
-  });
-  for (const { id, version } of entries ?? []) {
-    const found = version ?? (await orMissing(store.readVersion(id, name)));
-    if (found) versions.push(found);
-  }
-  if (entries !== undefined) return versions;
-
-  // On Vault the history needs a permission of its own, while counting back needs only the one to read the secret.
-  for (let steps = 1; ; steps++) {
-    const earlier = await orMissing(store.readBack(name, steps));
-    if (!earlier) return versions;
-    versions.push(earlier);
-  }
+/** A CA may have had another subject, so any of its earlier versions could be the one that is missing. */
+async function* earlierVersions(store: Store, version: SecretVersion): AsyncGenerator<SecretVersion> {
+  if (parseOwnedId(version.id) || nameInStagedId(version.id)) return;
+  yield* reachable(store.earlier(version));
 }

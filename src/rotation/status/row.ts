@@ -1,6 +1,6 @@
 import type { SecretVersion } from "../../secrets/credential.js";
 import { certificateOf } from "../../secrets/inspection.js";
-import { parseOwnedId } from "../../secrets/owned-keys.js";
+import { wholeIdOf } from "../../secrets/owned-keys.js";
 import { timestamp } from "../../secrets/text.js";
 import type { CurrentVersion, Rules } from "../../stores/store.js";
 import type { Chain, Link } from "./chains.js";
@@ -57,7 +57,7 @@ export function rowOf({ version, signer, pending, keys }: Surveyed, chain: Chain
     ...(keys && { keys }),
     type: version.type,
     id: version.id,
-    version: rules.versionLabel(parseOwnedId(version.id)?.origin ?? version.id) ?? version.id,
+    version: rules.versionLabel(wholeIdOf(version.id)) ?? version.id,
     staged_id: pending?.id ?? null,
     created_at: timestamp(
       Math.min(Date.parse(version.createdAt), Date.parse(certificate?.validFrom ?? version.createdAt)),

@@ -17,9 +17,6 @@ export interface Pin {
   choice?: { by: "cred_id" } | { by: "versions_back"; steps: number } | undefined;
 }
 
-/** An id of owned keys leads to the version of the whole map in which they got their value. Any other id is kept. */
-export const wholeIdOf = (id: string) => parseOwnedId(id)?.origin ?? id;
-
 const singleSecretTypes = new Set([...credentialTypes, "generic"].map((type) => `credhub_${type}`));
 
 /** An empty string counts as unset, because orange-cloudfoundry/credhub saves an unset argument that way. */

@@ -1,6 +1,6 @@
 import { formatPlacement } from "../../secrets/owned-keys.js";
 import type { Pin } from "./held.js";
-import type { PinStatus, Verdict } from "./judge.js";
+import type { PinStatus, Verdict } from "./verdicts.js";
 
 export interface PinRow {
   address: string;

@@ -1,33 +1,60 @@
+import { readPublished } from "../../managed/reading.js";
+import type { ManagedSecret } from "../../managed/secret.js";
+import { nameInStagedId } from "../../managed/stages.js";
 import { hmacFingerprinter } from "../../secrets/fingerprint.js";
 import { Plaintext } from "../../secrets/plaintext.js";
 import { hasCode, orMissing } from "../../stores/errors.js";
-import type { HistoryEntry, Store } from "../../stores/store.js";
-import { NoVersionsError, readValue, valueIdOf } from "../../stores/unversioned.js";
+import type { HistoryEntry } from "../../stores/store.js";
+import { NoVersionsError, valueIdOf } from "../../stores/unversioned.js";
+import type { Pin } from "./held.js";
 
-export type Moment = Pick<HistoryEntry, "id" | "createdAt" | "status">;
+export type TimelineEntry = Pick<HistoryEntry, "id" | "createdAt" | "status">;
 
 /** A timeline is what the store says of one secret's versions. It holds no value. */
 export type Timeline =
   | {
       /** The versions come newest first. There are none if there is no such secret. */
-      versions: Moment[];
+      versions: TimelineEntry[];
       /** A timeline is incomplete if only the current version could be seen. */
       isComplete: boolean;
     }
   | { uncheckedBecause: string };
 
-export const onlyCurrent = (version: Omit<Moment, "status"> | null): Timeline => ({
+const onlyCurrent = (version: Omit<TimelineEntry, "status"> | null): Timeline => ({
   versions: version ? [{ id: version.id, createdAt: version.createdAt, status: "current" }] : [],
   isComplete: version === null,
 });
 
-async function readHistory(store: Store, name: string): Promise<Timeline> {
-  const history = (await orMissing(store.history(name))) ?? [];
-  return { versions: history.map(({ id, createdAt, status }) => ({ id, createdAt, status })), isComplete: true };
+/** The versions reach back far enough once they have each pin's own, and those that it counts back to. */
+function coversAll(versions: TimelineEntry[], pins: Pin[]): boolean {
+  const currentAt = versions.findIndex(({ status }) => status === "current");
+  return pins.every(({ id, choice }) => {
+    const steps = choice?.by === "versions_back" ? choice.steps : 0;
+    const isHeld = id !== null && (nameInStagedId(id) !== undefined || versions.some((version) => version.id === id));
+    return isHeld && versions.length > currentAt + steps;
+  });
 }
 
-async function readUnversioned(store: Store, name: string): Promise<Timeline> {
-  const version = await orMissing(readValue(store, name));
+async function readHistory({ store, name }: ManagedSecret, pins: Pin[]): Promise<Timeline> {
+  for (let limit = 16; ; limit *= 8) {
+    const history = (await orMissing(store.history(name, limit))) ?? [];
+    const versions = history.map(({ id, createdAt, status }) => ({ id, createdAt, status }));
+    if (versions.length < limit || coversAll(versions, pins)) return { versions, isComplete: true };
+  }
+}
+
+async function readHistoryOfKeys(secret: ManagedSecret, pins: Pin[]): Promise<Timeline> {
+  const { published, contents } = await secret.look();
+  const versions: TimelineEntry[] = [];
+  for await (const { id, createdAt } of contents.versions()) {
+    versions.push({ id, createdAt, status: id === published?.id ? "current" : "previous" });
+    if (coversAll(versions, pins)) break;
+  }
+  return { versions, isComplete: true };
+}
+
+async function readUnversioned({ store, name, owned }: ManagedSecret): Promise<Timeline> {
+  const version = await orMissing(readPublished(store, name, owned));
   if (!version) return onlyCurrent(null);
   const key = process.env.CREDHUB_FINGERPRINT_KEY?.trim();
   if (!key) return { uncheckedBecause: "The secret has no versions. Set the state's CREDHUB_FINGERPRINT_KEY." };
@@ -38,11 +65,11 @@ async function readUnversioned(store: Store, name: string): Promise<Timeline> {
  * A timeline normally takes one request. On Vault the history needs a grant that a plan does not, and without that
  * grant a second request reads the current version.
  */
-export function readTimeline(store: Store, name: string): Promise<Timeline> {
-  return readHistory(store, name)
+export function readTimeline(secret: ManagedSecret, pins: Pin[]): Promise<Timeline> {
+  return (secret.owned ? readHistoryOfKeys : readHistory)(secret, pins)
     .catch(async (error: unknown) => {
-      if (error instanceof NoVersionsError) return readUnversioned(store, name);
-      if (hasCode(error, "forbidden")) return onlyCurrent(await orMissing(store.read(name)));
+      if (error instanceof NoVersionsError) return readUnversioned(secret);
+      if (hasCode(error, "forbidden")) return onlyCurrent((await secret.look()).published);
       throw error;
     })
     .catch((error: unknown) => {

@@ -1,15 +1,126 @@
 import pMap from "p-map";
-import { formatOwner } from "../../secrets/owned-keys.js";
+import type { Snapshot } from "../../managed/secret.js";
+import { isUpToDate, ManagedSecret } from "../../managed/secret.js";
+import { nameInStagedId } from "../../managed/stages.js";
+import type { SecretVersion } from "../../secrets/credential.js";
+import { formatOwner, isSameVersion, missingKeysOf, wholeIdOf } from "../../secrets/owned-keys.js";
 import { defaultConcurrency } from "../../stores/bulk.js";
-import { withOwnedKeys } from "../../stores/owned-keys/view.js";
+import { hasCode, orMissing } from "../../stores/errors.js";
 import type { StartProgress } from "../../stores/progress.js";
 import type { Rules, Store } from "../../stores/store.js";
 import { nameInValueId } from "../../stores/unversioned.js";
-import { type Pin, wholeIdOf } from "./held.js";
-import { judge, type Verdict } from "./judge.js";
-import { remembering } from "./remembered.js";
-import { judgeStaged } from "./staged.js";
-import { onlyCurrent, readTimeline, type Timeline } from "./timeline.js";
+import type { Pin } from "./held.js";
+import type { Timeline, TimelineEntry } from "./timeline.js";
+import { readTimeline } from "./timeline.js";
+
+export type PinStatus = "current" | "chosen" | "staged" | "behind" | "gone" | "unchecked";
+
+export interface Verdict {
+  status: PinStatus;
+  /** The secret's current version has this id. */
+  current?: string | undefined;
+  /** At this time the held version stopped being the one that the configuration asks for. */
+  since?: string | undefined;
+  /** The reason says why the pin could not be checked, and what to do about it. */
+  reason?: string;
+}
+
+const isReadable = ({ status }: TimelineEntry) => status !== "deleted" && status !== "destroyed";
+
+/** A pin is judged against the version that its configuration would get now, which need not be the current one. */
+function judge({ id, choice }: Pin, timeline: Timeline): Verdict {
+  if ("uncheckedBecause" in timeline) return { status: "unchecked", reason: timeline.uncheckedBecause };
+  const { versions, isComplete } = timeline;
+  const currentAt = versions.findIndex(({ status }) => status === "current");
+  const current = versions[currentAt]?.id;
+  const heldAt = versions.findIndex((version) => version.id === id);
+  const held = versions[heldAt];
+  const steps = choice?.by === "versions_back" ? choice.steps : 0;
+
+  if (!isComplete && steps > 0) {
+    const reason = "Counting versions back needs the secret's history. Grant read on its metadata.";
+    return { status: "unchecked", current, reason };
+  }
+  const isHeldReadable = held !== undefined && isReadable(held);
+  if (id !== null && isComplete && !isHeldReadable) return { status: "gone", current };
+  if (choice?.by === "cred_id") return { status: id === current ? "current" : "chosen", current };
+  if (id !== null && current === undefined) return { status: "gone" };
+
+  const wanted = current === undefined ? undefined : versions[currentAt + steps];
+  // A reader takes a map that lacks one of its keys for missing.
+  const isFound = wanted && isReadable(wanted) && (id !== null || missingKeysOf(wanted.id).length === 0);
+  const wantedId = isFound ? wanted.id : null;
+  if (id === wantedId) return { status: steps ? "chosen" : "current", current };
+  // A block that found no secret has been behind since the first version that it would have found.
+  const overtakenBy = versions[(held ? heldAt : versions.length) - 1 - steps];
+  return { status: "behind", current, since: overtakenBy?.createdAt || undefined };
+}
+
+/** The result is null unless the id is of a version that was staged for this secret, and can still be read. */
+async function readIfStaged(secret: ManagedSecret, id: string): Promise<SecretVersion | null> {
+  return (await orMissing(secret.wasStaged(id))) ? orMissing(secret.version(id)) : null;
+}
+
+/** A staged version is overtaken by the one after its published copy, or without a copy by the first since it was staged. */
+function overtakerOf(held: SecretVersion, { stages }: Snapshot, history: TimelineEntry[]): TimelineEntry | undefined {
+  const copy = stages.staging?.published.find(({ id }) => id === wholeIdOf(held.id))?.copy;
+  const copyAt = history.findIndex(({ id }) => isSameVersion(id, copy));
+  if (copyAt >= 0) return history[copyAt - 1];
+  return history.findLast(({ createdAt }) => Date.parse(createdAt) >= Date.parse(held.createdAt));
+}
+
+/** A resource with `staged = true` keeps a staged id after it is published, and moves on to any that is pending. */
+async function judgeOwner(
+  secret: ManagedSecret,
+  id: string,
+  history: TimelineEntry[],
+  byHistory: Verdict,
+): Promise<Verdict> {
+  const seen = await secret.look({ staged: true, held: id });
+  const { published, pending } = seen;
+  if (pending?.id === id) return { status: "staged", current: published?.id };
+  if (isUpToDate(seen, id)) return { status: "current", current: published?.id };
+
+  const wanted = pending ?? published;
+  if (!wanted) return { status: "gone" };
+  const held = await readIfStaged(secret, id);
+  if (!held && byHistory.status === "gone") return byHistory;
+  const isPublishedValue = held ? published && secret.rules.hasValue(published, held) : byHistory.status === "current";
+  const overtaken = held ? overtakerOf(held, seen, history)?.createdAt : byHistory.since;
+  const since = isPublishedValue ? wanted.createdAt : (overtaken ?? pending?.createdAt);
+  return { status: "behind", current: wanted.id, since };
+}
+
+/** A reader's `cred_id` may come from a staged resource, and then names a version outside the secret's own history. */
+async function judgeChosen(secret: ManagedSecret, id: string, byHistory: Verdict): Promise<Verdict> {
+  const held = await readIfStaged(secret, id);
+  if (!held) return byHistory;
+  const { published, pending } = await secret.look({ staged: true, held: id });
+  const current = published?.id;
+  if (pending?.id === id) return { status: "staged", current };
+  return { status: published && secret.rules.hasValue(published, held) ? "current" : "chosen", current };
+}
+
+/**
+ * The verdict `byHistory` knows only the secret's own versions, so it can be wrong about a staged pin. The store is
+ * asked nothing unless the pin may be staged.
+ */
+async function judgeStaged(
+  secret: ManagedSecret,
+  { id, isStaged, choice }: Pin,
+  history: TimelineEntry[],
+  byHistory: Verdict,
+): Promise<Verdict> {
+  if (id === null) return byHistory;
+  try {
+    if (isStaged) return await judgeOwner(secret, id, history, byHistory);
+    const mayBeStaged = choice?.by === "cred_id" && !history.some((version) => version.id === id);
+    return mayBeStaged ? await judgeChosen(secret, id, byHistory) : byHistory;
+  } catch (error) {
+    if (hasCode(error, "forbidden", "refused")) return { status: "unchecked", reason: error.message };
+    throw error;
+  }
+}
 
 const ofAnotherStore: Timeline = {
   uncheckedBecause:
@@ -19,7 +130,11 @@ const ofAnotherStore: Timeline = {
 
 function belongsTo(rules: Rules, { secret, id }: Pin): boolean {
   if (rules.nameFault(secret)) return false;
-  return id === null || rules.versionLabel(wholeIdOf(id)) !== undefined || nameInValueId(id) !== undefined;
+  return (
+    id === null ||
+    rules.versionLabel(wholeIdOf(id)) !== undefined ||
+    (nameInValueId(id) ?? nameInStagedId(id)) !== undefined
+  );
 }
 
 type Group = [Pin, ...Pin[]];
@@ -36,24 +151,13 @@ function groupsOf(pins: Pin[], keyOf: (pin: Pin) => string): Group[] {
 }
 
 /**
- * Working out the history of owned keys means reading every version of their map. That is skipped if every pin holds
- * the current version.
- */
-async function timelineFor(store: Store, secret: string, pins: Group): Promise<Timeline> {
-  // A failure is ignored here, because `readTimeline` meets it again and says what it means.
-  const current = pins[0].keys && (await store.read(secret).catch(() => null));
-  const isEnough = current && pins.every(({ id, choice }) => id === current.id && choice?.by !== "versions_back");
-  return isEnough ? onlyCurrent(current) : readTimeline(store, secret);
-}
-
-/**
  * The pins of a group share one timeline, so they must all hold the same thing: a whole secret, or the same keys of it.
  */
-async function judgeGroup(store: Store, secret: string, pins: Group, verdicts: Map<Pin, Verdict>): Promise<void> {
-  const timeline = await timelineFor(store, secret, pins);
+async function judgeGroup(secret: ManagedSecret, pins: Group, verdicts: Map<Pin, Verdict>): Promise<void> {
+  const timeline = await readTimeline(secret, pins);
   for (const pin of pins) {
     let verdict = judge(pin, timeline);
-    if ("versions" in timeline) verdict = await judgeStaged(store, secret, pin, timeline.versions, verdict);
+    if ("versions" in timeline) verdict = await judgeStaged(secret, pin, timeline.versions, verdict);
     verdicts.set(pin, verdict);
   }
 }
@@ -65,10 +169,9 @@ export async function judgeAll(store: Store, pins: Pin[], startProgress: StartPr
   const verdicts = new Map<Pin, Verdict>();
   const progress = startProgress("Reading secrets", secrets.length);
   async function judgeSecret(ofSecret: Group): Promise<void> {
-    const whole = remembering(store);
     for (const group of groupsOf(ofSecret, ({ keys }) => (keys ? formatOwner(keys) : ""))) {
       const [{ keys }] = group;
-      await judgeGroup(keys ? withOwnedKeys(whole, keys) : whole, ofSecret[0].secret, group, verdicts);
+      await judgeGroup(new ManagedSecret({ store }, { name: ofSecret[0].secret, owned: keys }), group, verdicts);
     }
     progress.step();
   }

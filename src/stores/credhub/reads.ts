@@ -1,7 +1,8 @@
 import * as v from "valibot";
 import { withLeadingSlash } from "../../secrets/credential.js";
 import { quoted } from "../../secrets/text.js";
-import { foreignVersion, StoreError, tooFarBack } from "../errors.js";
+import { foreignVersion, orMissing, StoreError, tooFarBack } from "../errors.js";
+import { ReplyTooLarge } from "../replies.js";
 import type { Store } from "../store.js";
 import type { CredhubClient } from "./client.js";
 import { isUuid, toVersion, versionReply, versionsReply } from "./versions.js";
@@ -22,9 +23,13 @@ export async function fetchVersions(client: CredhubClient, name: string, query: 
   return (await client.json(versionsReply, call)).data;
 }
 
+function outOfReach(error: unknown): never {
+  throw error instanceof ReplyTooLarge ? new StoreError("pruned", error.message) : error;
+}
+
 export function credhubReads(
   client: CredhubClient,
-): Pick<Store, "read" | "readVersion" | "readBack" | "history" | "list"> {
+): Pick<Store, "read" | "readVersion" | "readBack" | "history" | "earlier" | "list"> {
   return {
     async read(name) {
       // Asking for `versions=1` would give a staged certificate, or on early servers an arbitrary version.
@@ -67,6 +72,21 @@ export function credhubReads(
         status: version.transitional ? "transitional" : version === current ? "current" : "previous",
         version: toVersion(version),
       }));
+    },
+
+    // CredHub can only send the newest so many versions, so each page repeats the one before it.
+    async *earlier({ id, name }) {
+      let last = id;
+      for (let limit = 8; ; limit *= 8) {
+        const page =
+          (await orMissing(fetchVersions(client, name, { versions: String(limit) })).catch(outOfReach)) ?? [];
+        const start = page.findIndex((version) => version.id === last);
+        for (const version of start < 0 ? [] : page.slice(start + 1)) {
+          last = version.id;
+          yield toVersion(version);
+        }
+        if (page.length < limit) return;
+      }
     },
 
     async list(path) {

@@ -2,14 +2,14 @@ import { withLeadingSlash } from "../../secrets/credential.js";
 import type { StoreArguments } from "../arguments.js";
 import type { Environment } from "../setting-sources.js";
 import type { Lifetime, Rules, Store } from "../store.js";
-import { trashByCopying } from "../trash/by-copying.js";
 import { credhubAuthorities, fetchSigner } from "./authorities.js";
 import { CredhubClient } from "./client.js";
 import { credhubPermissions } from "./permissions.js";
 import { credhubReads, nameKey } from "./reads.js";
 import { requireGeneratable } from "./recipes.js";
 import { resolveCredhubSettings } from "./settings.js";
-import { hasValue, requireStorable, roundsNumbers } from "./values.js";
+import { trashByCopying } from "./trash/trash.js";
+import { hasValue, requireStorable } from "./values.js";
 import { isUuid } from "./versions.js";
 import { credhubWrites } from "./writes.js";
 
@@ -24,11 +24,12 @@ function nameFault(name: string): string | undefined {
 export const credhubRules: Rules = {
   fixesType: true,
   listsRoot: true,
+  hasCheckAndSet: false,
+  nameInId: () => undefined,
   nameKey,
   nameFault,
   versionLabel: (id) => (isUuid(id) ? id.slice(0, 8) : undefined),
   hasValue,
-  roundsNumbers,
   requireStorable,
   requireGeneratable,
 };
@@ -59,6 +60,7 @@ export function openCredhub(args: StoreArguments, environment: Environment, life
 
   return {
     ...secrets,
+    readOnce: secrets.read,
     server: {
       product: "credhub",
       address: settings.origin,

@@ -31,10 +31,6 @@ export function hasValue(version: SecretVersion, credential: Credential): boolea
   return caMatches && stored.certificate === given.certificate && stored.private_key === given.private_key;
 }
 
-export function roundsNumbers(credential: Credential): boolean {
-  return !exactNumbersIn(givenValue(credential)).every(isInteger);
-}
-
 export function requireStorable(name: string, credential: Credential): void {
   const fault = faultIn(credential.type, givenValue(credential));
   if (fault) throw new StoreError("refused", `CredHub cannot keep this value in ${quoted(name)}. ${fault}`);
@@ -47,8 +43,8 @@ function faultIn(type: Credential["type"], value: Json): string | undefined {
 }
 
 function numberFault(numbers: ExactNumber[]): string | undefined {
-  if (numbers.some((number) => !isInteger(number) && !Number.isFinite(Number(number.text))))
-    return 'It holds a number so large that CredHub would store the text "Infinity". Give that number as a string.';
+  if (!numbers.every(isInteger))
+    return "It holds a number that CredHub would round, as it keeps fractions as 64-bit floats. Give that number as a string.";
   if (numbers.some(({ text }) => text.replace(/\D/g, "").length > maxNumberLength))
     return `It holds a number of more than ${maxNumberLength} digits. Give that number as a string.`;
   return undefined;

@@ -1,10 +1,12 @@
+import { posix } from "node:path";
 import { givenValue } from "../../secrets/canonical.js";
 import { type Credential, type SecretVersion, textMember, withLeadingSlash } from "../../secrets/credential.js";
 import { hasCredhubKeyForm, keyParameters, wasSetByHand } from "../../secrets/inspection.js";
 import type { JsonObject } from "../../secrets/json.js";
 import type { Recipe } from "../../secrets/recipe.js";
+import { isReservedName, probeNameOf } from "../../secrets/reserved-names.js";
 import { quoted } from "../../secrets/text.js";
-import { hasCode, orMissing, StoreError, setByHand } from "../errors.js";
+import { hasCode, orForbidden, orMissing, StoreError, setByHand } from "../errors.js";
 import { generateLocally } from "../local-generation.js";
 import { recipeFor, withRecipe } from "../regeneration.js";
 import { hasLanded, requireNoStateKey, requireReplaceable } from "../safeguards.js";
@@ -18,8 +20,55 @@ import { encodeMetadata } from "./records.js";
 import { hasValue } from "./values.js";
 import { asReplyBody, toVersion, type VersionReply, versionReply } from "./versions.js";
 
-export function credhubWrites(client: CredhubClient): Pick<Store, "write" | "delete"> & Omit<Generator, "signerOf"> {
+export function credhubWrites(
+  client: CredhubClient,
+): Pick<Store, "write" | "delete" | "erase"> & Omit<Generator, "signerOf"> {
   const current = async (name: string) => (await orMissing(fetchVersions(client, name, { current: "true" })))?.[0];
+
+  const readableFolders = new Map<string, Promise<boolean>>();
+
+  /**
+   * CredHub reports a secret that we may not read as missing, and setting a value would then replace it. A grant on a
+   * folder shows on any name in it, so one is generated and read back, once for each folder.
+   */
+  async function requireReadable(name: string): Promise<void> {
+    const folder = posix.dirname(withLeadingSlash(name));
+    const probing = readableFolders.get(folder) ?? readsWhatItWrites(probeNameOf(withLeadingSlash(name)));
+    readableFolders.set(folder, probing);
+    probing.catch(() => readableFolders.delete(folder));
+    if (await probing) return;
+    throw new StoreError(
+      "forbidden",
+      `This identity may write ${quoted(name)} but not read its folder, so it cannot tell whether that name is taken. ` +
+        `Nothing was written. Grant it "read" on ${quoted(posix.join(folder, "*"))}.`,
+    );
+  }
+
+  async function readsWhatItWrites(name: string): Promise<boolean> {
+    const body = { name, type: "password", mode: "no-overwrite" };
+    try {
+      await client.send({ method: "POST", path: "/api/v1/data", body, subject: secretSubject(name) });
+    } catch (error) {
+      // An identity that is granted single names has no other name to try.
+      if (hasCode(error, "forbidden", "refused")) return true;
+      throw error;
+    }
+    const isReadable = (await current(name)) !== undefined;
+    await orForbidden(erase(name));
+    return isReadable;
+  }
+
+  async function erase(name: string): Promise<void> {
+    const call = { method: "DELETE", path: "/api/v1/data", query: { name: withLeadingSlash(name) } };
+    // A copy of the request that ran late would delete whatever had been written under the name by then.
+    const readBack = async () => ((await current(name)) ? undefined : null);
+    const deleted = await orMissing(client.send({ ...call, subject: secretSubject(name), readBack }));
+    if (deleted || !(await current(name))) return;
+    throw new StoreError(
+      "forbidden",
+      `This identity may not delete ${quoted(name)}. Grant it "delete" on that path, or set on_destroy = "retain".`,
+    );
+  }
 
   /** CredHub has no check-and-set, so a write that races this check goes unseen. */
   async function submit(
@@ -31,6 +80,7 @@ export function credhubWrites(client: CredhubClient): Pick<Store, "write" | "del
   ): Promise<VersionReply> {
     const before = await current(name);
     requireReplaceable(name, { versions: before ? [toVersion(before)] : [] }, options);
+    if (!before && method === "PUT" && !isReservedName(name)) await requireReadable(name);
     const metadata = encodeMetadata(options);
     const hasMetadata = Object.keys(metadata).length > 0;
     const writing = client.json(versionReply, {
@@ -83,6 +133,7 @@ export function credhubWrites(client: CredhubClient): Pick<Store, "write" | "del
   return {
     write,
     generate,
+    erase,
 
     async regenerate(name) {
       const [latest] = await fetchVersions(client, name, { current: "true" });
@@ -113,15 +164,7 @@ export function credhubWrites(client: CredhubClient): Pick<Store, "write" | "del
       const versions = await orMissing(fetchVersions(client, name, {}));
       if (!versions) return;
       requireNoStateKey(name, { versions: versions.map(toVersion) });
-      const call = { method: "DELETE", path: "/api/v1/data", query: { name: withLeadingSlash(name) } };
-      // A copy of the request that ran late would delete whatever had been written under the name by then.
-      const readBack = async () => ((await current(name)) ? undefined : null);
-      const deleted = await orMissing(client.send({ ...call, subject: secretSubject(name), readBack }));
-      if (deleted || !(await current(name))) return;
-      throw new StoreError(
-        "forbidden",
-        `This identity may not delete ${quoted(name)}. Grant it "delete" on that path, or set on_destroy = "retain".`,
-      );
+      await erase(name);
     },
   };
 }

@@ -17,6 +17,8 @@ export interface Location {
   plainPath: string[];
   /** Asking for a section of a version 1 mount throws, so that nothing which needs versions can reach such a mount. */
   at(section: "data" | "metadata" | "delete" | "undelete" | "destroy"): string[];
+  /** A read has shown that the mount keeps versions, so a write need not ask. */
+  confirm(): void;
 }
 
 export type Locate = (name: string) => Promise<Location>;
@@ -39,7 +41,7 @@ const contains = (mount: string[], segments: string[]) => mount.every((segment, 
  * Vault is asked about each mount once. Its version must be known, because a version 2 write to a version 1 mount would
  * succeed, and store the envelope as the secret.
  */
-export function mountLocator(client: VaultClient): Locate {
+export function mountLocator(client: VaultClient): Record<"locate" | "locateToRead", Locate> {
   const known: string[][] = [];
   const unversioned = new Set<string[]>();
   const asking = new Map<string, Promise<string[]>>();
@@ -85,22 +87,25 @@ export function mountLocator(client: VaultClient): Locate {
     return known.find((candidate) => contains(candidate, segments)) ?? discover(segments);
   }
 
-  return async (name) => {
+  async function locate(name: string): Promise<Location> {
     const mount = await mountOf(segmentsOf(name));
     return locationIn(mount, name, !unversioned.has(mount));
-  };
-}
+  }
 
-/**
- * Taking the mount from the login's list saves a request. Only reads may do so, because the list may be older than a
- * change to the mount in the same apply.
- */
-export function preferringListed(client: VaultClient, locate: Locate): Locate {
-  return async (name) => {
+  /**
+   * Taking the mount from the login's list saves a request. Only reads may do so, because the list may be older than a
+   * change to the mount in the same apply.
+   */
+  async function locateToRead(name: string): Promise<Location> {
     const path = withLeadingSlash(name).slice(1);
-    const mount = (await client.listedMounts()).find((listed) => path.startsWith(listed));
-    return mount ? locationIn(segmentsOf(mount), name, true) : locate(name);
-  };
+    const listed = (await client.listedMounts()).find((candidate) => path.startsWith(candidate));
+    if (!listed) return locate(name);
+    const mount = segmentsOf(listed);
+    const confirm = () => void (known.some((other) => contains(other, mount)) || known.push(mount));
+    return { ...locationIn(mount, name, true), confirm };
+  }
+
+  return { locate, locateToRead };
 }
 
 function locationIn(mount: string[], name: string, keepsVersions: boolean): Location {
@@ -114,6 +119,7 @@ function locationIn(mount: string[], name: string, keepsVersions: boolean): Loca
     mount,
     keepsVersions,
     plainPath: segments,
+    confirm() {},
     at(section) {
       if (keepsVersions) return [...mount, section, ...segments.slice(mount.length)];
       throw new NoVersionsError(

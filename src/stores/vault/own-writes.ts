@@ -1,3 +1,4 @@
+import { backoff } from "../../http/retry.js";
 import { canonicalJson } from "../../secrets/canonical.js";
 import type { JsonObject } from "../../secrets/json.js";
 import { quoted } from "../../secrets/text.js";
@@ -99,7 +100,7 @@ export class OwnWrites {
             "as a standby node does when it lags. Check the cluster's replication, or use the active node's address.",
         );
       }
-      const milliseconds = Math.min(30 * 2 ** repeats, 1000);
+      const milliseconds = backoff(repeats + 1, { first: 30, longest: 1000 });
       await this.pause(milliseconds);
       waited += milliseconds;
     }

@@ -7,21 +7,16 @@ import { foreignVersion, StoreError, tooFarBack } from "../errors.js";
 import { anyJson } from "../replies.js";
 import type { Found } from "../safeguards.js";
 import type { Store } from "../store.js";
-import { inTrash } from "../trash/errors.js";
+import { commandFor } from "../trash.js";
 import type { VaultClient } from "./client.js";
 import { isAbsence } from "./failures.js";
 import { keyLister } from "./listing.js";
 import { type Locate, type Location, nameFault } from "./mounts.js";
-import { wasTrashed } from "./trash-record.js";
-import {
-  lifeSchema,
-  parseId,
-  stateKeyMark,
-  toVersion,
-  type VersionMetadata,
-  versionInfo,
-  versionMetadata,
-} from "./versions.js";
+import { stateKeyMark } from "./records.js";
+import { isExpiry, isRecordedAsTrashed } from "./removals.js";
+import { lifeSchema, parseId, toVersion, type VersionMetadata, versionInfo, versionMetadata } from "./versions.js";
+
+const maxClockSkewMilliseconds = 300_000;
 
 const dataReply = v.object({ data: v.object({ data: anyJson, metadata: versionMetadata }) });
 const metadataReply = v.object({
@@ -41,10 +36,14 @@ export interface Entry {
   metadata: VersionMetadata;
 }
 
-/** A deletion time that is still to come is only an expiry date, so the version is not lost yet. */
-function lossOf({ destroyed, deletion_time }: v.InferOutput<typeof lifeSchema>): "destroyed" | "deleted" | undefined {
-  if (destroyed) return "destroyed";
-  return Date.parse(deletion_time) <= Date.now() ? "deleted" : undefined;
+/**
+ * A deletion time that is still to come is only an expiry date. One that is near and is no expiry was set by a delete,
+ * and only seems ahead because our clock is behind Vault's.
+ */
+export function lossOf(life: v.InferOutput<typeof lifeSchema>): "destroyed" | "deleted" | undefined {
+  if (life.destroyed) return "destroyed";
+  const ahead = Date.parse(life.deletion_time) - Date.now();
+  return ahead <= 0 || (ahead < maxClockSkewMilliseconds && !isExpiry(life)) ? "deleted" : undefined;
 }
 
 async function requestEntry(client: VaultClient, location: Location, version?: number): Promise<Entry | undefined> {
@@ -59,6 +58,7 @@ async function requestEntry(client: VaultClient, location: Location, version?: n
   const isDeletedVersion = reply.status === 404 && reply.body.includes('"deletion_time"');
   if (!isDeletedVersion) client.check(reply, call);
   const { data, metadata } = client.parse(dataReply, reply).data;
+  location.confirm();
   return { data: isJsonObject(data) ? data : null, metadata };
 }
 
@@ -103,7 +103,10 @@ export function readableVersion({ name }: Location, entry: Entry | undefined): S
   const { data, metadata } = entry;
   if (data) return toVersion(name, data, metadata);
   const subject = `Version ${metadata.version} of ${quoted(name)}`;
-  if (wasTrashed(metadata)) throw inTrash(subject, name);
+  if (!metadata.destroyed && isRecordedAsTrashed(metadata)) {
+    const command = commandFor("restore", name);
+    throw new StoreError("not_found", `${subject} is in the trash. To bring it back, run: ${command}`);
+  }
   throw metadata.destroyed
     ? new StoreError(
         "destroyed",
@@ -127,7 +130,7 @@ export function foundIn(location: Location, entries: (Entry | undefined)[]): Fou
 export function vaultReads(
   client: VaultClient,
   locate: Locate,
-): Pick<Store, "readVersion" | "readBack" | "history" | "list"> {
+): Pick<Store, "readVersion" | "readBack" | "history" | "earlier" | "list"> {
   async function numbered(location: Location, version: number): Promise<Entry> {
     const entry = await fetchEntry(client, location, version);
     if (entry) return entry;
@@ -198,6 +201,15 @@ export function vaultReads(
         ...versionInfo(location.name, Number(number), life.created_time),
         status: lossOf(life) ?? (Number(number) === metadata.current_version ? "current" : "previous"),
       }));
+    },
+
+    async *earlier({ id, name }) {
+      const location = await locate(name);
+      for (let version = (parseId(id)?.version ?? 1) - 1; version > 0; version--) {
+        const entry = await fetchEntry(client, location, version);
+        if (!entry) throw new StoreError("pruned", `Version ${version} of ${quoted(location.name)} was pruned.`);
+        if (entry.data) yield readableVersion(location, entry);
+      }
     },
 
     async list(path) {

@@ -6,8 +6,7 @@ import type { Lifetime, Rules, Store } from "../store.js";
 import { vaultRotations } from "./authorities/rotation.js";
 import { VaultClient } from "./client.js";
 import { hasValue, requireStorable } from "./documents.js";
-import { mountLocator, nameFault, preferringListed } from "./mounts.js";
-import { removeOriginTable } from "./origin-removal.js";
+import { mountLocator, nameFault } from "./mounts.js";
 import { fetchEntry, vaultReads } from "./reads.js";
 import { decodeRecords } from "./records.js";
 import { resolveVaultSettings } from "./settings.js";
@@ -23,7 +22,8 @@ export const vaultRules: Rules = {
   nameKey: withLeadingSlash,
   nameFault,
   versionLabel: (id) => parseId(id)?.version.toString(),
-  numbering: parseId,
+  hasCheckAndSet: true,
+  nameInId: (id) => parseId(id)?.name,
   hasValue,
   requireStorable,
   requireGeneratable: requireLocallyGeneratable,
@@ -32,8 +32,7 @@ export const vaultRules: Rules = {
 export function openVault(args: StoreArguments, environment: Environment, lifetime: Lifetime): Store {
   const settings = resolveVaultSettings(args, environment);
   const client = new VaultClient(settings, lifetime);
-  const locate = mountLocator(client);
-  const locateToRead = preferringListed(client, locate);
+  const { locate, locateToRead } = mountLocator(client);
   const { generate, regenerate, ...writes } = vaultWrites(client, locate);
   async function signerOf(name: string): Promise<string | undefined> {
     const entry = await fetchEntry(client, await locate(name));
@@ -41,13 +40,14 @@ export function openVault(args: StoreArguments, environment: Environment, lifeti
     return signer && withLeadingSlash(signer);
   }
 
-  const trash = vaultTrash(client, locate, writes);
   const tlsProtection = settings.tls.skipVerify ? "unverified" : "verified";
+  const { read } = vaultRotations(client, locateToRead);
   const store: Store = {
-    read: vaultRotations(client, locateToRead).read,
+    read,
+    readOnce: read,
     ...vaultReads(client, locateToRead),
     ...writes,
-    delete: (name) => writes.delete(name).then(() => removeOriginTable(store, name)),
+
     server: {
       product: "vault",
       address: client.address,
@@ -58,7 +58,7 @@ export function openVault(args: StoreArguments, environment: Environment, lifeti
     },
     rules: vaultRules,
     generator: { generate, regenerate, signerOf },
-    trash: { ...trash, purge: (name) => trash.purge(name).then(() => removeOriginTable(store, name)) },
+    trash: vaultTrash(client, locate, writes),
     readUnversioned: async (name) => readVersion1(client, await locate(name)),
     transit: (key) => vaultTransit(client, key),
     async searchAuthorities(search) {

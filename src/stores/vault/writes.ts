@@ -1,33 +1,82 @@
 import * as v from "valibot";
 import { landedReply } from "../../http/transport.js";
 import type { Credential, SecretVersion } from "../../secrets/credential.js";
+import { metadataText } from "../../secrets/credential.js";
+import type { JsonObject } from "../../secrets/json.js";
 import type { Recipe } from "../../secrets/recipe.js";
-import type { VersionRecords } from "../../secrets/records.js";
-import { nextNameOf } from "../../secrets/reserved-names.js";
-import { conflict, orForbidden, setByHand } from "../errors.js";
+import { recipeKey, rollbackKey } from "../../secrets/records.js";
+import { isBookkeepingName } from "../../secrets/reserved-names.js";
+import { quoted } from "../../secrets/text.js";
+import { causeOf, conflict, hasCode, orForbidden, setByHand } from "../errors.js";
 import { generateLocally } from "../local-generation.js";
 import { recipeFor, withRecipe } from "../regeneration.js";
+import type { Found } from "../safeguards.js";
 import { hasLanded, requireNoStateKey, requireReplaceable } from "../safeguards.js";
 import type { Generator, Store, WriteOptions } from "../store.js";
 import type { VaultClient } from "./client.js";
 import { hasValue, requireStorable, toData } from "./documents.js";
-import { prepareForKey } from "./key-retention.js";
-import { changeMetadata } from "./metadata-writes.js";
 import type { Locate, Location } from "./mounts.js";
 import { type Entry, fetchEntry, foundIn, readableVersion } from "./reads.js";
-import { encodeRecords } from "./records.js";
-import { wasTrashed } from "./trash-record.js";
-import { numbersOf, TrashVersions } from "./trash-versions.js";
-import { splitMetadata, toVersion, transitionalKey, type VersionMetadata, versionMetadata } from "./versions.js";
+import { encodeRecords, splitMetadata, stateKeyMark, trashKey, withRoomFor } from "./records.js";
+import type { Life } from "./removals.js";
+import { encodeTrashRecord, mayHaveTrashBelow, versionsIn } from "./removals.js";
+import { prepareForKey, roomFor } from "./retention.js";
+import { KvSecret, overviewOf } from "./secret.js";
+import { parseId, toVersion, type VersionMetadata, versionInfo, versionMetadata } from "./versions.js";
 
 const writeReply = v.object({ data: versionMetadata });
 
-type Written = VersionMetadata & { followsDeleted: boolean };
+/** What a write must know of the newest version that is there. */
+interface Newest {
+  version: number;
+  custom: Record<string, string>;
+  found: Found;
+}
+
+function newestIn(location: Location, entry: Entry | undefined): Newest {
+  const { version = 0, custom_metadata } = entry?.metadata ?? {};
+  return { version, custom: custom_metadata ?? {}, found: foundIn(location, [entry]) };
+}
+
+function newestSeen(seen: SecretVersion): Newest {
+  const custom = { ...metadataText(seen.metadata), ...seen.marks };
+  const found = { versions: [seen], isMarkedAsStateKey: stateKeyMark in custom };
+  return { version: parseId(seen.id)?.version ?? 0, custom, found };
+}
+
+/**
+ * Finds what must change in the metadata so that the next version prunes neither the trash nor what the caller keeps.
+ * Most writes need no request for that.
+ */
+async function protection(secret: KvSecret, { version, custom, found }: Newest, keeps: string[] | undefined) {
+  const { name } = secret.location;
+  const [current] = found.versions;
+  const isTrashLikely = trashKey in custom || (version > 0 && !current);
+  const isTrashPossible = current && mayHaveTrashBelow(current) && !isBookkeepingName(name);
+  if (!keeps && !isTrashLikely && !isTrashPossible) return {};
+
+  const isRequired = isTrashLikely || (keeps ?? []).length > 0;
+  const overview = await (isRequired ? secret.metadata() : orForbidden(secret.metadata()));
+  if (!overview) return {};
+  const kept = new Set(keeps);
+  const isKept = ({ version, created_time }: Life) => kept.has(versionInfo(name, version, created_time).id);
+  const needed = [
+    ...versionsIn(overview.removals),
+    ...overview.lives.filter((life) => life.isReadable && isKept(life)),
+  ];
+  if (!keeps && needed.length === 0) return {};
+  const oldest = needed.reduce((least, life) => Math.min(least, life.version), version + 1);
+  return {
+    settings: await roomFor(secret, overview, { oldest, newest: version + 1 }),
+    isNeeded: needed.length > 0,
+    marks: overview.removals.length > 0 && !(trashKey in custom) ? { [trashKey]: encodeTrashRecord({}) } : {},
+  };
+}
 
 export function vaultWrites(
   client: VaultClient,
   locate: Locate,
-): Pick<Store, "write" | "setMetadata" | "recordRecipe" | "delete"> & Omit<Generator, "signerOf"> {
+): Pick<Store, "write" | "setMetadata" | "recordRecipe" | "delete" | "erase"> & Omit<Generator, "signerOf"> {
   /** The result is undefined if `cas` is no longer the current version. */
   async function checkAndSet(
     location: Location,
@@ -66,43 +115,67 @@ export function vaultWrites(
     return entry;
   }
 
-  /** The result is the custom metadata that the secret has once the records are added. */
-  async function annotate(location: Location, { version, custom_metadata }: VersionMetadata, records: VersionRecords) {
-    const entries = encodeRecords(records, version);
-    const to = (current: Record<string, string>) => ({ ...current, ...entries });
-    if (Object.keys(entries).length > 0) await changeMetadata(client, location, { from: custom_metadata, to });
-    return to(custom_metadata ?? {});
-  }
-
   async function put(location: Location, credential: Credential, options: WriteOptions): Promise<SecretVersion> {
-    const { followsDeleted, ...written } = await createOrReplace(location, credential, options);
-    const { version, created_time } = written;
-    const newest = { version, created: Date.parse(created_time) };
-    client.ownWrites.note(location.name, { newest, readable: { [version]: true } });
-    const { records = {} } = options;
-    const custom_metadata = await annotate(location, written, records).catch((error: unknown) => {
-      // A staged version counts for nothing without its record.
-      if (records.stagedOver) throw error;
-      // Any other version is in place, so the caller must get it. If it lacks its recipe, "credhub-tf rotate" refuses
-      // it and says why.
-      return written.custom_metadata;
-    });
-    return { ...toVersion(location.name, toData(credential), { ...written, custom_metadata }), followsDeleted };
-  }
-
-  async function createOrReplace(location: Location, credential: Credential, options: WriteOptions): Promise<Written> {
     requireStorable(location.name, credential);
     if (options.stateKey) await prepareForKey(client, location);
-    const created = options.replaces === null ? await checkAndSet(location, credential, 0, options) : undefined;
-    if (created) return { ...created, followsDeleted: false };
+    const secret = new KvSecret(client, location);
+    const mayBeFirst = options.replaces === null && !options.keeps;
+    const written =
+      (mayBeFirst && (await create(secret, credential, options))) || (await replace(secret, credential, options));
+    const newest = { version: written.version, created: Date.parse(written.created_time) };
+    client.ownWrites.note(location.name, { newest, readable: { [written.version]: true } });
+    return toVersion(location.name, toData(credential), written);
+  }
 
+  /** The records of a first version follow it, since until then the name may prove to be someone else's. */
+  async function create(secret: KvSecret, credential: Credential, options: WriteOptions) {
+    const written = await checkAndSet(secret.location, credential, 0, options);
+    const records = encodeRecords(options.records ?? {}, 1);
+    if (!written || Object.keys(records).length === 0) return written;
+    const from = written.custom_metadata ?? {};
+    try {
+      await secret.changeMetadata({ from, to: (current) => withRoomFor(current, records) });
+      return { ...written, custom_metadata: metadataText(withRoomFor(from, records)) };
+    } catch (error) {
+      // Recording how a secret was generated takes a grant that managing it does not need.
+      if (hasCode(error, "forbidden")) return written;
+      if (!options.warn) throw error;
+      options.warn(`${quoted(secret.location.name)} was written, but its recipe was not recorded. ${causeOf(error)}`);
+      return written;
+    }
+  }
+
+  /** The records go first, so that no failure can leave a version without them. */
+  async function replace(secret: KvSecret, credential: Credential, options: WriteOptions): Promise<VersionMetadata> {
+    const { location } = secret;
     // Version numbers start again after a secret is deleted, so the whole id is compared before the number is used.
     // A newest version that is deleted counts as no secret.
-    const current = await fetchEntry(client, location);
-    requireReplaceable(location.name, foundIn(location, [current]), options);
-    const written = current && (await checkAndSet(location, credential, current.metadata.version, options));
-    if (!written) throw conflict(location.name, options.replaces);
-    return { ...written, followsDeleted: !current.data && !wasTrashed(current.metadata) };
+    const newest = options.seen ? newestSeen(options.seen) : newestIn(location, await secret.entry());
+    requireReplaceable(location.name, newest.found, options);
+    const { version, custom: from, found } = newest;
+    const { settings, marks, isNeeded } = options.stateKey ? {} : await protection(secret, newest, options.keeps);
+
+    const hasRecipe = found.versions[0]?.records?.recipe !== undefined;
+    const records = { ...marks, ...encodeRecords(options.records ?? {}, version + 1, hasRecipe ? version : undefined) };
+    const to = Object.keys(records).length > 0 ? (current: JsonObject) => withRoomFor(current, records) : undefined;
+    const recording = (to || settings) && secret.changeMetadata({ from, to, settings });
+    const isRecorded = recording && (await (settings && isNeeded ? recording : orForbidden(recording))) !== null;
+
+    try {
+      const written = await checkAndSet(location, credential, version, options);
+      if (written) return written;
+      throw conflict(location.name, options.replaces);
+    } catch (error) {
+      // The next version is certainly not ours, so it must not pass for generated.
+      if (to && isRecorded && hasCode(error, "conflict", "forbidden", "refused")) await withdraw(secret, newest);
+      throw error;
+    }
+  }
+
+  async function withdraw(secret: KvSecret, { custom }: Newest): Promise<void> {
+    const earlier = { [recipeKey]: custom[recipeKey], [rollbackKey]: custom[rollbackKey] };
+    const from = (await secret.entry())?.metadata.custom_metadata;
+    await secret.changeMetadata({ from, to: (current) => withRoomFor(current, earlier) });
   }
 
   async function read(name: string): Promise<SecretVersion> {
@@ -117,20 +190,18 @@ export function vaultWrites(
   }
 
   async function remove(name: string): Promise<void> {
-    const location = await locate(name);
-    const secret = new TrashVersions(client, location);
-    const newest = await secret.newest();
+    const secret = new KvSecret(client, await locate(name));
     // A state key that was restored by hand has no mark, and may lie under a later version.
-    const entries = newest ? await secret.all(newest) : [];
-    requireNoStateKey(location.name, foundIn(location, entries.toReversed()));
-    // A CA that is being rotated has its next version, with the private key, under another name.
-    if (newest?.metadata.custom_metadata?.[transitionalKey]) await remove(nextNameOf(location.name));
-
-    // Deleting the metadata would take along an earlier secret of this name that is in the trash.
-    const trashed = newest ? numbersOf(await secret.trashed(newest)) : [];
-    const others = entries.filter(({ metadata }) => !trashed.includes(metadata.version));
-    if (trashed.length === 0) await secret.erase();
-    else if (others.length > 0) await secret.change("destroy", others);
+    const entries = await secret.entries();
+    requireNoStateKey(secret.location.name, foundIn(secret.location, entries));
+    // Erasing would take along an earlier secret of this name that is in the trash.
+    const { lives, removals } = overviewOf(entries);
+    const trashed = new Set(versionsIn(removals));
+    if (trashed.size === 0) return secret.erase();
+    await secret.change(
+      "destroy",
+      lives.filter((life) => !trashed.has(life) && !life.destroyed),
+    );
   }
 
   return {
@@ -142,14 +213,14 @@ export function vaultWrites(
       const version = readableVersion(location, await newestUnlessStateKey(location));
       const recipe = await recipeFor(version);
       if (!recipe) throw setByHand(location.name);
-      return generate(name, recipe, { replaces: version.id, metadata: null });
+      return generate(name, recipe, { replaces: version.id, seen: version, metadata: null });
     },
 
     async setMetadata(name, metadata) {
       const location = await locate(name);
-      await changeMetadata(client, location, {
+      await new KvSecret(client, location).changeMetadata({
         from: (await newestUnlessStateKey(location))?.metadata.custom_metadata,
-        to: (current) => ({ ...splitMetadata(metadata).users, ...splitMetadata(current).records }),
+        to: (current) => withRoomFor(splitMetadata(metadata).users, splitMetadata(current).records),
       });
     },
 
@@ -157,9 +228,16 @@ export function vaultWrites(
       const location = await locate(name);
       const entry = await newestUnlessStateKey(location);
       if (!entry || readableVersion(location, entry).id !== id) throw conflict(location.name, id);
-      await annotate(location, entry.metadata, { recipe });
+      const records = encodeRecords({ recipe }, entry.metadata.version);
+      const secret = new KvSecret(client, location);
+      const from = entry.metadata.custom_metadata;
+      // A recipe tells later writes that a trash below it would be on record.
+      const overview = entry.metadata.version > 1 && !from?.[trashKey] ? await orForbidden(secret.metadata()) : null;
+      const marks = overview?.removals.length ? { [trashKey]: encodeTrashRecord({}) } : {};
+      await secret.changeMetadata({ from, to: (current) => withRoomFor(current, { ...marks, ...records }) });
     },
 
     delete: remove,
+    erase: async (name) => new KvSecret(client, await locate(name)).erase(),
   };
 }

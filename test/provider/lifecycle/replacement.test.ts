@@ -63,8 +63,8 @@ onEachFlavour("a deposed object of an interrupted replacement cannot delete the 
   host.configure({ [db]: { name, on_exists: "overwrite", on_destroy: "delete", ...createFirst } });
   await succeeds(host.apply());
   const plan = await succeeds(host.plan(replace));
-  // The successor's plan and its creation read first, and then the old object's removal.
-  server.setFault({ on: "read", at: 3 });
+  // Once the successor has been written, the old object's removal reads.
+  server.setFault({ on: ({ method }) => method === "read" && versionCount(name) === 2 });
   t.false((await host.applySaved(plan)).ok);
 
   const { errors } = await host.plan();
@@ -81,7 +81,7 @@ for (const kind of ["outage", "interrupt"]) {
     await succeeds(host.configure({ [db]: { name } }).apply());
     const before = values(name);
 
-    server.setFault({ on: "generate", kind });
+    server.setFault({ on: "write", kind });
     t.deepEqual(summaries((await host.apply(replace)).warnings), ["The replacement did not finish"]);
     t.deepEqual(values(name), before);
 

@@ -1,12 +1,13 @@
 import test from "ava";
+import { splitKeysFromName } from "../../../src/managed/requests.js";
 import { promoteSecret } from "../../../src/rotation/promote.js";
+import { describeEmptyTrash, purgeSecret, restoreSecret } from "../../../src/rotation/restore.js";
 import { rollBack } from "../../../src/rotation/rollback.js";
 import { rotateSecret } from "../../../src/rotation/rotate.js";
 import { survey } from "../../../src/rotation/status/survey.js";
 import { documentOf } from "../../../src/secrets/credential.js";
 import { generate } from "../../../src/secrets/generators/generate.js";
-import { splitKeysFromName, viewOfRequest, viewToReplace } from "../../../src/stores/owned-keys/requests.js";
-import { describeEmptyTrash, purgeSecret, restoreSecret } from "../../../src/stores/trash/requests.js";
+import { viewOfRequest, viewToReplace } from "../../../src/stores/owned-keys/requests.js";
 import { noProgress } from "../../rotation/harness.js";
 import { createWorld, onEachFlavour, ref, succeeds } from "../../simulation/world.js";
 

@@ -1,5 +1,5 @@
+import { purgeSecret, restoreSecret } from "../../../src/rotation/restore.js";
 import { viewToReplace } from "../../../src/stores/owned-keys/requests.js";
-import { purgeSecret, restoreSecret } from "../../../src/stores/trash/requests.js";
 import { onEachFlavour, succeeds } from "../../simulation/world.js";
 
 const name = "/secret/app";

@@ -138,14 +138,9 @@ onEachFlavour("a person's write before, between or after the owners' stops the d
 test("on CredHub, a person's write that an owner's lands on unseen stops the destroy", async (t) => {
   const { host, server, set, value } = createWorld("credhub");
   await succeeds(host.configure(withOwners("delete")).apply());
-  const { calls } = server.contents;
-  const { write } = calls;
   let count = 0;
-  calls.write = async (target, credential, options) => {
-    if (++count > 1) return write(target, credential, options);
-    const { id } = await set(name, "json", { ...value(name), supplied: "s" });
-    return write(target, credential, { ...options, replaces: id });
-  };
+  server.beforeCall = ({ method }) =>
+    method === "write" && ++count === 1 && set(name, "json", { ...value(name), supplied: "s" });
 
   t.deepEqual(summaries((await host.destroy()).errors), ["The secret has changed since the plan"]);
   t.deepEqual(value(name), { supplied: "s" });

@@ -6,7 +6,7 @@ import { onEachFlavour, ref, succeeds, summaries } from "../../simulation/world.
 import { afterFirstApply, next } from "./harness.js";
 
 const unstaged = { staged: null, promotes: false };
-const writes = ({ calls }) => calls.filter(({ method }) => /^(write|generate|regenerate|delete)$/.test(method));
+const writes = ({ calls }) => calls.filter(({ changes }) => changes);
 
 test("the record of the version that a staged one replaces keeps its form", (t) => {
   t.is(stagingRecordFor(null), "none");

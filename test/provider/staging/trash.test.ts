@@ -1,12 +1,13 @@
 import { dirname } from "node:path/posix";
+import { namesAt } from "../../../src/managed/reading.js";
+import { purgeSecret, restoreSecret } from "../../../src/rotation/restore.js";
 import { surveyTrash } from "../../../src/rotation/status/trash.js";
 import { Plaintext } from "../../../src/secrets/plaintext.js";
 import { isBookkeepingName } from "../../../src/secrets/reserved-names.js";
-import { namesAt } from "../../../src/stores/names-at.js";
+import { orMissing } from "../../../src/stores/errors.js";
 import { withOwnedKeys } from "../../../src/stores/owned-keys/view.js";
 import { readStages } from "../../../src/stores/staging/stages.js";
 import { withStaging } from "../../../src/stores/staging/view.js";
-import { purgeSecret, restoreSecret } from "../../../src/stores/trash/requests.js";
 import { secretName as name, secret, stagedPattern } from "../../simulation/consumers.js";
 import { createWorld, onEachFlavour, succeeds, summaries } from "../../simulation/world.js";
 import { afterFirstApply, next } from "./harness.js";
@@ -43,7 +44,7 @@ for (const [what, owning] of Object.entries(owners)) {
   }
 
   onEachFlavour(`${what} is pending again wherever its restore was stopped`, async (t, { flavour }) => {
-    const isChange = (call) => ["write", "delete", "restore"].includes(call.method);
+    const isChange = (call) => call.changes;
     for (let at = 1, wasStopped = true; wasStopped; at++) {
       const world = createWorld(flavour);
       const staging = withStaging(viewOf(world), { name });
@@ -53,7 +54,8 @@ for (const [what, owning] of Object.entries(owners)) {
       const restore = (store) => restoreSecret(viewOf({ store }), name, {});
 
       world.server.setFault({ on: isChange, at });
-      await restore(world.server.open()).catch(() => restore(world.store));
+      // A restore that was stopped in its last step has left nothing in the trash.
+      await restore(world.server.open()).catch(() => orMissing(restore(world.store)));
 
       t.deepEqual(await stagesIn(world), { stage: "pending", published: "old", staged: "new" }, `at change ${at}`);
       wasStopped = world.server.faultStruck;

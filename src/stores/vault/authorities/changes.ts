@@ -10,8 +10,9 @@ import { recipeFor } from "../../regeneration.js";
 import type { Store } from "../../store.js";
 import type { VaultClient } from "../client.js";
 import type { Locate } from "../mounts.js";
-import { TrashVersions } from "../trash-versions.js";
-import { parseId, transitionalKey } from "../versions.js";
+import { transitionalKey } from "../records.js";
+import { KvSecret } from "../secret.js";
+import { parseId } from "../versions.js";
 import { requireTwoVersions } from "./retention.js";
 import { type ReadRotation, type RotationRecord, sha256Of } from "./rotation.js";
 
@@ -24,7 +25,7 @@ export function rotationChanges(
   store: Store,
   readRotation: ReadRotation,
 ): Pick<Authorities, "stage" | "reissue" | "markTransitional"> {
-  const secretAt = async (name: string) => new TrashVersions(client, await locate(name));
+  const secretAt = async (name: string) => new KvSecret(client, await locate(name));
 
   /** Unlike a plain write, this fails if the recipe cannot be recorded. */
   async function write(name: string, credential: Credential, over: SecretVersion | null, recipe?: RecipeRecord) {
@@ -48,7 +49,7 @@ export function rotationChanges(
     const sibling = nextNameOf(name);
     const staged = await write(sibling, credential, await orMissing(store.read(sibling)), recipe);
     const record: RotationRecord = { from: numberOf(current), next: numberOf(staged), sha256: sha256Of(staged) };
-    await secret.annotate(transitionalKey, JSON.stringify(record));
+    await secret.mark(transitionalKey, JSON.stringify(record));
   }
 
   async function newestVersionOf(name: string): Promise<SecretVersion> {
@@ -72,9 +73,9 @@ export function rotationChanges(
 
   async function retire(name: string): Promise<void> {
     // The sibling holds a copy of the CA's key. If a staged resource uses it, that resource removes it with the CA.
-    const newest = await (await secretAt(nextNameOf(name))).newest();
+    const newest = await (await secretAt(nextNameOf(name))).entry();
     if (newest && !newest.metadata.custom_metadata?.[stagedKey]) await store.delete(nextNameOf(name));
-    await (await secretAt(name)).annotate(transitionalKey, undefined);
+    await (await secretAt(name)).mark(transitionalKey, undefined);
   }
 
   return {

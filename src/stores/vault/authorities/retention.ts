@@ -1,9 +1,9 @@
 import { printable, quoted, shellWord } from "../../../secrets/text.js";
 import { StoreError } from "../../errors.js";
 import type { VaultClient } from "../client.js";
-import { configReply } from "../key-retention.js";
 import type { Location } from "../mounts.js";
 import { fetchMetadata } from "../reads.js";
+import { configReply } from "../retention.js";
 
 /** The old version of a CA stays trusted after the new one is written, so Vault must not prune it. */
 export async function requireTwoVersions(client: VaultClient, location: Location): Promise<void> {

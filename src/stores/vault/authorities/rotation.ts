@@ -8,7 +8,7 @@ import type { CurrentVersion } from "../../store.js";
 import type { VaultClient } from "../client.js";
 import type { Locate, Location } from "../mounts.js";
 import { fetchEntry, readableVersion } from "../reads.js";
-import { transitionalKey } from "../versions.js";
+import { transitionalKey } from "../records.js";
 
 // This is a stored format, in the CA's custom metadata from `stage` until `retire`. It does not say which of the two
 // versions signs. The CA's current value shows that, so a single write switches them.

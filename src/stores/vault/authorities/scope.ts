@@ -1,9 +1,9 @@
 import * as v from "valibot";
+import { namesAt } from "../../../managed/reading.js";
 import { withLeadingSlash } from "../../../secrets/credential.js";
 import { isReservedName } from "../../../secrets/reserved-names.js";
 import { quoted } from "../../../secrets/text.js";
 import { StoreError } from "../../errors.js";
-import { namesAt } from "../../names-at.js";
 import type { Store } from "../../store.js";
 import type { VaultClient } from "../client.js";
 import { listMounts } from "../mount-list.js";

@@ -1,10 +1,10 @@
+import { projectVersion } from "../../../managed/keys/projection.js";
+import { ownersOf } from "../../../managed/whole.js";
 import { type SecretVersion, withLeadingSlash } from "../../../secrets/credential.js";
 import { certificateOf, isSameCertificate } from "../../../secrets/inspection.js";
 import type { CertificateVersion } from "../../abilities.js";
 import { readEach } from "../../bulk.js";
 import { hasCode, orMissing } from "../../errors.js";
-import { ownersOf } from "../../owned-keys/owners.js";
-import { projectVersion } from "../../owned-keys/projection.js";
 import type { StartProgress } from "../../progress.js";
 import type { Store } from "../../store.js";
 import { NoVersionsError, readValue } from "../../unversioned.js";
@@ -52,10 +52,10 @@ async function versionsInUse({ current, replaced, isSwitched, readStaged }: Rota
 /** Owners of keys may have generated certificates into a map. A map on a mount without versions has no owners. */
 async function ownedCertificates(store: Store, map: SecretVersion) {
   const owners = map.id ? await ownersOf(store, map.name) : [];
-  return owners.flatMap(({ owned, records, removed }) => {
+  return owners.flatMap(({ owned, records, isRemoved }) => {
     const key = "fields" in owned ? owned.fields.certificate : undefined;
     const held = projectVersion(map, owned)?.credential;
-    return key && held && records?.recipe && !removed ? [{ held, place: { map: map.name, key } }] : [];
+    return key && held && records?.recipe && !isRemoved ? [{ held, place: { map: map.name, key } }] : [];
   });
 }
 

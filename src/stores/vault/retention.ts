@@ -1,0 +1,109 @@
+import * as v from "valibot";
+import { printable, quoted, shellWord } from "../../secrets/text.js";
+import { orForbidden, StoreError } from "../errors.js";
+import type { VaultClient } from "./client.js";
+import type { Location } from "./mounts.js";
+import { fetchMetadata } from "./reads.js";
+import { stateKeyMark } from "./records.js";
+import type { Overview } from "./secret.js";
+import { KvSecret } from "./secret.js";
+
+// Vault prunes a secret's oldest versions without a word. This file keeps it from pruning what is still needed.
+
+export const configReply = v.object({ data: v.object({ max_versions: v.number(), delete_version_after: v.string() }) });
+const defaultMaxVersions = 10;
+const keptVersions = 100_000;
+
+/**
+ * Vault drops old versions without a word, and state may depend on any version of its key. So a key is written only
+ * where none can expire or be pruned.
+ */
+export async function prepareForKey(client: VaultClient, location: Location): Promise<void> {
+  const name = quoted(location.name);
+  const own = await fetchMetadata(client, location);
+  const call = { path: [...location.mount, "config"] };
+  const reply = await client.send(call);
+  // If the mount's settings may not be read, only the secret's own are checked. An expiry that the mount sets is then
+  // caught on the written version.
+  const mount = reply.status === 403 ? undefined : client.parse(configReply, client.check(reply, call)).data;
+
+  // A negative duration, such as "-1s", turns expiry off.
+  if ([own, mount].some((settings) => settings && !/^(0s$|-)/.test(settings.delete_version_after))) {
+    throw new StoreError(
+      "refused",
+      `Vault would let a version of ${name} expire, ` +
+        "because delete_version_after is set on the secret or its mount. Set it to 0s, or use another mount.",
+    );
+  }
+  const mark = (settings: Record<string, number>) =>
+    new KvSecret(client, location).changeMetadata({
+      from: own?.custom_metadata,
+      to: (current) => ({ ...current, [stateKeyMark]: "true" }),
+      settings,
+    });
+  if (!own?.current_version) {
+    await mark({ max_versions: keptVersions });
+    return;
+  }
+  const limit = Math.max(own.max_versions, mount?.max_versions ?? 0) || (mount ? defaultMaxVersions : 0);
+  const oldest = Number(Object.keys(own.versions)[0]);
+  if (own.current_version + 1 - oldest < limit) {
+    // A key that was restored by hand has no mark yet.
+    if (!own.custom_metadata?.[stateKeyMark]) await mark({});
+    return;
+  }
+  throw new StoreError(
+    "refused",
+    `A new version of ${name} could make Vault prune version ${oldest}, which state may still need. ` +
+      "Raise the limit first: " +
+      `vault kv metadata put -max-versions=${keptVersions} ${printable(shellWord(location.name.slice(1)))}`,
+  );
+}
+
+const mountLimits = new WeakMap<VaultClient, Map<string, number | undefined>>();
+
+/** The mount's limit is 0 if it has none, and undefined if its settings may not be read. */
+async function limitOfMount({ client, location }: KvSecret): Promise<number | undefined> {
+  const known = mountLimits.get(client) ?? new Map<string, number | undefined>();
+  mountLimits.set(client, known);
+  const path = [...location.mount, "config"];
+  if (!known.has(String(path))) {
+    const reply = await orForbidden(client.expect({ path }));
+    known.set(String(path), reply ? client.parse(configReply, reply).data.max_versions : undefined);
+  }
+  return known.get(String(path));
+}
+
+// A limit that we set ends in 997. That tells it from an operator's, even after the custom metadata has been replaced.
+const isOurLimit = (limit: number) => limit % 1000 === 997;
+const ourLimitFor = (count: number) => Math.ceil((count + 500) / 1000) * 1000 - 3;
+
+/**
+ * Finds the settings under which Vault keeps the versions from `oldest` to `newest`, with room for other people's writes.
+ * They are undefined if nothing has to change. An operator's limit is never raised, so it can refuse the write.
+ */
+export async function roomFor(
+  secret: KvSecret,
+  { lives, maxVersions: own = 0 }: Overview,
+  { oldest, newest }: { oldest: number; newest: number },
+): Promise<{ max_versions: number } | undefined> {
+  const needed = newest - oldest + 1;
+  const raised = { max_versions: ourLimitFor(needed) };
+  if (isOurLimit(own)) return raised.max_versions > own ? raised : undefined;
+  if (own >= needed) return undefined;
+
+  // If the mount's settings are hidden, a limit of its own still shows in how many versions pruning has left.
+  const isPruned = (lives.at(-1)?.version ?? 1) > 1;
+  const apparent = isPruned && lives.length !== defaultMaxVersions ? lives.length : 0;
+  const limit = Math.max(own, (await limitOfMount(secret)) ?? apparent);
+  if (limit === 0) return raised;
+  if (limit >= needed) return undefined;
+  const { name } = secret.location;
+  throw new StoreError(
+    "refused",
+    `Vault keeps only ${limit} version(s) of ${quoted(name)}, and would prune version ${oldest}, so nothing was written. ` +
+      "That version is in the trash, or holds the value that a rollback needs. " +
+      `Empty the trash with "credhub-tf purge" if it is there, or raise the limit: ` +
+      `vault kv metadata put -max-versions=${needed + defaultMaxVersions} ${printable(shellWord(name.slice(1)))}`,
+  );
+}
