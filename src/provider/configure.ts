@@ -5,8 +5,8 @@ import { unknown } from "../framework/values.js";
 import { type Fingerprinter, hmacFingerprinter, minimumKeyLength, versionFingerprint } from "../secrets/fingerprint.js";
 import { Plaintext } from "../secrets/plaintext.js";
 import type { openStore } from "../stores/factory.js";
-import type { DestroyPolicy } from "./lifecycle/schema.js";
-import { destroyPolicies } from "./lifecycle/schema.js";
+import type { DestroyPolicy } from "./lifecycle/destroy-policy.js";
+import { destroyPolicies } from "./lifecycle/destroy-policy.js";
 import { createConnection, type Session } from "./session.js";
 import type { settingsSchema } from "./settings.js";
 

@@ -4,8 +4,8 @@ import type { Place } from "../managed/secret.js";
 import { ManagedSecret } from "../managed/secret.js";
 import { type Fingerprinter, versionFingerprint } from "../secrets/fingerprint.js";
 import type { Store } from "../stores/store.js";
+import type { DestroyPolicy } from "./lifecycle/destroy-policy.js";
 import { Ledger } from "./lifecycle/ledger.js";
-import type { DestroyPolicy } from "./lifecycle/schema.js";
 
 /** The configured provider gives one session to all its data sources and resources. */
 export interface Session {

@@ -1,7 +1,7 @@
 import { attribute, block } from "../framework/schema.js";
 import { durationHelp, parseDuration } from "../secrets/duration.js";
 import { vaultAuthMethods } from "../stores/arguments.js";
-import { destroyPolicies } from "./lifecycle/schema.js";
+import { destroyPolicies } from "./lifecycle/destroy-policy.js";
 
 export const checkDuration = (text: string) =>
   text === "" || parseDuration(text) !== undefined ? undefined : durationHelp;

@@ -1,7 +1,7 @@
 import { type Notice, type Refuse, type RemovalDecision, refuse, type WithNotices } from "./decision.js";
+import type { DestroyPolicy } from "./destroy-policy.js";
+import { gentlerOf } from "./destroy-policy.js";
 import type { RemovalFacts, SuccessionFacts, Uses } from "./facts.js";
-import type { DestroyPolicy } from "./schema.js";
-import { gentlerOf } from "./schema.js";
 
 type PlannedRemoval = WithNotices<Exclude<RemovalDecision, { do: "handOver" }>>;
 

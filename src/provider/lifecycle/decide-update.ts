@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { decideTypeClash } from "./decide-creation.js";
 import type { Notice, Reason, UpdateDecision, WithNotices } from "./decision.js";
 import { refuse } from "./decision.js";
+import { gentlerOf } from "./destroy-policy.js";
 import type {
   EditFacts,
   GeneratedValueFacts,
@@ -12,7 +13,6 @@ import type {
   UpdateFacts,
 } from "./facts.js";
 import { hasDrifted } from "./notes.js";
-import { gentlerOf } from "./schema.js";
 
 export function decideUpdate(facts: UpdateFacts): WithNotices<UpdateDecision> {
   if (facts.change === "unknown") return { do: "defer" };

@@ -1,7 +1,8 @@
 import type { RemovalMethod } from "../../managed/slot.js";
 import type { Dependent } from "../../rotation/ca/dependents.js";
+import type { DestroyPolicy } from "./destroy-policy.js";
 import type { PrivateNotes } from "./notes.js";
-import type { DestroyPolicy, ManagedConfig, ManagedState } from "./schema.js";
+import type { ManagedConfig, ManagedState } from "./schema.js";
 
 // Facts are all that a decision sees. They hold no secret, no store and no clock.
 

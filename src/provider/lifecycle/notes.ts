@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import type { KeysClaim } from "../../managed/slot.js";
-import { destroyPolicies } from "./schema.js";
+import { destroyPolicies } from "./destroy-policy.js";
 
 // The host keeps these notes in a resource's private state. They are a stored format, so fields may be added but
 // never changed. Apply plans again, so refresh records here whatever a plan depends on that could change with time.

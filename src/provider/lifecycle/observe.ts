@@ -14,6 +14,8 @@ import { isSameVersion, keyNames, missingKeysOf, sharedKeys } from "../../secret
 import { hasCode, orForbidden, orMissing } from "../../stores/errors.js";
 import type { Connection, Session } from "../session.js";
 import { connected, secretAt } from "../session.js";
+import type { DestroyPolicy } from "./destroy-policy.js";
+import { destroyPolicyOf, gentlerOf } from "./destroy-policy.js";
 import type {
   CreationFacts,
   EditFacts,
@@ -28,8 +30,7 @@ import { ownedKeysIn, placementOf, placeOf, unknownKeys } from "./keys.js";
 import type { ResourceKind } from "./kind.js";
 import type { Intent, PrivateNotes } from "./notes.js";
 import { claimIn, readNotes } from "./notes.js";
-import type { DestroyPolicy, Managed, ManagedConfig, ManagedState } from "./schema.js";
-import { destroyPolicyOf, gentlerOf } from "./schema.js";
+import type { Managed, ManagedConfig, ManagedState } from "./schema.js";
 
 // Observing gathers the facts for a decision, from the configuration, the prior state and a snapshot of the secret.
 

@@ -13,6 +13,7 @@ import type { Claim } from "./claims.js";
 import { claim } from "./claims.js";
 import { decideDestroyPlan, decideSuccession } from "./decide-removal.js";
 import { decideSigning, decideUpdate } from "./decide-update.js";
+import { destroyPolicyOf } from "./destroy-policy.js";
 import { argumentOf, ownedKeysIn, placeOf, unknownKeys } from "./keys.js";
 import type { ResourceKind } from "./kind.js";
 import { predecessorIn } from "./kind.js";
@@ -21,7 +22,6 @@ import { announce, refusalError } from "./messages.js";
 import { readIntent, readNotes, withIntent } from "./notes.js";
 import { isSameName, observeSigning, observeSuccession, observeUpdate, policySincePlan } from "./observe.js";
 import type { Managed, ManagedConfig, ManagedSchema } from "./schema.js";
-import { destroyPolicyOf } from "./schema.js";
 
 // Each plan observes, decides, shows the decision to the user, and hands it to apply as an intent.
 

@@ -10,6 +10,7 @@ import { requireValidName } from "../readers/choose.js";
 import type { Session } from "../session.js";
 import { connected, secretAt } from "../session.js";
 import { attributesOf } from "./attributes.js";
+import { destroyPolicyOf } from "./destroy-policy.js";
 import { parseImportId, placeOf } from "./keys.js";
 import type { ResourceKind } from "./kind.js";
 import { predecessorIn } from "./kind.js";
@@ -18,7 +19,6 @@ import { refusalError, warn } from "./messages.js";
 import type { PrivateNotes } from "./notes.js";
 import { hasDrifted, readNotes } from "./notes.js";
 import type { Managed, ManagedSchema } from "./schema.js";
-import { destroyPolicyOf } from "./schema.js";
 
 // Refresh and import bring state up to the current version, and note whatever the plan needs to decide about it.
 
