@@ -345,8 +345,9 @@ export class ManagedSecret {
 
     if (pending && stages.newest && pendingHow === "trash") {
       stored = await saveRecord(store, stored, { ...stored.record, trashed: stages.newest.entry });
-      await store.trash.discard(await this.#siblingHolding(pending));
-    } else if (rotating) await (how === "trash" ? store.trash.discard(rotating) : store.delete(rotating.name));
+      await store.trash.discard(this.nextName, (await this.#siblingHolding(pending)).id);
+    } else if (rotating)
+      await (how === "trash" ? store.trash.discard(rotating.name, rotating.id) : store.delete(rotating.name));
     else if (stages.staging?.waiting.length || isFormat2(stages)) await this.#dropSibling(stored);
     if (this.owned && isFormat2(stages)) await leaveSharedSibling(this.access, this.name, this.owned);
 

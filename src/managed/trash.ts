@@ -114,7 +114,7 @@ export async function restoreUnder(secret: ManagedSecret, otherName: string): Pr
     trashed: entry && { ...entry, isRestoring: false },
   }));
   const sibling = await store.trash.restore(nextName);
-  await store.trash.discard(sibling);
+  await store.trash.discard(nextName, sibling.id);
   const value = slot.present(sibling, { id: sibling.id, at: sibling.createdAt });
   if (!value) throw noSuchKeys(secret.name, keyNames(owned));
   return other.write(seen, value, { metadata: null, records: { recipe: entry?.records.recipe } });

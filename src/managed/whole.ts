@@ -92,7 +92,7 @@ export function wholeSlot({ store, warn }: Access, name: string): Slot {
       },
 
       async remove(how) {
-        if (current) await (how === "trash" ? store.trash.discard(current) : store.delete(name));
+        if (current) await (how === "trash" ? store.trash.discard(name, current.id) : store.delete(name));
         if (how === "delete") await forgetOwners(store, name);
       },
     };

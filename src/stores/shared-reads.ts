@@ -75,7 +75,7 @@ export function withSharedReads(store: Store): Store {
     },
     trash: {
       ...trash,
-      discard: (newest) => changing(newest.name, trash.discard(newest)),
+      discard: (name, newest) => changing(name, trash.discard(name, newest)),
       restore: (name, options) => changing(name, trash.restore(name, options)),
       restoreAs: (name, otherName) => changing(name, changing(otherName, trash.restoreAs(name, otherName))),
       purge: (name) => changing(name, trash.purge(name)),

@@ -26,10 +26,10 @@ export interface TrashContents {
 /** A trash keeps a destroyed secret unreadable, with its name free, until it is restored or purged. */
 export interface Trash {
   /**
-   * Moves every version to the trash. It fails with `conflict`, and removes nothing, unless `newest` is still current.
+   * Moves every version to the trash. It fails with `conflict`, and removes nothing, unless the id `newest` is current.
    * After any failure the secret is either still readable or wholly in the trash.
    */
-  discard(newest: SecretVersion): Promise<void>;
+  discard(name: string, newest: string): Promise<void>;
   /** Tells from a live version alone whether `inspect` could find anything that a listing would not show. */
   mayLieBelow(current: SecretVersion): boolean;
   /** The contents are given whether or not the name is free. */

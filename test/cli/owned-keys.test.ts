@@ -1,6 +1,6 @@
 import test from "ava";
 import { documentOf } from "../../src/secrets/credential.js";
-import { withOwnedKeys } from "../../src/stores/owned-keys/view.js";
+import { managing } from "../support/managed.js";
 import { onEachStore } from "../support/matrix.js";
 import { cli, succeeded } from "../support/process.js";
 import { devServer } from "../support/stores.js";
@@ -9,13 +9,9 @@ onEachStore("each command works on one owner's keys", async (t, { root, set, sto
   const name = `${root}/db`;
   const map = async () => ({ ...documentOf(await store.read(name)) });
   const run = async (...args) => (await succeeded(cli(args, { env }))).output;
-  const login = withOwnedKeys(store, { type: "user", fields: { username: "user", password: "pass" } });
+  const login = managing(store, name, { type: "user", fields: { username: "user", password: "pass" } });
   await set(name, "json", { host: "db" });
-  await login.generator.generate(
-    name,
-    { type: "user", parameters: { username: "app" } },
-    { replaces: null, metadata: null },
-  );
+  await login.write({ type: "user", parameters: { username: "app" } });
   const first = await map();
 
   const refused = await cli(["rollback", name], { env });
@@ -29,13 +25,13 @@ onEachStore("each command works on one owner's keys", async (t, { root, set, sto
   printed.push(await run("rollback", name, "--keys", "username=user, password=pass"));
   t.deepEqual(await map(), first);
 
-  await login.trash.discard(name, (await login.read(name)).id);
+  await login.remove("trash");
   printed.push(await run("status", "--path", name));
   t.regex(printed.at(-1), /\/db#password=pass,username=user +user +1 +trashed/);
   printed.push(await run("restore", `${name}#password=pass,username=user`));
   t.deepEqual(await map(), first);
 
-  await login.trash.discard(name, (await login.read(name)).id);
+  await login.remove("trash");
   t.regex(await run("purge", name, "--key", "user"), /Purged 1 version/);
   t.false([first.pass, second.pass].some((password) => printed.join().includes(password)));
 });
@@ -43,8 +39,7 @@ onEachStore("each command works on one owner's keys", async (t, { root, set, sto
 test("restore needs --whole to overwrite an owner's key", async (t) => {
   const { set, store, value, environment: env } = await devServer(t);
   await store.trash.discard("/app", (await set("/app", "json", { host: "db" })).id);
-  const owner = withOwnedKeys(store, { type: "password", key: "token" });
-  await owner.generator.generate("/app", { type: "password", parameters: {} }, { replaces: null, metadata: null });
+  await managing(store, "/app", { type: "password", key: "token" }).write({ type: "password", parameters: {} });
 
   t.is((await cli(["restore", "/app", "--overwrite"], { env })).status, 1);
   await succeeded(cli(["restore", "/app", "--overwrite", "--whole"], { env }));

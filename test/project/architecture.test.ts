@@ -19,6 +19,7 @@ const layers = [
   ["state"],
   ["encryption"],
   ["rotation"],
+  ["managed"],
   ["dev-server", "cdktf"],
   ["framework"],
   ["plugin"],

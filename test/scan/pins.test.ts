@@ -3,17 +3,16 @@ import { dirname, join } from "node:path";
 import test from "ava";
 import { root as repository } from "../../scripts/paths.js";
 import { promoteVersion } from "../../src/rotation/promote.js";
-import { judge } from "../../src/scan/pins/judge.js";
 import { checkPins } from "../../src/scan/pins/pins.js";
+import { judge } from "../../src/scan/pins/verdicts.js";
 import { hmacFingerprinter } from "../../src/secrets/fingerprint.js";
 import { Plaintext } from "../../src/secrets/plaintext.js";
-import { withOwnedKeys } from "../../src/stores/owned-keys/view.js";
-import { withStaging } from "../../src/stores/staging/view.js";
 import { readValue, valueIdOf } from "../../src/stores/unversioned.js";
 import { noProgress } from "../rotation/harness.js";
 import { keyKinds } from "../support/encryption.js";
 import { faultProxy } from "../support/fault-proxy.js";
 import { holdsSecret } from "../support/leaks.js";
+import { managing } from "../support/managed.js";
 import { onEachStore } from "../support/matrix.js";
 import { cli, succeeded, temporaryFolder } from "../support/process.js";
 import { stateServer } from "../support/state-server.js";
@@ -74,8 +73,7 @@ test("a filled placeholder is a pin, and a pin of some keys names them", async (
   const { set, store, environment: env } = await devServer(t);
   const filled = await set("/vendor", "value", "first");
   await set("/vendor", "value", "second");
-  const owner = withOwnedKeys(store, { type: "password", key: "token" });
-  const token = await owner.generator.generate("/app", password, { replaces: null, metadata: null });
+  const token = await managing(store, "/app", { type: "password", key: "token" }).write(password);
   const placeholder = { mode: "managed", type: "credhub_placeholder" };
   const state = writeState([
     block("filled", holding(filled, { filled: true }), placeholder),
@@ -274,17 +272,16 @@ onEachStore("a holder of some keys is behind only when those keys change", async
   const { root, store } = backend;
   const judged = await counting(t, backend);
   const name = `${root}/map`;
-  const generate = (key, replaces = null) =>
-    withOwnedKeys(store, { type: "password", key }).generator.generate(name, password, { replaces, metadata: null });
+  const generate = (key) => managing(store, name, { type: "password", key }).write(password);
   const [a, b] = [await generate("a"), await generate("b")];
-  const newer = await generate("b", b.id);
+  const newer = await generate("b");
   const missing = (key) => ({ name, id: null, keys: { password: key } });
 
   const all = await judged(holding(a), holding(b), holding(newer), missing("c"), missing("a"));
 
   t.deepEqual(all.statuses, ["current", "behind", "current", "current", "behind"]);
   t.like(all.pins[1], { current: newer.id, behind_since: newer.createdAt });
-  const [few, most] = store.rules.numbering ? [2, 4] : [1, 1];
+  const [few, most] = store.rules.hasCheckAndSet ? [2, 5] : [2, 4];
   t.deepEqual([(await judged(holding(a), holding(newer))).requests, all.requests], [few, most]);
 });
 
@@ -294,34 +291,35 @@ onEachStore(
     const { root, store, set, environment: env } = backend;
     const judged = await counting(t, backend);
     const name = `${root}/db`;
-    const stage = (replaces) =>
-      withStaging(store, { name }).generator.generate(name, password, { replaces, metadata: null });
+    const { secret, stage, remove } = managing(store, name);
     const owner = (version) => holding(version, { staged: true });
     const byId = (version) => holding(version, { cred_id: version.id });
 
-    const first = await stage(null);
+    const first = await stage(password);
     t.like(await judged(owner(first), byId(first)), { statuses: ["staged", "staged"] });
-    const published = await promoteVersion(store, first.id);
+    const published = await promoteVersion(secret, first.id);
     t.like(await judged(owner(first), owner(published), byId(first)), {
       statuses: ["current", "current", "current"],
-      requests: store.rules.numbering ? 3 : 2,
+      requests: 4,
     });
 
-    const second = await stage(first.id);
+    const second = await stage(password);
     const waiting = await judged(owner(first), owner(published), owner(second), byId(first), holding(published));
     t.deepEqual(waiting.statuses, ["behind", "behind", "staged", "current", "current"]);
     for (const pin of waiting.pins.slice(0, 2)) t.like(pin, { current: second.id, behind_since: second.createdAt });
 
-    const latest = await promoteVersion(store, second.id);
+    const latest = await promoteVersion(secret, second.id);
     const moved = await judged(owner(first), owner(second), byId(first), holding(published));
     t.deepEqual(moved.statuses, ["behind", "current", "chosen", "behind"]);
     t.like(moved.pins[0], { current: latest.id, behind_since: latest.createdAt });
-    if (store.rules.numbering)
-      t.regex((await cli(["pins", writeState([block("db", owner(second))])], { env })).text, / staged 2 2 current/);
+    t.regex(
+      (await cli(["pins", writeState([block("db", owner(second))])], { env })).text,
+      / staged …\w{8} \w+ current/,
+    );
 
     const emergency = await set(name, "password", "set-in-an-emergency");
     t.like((await judged(owner(second))).pins[0], { status: "behind", behind_since: emergency.createdAt });
-    await withStaging(store, { name }).delete(name);
+    await remove("delete");
     t.like(await judged(owner(second), byId(second)), { statuses: ["gone", "gone"] });
   },
 );

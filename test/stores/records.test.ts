@@ -5,7 +5,7 @@ import { onAnyStore } from "../simulation/any-store.js";
 import { credential } from "../support/stores.js";
 
 const recipe = { length: 12, exclude_upper: true };
-const records = { recipe, stagedOver: "none", isRollback: true };
+const records = { recipe, isRollback: true };
 
 onAnyStore("records stay with their version, and out of users' metadata", async (t, { root, store, reopen }) => {
   const name = `${root}/a`;
@@ -35,13 +35,13 @@ onAnyStore("a recipe comes back from the trash with its version", async (t, { ro
 test("the stored form of records is frozen", (t) => {
   t.deepEqual(encodeRecords(records, 3), {
     "credhub-tf.generated": '{"version":3,"length":12,"exclude_upper":true}',
-    "credhub-tf.staged": '{"version":3,"over":"none"}',
+
     "credhub-tf.rollback": '{"version":3}',
   });
   t.deepEqual(encodeMetadata({ metadata: { team: "a" }, records }), {
     team: "a",
     "credhub-tf.generated": recipe,
-    "credhub-tf.staged": "none",
+
     "credhub-tf.rollback": true,
   });
 });

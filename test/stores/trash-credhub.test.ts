@@ -26,7 +26,7 @@ test("every type is copied as it is, and comes back with its metadata", async (t
     const before = await contents(store, name);
     await discard(store, name);
     t.deepEqual(givenValue(await store.read(`${name}.credhub-tf-trash`)), before[0][2]);
-    t.deepEqual(await store.trash.awaitingRestore(name), { type: before[0][1] });
+    t.like(await store.trash.inspect(name), { state: "trashed", type: before[0][1] });
     await store.trash.restore(name);
     t.deepEqual(await contents(store, name), before);
   }
@@ -111,7 +111,7 @@ test("equal values are no interrupted restore, and half a restore is not trashed
   await set(name, "value", "old");
   await store.trash.discard(name, (await set(name, "value", "new")).id);
   await set(name, "value", "old");
-  t.is(await store.trash.awaitingRestore(name), null);
+  t.like(await store.trash.inspect(name), { state: "superseded" });
   await store.delete(name);
 
   const write = (to, given, options) =>
@@ -141,8 +141,10 @@ test("the trash needs read, write and delete on the name and on its sibling", as
   const store = await connect(t, as("exact", [grant("/a"), grant("/a.credhub-tf-trash")]));
   await set("/a", "value", "x");
 
-  t.is(await narrow.trash.awaitingRestore("/a"), null);
-  await t.throwsAsync(discard(narrow, "/a"), { message: /"\/a\.credhub-tf-trash"\. Grant it "write"/ });
+  t.is(await narrow.trash.inspect("/a"), null);
+  await t.throwsAsync(discard(narrow, "/a"), {
+    message: /Grant this identity "read", "write" and "delete" on "\/a\.credhub-tf-trash"/,
+  });
   await discard(store, "/a");
   await store.trash.restore("/a");
   t.is(await value("/a"), "x");

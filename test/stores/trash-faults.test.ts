@@ -54,7 +54,7 @@ onEachStore("a restore that stops anywhere is reported, and finished by the next
     prepare: async (name) => store.trash.discard(name, await twoVersions(backend, name)),
     act: ({ trash }, name) => trash.restore(name),
     async check(name) {
-      t.true((await store.trash.awaitingRestore(name)) !== null || (await value(name)) === "new");
+      t.true((await store.trash.inspect(name)) !== null || (await value(name)) === "new");
       await store.trash.restore(name);
       t.deepEqual(await readableValues(store, name), ["old", "new"]);
       t.is(await store.trash.inspect(name), null);

@@ -1,6 +1,8 @@
 import test from "ava";
 import { newStateKey } from "../../src/secrets/state-key.js";
-import { withOwnedKeys } from "../../src/stores/owned-keys/view.js";
+import { orMissing } from "../../src/stores/errors.js";
+import { managing } from "../support/managed.js";
+import { until } from "../support/process.js";
 import { connect, credential, vaultFixture } from "../support/stores.js";
 import { readableValues } from "../support/trash.js";
 
@@ -12,7 +14,7 @@ async function open(t) {
 }
 const discard = async (store, name) => store.trash.discard(name, (await store.read(name)).id);
 
-test("what an operator deleted is not in the trash, and is neither revived nor purged", async (t) => {
+test("an earlier version that an operator deleted is not in the trash, and a deleted secret is", async (t) => {
   const { name, set, store, operator } = await open(t);
   for (const value of ["one", "leaked", "three"]) await set(name, "value", value);
   await operator("delete", 2);
@@ -22,20 +24,40 @@ test("what an operator deleted is not in the trash, and is neither revived nor p
   t.deepEqual(await readableValues(store, name), ["one", "three"]);
 
   await operator("delete", 3);
-  t.is(await store.trash.awaitingRestore(name), null);
-  await t.throwsAsync(store.trash.restore(name), { code: "not_found" });
-  await store.trash.purge(name);
   await t.throwsAsync(store.read(name), { code: "deleted" });
-  t.true((await set(name, "value", "four")).followsDeleted);
+  t.like(await store.trash.inspect(name), { state: "trashed", versions: 1, mayBeForeign: true });
+  await store.trash.restore(name);
+  t.deepEqual(await readableValues(store, name), ["one", "three"]);
 });
 
-test("a version that an operator undeleted and deleted again is theirs", async (t) => {
+test("the trash is the same after its secret's custom metadata has been replaced", async (t) => {
+  const { name, folder, vault, set, store, operator, environment } = await open(t);
+  for (const value of ["one", "leaked", "three"]) await set(name, "value", value);
+  await operator("delete", 2);
+  await discard(store, name);
+  await vault.api("POST", `secret/metadata/${folder}/a`, { custom_metadata: { owner: "x" } });
+
+  const { trash } = await connect(t, environment);
+  t.like(await trash.inspect(name), { state: "trashed", versions: 2 });
+  t.deepEqual((await trash.restore(name)).metadata, { owner: "x" });
+  t.deepEqual(await readableValues(await connect(t, environment), name), ["one", "three"]);
+});
+
+test("a version that has expired is not in the trash", async (t) => {
+  const { name, folder, vault, set, environment } = await open(t);
+  await vault.api("POST", `secret/metadata/${folder}/a`, { delete_version_after: "1s" });
+  await set(name, "value", "one");
+  const store = await connect(t, environment);
+  await until(async () => (await orMissing(store.read(name))) === null);
+
+  t.is(await store.trash.inspect(name), null);
+});
+
+test("a version that an operator undeleted has left the trash", async (t) => {
   const { name, set, store, operator } = await open(t);
   await set(name, "value", "one");
   await discard(store, name);
   await operator("undelete", 1);
-  t.is(await store.trash.inspect(name), null);
-  await operator("delete", 1);
   t.is(await store.trash.inspect(name), null);
 });
 
@@ -46,7 +68,7 @@ test("the trash is restored on top of a later version that an operator deleted",
   await set(name, "value", "two");
   await operator("delete", 2);
 
-  t.deepEqual(await store.trash.awaitingRestore(name), {});
+  t.like(await store.trash.inspect(name), { state: "trashed", mayBeForeign: false });
   await store.trash.restore(name);
 
   t.deepEqual(await readableValues(store, name), ["one", "one"]);
@@ -82,7 +104,7 @@ test("each use of the trash works with exactly its grants, and names the one tha
       const others = grants.filter((grant) => grant !== lacking);
       // Vault hides a mount from an identity that has no grant in it, so then no grant can be named.
       const message = others.length
-        ? new RegExp(`"${path(section)}".*Grant this identity "${capability}" on`)
+        ? new RegExp(`(?=.*"${path(section)}").*Grant this identity "${capability}" on`)
         : /No mount holds .* or this identity has no access to it/;
       await t.throwsAsync(use(await as(others), name, id), { code: "forbidden", message });
       await check(name, await use(await as(grants), name, id));
@@ -103,8 +125,8 @@ test("each use of the trash works with exactly its grants, and names the one tha
     {},
     {
       arrange: trashed,
-      use: (trash, name) => trash.awaitingRestore(name),
-      check: (_name, awaiting) => t.deepEqual(awaiting, {}),
+      use: (trash, name) => trash.inspect(name),
+      check: (_name, contents) => t.like(contents, { state: "trashed" }),
     },
   );
   await needs(
@@ -133,19 +155,22 @@ test("each use of the trash works with exactly its grants, and names the one tha
   );
 });
 
-test("the digests of a map's keys go with the map, and not before", async (t) => {
+test("the record of a map's keys goes with the map, and not before", async (t) => {
   const { root, store, versionCount } = await vaultFixture.open(t);
-  const owner = withOwnedKeys(store, { type: "password", key: "token" });
-  const [deleted, trashed] = [`${root}/deleted`, `${root}/trashed`];
-  const tables = () => Promise.all([deleted, trashed].map((name) => versionCount(`${name}.credhub-tf-keys`)));
-  for (const name of [deleted, trashed])
-    await owner.write(name, credential("password", "guessable"), { replaces: null, metadata: null });
+  const names = [`${root}/deleted`, `${root}/trashed`];
+  const [deleted, trashed] = names.map((name) => managing(store, name));
+  const hasRecords = () => Promise.all(names.map(async (name) => (await versionCount(`${name}.credhub-tf-keys`)) > 0));
+  for (const name of names) {
+    const owner = managing(store, name, { type: "password", key: "token" });
+    await owner.write(credential("password", "guessable"));
+    await owner.remove("trash");
+  }
 
-  await store.trash.purge(deleted);
-  await store.trash.discard(trashed, (await store.read(trashed)).id);
-  t.deepEqual(await tables(), [1, 1]);
+  await deleted.purge();
+  await trashed.remove("trash");
+  t.deepEqual(await hasRecords(), [true, true]);
 
-  await store.delete(deleted);
-  await store.trash.purge(trashed);
-  t.deepEqual(await tables(), [0, 0]);
+  await deleted.remove("delete");
+  await trashed.purge();
+  t.deepEqual(await hasRecords(), [false, false]);
 });

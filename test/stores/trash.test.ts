@@ -12,7 +12,7 @@ onAnyStore("a trashed secret is unreadable until it is restored", async (t, { ro
   await store.trash.discard(name, id);
   await t.throwsAsync(store.read(name), { code: "not_found" });
   await t.throwsAsync(store.readVersion(old.id), { code: "not_found" });
-  t.truthy(await store.trash.awaitingRestore(name));
+  t.like(await store.trash.inspect(name), { state: "trashed", versions: 2, formerId: id });
 
   const restored = await store.trash.restore(name);
   t.deepEqual([restored.value.reveal(), restored.metadata], ["two", { owner: "web" }]);
@@ -25,10 +25,9 @@ onAnyStore("every generation stays restorable", async (t, { root, set, generate,
   const name = `${root}/a`;
   await store.trash.discard(name, (await set(name, "password", "first")).id);
   const second = await generate(name, "password", {}, { owner: "web" });
-  t.falsy(second.followsDeleted);
+
   t.deepEqual((await store.read(name)).metadata, { owner: "web" });
   t.like(await store.trash.inspect(name), { state: "superseded", versions: 1 });
-  t.is(await store.trash.awaitingRestore(name), null);
 
   await store.trash.discard(name, second.id);
   await store.trash.restore(name);

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { SecretVersion } from "../../secrets/credential.js";
 import type { OwnedKeys } from "../../secrets/owned-keys.js";
-import { keyNames } from "../../secrets/owned-keys.js";
+import { formatOwner, keyNames } from "../../secrets/owned-keys.js";
 import { withRecords } from "../../secrets/records.js";
 import { keysRecordNameOf } from "../../secrets/reserved-names.js";
 import { hasCode, orMissing } from "../../stores/errors.js";
@@ -254,5 +254,7 @@ function withNote(owners: OwnerEntry[], { id, at, note }: Origin): OwnerEntry[] 
   const { trashed = [], origin = id } = findOwner(owners, owned) ?? {};
   const isMissing = trashedFrom !== undefined && trashed.length === 0;
   const change = { isRemoved: true, trashed: isMissing ? [{ id: trashedFrom, at, origin, records }] : trashed };
-  return withOwner(owners, owned, change);
+  // Format 2 kept trashed keys elsewhere, and only the note tells whose they were.
+  const changed = withOwner(owners, owned, change);
+  return findOwner(changed, owned) ? changed : [...changed, { owner: formatOwner(owned), isRemoved: true, records }];
 }

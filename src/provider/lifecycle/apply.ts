@@ -20,11 +20,11 @@ import { sameMap } from "./decide-update.js";
 import type { CreationFacts } from "./facts.js";
 import { placeOf } from "./keys.js";
 import type { ResourceKind } from "./kind.js";
-import { predecessorIn } from "./kind.js";
 import { announce, refusalError, warn } from "./messages.js";
 import type { Intent, PrivateNotes } from "./notes.js";
 import { claimIn, hasDrifted, readIntent, readNotes } from "./notes.js";
 import { afterOwnWrites, observeCreation, observeRemoval } from "./observe.js";
+import { predecessorIn } from "./predecessor.js";
 import type { Managed, ManagedConfig, ManagedSchema } from "./schema.js";
 
 // Apply carries a decision out. A creation and a removal observe the store again, because a saved plan may be old. An

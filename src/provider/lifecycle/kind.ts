@@ -6,13 +6,12 @@ import type { NewValue, ValueRules } from "../../managed/slot.js";
 import type { Credential, CredentialType, SecretVersion } from "../../secrets/credential.js";
 import type { PublicParts } from "../../secrets/public-parts.js";
 import type { RecipeRecord } from "../../secrets/records.js";
-import { orMissing } from "../../stores/errors.js";
 import type { CurrentVersion } from "../../stores/store.js";
 import type { Connection, Session } from "../session.js";
 import type { ValueFacts } from "./facts.js";
 import type { PrivateNotes } from "./notes.js";
-import { readNotes } from "./notes.js";
-import type { Managed, ManagedConfig, ManagedState } from "./schema.js";
+import type { Predecessor } from "./predecessor.js";
+import type { ManagedConfig, ManagedState } from "./schema.js";
 
 export interface Edit<S extends Schema> {
   config: Pending<Config<S> & ManagedConfig>;
@@ -24,29 +23,6 @@ export interface Write {
   value: NewValue;
   written: SecretVersion;
   replaced: SecretVersion | null;
-}
-
-/** A generated version is modelled on its predecessor wherever the configuration is silent. */
-export interface Predecessor {
-  /** The model is the first of these versions that the store still has. */
-  ids: string[];
-  /** The resource last applied these arguments. They are undefined if it overwrites a version that it never had. */
-  applied?: object;
-  claim?: string | undefined;
-}
-
-export function predecessorIn({ state, notes }: Managed): Predecessor {
-  // `written` differs from `id` while drift awaits repair, and a version that is being undone is a poor model.
-  const { written, imported, claim } = readNotes(notes);
-  return { ids: [written, state.id].flatMap((id) => id ?? []), applied: imported ? {} : state, claim };
-}
-
-export async function readPredecessor({ ids }: Predecessor, secret: ManagedSecret): Promise<SecretVersion | undefined> {
-  for (const id of ids) {
-    const version = await orMissing(secret.version(id));
-    if (version) return version;
-  }
-  return undefined;
 }
 
 /** A kind holds what sets one resource type apart, such as `credhub_password`. The life cycle around it is shared. */

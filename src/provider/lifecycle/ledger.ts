@@ -5,7 +5,7 @@ import { Queue } from "../../secrets/queue.js";
 import type { Refusal } from "./decision.js";
 import type { DestroyPolicy } from "./destroy-policy.js";
 import type { Uses } from "./facts.js";
-import type { Predecessor } from "./kind.js";
+import type { Predecessor } from "./predecessor.js";
 
 /** An entry holds what one run has learned of one secret, or of some keys of it. */
 interface Entry {

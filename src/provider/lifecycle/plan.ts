@@ -16,11 +16,11 @@ import { decideSigning, decideUpdate } from "./decide-update.js";
 import { destroyPolicyOf } from "./destroy-policy.js";
 import { argumentOf, ownedKeysIn, placeOf, unknownKeys } from "./keys.js";
 import type { ResourceKind } from "./kind.js";
-import { predecessorIn } from "./kind.js";
 import { announceRewrite, mayHoldOthersKeys, mayReplaceMap } from "./map-rewrite.js";
 import { announce, refusalError } from "./messages.js";
 import { readIntent, readNotes, withIntent } from "./notes.js";
 import { isSameName, observeSigning, observeSuccession, observeUpdate, policySincePlan } from "./observe.js";
+import { predecessorIn } from "./predecessor.js";
 import type { Managed, ManagedConfig, ManagedSchema } from "./schema.js";
 
 // Each plan observes, decides, shows the decision to the user, and hands it to apply as an intent.

@@ -13,11 +13,11 @@ import { attributesOf } from "./attributes.js";
 import { destroyPolicyOf } from "./destroy-policy.js";
 import { parseImportId, placeOf } from "./keys.js";
 import type { ResourceKind } from "./kind.js";
-import { predecessorIn } from "./kind.js";
 import { mayHoldOthersKeys } from "./map-rewrite.js";
 import { refusalError, warn } from "./messages.js";
 import type { PrivateNotes } from "./notes.js";
 import { hasDrifted, readNotes } from "./notes.js";
+import { predecessorIn } from "./predecessor.js";
 import type { Managed, ManagedSchema } from "./schema.js";
 
 // Refresh and import bring state up to the current version, and note whatever the plan needs to decide about it.

@@ -28,7 +28,7 @@ export interface Verdict {
 const isReadable = ({ status }: TimelineEntry) => status !== "deleted" && status !== "destroyed";
 
 /** A pin is judged against the version that its configuration would get now, which need not be the current one. */
-function judge({ id, choice }: Pin, timeline: Timeline): Verdict {
+export function judge({ id, choice }: Pin, timeline: Timeline): Verdict {
   if ("uncheckedBecause" in timeline) return { status: "unchecked", reason: timeline.uncheckedBecause };
   const { versions, isComplete } = timeline;
   const currentAt = versions.findIndex(({ status }) => status === "current");

@@ -11,7 +11,7 @@ import type { VaultClient } from "./client.js";
 import { hasValue } from "./documents.js";
 import type { Locate } from "./mounts.js";
 import type { Entry } from "./reads.js";
-import { readableVersion } from "./reads.js";
+import { foundIn, readableVersion } from "./reads.js";
 import {
   decodeRecords,
   encodeRecords,
@@ -38,18 +38,21 @@ async function open(secret: KvSecret, { versions }: Removal): Promise<Entry[]> {
   return entries.filter((entry) => entry !== undefined);
 }
 
-async function discard(secret: KvSecret, newest: SecretVersion): Promise<void> {
+async function discard(secret: KvSecret, newest: string): Promise<void> {
   const { name } = secret.location;
   const { lives, custom, removals } = await secret.overview();
   const [current] = lives;
   if (!current?.isReadable) return;
-  requireNoStateKey(name, { versions: [newest], isMarkedAsStateKey: stateKeyMark in custom });
-  if (versionInfo(name, current.version, current.created_time).id !== newest.id) throw changedSinceRead(name);
+  requireNoStateKey(name, { versions: [], isMarkedAsStateKey: stateKeyMark in custom });
+  if (versionInfo(name, current.version, current.created_time).id !== newest) throw changedSinceRead(name);
 
   const taking = lives.filter(({ isReadable }) => isReadable);
   const taken = versionsIn(removals.filter(({ isOurs }) => isOurs)).filter(({ isReadable }) => !isReadable);
   try {
     await secret.mark(trashKey, encodeTrashRecord({ taken, taking }), custom);
+    const found = foundIn(secret.location, [await secret.entry()]);
+    requireNoStateKey(name, found);
+    if (found.versions[0]?.id !== newest) throw changedSinceRead(name);
     await secret.change("delete", taking);
   } catch (error) {
     if (!hasCode(error, "forbidden")) throw error;
@@ -63,11 +66,12 @@ async function discard(secret: KvSecret, newest: SecretVersion): Promise<void> {
 }
 
 export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Store, "write">): Trash {
-  /** A restore undoes the newest removal, so that one is `last`. */
+  /** A restore undoes `last`: what we have trashed, or else the newest of the other removals. */
   async function observe(name: string) {
     const secret = new KvSecret(client, await locate(name));
     const overview = await secret.overview();
-    const [[newest], [last]] = [overview.lives, overview.removals];
+    const [newest] = overview.lives;
+    const last = overview.removals.find(({ isOurs }) => isOurs) ?? overview.removals[0];
     const isNewestTrashed = newest !== undefined && last?.versions[0] === newest;
     return { ...overview, secret, name: secret.location.name, newest, last, isNewestTrashed };
   }
@@ -145,7 +149,7 @@ export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Stor
     mayLieBelow: mayHaveTrashBelow,
     inspect,
     restoreAs,
-    discard: async (newest) => discard(new KvSecret(client, await locate(newest.name)), newest),
+    discard: async (name, newest) => discard(new KvSecret(client, await locate(name)), newest),
 
     async restore(name, { overwrite = false } = {}) {
       const observed = await observe(name);
@@ -156,10 +160,8 @@ export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Stor
 
       if (last && observed.isNewestTrashed) await secret.change("undelete", last.versions);
       else if (last) await restoreOnTop(observed, last, overwrite);
-      const rest = removals.slice(1);
-      const taken = versionsIn(rest.filter(({ isOurs }) => isOurs));
-      if (last || trashKey in custom)
-        await secret.mark(trashKey, rest.length > 0 ? encodeTrashRecord({ taken }) : undefined);
+      const remains = removals.length > 1 ? encodeTrashRecord({}) : undefined;
+      if (last || trashKey in custom) await secret.mark(trashKey, remains);
       return readCurrent(observed);
     },
 

@@ -8,12 +8,14 @@ const stillRead = ["A secret that is still read would be removed"];
 
 async function fateOf({ store, value }) {
   if (value(name)) return "retain";
-  return (await store.trash.awaitingRestore(name)) ? "trash" : "delete";
+  return (await store.trash.inspect(name)) ? "trash" : "delete";
 }
 
 // Each row is the resource's arguments, the provider's, CREDHUB_ON_DESTROY, and what a destroy then does.
 const policies = [
-  [{}, {}, "", "delete"],
+  [{}, {}, "", "trash"],
+  [{}, { on_destroy: "delete" }, "", "delete"],
+  [{}, {}, "delete", "delete"],
   [{ on_destroy: "trash" }, {}, "", "trash"],
   [{ on_destroy: "retain" }, { on_destroy: "trash" }, "", "retain"],
   [{ on_destroy: "delete" }, { on_destroy: "trash" }, "", "delete"],
@@ -184,6 +186,6 @@ onEachFlavour("a default that has been unset no longer holds, even without a ref
   await succeeds(host.apply());
   host.environment = {};
 
-  t.deepEqual(summaries((await succeeds(host.destroy({ refresh: false }))).warnings), [deleted]);
-  t.is(await fateOf(world), "delete");
+  t.deepEqual(summaries((await succeeds(host.destroy({ refresh: false }))).warnings), [trashed]);
+  t.is(await fateOf(world), "trash");
 });

@@ -104,12 +104,13 @@ onEachFlavour("a replacement does not write over a version that its plan did not
 
 for (const lifecycle of [{}, createFirst]) {
   const order = lifecycle === createFirst ? "last" : "first";
-  onEachFlavour(`a rename removes the old secret ${order}, as its plan says`, async (t, { host, versionCount }) => {
+  onEachFlavour(`a rename removes the old secret ${order}, as its plan says`, async (t, { host, value, store }) => {
     await succeeds(host.configure({ [db]: { name, ...lifecycle } }).apply());
     const { plan } = await succeeds(host.configure({ [db]: { name: renamed, ...lifecycle } }).apply());
 
-    t.deepEqual(summaries(plan.warnings), [`"${name}" will be deleted`]);
-    t.deepEqual([versionCount(name), versionCount(renamed)], [0, 1]);
+    t.deepEqual(summaries(plan.warnings), [`"${name}" will be moved to the trash`]);
+    t.deepEqual([value(name), typeof value(renamed)], [undefined, "string"]);
+    t.like(await store.trash.inspect(name), { state: "trashed" });
   });
 }
 
@@ -120,6 +121,7 @@ onEachFlavour("a rename is refused if it could cost a secret", async (t, { host,
 
   t.deepEqual(await errorsFor({ name: "/secret/taken" }), ["The secret already exists"]);
   t.deepEqual(await errorsFor({ name: unknownUntilApply(name) }), ["The secret's name is not known yet"]);
+  await succeeds(host.configure({ [db]: { name, on_destroy: "delete" } }).apply());
   for (const on_destroy of ["retain", "trash"])
     t.deepEqual(await errorsFor({ name: renamed, on_destroy }), ["The old secret would not be retained"]);
 });
@@ -155,7 +157,7 @@ test("another type on CredHub is a removal, which only a tainted resource's plan
   t.deepEqual(summaries((await host.apply({ refresh: false })).errors), refused);
   t.deepEqual(values(name), ["one"]);
 
-  t.deepEqual(summaries((await succeeds(host.apply())).plan.warnings), [`"${name}" will be deleted`]);
+  t.deepEqual(summaries((await succeeds(host.apply())).plan.warnings), [`"${name}" will be moved to the trash`]);
   t.deepEqual(values(name), [{ a: 1 }]);
 });
 

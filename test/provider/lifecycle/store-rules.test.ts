@@ -1,6 +1,6 @@
 import { generateKeyPairSync } from "node:crypto";
 import test from "ava";
-import { generate as generateValue } from "../../../src/secrets/generators/generate.js";
+import { generate, generate as generateValue } from "../../../src/secrets/generators/generate.js";
 import { certificateParameters } from "../../../src/secrets/x509.js";
 import { createWorld, onEachFlavour, succeeds, summaries, unknownUntilApply } from "../../simulation/world.js";
 
@@ -59,9 +59,9 @@ onEachFlavour("a bad alternative name fails at plan, beside an unknown argument 
 });
 
 test("a certificate that CredHub could not generate is kept until a plan would reissue it", async (t) => {
-  const { host, generate } = createWorld("credhub");
+  const { host, set } = createWorld("credhub");
   const body = { common_name: "a", alternative_names: ["pod.1abc"] };
-  await generate(name, "certificate", { ...body, self_sign: true });
+  await set(name, "certificate", await generate({ type: "certificate", parameters: body }));
   await succeeds(host.configure(importing(body)).apply());
   t.deepEqual((await succeeds(host.plan())).actions, {});
 
@@ -73,7 +73,7 @@ const keyOf = (type, options) => generateKeyPairSync(type, options).privateKey.e
 const withKey = (private_key) => generic("certificate", JSON.stringify({ ...pair, private_key }));
 
 for (const [fault, configuration, message] of [
-  ["a number that overflows", generic("json", '{"canary": [1e400]}'), /"Infinity"/],
+  ["a number that overflows", generic("json", '{"canary": [1e400]}'), /would round/],
   ["a very long number", generic("json", `{"canary": ${"1".repeat(1001)}}`), /more than 1000 digits/],
   ["an EC key", withKey(keyOf("ec", { namedCurve: "P-256" })), /of type ec/],
   ["another certificate's key", withKey(keyOf("rsa", { modulusLength: 1024 })), /does not belong/],

@@ -85,7 +85,7 @@ for (const [input, [type, configured, byHand]] of Object.entries(inputs)) {
       t.regex(JSON.stringify(value(name)), /stand-in/);
       t.is(JSON.stringify(host.state).includes("stand-in"), !input.endsWith("_wo"));
       await succeeds(host.configure({ provider, [it]: { name, ...body } }).destroy());
-      t.is(versionCount(name), 0);
+      t.is(value(name), undefined);
     });
   }
 }

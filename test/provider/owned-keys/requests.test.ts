@@ -1,5 +1,5 @@
 import test from "ava";
-import { splitKeysFromName } from "../../../src/managed/requests.js";
+import { requireNoOwners, secretRequested, splitKeysFromName } from "../../../src/managed/requests.js";
 import { promoteSecret } from "../../../src/rotation/promote.js";
 import { describeEmptyTrash, purgeSecret, restoreSecret } from "../../../src/rotation/restore.js";
 import { rollBack } from "../../../src/rotation/rollback.js";
@@ -7,9 +7,9 @@ import { rotateSecret } from "../../../src/rotation/rotate.js";
 import { survey } from "../../../src/rotation/status/survey.js";
 import { documentOf } from "../../../src/secrets/credential.js";
 import { generate } from "../../../src/secrets/generators/generate.js";
-import { viewOfRequest, viewToReplace } from "../../../src/stores/owned-keys/requests.js";
 import { noProgress } from "../../rotation/harness.js";
 import { createWorld, onEachFlavour, ref, succeeds } from "../../simulation/world.js";
+import { secretAt } from "../../support/managed.js";
 
 const name = "/secret/app";
 const [token, web] = ["credhub_password.token", "credhub_certificate.web"];
@@ -20,21 +20,21 @@ const owners = (shared = {}) => ({
 });
 
 /** An operator acts on the map through the same functions as the `credhub-tf` commands. */
-function operatorOf(t, { server, set }) {
+function operatorOf({ server, set }) {
   const map = () => documentOf(server.contents.current(name));
-  const view = (request) => viewOfRequest(server.open(), name, request, (caveat) => t.fail(caveat));
+  const view = (request) => secretRequested(server.open(), name, request);
   return {
     map,
     view,
     patch: (changes) => set(name, "json", { ...map(), ...changes }),
-    rotate: async (request, options) => rotateSecret(await view(request), name, noProgress, options),
-    rollBack: async (request, options) => rollBack(await view(request), name, noProgress, options),
+    rotate: async (request, options) => rotateSecret(await view(request), noProgress, options),
+    rollBack: async (request, options) => rollBack(await view(request), noProgress, options),
     status: () => survey(server.open(), ["/secret"], noProgress),
   };
 }
 
 onEachFlavour("rotate and rollback change one owner's keys, and its resource follows", async (t, world) => {
-  const { map, patch, rotate, rollBack } = operatorOf(t, world);
+  const { map, patch, rotate, rollBack } = operatorOf(world);
   await succeeds(world.host.configure(owners()).apply());
   const first = map();
 
@@ -56,22 +56,22 @@ onEachFlavour("rotate and rollback change one owner's keys, and its resource fol
 });
 
 onEachFlavour("a request cannot split an owner's keys, or pass over the owners of a map", async (t, world) => {
-  const { view } = operatorOf(t, world);
+  const { view } = operatorOf(world);
   await succeeds(world.host.configure(owners()).apply());
 
   await t.throwsAsync(view({ keys: { certificate: "tls.crt" } }), { message: /"tls.crt", "tls.key" .* as one value/ });
-  const replacing = (request) => viewToReplace(world.store, name, request, { advice: "" });
-  t.is(await replacing({ whole: true }), world.store);
+  const replacing = (request) => requireNoOwners(secretAt(world.store, name), request, "");
+  await replacing({ whole: true });
   await t.throwsAsync(replacing({}), {
     message: /own the keys "tls.crt", "tls.key", "token"/,
   });
 
   await succeeds(world.host.destroy());
-  t.is(await replacing({}), world.store);
+  await replacing({});
 });
 
 onEachFlavour("keys that no resource owns rotate in their own kind, when forced", async (t, world) => {
-  const { map, rotate } = operatorOf(t, world);
+  const { map, rotate } = operatorOf(world);
   const pair = await generate({ type: "ssh", parameters: { key_algorithm: "ed25519" } });
   const before = { user: "app", pass: "Typed-by-a-person-1", pub: pair.public_key, id: pair.private_key };
   await world.set(name, "json", before);
@@ -89,7 +89,7 @@ onEachFlavour("keys that no resource owns rotate in their own kind, when forced"
 });
 
 onEachFlavour("half of a value is not rotated, whether a key is gone or misspelt", async (t, world) => {
-  const { map, rotate } = operatorOf(t, world);
+  const { map, rotate } = operatorOf(world);
   const keys = { username: "user", password: "pass" };
   await succeeds(world.host.configure({ "credhub_user.u": { name, keys, username: "app" } }).apply());
   const pair = await generate({ type: "certificate", parameters: { common_name: "a", key_algorithm: "ed25519" } });
@@ -106,7 +106,7 @@ onEachFlavour("half of a value is not rotated, whether a key is gone or misspelt
 });
 
 onEachFlavour("a rollback never goes back to half of a value", async (t, world) => {
-  const { map, patch, rollBack } = operatorOf(t, world);
+  const { map, patch, rollBack } = operatorOf(world);
   await world.set(name, "json", { user: "app" });
   await patch({ pass: "p" });
 
@@ -116,7 +116,7 @@ onEachFlavour("a rollback never goes back to half of a value", async (t, world) 
 });
 
 onEachFlavour("a staged key is rotated, given up and promoted without its neighbour", async (t, world) => {
-  const { map, view, rotate, rollBack, status } = operatorOf(t, world);
+  const { map, view, rotate, rollBack, status } = operatorOf(world);
   const promotions = {
     "credhub_promotion.a": { cred_id: ref(token, "id") },
     "credhub_promotion.b": { cred_id: ref(web, "id") },
@@ -131,7 +131,7 @@ onEachFlavour("a staged key is rotated, given up and promoted without its neighb
   t.is((await status()).rows.find(({ type }) => type === "certificate").staged_id, after.id);
 
   await rollBack({ key: "token" });
-  await promoteSecret(await view({ key: "tls.crt" }), name);
+  await promoteSecret(await view({ key: "tls.crt" }));
   await succeeds(world.host.apply());
   t.is(map().token, first.token);
   t.is(map()["tls.key"], after.value.reveal().private_key);
@@ -143,12 +143,12 @@ onEachFlavour("a staged key is rotated, given up and promoted without its neighb
 
   const published = map();
   await succeeds(world.host.configure(owners()).apply());
-  t.deepEqual([map(), world.value(`${name}.credhub-tf-next`)], [published, {}]);
+  t.deepEqual([map(), world.server.contents.names().sort()], [published, [name, `${name}.credhub-tf-keys`]]);
   t.false((await rotate({ key: "token" })).isStaged);
 });
 
 onEachFlavour("status gives each owner its own age and expiry", async (t, world) => {
-  const { patch, status } = operatorOf(t, world);
+  const { patch, status } = operatorOf(world);
   await succeeds(world.host.configure(owners()).apply());
   world.clock.advanceDays(5);
   await patch({ host: "db" });
@@ -161,22 +161,21 @@ onEachFlavour("status gives each owner its own age and expiry", async (t, world)
   t.is(Math.round((Date.parse(whole.created_at) - Date.parse(password.created_at)) / 86_400_000), 5);
 });
 
-onEachFlavour("trashed keys are listed, restored and purged, even after their map is deleted", async (t, world) => {
-  const { map, view, status } = operatorOf(t, world);
+onEachFlavour("trashed keys are listed, restored and purged", async (t, world) => {
+  const { map, view, status } = operatorOf(world);
   const listed = async () => (await status()).trash.map((row) => `${row.name}#${row.keys}`).sort();
   await succeeds(world.host.configure(owners({ on_destroy: "trash" })).apply());
   const before = map();
   await succeeds(world.host.destroy());
   t.deepEqual(await listed(), [`${name}#certificate=tls.crt,private_key=tls.key`, `${name}#token`]);
 
-  await restoreSecret(await view({ key: "token" }), name, {});
+  await restoreSecret(await view({ key: "token" }), {});
   t.deepEqual(map(), { token: before.token });
 
-  await world.store.delete(name);
-  t.deepEqual(await listed(), [`${name}#tls.crt=tls.crt,tls.key=tls.key`]);
-  await restoreSecret(await view({ keys: tls }), name, { as: "/secret/copy" });
+  t.deepEqual(await listed(), [`${name}#certificate=tls.crt,private_key=tls.key`]);
+  await restoreSecret(await view({ keys: tls }), { as: "/secret/copy" });
   t.is(world.value("/secret/copy")["tls.key"], before["tls.key"]);
-  t.like(await purgeSecret(await view({ keys: tls }), name), { versions: 1 });
+  t.like(await purgeSecret(await view({ keys: tls })), { versions: 1 });
   t.deepEqual(await listed(), []);
 });
 
@@ -185,15 +184,12 @@ onEachFlavour("a command that finds nothing for the whole map names the keys tha
   await succeeds(host.configure(owners({ staged: true, on_destroy: "trash" })).apply());
   const naming = (verb) => new RegExp(`credhub-tf ${verb} ${name} --key token`);
 
-  const { message } = await t.throwsAsync(promoteSecret(store, name), { message: naming("promote") });
+  const { message } = await t.throwsAsync(promoteSecret(secretAt(store, name)), { message: naming("promote") });
   t.true(message.includes(`promote ${name} --keys certificate=tls.crt,private_key=tls.key`));
   await succeeds(host.destroy());
-  await t.throwsAsync(promoteSecret(store, name), { message: /has no staged version/ });
-  await t.throwsAsync(restoreSecret(store, name, {}), { message: naming("restore") });
-  t.regex(await describeEmptyTrash(store, name, "purge"), naming("purge"));
-
-  for (const map of [name, `${name}.credhub-tf-next`]) await store.delete(map);
-  await t.throwsAsync(restoreSecret(store, name, {}), { message: /--key/ });
+  await t.throwsAsync(promoteSecret(secretAt(store, name)), { message: /has no staged version/ });
+  await t.throwsAsync(restoreSecret(secretAt(store, name), {}), { message: naming("restore") });
+  t.regex(await describeEmptyTrash(secretAt(store, name), "purge"), naming("purge"));
 });
 
 test("a secret whose name holds a # is not taken for a key, be it live, staged or trashed", async (t) => {

@@ -1,9 +1,10 @@
+import { requireNoOwners } from "../../../src/managed/requests.js";
 import { purgeSecret, restoreSecret } from "../../../src/rotation/restore.js";
-import { viewToReplace } from "../../../src/stores/owned-keys/requests.js";
 import { onEachFlavour, succeeds } from "../../simulation/world.js";
+import { secretAt } from "../../support/managed.js";
 
 const name = "/secret/app";
-const next = `${name}.credhub-tf-next`;
+
 const token = (others = {}) => ({ "credhub_password.token": { name, key: "token", ...others } });
 const ownsToken = { message: /Resources own the key "token".*--as OTHER.*--overwrite --whole/ };
 
@@ -18,24 +19,25 @@ onEachFlavour("a trashed map is restored over an owner's key only when that is a
   const before = value(name);
 
   for (const given of [name, `${name}.credhub-tf-trash`])
-    for (const overwrite of [false, true]) await t.throwsAsync(restoreSecret(store, given, { overwrite }), ownsToken);
-  await restoreSecret(store, name, { as: "/secret/copy" });
+    for (const overwrite of [false, true])
+      await t.throwsAsync(restoreSecret(secretAt(store, given), { overwrite }), ownsToken);
+  await restoreSecret(secretAt(store, name), { as: "/secret/copy" });
   t.deepEqual(value(name), before);
 
-  await restoreSecret(store, name, { overwrite: true, whole: true });
+  await restoreSecret(secretAt(store, name), { overwrite: true, whole: true });
   t.deepEqual(value(name), { host: "db" });
 });
 
 onEachFlavour("an owner whose key is only staged is not written over either", async (t, world) => {
   const { host, store, value, set } = world;
-  await set(name, "json", { host: "db" });
-  await trashMap(world, next);
+  await trashMap(world, name);
+  await set(name, "json", { host: "other" });
   await succeeds(host.configure(token({ staged: true })).apply());
 
-  await t.throwsAsync(restoreSecret(store, name, { overwrite: true }), ownsToken);
-  await t.throwsAsync(viewToReplace(store, name, {}, { advice: "" }), { message: /own the key "token"/ });
+  await t.throwsAsync(restoreSecret(secretAt(store, name), { overwrite: true }), ownsToken);
+  await t.throwsAsync(requireNoOwners(secretAt(store, name), {}, ""), { message: /own the key "token"/ });
 
-  t.deepEqual(Object.keys(value(next)), ["token"]);
+  t.deepEqual(value(name), { host: "other" });
 });
 
 onEachFlavour("adopting or purging a trashed map leaves an owner's key alone", async (t, world) => {
@@ -46,7 +48,7 @@ onEachFlavour("adopting or purging a trashed map leaves an owner's key alone", a
   const adopter = newHost().configure({ "credhub_placeholder.it": { name, on_exists: "adopt" } });
 
   await succeeds(adopter.apply());
-  t.like(await purgeSecret(store, name), { versions: 1 });
+  t.like(await purgeSecret(secretAt(store, name)), { versions: 1 });
 
   t.deepEqual(value(name), before);
   t.deepEqual((await succeeds(host.plan())).actions, {});

@@ -7,6 +7,7 @@ import { connect, createServer } from "node:tls";
 import test from "ava";
 import { rotateSecret } from "../../../src/rotation/rotate.js";
 import { keyAlgorithms } from "../../../src/secrets/recipe.js";
+import { secretAt } from "../../support/managed.js";
 import { onEachHostAndStore } from "../../support/matrix.js";
 import { run, succeeded, temporaryFolder } from "../../support/process.js";
 import { vaultFixture } from "../../support/stores.js";
@@ -28,7 +29,7 @@ async function throughRotations(t, host, backend, hcl, names, check) {
   ws.configure(hcl('rotation_triggers = { n = "1" }'));
   await ws.apply();
   await check();
-  for (const name of names) await rotateSecret(backend.store, name, () => ({ step() {}, done() {} }));
+  for (const name of names) await rotateSecret(secretAt(backend.store, name), () => ({ step() {}, done() {} }));
   await check();
   for (const name of names) t.is(await backend.versionCount(name), 3);
   t.notRegex(ws.read("terraform.tfstate"), /PRIVATE KEY/);

@@ -4,6 +4,7 @@ import { rotateSecret } from "../../../src/rotation/rotate.js";
 import { noProgress } from "../../rotation/harness.js";
 import { secretName as name, secret, stagedPattern } from "../../simulation/consumers.js";
 import { onEachFlavour, succeeds } from "../../simulation/world.js";
+import { secretAt } from "../../support/managed.js";
 import { afterFirstApply, next } from "./harness.js";
 
 const unstaged = { staged: null, promotes: false };
@@ -13,9 +14,9 @@ afterFirstApply("rotate stages its version, which the next apply delivers", { le
   t.is(world.value(name), world.first);
   await t.throwsAsync(world.rotate(), { message: /has a staged version that is not published yet/ });
 
+  const pending = world.value(next);
   await succeeds(world.host.apply());
-
-  await world.assertSettled(world.values(next)[1]);
+  await world.assertSettled(pending);
   t.is(world.value(name).length, 33);
 });
 
@@ -28,7 +29,7 @@ afterFirstApply("rotate can be told not to stage, and then keeps the recipe", { 
   await world.assertSettled();
 });
 
-afterFirstApply("rotate still stages after a staged write that stopped before its record", {}, async (t, world) => {
+afterFirstApply("rotate still stages when something else is in the sibling", {}, async (t, world) => {
   await world.set(next, "password", "unfinished");
 
   t.true((await world.rotate()).isStaged);
@@ -46,18 +47,18 @@ afterFirstApply("turning staging off removes a sibling whose last write was stop
 onEachFlavour("rotate refuses a certificate that was set by hand over a staged one", async (t, world) => {
   const certificate = { common_name: "a.example.com", self_sign: true };
   await succeeds(world.host.configure({ "credhub_certificate.a": { name, staged: true, ...certificate } }).apply());
-  await promoteSecret(world.store, name);
+  await promoteSecret(secretAt(world.store, name));
   const bought = await world.generate("/secret/bought", "certificate", certificate);
   await world.set(name, "certificate", bought.value.reveal());
 
-  await t.throwsAsync(rotateSecret(world.store, name, noProgress), { message: /--force/ });
+  await t.throwsAsync(rotateSecret(secretAt(world.store, name), noProgress), { message: /--force/ });
 });
 
 afterFirstApply("rotate and rollback refuse the name of a sibling", {}, async (t, world) => {
   const pending = await world.failRotation();
 
   for (const change of [rotateSecret, rollBack])
-    await t.throwsAsync(change(world.store, next, noProgress), { message: /is reserved/ });
+    await t.throwsAsync(change(secretAt(world.store, next), noProgress), { message: /is reserved/ });
 
   t.is(world.value(next), pending);
 });
@@ -78,10 +79,10 @@ afterFirstApply("a rename onto a secret that is not published yet is refused at 
 
 afterFirstApply("promote publishes a pending version, once", {}, async (t, world) => {
   const pending = await world.failRotation();
-  await promoteSecret(world.store, name);
+  await promoteSecret(secretAt(world.store, name));
 
   t.is(world.value(name), pending);
-  await t.throwsAsync(promoteSecret(world.store, name), { message: /no staged version that waits/ });
+  await t.throwsAsync(promoteSecret(secretAt(world.store, name)), { message: /no staged version that waits/ });
 });
 
 afterFirstApply("rolling back a pending version resends the published", { roles: ["a", "b"] }, async (t, world) => {
@@ -134,9 +135,9 @@ onEachFlavour("rollback goes to the version that is named, of this secret only",
   for (const value of ["two", "three"]) await set(name, "password", value);
   const foreign = await set("/secret/other", "password", "foreign");
 
-  await t.throwsAsync(rollBack(store, name, noProgress, { to: foreign.id }), { code: "mismatch" });
-  await rollBack(store, name, noProgress, { to: first.id });
-  await rollBack(store, name, noProgress, { to: first.id });
+  await t.throwsAsync(rollBack(secretAt(store, name), noProgress, { to: foreign.id }), { code: "mismatch" });
+  await rollBack(secretAt(store, name), noProgress, { to: first.id });
+  await rollBack(secretAt(store, name), noProgress, { to: first.id });
 
   t.deepEqual(values(name), ["one", "two", "three", "one"]);
 });
@@ -149,7 +150,7 @@ onEachFlavour("a certificate that is rolled back into its renewal window is kept
   clock.advanceDays(80);
   await succeeds(host.apply());
 
-  await rollBack(store, name, noProgress);
+  await rollBack(secretAt(store, name), noProgress);
   await succeeds(host.apply());
   t.is(value(name).certificate, first);
 
@@ -167,8 +168,9 @@ for (const way of [{ import: { [secret]: name } }, {}]) {
     await succeeds(host.configure({ [secret]: resource, ...way }).apply());
 
     // CredHub can record nothing beside a version that exists already.
-    if (flavour === "credhub") await t.throwsAsync(rotateSecret(store, name, noProgress), { message: /--force/ });
-    await rotateSecret(store, name, noProgress, { force: flavour === "credhub" });
+    if (flavour === "credhub")
+      await t.throwsAsync(rotateSecret(secretAt(store, name), noProgress), { message: /--force/ });
+    await rotateSecret(secretAt(store, name), noProgress, { force: flavour === "credhub" });
 
     t.regex(value(name), /^[A-Za-z0-9]{24}$/);
     t.is(world.versionCount(name), 2);
@@ -178,7 +180,7 @@ for (const way of [{ import: { [secret]: name } }, {}]) {
 onEachFlavour("a forced rotation never copies the length of a weak password", async (t, { store, set, value }) => {
   for (const weak of ["abc", "hunter2"]) {
     await set(name, "password", weak);
-    await rotateSecret(store, name, noProgress, { force: true });
+    await rotateSecret(secretAt(store, name), noProgress, { force: true });
 
     t.regex(value(name), /^[A-Za-z0-9]{30}$/);
   }

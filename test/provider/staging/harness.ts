@@ -5,6 +5,7 @@ import { noProgress } from "../../rotation/harness.js";
 import { createConsumerWorld, secretName, stagedPattern } from "../../simulation/consumers.js";
 import { flavours } from "../../simulation/stores/server.js";
 import { succeeds } from "../../simulation/world.js";
+import { secretAt } from "../../support/managed.js";
 
 export const next = `${secretName}.credhub-tf-next`;
 export const unpublished = `"${secretName}" has a version that is not published`;
@@ -18,8 +19,8 @@ export function afterFirstApply(title, settings, body) {
       await body(t, {
         ...world,
         first: world.value(secretName),
-        rotate: (request) => rotateSecret(world.store, secretName, noProgress, request),
-        rollBack: (request) => rollBack(world.store, secretName, noProgress, request),
+        rotate: (request) => rotateSecret(secretAt(world.store, secretName), noProgress, request),
+        rollBack: (request) => rollBack(secretAt(world.store, secretName), noProgress, request),
 
         /** Lets a rotation fall due and a role refuse it, and resolves with the value that is left pending. */
         async failRotation(role = "app") {

@@ -1,24 +1,25 @@
 import test from "ava";
-import { stagingRecordFor } from "../../../src/stores/staging/stages.js";
-import { withStagedTrash } from "../../../src/stores/staging/trash.js";
+import { markOf } from "../../../src/managed/stages.js";
 import { secretName as name, promotion, secret, stagedPattern } from "../../simulation/consumers.js";
 import { onEachFlavour, ref, succeeds, summaries } from "../../simulation/world.js";
+import { managing } from "../../support/managed.js";
 import { afterFirstApply, next } from "./harness.js";
 
 const unstaged = { staged: null, promotes: false };
 const writes = ({ calls }) => calls.filter(({ changes }) => changes);
 
 test("the record of the version that a staged one replaces keeps its form", (t) => {
-  t.is(stagingRecordFor(null), "none");
-  t.is(stagingRecordFor({ id: "abc" }), "ba7816bf8f01cfea414140de5dae2223");
+  t.is(markOf(null), "none");
+  t.is(markOf({ id: "abc" }), "ba7816bf8f01cfea414140de5dae2223");
 });
 
-afterFirstApply("turning staging on writes nothing, and sends nothing", unstaged, async (t, world) => {
+afterFirstApply("turning staging on writes only the record, and sends nothing", unstaged, async (t, world) => {
   world.server.calls.length = 0;
   const { actions } = await succeeds(world.host.configure(stagedPattern()).apply());
 
   t.deepEqual(actions, { [secret]: "update", [promotion]: "create" });
-  t.deepEqual(writes(world.server), []);
+  t.like(writes(world.server), [{ name: `${name}.credhub-tf-record` }]);
+  t.is(writes(world.server).length, 1);
   await world.assertSettled(world.first);
 
   const pending = await world.failRotation();
@@ -27,22 +28,23 @@ afterFirstApply("turning staging on writes nothing, and sends nothing", unstaged
   await world.assertSettled(pending);
 });
 
-afterFirstApply("turning staging off keeps the value, and names the sibling that goes", {}, async (t, world) => {
+afterFirstApply("turning staging off keeps the value, and leaves no sibling", {}, async (t, world) => {
   const { warnings } = await succeeds(world.host.configure(stagedPattern(unstaged)).apply());
 
-  t.deepEqual(summaries(warnings), [`The staged versions of "${name}" will be deleted`]);
-  t.is(world.versionCount(next), 0);
+  t.deepEqual(warnings, []);
+  t.deepEqual(world.server.contents.names(), [name]);
   t.is(world.database.updates, 1);
   await world.assertSettled(world.first);
   t.false((await world.rotate({ force: true })).isStaged);
 });
 
-afterFirstApply("turning staging off publishes and sends a pending version", {}, async (t, world) => {
+afterFirstApply("turning staging off is refused while a version is pending", {}, async (t, world) => {
   const pending = await world.failRotation();
-  const { warnings } = await succeeds(world.host.configure(stagedPattern(unstaged)).apply());
 
-  t.regex(warnings[0].detail, /not published yet will be/);
-  await world.assertSettled(pending);
+  const { errors } = await world.host.configure(stagedPattern(unstaged)).apply();
+
+  t.deepEqual(summaries(errors), ["Staging cannot be turned off yet"]);
+  t.deepEqual([world.value(name), world.value(next)], [world.first, pending]);
 });
 
 afterFirstApply("a replacement stages its version", {}, async (t, world) => {
@@ -50,9 +52,10 @@ afterFirstApply("a replacement stages its version", {}, async (t, world) => {
   t.false((await world.host.apply({ replace: [secret] })).ok);
   t.is(world.value(name), world.first);
 
+  const pending = world.value(next);
   world.database.failing.clear();
   await succeeds(world.host.apply());
-  await world.assertSettled(world.values(next)[1]);
+  await world.assertSettled(pending);
 });
 
 afterFirstApply("a replacement cannot leave a staged version behind", {}, async (t, { host }) => {
@@ -69,11 +72,11 @@ afterFirstApply("a second resource cannot take a name that is only staged", { pr
   t.is(world.versionCount(next), 1);
 });
 
-afterFirstApply("destroy deletes the secret and its staged versions", {}, async (t, world) => {
+afterFirstApply("a destroy that deletes leaves no name behind", { on_destroy: "delete" }, async (t, world) => {
   await world.failRotation();
   await succeeds(world.host.destroy());
 
-  t.deepEqual([world.versionCount(name), world.versionCount(next)], [0, 0]);
+  t.deepEqual(world.server.contents.names(), []);
 });
 
 for (const on_destroy of ["delete", "trash"]) {
@@ -82,7 +85,7 @@ for (const on_destroy of ["delete", "trash"]) {
     await world.rotate();
 
     t.deepEqual(summaries((await world.host.applySaved(plan)).errors), ["The secret has changed since the plan"]);
-    t.deepEqual([world.value(name), world.versionCount(next)], [world.first, 2]);
+    t.deepEqual([world.value(name), world.versionCount(next)], [world.first, 1]);
   });
 }
 
@@ -96,24 +99,23 @@ afterFirstApply(
 
     await succeeds(world.host.configure(stagedPattern({ on_exists: "adopt", on_destroy: "trash" })).apply());
 
-    t.true(world.values(next).includes(pending));
-    t.is(world.values(name)[0], world.first);
+    t.deepEqual(world.values(name), [world.first, pending]);
     t.is(world.database.passwords.app, world.value(name));
   },
 );
 
 const neverPublished = { on_destroy: "trash", promotes: false };
 afterFirstApply("a secret that was never published is restored and purged", neverPublished, async (t, world) => {
-  const trash = withStagedTrash(world.store);
+  const trash = managing(world.store, name);
   const staged = world.value(next);
   await succeeds(world.host.destroy());
-  await trash.restore(name);
+  await trash.restore();
   t.deepEqual([world.value(name), world.value(next)], [undefined, staged]);
 
   await succeeds(world.host.configure(stagedPattern({ ...neverPublished, on_exists: "adopt" })).apply());
   await succeeds(world.host.destroy());
-  await trash.purge(name);
-  t.is(await trash.inspect(name), null);
+  await trash.purge();
+  t.is(await trash.inspect(), null);
 });
 
 afterFirstApply("a bulk read gives the published value alone", {}, async (t, world) => {
@@ -153,9 +155,11 @@ for (const [type, argumentsOf] of Object.entries(types)) {
     await succeeds(host.configure(configuration("2", false)).apply());
     t.deepEqual(value(name), first);
     t.notDeepEqual(value(next), first);
+    const pending = await store.read(next);
 
     await succeeds(host.configure(configuration("2", true)).apply());
-    t.true(store.rules.hasValue(await store.read(name), await store.read(next)));
+    t.true(store.rules.hasValue(await store.read(name), pending));
+    t.is(value(next), undefined);
     t.deepEqual((await store.read(name)).metadata, { owner: "web" });
     t.deepEqual((await host.plan()).actions, {});
   });

@@ -1,25 +1,22 @@
 import { dirname } from "node:path/posix";
 import { namesAt } from "../../../src/managed/reading.js";
 import { purgeSecret, restoreSecret } from "../../../src/rotation/restore.js";
-import { surveyTrash } from "../../../src/rotation/status/trash.js";
 import { Plaintext } from "../../../src/secrets/plaintext.js";
 import { isBookkeepingName } from "../../../src/secrets/reserved-names.js";
 import { orMissing } from "../../../src/stores/errors.js";
-import { withOwnedKeys } from "../../../src/stores/owned-keys/view.js";
-import { readStages } from "../../../src/stores/staging/stages.js";
-import { withStaging } from "../../../src/stores/staging/view.js";
 import { secretName as name, secret, stagedPattern } from "../../simulation/consumers.js";
 import { createWorld, onEachFlavour, succeeds, summaries } from "../../simulation/world.js";
+import { managing } from "../../support/managed.js";
 import { afterFirstApply, next } from "./harness.js";
 
 const owners = { "a secret": {}, "a key": { key: "token" } };
 
 for (const [what, owning] of Object.entries(owners)) {
   const settings = { on_destroy: "trash", ...owning };
-  const viewOf = ({ store }) => (owning.key ? withOwnedKeys(store, { type: "password", key: owning.key }) : store);
+  const viewOf = ({ store }) => managing(store, name, owning.key && { type: "password", key: owning.key });
   async function stagesIn(world) {
-    const { published, staged, stage } = await readStages(viewOf(world), name);
-    return { stage, published: published?.value.reveal(), staged: staged?.value.reveal() };
+    const { published, pending, isStaged } = await viewOf(world).look();
+    return { published: published?.value.reveal(), pending: pending?.value.reveal(), ...(pending && { isStaged }) };
   }
 
   const stagings = {
@@ -34,10 +31,10 @@ for (const [what, owning] of Object.entries(owners)) {
     afterFirstApply(`${what} whose staged version is ${stage} is restored as it was`, settings, async (t, world) => {
       await prepare(world);
       const before = await stagesIn(world);
-      t.is(before.stage, stage);
+      t.is(before.pending !== undefined, stage === "pending");
 
       await succeeds(world.host.destroy());
-      await restoreSecret(viewOf(world), name, {});
+      await restoreSecret(viewOf(world).secret, {});
 
       t.deepEqual(await stagesIn(world), before);
     });
@@ -47,17 +44,18 @@ for (const [what, owning] of Object.entries(owners)) {
     const isChange = (call) => call.changes;
     for (let at = 1, wasStopped = true; wasStopped; at++) {
       const world = createWorld(flavour);
-      const staging = withStaging(viewOf(world), { name });
+      const { write, stage, remove } = viewOf(world);
       const password = (text) => ({ type: "password", value: new Plaintext(text) });
-      const { id } = await viewOf(world).write(name, password("old"), { replaces: null, metadata: null });
-      await staging.trash.discard(name, (await staging.write(name, password("new"), { replaces: id })).id);
-      const restore = (store) => restoreSecret(viewOf({ store }), name, {});
+      await write(password("old"));
+      await stage(password("new"));
+      await remove("trash");
+      const restore = (store) => restoreSecret(viewOf({ store }).secret, {});
 
       world.server.setFault({ on: isChange, at });
       // A restore that was stopped in its last step has left nothing in the trash.
       await restore(world.server.open()).catch(() => orMissing(restore(world.store)));
 
-      t.deepEqual(await stagesIn(world), { stage: "pending", published: "old", staged: "new" }, `at change ${at}`);
+      t.deepEqual(await stagesIn(world), { published: "old", pending: "new", isStaged: true }, `at change ${at}`);
       wasStopped = world.server.faultStruck;
     }
   });
@@ -78,31 +76,35 @@ for (const [what, owning] of Object.entries(owners)) {
     const before = await stagesIn(world);
     await succeeds(world.host.destroy());
 
-    await t.throwsAsync(restoreSecret(viewOf(world), name, { as: name }), { message: /Leave out --as/ });
-    await restoreSecret(viewOf(world), name, { overwrite: true });
+    await t.throwsAsync(restoreSecret(viewOf(world).secret, { as: name }), { message: /Leave out --as/ });
+    await restoreSecret(viewOf(world).secret, { overwrite: true });
 
     t.deepEqual(await stagesIn(world), before);
   });
 
   const unpromoted = { ...settings, promotes: false };
   afterFirstApply(`${what} that was never published is adopted from the trash`, unpromoted, async (t, world) => {
-    const { staged } = await stagesIn(world);
+    const { pending } = await stagesIn(world);
     await succeeds(world.host.destroy());
 
     await succeeds(world.host.configure(stagedPattern({ ...settings, on_exists: "adopt" })).apply());
 
-    t.deepEqual(await stagesIn(world), { stage: "published", published: staged, staged });
+    t.deepEqual(await stagesIn(world), { published: pending, pending: undefined });
   });
 }
 
-afterFirstApply("staged versions that are alone in the trash are shown", { on_destroy: "trash" }, async (t, world) => {
-  const { host, store } = world;
-  const turnOff = () => succeeds(host.configure(stagedPattern({ on_destroy: "trash", staged: false })).apply());
-  await turnOff();
+afterFirstApply("a staged version that is alone in the trash is shown", {}, async (t, world) => {
+  const { secret: handle, inspect } = managing(world.store, name);
+  await world.failRotation();
+  // The destroy stops once the pending version is in the trash.
+  world.server.setFault({
+    on: (call) => call.changes && world.value(next) === undefined && !call.name.includes("-next"),
+  });
+  t.false((await world.host.destroy()).ok);
 
-  t.like(await surveyTrash(store, [name]), [{ name, state: "staged", versions: 1 }]);
-  t.is((await purgeSecret(store, name)).versions, 1);
-  t.deepEqual([await surveyTrash(store, [name]), world.value(name)], [[], world.first]);
+  t.like(await inspect(), { state: "staged", versions: 1 });
+  t.is((await purgeSecret(handle)).versions, 1);
+  t.deepEqual([await inspect(), world.value(name)], [null, world.first]);
 });
 
 afterFirstApply("the staged versions of a deleted secret are not adopted", {}, async (t, world) => {
@@ -123,14 +125,14 @@ afterFirstApply("an import takes staging along, so that turning it off is planne
   world.host.stateRm(secret);
   await succeeds(world.host.import(secret, name));
 
-  const { warnings } = await succeeds(world.host.configure(stagedPattern({ staged: false })).apply());
+  await succeeds(world.host.configure(stagedPattern({ staged: false })).apply());
 
-  t.true(summaries(warnings).includes(`The staged versions of "${name}" will be deleted`));
+  t.false((await managing(world.store, name).look()).isStaged);
   t.deepEqual([world.value(name), world.value(next)], [world.first, undefined]);
 });
 
 for (const isPending of [false, true]) {
-  const title = `a resource that does not stage ${isPending ? "keeps a pending version" : "removes staged copies"}`;
+  const title = `a resource that does not stage ${isPending ? "trashes a pending version" : "removes staged copies"}`;
   afterFirstApply(`${title} when it removes the secret`, {}, async (t, world) => {
     const pending = isPending ? await world.failRotation() : undefined;
     const other = world.newHost().configure({ [secret]: { name, on_exists: "adopt", on_destroy: "delete" } });
@@ -138,8 +140,13 @@ for (const isPending of [false, true]) {
 
     const { warnings } = await succeeds(other.destroy());
 
-    t.deepEqual([world.value(name), world.value(next)], [undefined, pending]);
-    t.is(summaries(warnings).includes("The staged versions were kept"), isPending);
+    t.deepEqual([world.value(name), world.value(next)], [undefined, undefined]);
+    t.is(summaries(warnings).includes("A staged version went to the trash"), isPending);
+    if (isPending)
+      await managing(world.store, name)
+        .restore()
+        .catch(() => {});
+    t.is(world.value(next), pending);
   });
 }
 

@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { readStages } from "../../../src/stores/staging/stages.js";
+import { managing } from "../../support/managed.js";
 import { credhubTf } from "../commands.js";
 import { createConsumerWorld, secret, secretName, stagedPattern } from "../consumers.js";
 import { Violation } from "./auditor.js";
@@ -33,7 +33,7 @@ export async function playConsumerSequence(flavour, rounds, { counts = {}, stage
   const world = createConsumerWorld(flavour, { maxVersions: 100 });
   const { host, server, clock, database, value, set } = world;
   const count = (what) => (counts[what] = (counts[what] ?? 0) + 1);
-  const isPending = async () => (await readStages(world.store, secretName)).pending !== null;
+  const isPending = async () => (await managing(world.store, secretName).look()).pending !== null;
   let length = 20;
   /** These values were written straight under the real name. Consumers are sent such a value only once. */
   const unstaged = new Set();

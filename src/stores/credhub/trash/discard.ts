@@ -85,13 +85,13 @@ async function undoRestore(store: CopyingStore, log: TrashLog): Promise<void> {
   await append(store, log, closing);
 }
 
-export async function discard(store: CopyingStore, newest: SecretVersion): Promise<void> {
-  const log = await readLog(store, newest.name);
+export async function discard(store: CopyingStore, givenName: string, newest: string): Promise<void> {
+  const log = await readLog(store, givenName);
   const { name, live, restored } = log;
   const last = live.all.at(-1);
   if (!last) return;
   requireNoStateKey(name, { versions: live.all });
-  if (live.currentId !== newest.id) throw changedSinceRead(name);
+  if (live.currentId !== newest) throw changedSinceRead(name);
   requireOwnTrash(log);
   if (restored?.length === live.all.length) return undoRestore(store, log);
 
