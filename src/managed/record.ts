@@ -40,6 +40,8 @@ const ownerSchema = v.object({
   /** The resource that last took the keys over has this random text in its state. */
   claim: v.optional(v.string()),
   isRemoved: v.optional(v.boolean()),
+  /** The keys were never published, and their staged value is in the trash. */
+  hasTrashedStage: v.optional(v.boolean()),
   /** The owner's records describe the value that has this origin. */
   origin: v.optional(v.string()),
   records: v.optional(versionRecords),

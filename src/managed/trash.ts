@@ -93,6 +93,7 @@ export async function restoreFromTrash(secret: ManagedSecret, { overwrite = fals
     trashed: undefined,
     staging: { published: found.staging?.published ?? [], waiting },
   }));
+  if (secret.owned) await (await secret.look()).contents.takeOver({});
   // Format 2 also trashed copies of versions that were published long before.
   const seen = await secret.look({ staged: true });
   if (seen.stagedId) await secret.publish(seen, seen.stagedId);

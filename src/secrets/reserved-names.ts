@@ -1,4 +1,5 @@
 // These names are a stored format. Each is a sibling: it lies beside a secret, and belongs to it.
+import { randomBytes } from "node:crypto";
 import { digestOfKeys, keyNames, type OwnedKeys } from "./owned-keys.js";
 
 /** An owner of keys stages under names of its own, so that owners never wait for each other. */
@@ -18,7 +19,7 @@ export const keysRecordNameOf = (name: string) => siblingOf(name, "keys");
 export const markerNameOf = (name: string) => siblingOf(name, "placeholder");
 
 /** Exists for a moment, to find out whether an identity may read what it writes. */
-export const probeNameOf = (name: string) => siblingOf(name, "probe");
+export const probeNameOf = (name: string) => siblingOf(name, `${randomBytes(8).toString("hex")}-probe`);
 
 /** Holds copies of trashed versions, on a store that can only delete for good. */
 export const trashNameOf = (name: string) => (isReservedName(name) ? `${name}-trash` : siblingOf(name, "trash"));
@@ -29,7 +30,9 @@ const siblingPattern = /^(.*)\.credhub-tf-(?:([0-9a-f]{16})-)?(next-trash|next|t
 /** Splits a sibling's name into the secret that it belongs to and its role. Any other name gives undefined. */
 function parseSibling(name: string) {
   const [, owner, digest, role] = siblingPattern.exec(name) ?? [];
-  return owner === undefined ? undefined : { owner, isOfKeys: digest !== undefined, role: role?.toLowerCase() ?? "" };
+  return owner === undefined
+    ? undefined
+    : { owner, isOfKeys: digest !== undefined && role !== "probe", role: role?.toLowerCase() ?? "" };
 }
 
 function ownerIf(name: string, ...roles: string[]): string | undefined {

@@ -37,6 +37,9 @@ export interface Store extends Abilities {
   /** Removes one of our own siblings with all its versions, without looking at them first. */
   erase(name: string): Promise<void>;
 
+  /** A store that prunes is asked to keep more versions of this secret from now on, if it may. */
+  makeRoom?: ((current: SecretVersion) => Promise<void>) | undefined;
+
   readonly server: Server;
   readonly rules: Rules;
   readonly generator: Generator;

@@ -78,7 +78,7 @@ onEachFlavour("a change of the key is seen even if its version has been pruned",
 
   t.not((await view.read()).id, own.id);
   await t.throwsAsync(view.rotate(), { message: /not known to have been generated/ });
-  const old = readVersion(world.store, own.id);
+  const old = readVersion(await world.server.open(), own.id);
   if (world.flavour === "vault") await t.throwsAsync(old, { code: "pruned" });
   else t.is((await old).value.reveal(), own.value.reveal());
 });

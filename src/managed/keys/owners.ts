@@ -55,7 +55,7 @@ export function withOwner(entries: OwnerEntry[], owned: OwnedKeys, change: Parti
     if (!isDisplaced) return [entryOf(other)];
     return other.trashed?.length ? [{ ...entryOf(other), isRemoved: true }] : [];
   });
-  return changed.isRemoved && !changed.trashed?.length ? others : [changed, ...others];
+  return changed.isRemoved && !changed.trashed?.length && !changed.hasTrashedStage ? others : [changed, ...others];
 }
 
 /** In a store without check-and-set, each write records the `base` that it was merged into, so a race can be traced. */

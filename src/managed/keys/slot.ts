@@ -85,10 +85,11 @@ export function keysSlot(access: Access, name: string, owned: OwnedKeys): Slot {
   /** Keys that a person wrote have no recorded origin yet, so their id would move once their version was pruned. */
   function takeOver(current: SecretVersion | null, { recipe, claim }: Parameters<Contents["takeOver"]>[0]) {
     const saving = updateKeys(store, name, async (record, history) => {
+      if (history.head) await store.makeRoom?.(history.head);
       const now = await history.current(owned);
       const isUnchanged = now && isSameVersion(now.id, current?.id);
       const records = { recipe: recipe ?? now?.records?.recipe, isRollback: now?.records?.isRollback };
-      const entry = { isRemoved: undefined, ...(claim?.token && { claim: claim.token }) };
+      const entry = { isRemoved: undefined, hasTrashedStage: undefined, ...(claim?.token && { claim: claim.token }) };
       const change = isUnchanged ? { ...entry, origin: wholeIdOf(now.id), records } : entry;
       return { ...record, owners: withOwner(record.owners, owned, change) };
     });
@@ -131,7 +132,8 @@ export function keysSlot(access: Access, name: string, owned: OwnedKeys): Slot {
       async remove(how, claim) {
         const members = new Map(keys.map((key) => [key, undefined]));
         if (current) await mergeKeys(access, name, { owned, members, seen, claim, trashes: how === "trash" });
-        else if (findOwner(history.recorded.owners, owned)) await release(store, name, owned);
+        else if (findOwner(history.recorded.owners, owned))
+          await release(store, name, owned, how === "trash" || undefined);
       },
     };
   }
@@ -198,7 +200,9 @@ export function keysSlot(access: Access, name: string, owned: OwnedKeys): Slot {
     return updateKeys(store, name, (record) => {
       const owner = findOwner(record.owners, owned);
       const trashed = owner?.trashed?.slice(0, count);
-      return owner ? { ...record, owners: withOwner(record.owners, owner.owned, { trashed }) } : record;
+      return owner
+        ? { ...record, owners: withOwner(record.owners, owner.owned, { trashed, hasTrashedStage: undefined }) }
+        : record;
     });
   }
 
@@ -247,7 +251,7 @@ export function keysSlot(access: Access, name: string, owned: OwnedKeys): Slot {
 }
 
 /** Forgets that a resource owns these keys. They stay in the map. */
-export function release(store: Store, name: string, owned: OwnedKeys): Promise<void> {
-  const change = { isRemoved: true, claim: undefined };
+export function release(store: Store, name: string, owned: OwnedKeys, hasTrashedStage?: true): Promise<void> {
+  const change = { isRemoved: true, claim: undefined, hasTrashedStage };
   return updateKeys(store, name, (record) => ({ ...record, owners: withOwner(record.owners, owned, change) }));
 }

@@ -13,10 +13,8 @@ import { isAbsence } from "./failures.js";
 import { keyLister } from "./listing.js";
 import { type Locate, type Location, nameFault } from "./mounts.js";
 import { stateKeyMark } from "./records.js";
-import { isExpiry, isRecordedAsTrashed } from "./removals.js";
+import { isRecordedAsTrashed } from "./removals.js";
 import { lifeSchema, parseId, toVersion, type VersionMetadata, versionInfo, versionMetadata } from "./versions.js";
-
-const maxClockSkewMilliseconds = 300_000;
 
 const dataReply = v.object({ data: v.object({ data: anyJson, metadata: versionMetadata }) });
 const metadataReply = v.object({
@@ -36,14 +34,13 @@ export interface Entry {
   metadata: VersionMetadata;
 }
 
-/**
- * A deletion time that is still to come is only an expiry date. One that is near and is no expiry was set by a delete,
- * and only seems ahead because our clock is behind Vault's.
- */
-export function lossOf(life: v.InferOutput<typeof lifeSchema>): "destroyed" | "deleted" | undefined {
-  if (life.destroyed) return "destroyed";
-  const ahead = Date.parse(life.deletion_time) - Date.now();
-  return ahead <= 0 || (ahead < maxClockSkewMilliseconds && !isExpiry(life)) ? "deleted" : undefined;
+/** A deletion time that is still to come is only an expiry date, so the version is not lost yet. */
+export function lossOf({
+  destroyed,
+  deletion_time,
+}: v.InferOutput<typeof lifeSchema>): "destroyed" | "deleted" | undefined {
+  if (destroyed) return "destroyed";
+  return Date.parse(deletion_time) <= Date.now() ? "deleted" : undefined;
 }
 
 async function requestEntry(client: VaultClient, location: Location, version?: number): Promise<Entry | undefined> {

@@ -7,7 +7,7 @@ import type { Entry } from "./reads.js";
 import { fetchEntry, fetchMetadata, lossOf } from "./reads.js";
 import { withRoomFor } from "./records.js";
 import type { Life, Removal } from "./removals.js";
-import { removalsIn } from "./removals.js";
+import { isExpiry, removalsIn } from "./removals.js";
 
 type CustomMetadata = Record<string, string>;
 
@@ -70,6 +70,9 @@ export class KvSecret {
     const lives = Object.entries(found?.versions ?? {})
       .reverse()
       .map(([version, life]) => ({ ...life, version: Number(version), isReadable: lossOf(life) === undefined }));
+    // If Vault's clock is ahead of ours, a version that was just deleted seems to be waiting for its expiry.
+    for (const life of lives.filter((each) => each.isReadable && each.deletion_time && !isExpiry(each)))
+      life.isReadable = Boolean((await this.entry(life.version))?.data);
     const custom = found?.custom_metadata ?? {};
     return { lives, custom, removals: removalsIn(lives, custom), maxVersions: found?.max_versions ?? 0 };
   }
@@ -109,7 +112,12 @@ export class KvSecret {
     let condition = {};
     for (let attempt = 1; ; attempt++) {
       const body = { ...settings, ...condition, ...(customMetadata && { custom_metadata: customMetadata }) };
-      const call = { method: "POST", path: location.at("metadata"), body };
+      const call = {
+        method: "POST",
+        path: location.at("metadata"),
+        body,
+        capability: from ? '"update"' : '"create" and "update"',
+      };
       const reply = await client.send(call);
       if (!needsCurrentVersion(reply) || attempt === maxMetadataAttempts) {
         client.check(reply, call);
@@ -125,7 +133,7 @@ export class KvSecret {
   /** Sets one of our records, or with undefined removes it. The metadata is read first, unless `from` gives it. */
   async mark(key: string, text: string | undefined, from?: CustomMetadata): Promise<void> {
     await this.changeMetadata({
-      from: from ?? (await this.entry())?.metadata.custom_metadata,
+      from: from ?? (await this.entry())?.metadata.custom_metadata ?? {},
       to: (current) => withRoomFor(current, { [key]: text }),
     });
   }

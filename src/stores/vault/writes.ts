@@ -76,7 +76,8 @@ async function protection(secret: KvSecret, { version, custom, found }: Newest, 
 export function vaultWrites(
   client: VaultClient,
   locate: Locate,
-): Pick<Store, "write" | "setMetadata" | "recordRecipe" | "delete" | "erase"> & Omit<Generator, "signerOf"> {
+): Pick<Store, "write" | "setMetadata" | "recordRecipe" | "delete" | "erase" | "makeRoom"> &
+  Omit<Generator, "signerOf"> {
   /** The result is undefined if `cas` is no longer the current version. */
   async function checkAndSet(
     location: Location,
@@ -235,6 +236,14 @@ export function vaultWrites(
       const overview = entry.metadata.version > 1 && !from?.[trashKey] ? await orForbidden(secret.metadata()) : null;
       const marks = overview?.removals.length ? { [trashKey]: encodeTrashRecord({}) } : {};
       await secret.changeMetadata({ from, to: (current) => withRoomFor(current, { ...marks, ...records }) });
+    },
+
+    async makeRoom(current) {
+      const secret = new KvSecret(client, await locate(current.name));
+      const overview = await orForbidden(secret.metadata());
+      const { version } = newestSeen(current);
+      const settings = overview && (await roomFor(secret, overview, { oldest: version, newest: version }));
+      if (settings) await orForbidden(secret.changeMetadata({ settings }));
     },
 
     delete: remove,

@@ -1,5 +1,6 @@
 import test from "ava";
 import { documentOf } from "../../../src/secrets/credential.js";
+import { nextNameOf } from "../../../src/secrets/reserved-names.js";
 import { createWorld, onEachFlavour, ref, succeeds, summaries, unknownUntilApply } from "../../simulation/world.js";
 
 const name = "/secret/app";
@@ -47,7 +48,7 @@ onEachFlavour("owners in one run share a map, and each destroys only its own", a
   const { warnings } = await succeeds(
     host.configure({ "credhub_user.u": login, "credhub_generic.g": supplied }).apply(),
   );
-  t.deepEqual(summaries(warnings), ['"/secret/app" will lose the key "a"']);
+  t.deepEqual(summaries(warnings), ['"/secret/app" will lose the key "a" to the trash']);
   t.deepEqual(map(), others);
 
   await succeeds(host.destroy());
@@ -166,7 +167,7 @@ onEachFlavour("a replacement never leaves the key absent, and another key is a r
     host.configure({ [a]: { name, key: "new" }, [b]: { name, key: "b" } }).apply(),
   );
   t.deepEqual(actions, { [a]: "replace" });
-  t.deepEqual(summaries(warnings), ['"/secret/app" will lose the key "old"']);
+  t.deepEqual(summaries(warnings), ['"/secret/app" will lose the key "old" to the trash']);
   t.deepEqual(Object.keys(map()).sort(), ["b", "host", "new"]);
 
   host.taint(a);
@@ -306,6 +307,7 @@ onEachFlavour("staged keys wait beside each other, and are published one by one"
   const { map, churn } = personIn(world);
   await set(name, "json", { host: "db" });
   const owner = (key, round) => ({ name, key, staged: true, rotation_triggers: { round } });
+  const siblingsWithValues = () => world.server.contents.names().filter((each) => each.endsWith("-next"));
   const promotion = (address) => ({ cred_id: ref(address, "id") });
   const blocks = (round) => ({
     [a]: owner("a", round),
@@ -321,13 +323,14 @@ onEachFlavour("staged keys wait beside each other, and are published one by one"
   const first = map();
   await succeeds(host.configure({ ...blocks("2"), "credhub_promotion.b": promotion(b) }).apply());
   t.not(map().a, first.a);
-  t.deepEqual(map(), { host: "db", ...documentOf(world.server.contents.current(`${name}.credhub-tf-next`)) });
+  t.deepEqual(Object.keys(map()).sort(), ["a", "b", "host"]);
+  t.deepEqual(siblingsWithValues(), []);
   await churn();
   t.deepEqual(await actionsOf(host), {});
 
   await succeeds(host.destroy());
   t.deepEqual(map(), { host: "db", count: 11 });
-  t.deepEqual(world.value(`${name}.credhub-tf-next`), {});
+  t.deepEqual(world.server.contents.names().sort(), [name, `${name}.credhub-tf-keys`]);
 });
 
 test("a key that is staged over a person's value still waits when that value's version is pruned", async (t) => {
@@ -339,7 +342,7 @@ test("a key that is staged over a person's value still waits when that value's v
   await succeeds(host.configure({ ...owner("1"), ...promotion }).apply());
   await patch({ token: "by hand" });
   await succeeds(host.configure(owner("2")).apply());
-  const { token } = world.value(`${name}.credhub-tf-next`);
+  const { token } = world.value(nextNameOf(name, { key: "token" }));
 
   await churn();
 

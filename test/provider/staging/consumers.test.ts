@@ -7,8 +7,9 @@ afterFirstApply("a rotation reaches the consumer and is published in one apply",
   world.clock.advanceDays(91);
   t.deepEqual((await succeeds(world.host.apply())).warnings, []);
 
-  await world.assertSettled(world.value(next));
-  t.deepEqual(world.values(name), [world.first, world.value(next)]);
+  await world.assertSettled();
+  t.deepEqual(world.values(name), [world.first, world.database.passwords.app]);
+  t.is(world.versionCount(next), 0);
   t.is(world.database.updates, 2);
 });
 
@@ -145,11 +146,11 @@ afterFirstApply("a rotation finishes with one value, whichever store call is int
   t.true(struck >= 36, `${struck} faults`);
 });
 
-afterFirstApply("a published copy that was deleted is published again", {}, async (t, world) => {
+afterFirstApply("a staged secret that was deleted is created and published again", {}, async (t, world) => {
   await world.store.delete(name);
 
-  t.is((await succeeds(world.host.apply())).actions[promotion], "create");
-  await world.assertSettled(world.first);
+  t.like((await succeeds(world.host.apply())).actions, { [secret]: "create", [promotion]: "update" });
+  await world.assertSettled();
 });
 
 afterFirstApply("a promotion can be imported, and moved to another secret", {}, async (t, { host, value }) => {
