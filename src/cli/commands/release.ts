@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { KeysRequest } from "../../managed/requests.js";
 import { printable } from "../../secrets/text.js";
-import { example } from "../output.js";
+import { example, printJson } from "../output.js";
 import { keyOption, keysOption, withSecret } from "../owned-keys-options.js";
 
 export function addRelease(program: Command): void {
@@ -13,9 +13,12 @@ export function addRelease(program: Command): void {
     .argument("<name>", "the map's name")
     .addOption(keyOption())
     .addOption(keysOption())
+    .option("--json", "print the result as JSON")
     .addHelpText("after", example("credhub-tf release /prod/app --key token"))
-    .action(async (given: string, options: KeysRequest) => {
+    .action(async (given: string, options: KeysRequest & { json?: boolean }) => {
       const { releaseKeys } = await import("../../managed/requests.js");
-      console.log(printable(`No resource owns ${await withSecret(given, options, releaseKeys)} any more.`));
+      const released = await withSecret(given, options, releaseKeys);
+      if (options.json) return printJson({ released });
+      console.log(printable(`No resource owns ${released} any more.`));
     });
 }

@@ -32,6 +32,9 @@ import type { Managed, ManagedConfig, ManagedSchema } from "./schema.js";
 
 type Result = Applied<ManagedSchema> & { notes: PrivateNotes };
 
+/** The store's clock may be this far behind ours. Beyond that, a secret that we wrote is taken for someone else's. */
+const clockToleranceMilliseconds = 5000;
+
 /** One resource's change, with all that each step of it needs. */
 export interface Application {
   kind: ResourceKind;
@@ -88,7 +91,7 @@ async function takeName(application: Application, mayRestore = true): Promise<Ap
   const { current } = seen;
   const model = handedOver ? predecessor : { ids: current ? [current.id] : [] };
   const value = await kind.newValue(config, secret, model);
-  const unconfirmedSince = timestamp(Date.now());
+  const unconfirmedSince = timestamp(Date.now() - clockToleranceMilliseconds);
   try {
     return await write(application, seen, value);
   } catch (failure) {

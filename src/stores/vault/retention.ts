@@ -90,7 +90,8 @@ export async function roomFor(
   const needed = newest - oldest + 1;
   const raised = { max_versions: ourLimitFor(needed) };
   if (isOurLimit(own)) return raised.max_versions > own ? raised : undefined;
-  if (own >= needed) return undefined;
+  // More versions than the default show that an operator has set a limit, and that it is at least so high.
+  if (own >= needed || (lives.length > defaultMaxVersions && lives.length >= needed)) return undefined;
 
   // If the mount's settings are hidden, a limit of its own still shows in how many versions pruning has left.
   const isPruned = (lives.at(-1)?.version ?? 1) > 1;
