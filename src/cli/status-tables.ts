@@ -46,9 +46,10 @@ function expiryCell({ expires_at, limited_by }: Row, now: number): string {
   return `${expires_at.slice(0, 10)} (${when}${cause})`;
 }
 
-function versionCell({ id, version, staged_id }: Row): string {
+function versionCell({ id, version, staged_id, undelivered_since }: Row): string {
   if (staged_id === id) return "staged, never published";
-  return staged_id ? `${version}, and one staged` : version;
+  if (staged_id) return `${version}, and one staged`;
+  return undelivered_since ? `${version}, undelivered` : version;
 }
 
 function asTree(rows: Row[]): { row: Row; depth: number }[] {

@@ -1,7 +1,9 @@
+import { randomUUID } from "node:crypto";
 import { describeCrash, log } from "../plugin/log.js";
 import type {
   Action,
   Call,
+  Close,
   Described,
   Lister,
   MoveSource,
@@ -55,6 +57,7 @@ const trace: Call["trace"] = (message, fields) => log("debug", message, fields);
 export class Core<Session> {
   #session: Session | undefined;
   #run = new AbortController();
+  readonly #closers = new Map<string, Close>();
   readonly #notified = new Set<string>();
   readonly #unshownNotices: [summary: string, detail: string][] = [];
 
@@ -103,11 +106,32 @@ export class Core<Session> {
     return mapValues(config, (configured, name) => computed[name] ?? configured);
   }
 
-  /** Unlike a data source, an ephemeral resource must echo its configured arguments exactly. */
-  async openEphemeral(reader: Reader<Session>, config: ObjectValue, call: Call): Promise<ObjectValue | null> {
-    if (!isWhollyKnown(config)) return plannedState(reader.schema, config, null, {});
-    const result = await this.readDataSource(reader, config, call);
-    return result && mapValues(result, (value, name) => config[name] ?? value);
+  /**
+   * Unlike a data source, an ephemeral resource must echo its configured arguments exactly. The host hands the `lease`
+   * back when it closes the resource.
+   */
+  async openEphemeral(
+    reader: Reader<Session>,
+    config: ObjectValue,
+    call: Call,
+  ): Promise<{ result: ObjectValue | null; lease?: string }> {
+    if (!isWhollyKnown(config)) return { result: plannedState(reader.schema, config, null, {}) };
+    if (!this.validate(reader, config, call.report)) return { result: null };
+    const session = this.#withSession(call);
+    const { computed, close } = (await reader.open?.(config, session)) ?? {
+      computed: await reader.read(config, session),
+    };
+    const result = mapValues(config, (configured, name) => configured ?? asValues(computed)[name] ?? null);
+    if (!close) return { result };
+    const lease = randomUUID();
+    this.#closers.set(lease, close);
+    return { result, lease };
+  }
+
+  async closeEphemeral(lease: string, call: Call): Promise<void> {
+    const close = this.#closers.get(lease);
+    this.#closers.delete(lease);
+    await close?.(call);
   }
 
   async refresh(resource: Resource<Session>, stored: Stored<Schema>, call: Call): Promise<Instance> {

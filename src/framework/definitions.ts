@@ -26,7 +26,12 @@ export interface Described<S extends Schema = Schema> {
 /** A reader is a data source or an ephemeral resource. `Session` is what the provider's `configure` returned. */
 export interface Reader<Session, S extends Schema = Schema> extends Described<S> {
   read(config: Config<S>, call: Call & Session): Promise<Computed<S>>;
+  /** An ephemeral resource that must know when it is closed is opened through this, in place of `read`. */
+  open?(config: Config<S>, call: Call & Session): Promise<{ computed: Computed<S>; close?: Close | undefined }>;
 }
+
+/** Hosts close an ephemeral resource once all its consumers have succeeded. They skip that if one has not. */
+export type Close = (call: Call) => Promise<void>;
 
 /** Beside a resource's attributes the host keeps notes, its private state, which the user does not see. */
 export interface Stored<S extends Schema> {

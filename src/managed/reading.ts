@@ -28,6 +28,7 @@ import { format2TrashNames } from "./format-2.js";
 import { historyOf, MapHistory } from "./keys/history.js";
 import type { Owner } from "./keys/owners.js";
 import { noSuchKeys, projectVersion } from "./keys/projection.js";
+import { asLogin, parseSharedLoginId } from "./logins.js";
 import { format2StagedOwners } from "./migration.js";
 import type { StoredRecord } from "./record.js";
 import { noRecord, readVisibleRecord } from "./record.js";
@@ -147,6 +148,8 @@ const readWhole = (store: Store, id: string, name: string | undefined) =>
 
 /** The id may name a published or a staged version, whole or only some keys of it. `owned` takes keys from a whole one. */
 export async function readVersion(store: Store, id: string, name?: string, owned?: OwnedKeys): Promise<SecretVersion> {
+  const shared = parseSharedLoginId(id);
+  if (shared) return asLogin(await readVersion(store, shared.id, name, owned), shared.username);
   const place = await placeOfId(store, id, name);
   const isNumber = !nameInStagedId(id) && store.rules.versionLabel(wholeIdOf(id)) === undefined;
   const version = await (isNumber && !place.owned

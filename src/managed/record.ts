@@ -29,6 +29,8 @@ const stagedSchema = v.object({
 
 /** A secret is staged for as long as its record has this section. Both lists are newest first. */
 const stagingSchema = v.object({
+  /** A user with two logins takes turns between these. */
+  usernames: v.optional(v.array(v.string())),
   waiting: v.array(stagedSchema),
   /** A staged version keeps its id once it is published, and the id then stands for the copy under the real name. */
   published: v.array(v.object({ ...versionReference.entries, copy: v.string(), mark: v.string() })),
@@ -68,7 +70,20 @@ const keysSchema = v.object({
   owners: v.array(ownerSchema),
 });
 
+/** What a resource says of itself, so that commands can act as it would. */
+export const resourceSchema = v.object({
+  rotate_interval: v.optional(v.string()),
+  renew_before: v.optional(v.string()),
+  /** The next apply would undo any other value, because of this argument. */
+  repairs: v.optional(v.string()),
+});
+
+/** An apply was handing a version to its consumers, and not all of them have taken it. `version` is a digest of its id. */
+export const deliverySchema = v.object({ version: v.string(), since: v.string() });
+
 const recordSchema = v.object({
+  resource: v.optional(resourceSchema),
+  delivery: v.optional(deliverySchema),
   staging: v.optional(stagingSchema),
   /** This version was pending when its secret went to the trash. */
   trashed: v.optional(v.object({ ...stagedSchema.entries, isRestoring: v.optional(v.boolean()) })),

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { SecretVersion } from "../secrets/credential.js";
 import { withLeadingSlash } from "../secrets/credential.js";
 import type { JsonObject } from "../secrets/json.js";
@@ -12,6 +13,7 @@ import type { CurrentVersion, Store } from "../stores/store.js";
 import { adviceToRelease, ownedByOthers } from "./keys/owners.js";
 import { asCredential, membersHolding, noSuchKeys } from "./keys/projection.js";
 import { keysSlot } from "./keys/slot.js";
+import { idleLogin, requireTurn, usernameOf } from "./logins.js";
 import {
   dropSharedSibling,
   format2StagedOwners,
@@ -21,7 +23,7 @@ import {
   outlivesSibling,
 } from "./migration.js";
 import type { ReadOptions, Staged, Staging, StoredRecord } from "./record.js";
-import { readRecord, readSibling, readVisibleRecord, saveRecord, updateRecord } from "./record.js";
+import { readRecord, readSibling, readVisibleRecord, saveRecord } from "./record.js";
 import type { Access, Contents, KeysClaim, NewValue, RemovalMethod, Slot, ValueOptions, ValueRules } from "./slot.js";
 import { isRecipe, settled } from "./slot.js";
 import type { Stages } from "./stages.js";
@@ -207,15 +209,17 @@ export class ManagedSecret {
   }
 
   /** Resolves with the new version as consumers are to have it. */
-  async write(seen: Snapshot, value: NewValue, options: ValueOptions & { staged?: boolean | null | undefined }) {
+  async write(seen: Snapshot, value: NewValue, options: ValueOptions & StagingOptions) {
     return this.#remember(
       await (options.staged ? this.#stage(seen, value, options) : seen.contents.write(value, options)),
     );
   }
 
-  async #stage(seen: Snapshot, value: NewValue, options: ValueOptions): Promise<SecretVersion> {
+  async #stage(seen: Snapshot, given: NewValue, options: ValueOptions & StagingOptions): Promise<SecretVersion> {
     const { store } = this;
     const { stored, staging } = await this.#recorded(seen);
+    const usernames = options.usernames === undefined ? staging.usernames : (options.usernames ?? undefined);
+    const value = usernames ? inTurn(this.name, usernames, seen.published, given) : given;
     // The recipe is recorded on every store, because the published copy would count as set by hand without it.
     const { recipe, isRollback } = options.records ?? {};
     const records = { recipe: isRecipe(value) ? recordOfRecipe(value) : recipe, isRollback };
@@ -232,7 +236,7 @@ export class ManagedSecret {
       maxAliases,
     );
     const announce = async () =>
-      void (await saveRecord(store, stored, { ...stored.record, staging: { ...staging, waiting } }));
+      void (await saveRecord(store, stored, { ...stored.record, staging: { ...staging, usernames, waiting } }));
     const written = await seen.contents.stage({ name: this.nextName, after, announce }, value, options);
     if (this.owned && isFormat2(seen.stages)) await dropSharedSibling(this.access, this.name);
     const staged = this.#asStaged(written, entry);
@@ -303,12 +307,13 @@ export class ManagedSecret {
   }
 
   /** From now on commands stage the secret's new versions too. */
-  async startStaging(): Promise<void> {
-    if ((await this.look({ staged: true })).isStaged) return;
-    await updateRecord(this.store, this.recordName, (record) => ({
-      staging: { waiting: [], published: [] },
-      ...record,
-    }));
+  async startStaging(usernames: string[] | undefined): Promise<void> {
+    const seen = await this.look({ staged: true });
+    if (seen.isStaged && isDeepStrictEqual(seen.stages.staging?.usernames, usernames)) return;
+    // A version that format 2 left pending is found only while the record says nothing of staging.
+    if (seen.pending && isFormat2(seen.stages)) return;
+    const { stored, staging } = await this.#recorded(seen);
+    await saveRecord(this.store, stored, { ...stored.record, staging: { ...staging, usernames } });
   }
 
   /** Nothing may be pending, so whatever the sibling holds is a published copy or was given up. */
@@ -316,7 +321,7 @@ export class ManagedSecret {
     const stored = stages.stored ?? (await readRecord(this.store, this.recordName));
     if (this.owned && isFormat2(stages)) await leaveSharedSibling(this.access, this.name, this.owned);
     if (!published?.transitional) await this.#dropSibling(stored);
-    await saveRecord(this.store, stored, { ...stored.record, staging: undefined });
+    await saveRecord(this.store, stored, withoutResource(stored));
   }
 
   /** Until a staged secret has a published version, its sibling keeps the metadata for it. */
@@ -353,7 +358,7 @@ export class ManagedSecret {
 
     await contents.remove(how, claim);
     knownVersions.delete(store);
-    if (stored.version) await saveRecord(store, stored, { ...stored.record, staging: undefined });
+    if (stored.version) await saveRecord(store, stored, withoutResource(stored));
   }
 
   /** Pending keys of format 2 are in a sibling that other owners share, so they get one of their own first. */
@@ -365,15 +370,39 @@ export class ManagedSecret {
   }
 }
 
+const withoutResource = ({ record }: StoredRecord) => ({
+  ...record,
+  staging: undefined,
+  resource: undefined,
+  delivery: undefined,
+});
+
+/** A generated password goes to the idle login. Any other value must already be its turn's. */
+function inTurn(name: string, usernames: string[], published: SecretVersion | null, value: NewValue): NewValue {
+  if (!isRecipe(value)) requireTurn(name, usernames, published, value);
+  if (!isRecipe(value) || value.type !== "user") return value;
+  return { ...value, parameters: { ...value.parameters, username: idleLogin(usernames, usernameOf(published)) ?? "" } };
+}
+
+export interface StagingOptions {
+  staged?: boolean | null | undefined;
+  /** A resource gives its logins, or null if it has only one. A command leaves them as the record has them. */
+  usernames?: string[] | null | undefined;
+}
+
 export interface RemovalOptions {
   claim?: KeysClaim | undefined;
   pendingHow?: RemovalMethod | undefined;
 }
 
-function withPublication({ waiting, published }: Staging, staged: SecretVersion, copy: SecretVersion): Staging {
+function withPublication(staging: Staging, staged: SecretVersion, copy: SecretVersion): Staging {
+  const { published } = staging;
   const entry = { id: wholeIdOf(staged.id), at: staged.createdAt, copy: copy.id, mark: markOf(copy) };
   const others = published.filter(({ id }) => id !== entry.id);
-  return { waiting, published: [published.find(({ id }) => id === entry.id) ?? entry, ...others].slice(0, maxAliases) };
+  return {
+    ...staging,
+    published: [published.find(({ id }) => id === entry.id) ?? entry, ...others].slice(0, maxAliases),
+  };
 }
 
 /** The sibling of a whole secret may hold the transitional version of a CA, or keys that format 2 staged. */

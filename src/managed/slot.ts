@@ -4,7 +4,7 @@ import type { Recipe } from "../secrets/recipe.js";
 import type { RecipeRecord, VersionRecords } from "../secrets/records.js";
 import type { StoreError } from "../stores/errors.js";
 import { hasCode } from "../stores/errors.js";
-import type { CurrentVersion, Rules, Store, Warn } from "../stores/store.js";
+import type { CurrentVersion, Rules, Store, Warn, WriteOptions } from "../stores/store.js";
 import type { TrashContents } from "../stores/trash.js";
 import type { ReadOptions } from "./record.js";
 
@@ -34,6 +34,7 @@ export interface ValueOptions {
   metadata: JsonObject | null;
   records?: VersionRecords | undefined;
   claim?: KeysClaim | undefined;
+  marks?: WriteOptions["marks"];
   /** A whole map is replaced even if that changes keys which resources own. */
   overridesOwners?: boolean | undefined;
 }

@@ -91,7 +91,7 @@ export async function restoreFromTrash(secret: ManagedSecret, { overwrite = fals
   await updateRecord(store, recordName, (found) => ({
     ...found,
     trashed: undefined,
-    staging: { published: found.staging?.published ?? [], waiting },
+    staging: { published: [], ...found.staging, waiting },
   }));
   if (secret.owned) await (await secret.look()).contents.takeOver({});
   // Format 2 also trashed copies of versions that were published long before.

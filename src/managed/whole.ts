@@ -50,8 +50,13 @@ async function forgetOwners(store: Store, name: string): Promise<void> {
 }
 
 export function wholeSlot({ store, warn }: Access, name: string): Slot {
-  function put(target: string, seen: SecretVersion | null, value: NewValue, { metadata, records }: ValueOptions) {
-    const options = { replaces: seen?.id ?? null, seen, metadata, records, warn };
+  function put(
+    target: string,
+    seen: SecretVersion | null,
+    value: NewValue,
+    { metadata, records, marks }: ValueOptions,
+  ) {
+    const options = { replaces: seen?.id ?? null, seen, metadata, records, marks, warn };
     return isRecipe(value) ? store.generator.generate(target, value, options) : store.write(target, value, options);
   }
 

@@ -7,6 +7,7 @@ import { listersOf } from "./discovery/listers.js";
 import { explain } from "./explain.js";
 import { bulkDataSource, bulkEphemeralResource } from "./readers/bulk.js";
 import { identityDataSource } from "./readers/identity.js";
+import { trackingDelivery } from "./readers/pinning.js";
 import { secretDataSources, secretEphemeralResources } from "./readers/secret-readers.js";
 import { stateOutputsDataSource, stateOutputsEphemeralResource } from "./readers/state-outputs.js";
 import { templateDataSource, templateEphemeralResource } from "./readers/template.js";
@@ -56,9 +57,7 @@ export const provider: Provider<Session, typeof settingsSchema> = {
     stateOutputsDataSource,
   ],
   ephemeralResources: [
-    ...secretEphemeralResources,
-    bulkEphemeralResource,
-    templateEphemeralResource,
+    ...[...secretEphemeralResources, bulkEphemeralResource, templateEphemeralResource].map(trackingDelivery),
     stateOutputsEphemeralResource,
   ],
   resources: [...secretResources, placeholderResource, promotionResource, permissionResource],

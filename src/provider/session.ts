@@ -2,8 +2,10 @@ import type { Call } from "../framework/definitions.js";
 import { DiagnosticError } from "../framework/diagnostics.js";
 import type { Place } from "../managed/secret.js";
 import { ManagedSecret } from "../managed/secret.js";
+import type { SecretVersion } from "../secrets/credential.js";
 import { type Fingerprinter, versionFingerprint } from "../secrets/fingerprint.js";
 import type { Store } from "../stores/store.js";
+import { Deliveries } from "./lifecycle/delivery.js";
 import type { DestroyPolicy } from "./lifecycle/destroy-policy.js";
 import { Ledger } from "./lifecycle/ledger.js";
 
@@ -22,14 +24,19 @@ export interface Connection {
   /** A keyed fingerprint covers the value, whereas the default one covers the version's id. */
   isKeyed: boolean;
   ledger: Ledger;
+  deliveries: Deliveries;
+  /** An ephemeral resource learns through this which versions it delivers. */
+  onRead?: (version: SecretVersion) => void;
 }
 
 export function createConnection(store: Store, fingerprint: Fingerprinter): Connection {
+  const ledger = new Ledger(store.rules.nameKey);
   return {
     store,
     fingerprint,
     isKeyed: fingerprint !== versionFingerprint,
-    ledger: new Ledger(store.rules.nameKey),
+    ledger,
+    deliveries: new Deliveries(ledger),
   };
 }
 

@@ -1,3 +1,5 @@
+import { requireLasting } from "../managed/advisory.js";
+import { requireStagedLogins } from "../managed/logins.js";
 import { readVersion, signerOf } from "../managed/reading.js";
 import { requireOrdinaryName } from "../managed/requests.js";
 import type { ManagedSecret, Snapshot } from "../managed/secret.js";
@@ -17,8 +19,10 @@ import { requireNotInUse } from "./authority-guard.js";
 export interface RollbackRequest {
   /** The version to go back to is given by its id. Vault also takes its number. */
   to?: string | undefined;
-  /** A staged rollback is published only when consumers have the earlier value. */
+  /** A staged rollback is published only when consumers have the earlier value. Unset, it is staged if its resource is. */
   staged?: boolean | undefined;
+  /** A forced rollback goes ahead even if the next apply would undo it. */
+  force?: boolean | undefined;
 }
 
 export interface Rollback {
@@ -40,7 +44,7 @@ export interface Rollback {
 export async function rollBack(
   secret: ManagedSecret,
   startProgress: StartProgress,
-  { to, staged }: RollbackRequest = {},
+  { to, staged, force }: RollbackRequest = {},
 ): Promise<Rollback> {
   const { store, name, owned, rules } = secret;
   requireOrdinaryName(name);
@@ -54,11 +58,13 @@ export async function rollBack(
   }
   const current = published ?? requireCurrent(seen);
   requireNoStateKey(name, { versions: [current] });
+  if (!force) await requireLasting(secret, seen);
   const before = pending ?? current;
   const lastValue = () => (pending ? current : earlierValue(seen, current, rules));
   const source = await (to ? readVersion(store, to, name, owned) : lastValue());
   const isCurrentValue = rules.hasValue(current, source);
-  const isStaged = staged === true || (pending !== null && isCurrentValue);
+  const isStaged = (staged ?? seen.isStaged) || (pending !== null && isCurrentValue);
+  requireStagedLogins(name, seen.stages.staging?.usernames, isStaged);
   const isDone = pending ? isStaged && rules.hasValue(pending, source) : isCurrentValue;
   if (isDone) return { before, source, after: before, isStaged: pending !== null, isAuthority: false };
   if (!isCurrentValue && !owned) await requireNotInUse(store, current, startProgress, source);

@@ -1,3 +1,5 @@
+import { requireLasting } from "../managed/advisory.js";
+import { requireStagedLogins } from "../managed/logins.js";
 import { signerOf } from "../managed/reading.js";
 import { requireOrdinaryName } from "../managed/requests.js";
 import type { ManagedSecret, Snapshot } from "../managed/secret.js";
@@ -17,7 +19,7 @@ import { requireNotInUse } from "./authority-guard.js";
 export interface RotateRequest {
   /** If `staged` is unset, a secret is staged if its resource is. */
   staged?: boolean | undefined;
-  /** A forced rotation replaces a value that was set by hand, or one that still waits to be published. */
+  /** A forced rotation replaces a value that was set by hand, one that still waits to be published, or one that an apply repairs. */
   force?: boolean | undefined;
 }
 
@@ -28,6 +30,8 @@ export async function rotateSecret(secret: ManagedSecret, startProgress: StartPr
   const seen = await secret.look({ staged: true, afresh: true });
   const { published, pending } = seen;
   const isStaged = request.staged ?? seen.isStaged;
+  if (!request.force) await requireLasting(secret, seen);
+  requireStagedLogins(name, seen.stages.staging?.usernames, isStaged);
   const isUndelivered = pending && !(published && secret.rules.hasValue(published, pending));
   if (isUndelivered && !request.force) {
     throw new UserError(

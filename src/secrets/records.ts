@@ -7,6 +7,8 @@ export const stagedKey = "credhub-tf.staged";
 export const rollbackKey = "credhub-tf.rollback";
 export const mergeKey = "credhub-tf.keys";
 export const recordKeys = [recipeKey, stagedKey, rollbackKey, mergeKey];
+export const resourceKey = "credhub-tf.resource";
+export const deliveryKey = "credhub-tf.delivery";
 
 const parameter = v.union([v.string(), v.number(), v.boolean(), v.array(v.string())]);
 

@@ -1,4 +1,5 @@
 import type { SecretVersion } from "../secrets/credential.js";
+import { isBookkeepingName } from "../secrets/reserved-names.js";
 import type { CurrentVersion, Store } from "./store.js";
 
 const maxRememberedVersions = 20_000;
@@ -46,7 +47,7 @@ export function withSharedReads(store: Store): Store {
 
   const read = (name: string) => share(currentInFlight, store.rules.nameKey(name), () => store.read(name));
 
-  const { generator, setMetadata, recordRecipe, trash } = store;
+  const { generator, setMetadata, recordRecipe, mark, trash } = store;
   return {
     ...store,
     read,
@@ -63,9 +64,15 @@ export function withSharedReads(store: Store): Store {
       return share(versionsInFlight, `${id}\n${name}`, () => store.readVersion(id, name));
     },
     readBack: (name, steps) => share(versionsInFlight, `\n${name}\n${steps}`, () => store.readBack(name, steps)),
-    write: (name, credential, options) => changing(name, store.write(name, credential, options)).then(remember),
+    async write(name, credential, options) {
+      const written = remember(await changing(name, store.write(name, credential, options)));
+      // A record is often changed several times in a row, and each change fails if someone else's came between.
+      if (isBookkeepingName(name)) currentReadOnce.set(store.rules.nameKey(name), Promise.resolve(written));
+      return written;
+    },
     setMetadata: setMetadata && ((name, metadata) => changing(name, setMetadata(name, metadata))),
     recordRecipe: recordRecipe && ((version, recipe) => changing(version.name, recordRecipe(version, recipe))),
+    mark: mark && ((current, marks) => changing(current.name, mark(current, marks))),
     delete: (name) => changing(name, store.delete(name)),
     erase: (name) => changing(name, store.erase(name)),
     generator: {

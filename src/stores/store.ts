@@ -40,6 +40,9 @@ export interface Store extends Abilities {
   /** A store that prunes is asked to keep more versions of this secret from now on, if it may. */
   makeRoom?: ((current: SecretVersion) => Promise<void>) | undefined;
 
+  /** Sets some of the `marks` of a version that was just read, or with undefined removes them. No version is written. */
+  mark?: ((current: SecretVersion, marks: Record<string, string | undefined>) => Promise<void>) | undefined;
+
   readonly server: Server;
   readonly rules: Rules;
   readonly generator: Generator;
@@ -130,6 +133,8 @@ export interface WriteOptions {
   metadata: JsonObject | null;
   /** A generator adds the recipe by itself, where the store would otherwise forget it. */
   records?: VersionRecords | undefined;
+  /** A store that has `mark` sets these along with the records. */
+  marks?: Record<string, string | undefined> | undefined;
   /** Only the key commands set this flag. No other write, and no delete, touches a state key. */
   stateKey?: boolean;
 }

@@ -52,3 +52,32 @@ export function stagedPattern({ roles = ["app"], promotes = true, ...settings } 
     ...(promotes && { [promotion]: { cred_id: ref(secret, "id"), depends_on: Object.keys(consumers) } }),
   };
 }
+
+export const user = "credhub_user.db";
+
+/** The blocks follow the pattern with two logins. Each login is a role, and `others` consume every new password too. */
+export function loginsPattern({ usernames = ["a", "b"], others = [], ...settings } = {}) {
+  const blocks = usernames.flatMap((name) => [
+    [`ephemeral.credhub_user.${name}`, { cred_id: ref(user, "logins", name, "id") }],
+    [
+      `database_role.${name}`,
+      {
+        name,
+        password_wo: ref(`ephemeral.credhub_user.${name}`, "password"),
+        password_wo_version: ref(user, "logins", name, "revision"),
+      },
+    ],
+  ]);
+  const roles = others.map((name) => [
+    `database_role.${name}`,
+    { name, password_wo: "-", password_wo_version: ref(user, "revision") },
+  ]);
+  return {
+    [user]: { name: secretName, rotate_interval: "90d", usernames, ...settings },
+    ...Object.fromEntries([...blocks, ...roles]),
+    [promotion]: {
+      cred_id: ref(user, "id"),
+      depends_on: [...usernames, ...others].map((name) => `database_role.${name}`),
+    },
+  };
+}

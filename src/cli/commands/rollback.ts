@@ -24,7 +24,9 @@ export function addRollback(program: Command): void {
       "the version to go back to, or on Vault its number; by default the last with another value",
       parseVersion,
     )
-    .option("--staged", "stage the earlier value for credhub_promotion, instead of publishing it now")
+    .option("--staged", "stage the earlier value for credhub_promotion; the default if the secret's resource is staged")
+    .option("--no-staged", "publish it now, whether or not the secret is staged")
+    .option("--force", "go ahead even if the next apply would undo it")
     .addOption(keyOption())
     .addOption(keysOption())
     .addOption(wholeOption())

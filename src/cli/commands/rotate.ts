@@ -13,7 +13,7 @@ export function addRotate(program: Command): void {
     .argument("<name>", "the secret's name")
     .option("--staged", "stage the version for credhub_promotion; the default if the secret's resource is staged")
     .option("--no-staged", "write under the real name, whether or not the secret is staged")
-    .option("--force", "replace a value that was set by hand, or a staged one that is not published yet")
+    .option("--force", "replace a value that was set by hand, is not published yet, or that an apply would put back")
     .addOption(keyOption())
     .addOption(keysOption())
     .addOption(wholeOption())

@@ -53,7 +53,6 @@ export function providerService<Session>(provider: Provider<Session>): Methods {
   }));
 
   router.on("GetFunctions", () => ({}));
-  router.on("CloseEphemeralResource", () => ({}));
 
   router.on("StopProvider", () => {
     core.stop();
@@ -84,8 +83,13 @@ export function providerService<Session>(provider: Provider<Session>): Methods {
 
   router.on("OpenEphemeralResource", async (request, call) => {
     const reader = find(ephemeralResources, request.typeName);
-    const result = await core.openEphemeral(reader, configFromWire(reader, request.config), call);
-    return { result: answerToWire(reader, result, request.config) };
+    const { result, lease } = await core.openEphemeral(reader, configFromWire(reader, request.config), call);
+    return { result: answerToWire(reader, result, request.config), ...(lease && { private: Buffer.from(lease) }) };
+  });
+
+  router.on("CloseEphemeralResource", async (request, call) => {
+    await core.closeEphemeral(Buffer.from(request.private ?? []).toString(), call);
+    return {};
   });
 
   serveResources(router);

@@ -7,6 +7,7 @@ import {
   countsIn,
   keyArguments,
   nameArgument,
+  offerForceArgument,
   showNextSteps,
   showVersion,
   validateKeyChoice,
@@ -27,18 +28,23 @@ export const rollbackAction = defineAction({
         check: (id) => (id.trim() ? undefined : "The version is empty. To go back to the last value, leave out to."),
       },
     ),
-    staged: attribute.bool("Stage the earlier value for `credhub_promotion`, instead of publishing it now."),
+    staged: attribute.bool(
+      "True stages the earlier value for `credhub_promotion`, and false publishes it now. Unset, it is staged if its resource is.",
+    ),
+    force: attribute.bool("Go ahead even if the next apply would undo it."),
     ...keyArguments,
   },
   validate: validateKeyChoice,
   plan: checkName,
 
-  async invoke({ name, to, staged, ...choice }, show, call) {
+  async invoke({ name, to, staged, force, ...choice }, show, call) {
     const { rollBack } = await import("../../rotation/rollback.js");
     show(`Rolling back ${quoted(name)}`);
     const secret = await chosenSecret(name, choice, call);
-    const request = { to: to?.trim(), staged: staged ?? undefined };
-    const { before, source, after, isStaged, isAuthority } = await rollBack(secret, countsIn(show), request);
+    const request = { to: to?.trim(), staged: staged ?? undefined, force: force ?? undefined };
+    const { before, source, after, isStaged, isAuthority } = await rollBack(secret, countsIn(show), request).catch(
+      offerForceArgument,
+    );
     showVersion(after, isStaged, show);
     show(`${after === before ? "Nothing was written, because it has" : "It has"} the value of ${printable(source.id)}`);
     showNextSteps({ isStaged, isAuthority }, show);

@@ -1,6 +1,5 @@
 import { attribute } from "../../framework/schema.js";
 import { quoted } from "../../secrets/text.js";
-import { UserError } from "../../secrets/user-error.js";
 import { defineAction } from "../define.js";
 import {
   checkName,
@@ -8,16 +7,11 @@ import {
   countsIn,
   keyArguments,
   nameArgument,
+  offerForceArgument,
   showNextSteps,
   showVersion,
   validateKeyChoice,
 } from "./shared.js";
-
-/** A refusal's last sentence offers --force, which an action lacks. Quoted text is skipped, since it may be a name. */
-function offerForceArgument(error: unknown): never {
-  if (!(error instanceof UserError)) throw error;
-  throw new UserError(error.message.replace(/add --force(?=[^"]*$)/, "set force = true in the action's config"));
-}
 
 export const rotateAction = defineAction({
   name: "credhub_rotate",
@@ -29,7 +23,9 @@ export const rotateAction = defineAction({
       "True stages the version for `credhub_promotion`, and false writes it under the real name. " +
         "Unset, it is staged if its resource is.",
     ),
-    force: attribute.bool("Replace a value that was set by hand, or a staged one that is not published yet."),
+    force: attribute.bool(
+      "Replace a value that was set by hand, is not published yet, or that an apply would put back.",
+    ),
     ...keyArguments,
   },
   validate: validateKeyChoice,

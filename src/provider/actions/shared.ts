@@ -9,6 +9,7 @@ import type { ManagedSecret } from "../../managed/secret.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { keyFault } from "../../secrets/owned-keys.js";
 import { printable, quoted } from "../../secrets/text.js";
+import { UserError } from "../../secrets/user-error.js";
 import type { StartProgress } from "../../stores/progress.js";
 import { validateKeys } from "../lifecycle/keys.js";
 import { requireValidName } from "../readers/choose.js";
@@ -84,4 +85,10 @@ export function showNextSteps(
 ): void {
   show(`The next apply hands it to its consumers${isStaged ? " and publishes it" : ""}.`);
   if (isAuthority) show("Whatever it signed must then be reissued, and whatever trusts it updated.");
+}
+
+/** A refusal's last sentence offers --force, which an action lacks. Quoted text is skipped, since it may be a name. */
+export function offerForceArgument(error: unknown): never {
+  if (!(error instanceof UserError)) throw error;
+  throw new UserError(error.message.replace(/add --force(?=[^"]*$)/, "set force = true in the action's config"));
 }

@@ -1,5 +1,8 @@
 import { randomBytes } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import type { Applied, Call } from "../../framework/definitions.js";
+import type { Advisory } from "../../managed/advisory.js";
+import { marksFor, saveAdvisory } from "../../managed/advisory.js";
 import type { ManagedSecret, Snapshot } from "../../managed/secret.js";
 import { isUpToDate, requireCurrent } from "../../managed/secret.js";
 import type { KeysClaim, NewValue } from "../../managed/slot.js";
@@ -119,6 +122,7 @@ export async function adopt(application: Application, seen: Snapshot, isOurs: bo
   const version = requireCurrent(seen);
   const { computed, notes } = await finishWithMetadata(application, seen, version);
   await takeOver(application, seen, version);
+  await describeResource(application);
   return { computed, notes: { ...notes, written: isOurs ? version.id : null } };
 }
 
@@ -129,7 +133,7 @@ async function takeOver({ kind, config, secret, claim, call }: Application, seen
     // Recording how a whole secret was generated takes a grant that managing it does not need.
     const taking = seen.contents.takeOver({ recipe, claim });
     await (secret.owned ? taking : orForbidden(taking));
-    if (config.staged) await secret.startStaging();
+    if (config.staged) await secret.startStaging(config.usernames ?? undefined);
   } catch (error) {
     warn({ is: "not-recorded", cause: causeOf(error) }, secret.place, call);
   }
@@ -139,12 +143,40 @@ async function write(application: Application, seen: Snapshot, value: NewValue):
   const { kind, config, secret, claim, call } = application;
   const metadata = config.metadata ?? seen.current?.metadata ?? null;
   const warnings = call.report.all.length;
-  const written = await secret.write(seen, value, { metadata, claim, staged: config.staged });
+  const resource = resourceOf(application);
+  const marks = marksFor(secret, config.staged === true, { resource });
+  const written = await secret.write(seen, value, {
+    metadata,
+    claim,
+    marks,
+    staged: config.staged,
+    usernames: config.usernames ?? null,
+  });
   // The write warns if it could not record the recipe, and the next plan then mends that.
   const isRecipeDue = isRecipe(value) && (written.records?.recipe !== undefined || call.report.all.length > warnings);
+  if (!marks && (resource || seen.current)) await describeResource(application);
   kind.checkWritten?.(config, { value, written, replaced: seen.current }, call.report);
   const { computed, notes } = await finishWithMetadata(application, seen, written);
   return { computed, notes: { ...notes, recipe: isRecipeDue && secret.store.recordRecipe ? "recorded" : undefined } };
+}
+
+function resourceOf({ kind, config }: Application): Advisory["resource"] {
+  const repairs = kind.repairedBy ? kind.repairedBy(config) : config.on_drift === "repair" ? "on_drift" : undefined;
+  const resource = {
+    rotate_interval: config.rotate_interval || undefined,
+    renew_before: config.renew_before || undefined,
+    repairs,
+  };
+  return Object.values(resource).some(Boolean) ? resource : undefined;
+}
+
+/** Lets commands act as the resource would. That takes a grant which managing a secret does not need. */
+async function describeResource(application: Application, more: Advisory = {}): Promise<void> {
+  const { secret, config, call } = application;
+  const saving = saveAdvisory(secret, config.staged === true, { resource: resourceOf(application), ...more });
+  await orForbidden(saving).catch((error: unknown) =>
+    warn({ is: "not-recorded", cause: causeOf(error) }, secret.place, call),
+  );
 }
 
 /** A failure to set the metadata is only a warning, since an error would keep the version out of state. */
@@ -165,9 +197,11 @@ const metadataWaits = ({ kind, config, secret }: Application) =>
 
 /** The resource takes this version as its own, so its notes and its rotation interval start afresh. */
 function resultFor(application: Application, version: SecretVersion): Result {
-  const { kind, config, claim, call } = application;
+  const { kind, config, secret, claim, call } = application;
+  connected(call).deliveries.expect(secret, config.staged === true, version.id);
   const notes: PrivateNotes = {
     written: version.id,
+    delivery: "sent",
     claim: claim.token,
     stage: config.staged ? "unknown" : undefined,
     storedMetadata: metadataWaits(application) ? metadataText(version.metadata) : undefined,
@@ -221,9 +255,16 @@ async function carryOut(
     const seen = await look();
     if (seen.current && isUpToDate(seen, prior.id)) await takeOver(application, seen, seen.current);
   }
-  if (config.staged && !prior.staged) await secret.startStaging();
+  if (config.staged && (!prior.staged || !isDeepStrictEqual(config.usernames, prior.usernames)))
+    await secret.startStaging(config.usernames ?? undefined);
+  // The mark of a failed delivery is cleared first, since no block may be left that would open the version and close it.
+  await describeResource(application, before.delivery === "failed" ? { delivery: undefined } : {});
+  const isSent =
+    before.imported || before.delivery === "new" || before.delivery === "failed" || before.stage === "pending";
+  if (isSent && prior.id) connected(call).deliveries.expect(secret, config.staged === true, prior.id);
   const notes: PrivateNotes = {
     ...before,
+    delivery: isSent ? "sent" : before.delivery,
     due: undefined,
     imported: undefined,
     recipe: before.recipe === "missing" ? undefined : before.recipe,

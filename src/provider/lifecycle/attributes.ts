@@ -71,7 +71,7 @@ export function renderUpdate(
   const revision = decision.resends ? revisionOf(`${prior.revision} ${prior.id}`) : prior.revision;
   return {
     // Hosts apply an update only if the plan changes something.
-    ...(notes.recipe === "missing" && { rotation_reason: unknown }),
+    ...((notes.recipe === "missing" || notes.delivery === "new") && { rotation_reason: unknown }),
     ...(decision.endsStaging && newVersion),
     revision,
     ...renderValue(kind, decision, facts, edit),

@@ -16,16 +16,21 @@ import { hasDrifted } from "./notes.js";
 
 export function decideUpdate(facts: UpdateFacts): WithNotices<UpdateDecision> {
   if (facts.change === "unknown") return { do: "defer" };
-  return facts.change === "name" ? decideRename(facts) : withStaging(facts, decideEdit(facts));
+  return facts.change === "name" ? decideRename(facts) : withDelivery(facts, decideEdit(facts));
 }
 
-/** Many providers save a failed update as done, so a version is sent again on every run until it is published. */
-function withStaging({ stage, config }: EditFacts, update: WithNotices<UpdateDecision>): WithNotices<UpdateDecision> {
-  if (!stage || update.do === "refuse") return update;
-  if (!config.staged) return stage === "pending" ? refuse({ is: "still-pending" }) : { ...update, endsStaging: true };
-  if (stage !== "pending") return update;
-  const resends = update.do !== "write" && update.do !== "relabelCopy";
-  return { ...update, resends, notices: [...(update.notices ?? []), { is: "unpublished", isSentAgain: resends }] };
+/** Many providers save a failed update as done, so a version is sent again until it is delivered, or published. */
+function withDelivery(facts: EditFacts, update: WithNotices<UpdateDecision>): WithNotices<UpdateDecision> {
+  const { stage, config, notes, uncheckedDeadline: since } = facts;
+  if (update.do === "refuse") return update;
+  if (stage === "pending" && !config.staged) return refuse({ is: "still-pending" });
+  const keepsVersion = update.do !== "write" && update.do !== "relabelCopy";
+  const resends = keepsVersion && (stage === "pending" || notes.delivery === "failed");
+  const notices = [...(update.notices ?? [])];
+  if (stage === "pending") notices.push({ is: "unpublished", isSentAgain: resends });
+  else if (resends) notices.push({ is: "undelivered" });
+  else if (keepsVersion && since) notices.push({ is: "overdue-unchecked", since });
+  return { ...update, resends, endsStaging: stage !== undefined && !config.staged, notices };
 }
 
 /**

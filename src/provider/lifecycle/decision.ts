@@ -26,13 +26,14 @@ export type Notice =
   | { is: "other-type"; stored: string }
   | { is: "recorded-only"; names: string[] }
   | { is: "kept-for-another" | "kept-unannounced" | "kept-taken-over" | "trashed-pending" }
-  | { is: "restored" | "replacement-unfinished" | "creation-unconfirmed" | "recipe-missing" }
+  | { is: "restored" | "replacement-unfinished" | "creation-unconfirmed" | "recipe-missing" | "undelivered" }
+  | { is: "overdue-unchecked"; since: string }
   | { is: "adopted-generated" | "adopted-generated-differs" | "adopted-value-differs" }
   | { is: "left-imported" | "left-pinned" | "left-unverifiable" | "left-ignored" }
   | { is: "metadata-waits" | "metadata-missing" }
   | { is: "signer-unlinked"; ca: string }
   | { is: "children-left-behind"; children: Dependent[] }
-  | { is: "metadata-failed" | "not-recorded"; cause: string };
+  | { is: "metadata-failed" | "not-recorded" | "delivery-unmarked" | "delivery-uncleared"; cause: string };
 
 export interface Refuse {
   do: "refuse";
@@ -62,7 +63,7 @@ type ValueDecision =
 export type UpdateDecision = ValueDecision & StagingDecision;
 
 interface StagingDecision {
-  /** Only `revision` changes, so that consumers are sent the pending version again. */
+  /** Only `revision` changes, so that consumers are sent the same version again. */
   resends?: boolean;
   /** The resource goes on with the published version's own id, and commands no longer stage the secret. */
   endsStaging?: boolean;

@@ -78,6 +78,8 @@ export interface EditFacts {
   value: ValueFacts;
   /** A resource has a stage only if it is staged in state and in the store. */
   stage: "pending" | "published" | undefined;
+  /** State's next rotation lies in the past, and this run has not refreshed the resource. */
+  uncheckedDeadline?: string | undefined;
   storeFixesType: boolean;
   /** The store can change metadata without writing a version. */
   storeRelabels: boolean;

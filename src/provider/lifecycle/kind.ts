@@ -57,6 +57,8 @@ export interface ResourceKind<S extends Schema = Schema> {
   argumentsAfterDrift?(state: State<S>, version: SecretVersion, rules: ValueRules): Partial<State<S>>;
   /** The arguments are compared with state and the store. There are no facts while a relevant argument is unknown. */
   observeValue(edit: Edit<S>, secret: ManagedSecret): Promise<ValueFacts | undefined>;
+  /** Names the argument by which the resource puts its own value back. By default that takes `on_drift = "repair"`. */
+  repairedBy?(config: Config<S> & ManagedConfig): string | undefined;
   /** A supplied value is undefined until all of it is known. */
   suppliedValue?(config: Pending<Config<S>>): Credential | undefined;
   /** An adoption asks whether the existing version is what the arguments ask for. */

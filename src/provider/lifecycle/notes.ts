@@ -31,6 +31,11 @@ const notesSchema = v.object({
   claim: v.optional(v.string()),
   /** The store had the recipe of this resource's value, or should have had it. If it lacks that, an update records it. */
   recipe: v.optional(v.picklist(["recorded", "missing"])),
+  /**
+   * The version is `new` to the resource and still to be handed out, was `sent` by the last apply, or has `failed` to
+   * reach all its consumers.
+   */
+  delivery: v.optional(v.picklist(["new", "sent", "failed"])),
   /** A creation began at this time and may or may not have written the secret, which the next refresh finds out. */
   unconfirmedSince: v.optional(v.string()),
 });
@@ -51,6 +56,8 @@ const intentSchema = v.object({
   /** An update has no decision while an argument is unknown. The plan that is made again during apply supplies one. */
   update: v.optional(v.picklist(["nothing", "write", "relabel", "relabelCopy"])),
   endsStaging: v.optional(v.boolean()),
+  /** A user's logins are to have these ids and revisions. Those that the plan did not know are left out. */
+  logins: v.optional(v.record(v.string(), v.object({ id: v.string(), revision: v.number() }))),
   /** The plan warned of this removal, and a destroy makes no other. */
   removal: v.optional(v.object({ name: v.string(), how: v.picklist(["delete", "trash"]) })),
   /** An update names its secret here if the host would remove it by replacing the resource under another name. */

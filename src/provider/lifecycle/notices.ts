@@ -108,14 +108,34 @@ export function describeNotice(notice: Notice, { name, owned }: Place): Message 
         `The store did not confirm the write of ${secret}, so the resource is kept in state, tainted.`,
         "The next apply replaces the secret if it is there, and otherwise creates it.",
       ]);
+    case "undelivered":
+      return message(`${secret} has not reached all its consumers`, [
+        "A block that uses it failed, or was skipped, in the apply that handed it out.",
+        "This plan changes revision, so that consumers are sent the same value again.",
+      ]);
+    case "delivery-unmarked":
+      return message("A failed consumer would not be retried", [
+        `The delivery of ${secret} could not be recorded.`,
+        notice.cause,
+      ]);
+    case "delivery-uncleared":
+      return message("The next apply sends the secret again", [
+        `${secret} has reached its consumers, but that could not be recorded.`,
+        notice.cause,
+      ]);
+    case "overdue-unchecked":
+      return message(`${secret} may be overdue`, [
+        `By what state knows, its rotation was due at ${notice.since}. Only a refresh can tell, and this plan has none.`,
+        "Plan again with refresh on.",
+      ]);
     case "recipe-missing":
       return message(`The recipe of ${secret} will be recorded again`, [
         'The store no longer says how this value was generated, which "credhub-tf rotate" needs. The value stays.',
       ]);
     case "not-recorded":
-      return message("The secret was taken over, but that is not on record", [
+      return message("The secret's record was not written", [
         notice.cause,
-        'The value is in place. "credhub-tf rotate" may refuse it until this resource writes its next version.',
+        `The value of ${secret} is in place, but "credhub-tf" may not treat it as this resource would until its next update.`,
       ]);
     case "replacement-unfinished":
       return message("The replacement did not finish", [

@@ -94,6 +94,9 @@ export async function observeUpdate(
   const notes = readNotes(stored.notes);
   const value = await kind.observeValue({ config, prior, notes }, secret);
   if (!value) return { change: "unknown" };
+  // The clock only gives a warning here, since apply plans again and must come to the same change.
+  const isRefreshed = connected(call).ledger.of(secret).inState !== undefined;
+  const deadline = prior.next_rotation_at ?? undefined;
   return {
     change: "arguments",
     config: shared,
@@ -101,6 +104,7 @@ export async function observeUpdate(
     notes,
     value,
     stage: prior.staged ? await observeStage(secret, prior, notes) : undefined,
+    uncheckedDeadline: isRefreshed || Date.parse(deadline ?? "") > Date.now() ? undefined : deadline,
     storeFixesType: secret.rules.fixesType,
     storeRelabels: secret.store.setMetadata !== undefined,
   };

@@ -1,7 +1,10 @@
 import type { Applied, Call } from "../../framework/definitions.js";
+import { readAdvisory, undeliveredSince } from "../../managed/advisory.js";
+import type { ManagedSecret, Snapshot } from "../../managed/secret.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { certificateOf } from "../../secrets/inspection.js";
 import { missingKeysOf } from "../../secrets/owned-keys.js";
+import { resourceKey } from "../../secrets/records.js";
 import { nextRotation, rolledBack } from "../../secrets/rotation.js";
 import { hasCode } from "../../stores/errors.js";
 import type { CurrentVersion } from "../../stores/store.js";
@@ -37,13 +40,14 @@ export async function refresh(kind: ResourceKind, stored: Managed, call: Call & 
   // A secret that is older than the unconfirmed creation is someone else's.
   if (!version || Date.parse(version.createdAt) < Date.parse(before.unconfirmedSince ?? "")) return null;
 
-  const { next, storedMetadata, isAccepted } = follow(kind, stored, version, call);
+  const { next, storedMetadata, isAccepted, hasNewValue } = follow(kind, stored, version, call);
   // A second rotation would only add to the values that consumers may hold, so it waits for the first to be published.
   const rotation = seen.pending ? undefined : nextRotation(next);
   const written = isAccepted ? version.id : before.written === undefined ? state.id : before.written;
   const notes: PrivateNotes = {
     written,
     claim: before.claim,
+    delivery: await deliveryStatus(secret, seen, stored, isAccepted && !kind.isPlaceholder && hasNewValue),
     recipe: secret.store.recordRecipe && recipeStatus(before, version),
     due: rotation && Date.parse(rotation.at) <= Date.now() ? rotation.reason : undefined,
     midRotation: version.transitional ? true : undefined,
@@ -80,9 +84,22 @@ export async function refresh(kind: ResourceKind, stored: Managed, call: Call & 
   };
 }
 
+/** The mark of a failed delivery costs a request on some stores, so there it is looked for only after a delivery. */
+async function deliveryStatus(
+  secret: ManagedSecret,
+  seen: Snapshot,
+  { notes }: Managed,
+  isAdopted: boolean,
+): Promise<PrivateNotes["delivery"]> {
+  const { delivery } = readNotes(notes);
+  const advisory = await readAdvisory(secret, seen, { mayRequest: delivery === "sent" || delivery === "failed" });
+  if (undeliveredSince(advisory, seen)) return "failed";
+  return isAdopted || delivery === "new" ? "new" : undefined;
+}
+
 /** A recipe is missing only from the very version that had one, or should have. A version set by hand never had one. */
 function recipeStatus({ recipe, written }: PrivateNotes, version: SecretVersion): PrivateNotes["recipe"] {
-  if (version.records?.recipe) return "recorded";
+  if (version.records?.recipe || version.marks?.[resourceKey]) return "recorded";
   return recipe && written === version.id ? "missing" : undefined;
 }
 
@@ -112,12 +129,16 @@ function follow(kind: ResourceKind, { state, notes }: Managed, version: CurrentV
     revision: (fresh.fingerprint === state.fingerprint && state.revision) || fresh.revision,
     rotation_reason,
   };
+  // The steps of a CA's rotation plan no change of the certificates that they reissue.
+  const isInRotation = version.transitional !== undefined || ("ca" in state && Boolean(state.ca));
+  const hasNewValue = !sameValue && !isInRotation && fresh.fingerprint !== state.fingerprint;
   const acceptsAnyVersion = kind.isGenerated && state.on_drift !== "repair";
   const keepsOwnValue = !hasDrifted(before, state.id) && (sameValue || isInState(version.transitional));
   return {
     next,
     storedMetadata: before.storedMetadata && fresh.metadata,
     isAccepted: acceptsAnyVersion || keepsOwnValue,
+    hasNewValue,
   };
 }
 
@@ -130,7 +151,7 @@ export async function importSecret(
   const { name, keyArguments } = await parseImportId(kind, id, store);
   requireValidName(name, store);
   const secret = secretAt(placeOf(kind, name, { ...keyArguments, type: "value" }), call);
-  const { published: version, contents, isStaged } = await secret.look({ staged: !kind.isPlaceholder });
+  const { published: version, contents, isStaged, stages } = await secret.look({ staged: !kind.isPlaceholder });
   if (!version) throw contents.absence;
   const wanted = kind.isGenerated ? kind.type({}) : undefined;
   if (wanted && wanted !== version.type)
@@ -138,7 +159,9 @@ export async function importSecret(
   const missing = missingKeysOf(version.id);
   if (missing.length > 0) throw refusalError({ is: "keys-incomplete", missing }, secret.place);
   const { computed, notes } = await importVersion(kind, name, { version, isStaged }, call);
-  return { computed: { ...computed, ...keyArguments }, notes };
+  const usernames = kind.schema.usernames && stages.staging?.usernames;
+  const logins = usernames && { usernames, username: null, staged: null };
+  return { computed: { ...computed, ...keyArguments, ...logins }, notes };
 }
 
 /** Imports and queries share this state, so each result of a query shows what its import would record. */

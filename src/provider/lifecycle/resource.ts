@@ -1,6 +1,7 @@
 import * as v from "valibot";
-import type { Resource, Stored } from "../../framework/definitions.js";
+import type { Applied, Call, Resource, Stored } from "../../framework/definitions.js";
 import type { Pending, Schema } from "../../framework/schema.js";
+import { unknown } from "../../framework/values.js";
 import { defineResource } from "../define.js";
 import { identityOf } from "../discovery/identity.js";
 import { validateCompleteness } from "../discovery/imported-arguments.js";
@@ -8,12 +9,15 @@ import { unfinishedMove } from "../moves/messages.js";
 import type { MovableSchema } from "../moves/schema.js";
 import { moved_from } from "../moves/schema.js";
 import type { Session } from "../session.js";
+import { connected, secretAt } from "../session.js";
 import { create, destroy, update } from "./apply.js";
-import { keySchema, ownedKeysIn, validateKeyArguments } from "./keys.js";
+import { keySchema, ownedKeysIn, placeOf, validateKeyArguments } from "./keys.js";
 import type { ResourceKind } from "./kind.js";
+import { planLogins, resolveLogins, unknownLogins, withImpliedStaging } from "./logins.js";
+import { readIntent, readNotes, withIntent } from "./notes.js";
 import { planCreate, planDestroy, planUpdate } from "./plan.js";
 import { importSecret, refresh } from "./refresh.js";
-import type { ManagedConfig } from "./schema.js";
+import type { Logins, Managed, ManagedConfig, ManagedSchema, ManagedState } from "./schema.js";
 import { managedSchema } from "./schema.js";
 
 export interface SecretResource extends Resource<Session> {
@@ -42,7 +46,40 @@ export function managedSecret<S extends Schema>(typed: ResourceKind<S>): SecretR
 
   /** Generated configuration gives an owner of keys an empty `metadata`, which must not erase the map's metadata. */
   const own = <Values extends Pending<ManagedConfig>>(config: Values): Values =>
-    ownedKeysIn(kind, config) ? { ...config, metadata: null } : config;
+    withImpliedStaging(ownedKeysIn(kind, config) ? { ...config, metadata: null } : config);
+  const staged = (stored: Managed): Managed => ({ ...stored, state: withImpliedStaging(stored.state) });
+
+  /** The secret is in place by now, so a failure here must not keep it out of state. */
+  async function withLogins(
+    applied: Applied<ManagedSchema>,
+    config: ManagedConfig,
+    stored: Managed | undefined,
+    call: Call & Session,
+  ) {
+    const { usernames } = config;
+    const id = applied.computed.id ?? stored?.state.id;
+    if (!usernames || !id) return applied;
+    const secret = secretAt(placeOf(kind, config.name, config), call);
+    return resolveLogins(secret, { usernames, id }, { known: readIntent(stored?.notes)?.logins }, connected(call)).then(
+      (logins) => ({ ...applied, computed: { ...applied.computed, logins } }),
+      (failure: unknown) => ({ ...applied, failure }),
+    );
+  }
+
+  const loginsToCome = ({ usernames }: Pending<ManagedConfig>, known?: Logins) => {
+    const logins = usernames && unknownLogins(usernames);
+    return { logins: known && logins && logins !== unknown ? { ...logins, ...known } : (logins ?? null) };
+  };
+
+  async function planWithLogins(config: Pending<ManagedConfig>, stored: Managed, call: Call & Session) {
+    const plan = await planUpdate(kind, config, stored, call);
+    const { usernames } = config;
+    const secret =
+      usernames && usernames !== unknown && !plan.replace && secretAt(placeOf(kind, stored.state.name, config), call);
+    const logins = secret ? await planLogins(secret, usernames, stored.state, plan.computed ?? {}) : undefined;
+    const notes = logins ? withIntent(readNotes(plan.notes), { ...readIntent(plan.notes), logins }) : plan.notes;
+    return { ...plan, computed: { ...plan.computed, ...loginsToCome(config, logins) }, notes };
+  }
 
   // A tainted resource is deleted without either of the plans that would have refused it.
   function requireMoved({ state }: Stored<MovableSchema>): void {
@@ -64,40 +101,55 @@ export function managedSecret<S extends Schema>(typed: ResourceKind<S>): SecretR
 
     async refresh(stored, call) {
       if (stored.state.moved_from) return stored;
-      const fresh = await refresh(kind, stored, call);
-      return fresh && { ...fresh, state: { ...fresh.state, moved_from: stored.state.moved_from } };
+      const before: ManagedState = stored.state;
+      const fresh = await refresh(kind, staged(stored), call);
+      if (!fresh) return null;
+      const state = { ...fresh.state, staged: before.staged, moved_from: stored.state.moved_from };
+      const { usernames, id } = state;
+      if (!usernames || !id || (id === before.id && before.logins)) return { ...fresh, state };
+      const secret = secretAt(placeOf(kind, state.name, state), call);
+      const logins = await resolveLogins(
+        secret,
+        { usernames, id },
+        { prior: before.logins ?? undefined },
+        connected(call),
+      );
+      return { ...fresh, state: { ...state, logins } };
     },
 
     async planCreate(config, predecessor, call) {
       if (v.is(moveNotesSchema, predecessor)) throw unfinishedMove();
       const plan = await planCreate(kind, own(config), predecessor, call);
-      return { ...plan, computed: { ...plan.computed, moved_from: null } };
+      return { ...plan, computed: { ...plan.computed, ...loginsToCome(config), moved_from: null } };
     },
 
     async planUpdate(config, stored, call) {
       const origin = stored.state.moved_from;
-      if (!origin) return planUpdate(kind, own(config), stored, call);
+      if (!origin) return planWithLogins(own(config), staged(stored), call);
       const { planMove } = await import("../moves/move.js");
-      return { computed: await planMove({ kind, origin }, schema, own(config), call), notes: moveNotes };
+      return {
+        computed: { ...(await planMove({ kind, origin }, schema, own(config), call)), ...loginsToCome(config) },
+        notes: moveNotes,
+      };
     },
 
     planDestroy(stored, call) {
       requireMoved(stored);
-      return planDestroy(kind, stored, call);
+      return planDestroy(kind, staged(stored), call);
     },
 
-    create: ({ config }, call) => create(kind, own(config), call),
+    create: async ({ config }, call) => withLogins(await create(kind, own(config), call), config, undefined, call),
 
     async update({ config }, stored, call) {
       const origin = stored.state.moved_from;
-      if (!origin) return update(kind, own(config), stored, call);
+      if (!origin) return withLogins(await update(kind, own(config), staged(stored), call), config, stored, call);
       const { applyMove } = await import("../moves/move.js");
-      return applyMove({ kind, origin }, own(config), call);
+      return withLogins(await applyMove({ kind, origin }, own(config), call), config, stored, call);
     },
 
     async delete(stored, call) {
       requireMoved(stored);
-      await destroy(kind, stored, call);
+      await destroy(kind, staged(stored), call);
     },
 
     import: (id, call) => importSecret(kind, id, call),

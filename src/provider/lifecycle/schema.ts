@@ -72,8 +72,13 @@ export interface KeyArguments {
   keys?: Record<string, string> | null;
 }
 
-export type ManagedConfig = Config<ManagedSchema> & Omit<KeyArguments, "type">;
-export type ManagedState = State<ManagedSchema> & Omit<KeyArguments, "type">;
+/** Only some kinds have these arguments, and the shared life cycle takes them into account where they are set. */
+type KindArguments = Omit<KeyArguments, "type"> & { renew_before?: string | null; usernames?: string[] | null };
+
+export type Logins = Record<string, { id: string; revision: number }>;
+
+export type ManagedConfig = Config<ManagedSchema> & KindArguments;
+export type ManagedState = State<ManagedSchema> & KindArguments & { logins?: Logins | null };
 
 /** A resource as the host keeps it. */
 export interface Managed {

@@ -28,7 +28,7 @@ export interface Move {
 }
 
 /** These arguments say where a moved value goes, and as what. */
-export type Destination = Pick<ManagedConfig, "name"> & { username?: string };
+type Destination = Pick<ManagedConfig, "name" | "usernames"> & { username?: string | null };
 
 interface Surveyed {
   decision: Exclude<MoveDecision, { do: "refuse" }>;
@@ -40,7 +40,8 @@ interface Surveyed {
 
 /** A plan and its apply both read the store and decide, since a saved plan may be old. A refusal is thrown. */
 async function survey({ kind, origin }: Move, destination: Destination, secret: ManagedSecret): Promise<Surveyed> {
-  const { name, username } = destination;
+  const { name } = destination;
+  const username = destination.username ?? destination.usernames?.[0];
   const { nameKey } = secret.store.rules;
   const { hasValue, fixesType } = secret.rules;
   const type = kind.type(destination) ?? "json";
@@ -86,9 +87,11 @@ export async function planMove(
   call: Call & Session,
 ): Promise<Computed> {
   const { kind, origin } = move;
-  const required = Object.entries(config).filter(([name]) => schema[name]?.mode === "required");
+  const isUsername = ([name, value]: [string, unknown]) => name.startsWith("username") && value !== null;
+  const required = Object.entries(config).filter((entry) => schema[entry[0]]?.mode === "required" || isUsername(entry));
   const [ignored] = required.find(([, value]) => value === null) ?? [];
   if (ignored) throw ignoredArgument(ignored);
+  if (schema.username && !required.some(isUsername)) throw ignoredArgument("username");
   requireUnreservedName(config);
   const secret = holdSecret(kind, config, call);
 

@@ -43,7 +43,7 @@ export const inputSchema = {
 export type Input = Config<typeof inputSchema>;
 
 export const savedInputs = ["data_value", "data_json", "data_credential"] as const;
-const inputs = ["data_value_wo", "data_json_wo", ...savedInputs] as const;
+export const inputs = ["data_value_wo", "data_json_wo", ...savedInputs] as const;
 
 export const typeOf = (input: Pick<Input, "type">): CredentialType => typeNamed(input.type) ?? "json";
 export const hasInput = (input: Pending<Input>) => inputs.some((name) => !isEmpty(input[name]));

@@ -16,6 +16,7 @@ import {
   hasSavedInput,
   type Input,
   inputSchema,
+  inputs,
   savedInputs,
   typeOf,
   validateHasInput,
@@ -31,6 +32,10 @@ export const genericResource = managedSecret<typeof inputSchema>({
   importedArguments: ({ type }) => ({ type }),
   observeValue,
   suppliedValue,
+  repairedBy(config) {
+    const repairs = config.on_drift === "repair" || (config.on_drift === null && config.data_wo_version === null);
+    return repairs ? inputs.find((name) => !isEmpty(config[name])) : undefined;
+  },
   validateComplete: validateHasInput,
   matches: async (config, version, rules) => !hasInput(config) || rules.hasValue(version, credentialOf(config)),
   newValue: async (config) => credentialOf(config),

@@ -1,6 +1,8 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Diagnostics } from "../../framework/diagnostics.js";
 import { attribute, type Config, type Pending } from "../../framework/schema.js";
 import { unknown } from "../../framework/values.js";
+import { usernameOf } from "../../managed/logins.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { passwordOf } from "../../secrets/inspection.js";
 import { characterClasses, fitsLength, shortestLength } from "../../secrets/password-rules.js";
@@ -8,6 +10,7 @@ import { publicParts } from "../../secrets/public-parts.js";
 import { type PasswordParameters, passwordLength } from "../../secrets/recipe.js";
 import { visibleRules } from "../../secrets/visible-rules.js";
 import { managedSecret } from "../lifecycle/resource.js";
+import type { ManagedConfig } from "../lifecycle/schema.js";
 import { generated, withoutDefaults } from "./generated.js";
 
 const { min, max } = passwordLength;
@@ -100,13 +103,55 @@ export const passwordResource = managedSecret<typeof passwordParameters>({
   ...generated("password", passwordParameters),
 });
 
-const userParameters = { username: attribute.string("The user's name.").required(), ...passwordParameters };
+const userParameters = {
+  username: attribute.string("The user's name. Set either this or `usernames`."),
+  ...passwordParameters,
+};
 
-export const userResource = managedSecret<typeof userParameters>({
+const userSchema = {
+  ...userParameters,
+  usernames: attribute.stringList(
+    "Two logins to take turns between, in place of `username`. Each new password goes to the login that is not " +
+      "published, so no client is ever turned away. This implies `staged`.",
+  ),
+  logins: attribute.objectMap(
+    "With `usernames`: by user name, the `id` and `revision` of the version that this login is to have.",
+    { id: attribute.string(""), revision: attribute.integer("") },
+  ),
+};
+
+function validateUser(config: Pending<Config<typeof userSchema> & ManagedConfig>, report: Diagnostics): void {
+  const { username, usernames, staged } = config;
+  validate(config, report);
+  if (username === unknown || usernames === unknown) return;
+  if ((username === null) === (usernames === null))
+    report.error("Choose the user one way", "Set either username or usernames.", ["username"]);
+  if (!usernames) return;
+  if (usernames.length !== 2 || usernames[0] === usernames[1] || usernames.some((name) => !name))
+    report.error("Invalid usernames", "Give two different names, neither of them empty.", ["usernames"]);
+  if (staged === false) report.error("Two logins are always staged", "Remove staged = false.", ["staged"]);
+}
+
+const generatedUser = generated<typeof userSchema>("user", userParameters);
+
+export const userResource = managedSecret<typeof userSchema>({
   name: "credhub_user",
   description: "Generates and rotates a user's password, which never reaches state.",
-  schema: userParameters,
-  validate,
+  schema: userSchema,
+  validate: validateUser,
   importedArguments: (version) => ({ ...importedRules(version), username: publicParts(version).username }),
-  ...generated("user", userParameters),
+  ...generatedUser,
+
+  // Moving between one login and two needs a new version only if the current one is for none of the wanted names.
+  async observeValue(edit, secret) {
+    const { config, prior } = edit;
+    const facts = await generatedUser.observeValue(edit, secret);
+    if (config.usernames === unknown || config.username === unknown) return undefined;
+    if (facts?.origin !== "generated" || isDeepStrictEqual(config.usernames, prior.usernames)) return facts;
+    const wanted = config.usernames ?? [config.username];
+    const fits = wanted.includes(usernameOf(await secret.version(prior.id ?? "")) ?? "");
+    const changed = fits ? [] : [config.usernames ? "usernames" : "username"];
+    const corrected = (names: string[]) => [...names.filter((name) => name !== "username"), ...changed];
+    return { ...facts, edited: corrected(facts.edited), unmet: edit.notes.imported ? corrected(facts.unmet) : [] };
+  },
 });

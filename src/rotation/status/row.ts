@@ -16,6 +16,8 @@ export interface Row {
   version: string;
   /** A staged version is shown only while it waits to be published. */
   staged_id: string | null;
+  /** Since this time, an apply has left consumers without the current version. */
+  undelivered_since: string | null;
   /** CredHub can copy a certificate to a new version, so the certificate's own date counts if it is earlier. */
   created_at: string;
   /** A secret expires with the first certificate in its chain to do so, or sooner if the store deletes the version. */
@@ -33,12 +35,17 @@ export interface Surveyed {
   version: CurrentVersion;
   signer: string | undefined;
   pending: SecretVersion | null;
+  undeliveredSince: string | undefined;
   keys?: string;
 }
 
 const onOneLine = (distinguishedName: string) => distinguishedName.replaceAll("\n", ", ");
 
-export function rowOf({ version, signer, pending, keys }: Surveyed, chain: Chain | undefined, rules: Rules): Row {
+export function rowOf(
+  { version, signer, pending, keys, undeliveredSince }: Surveyed,
+  chain: Chain | undefined,
+  rules: Rules,
+): Row {
   const certificate = chain && certificateOf(version);
   const links = chain?.links ?? [];
   const label = (link: Link) => {
@@ -59,6 +66,7 @@ export function rowOf({ version, signer, pending, keys }: Surveyed, chain: Chain
     id: version.id,
     version: rules.versionLabel(wholeIdOf(version.id)) ?? version.id,
     staged_id: pending?.id ?? null,
+    undelivered_since: undeliveredSince ?? null,
     created_at: timestamp(
       Math.min(Date.parse(version.createdAt), Date.parse(certificate?.validFrom ?? version.createdAt)),
     ),

@@ -1,3 +1,4 @@
+import { readAdvisory, undeliveredSince } from "../../managed/advisory.js";
 import { keysInFormat2Trash } from "../../managed/format-2.js";
 import { findOwner } from "../../managed/keys/owners.js";
 import { allOwnersOf, namesAt, signerOf } from "../../managed/reading.js";
@@ -165,14 +166,17 @@ export async function surveyAllTrash(store: Store, paths: string[], startProgres
 export async function survey(store: Store, paths: string[], startProgress: StartProgress): Promise<Survey> {
   const { nameKey } = store.rules;
   const { read, unreadable } = await readAll(store, paths, startProgress);
-  const found = await readEach(read, async ({ secret, seen: { published, pending } }): Promise<Surveyed[]> => {
+  const found = await readEach(read, async ({ secret, seen }): Promise<Surveyed[]> => {
+    const { published, pending } = seen;
     const version = published ?? pending;
     const owner = secret.owned && findOwner(await ownersOf(store, secret.name), secret.owned);
     if (!version || owner?.isRemoved) return [];
+    const advisory = await readAdvisory(secret, seen, { mayRequest: false });
     return [
       {
         version,
         pending,
+        undeliveredSince: undeliveredSince(advisory, seen),
         signer: await signerOf(store, version),
         ...(secret.owned && { keys: formatPlacement(secret.owned) }),
       },

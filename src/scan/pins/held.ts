@@ -45,7 +45,15 @@ export function pinsOf({ address, type, provider, attributes }: Block): Pin[] {
     const name = textOf(fields.name);
     if (!name) return [];
     const held = { secret: withLeadingSlash(name), id: textOf(fields.id), keys: keysIn(type, fields) };
-    return [{ address, provider, ...held, isStaged: fields.staged === true, choice: choiceIn(fields) }];
+    return [
+      {
+        address,
+        provider,
+        ...held,
+        isStaged: fields.staged === true || Array.isArray(fields.usernames),
+        choice: choiceIn(fields),
+      },
+    ];
   }
   if (type === "credhub_secrets") return Object.values(fieldsOf(attributes.secrets)).map(fieldsOf).flatMap(pinIn);
   if (type === "credhub_template") {

@@ -1,7 +1,15 @@
 import * as v from "valibot";
 import type { JsonObject } from "../../secrets/json.js";
 import type { VersionRecords } from "../../secrets/records.js";
-import { recipeKey, recipeRecordSchema, recordKeys, rollbackKey, stagedKey } from "../../secrets/records.js";
+import {
+  deliveryKey,
+  recipeKey,
+  recipeRecordSchema,
+  recordKeys,
+  resourceKey,
+  rollbackKey,
+  stagedKey,
+} from "../../secrets/records.js";
 
 // Our records in a secret's custom metadata. An operator can replace all of that at once, so none of them may be the
 // only thing that protects a value.
@@ -24,7 +32,8 @@ export const transitionalKey = "credhub-tf.transitional";
 /** Custom metadata holds both our own records and the keys that users see and set. */
 export function splitMetadata<T>(custom: Record<string, T> | null | undefined) {
   const entries = Object.entries(custom ?? {});
-  const isRecord = ([key]: [string, T]) => [...recordKeys, trashKey, restoringKey, transitionalKey].includes(key);
+  const isRecord = ([key]: [string, T]) =>
+    [...recordKeys, resourceKey, deliveryKey, trashKey, restoringKey, transitionalKey].includes(key);
   return {
     records: Object.fromEntries(entries.filter(isRecord)),
     users: Object.fromEntries(entries.filter((entry) => !isRecord(entry))),

@@ -73,10 +73,13 @@ async function protection(secret: KvSecret, { version, custom, found }: Newest, 
   };
 }
 
+const changes = (custom: Record<string, string>, records: Record<string, string | undefined>) =>
+  Object.entries(records).some(([key, text]) => custom[key] !== text);
+
 export function vaultWrites(
   client: VaultClient,
   locate: Locate,
-): Pick<Store, "write" | "setMetadata" | "recordRecipe" | "delete" | "erase" | "makeRoom"> &
+): Pick<Store, "write" | "setMetadata" | "recordRecipe" | "delete" | "erase" | "makeRoom" | "mark"> &
   Omit<Generator, "signerOf"> {
   /** The result is undefined if `cas` is no longer the current version. */
   async function checkAndSet(
@@ -131,9 +134,9 @@ export function vaultWrites(
   /** The records of a first version follow it, since until then the name may prove to be someone else's. */
   async function create(secret: KvSecret, credential: Credential, options: WriteOptions) {
     const written = await checkAndSet(secret.location, credential, 0, options);
-    const records = encodeRecords(options.records ?? {}, 1);
-    if (!written || Object.keys(records).length === 0) return written;
-    const from = written.custom_metadata ?? {};
+    const from = written?.custom_metadata ?? {};
+    const records = { ...encodeRecords(options.records ?? {}, 1), ...options.marks };
+    if (!written || !changes(from, records)) return written;
     try {
       await secret.changeMetadata({ from, to: (current) => withRoomFor(current, records) });
       return { ...written, custom_metadata: metadataText(withRoomFor(from, records)) };
@@ -157,8 +160,12 @@ export function vaultWrites(
     const { settings, marks, isNeeded } = options.stateKey ? {} : await protection(secret, newest, options.keeps);
 
     const hasRecipe = found.versions[0]?.records?.recipe !== undefined;
-    const records = { ...marks, ...encodeRecords(options.records ?? {}, version + 1, hasRecipe ? version : undefined) };
-    const to = Object.keys(records).length > 0 ? (current: JsonObject) => withRoomFor(current, records) : undefined;
+    const records = {
+      ...marks,
+      ...encodeRecords(options.records ?? {}, version + 1, hasRecipe ? version : undefined),
+      ...options.marks,
+    };
+    const to = changes(from, records) ? (current: JsonObject) => withRoomFor(current, records) : undefined;
     const recording = (to || settings) && secret.changeMetadata({ from, to, settings });
     const isRecorded = recording && (await (settings && isNeeded ? recording : orForbidden(recording))) !== null;
 
@@ -236,6 +243,11 @@ export function vaultWrites(
       const overview = entry.metadata.version > 1 && !from?.[trashKey] ? await orForbidden(secret.metadata()) : null;
       const marks = overview?.removals.length ? { [trashKey]: encodeTrashRecord({}) } : {};
       await secret.changeMetadata({ from, to: (current) => withRoomFor(current, { ...marks, ...records }) });
+    },
+
+    async mark(current, marks) {
+      const secret = new KvSecret(client, await locate(current.name));
+      await secret.changeMetadata({ from: newestSeen(current).custom, to: (custom) => withRoomFor(custom, marks) });
     },
 
     async makeRoom(current) {

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { modeFlags } from "../../../src/framework/schema.js";
-import { isWhollyKnown } from "../../../src/framework/values.js";
+import { isObject, isWhollyKnown } from "../../../src/framework/values.js";
 
 /** The provider broke a rule of the protocol. Hosts call that a bug in the provider, so it fails any test. */
 export class HostCheckError extends Error {}
@@ -23,7 +23,12 @@ export function checkPlanned(block, config, prior, planned) {
 
 /** Whatever an earlier plan knew must stay as it was. */
 export function checkCompatible(block, complaint, earlier, later) {
-  requireOfEach(block, complaint, (name) => !isWhollyKnown(earlier[name]) || same(earlier[name], later[name]));
+  requireOfEach(block, complaint, (name) => isCompatible(earlier[name], later[name]));
+}
+
+function isCompatible(earlier, later) {
+  if (isWhollyKnown(earlier)) return same(earlier, later);
+  return !isObject(earlier) || Object.keys(earlier).every((key) => isCompatible(earlier[key], later?.[key]));
 }
 
 export function checkStorable(block, state) {

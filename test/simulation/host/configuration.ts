@@ -1,8 +1,8 @@
 import { Dynamic, isObject, mapValues, unknown } from "../../../src/framework/values.js";
 
 class Reference {
-  constructor(address, attribute) {
-    Object.assign(this, { address, attribute });
+  constructor(address, attribute, steps) {
+    Object.assign(this, { address, attribute, steps });
   }
 }
 
@@ -12,8 +12,8 @@ class Late {
   }
 }
 
-/** A reference stands for another block's attribute, as `credhub_password.a.id` does in HCL. */
-export const ref = (address, attribute) => new Reference(address, attribute);
+/** A reference stands for another block's attribute, as `credhub_password.a.id` does in HCL. Steps lead into it. */
+export const ref = (address, attribute, ...steps) => new Reference(address, attribute, steps);
 
 /** Every plan sees this value as unknown, and only an apply sees the value itself. */
 export const unknownUntilApply = (value) => new Late(value);
@@ -78,7 +78,8 @@ export function evaluate(schema, values, scope) {
     if (value instanceof Late) return scope.isApplying ? resolve(value.value) : unknown;
     if (value instanceof Reference) {
       const attributes = scope.values.get(value.address);
-      return attributes ? attributes[value.attribute] : unknown;
+      const into = (outer, step) => (outer === unknown ? outer : outer[step]);
+      return attributes ? value.steps.reduce(into, attributes[value.attribute]) : unknown;
     }
     if (Array.isArray(value)) return value.map(resolve);
     return isObject(value) ? mapValues(value, resolve) : (value ?? null);

@@ -17,6 +17,7 @@ export class Run {
   /** References resolve to these attributes, which are kept by address. */
   values = new Map();
   isInterrupted = false;
+  #leases = new Map();
   #cores = new Map();
   #configured = new Map();
 
@@ -77,8 +78,18 @@ export class Run {
 
   async read(block, config) {
     await this.validate(block, config);
-    const method = block.kind === "data" ? "readDataSource" : "openEphemeral";
-    return this.#call(block, (core, call) => core[method](block.definition, config, call));
+    if (block.kind === "data")
+      return this.#call(block, (core, call) => core.readDataSource(block.definition, config, call));
+    const { result, lease } = await this.#call(block, (core, call) =>
+      core.openEphemeral(block.definition, config, call),
+    );
+    if (lease) this.#leases.set(block.address, lease);
+    return result;
+  }
+
+  async close(block) {
+    const lease = this.#leases.get(block.address);
+    if (this.#leases.delete(block.address)) await this.#call(block, (core, call) => core.closeEphemeral(lease, call));
   }
 
   /** The result is undefined if the object is gone. */

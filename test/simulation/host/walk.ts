@@ -9,13 +9,26 @@ export function chooser(seed) {
   };
 }
 
+/** An ephemeral resource is closed after every block that uses it, and so not at all if one of those fails. */
+function closingSteps(run, steps) {
+  return steps
+    .filter(({ block }) => block.kind === "ephemeral")
+    .map(({ key, block }) => ({
+      key: `close ${key}`,
+      block,
+      after: [key, ...steps.filter((step) => step.block.dependencies?.includes(key)).map((step) => step.key)],
+      act: () => run.close(block),
+    }));
+}
+
 /**
  * Steps `{ key, block, after, act }` run in any order that their `after` keys allow, as many at once as the host's
  * parallelism. A failure skips the steps that wait for it, and an interrupt skips all that have not started.
  */
 export async function walk(run, steps) {
-  const waiting = new Set(steps);
-  const unfinished = new Set(steps.map(({ key }) => key));
+  const all = [...steps, ...closingSteps(run, steps)];
+  const waiting = new Set(all);
+  const unfinished = new Set(all.map(({ key }) => key));
 
   async function perform({ key, block, act }) {
     try {

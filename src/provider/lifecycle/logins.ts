@@ -1,0 +1,115 @@
+import type { Pending } from "../../framework/schema.js";
+import type { Unknown } from "../../framework/values.js";
+import { unknown } from "../../framework/values.js";
+import { asLogin, sharedLoginId, usernameOf } from "../../managed/logins.js";
+import { readVersion } from "../../managed/reading.js";
+import type { ManagedSecret, Snapshot } from "../../managed/secret.js";
+import { requireCurrent } from "../../managed/secret.js";
+import { withAlias } from "../../managed/stages.js";
+import type { SecretVersion } from "../../secrets/credential.js";
+import { revisionOf } from "../../secrets/fingerprint.js";
+import { passwordOf } from "../../secrets/inspection.js";
+import { isSameVersion } from "../../secrets/owned-keys.js";
+import { readEach } from "../../stores/bulk.js";
+import { orMissing } from "../../stores/errors.js";
+import type { Connection } from "../session.js";
+import type { Logins, ManagedConfig, ManagedState } from "./schema.js";
+
+// A user with `usernames` shows in `logins` which version each of its two logins is to have. Only the idle login's entry
+// changes in a rotation, so the consumer of the published one sees no change.
+
+type Entry = Logins[string];
+
+/** Two logins imply staging, so the shared life cycle is shown such a resource as staged. */
+export function withImpliedStaging<Values extends Pending<Pick<ManagedConfig, "staged" | "usernames">>>(
+  values: Values,
+): Values {
+  return values.usernames ? { ...values, staged: true } : values;
+}
+
+export const unknownLogins = (usernames: string[] | Unknown) =>
+  usernames === unknown
+    ? unknown
+    : Object.fromEntries(usernames.map((username) => [username, { id: unknown, revision: unknown }]));
+
+export interface LoginFacts {
+  usernames: string[];
+  prior: Logins;
+  published: string | undefined;
+  pending: string | undefined;
+  writes: boolean;
+  resends: boolean;
+}
+
+/** Gives the entries that a plan knows. The others get their version during apply. */
+export function decideLogins({ usernames, prior, published, pending, writes, resends }: LoginFacts): Logins {
+  const isSettled = published !== undefined && usernames.includes(published);
+  const known = usernames.flatMap((username): [string, Entry][] => {
+    const entry = prior[username];
+    if (!entry || (writes && (!isSettled || username !== published))) return [];
+    const isUntouched = !resends || (username === published && pending !== undefined && pending !== published);
+    return [[username, isUntouched ? entry : { ...entry, revision: revisionOf(`${entry.revision} ${entry.id}`) }]];
+  });
+  return Object.fromEntries(known);
+}
+
+/** A user that had one login keeps that one's revision, so its consumer is not even sent the password again. */
+export async function planLogins(
+  secret: ManagedSecret,
+  usernames: string[],
+  prior: ManagedState,
+  planned: Partial<Pending<ManagedState>>,
+) {
+  const { published, pending, current } = await secret.look({ staged: true, held: prior.id });
+  const { id, revision } = prior;
+  const only = id && revision && current ? { [usernameOf(current) ?? ""]: { id, revision } } : {};
+  return decideLogins({
+    usernames,
+    prior: prior.logins ?? only,
+    published: usernameOf(published),
+    pending: usernameOf(pending),
+    writes: planned.id === unknown,
+    resends: planned.id !== unknown && planned.revision !== prior.revision,
+  });
+}
+
+/** A login has its newest version. Until its first turn it shares the password of the other. */
+async function versionOf(username: string, usernames: string[], seen: Snapshot): Promise<SecretVersion> {
+  const current = requireCurrent(seen);
+  if (usernameOf(current) === username) return current;
+  for await (const version of seen.contents.versions()) {
+    if (usernameOf(version) !== username) continue;
+    const alias = seen.stages.staging?.published.find(({ copy }) => isSameVersion(copy, version.id));
+    return alias ? withAlias(version, alias) : version;
+  }
+  return sharedBy(
+    usernames.includes(usernameOf(seen.published) ?? "") && seen.published ? seen.published : current,
+    username,
+  );
+}
+
+const sharedBy = (version: SecretVersion, username: string) => ({
+  ...asLogin(version, username),
+  id: sharedLoginId(version.id, username),
+});
+
+/** Looks up the logins that are not `known`. One whose password is the same as in `prior` keeps its revision. */
+export async function resolveLogins(
+  secret: ManagedSecret,
+  { usernames, id }: { usernames: string[]; id: string },
+  { known = {}, prior = {} }: { known?: Logins | undefined; prior?: Logins | undefined },
+  { fingerprint }: Connection,
+): Promise<Logins> {
+  const entries = await readEach(usernames, async (username): Promise<[string, Entry]> => {
+    const [entry, before] = [known[username], prior[username]];
+    if (entry) return [username, entry];
+    // A version that was just written takes no request, so a store that fails now cannot keep it out of state.
+    const current = await secret.version(id);
+    const looking = async () => versionOf(username, usernames, await secret.look({ staged: true, held: id }));
+    const version = usernameOf(current) === username ? current : await looking();
+    const held = before && (await orMissing(readVersion(secret.store, before.id)));
+    const isSame = held && passwordOf(held) === passwordOf(version);
+    return [username, { id: version.id, revision: isSame ? before.revision : revisionOf(fingerprint(version)) }];
+  });
+  return Object.fromEntries(entries);
+}
