@@ -1,5 +1,6 @@
 import test from "ava";
 import fc from "fast-check";
+import "../../simulation/no-waiting.js";
 import { brokenProviders } from "../../simulation/sequences/broken-providers.js";
 import { checkFloors, defaultSeed, playing } from "../../simulation/sequences/effort.js";
 import { mainMoves } from "../../simulation/sequences/main-moves.js";

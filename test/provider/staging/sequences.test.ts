@@ -1,5 +1,6 @@
 import test from "ava";
 import fc from "fast-check";
+import "../../simulation/no-waiting.js";
 import { consumerSequence, playConsumerSequence } from "../../simulation/sequences/consumer-sequence.js";
 import { checkFloors, defaultSeed, playing } from "../../simulation/sequences/effort.js";
 import { flavours } from "../../simulation/stores/server.js";

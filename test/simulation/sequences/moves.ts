@@ -2,15 +2,15 @@ import fc from "fast-check";
 
 // A move is plain data, so that a failing sequence can be pasted into a test. `on` picks one of the resources.
 
-const weighted = (...choices) => fc.oneof(...choices.map(([weight, arbitrary]) => ({ weight, arbitrary })));
-const oneOf = fc.constantFrom;
+export const weighted = (...choices) => fc.oneof(...choices.map(([weight, arbitrary]) => ({ weight, arbitrary })));
+export const oneOf = fc.constantFrom;
 
 /** The key is present in one draw out of `odds`. */
-const sometimes = (odds, key, arbitrary = fc.constant(true)) =>
+export const sometimes = (odds, key, arbitrary = fc.constant(true)) =>
   weighted([odds - 1, fc.constant({})], [1, arbitrary.map((value) => ({ [key]: value }))]);
-const merged = (...parts) => fc.tuple(...parts).map((objects) => Object.assign({}, ...objects));
-const fields = (shape) => fc.record(shape, { noNullPrototype: true });
-const move = (name, shape = {}, ...parts) => merged(fields({ do: fc.constant(name), ...shape }), ...parts);
+export const merged = (...parts) => fc.tuple(...parts).map((objects) => Object.assign({}, ...objects));
+export const fields = (shape) => fc.record(shape, { noNullPrototype: true });
+export const move = (name, shape = {}, ...parts) => merged(fields({ do: fc.constant(name), ...shape }), ...parts);
 
 // There are few names, so that resources meet. The two rare ones are other spellings of a name. CredHub takes both for
 // that name, and Vault only the first.

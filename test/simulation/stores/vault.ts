@@ -147,5 +147,9 @@ export class MemoryVault {
   load(dump) {
     const { config, secrets } = structuredClone(dump);
     Object.assign(this.kv, { config, secrets: new Map(Object.entries(secrets)) });
+    for (const { versions } of this.kv.secrets.values()) {
+      for (const { created_time, deletion_time } of Object.values(versions))
+        this.#time = Math.max(this.#time, Date.parse(deletion_time || created_time));
+    }
   }
 }
