@@ -1,9 +1,13 @@
 import { X509Certificate } from "node:crypto";
 
+/** Parsing is slow, and the sequences meet the same certificates again and again. */
+const parsed = new Map();
+
 export const certificatesIn = (pem) =>
-  (pem.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? []).map(
-    (one) => new X509Certificate(one),
-  );
+  (pem.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? []).map((text) => {
+    if (!parsed.has(text)) parsed.set(text, new X509Certificate(text));
+    return parsed.get(text);
+  });
 
 /** Says whether one of the bundle's certificates signed this one. */
 export function verifies(pem, bundle) {

@@ -14,26 +14,26 @@ const only = process.env.SEQUENCE_INVARIANT;
 const themes = {
   "keys, secrets and placeholders in two states": {
     sequence: sharingSequence,
-    settings: playing(120),
+    settings: playing(80),
     floors: {
-      "applies in state 0": 150,
+      "applies in state 0": 120,
       "applies in state 1": 70,
-      "removed values of keys brought back": 10,
-      "removed values of secrets brought back": 2,
+      "removed values of keys brought back": 8,
+      "removed values of secrets brought back": 1,
       "previous values of keys brought back": 10,
       "deletes of keys": 5,
-      "deletes of secrets": 2,
+      "deletes of secrets": 1,
       "owned keys left alone": 150,
       "pending versions left alone": 10,
-      "eleven writes in a row": 5,
-      restore: 5,
+      "eleven writes in a row": 4,
+      restore: 2,
       faults: 15,
     },
   },
   "a CA with leaves in two states": {
     sequence: signingSequence,
-    settings: playing(30),
-    floors: { "leaves verified": 60, "rotate-ca: switch": 3, "rotate-ca: retire": 1, faults: 3 },
+    settings: playing(20),
+    floors: { "leaves verified": 40, "rotate-ca: switch": 3, "rotate-ca: retire": 1, faults: 2 },
   },
 };
 

@@ -169,7 +169,10 @@ export class Estate {
       this.count("refused plans");
       return plan;
     }
-    const outcome = await this.#run(intentOf(plan, this.options.on_destroy), () => host.applySaved(plan));
+    const others = Object.values(this.hosts[1 - state].state).map(({ attributes }) => attributes);
+    const own = Object.values(plan.changes).flatMap(({ after }) => after ?? []);
+    const intent = { ...intentOf(plan, this.options.on_destroy), staying: [...others, ...own].map(placeOfState) };
+    const outcome = await this.#run(intent, () => host.applySaved(plan));
     this.inspector.checkOutput({ state: host.state, errors: outcome.errors, warnings: outcome.warnings });
     if (outcome.ok) {
       const held = Object.keys(host.state).filter((address) => this.resources[state][address]);

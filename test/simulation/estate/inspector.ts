@@ -17,6 +17,7 @@ export const invariants = {
  * It is told what a run set out to do:
  * - `removals` are places, each with the `policy` that the user chose, and `targets` are all the places it may change.
  * - `restores` and `purges` are the places whose trash it may empty.
+ * - `staying` are the places that other resources go on holding, and `appliedLeaves` those of the run's own leaves.
  */
 export class Inspector {
   /** All that the inspector remembers is plain data, so that it can be copied along with a world. */
@@ -27,6 +28,8 @@ export class Inspector {
     kept: [],
     /** An owner is a place, with the `holder` whose apply last succeeded, and the version that it has `pending`. */
     owners: [],
+    /** Each stored leaf, by its label, says whether it verified after the last run. */
+    trusted: new Map(),
   };
 
   /** With `only`, the other invariants are not enforced. */
@@ -43,13 +46,12 @@ export class Inspector {
   }
 
   /** The result is what `act` resolves with, which says whether the run was `ok`, or `wasStopped` by a fault. */
-  async watch({ removals = [], targets = [], restores = [], purges = [], appliedLeaves = [] }, act) {
+  async watch({ removals = [], targets = [], restores = [], purges = [], staying = [], appliedLeaves = [] }, act) {
     const { memory, server } = this;
     const before = new Map(places.map((place) => [place, published(server, place)]));
-    const trustedBefore = await this.#trustedLeaves();
     const bystanders = memory.owners.filter((owner) => !targets.some((target) => isSamePlace(target, owner)));
     const pending = this.#pendingToKeep(removals);
-    const doomed = this.#beginRemovals(removals);
+    const doomed = this.#beginRemovals(removals, staying);
     this.#forgive((debt) => debt.isPending && targets.some((target) => covers(target, debt)));
     for (const owner of memory.owners) if (!bystanders.includes(owner)) owner.pending = undefined;
 
@@ -64,7 +66,9 @@ export class Inspector {
     if (outcome.ok) memory.owed.push(...pending);
     for (const owner of bystanders) await this.#checkUntouched(owner, before);
     if (outcome.ok) for (const removal of doomed) this.#checkDeleted(removal);
-    if (outcome.ok) await this.#checkTrust(trustedBefore, restores, appliedLeaves);
+    const trustedBefore = memory.trusted;
+    memory.trusted = await this.#trustedLeaves();
+    if (outcome.ok) this.#checkTrust(trustedBefore, restores, appliedLeaves);
     return outcome;
   }
 
@@ -120,8 +124,8 @@ export class Inspector {
     });
   }
 
-  /** The result is the deletes, each with the `texts` that must go. */
-  #beginRemovals(removals) {
+  /** The result is the deletes, each with the `texts` that must go. The values of a key that is still held may stay. */
+  #beginRemovals(removals, staying) {
     const { memory } = this;
     const textsOf = (place) => copiesOf(this.server, place).map(({ text }) => text);
     for (const removal of removals) {
@@ -129,9 +133,10 @@ export class Inspector {
       memory.owners = memory.owners.filter((owner) => !isSamePlace(owner, removal));
       this.#forgive((debt) => debt.invariant === "previous" && covers(removal, debt));
     }
+    const mayStay = [...memory.kept, ...staying.filter(({ key }) => key).flatMap(textsOf)];
     return removals
       .filter(({ policy }) => policy === "delete")
-      .map((removal) => ({ ...removal, texts: textsOf(removal).filter((text) => !memory.kept.includes(text)) }));
+      .map((removal) => ({ ...removal, texts: textsOf(removal).filter((text) => !mayStay.includes(text)) }));
   }
 
   /** What a restore has brought back is ordinary history. One that was stopped must still be able to finish. */
@@ -179,25 +184,26 @@ export class Inspector {
     if (texts.length > 0) this.count(`deletes of ${key ? "keys" : name === map ? "maps" : "secrets"}`);
   }
 
-  /** The result says of each stored leaf whether it verifies. It has no entry for a leaf that is not stored. */
   async #trustedLeaves() {
     const stored = leaves.flatMap((leaf) => {
       const pem = this.server.contents.current(leaf.name)?.data[leaf.key ? "tls.crt" : "certificate"];
       return pem ? [[leaf, pem]] : [];
     });
     const bundle = stored.length > 0 && (await trustBundleOf(this.world.host, root));
-    return new Map(stored.map(([leaf, pem]) => [leaf, verifies(pem, bundle)]));
+    return new Map(stored.map(([leaf, pem]) => [labelOf(leaf), verifies(pem, bundle)]));
   }
 
   /**
    * A run need not mend a leaf that a failed run has broken, unless it applies that leaf's resource. A restore gives a
    * leaf back as it was.
    */
-  async #checkTrust(before, restores, appliedLeaves) {
-    for (const [leaf, isTrusted] of await this.#trustedLeaves()) {
+  #checkTrust(before, restores, appliedLeaves) {
+    const { trusted } = this.memory;
+    for (const leaf of leaves.filter((place) => trusted.has(labelOf(place)))) {
       const isApplied = appliedLeaves.some((place) => isSamePlace(place, leaf)) && this.server.contents.current(root);
-      if (restores.some((place) => covers(place, leaf)) || (before.get(leaf) === false && !isApplied)) continue;
-      this.#require(isTrusted, "trusted", labelOf(leaf));
+      if (restores.some((place) => covers(place, leaf)) || (before.get(labelOf(leaf)) === false && !isApplied))
+        continue;
+      this.#require(trusted.get(labelOf(leaf)), "trusted", labelOf(leaf));
       this.count("leaves verified");
     }
   }

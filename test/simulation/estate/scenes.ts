@@ -1,4 +1,4 @@
-import { faultsAt } from "../sequences/effort.js";
+import { faultsAt, isPicked } from "../sequences/effort.js";
 import { Estate } from "./estate.js";
 import { api, given, leafKey, map, one, published, root, web } from "./places.js";
 
@@ -37,6 +37,7 @@ export const scenes = {
   "creating a key": [...keys(), add(keyed("c"))],
   "rotating a key": [...keys(), renew],
   "rotating a staged key": [...keys(staged), renew],
+  "writing over a neighbour's previous value": [...keys(), renew, { ...renew, times: 7 }, renew],
   "rotating a key by command": [...keys(), command("rotate", 0)],
   "rolling a key back": [...keys(), command("rollback", 0)],
   "promoting a key": [...keys(staged), pending, command("promote", 0)],
@@ -101,10 +102,16 @@ async function finish(estate, step, outcome, isDone) {
   await estate.inspector.checkOwed();
 }
 
-export const faults = (calls, turn) => faultsAt(calls, turn).map((fault) => ({ fault }));
+export const faults = (calls, turn) =>
+  faultsAt(calls, turn)
+    .filter(({ at }) => isPicked(calls, at))
+    .map((fault) => ({ fault }));
 
 /** Custom metadata is wiped before each request, and after the last. */
-export const wipes = (calls) => [...calls.map((_call, index) => ({ wipeAt: index + 1 })), { wipesAfter: true }];
+export const wipes = (calls) => [
+  ...calls.map((_call, index) => ({ wipeAt: index + 1 })).filter(({ wipeAt }) => isPicked(calls, wipeAt)),
+  { wipesAfter: true },
+];
 
 /** The scene's last step is played once for each mishap at each of its requests. The result counts the plays. */
 export async function sweepScene(flavour, steps, mishapsAt, options) {

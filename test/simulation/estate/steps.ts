@@ -86,6 +86,12 @@ const secondThoughts = fc
     { ...step, on: index },
   ]);
 
+/** Every value of a state changes once, and then one of them changes until Vault would prune. */
+const busyNeighbour = fc.tuple(
+  move("renewAll", { state }),
+  merged(command("rotate", fields({ force: oneOf(true) })), fields({ times: oneOf(11) })),
+);
+
 const list = (arbitrary, minLength, maxLength) => fc.array(arbitrary, { minLength, maxLength, size: "max" });
 
 const sequenceOf = (...groups) =>
@@ -104,7 +110,7 @@ const sequenceOf = (...groups) =>
 export const sharingSequence = sequenceOf(
   adding(weighted([2, placeholder], [1, wholeMap], [3, wholeSecret], [2, keyOwner])),
   list(adding(keyOwner), 1, 2),
-  list(weighted([8, sharingStep], [2, comeback], [1, secondThoughts]), 1, 5),
+  list(weighted([8, sharingStep], [2, comeback], [1, secondThoughts], [1, busyNeighbour]), 1, 5),
 );
 
 /** A CA in the first state, with leaves in both. */

@@ -16,6 +16,12 @@ export function checkFloors(t, counts, floors, { numRuns }, per = numRuns / scal
     t.true(counts[outcome] >= (floor * numRuns) / per, `${outcome}: only ${counts[outcome]}`);
 }
 
+/**
+ * Between two changes the store stays as it is, so a short run picks only one read in four besides the changes. The
+ * request is counted from 1.
+ */
+export const isPicked = (calls, at) => scale > 1 || calls[at - 1].changes || at % 4 === 1;
+
 const kinds = ["error", "outage", "interrupt"];
 
 /**
