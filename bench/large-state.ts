@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { cliPath, toolsBin } from "../scripts/paths.js";
-import { loopbackPgBlock } from "../src/state/backend/pg/schema-name.js";
+import { loopbackPgBlock } from "../src/state/backend/loopback.js";
 import { measure, type Place } from "./measure.js";
 import { keyName } from "./scenarios.js";
 

@@ -5,7 +5,7 @@ import type { Environment } from "../stores/setting-sources.js";
 import type { Store } from "../stores/store.js";
 import { readValue } from "../stores/unversioned.js";
 import { withStore } from "../stores/with-store.js";
-import { identifyHost, isAtLeast } from "./identify.js";
+import { identifyHost, isAtLeast } from "./host-program.js";
 
 export interface Finding {
   step: string;

@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { quoted } from "../secrets/text.js";
 import { UserError } from "../secrets/user-error.js";
-import { fileError } from "../state/file-error.js";
+import { fileError } from "../state/files.js";
 
 export async function readTextFile(path: string): Promise<string> {
   const bytes = await readFile(path).catch((error: unknown) => {

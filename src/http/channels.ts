@@ -1,10 +1,15 @@
+import type { Duplex } from "node:stream";
 import type { ConnectionOptions } from "node:tls";
 import { fromSystemError } from "./errors.js";
 import type { Channel } from "./exchange.js";
 import { http1Channel, type Route } from "./http1.js";
 import { negotiatingChannel } from "./negotiation.js";
-import type { ProxyChoice } from "./proxy/choice.js";
-import { createRoutes } from "./proxy/routes.js";
+import type { ProxyAddress } from "./proxy/address.js";
+import { endpointOf } from "./proxy/address.js";
+import { chooseProxy, type ProxyChoice } from "./proxy/choice.js";
+import { connectTunnel } from "./proxy/connect.js";
+import type { Tunnel } from "./proxy/tunnel.js";
+import { TunnelSocket } from "./proxy/tunnel.js";
 import { type TlsSettings, tlsOptions } from "./tls.js";
 
 export type Channels = (url: URL) => Channel;
@@ -34,5 +39,30 @@ export function createChannels({ tls, proxy, offersHttp2 }: ChannelSettings, lif
     } catch (error) {
       throw fromSystemError(error, url.origin);
     }
+  };
+}
+
+/** A server that has a proxy gets a function that connects through it. Any other server gets undefined. */
+type Routes = (url: URL) => (() => Duplex) | undefined;
+
+function createRoutes(choice: ProxyChoice, authorities: string[] | undefined, lifetime: AbortSignal): Routes {
+  // Tunnels are kept by setting and not by server, so that CredHub and UAA share one SSH connection.
+  const tunnels = new Map<string, Promise<Tunnel>>();
+
+  async function load(proxy: ProxyAddress): Promise<Tunnel> {
+    if (proxy.kind === "ssh") return (await import("./proxy/ssh.js")).sshTunnel(proxy, lifetime);
+    if (proxy.kind === "socks") return (await import("./proxy/socks.js")).socksTunnel(proxy);
+    return connectTunnel(proxy, authorities);
+  }
+
+  return (url) => {
+    const proxy = chooseProxy(choice, url);
+    if (!proxy) return undefined;
+    return () =>
+      new TunnelSocket(async (signal) => {
+        const tunnel = tunnels.get(proxy.source) ?? load(proxy);
+        tunnels.set(proxy.source, tunnel);
+        return (await tunnel)(endpointOf(url), signal);
+      });
   };
 }

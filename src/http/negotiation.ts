@@ -5,7 +5,7 @@ import { connect as connectTls, type TLSSocket } from "node:tls";
 import type { Channel, Message, Receiver } from "./exchange.js";
 import { http1Channel, type Route } from "./http1.js";
 import { startSession, startStream } from "./http2.js";
-import { endpointOf } from "./proxy/endpoint.js";
+import { endpointOf } from "./proxy/address.js";
 
 const keepAliveMilliseconds = 1000;
 
@@ -15,8 +15,8 @@ const keepAliveMilliseconds = 1000;
 export function negotiatingChannel(route: Route): Channel {
   let current: SharedConnection | undefined;
   let http1: Channel | undefined;
-  const fallBack = (opened?: TLSSocket) => {
-    if (http1) opened?.destroy();
+  const fallBack = (opened: TLSSocket) => {
+    if (http1) opened.destroy();
     http1 ??= http1Channel(route, opened);
     return http1;
   };
@@ -35,7 +35,7 @@ export function negotiatingChannel(route: Route): Channel {
  */
 class SharedConnection {
   readonly #route: Route;
-  readonly #fallBack: (opened?: TLSSocket) => Channel;
+  readonly #fallBack: (opened: TLSSocket) => Channel;
   readonly #socket: Duplex;
   readonly #opened: Promise<Channel>;
   #session: ClientHttp2Session | undefined;
@@ -43,7 +43,7 @@ class SharedConnection {
   #isRetired = false;
   #requests = 0;
 
-  constructor(route: Route, fallBack: (opened?: TLSSocket) => Channel) {
+  constructor(route: Route, fallBack: (opened: TLSSocket) => Channel) {
     this.#route = route;
     this.#fallBack = fallBack;
     // An idle connection must not keep the process alive. While a request waits, its deadline does.
@@ -93,15 +93,11 @@ class SharedConnection {
       this.#isHandedOver = true;
       return this.#fallBack(secured);
     }
-    const noteRefusal = (code: number) => code === constants.NGHTTP2_HTTP_1_1_REQUIRED && this.#fallBack();
-    const session = startSession(this.#route.url, secured).on("goaway", noteRefusal);
+    const session = startSession(this.#route.url, secured);
     this.#session = session;
     return (message, receiver) => {
       const stream = startStream(session, message, receiver);
-      return () => {
-        noteRefusal(stream.rstCode);
-        stream.close(constants.NGHTTP2_CANCEL);
-      };
+      return () => stream.close(constants.NGHTTP2_CANCEL);
     };
   }
 

@@ -2,7 +2,7 @@ import type { KeyOptions } from "../encryption/key-options.js";
 import { versionOf } from "../encryption/metadata.js";
 import type { JsonObject } from "../secrets/json.js";
 import { namingSource, plaintextOf, readStateFile } from "./input.js";
-import { metadataOf } from "./key-usage.js";
+import { metadataOf } from "./key-status.js";
 import { outputsIn, planHasNoOutputs } from "./outputs.js";
 
 /** Inspecting needs no key, because an encrypted file keeps its metadata in the clear. */

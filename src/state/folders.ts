@@ -2,7 +2,7 @@ import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { quoted } from "../secrets/text.js";
 import { UserError } from "../secrets/user-error.js";
-import { fileError } from "./file-error.js";
+import { fileError } from "./files.js";
 
 // The terraform.tfstate inside .terraform holds the settings of a backend, and is no state.
 const skippedFolders = [".terraform", ".git", "node_modules"];

@@ -6,7 +6,7 @@ import { quoted } from "../secrets/text.js";
 import { UserError } from "../secrets/user-error.js";
 import { StoreError } from "../stores/errors.js";
 import { isUrl, nameOf } from "./addresses/address.js";
-import { fileError } from "./file-error.js";
+import { fileError } from "./files.js";
 import { withLocation } from "./locations/open-location.js";
 import { maxStateBytes, parseStateFile, type StateFile, tooLarge } from "./state-file.js";
 

@@ -2,7 +2,7 @@ import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import type { DataKey, StateKey } from "../encryption/key.js";
 import { readStateFile } from "./input.js";
-import { type KeyUsage, usageOf } from "./key-usage.js";
+import { type KeyUsage, usageOf } from "./key-status.js";
 
 interface Leftover extends KeyUsage {
   file: string;

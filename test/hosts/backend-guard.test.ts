@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "ava";
-import { loopbackPgBlock } from "../../src/state/backend/pg/schema-name.js";
+import { loopbackPgBlock } from "../../src/state/backend/loopback.js";
 import { cli, temporaryFolder } from "../support/process.js";
 
 const http = 'terraform {\n  backend "http" {}\n}\n';

@@ -1,6 +1,6 @@
 import test from "ava";
 import { inWorkspace } from "../../src/state/addresses/workspaces.js";
-import { loopbackPgBlock } from "../../src/state/backend/pg/schema-name.js";
+import { loopbackPgBlock } from "../../src/state/backend/loopback.js";
 import { lockWithId, whileLocked } from "../../src/state/locations/location.js";
 import { openWorkspaceLocation } from "../../src/state/locations/open-location.js";
 import { apply, encryptedWorkspace, keyKinds } from "../support/encryption.js";

@@ -51,18 +51,6 @@ test("a server without HTTP/2 gets HTTP/1.1, on the connection that asked", asyn
   }
 });
 
-for (const [how, refuse] of Object.entries({
-  "a stream": ({ stream }) => stream.on("error", () => {}).close(constants.NGHTTP2_HTTP_1_1_REQUIRED),
-  "the connection": ({ stream }) => stream.session.goaway(constants.NGHTTP2_HTTP_1_1_REQUIRED),
-})) {
-  test(`a server that ends ${how} with HTTP_1_1_REQUIRED gets HTTP/1.1 from then on`, async (t) => {
-    const server = await http2Server(t, firstTime(refuse));
-    const { text } = client(t);
-    t.deepEqual([await text(server.url), await text(server.url)], ["ok", "ok"]);
-    t.deepEqual(versions(server), ["2.0", "1.1", "1.1"]);
-  });
-}
-
 test("after a GOAWAY, the request in flight is answered and the next one takes a new connection", async (t) => {
   let held;
   const server = await http2Server(

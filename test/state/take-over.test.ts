@@ -4,7 +4,7 @@ import { join } from "node:path";
 import test from "ava";
 import { Keyring } from "../../src/encryption/keyring.js";
 import { fileLocation } from "../../src/state/locations/file-location.js";
-import { readLocalState, takeOverPlaintext } from "../../src/state/take-over.js";
+import { readLocalState, takeOverPlaintext } from "../../src/state/rewrite.js";
 import { MemoryServer } from "../simulation/stores/server.js";
 import { temporaryFolder } from "../support/process.js";
 

@@ -3,11 +3,11 @@ import type { KeyOptions } from "../../encryption/key-options.js";
 import {
   encryptionHcl,
   encryptionJson,
+  keyProviderCommand,
   type MigrationOptions,
   moduleHcl,
   terragruntHcl,
 } from "../../hosts/encryption-config.js";
-import { keyProviderCommand } from "../../hosts/key-provider-command.js";
 import { withMigrationOptions } from "../key-options.js";
 import { example, printJson } from "../output.js";
 

@@ -1,8 +1,24 @@
 // This file runs each time that OpenTofu starts the key provider, so it loads as little as it can.
-import { fstatSync, readFileSync, statSync, writeSync } from "node:fs";
+import { existsSync, fstatSync, readFileSync, statSync, writeSync } from "node:fs";
 import { connect } from "node:net";
-import { dirname } from "node:path";
-import { situationOf, socketVariable } from "./situation.js";
+import { dirname, resolve } from "node:path";
+
+/** This variable names the socket on which `exec` answers for the key provider. */
+export const socketVariable = "CREDHUB_TF_KEY_SOCKET";
+
+const storeVariable = /^(STATE|CREDHUB|VAULT|BAO|AWS|SSH|SSL|NODE)_|^HOME$|_PROXY$/i;
+
+/**
+ * Lists everything that decides which key a key provider gets, and as whom. A script or Terragrunt may change
+ * any of it between `exec` and the key provider, and `exec` must then not answer in that key provider's place.
+ */
+export function keySettingsOf(args: string[]): string {
+  const variables = Object.entries(process.env)
+    .filter(([name]) => storeVariable.test(name) && name !== socketVariable)
+    // A relative path means another file in another folder.
+    .map(([name, value = ""]) => `${name}=${existsSync(value) ? resolve(value) : value}`);
+  return JSON.stringify([args, variables.sort()]);
+}
 
 /** Once `exec` has ended and removed its folder, another user could make one of the same name. */
 function isPrivate(folder: string): boolean {
@@ -24,7 +40,7 @@ export function relayKeyRequest(args: string[]): Promise<boolean> {
   return new Promise((resolve) => {
     const socket = connect(path).setEncoding("utf8");
     let received = "";
-    socket.write(`${process.ppid} ${situationOf(args)}\n`);
+    socket.write(`${process.ppid} ${keySettingsOf(args)}\n`);
     socket
       .once("data", () => socket.write(`${JSON.stringify(readFileSync(0, "utf8"))}\n`))
       .on("data", (text) => {

@@ -4,10 +4,67 @@ import { createServer, type Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import type { KeyOptions } from "../key-options.js";
-import { protocolHeader } from "../key-provider.js";
-import { HostKeys } from "./host-keys.js";
-import { situationOf, socketVariable } from "./situation.js";
+import { errorCode } from "../../http/errors.js";
+import type { DataKey } from "../key.js";
+import { type KeyOptions, withKeyring } from "../key-options.js";
+import { answerRequest, parseRequest, protocolHeader, withinDeadline } from "../key-provider.js";
+import type { Keyring } from "../keyring.js";
+import { keySettingsOf, socketVariable } from "./client.js";
+
+interface Login {
+  keyring: Keyring;
+  fresh: Promise<DataKey>;
+  close(): void;
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    // Signal 0 is never delivered. It only asks whether the process exists.
+    return process.kill(pid, 0);
+  } catch (error) {
+    return errorCode(error) !== "ESRCH";
+  }
+}
+
+/**
+ * Each OpenTofu process gets one login and one data key. Neither is shared with the next process, because a script may
+ * log in elsewhere or rotate the key between two commands.
+ */
+class HostKeys {
+  readonly #logins = new Map<number, Promise<Login>>();
+
+  constructor(private readonly options: KeyOptions) {}
+
+  async answer(host: number, request: string): Promise<string> {
+    const stored = parseRequest(request);
+    for (const pid of this.#logins.keys()) if (pid !== host && !isRunning(pid)) this.#forget(pid);
+    const login = this.#logins.get(host) ?? this.#logIn();
+    this.#logins.set(host, login);
+    return withinDeadline(login.then(({ keyring, fresh }) => answerRequest(keyring, stored, { fresh })));
+  }
+
+  close(): void {
+    for (const pid of this.#logins.keys()) this.#forget(pid);
+  }
+
+  /** `withKeyring` closes the store when its work ends, so that work lasts until the login's `close` is called. */
+  #logIn(): Promise<Login> {
+    return new Promise((resolve, reject) => {
+      const keepOpen = (keyring: Keyring) =>
+        new Promise<void>((close) => resolve({ keyring, fresh: keyring.primary.newDataKey(), close }));
+      withKeyring(this.options, keepOpen).catch(reject);
+    });
+  }
+
+  #forget(host: number): void {
+    this.#logins.get(host)?.then(
+      (login) => login.close(),
+      // A login that failed has nothing to close, and `answer` has reported it.
+      () => {},
+    );
+    this.#logins.delete(host);
+  }
+}
 
 // The system cuts a longer path short, which could put the socket outside its private folder.
 const maxSocketPathBytes = 100;
@@ -29,15 +86,15 @@ export async function withKeyService<T>(
   { keys, args, explain }: KeyServiceOptions,
   work: (variables: NodeJS.ProcessEnv) => Promise<T>,
 ): Promise<T> {
-  const ownSituation = situationOf(args);
+  const ownSettings = keySettingsOf(args);
   const hostKeys = new HostKeys(keys);
   const sockets = new Set<Socket>();
 
-  /** The client sends its host's process id and its situation. If that is accepted, it sends OpenTofu's request. */
-  async function converse(socket: Socket): Promise<void> {
+  /** The client sends its host's process id and its key settings. If that is accepted, it sends OpenTofu's request. */
+  async function answerClient(socket: Socket): Promise<void> {
     const lines = createInterface({ input: socket })[Symbol.asyncIterator]();
-    const [, host, situation] = /^(\d+) (.*)$/s.exec((await lines.next()).value) ?? [];
-    if (situation !== ownSituation) return;
+    const [, host, settings] = /^(\d+) (.*)$/s.exec((await lines.next()).value) ?? [];
+    if (settings !== ownSettings) return;
     socket.write("accepted\n");
     const answer = await hostKeys.answer(Number(host), JSON.parse((await lines.next()).value)).then(
       (reply) => `0 ${protocolHeader}\n${reply}\n`,
@@ -49,7 +106,7 @@ export async function withKeyService<T>(
   const server = createServer((socket) => {
     sockets.add(socket.on("error", () => {}).on("close", () => sockets.delete(socket)));
     // A client that breaks off has nobody left to tell.
-    void Promise.allSettled([converse(socket)]).then(() => socket.end());
+    void Promise.allSettled([answerClient(socket)]).then(() => socket.end());
   });
   const folder = await mkdtemp(join(tmpdir(), "credhub-tf-"));
   try {

@@ -4,7 +4,7 @@ import { quoted } from "../../secrets/text.js";
 import { UserError } from "../../secrets/user-error.js";
 import { kindOf } from "../../state/addresses/address.js";
 import { dynamoDbAdvice, parseS3Address, possibleWorkspace } from "../../state/addresses/s3-address.js";
-import { loopbackPgBlock } from "../../state/backend/pg/schema-name.js";
+import { loopbackPgBlock } from "../../state/backend/loopback.js";
 import { declaredBackends } from "../hcl/backends.js";
 import { type HostCommand, redirectsState } from "../host-command.js";
 import { initialisedBackend } from "../init-records.js";

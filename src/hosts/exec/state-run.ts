@@ -5,8 +5,8 @@ import { chosenWorkspace, hasWorkspaces, type WorkspaceOption } from "../../stat
 import { namingSource } from "../../state/input.js";
 import type { MigrationOptions } from "../encryption-config.js";
 import type { HostCommand } from "../host-command.js";
+import { refusals } from "../host-program.js";
 import { selectedWorkspace } from "../init-records.js";
-import { refusals } from "../plaintext-guard.js";
 import {
   type BackendType,
   requireDefaultObject,

@@ -3,9 +3,8 @@ import { withKeyService } from "../../encryption/key-service/server.js";
 import { UserError } from "../../secrets/user-error.js";
 import type { WorkspaceOption } from "../../state/addresses/workspaces.js";
 import { runChild } from "../child.js";
-import { encryptionHcl, type MigrationOptions } from "../encryption-config.js";
-import { keyProviderCommand } from "../key-provider-command.js";
-import { refuseTerraform, terragruntHost, withBlocked } from "../plaintext-guard.js";
+import { encryptionHcl, keyProviderCommand, type MigrationOptions } from "../encryption-config.js";
+import { refuseTerraform, terragruntHost, withBlocked } from "../host-program.js";
 
 /** The command gets TF_ENCRYPTION, so that OpenTofu encrypts its own state. The result is its exit status. */
 export async function execWithEncryption(

@@ -3,19 +3,18 @@ import type { Keyring } from "../../encryption/keyring.js";
 import { quoted } from "../../secrets/text.js";
 import { UserError } from "../../secrets/user-error.js";
 import { hasWorkspaces, inWorkspace } from "../../state/addresses/workspaces.js";
-import { EncryptedState } from "../../state/backend/encrypted-state.js";
+import { EncryptedState, WorkspaceStates } from "../../state/backend/encrypted-state.js";
 import type { LoopbackBackend } from "../../state/backend/loopback.js";
 import { serveWorkspaces } from "../../state/backend/pg/server.js";
 import { serveState } from "../../state/backend/server.js";
-import { WorkspaceStates } from "../../state/backend/workspace-states.js";
 import { namingSource, shownSource } from "../../state/input.js";
 import { findLeftovers } from "../../state/leftovers.js";
 import { lockWithId, type StateLocation } from "../../state/locations/location.js";
 import { withLocation } from "../../state/locations/open-location.js";
-import { readLocalState, takeOverPlaintext } from "../../state/take-over.js";
+import { readLocalState, takeOverPlaintext } from "../../state/rewrite.js";
 import { runChild } from "../child.js";
 import { type HostCommand, readHostCommand } from "../host-command.js";
-import { withBlocked } from "../plaintext-guard.js";
+import { withBlocked } from "../host-program.js";
 import { planStateRun, type StateOptions, type StateRun } from "./state-run.js";
 
 interface Reporter {

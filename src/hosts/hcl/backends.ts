@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { parse } from "lossless-json";
 import { quoted } from "../../secrets/text.js";
 import { UserError } from "../../secrets/user-error.js";
-import { identifyHost, isAtLeast } from "../identify.js";
+import { identifyHost, isAtLeast } from "../host-program.js";
 
 /** A `cloud` block counts as a backend too, and has the type "cloud". */
 interface Backend {

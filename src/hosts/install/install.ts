@@ -1,7 +1,7 @@
 import { mkdir, mkdtemp, rename, rm } from "node:fs/promises";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
-import { fileError } from "../../state/file-error.js";
+import { fileError } from "../../state/files.js";
 import { fullAddresses } from "./addresses.js";
 import { platform, version } from "./names.js";
 import { pluginWriter, writeCodeCaches } from "./plugin-files.js";

@@ -1,9 +1,8 @@
 import type { KeyOptions } from "../../encryption/key-options.js";
 import type { Json } from "../../secrets/json.js";
 import { withStore } from "../../stores/with-store.js";
-import { encryptionHcl, type MigrationOptions } from "../encryption-config.js";
-import { keyProviderCommand } from "../key-provider-command.js";
-import { refuseTerraform } from "../plaintext-guard.js";
+import { encryptionHcl, keyProviderCommand, type MigrationOptions } from "../encryption-config.js";
+import { refuseTerraform } from "../host-program.js";
 import { currentUnit, readUnits, type Unit } from "./units.js";
 import { awsCredentials, awsRole, readReference, variableText } from "./values.js";
 

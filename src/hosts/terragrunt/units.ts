@@ -3,7 +3,7 @@ import { basename, dirname, isAbsolute, posix, relative, sep } from "node:path";
 import * as v from "valibot";
 import { quoted } from "../../secrets/text.js";
 import { UserError } from "../../secrets/user-error.js";
-import { fileError } from "../../state/file-error.js";
+import { fileError } from "../../state/files.js";
 import { readTextFile } from "../text-file.js";
 
 export const variableName = /^[A-Za-z_][\w-]*$/;

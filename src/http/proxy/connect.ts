@@ -2,8 +2,7 @@ import { request } from "node:http";
 import { isIP, type Socket } from "node:net";
 import { connect as connectTls, createSecureContext, rootCertificates, type SecureContext } from "node:tls";
 import { fromSystemError, ProxyError } from "../errors.js";
-import { describe, type PasswordProxy } from "./address.js";
-import { hostAndPort } from "./endpoint.js";
+import { describe, hostAndPort, type PasswordProxy } from "./address.js";
 import { dial, forbidden, hungUp, refusedLogin, type Tunnel, targetUnreachable } from "./tunnel.js";
 
 /** An https proxy is verified against Node's roots and `authorities`, and is shown no client certificate. */

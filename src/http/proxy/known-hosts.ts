@@ -1,5 +1,5 @@
 import { createHmac } from "node:crypto";
-import type { Endpoint } from "./endpoint.js";
+import type { Endpoint } from "./address.js";
 
 export interface KnownHost {
   /** Only these algorithms are offered. With others, the server might pick a key that is genuine but not listed. */

@@ -2,7 +2,10 @@ import { type StateIdentity, sealEnvelope } from "../../encryption/envelope.js";
 import type { DataKey } from "../../encryption/key.js";
 import type { Keyring } from "../../encryption/keyring.js";
 import { quoted } from "../../secrets/text.js";
-import { Refusal, type StateLocation, whileLocked } from "../locations/location.js";
+import { requireWorkspaceName } from "../addresses/address.js";
+import { inWorkspace } from "../addresses/workspaces.js";
+import { PermanentError, type StateLocation, type WorkspaceLocation, whileLocked } from "../locations/location.js";
+import { openWorkspaceLocation } from "../locations/open-location.js";
 import { identityOf, parseStateFile } from "../state-file.js";
 
 const howToForce = 'If that is intended, run "credhub-tf exec --force … -- terraform state push -force FILE".';
@@ -35,14 +38,14 @@ export class EncryptedState<Location extends StateLocation = StateLocation> {
     if (stored && !this.force) {
       const { lineage = "", serial = 0 } = stored.envelope;
       if (lineage !== next.lineage)
-        throw new Refusal(
+        throw new PermanentError(
           `The stored state has the lineage ${quoted(lineage)}, and the new one ${quoted(next.lineage)}, ` +
             `so it was not overwritten. ${howToForce}`,
         );
       // A host repeats a write whose reply it did not get.
       if (serial === next.serial && plaintext.equals(await this.keyring.decrypt(stored.envelope))) return;
       if (serial >= next.serial)
-        throw new Refusal(
+        throw new PermanentError(
           `The stored state has the serial ${serial}, and the new one ${next.serial}, so it was not overwritten. ` +
             howToForce,
         );
@@ -61,14 +64,58 @@ export class EncryptedState<Location extends StateLocation = StateLocation> {
     const bytes = await this.location.read();
     // A host that is told "no state" starts afresh, and overwrites the real one.
     if (!bytes && this.#known)
-      throw new Refusal("The stored state has disappeared during this run. Check its location before anything else.");
+      throw new PermanentError(
+        "The stored state has disappeared during this run. Check its location before anything else.",
+      );
     if (!bytes) return undefined;
     // Even a state that fails the checks below must not be allowed to disappear later.
     this.#known = {};
     const file = parseStateFile(bytes);
-    if (file.kind === "plan") throw new Refusal("It is a plan, not a state. Check --state.");
-    if (!file.encrypted) throw new Refusal("The stored state is in plaintext. Add --from-plaintext to take it over.");
+    if (file.kind === "plan") throw new PermanentError("It is a plan, not a state. Check --state.");
+    if (!file.encrypted)
+      throw new PermanentError("The stored state is in plaintext. Add --from-plaintext to take it over.");
     this.#known = { lineage: file.lineage, serial: file.serial };
     return { bytes, envelope: file.envelope };
+  }
+}
+
+type State = EncryptedState<WorkspaceLocation>;
+
+/** One s3:// or postgres:// address holds a state for each workspace. Each is opened when it is first asked for. */
+export class WorkspaceStates {
+  readonly #opened = new Map<string, State>();
+
+  /** `startsNow` is a workspace that counts as existing although it may have no state yet. */
+  constructor(
+    private readonly source: string,
+    private readonly encrypting: (location: WorkspaceLocation) => State,
+    private readonly startsNow?: string,
+  ) {}
+
+  async get(workspace: string): Promise<State> {
+    const opened = this.#opened.get(workspace);
+    if (opened) return opened;
+    const address = inWorkspace(this.source, requireWorkspaceName(workspace));
+    const state = this.encrypting(await openWorkspaceLocation(address));
+    this.#opened.set(workspace, state);
+    return state;
+  }
+
+  async names(): Promise<string[]> {
+    // The location of any workspace can list them all, so one that is open already is used.
+    const [opened] = this.#opened.values();
+    const { location } = opened ?? (await this.get("default"));
+    return [...new Set(["default", this.startsNow ?? "default", ...(await location.workspaces())])].sort();
+  }
+
+  async remove(workspace: string): Promise<void> {
+    const state = await this.get(workspace);
+    await whileLocked(state.location, "delete a workspace", (lockId) => state.location.remove(lockId));
+    state.location.close();
+    this.#opened.delete(workspace);
+  }
+
+  close(): void {
+    for (const { location } of this.#opened.values()) location.close();
   }
 }

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { createServer, type IncomingMessage } from "node:http";
 import { Queue } from "../../secrets/queue.js";
-import { Locked, lockWithId, parseLock, Refusal } from "../locations/location.js";
+import { Locked, lockWithId, PermanentError, parseLock } from "../locations/location.js";
 import { maxStateBytes, tooLarge } from "../state-file.js";
 import type { EncryptedState } from "./encrypted-state.js";
 import { isSameSecret, type LoopbackBackend, listenOnLoopback, oneTimePassword } from "./loopback.js";
@@ -23,17 +23,17 @@ const maxUndeclaredBytes = 2 ** 16;
 
 async function readBody(request: IncomingMessage): Promise<Buffer> {
   const declared = Number(request.headers["content-length"] ?? maxUndeclaredBytes);
-  if (declared > maxStateBytes) throw new Refusal(tooLarge().message);
+  if (declared > maxStateBytes) throw new PermanentError(tooLarge().message);
   const body = Buffer.allocUnsafe(declared);
   let length = 0;
   for await (const chunk of request) {
     if (length + chunk.length > declared)
-      throw new Refusal("A request to the state backend gave no length, and is too long for that.");
+      throw new PermanentError("A request to the state backend gave no length, and is too long for that.");
     length += chunk.copy(body, length);
   }
   const checksum = request.headers["content-md5"];
   if (checksum && length > 0 && checksum !== createHash("md5").update(body.subarray(0, length)).digest("base64")) {
-    throw new Refusal("The state arrived damaged, and was not written.");
+    throw new PermanentError("The state arrived damaged, and was not written.");
   }
   return body.subarray(0, length);
 }
@@ -60,7 +60,7 @@ export async function serveState(
         return { status: 200 };
       case "LOCK": {
         const lock = parseLock(body);
-        if (!lock) throw new Refusal("A request to lock the state had no lock id.");
+        if (!lock) throw new PermanentError("A request to lock the state had no lock id.");
         await state.location.lock(lock);
         isLocked = true;
         return { status: 200 };
@@ -81,7 +81,7 @@ export async function serveState(
     // The host shows a lock's holder itself.
     if (error instanceof Locked && method === "LOCK") return { status: 423, body: JSON.stringify(error.holder) };
     report(error);
-    return { status: error instanceof Refusal ? 409 : 500 };
+    return { status: error instanceof PermanentError ? 409 : 500 };
   }
 
   const queue = new Queue();

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { EncryptionError } from "../../encryption/errors.js";
-import { Refusal } from "./location.js";
+import { PermanentError } from "./location.js";
 
 /** The storage must replace a state in one step, on condition that the state is still at a given version. */
 interface VersionedStorage {
@@ -40,7 +40,7 @@ export function conditionally(storage: VersionedStorage) {
         const isUnchanged = stored?.version === knownVersion;
         const isOurEarlierWrite = () => stored !== undefined && unconfirmed.has(digestOf(stored.bytes));
         if (!hasLanded && !isUnchanged && !isOurEarlierWrite()) {
-          throw new Refusal(
+          throw new PermanentError(
             "Someone else changed the stored state during this run, so it was not overwritten. " +
               "Compare it with errored.tfstate before you push that file.",
           );

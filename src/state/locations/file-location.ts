@@ -5,9 +5,17 @@ import { basename, dirname, join, resolve } from "node:path";
 import { EncryptionError } from "../../encryption/errors.js";
 import { errorCode } from "../../http/errors.js";
 import { quoted } from "../../secrets/text.js";
+import { targetOfTemporary, writeAtomically } from "../files.js";
 import { maxStateBytes, tooLarge } from "../state-file.js";
-import { targetOfTemporary, writeAtomically } from "./atomic-file.js";
-import { type Lock, Locked, lockWasReleased, lockWithId, parseLock, Refusal, type StateLocation } from "./location.js";
+import {
+  type Lock,
+  Locked,
+  lockWasReleased,
+  lockWithId,
+  PermanentError,
+  parseLock,
+  type StateLocation,
+} from "./location.js";
 
 export function fileLocation(given: string): StateLocation {
   // Two names for one file must share one lock.
@@ -54,13 +62,13 @@ export function fileLocation(given: string): StateLocation {
         // A missing folder is a typing error or an unmounted disk, not a new state.
         await stat(dirname(path));
         if (await ifExists(lstat(path))) {
-          throw new Refusal(
+          throw new PermanentError(
             `${quoted(path)} is a link to a file that is missing. ` +
               "Check that its disk is mounted, or remove the link to start afresh.",
           );
         }
         if (!existsSync(backupPath)) return undefined;
-        throw new Refusal(
+        throw new PermanentError(
           `${quoted(path)} is missing, but its backup is there. ` +
             "Restore the state from it, or delete the backup to start afresh.",
         );

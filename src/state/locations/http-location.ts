@@ -10,8 +10,14 @@ import {
   readCertificates,
   readClientCertificate,
 } from "../../stores/setting-sources.js";
-import { Locked, lockWithId, parseLock, Refusal, type StateLocation } from "./location.js";
-import { stateTransportSettings } from "./transport-settings.js";
+import {
+  Locked,
+  lockWithId,
+  PermanentError,
+  parseLock,
+  type StateLocation,
+  stateTransportSettings,
+} from "./location.js";
 
 const settingNames = {
   product: "The state server",
@@ -81,7 +87,7 @@ export function httpLocation(given: string, variables: NodeJS.ProcessEnv, prefix
       ? `Check ${prefix}TF_HTTP_USERNAME and ${prefix}TF_HTTP_PASSWORD.`
       : "Check the server and its log.";
     const message = `The state server at ${address.origin} answered HTTP ${status} to a ${action}. ${next}`;
-    throw status < 500 ? new Refusal(message) : new EncryptionError(message);
+    throw status < 500 ? new PermanentError(message) : new EncryptionError(message);
   }
 
   async function read(): Promise<Buffer | undefined> {

@@ -3,6 +3,7 @@ import { hostname, userInfo } from "node:os";
 import * as v from "valibot";
 import { EncryptionError } from "../../encryption/errors.js";
 import { printable } from "../../secrets/text.js";
+import { maxStateBytes } from "../state-file.js";
 
 const text = v.optional(v.string(), "");
 const lockSchema = v.pipe(
@@ -30,9 +31,9 @@ export function parseLock(bytes: Buffer): Lock | undefined {
 export const lockWithId = (ID: string): Lock => ({ ID, Operation: "", Info: "", Who: "", Version: "", Path: "" });
 
 /** The request was understood and turned down, so repeating it is of no use. */
-export class Refusal extends EncryptionError {}
+export class PermanentError extends EncryptionError {}
 
-export class Locked extends Refusal {
+export class Locked extends PermanentError {
   constructor(
     readonly holder: Lock,
     next = `If that run is over, release it with "terraform force-unlock ${holder.ID}".`,
@@ -44,7 +45,7 @@ export class Locked extends Refusal {
 }
 
 export const lockWasReleased = () =>
-  new Refusal(
+  new PermanentError(
     "This run's lock was released by someone else, so its state was not written. " +
       "Make sure that no other run is active, then push errored.tfstate.",
   );
@@ -103,3 +104,11 @@ function userName(): string {
     return "unknown";
   }
 }
+
+/** An HTTP state server and an S3 bucket share these limits and proxy settings. */
+export const stateTransportSettings = (variables: NodeJS.ProcessEnv) => ({
+  proxy: { variables },
+  timeoutMilliseconds: 240_000,
+  maxReplyBytes: maxStateBytes,
+  signal: new AbortController().signal,
+});

@@ -1,10 +1,10 @@
 import { createServer, type Socket } from "node:net";
 import { EncryptionError } from "../../../encryption/errors.js";
 import { Queue } from "../../../secrets/queue.js";
+import type { WorkspaceStates } from "../encrypted-state.js";
 import { isSameSecret, type LoopbackBackend, listenOnLoopback, oneTimePassword } from "../loopback.js";
-import type { WorkspaceStates } from "../workspace-states.js";
 import { Connection } from "./connection.js";
-import { type HeldLock, HostSession, type Statement } from "./statements.js";
+import { type HeldLock, type Statement, StatementHandler } from "./statements.js";
 
 interface PgBackendOptions {
   /** Each lock names this operation as what its holder is doing. */
@@ -25,9 +25,9 @@ export async function serveWorkspaces(
   const queue = new Queue();
 
   async function serve(socket: Socket): Promise<void> {
-    const session = new HostSession(states, locks, operation);
+    const handler = new StatementHandler(states, locks, operation);
     function prepare(sql: string): Statement {
-      const { columns, run } = session.prepare(sql);
+      const { columns, run } = handler.prepare(sql);
       return { columns, run: (parameters) => queue.run(() => run(parameters)) };
     }
     const accepts = (given: string) => isSameSecret(given, password);
@@ -36,7 +36,7 @@ export async function serveWorkspaces(
       .serve()
       .catch((error: unknown) => error instanceof EncryptionError && report(error));
     socket.destroySoon();
-    await queue.run(() => session.end()).catch(report);
+    await queue.run(() => handler.end()).catch(report);
     connections.delete(socket);
   }
 

@@ -1,6 +1,6 @@
-import { type Lock, newLock, Refusal } from "../../locations/location.js";
-import type { WorkspaceStates } from "../workspace-states.js";
-import { loopbackPgBlock, loopbackSchema } from "./schema-name.js";
+import { type Lock, newLock, PermanentError } from "../../locations/location.js";
+import type { WorkspaceStates } from "../encrypted-state.js";
+import { loopbackPgBlock, loopbackSchema } from "../loopback.js";
 
 export type Row = (string | Buffer)[];
 
@@ -12,19 +12,19 @@ export interface Statement {
 export interface HeldLock {
   workspace: string;
   lock: Lock;
-  holder: HostSession;
+  holder: StatementHandler;
 }
 
 function requireOurSchema(schema: string | undefined): void {
   if (schema === loopbackSchema) return;
-  throw new Refusal(
+  throw new PermanentError(
     "A pg backend with another schema_name has reached credhub-tf. " +
       `Write the configuration's own as ${loopbackPgBlock}, and give a terraform_remote_state its own conn_str.`,
   );
 }
 
-/** A session answers one connection of a host's pg backend. It recognises a few fixed statements, and runs no SQL. */
-export class HostSession {
+/** Answers one connection of a host's pg backend. It recognises a few fixed statements, and runs no SQL. */
+export class StatementHandler {
   /** `locks` is shared by all connections, and keyed by the row id that the host was told. */
   constructor(
     private readonly states: WorkspaceStates,
@@ -56,7 +56,9 @@ export class HostSession {
     // The lock's id is a parameter of the statement, or else is written into its text.
     const idInText = /^SELECT pg_advisory_unlock\((.*)\)$/.exec(sql)?.[1];
     if (idInText) return statement(1, ([id]) => this.#unlock(String(id ?? idInText)));
-    throw new Refusal("The host's pg backend sent a statement that credhub-tf does not know. Upgrade credhub-tf.");
+    throw new PermanentError(
+      "The host's pg backend sent a statement that credhub-tf does not know. Upgrade credhub-tf.",
+    );
   }
 
   /** As in PostgreSQL, a connection's locks end with it. */

@@ -1,6 +1,6 @@
 import type pg from "pg";
 import type { PostgresAddress } from "../../addresses/postgres-address.js";
-import { Locked, lockWithId, Refusal } from "../location.js";
+import { Locked, lockWithId, PermanentError } from "../location.js";
 import { tableName } from "./table.js";
 
 /** OpenTofu derives its creation lock from this hash, which is 32-bit FNV-1. */
@@ -42,7 +42,7 @@ async function takeInOrder(client: pg.Client, lockFunction: string, ids: string[
 export async function takeLocks(client: pg.Client, address: PostgresAddress, workspace: string): Promise<void> {
   const { rows } = await client.query<{ is_standby: boolean }>("SELECT pg_is_in_recovery() AS is_standby");
   if (rows[0]?.is_standby)
-    throw new Refusal("The server is a standby, whose locks nobody else sees. Connect to the primary server.");
+    throw new PermanentError("The server is a standby, whose locks nobody else sees. Connect to the primary server.");
 
   const statement = `SELECT id FROM ${tableName(address.schema, address.table)} WHERE name = $1`;
   const rowIds = async () => (await client.query<{ id: string }>(statement, [workspace])).rows.map(({ id }) => id);

@@ -1,10 +1,10 @@
 import pg from "pg";
 import { EncryptionError } from "../../../encryption/errors.js";
 import { errorCode, fromSystemError } from "../../../http/errors.js";
-import { Refusal } from "../location.js";
+import { PermanentError } from "../location.js";
 
-/** An outage may pass, so another attempt is worth making. */
-export class Outage extends EncryptionError {}
+/** The cause may pass, so another attempt is worth making. */
+export class TransientError extends EncryptionError {}
 
 const checkLogin = "Check the user and the password, and the server's pg_hba.conf.";
 
@@ -36,14 +36,20 @@ export function postgresFailure(error: unknown, server: string): EncryptionError
   if (error instanceof pg.DatabaseError) {
     const shown = /^\w{5}$/.test(code) ? code : "unknown";
     const message = byStateCode.get(code) ?? `PostgreSQL failed with the SQLSTATE ${shown}. Check the server's log.`;
-    return passingClasses.test(code) ? new Outage(message) : new Refusal(message);
+    return passingClasses.test(code) ? new TransientError(message) : new PermanentError(message);
   }
   // The library's own errors have no codes, so they are told apart by their text.
   const text = error instanceof Error ? error.message : "";
   if (text.includes("does not support SSL"))
-    return new Refusal(`PostgreSQL on ${server} does not offer TLS. If that is intended, set PGSSLMODE=disable.`);
-  if (/password must be|SASL/.test(text)) return new Refusal("PostgreSQL asks for a password. Set PGPASSWORD.");
+    return new PermanentError(
+      `PostgreSQL on ${server} does not offer TLS. If that is intended, set PGSSLMODE=disable.`,
+    );
+  if (/password must be|SASL/.test(text)) return new PermanentError("PostgreSQL asks for a password. Set PGPASSWORD.");
   if (["untrusted", "handshake"].includes(fromSystemError(error, server).fault))
-    return new Refusal(`TLS with PostgreSQL on ${server} failed (${code}). Check PGSSLROOTCERT and the host's name.`);
-  return new Outage(`The connection to PostgreSQL on ${server} failed (${code}). Check the server and the network.`);
+    return new PermanentError(
+      `TLS with PostgreSQL on ${server} failed (${code}). Check PGSSLROOTCERT and the host's name.`,
+    );
+  return new TransientError(
+    `The connection to PostgreSQL on ${server} failed (${code}). Check the server and the network.`,
+  );
 }

@@ -1,6 +1,6 @@
 import type pg from "pg";
 import { everySchema, parsePostgresAddress, postgresSource } from "../../addresses/postgres-address.js";
-import { Session } from "./session.js";
+import { RetryingConnection } from "./connection.js";
 import { requireAllRowsVisible, tableName, unlessMissing } from "./table.js";
 
 export async function workspacesIn(client: pg.Client, table: string): Promise<string[]> {
@@ -18,8 +18,8 @@ async function schemasWith(client: pg.Client, table: string): Promise<string[]> 
 export async function listStates(source: string, workspace: string | undefined, variables: NodeJS.ProcessEnv) {
   const address = parsePostgresAddress(source, variables);
   const coversAll = address.schema === everySchema;
-  const session = new Session(address);
-  return session
+  const connection = new RetryingConnection(address);
+  return connection
     .run(async (client) => {
       const sources: string[] = [];
       for (const schema of await schemasWith(client, address.table)) {
@@ -31,5 +31,5 @@ export async function listStates(source: string, workspace: string | undefined, 
       }
       return sources;
     })
-    .finally(() => session.close());
+    .finally(() => connection.close());
 }

@@ -3,11 +3,11 @@ import { EncryptionError } from "../../../encryption/errors.js";
 import { parseFlag } from "../../../stores/setting-sources.js";
 import { everySchema, parsePostgresAddress } from "../../addresses/postgres-address.js";
 import { conditionally } from "../conditional.js";
-import { type Lock, Locked, lockWasReleased, Refusal, type WorkspaceLocation } from "../location.js";
+import { type Lock, Locked, lockWasReleased, PermanentError, type WorkspaceLocation } from "../location.js";
 import { releaseLocks, takeLocks } from "./advisory-locks.js";
-import { Outage } from "./failures.js";
+import { RetryingConnection } from "./connection.js";
+import { TransientError } from "./failures.js";
 import { workspacesIn } from "./listing.js";
-import { Session } from "./session.js";
 import { createTable, readRow, requireAllRowsVisible, tableName, unlessMissing, writeRow } from "./table.js";
 
 /**
@@ -21,7 +21,7 @@ export function postgresLocation(source: string, variables: NodeJS.ProcessEnv): 
   const workspace = address.workspace ?? "default";
   const table = tableName(address.schema, address.table);
   const mayCreateTable = !parseFlag(address.get("skip_table_creation"));
-  const session = new Session(address);
+  const connection = new RetryingConnection(address);
   let held: { lock: Lock; client: pg.Client } | undefined;
 
   /** A new connection must take the lock again. The next write's condition shows whether anyone wrote in between. */
@@ -31,19 +31,19 @@ export function postgresLocation(source: string, variables: NodeJS.ProcessEnv): 
     await takeLocks(client, address, workspace).catch((error: unknown) => {
       // The holder may be our own earlier connection, which is about to end, or a short run such as a plan.
       throw error instanceof Locked
-        ? new Outage(`The connection broke, and its lock was lost. ${error.message}`)
+        ? new TransientError(`The connection broke, and its lock was lost. ${error.message}`)
         : error;
     });
     holding.client = client;
   }
 
   // The lock is taken again at once, so that nobody starts an apply beside ours. The next write reports a failure.
-  session.onBreak = () => {
-    if (held) session.run(keepLock).catch(() => undefined);
+  connection.onBreak = () => {
+    if (held) connection.run(keepLock).catch(() => undefined);
   };
 
   const underLock = <T>(lockId: string, work: (client: pg.Client) => Promise<T>) =>
-    session.run(async (client) => {
+    connection.run(async (client) => {
       if (held?.lock.ID !== lockId) throw lockWasReleased();
       await keepLock(client);
       return work(client);
@@ -58,19 +58,19 @@ export function postgresLocation(source: string, variables: NodeJS.ProcessEnv): 
 
   return {
     ...conditionally({
-      fetch: () => session.run(fetch),
+      fetch: () => connection.run(fetch),
       replace: (bytes, version, lockId) =>
         underLock(lockId, (client) => writeRow(client, table, workspace, bytes, version)),
     }),
 
     lock: (lock) =>
-      session.run(async (client) => {
+      connection.run(async (client) => {
         if (held && held.lock.ID !== lock.ID) throw new Locked(held.lock, "Wait for that run to end.");
         if (held) return keepLock(client);
         // The table is created now, so that a missing privilege stops the run before it changes anything.
         const hasTable = await unlessMissing(client.query(`SELECT FROM ${table} LIMIT 0`));
         if (!hasTable) {
-          if (!mayCreateTable) throw new Refusal("The table does not exist. Check schema_name and table_name.");
+          if (!mayCreateTable) throw new PermanentError("The table does not exist. Check schema_name and table_name.");
           await createTable(client, address.schema, address.table);
         }
         await takeLocks(client, address, workspace);
@@ -79,21 +79,21 @@ export function postgresLocation(source: string, variables: NodeJS.ProcessEnv): 
 
     async unlock(lock) {
       if (!held)
-        throw new Refusal(
+        throw new PermanentError(
           "A lock in PostgreSQL cannot be released from outside, and need not be: " +
             "it ends with its holder's connection.",
         );
       if (lock && held.lock.ID !== lock.ID) throw new Locked(held.lock, "Wait for that run to end.");
       held = undefined;
-      await session.run(releaseLocks);
+      await connection.run(releaseLocks);
     },
 
-    workspaces: () => session.run((client) => workspacesIn(client, table)),
+    workspaces: () => connection.run((client) => workspacesIn(client, table)),
 
     async remove(lockId) {
       await underLock(lockId, (client) => client.query(`DELETE FROM ${table} WHERE name = $1`, [workspace]));
     },
 
-    close: () => session.close(),
+    close: () => connection.close(),
   };
 }

@@ -2,8 +2,8 @@ import { once } from "node:events";
 import pg from "pg";
 import { int16, int32, messageHeader, zeroTerminated } from "../../postgres-wire.js";
 import { maxStateBytes, tooLarge } from "../../state-file.js";
-import { Refusal } from "../location.js";
-import { hasStateCode, Outage } from "./failures.js";
+import { PermanentError } from "../location.js";
+import { hasStateCode, TransientError } from "./failures.js";
 
 const sliceBytes = 3 * 2 ** 14;
 const missingObjects = ["42P01", "3F000"];
@@ -18,7 +18,7 @@ export const unlessMissing = <T>(work: Promise<T>) =>
 export async function requireAllRowsVisible(client: pg.Client, table: string): Promise<void> {
   const { rows } = await client.query<{ hides: boolean }>("SELECT row_security_active($1::text) AS hides", [table]);
   if (!rows[0]?.hides) return;
-  throw new Refusal(
+  throw new PermanentError(
     "Row-level security may hide a state from this role. " +
       "Name a workspace that the role can read, or use a role that sees the whole table.",
   );
@@ -43,7 +43,7 @@ export async function createTable(client: pg.Client, schema: string, table: stri
   // IF NOT EXISTS does not cover an object that another run is creating at the same moment.
   await creating.catch((error: unknown) => {
     if (!hasStateCode(error, ...duplicateObjects)) throw error;
-    throw new Outage("Another run is creating the table. Try again.");
+    throw new TransientError("Another run is creating the table. Try again.");
   });
 }
 

@@ -22,7 +22,7 @@ import {
   setting,
 } from "../../../stores/setting-sources.js";
 import type { S3Address } from "../../addresses/s3-address.js";
-import { stateTransportSettings } from "../transport-settings.js";
+import { stateTransportSettings } from "../location.js";
 import { bucketCredentials } from "./credentials.js";
 import { hasCode, s3Failure } from "./failures.js";
 

@@ -3,7 +3,7 @@ import { EncryptionError } from "../../../encryption/errors.js";
 import { HttpError } from "../../../http/errors.js";
 import { connectionError } from "../../../stores/replies.js";
 import { tooLarge } from "../../state-file.js";
-import { Refusal } from "../location.js";
+import { PermanentError } from "../location.js";
 
 const settingNames = {
   product: "S3",
@@ -39,10 +39,10 @@ export const hasCode = (error: unknown, ...codes: string[]) =>
 export function s3Failure(error: unknown, action: string): unknown {
   if (error instanceof HttpError && error.fault === "too_large") return tooLarge();
   if (error instanceof HttpError && error.fault === "redirect")
-    return new Refusal(`S3 at ${error.origin} says that the bucket is elsewhere. ${checkRegion}`);
+    return new PermanentError(`S3 at ${error.origin} says that the bucket is elsewhere. ${checkRegion}`);
   if (error instanceof HttpError) return connectionError(error, settingNames);
   if (error instanceof Error && error.message === "Region is missing")
-    return new Refusal(`No AWS region is set. ${checkRegion}`);
+    return new PermanentError(`No AWS region is set. ${checkRegion}`);
 
   // A reply that is not S3's XML, such as a proxy's error page, has a status but is no S3ServiceException.
   const { $metadata }: Partial<S3ServiceException> = error instanceof Error ? error : {};
@@ -52,5 +52,5 @@ export function s3Failure(error: unknown, action: string): unknown {
   const message =
     `S3 answered HTTP ${status}${next ? ` (${error.name})` : ""} to a request to ${action}. ` +
     (next ?? "Check the endpoint, and the server's log.");
-  return status < 500 ? new Refusal(message) : new EncryptionError(message);
+  return status < 500 ? new PermanentError(message) : new EncryptionError(message);
 }

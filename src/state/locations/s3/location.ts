@@ -6,8 +6,8 @@ import {
   Locked,
   lockWasReleased,
   lockWithId,
+  PermanentError,
   parseLock,
-  Refusal,
   type WorkspaceLocation,
 } from "../location.js";
 import { openBucket } from "./bucket.js";
@@ -44,7 +44,7 @@ export function s3Location(source: string, variables: NodeJS.ProcessEnv): Worksp
     }
     // A server that ignores conditions gives the lock to everyone, and only asking twice shows it.
     if (!(await createLockFile())) return;
-    throw new Refusal(
+    throw new PermanentError(
       "The S3 server ignores conditional writes, so it cannot lock the state. Upgrade it, or use another backend.",
     );
   }

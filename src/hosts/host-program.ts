@@ -1,10 +1,28 @@
+import { execFile } from "node:child_process";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, delimiter, join } from "node:path";
+import { promisify } from "node:util";
 import { quoted } from "../secrets/text.js";
 import { UserError } from "../secrets/user-error.js";
 import { isHostProgram } from "./host-command.js";
-import { identifyHost, isAtLeast } from "./identify.js";
+
+export interface Host {
+  product: "OpenTofu" | "Terraform";
+  version: string;
+}
+
+/** A program's name does not prove which host it is. The result is undefined if it is missing or is neither host. */
+export async function identifyHost(program: string): Promise<Host | undefined> {
+  // TF_CLI_ARGS is cleared, because the host would add those arguments to --version too.
+  const env = { ...process.env, CHECKPOINT_DISABLE: "1", TF_CLI_ARGS: "" };
+  const result = await promisify(execFile)(program, ["--version"], { env, timeout: 20_000 }).catch(() => undefined);
+  const [, product, version = ""] = /^(OpenTofu|Terraform) v(\d+\.\d+\.\d+)/m.exec(result?.stdout ?? "") ?? [];
+  return product === "OpenTofu" || product === "Terraform" ? { product, version } : undefined;
+}
+
+export const isAtLeast = ({ version }: Host, minimum: string) =>
+  version.localeCompare(minimum, "en", { numeric: true }) >= 0;
 
 export const refusals = {
   terraform:

@@ -4,7 +4,7 @@ import pg from "pg";
 import { backoff } from "../../../http/retry.js";
 import { Queue } from "../../../secrets/queue.js";
 import type { PostgresAddress } from "../../addresses/postgres-address.js";
-import { Outage, postgresFailure } from "./failures.js";
+import { postgresFailure, TransientError } from "./failures.js";
 import { clientSettings } from "./settings.js";
 
 const maxAttempts = 10;
@@ -13,11 +13,11 @@ const maxAttemptsAtFirstContact = 3;
 const deadlineMilliseconds = 240_000;
 
 /**
- * A session keeps one connection, and opens it again when it breaks. Work takes turns on that connection, and must be
+ * Keeps one connection open, and opens it again when it breaks. Work is queued on that connection, and must be
  * safe to run more than once.
  */
-export class Session {
-  /** A broken connection has lost its advisory locks, so the session's owner is told of the break. */
+export class RetryingConnection {
+  /** A broken connection has lost its advisory locks, so the caller is told of the break. */
   onBreak = () => {};
   readonly #settings: pg.ClientConfig;
   readonly #name = `credhub-tf ${randomUUID()}`;
@@ -47,7 +47,7 @@ export class Session {
       } catch (error) {
         // A mistyped URL can put part of a password where the host belongs, so only the port is named.
         const failure = postgresFailure(error, `port ${this.#settings.port}`);
-        if (!(failure instanceof Outage)) throw failure;
+        if (!(failure instanceof TransientError)) throw failure;
         this.#drop();
         const allowedAttempts = this.#hasConnected ? maxAttempts : maxAttemptsAtFirstContact;
         if (this.#isClosed || attempt >= allowedAttempts) throw failure;
@@ -59,7 +59,8 @@ export class Session {
   }
 
   async #connect(): Promise<pg.Client> {
-    if (this.#isClosed) throw new Outage("The connection to PostgreSQL was closed, because the command has ended.");
+    if (this.#isClosed)
+      throw new TransientError("The connection to PostgreSQL was closed, because the command has ended.");
     // The library warns programmers whenever it reads ~/.pgpass, which is of no use to the user of a bundled copy.
     // Under --no-deprecation the property is true already, and read-only.
     process.noDeprecation ||= true;

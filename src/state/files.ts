@@ -1,6 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { open, realpath, rename, rm } from "node:fs/promises";
 import { dirname } from "node:path";
+import { errorCode } from "../http/errors.js";
+import { quoted } from "../secrets/text.js";
+import { UserError } from "../secrets/user-error.js";
+
+export function fileError(action: "read" | "write", path: string, error: unknown): UserError {
+  return new UserError(`Cannot ${action} ${quoted(path)} (${errorCode(error)}). Check the path and its permissions.`);
+}
 
 /** `writeAtomically` names its temporary file TARGET.UUID.tmp. A name of any other form has no target. */
 export const targetOfTemporary = (name: string) => /^(.*)\.[0-9a-f-]{36}\.tmp$/s.exec(name)?.[1];
