@@ -28,10 +28,15 @@ async function peakOfRewrite(place: Place, address: string, backend: string): Pr
 
   await terraform("init");
   await terraform("apply", "-auto-approve", "-var=run=1");
-  return Math.round((await terraform("apply", "-auto-approve", "-var=run=2")).megabytes);
+  const runs = [
+    await terraform("apply", "-auto-approve", "-var=run=2"),
+    await terraform("plan", "-var=run=3", "-out=saved"),
+    await terraform("apply", "saved"),
+  ];
+  return Math.round(Math.max(...runs.map(({ megabytes }) => megabytes)));
 }
 
-/** The figure is the peak memory of `exec --state` while real terraform reads and rewrites a 50 MB state. */
+/** The figure is the peak memory of `exec --state` while real terraform rewrites a 50 MB state, also by a saved plan. */
 export async function largeState({ cwd, env }: Place) {
   writeFileSync(join(cwd, "filler"), "x".repeat(stateMegabytes * 1e6));
   const stops: (() => unknown)[] = [];
@@ -47,7 +52,7 @@ export async function largeState({ cwd, env }: Place) {
       s3: await peak("s3", "s3://state/large.tfstate", loopbackPgBlock),
       postgres: await peak("postgres", "postgres:///postgres", loopbackPgBlock),
     };
-    return { stateMegabytes, boundMegabytes: 6 * stateMegabytes, peakMegabytes };
+    return { stateMegabytes, boundMegabytes: 8 * stateMegabytes, peakMegabytes };
   } finally {
     await Promise.all(stops.map((stop) => stop()));
   }

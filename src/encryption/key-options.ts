@@ -1,5 +1,6 @@
 import { UserError } from "../secrets/user-error.js";
 import { withStore } from "../stores/with-store.js";
+import type { DataKey } from "./key.js";
 import type { KeyChoice, Keyring, KeyringChoice } from "./keyring.js";
 
 /** The user names the state key with these options, and the other keys that may decrypt. */
@@ -42,4 +43,31 @@ export async function withKeyring<T>(options: KeyOptions, work: (keyring: Keyrin
   const choice = keyringChoice(options);
   const [{ Keyring }, { stateEnvironment }] = await Promise.all([import("./keyring.js"), import("./identity.js")]);
   return withStore((store) => work(new Keyring(store, choice)), stateEnvironment(process.env));
+}
+
+/** Logs in when a key is first needed, and stays logged in until `close`. Everything is encrypted with one data key. */
+export class LazyKeyring {
+  #keyring: Promise<Keyring> | undefined;
+  #dataKey: Promise<DataKey> | undefined;
+  close = () => {};
+  readonly #closed = new Promise<void>((resolve) => {
+    this.close = resolve;
+  });
+
+  constructor(private readonly options: KeyOptions) {}
+
+  keyring(): Promise<Keyring> {
+    this.#keyring ??= new Promise((resolve, reject) => {
+      withKeyring(this.options, (keyring) => {
+        resolve(keyring);
+        return this.#closed;
+      }).catch(reject);
+    });
+    return this.#keyring;
+  }
+
+  dataKey(): Promise<DataKey> {
+    this.#dataKey ??= this.keyring().then(({ primary }) => primary.newDataKey());
+    return this.#dataKey;
+  }
 }

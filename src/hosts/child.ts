@@ -1,68 +1,97 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { constants } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { errorCode } from "../http/errors.js";
 import { quoted } from "../secrets/text.js";
 import { UserError } from "../secrets/user-error.js";
 
-const signals = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
+const signals = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK"] as const;
 const pollMilliseconds = 50;
 
-/** The result is false if the group has no process left. Signal 0 is never delivered, and only asks that question. */
-function signalGroup(leader: number, signal: NodeJS.Signals | 0): boolean {
+/** A negative id names a process group. The result is false if there is no such process. */
+function signalProcess(id: number, signal: NodeJS.Signals | 0): boolean {
   try {
-    return process.kill(-leader, signal);
-  } catch {
-    return false;
+    return process.kill(id, signal);
+  } catch (error) {
+    return errorCode(error) === "EPERM";
   }
 }
 
 /**
- * The command runs in the foreground, and the result is its exit status. It gets each signal exactly once, because a
- * second interrupt makes Terraform quit without saving its state. With `savesOnHangUp`, a hang-up counts as the first
- * interrupt. A signal can end a script before the host that it started, so `isHostAtWork` says whether to wait on.
+ * Returns a text that tells a running process from any other that gets its id later, or undefined if it has ended.
+ * Only Linux gives the start time, and shows that a process which nobody has waited for is over.
+ */
+export function processIdentity(pid: number): string | undefined {
+  try {
+    const [state, ...fields] = readFileSync(`/proc/${pid}/stat`, "utf8")
+      .replace(/^.*\) /s, "")
+      .split(" ");
+    return state === "Z" ? undefined : `${pid} ${fields[18]}`;
+  } catch {
+    return signalProcess(pid, 0) ? String(pid) : undefined;
+  }
+}
+
+export async function waitWhile(condition: () => unknown): Promise<void> {
+  while (condition()) await sleep(pollMilliseconds);
+}
+
+interface ChildOptions {
+  /** A hang-up then counts as the first interrupt, which makes a host save its state and stop. */
+  savesOnHangUp?: boolean;
+  onStart?(pid: number): void;
+  /** Lists the shims that are still running a host. A signal can end a script before them, so they are waited for. */
+  shims?(): number[];
+}
+
+/**
+ * Runs the command in the foreground, and returns its exit status. It gets each signal exactly once, because a second
+ * interrupt makes Terraform quit without saving its state.
  */
 export async function runChild(
   [command = "", ...args]: string[],
   env: NodeJS.ProcessEnv,
-  { savesOnHangUp = false, isHostAtWork = (): boolean => false } = {},
+  { savesOnHangUp = false, onStart, shims = () => [] }: ChildOptions = {},
 ): Promise<number> {
+  const isWindows = process.platform === "win32";
   // A terminal signals its whole foreground group itself. Elsewhere the command gets its own group, which only we
   // signal.
-  const sharesTerminal = process.stdin.isTTY || process.platform === "win32";
+  const sharesTerminal = process.stdin.isTTY || isWindows;
   const options = { env, stdio: "inherit", detached: !sharesTerminal } as const;
-  // A closing terminal would kill Terraform before we could ask it to stop. Only a shell can start it with that signal
-  // ignored.
-  const child =
-    savesOnHangUp && sharesTerminal && process.platform !== "win32"
-      ? spawn("/bin/sh", ["-c", 'trap "" HUP; exec "$@"', "credhub-tf", command, ...args], options)
-      : spawn(command, args, options);
   let stopRequests = 0;
   const forward = (signal: NodeJS.Signals) => {
     const isHangUp = signal === "SIGHUP" && savesOnHangUp;
     // A hang-up becomes an interrupt, which must not be the second one.
     if (isHangUp && stopRequests > 0) return;
     stopRequests++;
-    if (!child.pid || child.exitCode !== null || child.signalCode !== null) return;
+    // On Windows the console has told the command already, and any signal from us would end it by force.
+    if (isWindows || !child.pid || child.exitCode !== null || child.signalCode !== null) return;
     // SIGTERM goes to the command alone, because it would kill the providers that Terraform needs in order to finish.
     if (signal === "SIGTERM") child.kill(signal);
-    else if (!sharesTerminal) signalGroup(child.pid, isHangUp ? "SIGINT" : signal);
+    else if (!sharesTerminal) signalProcess(-child.pid, isHangUp ? "SIGINT" : signal);
     else if (isHangUp) child.kill("SIGINT");
   };
-
-  /** A second signal ends the wait, because a host that got two has quit without releasing its lock. */
-  async function waitForOrphanedHost(group: number): Promise<void> {
-    const mustWait = () => stopRequests === 1 && isHostAtWork() && signalGroup(group, 0);
-    // A script that SIGTERM killed has passed nothing on, so this is the host's first interrupt.
-    if (mustWait() && child.signalCode === "SIGTERM") signalGroup(group, "SIGINT");
-    while (mustWait()) await sleep(pollMilliseconds);
+  let passedOn = 0;
+  function stopShims(): boolean {
+    // A shim takes a hang-up for an interrupt, unless one has reached it already.
+    if (passedOn < stopRequests) for (const pid of shims()) signalProcess(pid, passedOn === 0 ? "SIGHUP" : "SIGINT");
+    if (passedOn < stopRequests) passedOn++;
+    return shims().length > 0;
   }
 
+  // A closing terminal would kill Terraform before we could ask it to stop. Only a shell can start it with that signal
+  // ignored.
+  const child =
+    savesOnHangUp && sharesTerminal && !isWindows
+      ? spawn("/bin/sh", ["-c", 'trap "" HUP; exec "$@"', "credhub-tf", command, ...args], options)
+      : spawn(command, args, options);
   for (const signal of signals) process.on(signal, forward);
   try {
+    if (child.pid) onStart?.(child.pid);
     await once(child, "exit");
-    if (child.pid && !sharesTerminal) await waitForOrphanedHost(child.pid);
+    await waitWhile(stopShims);
     return child.exitCode ?? 128 + constants.signals[child.signalCode ?? "SIGKILL"];
   } catch (error) {
     throw new UserError(`Cannot run ${quoted(command)} (${errorCode(error)}). Check that it is installed and on PATH.`);

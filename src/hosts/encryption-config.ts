@@ -134,7 +134,7 @@ encryption = {
 }
 
 /** The running program is named by absolute paths, because OpenTofu may start it from any folder. */
-function ownProgram(): string[] {
+export function ownProgram(): string[] {
   // The release executable has no script, and gives its own path in that place.
   const script = process.argv[1];
   return script === undefined || script === process.execPath ? [process.execPath] : [process.execPath, script];

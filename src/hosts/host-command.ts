@@ -1,36 +1,87 @@
-import { basename, join } from "node:path";
+// Reads what a command line of `terraform` or `tofu` is going to do, and to which files.
+import path from "node:path";
 
 export const isHostProgram = (program: string) =>
-  /^(terraform|tofu|opentofu|tf)([_-]?v?[\d.]+)?(\.exe)?$/i.test(basename(program));
+  /(^|[\\/])(terraform|tofu|opentofu|tf)([_-]?v?[\d.]+)?(\.exe)?$/i.test(program);
 
-export type HostCommand = ReturnType<typeof readHostCommand>;
+export const isTerragrunt = (program: string) => /(^|[\\/])terragrunt[^\\/]*$/i.test(program);
 
 /** Any of these backend settings could send state somewhere other than to the loopback backend. */
 export const redirectsState = (setting: string) => /address|username|password|_method|conn_str/.test(setting);
 
-/** Hosts add these variables to init's arguments. A settings file counts as a redirect, since it may hold anything. */
-function variablesRedirectState({ TF_CLI_ARGS = "", TF_CLI_ARGS_init = "" }: NodeJS.ProcessEnv): boolean {
-  const settings = `${TF_CLI_ARGS} ${TF_CLI_ARGS_init}`.matchAll(/-backend-config[=\s"']+(?:(\w+)=)?/g);
-  return [...settings].some(([, key]) => key === undefined || redirectsState(key));
+/** These subcommands change resources or the state, and then have to save it. */
+export const changingSubcommands = [
+  ...["apply", "destroy", "import", "refresh", "taint", "untaint"],
+  ...["state mv", "state rm", "state replace-provider"],
+];
+
+const statelessSubcommands = [
+  ...["", "fmt", "get", "login", "logout", "metadata", "modules", "test", "validate", "version"],
+  ...["providers lock", "providers mirror"],
+];
+
+/** A host adds the words in this variable to the subcommand's arguments, as it does those in TF_CLI_ARGS. */
+export const argumentsVariable = (subcommand: string) => `TF_CLI_ARGS_${subcommand.replace(/[ -]/g, "_")}`;
+
+/** Splits a variable as the hosts do, which honour quotes and backslashes. */
+function shellWords(text = ""): string[] {
+  const words = text.match(/(?:\\.|"(?:\\.|[^"\\])*"|'[^']*'|[^\s\\"'])+/gs) ?? [];
+  const unescaped = (inner: string) => inner.replace(/\\(.)/gs, "$1");
+  return words.map((word) =>
+    word.replace(
+      /\\(.)|"((?:\\.|[^"\\])*)"|'([^']*)'/gs,
+      (_, escaped, double, single) => escaped ?? single ?? unescaped(double),
+    ),
+  );
 }
 
-/** Only a host's command line says anything about files and locks, so another program's arguments are ignored. */
-export function readHostCommand([program = "", ...given]: string[]) {
-  const args = isHostProgram(program) ? given : [];
-  const option = (name: string) => new RegExp(`^--?${name}[=\\n](.+)$`, "m").exec(args.join("\n"))?.[1];
-  const folder = option("chdir") ?? ".";
-  const [subcommand, operand] = args.filter((arg) => !arg.startsWith("-"));
-  const plan = option("out");
+/** An option is written -NAME=VALUE or -NAME VALUE, with one dash or two. */
+function valuesOf(name: string, args: string[]): string[] {
+  return args.flatMap((arg, index) => {
+    const [, given, value = args[index + 1] ?? ""] = /^--?([\w-]+)(?:=(.*))?$/s.exec(arg) ?? [];
+    return given === name ? [value] : [];
+  });
+}
+
+export type HostCommand = ReturnType<typeof readHostCommand>;
+
+/** `cwd` and `env` are those of the host, which a script may have changed. `paths` has the platform's rules. */
+export function readHostCommand([program = "", ...args]: string[], cwd: string, env: NodeJS.ProcessEnv, paths = path) {
+  const words = args.flatMap((arg, index) => (arg.startsWith("-") ? [] : [{ arg, index }]));
+  const names = words.slice(0, ["state", "workspace", "providers"].includes(words[0]?.arg ?? "") ? 2 : 1);
+  const subcommand = names.map(({ arg }) => arg).join(" ");
+  const firstArgument = (names.at(-1)?.index ?? args.length) + 1;
+  const fromVariables = [env.TF_CLI_ARGS, env[argumentsVariable(subcommand)]].flatMap(shellWords);
+  const options = [...fromVariables, ...args.slice(firstArgument)];
+  const has = (pattern: RegExp) => options.some((option) => pattern.test(option));
+  const absoluteFolder = paths.resolve(cwd, valuesOf("chdir", args.slice(0, firstArgument)).at(-1) ?? ".");
+  /** Returns a path that the host was given as our own process sees it, short enough to show. */
+  const locate = (given: string) => paths.relative(process.cwd(), paths.resolve(absoluteFolder, given)) || ".";
+  const plan = subcommand === "plan" ? valuesOf("out", options).at(-1) : undefined;
+  const isInit = subcommand === "init";
+  const skipsBackend = has(/^--?(h|help)$/) || (isInit && has(/^--?backend=(f|false|0)$/i));
+
   return {
     program,
-    isHost: isHostProgram(program),
+    args,
+    env,
     subcommand,
-    folder,
-    localState: join(folder, "terraform.tfstate"),
-    plans: plan ? [join(plan.startsWith("/") ? "" : folder, plan)] : [],
-    forceUnlockId: subcommand === "force-unlock" ? operand : undefined,
-    isInit: subcommand === "init",
-    setsBackend:
-      option("backend-config") !== undefined || (subcommand === "init" && variablesRedirectState(process.env)),
+    /** The subcommand's own arguments start at this index of `args`. */
+    firstArgument,
+    locate,
+    folder: locate("."),
+    dataFolder: locate(env.TF_DATA_DIR || ".terraform"),
+    savedPlan: plan ? locate(plan) : undefined,
+    forceUnlockId: subcommand === "force-unlock" ? args.slice(firstArgument).at(-1) : undefined,
+    isInit,
+    reconfigures: has(/^--?(reconfigure|migrate-state|force-copy)(=true)?$/),
+    usesState: !statelessSubcommands.includes(subcommand) && !skipsBackend,
+    changesState: changingSubcommands.includes(subcommand) && !skipsBackend,
+    locks: !has(/^--?lock=(f|false|0)$/i),
+    movesStateOut: subcommand === "state mv" && has(/^--?state-out\b/) && !has(/^--?state(=|$)/),
+    // A file of settings counts too, since it may hold anything.
+    setsBackend: valuesOf("backend-config", options).some(
+      (value) => !value.includes("=") || redirectsState(value.split("=")[0] ?? ""),
+    ),
   };
 }

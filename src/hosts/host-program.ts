@@ -1,11 +1,9 @@
+// Tells which host a program is, and keeps Terraform from running where only OpenTofu would encrypt.
 import { execFile } from "node:child_process";
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { basename, delimiter, join } from "node:path";
 import { promisify } from "node:util";
 import { quoted } from "../secrets/text.js";
 import { UserError } from "../secrets/user-error.js";
-import { isHostProgram } from "./host-command.js";
+import { argumentsVariable, isHostProgram, isTerragrunt } from "./host-command.js";
 
 export interface Host {
   product: "OpenTofu" | "Terraform";
@@ -24,19 +22,15 @@ export async function identifyHost(program: string): Promise<Host | undefined> {
 export const isAtLeast = ({ version }: Host, minimum: string) =>
   version.localeCompare(minimum, "en", { numeric: true }) >= 0;
 
-export const refusals = {
-  terraform:
-    "Terraform ignores TF_ENCRYPTION and would write plaintext state. " +
-    "Use OpenTofu, or add --state to encrypt Terraform's state.",
-  terragrunt:
-    "--state holds one state, so Terragrunt units would share it and destroy the resources of each other. " +
-    "Run Terragrunt with OpenTofu, without --state.",
-};
-
 export async function requireOpenTofu(program: string): Promise<void> {
   const host = await identifyHost(program);
   if (!host) throw new UserError(`${quoted(program)} is missing, or is not OpenTofu. Install OpenTofu 1.10 or newer.`);
-  if (host.product === "Terraform") throw new UserError(refusals.terraform);
+  if (host.product === "Terraform") {
+    throw new UserError(
+      "Terraform ignores TF_ENCRYPTION and would write plaintext state. " +
+        "Use OpenTofu, or add --state to encrypt Terraform's state.",
+    );
+  }
   if (!isAtLeast(host, "1.10"))
     throw new UserError(`OpenTofu ${host.version} has no external key providers. Upgrade to 1.10 or newer.`);
 }
@@ -47,20 +41,37 @@ export const terragruntHost = () => process.env.TG_TF_PATH || process.env.TERRAG
 export async function refuseTerraform([program = "", ...args]: string[]): Promise<void> {
   if (isHostProgram(program)) return requireOpenTofu(program);
   const flag = args.join("\n").match(/^--(?:tf-path|terragrunt-tfpath)[=\n](.+)$/m)?.[1];
-  const isTerragrunt = basename(program).startsWith("terragrunt");
   // A script may run Terragrunt, which then obeys the variable.
-  const named = isTerragrunt && flag ? flag : terragruntHost();
+  const named = isTerragrunt(program) && flag ? flag : terragruntHost();
   if (named && isHostProgram(named)) await requireOpenTofu(named);
 }
 
-/** A script may call the blocked program, so `work` gets a PATH on which that program refuses to run. */
-export async function withBlocked<T>(program: keyof typeof refusals, work: (path: string) => Promise<T>): Promise<T> {
-  const folder = await mkdtemp(join(tmpdir(), "credhub-tf-"));
-  try {
-    const script = `#!/bin/sh\necho "credhub-tf: ${refusals[program]}" >&2\nexit 1\n`;
-    await writeFile(join(folder, program), script, { mode: 0o755 });
-    return await work(`${folder}${delimiter}${process.env.PATH ?? ""}`);
-  } finally {
-    await rm(folder, { recursive: true, force: true });
+/** A host stops at an option that it does not know. Such an option in its variables reaches it by whatever path it runs. */
+export class GuardOption {
+  constructor(
+    private readonly option: string,
+    private readonly subcommands: string[],
+  ) {}
+
+  /** Returns the hosts' argument variables of `env`, with the option. */
+  addedTo(env: NodeJS.ProcessEnv): Record<string, string> {
+    const variables = Object.entries(this.removedFrom(env));
+    return Object.fromEntries(variables.map(([name, value]) => [name, `${this.option} ${value}`.trim()]));
+  }
+
+  /** Returns the hosts' argument variables of `env`, without the option. */
+  removedFrom(env: NodeJS.ProcessEnv): Record<string, string> {
+    const names = this.subcommands.map(argumentsVariable);
+    return Object.fromEntries(names.map((name) => [name, (env[name] ?? "").replaceAll(this.option, "").trim()]));
   }
 }
+
+/** This is OpenTofu's default, and Terraform has no such option. OpenTofu takes it only for these subcommands. */
+export const onlyOpenTofu = new GuardOption("-consolidate-warnings=true", [
+  "init",
+  "plan",
+  "apply",
+  "destroy",
+  "import",
+  "refresh",
+]);

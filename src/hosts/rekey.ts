@@ -6,16 +6,22 @@ import type { KeyOptions } from "../encryption/key-options.js";
 import { withKeyring } from "../encryption/key-options.js";
 import { versionOf } from "../encryption/metadata.js";
 import { UserError } from "../secrets/user-error.js";
-import { isUrl, nameOf } from "../state/addresses/address.js";
+import { isUrl, kindOf, nameOf } from "../state/addresses/address.js";
+import { parseS3Address } from "../state/addresses/s3-address.js";
 import type { WorkspaceOption } from "../state/addresses/workspaces.js";
+import { readLocalState } from "../state/files.js";
+import { expandFolders } from "../state/folders.js";
 import { namingSource } from "../state/input.js";
-import { findLeftovers } from "../state/leftovers.js";
+import { encryptBackups, findLeftovers, localStatesIn } from "../state/leftovers.js";
 import { withLocation } from "../state/locations/open-location.js";
 import { rewrite } from "../state/rewrite.js";
 import { expandSources, forEachSource, uncoveredWorkspaces } from "../state/sources.js";
 import { withNextSerial } from "../state/state-file.js";
 import type { StartProgress } from "../stores/progress.js";
 import { encryptionHcl, keyProviderCommand, type MigrationOptions } from "./encryption-config.js";
+import { withoutShims } from "./exec/shims.js";
+import { declaredBackends } from "./hcl/backends.js";
+import { type HostCommand, readHostCommand } from "./host-command.js";
 import { requireOpenTofu } from "./host-program.js";
 import { initialisedBackend } from "./init-records.js";
 
@@ -26,12 +32,12 @@ export type RekeyOptions = KeyOptions & MigrationOptions & { tofu: string };
  * skips a write that changes nothing, so the serial goes up by one. The push has no -force, so it fails if someone has
  * written since the pull.
  */
-export async function rekeyBackend(options: RekeyOptions): Promise<void> {
-  await requireOpenTofu(options.tofu);
+async function rekeyThroughTofu(options: RekeyOptions, workspace?: string): Promise<void> {
+  const env = { ...withoutShims(process.env), ...(workspace && { TF_WORKSPACE: workspace }) };
   const command = keyProviderCommand(options);
 
   async function tofu(step: string, args: string[], configuration: string, input?: Buffer): Promise<Buffer> {
-    const child = spawn(options.tofu, args, { env: { ...process.env, TF_ENCRYPTION: configuration } });
+    const child = spawn(options.tofu, args, { env: { ...env, TF_ENCRYPTION: configuration } });
     child.stdin.on("error", () => {}).end(input);
     const [output, errors] = await Promise.all([buffer(child.stdout), text(child.stderr), once(child, "close")]);
     if (child.exitCode === 0) return output;
@@ -58,34 +64,64 @@ export async function rekeyBackend(options: RekeyOptions): Promise<void> {
   await tofu("confirm that the stored state is on the current key", ["state", "pull"], strict);
 }
 
-/** A local backend keeps its state in terraform.tfstate, unless its block gives another path. */
-async function localStatesOfThisFolder(): Promise<string[]> {
-  const path = (await initialisedBackend("."))?.config.path;
-  return path ? ["terraform.tfstate", path] : ["terraform.tfstate"];
+/** Returns the state files of this folder by workspace, and the workspaces among them that a rekey has to cover. */
+async function localWorkspaces(here: HostCommand) {
+  const backend = await initialisedBackend(here);
+  const isLocal = (backend?.type ?? "local") === "local";
+  const { path, workspace_dir: workspaces } = isLocal && backend ? backend.config : {};
+  const files = await localStatesIn(here.folder, { path, workspaces });
+  const covered: string[] = [];
+  for (const [name, file] of isLocal ? files : [])
+    if (name === (here.env.TF_WORKSPACE?.trim() || name) && (await readLocalState(file))) covered.push(name);
+  return { files, covered };
+}
+
+/** A DynamoDB table holds the state's MD5 as well as its lock, and the host refuses a state that no longer matches. */
+async function requireNoDynamoDb(here: HostCommand, sources: string[]): Promise<void> {
+  const buckets = sources.filter((source) => kindOf(source) === "s3").map((source) => parseS3Address(source).bucket);
+  if (buckets.length === 0) return;
+  const recorded = (await initialisedBackend(here))?.config;
+  const usesTable = recorded?.bucket
+    ? recorded.dynamodb_table && buckets.includes(recorded.bucket)
+    : (await declaredBackends(here.folder, here.program)).some(({ settings }) => settings.includes("dynamodb_table"));
+  if (!usesTable) return;
+  throw new UserError(
+    "This folder's s3 backend has a dynamodb_table, whose checksum would no longer match, so nothing was changed. " +
+      'Run "state rekey" without an address, which goes through OpenTofu. Or set use_lockfile = true, remove ' +
+      'dynamodb_table, and run "init -reconfigure" first.',
+  );
 }
 
 /**
- * The given states are encrypted again with the key's current version. If none is given, the state of this folder's
- * backend is rekeyed. The result lists the copies beside them that are still in plaintext or on another key version.
+ * The given states are encrypted again with the key's current version. If none is given, those of this folder's backend
+ * are: every local workspace, or the selected one of any other backend. Plaintext backups beside them are encrypted.
+ * The result lists the copies that are still in plaintext or on another key version.
  */
 export async function rekeyState(given: string[], options: RekeyOptions & WorkspaceOption, start: StartProgress) {
   if (given.length === 0 && options.workspace !== undefined)
     throw new UserError("--workspace needs an address. For this folder's backend, set TF_WORKSPACE instead.");
-  const sources = await expandSources(given, options);
+  const here = readHostCommand([options.tofu], process.cwd(), process.env);
+  await requireNoDynamoDb(here, given);
+  const sources = await expandFolders(await expandSources(given, options));
   return withKeyring(options, async (keyring) => {
     const current = await keyring.primary.newDataKey();
-    if (sources.length === 0) await rekeyBackend(options);
-    const outcomes = await forEachSource(sources, start("Rewriting states", sources.length), (source) =>
-      namingSource(source, () => withLocation(source, (location) => rewrite(location, keyring, options))),
+    const local = given.length === 0 ? await localWorkspaces(here) : undefined;
+    if (local) await requireOpenTofu(options.tofu);
+    if (local?.covered.length === 0) await rekeyThroughTofu(options);
+    const targets = local?.covered ?? sources;
+    const outcomes = await forEachSource(targets, start("Rewriting states", targets.length), (target) =>
+      local
+        ? rekeyThroughTofu(options, target)
+        : namingSource(target, () => withLocation(target, (location) => rewrite(location, keyring, options))),
     );
 
-    const files = sources.length > 0 ? sources : await localStatesOfThisFolder();
-    const folders = files.filter((file) => !isUrl(file)).map(dirname);
+    const files = options.toPlaintext ? [] : [...(local?.files.values() ?? sources)].filter((file) => !isUrl(file));
+    await encryptBackups(files, async () => current);
     return {
       key: keyring.primary.name,
       version: options.toPlaintext ? null : versionOf(current.metadata),
-      states: outcomes.filter(({ failure }) => !failure).map(({ source }) => nameOf(source)),
-      leftovers: options.toPlaintext ? [] : await findLeftovers(folders, [], keyring.primary, current),
+      states: outcomes.flatMap(({ source, failure }) => (failure ? [] : [local?.files.get(source) ?? nameOf(source)])),
+      leftovers: await findLeftovers(files.map(dirname), keyring.primary, current),
       warnings: await uncoveredWorkspaces(given, sources, options),
       failures: outcomes.flatMap(({ failure }) => failure ?? []),
     };

@@ -1,5 +1,5 @@
 import { readdir, stat } from "node:fs/promises";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { quoted } from "../secrets/text.js";
 import { UserError } from "../secrets/user-error.js";
 import { fileError } from "./files.js";
@@ -11,9 +11,9 @@ const skippedFolders = [".terraform", ".git", "node_modules"];
 const statOf = (path: string) => stat(path).catch(() => undefined);
 
 /** An empty file does not count, because a host leaves one behind when it moves a state to a remote backend. */
-const isStateFile = async (path: string) => path.endsWith(".tfstate") && (await statOf(path))?.size !== 0;
+const hasContents = async (path: string) => (await statOf(path))?.size !== 0;
 
-async function statesBelow(folder: string): Promise<string[]> {
+async function statesBelow(folder: string, pattern: RegExp): Promise<string[]> {
   const entries = await readdir(folder, { withFileTypes: true }).catch((error: unknown) => {
     throw fileError("read", folder, error);
   });
@@ -21,8 +21,8 @@ async function statesBelow(folder: string): Promise<string[]> {
   for (const entry of entries) {
     const path = join(folder, entry.name);
     if (entry.isDirectory()) {
-      if (!skippedFolders.includes(entry.name)) states.push(...(await statesBelow(path)));
-    } else if (await isStateFile(path)) {
+      if (!skippedFolders.includes(entry.name)) states.push(...(await statesBelow(path, pattern)));
+    } else if (pattern.test(path) && (await hasContents(path))) {
       states.push(path);
     }
   }
@@ -30,12 +30,15 @@ async function statesBelow(folder: string): Promise<string[]> {
 }
 
 /** A folder stands for all the `.tfstate` files below it. A source that comes up twice is listed once. */
-export async function expandFolders(sources: string[]): Promise<string[]> {
+export async function expandFolders(sources: string[], { withBackups = false } = {}): Promise<string[]> {
+  const pattern = withBackups ? /\.tfstate((\.\d+)?\.backup)?$/ : /\.tfstate$/;
   const expanded = await Promise.all(
     sources.map(async (source) => {
       if (source === "-" || !(await statOf(source))?.isDirectory()) return [source];
-      const states = await statesBelow(source);
-      if (states.length > 0) return states.sort();
+      const states = await statesBelow(source, pattern);
+      // A host leaves this folder behind when its last workspace is gone, and a pattern such as *.tfstate* matches it.
+      const mayBeEmpty = sources.length > 1 && basename(source) === "terraform.tfstate.d";
+      if (states.length > 0 || mayBeEmpty) return states.sort();
       throw new UserError(
         `The folder ${quoted(source)} holds no .tfstate file. Check its name, or name each state or plan itself.`,
       );

@@ -1,15 +1,14 @@
 import { hash } from "node:crypto";
-import { readFile, rename } from "node:fs/promises";
+import { rm } from "node:fs/promises";
 import { parseEnvelope, type StateIdentity, sealEnvelope } from "../encryption/envelope.js";
 import { EncryptionError } from "../encryption/errors.js";
 import type { Keyring } from "../encryption/keyring.js";
-import { errorCode } from "../http/errors.js";
 import { quoted } from "../secrets/text.js";
 import { UserError } from "../secrets/user-error.js";
-import { fileError } from "./files.js";
+import { readLocalState, writeAtomically } from "./files.js";
 import { readStateFile } from "./input.js";
 import { type StateLocation, whileLocked } from "./locations/location.js";
-import { asUtf8, identityOf, parseStateFile, type StateFile, withNextSerial } from "./state-file.js";
+import { asUtf8, encryptFile, identityOf, parseStateFile, type StateFile, withNextSerial } from "./state-file.js";
 import { uninterrupted } from "./uninterrupted.js";
 
 interface Direction {
@@ -51,6 +50,7 @@ export function rewrite(
     const plaintext = location.needsNewSerial ? withNextSerial(await contents(file)) : await contents(file);
     const identity = file.kind === "state" ? identityOf(plaintext) : {};
     const bytes = toPlaintext ? plaintext : sealEnvelope(plaintext, await keyring.primary.newDataKey(), identity);
+    await location.keepSettings?.({ isPlaintext: toPlaintext === true });
     await location.write(bytes, lockId);
     return hash("sha256", plaintext);
   }
@@ -67,15 +67,6 @@ export function rewrite(
   }
 
   return uninterrupted(() => whileLocked(location, "credhub-tf rekey", writeAndCheck));
-}
-
-/** Only a missing or empty file counts as no state. A file that cannot be read is an error, since it may hold one. */
-export async function readLocalState(path: string): Promise<Buffer | undefined> {
-  const bytes = await readFile(path).catch((error: unknown) => {
-    if (errorCode(error) === "ENOENT") return undefined;
-    throw fileError("read", path, error);
-  });
-  return bytes?.length ? bytes : undefined;
 }
 
 /** A large state is neither parsed nor kept here, because `rewrite` reads it again under the lock. */
@@ -119,6 +110,9 @@ export async function takeOverPlaintext(
         'With the old backend, run "terraform state pull > terraform.tfstate" first.',
     );
   await rewrite(location, keyring, { fromPlaintext: true }, local);
-  if (local) await rename(localState, `${localState}.${Date.now()}.backup`);
+  if (local) {
+    await writeAtomically(`${localState}.${Date.now()}.backup`, encryptFile(local, await keyring.primary.newDataKey()));
+    await rm(localState);
+  }
   return true;
 }

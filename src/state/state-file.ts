@@ -1,6 +1,7 @@
 import * as v from "valibot";
-import { type Envelope, parseEnvelope, type StateIdentity } from "../encryption/envelope.js";
+import { type Envelope, parseEnvelope, type StateIdentity, sealEnvelope } from "../encryption/envelope.js";
 import { EncryptionError } from "../encryption/errors.js";
+import type { DataKey } from "../encryption/key.js";
 
 export const maxStateBytes = 384 * 2 ** 20;
 
@@ -60,6 +61,27 @@ export function identityOf(state: Buffer, { whole = false } = {}): { serial: num
   const parsed = quick?.success ? quick : v.safeParse(identitySchema, state.toString());
   if (!parsed.success) throw notAState();
   return { serial: parsed.output.serial, lineage: parsed.output.lineage };
+}
+
+/** An envelope counts as encrypted even if it is damaged. */
+export function isEncrypted(bytes: Buffer): boolean {
+  try {
+    return parseEnvelope(bytes) !== undefined;
+  } catch {
+    return true;
+  }
+}
+
+/** Encrypts a state or a plan unless it is encrypted already. A file that a kill cut short is encrypted all the same. */
+export function encryptFile(bytes: Buffer, dataKey: DataKey): Buffer {
+  if (isEncrypted(bytes)) return bytes;
+  let identity: StateIdentity = {};
+  try {
+    if (!isZip(bytes)) identity = identityOf(bytes);
+  } catch {
+    // Without an identity the file can still be decrypted, to save what is left of it.
+  }
+  return sealEnvelope(bytes, dataKey, identity);
 }
 
 /**

@@ -2,7 +2,7 @@ const signals = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 /**
  * The first signal is put off until the work has ended, so that Ctrl-C does not leave a lock behind. A second signal
- * ends the process at once. No host may be running, because it would be sent the signal twice.
+ * ends the process at once.
  */
 export async function uninterrupted<T>(work: () => Promise<T>): Promise<T> {
   let received: NodeJS.Signals | undefined;
@@ -18,6 +18,7 @@ export async function uninterrupted<T>(work: () => Promise<T>): Promise<T> {
     return await work();
   } finally {
     stopListening();
-    if (received) process.kill(process.pid, received);
+    // Another listener has heard the signal already, and would take it for a second one.
+    if (received && process.listenerCount(received) === 0) process.kill(process.pid, received);
   }
 }

@@ -1,8 +1,10 @@
 import { readFileSync } from "node:fs";
 import test from "ava";
-import { encryptedWorkspace } from "../support/encryption.js";
+import { loopbackPgBlock } from "../../src/state/backend/loopback.js";
+import { apply, canaryConfiguration, encryptedWorkspace } from "../support/encryption.js";
 import { faultProxy } from "../support/fault-proxy.js";
 import { devServer, vaultFixture } from "../support/stores.js";
+import { stopServers, teamBackends } from "../support/team-backends.js";
 import { workspace } from "../support/workspace.js";
 
 // Real tofu wrote these files, with made-up keys. Every release must open them, so they are never written again.
@@ -48,3 +50,39 @@ test("format 1: resource state, with its private notes, plans no change and is d
   await ws.must(["destroy", "-auto-approve"]);
   t.deepEqual(await store.list("/frozen"), []);
 });
+
+// Real terraform wrote these under "exec --state". The backup is on the key's first version.
+const frozenState = (name) => readFileSync(new URL(`../fixtures/format-2/state/${name}`, import.meta.url), "utf8");
+
+test.after.always(stopServers);
+
+async function underFrozenKey(t, block, extra = {}) {
+  const { environment } = await devServer(t, { load: frozenState("key.json") });
+  const key = { flags: ["--name", "/test/state-key"], environment };
+  return encryptedWorkspace(key, `terraform {\n  ${block}\n}\n${canaryConfiguration()}`, extra, "terraform");
+}
+
+test("format 2: a state in a file opens with no new init, and a mistyped address is refused from the start", async (t) => {
+  const ws = await underFrozenKey(t, 'backend "http" {}');
+  for (const name of ["file.tfstate", "file.tfstate.backup"]) ws.write(name, frozenState(name));
+  ws.write(".terraform/terraform.tfstate", frozenState("init-http.json"));
+  const mistyped = async () => (await ws.tryExec(apply, ["--state", "fiel.tfstate"])).stderr;
+
+  t.regex(await mistyped(), /There is no state at "fiel.tfstate". Check --state/);
+  t.regex((await ws.exec(apply, ["--state", "file.tfstate"])).stdout, /0 added, 0 changed, 0 destroyed/);
+  t.regex(await mistyped(), /initialised for the state at "file.tfstate"/);
+  t.is((await ws.json("state outputs", ["file.tfstate.backup"])).secret.value, "earlier");
+});
+
+for (const [name, open] of Object.entries(teamBackends)) {
+  test(`format 2: a workspace's state in ${name} opens, and plans no change`, async (t) => {
+    const backend = await open();
+    await backend.seed("prod", frozenState(`${name}.tfstate`));
+    const ws = await underFrozenKey(t, loopbackPgBlock, backend.environment);
+    const state = ["--state", backend.source, "--workspace", "prod"];
+
+    await ws.exec(["init"], state);
+
+    t.regex((await ws.exec(apply, state)).stdout, /0 added, 0 changed, 0 destroyed/);
+  });
+}

@@ -47,7 +47,7 @@ test("the key is in no file, argument or variable, and the next command sees a r
   );
 
   const [first, second] = ["first", "second"].map((name) => JSON.parse(ws.read(name).split("\n")[1]));
-  t.regex(ws.read("seen"), /CREDHUB_TF_KEY_SOCKET=\/.*ignores TF_ENCRYPTION/s);
+  t.regex(ws.read("seen"), /CREDHUB_TF_KEY_SOCKET=\/.*exec .*terraform/s);
   t.deepEqual(
     ["seen", "first"].map((name) => holdsSecret(ws.read(name), first.keys.encryption_key)),
     [false, true],

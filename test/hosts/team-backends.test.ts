@@ -1,3 +1,4 @@
+import { writeFileSync } from "node:fs";
 import test from "ava";
 import { inWorkspace } from "../../src/state/addresses/workspaces.js";
 import { loopbackPgBlock } from "../../src/state/backend/loopback.js";
@@ -146,7 +147,7 @@ onEachTeamBackend(
     t.is(await backend.stored(), before);
     const push = ["state", "push", "-lock-timeout=1m", "errored.tfstate"];
     if (name === "s3") {
-      const [, id] = /locked by .* \(apply, .*"terraform force-unlock (\S+)"/.exec((await ws.wrapped(apply)).text);
+      const [, id] = /locked by .* \(apply, .*"terraform force-unlock (\S+)"/.exec((await ws.wrapped(["plan"])).text);
       await succeeded(ws.wrapped(["force-unlock", "-force", id]));
     }
     await succeeded(ws.wrapped(push));
@@ -238,11 +239,9 @@ test("a run that would get the wrong workspace, lock or backend is refused with 
   t.regex(await refusal(), /another schema_name has reached credhub-tf/);
 
   ws.useBackend(loopbackPgBlock);
-  const guess = 'PG_CONN_STR=$(echo "$PG_CONN_STR" | sed "s/:[^:]*@/:guess@/") terraform init';
-  t.regex(
-    (await ws.tryOurs("exec", ["--state", backend.source, "--", "sh", "-c", guess])).text,
-    /refused the password/,
-  );
+  const guess = 'PG_CONN_STR=$(echo "$PG_CONN_STR" | sed "s/:[^:]*@/:guess@/") exec terraform "$@"';
+  writeFileSync(ws.path("tf"), `#!/bin/sh\n${guess}`, { mode: 0o755 });
+  t.regex((await ws.tryOurs("exec", ["--state", backend.source, "--", "./tf", "init"])).text, /refused the password/);
   // Without credhub-tf, the PG variables lead this block to a real database, which must not take the state.
   const unwrapped = await run("terraform", ["init"], {
     cwd: ws.folder,

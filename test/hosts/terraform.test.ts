@@ -49,7 +49,6 @@ for (const where of ["file", "url"]) {
     await ws.ours("state rekey", [source]);
     t.like((await ws.json("key status", [source])).files, [{ status: "current" }]);
     t.is((await ws.json("state outputs", [source])).secret.value, "canary-in-state");
-    t.regex((await terraform(["plan", "-out=out.bin"])).stderr, /"out.bin" holds state in plaintext/);
 
     const tofu = await encryptedWorkspace({ flags: ["--name", "/test/state-key"], environment: ws.env });
     tofu.write("terraform.tfstate", stored());
@@ -95,8 +94,9 @@ for (const where of ["file", "url"]) {
     ws.configure(`${http}\nlocals {\n  sample = <<EOT\nbackend "s3" {}\nEOT\n}\n${canaryConfiguration()}`);
     t.regex((await attempt(["init"])).stderr, /Add --from-plaintext/);
 
-    t.regex((await terraform(["init"], ["--from-plaintext"])).stderr, /tfstate\S*" holds state in plaintext/);
+    const { stderr } = await terraform(["init"], ["--from-plaintext"]);
 
+    t.is(/"old.tfstate" holds state in plaintext/.test(stderr), where === "url");
     t.true(isEncrypted(stored()));
     await terraform(noChanges);
     await ws.ours("state rekey", ["--to-plaintext", source]);
@@ -201,7 +201,7 @@ test("an upstream 500 is reported, changes nothing, and errored.tfstate goes bac
   const { stderr } = await attempt(apply);
 
   t.regex(stderr, /credhub-tf: The state server .* answered HTTP 500 to a write/);
-  t.regex(stderr, /"errored.tfstate" holds state in plaintext/);
+  t.regex(stderr, /"errored.tfstate" holds a state that a run could not save/);
   t.is(stored(), before);
   server.fault = () => undefined;
   await terraform(["state", "push", "errored.tfstate"]);

@@ -97,6 +97,22 @@ test("terragrunt-auth gives a cold dependency's real outputs, with a key and var
   t.deepEqual(JSON.parse(outputs.stdout).both.value, [document, document]);
 });
 
+test("terragrunt-auth stops a Terraform that terraform_binary names, unless the unit is in plaintext", async (t) => {
+  const key = await keyKinds.credhub(t);
+  const { ws, server, inUnit } = await units(t, key);
+  ws.write("b/terragrunt.hcl", `${ws.read("b/terragrunt.hcl")}terraform_binary = "terraform"\n`);
+  const TG_AUTH_PROVIDER_CMD = `${cliPath} terragrunt-auth ${key.flags.join(" ")} --units ${ws.path("units.json")}`;
+  const applyWith = (settings) => {
+    ws.write("units.json", JSON.stringify({ b: settings }));
+    return run("terragrunt", ["apply", "-auto-approve"], inUnit("b", { TG_AUTH_PROVIDER_CMD }));
+  };
+
+  t.regex((await applyWith({})).text, /not defined: -consolidate-warnings/);
+  t.false(server.states.has("/b"));
+  await succeeded(applyWith({ plaintext: true }));
+  t.regex(String(server.states.get("/b")), /from-b/);
+});
+
 test("terragrunt-auth returns every variable that it manages, cleared where unused", async (t) => {
   const key = await keyKinds.credhub(t);
   await key.set("/aws", "json", { AWS_ACCESS_KEY_ID: "made-up-id", secret_access_key: "made-up-secret" });

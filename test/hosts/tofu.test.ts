@@ -1,4 +1,4 @@
-import { symlinkSync } from "node:fs";
+import { chmodSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import test from "ava";
 import { cliPath, toolsBin } from "../../scripts/paths.js";
@@ -80,8 +80,10 @@ for (const backend of ["local", "http"]) {
 
     const { stdout } = await ws.ours("state rekey", ["--from-plaintext"]);
     t.true(isEncrypted(stored()));
-    t.regex(stdout, /Left as it is: terraform.tfstate.1.backup \(plaintext\). Delete it/);
-    t.regex(stdout, /prod.terraform.tfstate \(plaintext\).* do not delete it/);
+    t.true(isEncrypted(ws.read("terraform.tfstate.1.backup")));
+    // Beside an http backend, the file is no workspace of this folder.
+    t.is(isEncrypted(ws.read("terraform.tfstate.d/prod/terraform.tfstate")), backend === "local");
+    t.is(/prod.terraform.tfstate \(plaintext\).* do not delete it/.test(stdout), backend === "http");
     await ws.exec(noChanges);
 
     await ws.ours("state rekey", ["--to-plaintext"]);
@@ -89,6 +91,28 @@ for (const backend of ["local", "http"]) {
     await ws.must(noChanges);
   });
 }
+
+test("a rekey covers every local workspace, and key status descends into their folder", async (t) => {
+  const ws = await encryptedWorkspace(await keyKinds.credhub(t));
+  await ws.must(["workspace", "new", "prod"]);
+  await ws.apply();
+  await ws.apply("-replace=terraform_data.it");
+  await ws.must(["workspace", "select", "default"]);
+  const prod = "terraform.tfstate.d/prod/terraform.tfstate";
+  const statuses = async () =>
+    (await ws.json("key status", ["terraform.tfstate.d"])).files.map(({ file, status }) => [file, status]);
+  const both = (status) => [prod, `${prod}.backup`].map((file) => [file, status]);
+  t.deepEqual(await statuses(), both("plaintext"));
+
+  t.deepEqual((await ws.json("state rekey", ["--from-plaintext"])).states, [prod]);
+  t.deepEqual(await statuses(), both("current"));
+
+  chmodSync(ws.path(prod), 0o660);
+  const { version } = await ws.json("key rotate");
+  await ws.ours("state rekey", ["terraform.tfstate.d"]);
+  t.like(await ws.json("state inspect", [prod]), { version });
+  t.is(statSync(ws.path(prod)).mode & 0o777, 0o660);
+});
 
 test("state moves from pbkdf2, and from one key to another", async (t) => {
   const key = await keyKinds.credhub(t);
@@ -143,7 +167,7 @@ test("generated HCL and JSON open the same state, and remote-state sources", asy
   t.deepEqual((await reader.json("state outputs", ["terraform.tfstate"])).both.value, ["canary-in-state", "plain"]);
 });
 
-test("an encrypted errored.tfstate goes back through state decrypt", async (t) => {
+test("an encrypted errored.tfstate stops the next apply, and goes back with state push", async (t) => {
   const [key, server] = [await keyKinds.credhub(t), await stateServer(t)];
   const ws = await encryptedWorkspace(key, canaryConfiguration() + http, server.environment);
   await ws.exec(["init"]);
@@ -152,10 +176,17 @@ test("an encrypted errored.tfstate goes back through state decrypt", async (t) =
   t.true(isEncrypted(ws.read("errored.tfstate")));
   server.fault = () => undefined;
 
-  const { stdout } = await ws.ours("state decrypt", ["errored.tfstate"]);
-  await ws.ours("exec", ["--", "tofu", "state", "push", "-"], { input: stdout });
+  const errored = ws.read("errored.tfstate");
+  t.regex((await ws.tryExec(apply)).stderr, /"errored.tfstate" holds a state that a run could not save/);
 
+  await ws.ours("exec", ["--", "sh", "-c", "tofu state push errored.tfstate"]);
+
+  t.false(ws.has("errored.tfstate"));
   await ws.exec(noChanges);
+  ws.write("errored.tfstate", errored);
+  const { stdout } = await ws.ours("state decrypt", ["errored.tfstate"]);
+  await ws.ours("exec", ["--", "tofu", "state", "push", "-force", "-"], { input: stdout });
+  t.false(ws.has("errored.tfstate"));
 });
 
 test("state and provider use separate identities, and new credentials need no init", async (t) => {
@@ -248,6 +279,8 @@ test("exec refuses Terraform, however it is reached", async (t) => {
     (await ws.tryOurs("exec", ["--", "sh", "-c", "terragrunt apply"], { env })).stderr,
     /Terraform ignores TF_ENCRYPTION/,
   );
+  const byPath = await ws.tryOurs("exec", ["--", "sh", "-c", `${env.TG_TF_PATH} apply -auto-approve`]);
+  t.regex(byPath.text, /not defined: -consolidate-warnings/);
   t.false(ws.has("terraform.tfstate"));
   t.regex((await ws.tryExec(apply, [], { TF_ENCRYPTION: "state {}" })).stderr, /TF_ENCRYPTION is set already/);
 });

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, rmSync, watch } from "node:fs";
+import { readdirSync, readFileSync, rmSync, watch, writeFileSync } from "node:fs";
 import test from "ava";
 import fc from "fast-check";
 import { Keyring } from "../../src/encryption/keyring.js";
@@ -8,10 +8,12 @@ import { encryptedWorkspace, keyKinds } from "../support/encryption.js";
 const stateText = (serial, size = 10) =>
   JSON.stringify({ version: 4, serial, lineage: "one", outputs: { filler: String(serial % 10).repeat(size) } });
 
-/** Our backend runs a command that only prints its variables and waits, so that a test can play the host. */
+/** Our backend runs a stand-in that only prints its variables and waits, so that a test can play the host. */
 async function backend(t, ws) {
   const script = "console.log(JSON.stringify({ ...process.env, pid: process.pid })); setInterval(() => {}, 1e6)";
-  const ours = ws.startOurs("exec", ["--state", "s.tfstate", "--", "node", "-e", script]);
+  ws.configure('terraform {\n backend "http" {}\n}\n');
+  if (!ws.has("terraform")) writeFileSync(ws.path("terraform"), `#!/bin/sh\nexec node -e '${script}'`, { mode: 0o755 });
+  const ours = ws.startOurs("exec", ["--state", "s.tfstate", "--", "./terraform", "init"]);
   const env = JSON.parse((await ours.printed(/^\{.*\}\n/m))[0]);
   const send = (method, { body = undefined, id = "", password = env.TF_HTTP_PASSWORD } = {}) =>
     fetch(env.TF_HTTP_ADDRESS + (id && `?ID=${id}`), {
@@ -54,7 +56,8 @@ test("repeats are safe, and a write needs the lock that another process holds", 
   t.is(await one.status("POST", { id: "a", body: stateText(2, 11) }), 409);
   for (const id of ["b", ""]) t.is(await two.status("POST", { id, body: stateText(3) }), 409);
   t.is(await two.status("UNLOCK", lock("b")), 409);
-  t.deepEqual([await two.status("UNLOCK"), await two.status("UNLOCK")], [200, 200]);
+  t.is(await two.status("UNLOCK"), 409);
+  t.deepEqual([await two.status("UNLOCK", lock("a")), await two.status("UNLOCK", lock("a"))], [200, 200]);
   t.is(await one.status("POST", { id: "a", body: stateText(3) }), 409);
   t.deepEqual([ws.read("s.tfstate"), ws.read("s.tfstate.backup")], [state, backup]);
 
@@ -104,7 +107,7 @@ test("kill -9 during each of 50 writes leaves the old or the new state whole", a
 
   t.true(interrupted > 0);
   const last = await backend(t, ws);
-  await last.send("UNLOCK");
+  await last.send("UNLOCK", lock("a"));
   await last.send("LOCK", lock("b"));
   t.deepEqual(
     readdirSync(ws.folder).filter((name) => name.endsWith(".tmp")),

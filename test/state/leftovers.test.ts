@@ -22,7 +22,7 @@ for (const [kind, create] of Object.entries(unlistable)) {
     writeFileSync(file, JSON.stringify({ version: 4, serial: 1, lineage: "a", outputs: {}, resources: [] }));
     create(join(folder, "terraform.tfstate.d"));
 
-    const found = await findLeftovers([folder], [], primary, await primary.newDataKey());
+    const found = await findLeftovers([folder], primary, await primary.newDataKey());
 
     t.is(found.length, 1);
     t.like(found[0], { file, status: "plaintext" });

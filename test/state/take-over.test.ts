@@ -3,8 +3,9 @@ import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from
 import { join } from "node:path";
 import test from "ava";
 import { Keyring } from "../../src/encryption/keyring.js";
+import { readLocalState } from "../../src/state/files.js";
 import { fileLocation } from "../../src/state/locations/file-location.js";
-import { readLocalState, takeOverPlaintext } from "../../src/state/rewrite.js";
+import { takeOverPlaintext } from "../../src/state/rewrite.js";
 import { MemoryServer } from "../simulation/stores/server.js";
 import { temporaryFolder } from "../support/process.js";
 

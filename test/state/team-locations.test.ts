@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
@@ -8,10 +8,11 @@ import { Locked, lockWithId, newLock, whileLocked } from "../../src/state/locati
 import { openWorkspaceLocation } from "../../src/state/locations/open-location.js";
 import { listStates as listRows } from "../../src/state/locations/postgres/listing.js";
 import { listStates as listObjects } from "../../src/state/locations/s3/listing.js";
+import { refusingPort } from "../http/harness.js";
 import { listen, loopbackCertificate } from "../support/fault-proxy.js";
 import { startPostgres } from "../support/postgres.js";
 import { temporaryFolder, until } from "../support/process.js";
-import { keysOf } from "../support/s3.js";
+import { keysOf, s3Error, s3Proxy } from "../support/s3.js";
 import { onEachTeamBackend, stopServers, teamBackends, unavailable, writeCutter } from "../support/team-backends.js";
 
 test.after.always(stopServers);
@@ -219,15 +220,23 @@ test("postgres: a denied or misdirected read is never taken for no state", async
   await t.throwsAsync(read({ PGSSLMODE: "" }), { message: /does not offer TLS/ });
 });
 
-test("postgres: verify-full checks the server's certificate", async (t) => {
+test("postgres: verify-full checks the server's certificate, and the files in ~/.postgresql count", async (t) => {
   const { certificate, private_key } = await loopbackCertificate();
-  const pem = join(temporaryFolder(), "server.pem");
+  const HOME = temporaryFolder();
+  const [pem, rules] = [join(HOME, "server.pem"), join(HOME, "hba.conf")];
   writeFileSync(pem, `${certificate}\n${private_key}`, { mode: 0o600 });
-  const { environment } = await startPostgres(t, ["--ssl=on", `--ssl_cert_file=${pem}`, `--ssl_key_file=${pem}`]);
-  const backend = { source: "postgres:///postgres?sslmode=verify-full", environment };
+  writeFileSync(rules, "hostssl all all 127.0.0.1/32 scram-sha-256 clientcert=verify-ca\n");
+  const files = ["cert", "key", "ca"].map((name) => `--ssl_${name}_file=${pem}`);
+  const { environment } = await startPostgres(t, ["--ssl=on", `--hba_file=${rules}`, ...files]);
+  const storeWith = (changes) =>
+    store(t, { source: "postgres:///postgres?sslmode=verify-full", environment: { ...environment, HOME, ...changes } });
 
-  await t.throwsAsync(store(t, backend), { message: /TLS with PostgreSQL on port \d+ failed/ });
-  await t.notThrowsAsync(store(t, { ...backend, environment: { ...environment, PGSSLROOTCERT: certificate } }));
+  await t.throwsAsync(storeWith({}), { message: /TLS with PostgreSQL on port \d+ failed/ });
+  await t.throwsAsync(storeWith({ PGSSLROOTCERT: certificate }), { message: /refused the login/ });
+  mkdirSync(join(HOME, ".postgresql"));
+  const defaults = { "root.crt": certificate, "postgresql.crt": certificate, "postgresql.key": private_key };
+  for (const [name, text] of Object.entries(defaults)) writeFileSync(join(HOME, ".postgresql", name), text);
+  await t.notThrowsAsync(storeWith({}));
 });
 
 test("s3: the STATE_ variables give the bucket an identity of its own, or a role", async (t) => {
@@ -248,6 +257,152 @@ test("s3: the STATE_ variables give the bucket an identity of its own, or a role
   await t.throwsAsync(read({ STATE_AWS_ACCESS_KEY_ID: "admin" }), { message: /is set alone/ });
   t.truthy(await read({ STATE_AWS_ROLE_ARN: "arn:aws:iam::1:role/state", STATE_AWS_ENDPOINT_URL_STS }));
   t.regex(requests.join(), /Credential=lister\/.*RoleArn=arn%3Aaws%3Aiam%3A%3A1%3Arole%2Fstate/);
+});
+
+test("s3: a role takes the settings of the s3 backend's assume_role, or a web identity token", async (t) => {
+  const backend = await teamBackends.s3();
+  await store(t, backend);
+  let request;
+  const STATE_AWS_ENDPOINT_URL_STS = await mockServer(t, ({ headers }, body) => {
+    request = { ...Object.fromEntries(new URLSearchParams(body)), scope: headers.authorization?.split("/")[2] };
+    const keys = "<AccessKeyId>admin</AccessKeyId><SecretAccessKey>admin-secret</SecretAccessKey>";
+    const [result, response] = ["Result", "Response"].map((part) => request.Action + part);
+    return [200, `<${response}><${result}><Credentials>${keys}</Credentials></${result}></${response}>`];
+  });
+  const role = "role_arn=arn:x duration=1h policy={} policy_arns=a policy_arns=b tags.team=c transitive_tag_keys=team";
+  const source = `${backend.source}?sts_region=eu-west-1${` ${role}`.replaceAll(" ", "&assume_role.")}`;
+  const read = async (changes) =>
+    (await open(t, { ...backend, source }, { STATE_AWS_ENDPOINT_URL_STS, ...changes })).read();
+  const shared = { RoleArn: "arn:x", DurationSeconds: "3600", Policy: "{}", "PolicyArns.member.2.arn": "b" };
+
+  t.truthy(await read(keysOf("lister")));
+  t.like(request, { ...shared, scope: "eu-west-1", "Tags.member.1.Value": "c", "TransitiveTagKeys.member.1": "team" });
+  t.truthy(await read({ STATE_AWS_WEB_IDENTITY_TOKEN: "a-token\n" }));
+  t.like(request, { ...shared, WebIdentityToken: "a-token" });
+  await t.throwsAsync(open(t, { ...backend, source: `${backend.source}?assume_role.duration=1h` }), {
+    message: /is set without a role/,
+  });
+});
+
+test("s3: the address can name the file that holds its profile", async (t) => {
+  const backend = await teamBackends.s3();
+  const file = join(temporaryFolder(), "credentials");
+  writeFileSync(file, "[state]\naws_access_key_id = admin\naws_secret_access_key = admin-secret\n");
+  const source = `${backend.source}?profile=state&shared_credentials_files=${file}`;
+
+  await t.notThrowsAsync(store(t, { source, environment: { ...backend.environment, ...keysOf("lister") } }));
+});
+
+async function behind(t, quirk) {
+  const backend = await teamBackends.s3();
+  const AWS_ENDPOINT_URL = await s3Proxy(t, backend.server, quirk);
+  return { ...backend, environment: { ...backend.environment, AWS_ENDPOINT_URL } };
+}
+
+test("s3: where the server takes no If-Match, a state that this run has not seen is still not overwritten", async (t) => {
+  const backend = await behind(t, ({ headers }) => headers["if-match"] && s3Error(501, "NotImplemented"));
+  const run = await running(t, backend);
+  await run.save(2);
+  await backend.overwrite("written without the lock");
+
+  await t.throwsAsync(run.save(3), { message: /Someone else changed the stored state/ });
+});
+
+test("s3: a write is repeated after each error that the AWS SDK repeats, and after no other", async (t) => {
+  const errors = [];
+  const run = await running(t, await behind(t, ({ method }) => method === "PUT" && errors.shift()));
+
+  errors.push(s3Error(400, "RequestTimeout"), s3Error(500, "InternalError"), s3Error(400, "Throttling"));
+  await run.save(2);
+  t.deepEqual(errors, []);
+  errors.push(s3Error(400, "EntityTooLarge"));
+  await t.throwsAsync(run.save(3), { message: /HTTP 400/ });
+});
+
+test("s3: as with the hosts, a KMS key counts only with encrypt, and each object gets its own tags", async (t) => {
+  const seen = new Map();
+  const backend = await behind(t, ({ method, key, headers }) => {
+    const sent = [headers["x-amz-server-side-encryption-aws-kms-key-id"], headers["x-amz-tagging"]];
+    if (method === "PUT") seen.set(key.endsWith(".tflock") ? "lock" : "state", sent);
+    for (const name of Object.keys(headers)) if (name.includes("encryption")) delete headers[name];
+  });
+  const storeAt = (query) => store(t, { ...backend, source: `${backend.source}${seen.size}?kms_key_id=k&${query}` });
+
+  await storeAt("state_tags.a=1%262&lock_tags.b=2");
+  t.deepEqual(Object.fromEntries(seen), { state: [undefined, "a=1%262"], lock: [undefined, "b=2"] });
+  await storeAt("encrypt=true");
+  t.deepEqual(Object.fromEntries(seen), { state: ["k", undefined], lock: ["k", undefined] });
+});
+
+test("s3: a state opens whether or not it is under the customer's key, and never loses that key", async (t) => {
+  const backend = await teamBackends.s3();
+  const key = { AWS_SSE_CUSTOMER_KEY: `${Buffer.alloc(32, 7).toString("base64")}\r\n` };
+  await store(t, backend);
+
+  for (const [index, query] of ["?encrypt=true", ""].entries()) {
+    const location = await open(t, { ...backend, source: backend.source + query }, key);
+    t.true((await location.read()).equals(state(index + 1)));
+    await whileLocked(location, "test", (id) => location.write(state(index + 2), id));
+    await t.throwsAsync((await open(t, backend)).read(), { message: /set AWS_SSE_CUSTOMER_KEY/ });
+  }
+  await t.throwsAsync(open(t, backend, { AWS_SSE_CUSTOMER_KEY: "short" }), { message: /is not a key/ });
+});
+
+test("s3: a rewrite keeps an ACL that grants more than the owner's control", async (t) => {
+  const grant = (id, permission) =>
+    `<Grant><Grantee xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" xsi:type="CanonicalUser"><ID>${id}</ID></Grantee><Permission>${permission}</Permission></Grant>`;
+  const grants = grant("us", "FULL_CONTROL") + grant("them", "READ");
+  let sent;
+  const backend = await behind(t, ({ method, query, headers }) => {
+    if (method === "PUT") sent = [headers["x-amz-grant-full-control"], headers["x-amz-grant-read"]];
+    const body = `<AccessControlPolicy><Owner><ID>us</ID></Owner><AccessControlList>${grants}</AccessControlList></AccessControlPolicy>`;
+    return query.has("acl") && { status: 200, body };
+  });
+  const run = await running(t, backend);
+
+  await run.keepSettings();
+  await run.save(2);
+
+  t.deepEqual(sent, ['id="us"', 'id="them"']);
+});
+
+onEachTeamBackend("the check that a run can save changes nothing, with or without a state", async (t, backend) => {
+  const location = await open(t, backend);
+  const check = () => whileLocked(location, "test", location.checkWritable);
+
+  await check();
+  t.is(await backend.stored(), undefined);
+  const run = await running(t, backend);
+  await run.checkWritable(run.held.ID);
+  t.true((await backend.stored()) === stateText(1));
+  await run.save(2);
+});
+
+test("postgres: a role that can lock but not write is found out, whether a privilege or a policy stops it", async (t) => {
+  const backend = await teamBackends.postgres();
+  await store(t, backend);
+  const [role, table] = [backend.database, "terraform_remote_state.states"];
+  await backend.query(`CREATE ROLE ${role} LOGIN PASSWORD 'x'; GRANT USAGE ON SCHEMA terraform_remote_state TO ${role};
+    GRANT SELECT ON ${table} TO ${role}; GRANT USAGE ON global_states_id_seq TO ${role}`);
+  const location = await open(t, backend, { PGUSER: role, PGPASSWORD: "x" });
+  const check = () => whileLocked(location, "test", location.checkWritable);
+
+  await t.throwsAsync(check(), { message: /denied permission/ });
+  await backend.query(`GRANT INSERT, UPDATE ON ${table} TO ${role}`);
+  await check();
+  await backend.query(`ALTER TABLE ${table} ENABLE ROW LEVEL SECURITY;
+    CREATE POLICY reads ON ${table} FOR SELECT USING (true); CREATE POLICY adds ON ${table} FOR INSERT WITH CHECK (true)`);
+  await t.throwsAsync(check(), { message: /Row-level security keeps this role from writing/ });
+});
+
+test("postgres: of several hosts the one that answers is used, and sslmode=prefer does without TLS", async (t) => {
+  const backend = await teamBackends.postgres();
+  const hosts = `127.0.0.1:${await refusingPort(t)},127.0.0.1:${backend.port}`;
+  const source = `postgres://${hosts}/${backend.database}?target_session_attrs=read-write&sslmode=prefer`;
+
+  await store(t, { ...backend, source });
+
+  t.true((await backend.stored()) === stateText(1));
 });
 
 test("s3: a region in quotes is named as the cause", async (t) => {

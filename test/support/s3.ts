@@ -1,6 +1,10 @@
 import { rmSync, writeFileSync } from "node:fs";
+import { createServer, request as send } from "node:http";
 import { join } from "node:path";
+import { buffer } from "node:stream/consumers";
 import { CreateBucketCommand, GetObjectCommand, PutObjectCommand, S3Client } from "@aws-sdk/client-s3";
+import aws4 from "aws4";
+import { listen } from "./fault-proxy.js";
 import { freePort, start, temporaryFolder } from "./process.js";
 
 // These variables are set in the test's own process too, because it also uses the SDK.
@@ -72,5 +76,33 @@ export async function startS3(t) {
 
   // With AWS_ENDPOINT_URL set, a request for any AWS service goes to this server.
   const environment = { ...keysOf("admin"), AWS_REGION: "us-east-1", AWS_ENDPOINT_URL: endpoint };
-  return { environment, endpoint, get, put };
+  return { environment, endpoint, client, get, put };
+}
+
+export const s3Error = (status, code) => ({
+  status,
+  body: `<Error><Code>${code}</Code><Message>No.</Message></Error>`,
+});
+
+/**
+ * The proxy gives the real server a quirk. `quirk(request)` may change the request's headers, and may return a reply
+ * as `{ status, body }`, or `{ headers }` to add to the server's reply. Requests are signed again as "admin".
+ */
+export async function s3Proxy(t, { endpoint }, quirk) {
+  const { hostname, port, host } = new URL(endpoint);
+  const server = createServer(async (incoming, response) => {
+    const { method, url: path } = incoming;
+    const { authorization: _signature, expect: _expect, "x-amz-date": _date, ...headers } = incoming.headers;
+    const body = await buffer(incoming);
+    const { pathname, searchParams: query } = new URL(path, endpoint);
+    const answer = quirk({ method, key: decodeURIComponent(pathname.slice("/state/".length)), query, headers, body });
+    if (answer?.status) return response.writeHead(answer.status).end(answer.body);
+    const request = { service: "s3", hostname, port, method, path, headers: { ...headers, host }, body };
+    send(aws4.sign(request, { accessKeyId: "admin", secretAccessKey: "admin-secret" }), (reply) =>
+      reply.pipe(response.writeHead(reply.statusCode, { ...reply.headers, ...answer?.headers })),
+    )
+      .on("error", () => response.destroy())
+      .end(body);
+  });
+  return `http://127.0.0.1:${await listen(t, server)}`;
 }

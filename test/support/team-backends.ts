@@ -38,10 +38,12 @@ export const teamBackends = {
       source: `s3://state/${key}`,
       everything: `s3://state/${prefix}/`,
       stored: (workspace = "default") => server.get(objectName(workspace)),
+      seed: (workspace, text) => server.put(objectName(workspace), text),
       overwrite: (text) => server.put(key, text),
       port: new URL(server.endpoint).port,
       via: (port) => ({ ...server.environment, AWS_ENDPOINT_URL: `http://127.0.0.1:${port}` }),
-      writeStart: /^PUT \S+app\.tfstate\?/,
+      // The write of two bytes only checks the permission.
+      writeStart: /^PUT \S+app\.tfstate\?(?!.*content-length: 2\r)/is,
       block: `backend "s3" {
         bucket                      = "state"
         key                         = "${key}"
@@ -70,10 +72,16 @@ export const teamBackends = {
       everything: source,
       stored: async (workspace = "default") =>
         (await query("SELECT data FROM terraform_remote_state.states WHERE name = $1", [workspace]))[0]?.data,
+      async seed(workspace, text) {
+        await query(`CREATE SCHEMA terraform_remote_state; CREATE SEQUENCE global_states_id_seq;
+          CREATE TABLE terraform_remote_state.states (
+            id bigint PRIMARY KEY DEFAULT nextval('global_states_id_seq'), name text UNIQUE, data text)`);
+        await query("INSERT INTO terraform_remote_state.states (name, data) VALUES ($1, $2)", [workspace, text]);
+      },
       overwrite: (text) => query("UPDATE terraform_remote_state.states SET data = $1", [text]),
       port: environment.PGPORT,
       via: (port) => ({ ...environment, PGPORT: String(port) }),
-      writeStart: /UPDATE "/,
+      writeStart: /SET data = \$2/,
       block: `backend "pg" { conn_str = "${source}" }`,
     };
   },

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
-import type { StateOptions } from "../../hosts/exec/state-run.js";
+import { runAsShim, shimVariable } from "../../hosts/exec/shims.js";
 import { execWithEncryption } from "../../hosts/exec/with-encryption.js";
+import type { StateOptions } from "../../hosts/exec/with-state.js";
 import { explain } from "../errors.js";
 import { withMigrationOptions, withWorkspace } from "../key-options.js";
 import { example, printProblem } from "../output.js";
@@ -32,7 +33,10 @@ export function addExec(program: Command): void {
 }
 
 async function exec(command: string[], options: Options): Promise<number> {
-  if (options.state === undefined) return execWithEncryption(command, options, explain);
+  const socket = process.env[shimVariable];
+  if (socket) return runAsShim(command, socket);
+  const reporter = { warn: printProblem, explain };
+  if (options.state === undefined) return execWithEncryption(command, options, reporter);
   const { execWithState } = await import("../../hosts/exec/with-state.js");
-  return execWithState(command, options.state, options, { warn: printProblem, explain });
+  return execWithState(command, options.state, options, reporter);
 }

@@ -3,6 +3,7 @@ import { type KeyOptions, withKeyring } from "../../encryption/key-options.js";
 import { versionOf } from "../../encryption/metadata.js";
 import { printable } from "../../secrets/text.js";
 import type { WorkspaceOption } from "../../state/addresses/workspaces.js";
+import { expandFolders } from "../../state/folders.js";
 import { keyStatus } from "../../state/key-status.js";
 import { expandSources, uncoveredWorkspaces } from "../../state/sources.js";
 import { printFailures } from "../errors.js";
@@ -33,7 +34,7 @@ export function addKey(program: Command): void {
     addVersion("rotate", options),
   );
   withWorkspace(add("status", "Show the key's current version, and which files are behind it.", "terraform.tfstate*"))
-    .argument("[files...]", "state or plan files, URLs or S3 prefixes")
+    .argument("[files...]", "state or plan files, folders, URLs or S3 prefixes")
     .action(status);
 }
 
@@ -44,7 +45,7 @@ async function addVersion(how: "init" | "rotate", options: Options): Promise<voi
 }
 
 async function status(given: string[], options: Options): Promise<void> {
-  const sources = await expandSources(given, options);
+  const sources = await expandFolders(await expandSources(given, options), { withBackups: true });
   const { failures, ...report } = await withKeyring(options, ({ primary }) =>
     keyStatus(primary, sources, showProgress),
   );

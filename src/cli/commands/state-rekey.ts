@@ -15,7 +15,7 @@ export function addRekey(state: Command): void {
     .description("Encrypt state again with the key's current version, and name the copies that are not.")
     .argument(
       "[files...]",
-      "rewrite these files, URLs or S3 prefixes; without any, the state of this folder's backend, through tofu",
+      "rewrite these files, folders, URLs or S3 prefixes; without any, this folder's states, through tofu",
     )
     .option("--tofu <program>", "the OpenTofu program", "tofu")
     .option("--json", "print the result as JSON")
@@ -37,11 +37,10 @@ async function rekey(sources: string[], options: Options): Promise<void> {
   if (failures.length > 0 && states.length === 0) return;
   if (options.json) return printJson(result);
   const outcome = version ? `confirmed on version ${version} of ${key}` : "now in plaintext";
-  for (const state of sources.length > 0 ? states : ["The stored state"])
+  for (const state of states.length > 0 ? states : ["The stored state"])
     console.log(printable(`${state}: ${outcome}.`));
   for (const { file, status, version: used, advice } of leftovers) {
     console.log(printable(`Left as it is: ${file} (${status}${used ? `, version ${used}` : ""}). ${advice}`));
   }
-  if (version)
-    console.log("Any other workspace, and the backend's own history, keep the keys that they were written with.");
+  if (version) console.log("A backend's own history, and any workspace that is not named above, keep their keys.");
 }

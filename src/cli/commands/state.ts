@@ -27,7 +27,7 @@ export function addState(program: Command): void {
   add(
     "decrypt",
     "Print a file's plaintext, secrets included.",
-    "--name /tofu/state-key errored.tfstate | tofu state push -",
+    "--name /tofu/state-key terraform.tfstate.backup | jq .serial",
   ).action(decrypt);
   add(
     "outputs",

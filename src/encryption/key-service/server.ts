@@ -5,17 +5,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { errorCode } from "../../http/errors.js";
-import type { DataKey } from "../key.js";
-import { type KeyOptions, withKeyring } from "../key-options.js";
+import { type KeyOptions, LazyKeyring } from "../key-options.js";
 import { answerRequest, parseRequest, protocolHeader, withinDeadline } from "../key-provider.js";
-import type { Keyring } from "../keyring.js";
 import { keySettingsOf, socketVariable } from "./client.js";
-
-interface Login {
-  keyring: Keyring;
-  fresh: Promise<DataKey>;
-  close(): void;
-}
 
 function isRunning(pid: number): boolean {
   try {
@@ -31,43 +23,30 @@ function isRunning(pid: number): boolean {
  * log in elsewhere or rotate the key between two commands.
  */
 class HostKeys {
-  readonly #logins = new Map<number, Promise<Login>>();
+  readonly #logins = new Map<number, LazyKeyring>();
 
   constructor(private readonly options: KeyOptions) {}
 
   async answer(host: number, request: string): Promise<string> {
     const stored = parseRequest(request);
     for (const pid of this.#logins.keys()) if (pid !== host && !isRunning(pid)) this.#forget(pid);
-    const login = this.#logins.get(host) ?? this.#logIn();
-    this.#logins.set(host, login);
-    return withinDeadline(login.then(({ keyring, fresh }) => answerRequest(keyring, stored, { fresh })));
+    const keys = this.#logins.get(host) ?? new LazyKeyring(this.options);
+    this.#logins.set(host, keys);
+    return withinDeadline(keys.keyring().then((keyring) => answerRequest(keyring, stored, { fresh: keys.dataKey() })));
   }
 
   close(): void {
     for (const pid of this.#logins.keys()) this.#forget(pid);
   }
 
-  /** `withKeyring` closes the store when its work ends, so that work lasts until the login's `close` is called. */
-  #logIn(): Promise<Login> {
-    return new Promise((resolve, reject) => {
-      const keepOpen = (keyring: Keyring) =>
-        new Promise<void>((close) => resolve({ keyring, fresh: keyring.primary.newDataKey(), close }));
-      withKeyring(this.options, keepOpen).catch(reject);
-    });
-  }
-
   #forget(host: number): void {
-    this.#logins.get(host)?.then(
-      (login) => login.close(),
-      // A login that failed has nothing to close, and `answer` has reported it.
-      () => {},
-    );
+    this.#logins.get(host)?.close();
     this.#logins.delete(host);
   }
 }
 
 // The system cuts a longer path short, which could put the socket outside its private folder.
-const maxSocketPathBytes = 100;
+export const maxSocketPathBytes = 100;
 
 export interface KeyServiceOptions {
   keys: KeyOptions;

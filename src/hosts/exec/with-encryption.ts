@@ -1,16 +1,20 @@
-import { type KeyOptions, loadKeyringCode } from "../../encryption/key-options.js";
+import { basename } from "node:path";
+import { type KeyOptions, LazyKeyring, loadKeyringCode } from "../../encryption/key-options.js";
 import { withKeyService } from "../../encryption/key-service/server.js";
 import { UserError } from "../../secrets/user-error.js";
 import type { WorkspaceOption } from "../../state/addresses/workspaces.js";
-import { runChild } from "../child.js";
+import { encryptBackups, localStatesIn } from "../../state/leftovers.js";
 import { encryptionHcl, keyProviderCommand, type MigrationOptions } from "../encryption-config.js";
-import { refuseTerraform, terragruntHost, withBlocked } from "../host-program.js";
+import type { HostCommand } from "../host-command.js";
+import { onlyOpenTofu, refuseTerraform, requireOpenTofu, terragruntHost } from "../host-program.js";
+import { asGiven, checkEarlierRuns, withPrivateFiles } from "./run-files.js";
+import { type HostRun, type Reporter, supervise } from "./shims.js";
 
 /** The command gets TF_ENCRYPTION, so that OpenTofu encrypts its own state. The result is its exit status. */
 export async function execWithEncryption(
   command: string[],
   options: KeyOptions & MigrationOptions & WorkspaceOption,
-  explain: (error: unknown) => string,
+  { warn, explain }: Reporter,
 ): Promise<number> {
   if (options.workspace !== undefined) throw new UserError("--workspace needs --state. Without it, set TF_WORKSPACE.");
   const TF_ENCRYPTION = encryptionHcl({ ...options, command: keyProviderCommand(options) });
@@ -21,11 +25,26 @@ export async function execWithEncryption(
     );
   }
   await Promise.all([refuseTerraform(command), loadKeyringCode()]);
+  const keys = new LazyKeyring(options);
+  const fileOptions = { keys, warn, hostEncrypts: true };
+
+  async function prepare(host: HostCommand): Promise<HostRun> {
+    // Asking takes a process. A Terraform that goes by the name tofu is left to the option that it does not know.
+    if (host.program !== command[0] && basename(host.program) !== "tofu") await requireOpenTofu(host.program);
+    if (!host.usesState) return asGiven(host);
+    await checkEarlierRuns(host, fileOptions);
+    const run = await withPrivateFiles(host, fileOptions);
+    async function finish(status: number | undefined): Promise<void> {
+      await run.finish(status);
+      if (options.fromPlaintext && !options.toPlaintext)
+        await encryptBackups((await localStatesIn(host.folder)).values(), () => keys.dataKey());
+    }
+    return { ...run, finish };
+  }
+
   // TG_TF_PATH overrides a terraform_binary in Terragrunt's configuration, which we cannot see.
-  const TG_TF_PATH = terragruntHost() ?? "tofu";
+  const scriptVariables = { TG_TF_PATH: terragruntHost() ?? "tofu", ...onlyOpenTofu.addedTo(process.env) };
   return withKeyService({ keys: options, args: keyProviderCommand(options, []), explain }, (variables) =>
-    withBlocked("terraform", (PATH) =>
-      runChild(command, { ...process.env, ...variables, PATH, TF_ENCRYPTION, TG_TF_PATH }),
-    ),
-  );
+    supervise(command, { ...process.env, ...variables, TF_ENCRYPTION }, { prepare, explain, scriptVariables }),
+  ).finally(keys.close);
 }

@@ -1,148 +1,231 @@
-import { withKeyring } from "../../encryption/key-options.js";
-import type { Keyring } from "../../encryption/keyring.js";
+import { resolve } from "node:path";
+import { type KeyOptions, LazyKeyring } from "../../encryption/key-options.js";
 import { quoted } from "../../secrets/text.js";
 import { UserError } from "../../secrets/user-error.js";
-import { hasWorkspaces, inWorkspace } from "../../state/addresses/workspaces.js";
+import { isUrl } from "../../state/addresses/address.js";
+import { chosenWorkspace, hasWorkspaces, inWorkspace, type WorkspaceOption } from "../../state/addresses/workspaces.js";
 import { EncryptedState, WorkspaceStates } from "../../state/backend/encrypted-state.js";
-import type { LoopbackBackend } from "../../state/backend/loopback.js";
 import { serveWorkspaces } from "../../state/backend/pg/server.js";
 import { serveState } from "../../state/backend/server.js";
+import { readLocalState } from "../../state/files.js";
 import { namingSource, shownSource } from "../../state/input.js";
-import { findLeftovers } from "../../state/leftovers.js";
-import { lockWithId, type StateLocation } from "../../state/locations/location.js";
-import { withLocation } from "../../state/locations/open-location.js";
-import { readLocalState, takeOverPlaintext } from "../../state/rewrite.js";
-import { runChild } from "../child.js";
-import { type HostCommand, readHostCommand } from "../host-command.js";
-import { withBlocked } from "../host-program.js";
-import { planStateRun, type StateOptions, type StateRun } from "./state-run.js";
+import { encryptBackups, findLeftovers, localStatesIn } from "../../state/leftovers.js";
+import { lockWithId, type StateLocation, whileLocked } from "../../state/locations/location.js";
+import { openLocation } from "../../state/locations/open-location.js";
+import { takeOverPlaintext } from "../../state/rewrite.js";
+import type { MigrationOptions } from "../encryption-config.js";
+import { changingSubcommands, type HostCommand, isHostProgram, isTerragrunt } from "../host-command.js";
+import { GuardOption, onlyOpenTofu } from "../host-program.js";
+import { initialisedBackend } from "../init-records.js";
+import { type CheckedRun, checkRun, requireNewStateIsMeant } from "./backend-guard.js";
+import { asGiven, checkEarlierRuns, withPrivateFiles } from "./run-files.js";
+import { type HostRun, type Reporter, supervise } from "./shims.js";
 
-interface Reporter {
-  warn(text: string): void;
-  /** The explanation of a backend's failure is printed, so it must be safe to show. */
-  explain(error: unknown): string;
+export type StateOptions = KeyOptions & MigrationOptions & WorkspaceOption & { force?: boolean };
+
+/** No host knows this option, and only a shim removes it. The host's complaint quotes it, so it says what to do. */
+const onlyThroughShim = new GuardOption("-credhub-tf-cannot-check-this-run--start-terraform-by-its-name-from-PATH", [
+  ...changingSubcommands,
+  ...["init", "plan", "state push", "workspace new"],
+]);
+
+const terragruntRefusal = () =>
+  new UserError(
+    "--state holds one state, so Terragrunt units would share it and destroy the resources of each other. " +
+      "Run Terragrunt with OpenTofu, without --state.",
+  );
+
+function checkOptions([program = ""]: string[], source: string, options: StateOptions): void {
+  if (source.trim() === "") throw new UserError("--state is empty. Give a file or a URL.");
+  if (options.toPlaintext || options.fromPbkdf2 || options.remoteState || options.plaintextRemoteState) {
+    throw new UserError(
+      "With --state, only --from-plaintext applies. " +
+        'To go back to plaintext, use "credhub-tf state rekey --to-plaintext FILE".',
+    );
+  }
+  if (isTerragrunt(program)) throw terragruntRefusal();
+  if (process.platform === "win32" && !isHostProgram(program)) {
+    throw new UserError(
+      "On Windows, exec --state cannot check the hosts that a script starts. " +
+        "Put credhub-tf exec in the script, in front of each terraform or tofu command.",
+    );
+  }
 }
 
-interface Context extends StateRun, Reporter {
-  command: string[];
-  host: HostCommand;
-  source: string;
-  options: StateOptions;
-  keyring: Keyring;
-}
-
-/** The command runs against a backend of our own, which encrypts what it stores. The result is its exit status. */
+/** Each host that the command starts gets a backend of our own, which encrypts what it stores. Returns the exit status. */
 export async function execWithState(
   command: string[],
   source: string,
   options: StateOptions,
   reporter: Reporter,
 ): Promise<number> {
-  const host = readHostCommand(command);
-  const run = await planStateRun(host, source, options);
-
-  return withKeyring(options, async (keyring) => {
-    const context = { ...run, ...reporter, command, host, source, options, keyring };
-    const dataKey = await keyring.primary.newDataKey();
-    const encrypting = <L extends StateLocation>(location: L) =>
-      new EncryptedState(location, keyring, dataKey, options.force === true);
-
-    const startsNow = run.isChosen && host.subcommand !== "workspace" ? run.workspace : undefined;
-    const exitStatus = hasWorkspaces(source)
-      ? await runOnWorkspaces(context, new WorkspaceStates(source, encrypting, startsNow))
-      : await withLocation(source, async (location) => {
-          if (location.lacksLocking) reporter.warn("TF_HTTP_LOCK_ADDRESS is not set, so the state is not locked.");
-          const state = encrypting(location);
-          await openState(context, source, state);
-          return runServed(context, state);
-        });
-
-    const leftovers = await findLeftovers([host.folder], host.plans, keyring.primary, dataKey);
-    for (const { file, status, advice } of leftovers) {
-      if (status === "plaintext") reporter.warn(`${quoted(file)} holds state in plaintext. ${advice}`);
-    }
-    return exitStatus;
-  });
-}
-
-async function runOnWorkspaces(context: Context, states: WorkspaceStates): Promise<number> {
-  const { source, workspace, host, backends } = context;
+  checkOptions(command, source, options);
+  const chosen = await namingSource(source, async () => chosenWorkspace(source, options));
+  // The user's TF_HTTP_ variables are for the real state server, and would lead a host past the loopback backend.
+  const env = { ...withoutHttpSettings(process.env), ...(chosen && { TF_WORKSPACE: chosen }) };
+  const runs = new StateRuns(source, options, reporter);
   try {
-    const state = await namingSource(source, () => states.get(workspace));
-    const address = workspace === "default" ? source : inWorkspace(source, workspace);
-    // A force-unlock does not open the state, which is still in plaintext if a killed takeover left the lock.
-    if (!host.forceUnlockId) {
-      const isTakenOver = await openState(context, address, state);
-      if (isTakenOver) await nameOtherWorkspaces(context, states);
-    }
-    const exitStatus = await runServed(context, state, states);
-    // With the pg backend, the host's force-unlock asks for confirmation and then does nothing.
-    if (exitStatus === 0 && host.forceUnlockId && backends.includes("pg"))
-      await state.location.unlock(lockWithId(host.forceUnlockId));
-    return exitStatus;
+    // A script may do much before it starts a host, so a key that cannot be had stops it now.
+    if (!isHostProgram(command[0] ?? "")) await runs.keys.dataKey();
+    const status = await supervise(command, env, {
+      prepare: (host) => runs.prepare(host),
+      explain: reporter.explain,
+      scriptVariables: onlyThroughShim.addedTo(env),
+      alsoShims: isTerragrunt,
+    });
+    await runs.nameLeftovers();
+    return status;
   } finally {
-    states.close();
+    runs.keys.close();
   }
 }
 
-async function nameOtherWorkspaces({ workspace, warn }: Context, states: WorkspaceStates): Promise<void> {
-  // An identity that has only ever used the default workspace may not be allowed to list the others.
-  const others = (await states.names().catch(() => [])).filter((name) => name !== workspace);
-  if (others.length === 0) return;
-  warn(`Other workspaces were left as they are: ${others.map(quoted).join(", ")}. Take each over with --workspace.`);
-}
+const withoutHttpSettings = (env: NodeJS.ProcessEnv): NodeJS.ProcessEnv =>
+  Object.fromEntries(Object.entries(env).filter(([name]) => !/^TF_HTTP_(?!RETRY)/.test(name)));
 
-/** The state is read once, so that a wrong key stops the run early. The result says whether it was taken over. */
-function openState({ options, keyring, localState, warn }: Context, address: string, state: EncryptedState) {
-  return namingSource(address, async () => {
-    const isTakenOver = options.fromPlaintext && (await takeOverPlaintext(state.location, keyring, localState));
-    if (isTakenOver) warn("The plaintext state was taken over, and is now encrypted.");
-    if (await state.read()) return isTakenOver;
-    if (await readLocalState(localState)) {
+/** Prepares the runs of one `exec --state`, which share a folder, a login and a data key. */
+class StateRuns {
+  readonly keys: LazyKeyring;
+  readonly #warned = new Set<string>();
+  #folder: string | undefined;
+  #mayTakeOver: boolean;
+
+  constructor(
+    private readonly source: string,
+    private readonly options: StateOptions,
+    private readonly reporter: Reporter,
+  ) {
+    this.keys = new LazyKeyring(options);
+    this.#mayTakeOver = options.fromPlaintext === true;
+  }
+
+  /** A host retries a failed request and a script runs many hosts, so the same warning would come several times. */
+  readonly #warn = (text: string) => {
+    if (!this.#warned.has(text)) this.reporter.warn(text);
+    this.#warned.add(text);
+  };
+
+  async prepare(given: HostCommand): Promise<HostRun> {
+    if (isTerragrunt(given.program)) throw terragruntRefusal();
+    const env = withoutHttpSettings(given.env);
+    for (const guard of [onlyThroughShim, onlyOpenTofu]) Object.assign(env, guard.removedFrom(env));
+    const host = { ...given, env };
+    if (!host.usesState) return asGiven(host);
+
+    const run = await checkRun(host, this.source);
+    this.#folder ??= host.folder;
+    if (resolve(host.folder) !== resolve(this.#folder)) {
       throw new UserError(
-        `${quoted(localState)} holds a state, and --state holds none yet. Add --from-plaintext to take it over.`,
+        `--state holds the state of ${quoted(this.#folder)}, so a run in ${quoted(host.folder)} would destroy its ` +
+          "resources. Give each configuration an exec and a --state of its own.",
       );
     }
-    warn(`There is no state at ${shownSource(address)} yet, so a new one is started.`);
-    return false;
-  });
-}
+    await this.keys.dataKey();
+    const fileOptions = { keys: this.keys, warn: this.#warn, hostEncrypts: false };
+    await checkEarlierRuns(host, fileOptions);
 
-async function runServed(context: Context, state: EncryptedState, states?: WorkspaceStates): Promise<number> {
-  const { command, host, backends, explain } = context;
-  const report = warnOncePerCause(context);
-  const served: LoopbackBackend[] = [];
-  try {
-    if (backends.includes("http")) served.push(await serveState(state, { report, forceUnlockId: host.forceUnlockId }));
-    if (backends.includes("pg") && states)
-      served.push(await serveWorkspaces(states, { operation: host.subcommand ?? "credhub-tf exec", explain, report }));
-    const variables = childVariables(context, served);
-    const isHostAtWork = () => !host.isHost && served.some((backend) => backend.isInUse());
-    return await withBlocked("terragrunt", (PATH) =>
-      runChild(command, { ...variables, PATH }, { savesOnHangUp: true, isHostAtWork }),
-    );
-  } finally {
-    await Promise.all(served.map((backend) => backend.close()));
+    const { state, workspaces, close } = await this.#open(host, run);
+    try {
+      // A force-unlock does not read the state, which is still in plaintext if a killed takeover left the lock.
+      if (!host.forceUnlockId) await this.#checkState(host, run, state, workspaces);
+      const files = await withPrivateFiles(host, fileOptions);
+      const backend = await this.#serve(host, state, run.backend === "pg" ? workspaces : undefined);
+      const finish = async (status: number | undefined) => {
+        try {
+          await backend.close();
+          await files.finish(status);
+          if (host.isInit) await this.#encryptBackups(host);
+          if (host.isInit && status === 0) await run.address.record();
+          // With the pg backend, the host's force-unlock asks for confirmation and then does nothing.
+          if (status === 0 && host.forceUnlockId && run.backend === "pg")
+            await state.location.unlock(lockWithId(host.forceUnlockId));
+        } finally {
+          close();
+        }
+      };
+      // PG_CONN_STR is about to lead to the loopback backend, so its value is kept for a provider's bare postgres://.
+      const kept = run.backend === "pg" && { STATE_PG_CONN_STR: env.PG_CONN_STR?.trim() || "postgres://" };
+      return { ...files, env: { ...kept, ...files.env, ...backend.variables }, finish };
+    } catch (error) {
+      close();
+      throw error;
+    }
   }
-}
 
-function childVariables({ backends, isChosen, workspace }: StateRun, served: LoopbackBackend[]): NodeJS.ProcessEnv {
-  // The user's TF_HTTP_ variables are for the real state server, and would lead the host past the loopback backend.
-  const inherited = Object.entries(process.env).filter(([name]) => !/^TF_HTTP_(?!RETRY)/.test(name));
-  return {
-    // PG_CONN_STR is about to lead to the loopback backend, so its value is kept for a provider's bare postgres://.
-    ...(backends.includes("pg") && { STATE_PG_CONN_STR: process.env.PG_CONN_STR?.trim() || "postgres://" }),
-    ...Object.fromEntries([...inherited, ...served.flatMap(({ variables }) => Object.entries(variables))]),
-    ...(isChosen && { TF_WORKSPACE: workspace }),
-  };
-}
+  async #open(host: HostCommand, { workspace, isChosen }: CheckedRun) {
+    const { source, options } = this;
+    const [keyring, dataKey] = [await this.keys.keyring(), await this.keys.dataKey()];
+    const encrypting = <L extends StateLocation>(location: L) =>
+      new EncryptedState(location, keyring, dataKey, { force: options.force === true, mustSave: host.changesState });
+    if (hasWorkspaces(source)) {
+      const startsNow = isChosen && !host.subcommand.startsWith("workspace") ? workspace : undefined;
+      const workspaces = new WorkspaceStates(source, encrypting, startsNow);
+      const state: EncryptedState = await namingSource(source, () => workspaces.get(workspace));
+      return { state, workspaces, close: () => workspaces.close() };
+    }
+    const location = await openLocation(source);
+    if (location.lacksLocking) this.#warn("TF_HTTP_LOCK_ADDRESS is not set, so the state is not locked.");
+    return { state: encrypting(location), workspaces: undefined, close: () => location.close() };
+  }
 
-/** A host retries a failed request, so the same failure would otherwise be printed several times. */
-function warnOncePerCause({ warn, explain }: Reporter): (error: unknown) => void {
-  const causes = new Set<string>();
-  return (error) => {
-    const cause = explain(error);
-    if (!causes.has(cause)) warn(cause);
-    causes.add(cause);
-  };
+  /** The state is read once before the host starts, so that a wrong key or a wrong address stops the run early. */
+  async #checkState(
+    host: HostCommand,
+    run: CheckedRun,
+    state: EncryptedState,
+    workspaces: WorkspaceStates | undefined,
+  ) {
+    const { workspace, localState } = run;
+    const address = workspaces && workspace !== "default" ? inWorkspace(this.source, workspace) : this.source;
+    await namingSource(address, async () => {
+      if (this.#mayTakeOver) await this.#takeOver(host, run, state, workspaces);
+      if (await state.read()) {
+        // A folder that an earlier release initialised has no address on record, and the state shows this one is right.
+        if (run.address.recorded === undefined && (await initialisedBackend(host))) await run.address.record();
+      } else if (await readLocalState(localState)) {
+        throw new UserError(
+          `${quoted(localState)} holds a state, and --state holds none yet. Add --from-plaintext to take it over.`,
+        );
+      } else {
+        requireNewStateIsMeant(host, this.source, run);
+        this.#warn(`There is no state at ${shownSource(address)} yet, so a new one is started.`);
+      }
+      // Otherwise this check is made when the host takes its lock.
+      if (host.changesState && !host.locks)
+        await whileLocked(state.location, host.subcommand, async (id) => state.location.checkWritable?.(id));
+    });
+  }
+
+  async #takeOver(host: HostCommand, run: CheckedRun, state: EncryptedState, workspaces: WorkspaceStates | undefined) {
+    const isTakenOver = await takeOverPlaintext(state.location, await this.keys.keyring(), run.localState);
+    this.#mayTakeOver = false;
+    await this.#encryptBackups(host);
+    if (!isTakenOver) return;
+    this.#warn("The plaintext state was taken over, and is now encrypted.");
+    const others = (await workspaces?.names())?.filter((name) => name !== run.workspace) ?? [];
+    if (others.length === 0) return;
+    const names = others.map(quoted).join(", ");
+    this.#warn(`Other workspaces were left as they are: ${names}. Take each over with --workspace.`);
+  }
+
+  async #encryptBackups({ folder }: HostCommand): Promise<void> {
+    const files = [...(await localStatesIn(folder)).values(), ...(isUrl(this.source) ? [] : [this.source])];
+    await encryptBackups(files, () => this.keys.dataKey());
+  }
+
+  #serve({ subcommand, forceUnlockId }: HostCommand, state: EncryptedState, workspaces: WorkspaceStates | undefined) {
+    const { explain } = this.reporter;
+    const report = (error: unknown) => this.#warn(explain(error));
+    return workspaces
+      ? serveWorkspaces(workspaces, { operation: subcommand, explain, report })
+      : serveState(state, { report, forceUnlockId });
+  }
+
+  /** What is still in plaintext was not written by a host under `exec`, so it is named and left alone. */
+  async nameLeftovers(): Promise<void> {
+    if (this.#folder === undefined) return;
+    const { primary } = await this.keys.keyring();
+    for (const { file, status, advice } of await findLeftovers([this.#folder], primary, await this.keys.dataKey()))
+      if (status === "plaintext") this.#warn(`${quoted(file)} holds state in plaintext. ${advice}`);
+  }
 }

@@ -2,7 +2,7 @@ import type { KeyOptions } from "../../encryption/key-options.js";
 import type { Json } from "../../secrets/json.js";
 import { withStore } from "../../stores/with-store.js";
 import { encryptionHcl, keyProviderCommand, type MigrationOptions } from "../encryption-config.js";
-import { refuseTerraform } from "../host-program.js";
+import { onlyOpenTofu, refuseTerraform } from "../host-program.js";
 import { currentUnit, readUnits, type Unit } from "./units.js";
 import { awsCredentials, awsRole, readReference, variableText } from "./values.js";
 
@@ -61,11 +61,18 @@ export async function authResponse(options: AuthOptions): Promise<object> {
     readTransit: options.readTransit?.map(expand),
   };
   const TF_ENCRYPTION = own.plaintext ? "" : encryptionHcl({ ...options, command: keyProviderCommand(key) });
+  // The unit's terraform_binary cannot be seen from here, so Terraform has to stop by itself.
+  const guard = () => {
+    const variables = { ...process.env, ...envs };
+    return {
+      TF_ENCRYPTION,
+      ...(own.plaintext ? onlyOpenTofu.removedFrom(variables) : onlyOpenTofu.addedTo(variables)),
+    };
+  };
 
   const references = { ...referencesOf(defaults), ...referencesOf(own) };
   const { aws_credentials, aws_role } = usesAws(own) ? own : defaults;
-  if (Object.keys(references).length === 0 && !aws_credentials && !aws_role)
-    return { envs: { ...envs, TF_ENCRYPTION } };
+  if (Object.keys(references).length === 0 && !aws_credentials && !aws_role) return { envs: { ...envs, ...guard() } };
 
   return withStore(async (store) => {
     const read = async <T>(reference: string, convert: (value: Json, reference: string) => T) =>
@@ -76,10 +83,10 @@ export async function authResponse(options: AuthOptions): Promise<object> {
       }),
     );
     if (aws_credentials)
-      return { envs: { ...envs, TF_ENCRYPTION }, awsCredentials: await read(aws_credentials, awsCredentials) };
-    if (!aws_role) return { envs: { ...envs, TF_ENCRYPTION } };
+      return { envs: { ...envs, ...guard() }, awsCredentials: await read(aws_credentials, awsCredentials) };
+    if (!aws_role) return { envs: { ...envs, ...guard() } };
     // The ambient credentials are what assumes the role, so they are not cleared.
     const kept = Object.entries(envs).filter(([variable, value]) => value || !awsVariables.includes(variable));
-    return { envs: { ...Object.fromEntries(kept), TF_ENCRYPTION }, awsRole: await read(aws_role, awsRole) };
+    return { envs: { ...Object.fromEntries(kept), ...guard() }, awsRole: await read(aws_role, awsRole) };
   });
 }

@@ -58,7 +58,9 @@ export function requireWorkspaceName(name: string): string {
 
 /** An unknown setting is not named, because no part of a query is ever shown. */
 export function requireKnownSettings(query: URLSearchParams, known: readonly string[]): void {
-  if ([...query.keys()].every((name) => known.includes(name))) return;
+  const matches = (name: string, pattern: string) =>
+    pattern.endsWith("*") ? name.startsWith(pattern.slice(0, -1)) : name === pattern;
+  if ([...query.keys()].every((name) => known.some((pattern) => matches(name, pattern)))) return;
   throw new EncryptionError(`The URL's query has a setting that is not supported. It may have: ${known.join(", ")}.`);
 }
 

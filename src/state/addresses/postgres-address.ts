@@ -15,6 +15,7 @@ const variableNames = {
   sslkey: "PGSSLKEY",
   connect_timeout: "PGCONNECT_TIMEOUT",
   options: "PGOPTIONS",
+  target_session_attrs: "PGTARGETSESSIONATTRS",
   application_name: "PGAPPNAME",
   schema_name: "PG_SCHEMA_NAME",
   table_name: "PG_TABLE_NAME",
@@ -34,14 +35,15 @@ export interface PostgresAddress {
 
 function partsOf(text: string) {
   try {
-    // PostgreSQL allows a user without a host, as for a socket, and the URL parser does not.
-    const withHost = text.replace(/^(\w+:\/\/[^/?#]*@)(?=[/?#]|$)/, "$1no-host");
-    const url = new URL(withHost);
+    // PostgreSQL allows no host, as for a socket, or several. The URL parser allows neither.
+    const [, start, servers = "", rest] = /^(\w+:\/\/(?:[^/?#]*@)?)([^/?#]*)(.*)$/s.exec(text) ?? [];
+    const url = new URL(`${start}host${rest}`);
     // These are the signs of a password with a character that ends the user part or the query early.
     if (/@/.test(url.pathname + url.hash) || hasHashAfterPassword(text)) throw new URIError();
-    const { username: user, password, port, hostname, pathname } = url;
-    const host = withHost === text ? hostname.replace(/^\[|\]$/g, "") : "";
-    const encoded = { user, password, port, host, dbname: pathname.slice(1) };
+    const endpoints = servers.split(",").map((server) => new URL(`postgres://${server}`));
+    const host = endpoints.map(({ hostname }) => hostname.replace(/^\[|\]$/g, "")).join();
+    const port = endpoints.some(({ port }) => port) ? endpoints.map(({ port }) => port || 5432).join() : "";
+    const encoded = { user: url.username, password: url.password, port, host, dbname: url.pathname.slice(1) };
     const parts = new Map(Object.entries(encoded).map(([name, value]) => [name, decodeURIComponent(value)]));
     return { parts, query: url.searchParams, fragment: url.hash.slice(1).split("/").map(decodeURIComponent) };
   } catch {

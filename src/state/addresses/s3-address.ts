@@ -1,7 +1,8 @@
 import { EncryptionError } from "../../encryption/errors.js";
+import { setting } from "../../stores/setting-sources.js";
 import { requireKnownSettings, requireValues } from "./address.js";
 
-/** These settings have the names and the meanings of the s3 backend's arguments. */
+/** These settings have the names and the meanings of the s3 backend's arguments. A * stands for a key of a map. */
 const settingNames = [
   "region",
   "endpoint",
@@ -11,6 +12,24 @@ const settingNames = [
   "encrypt",
   "kms_key_id",
   "acl",
+  "state_tags.*",
+  "lock_tags.*",
+  "sts_region",
+  "shared_credentials_files",
+  "shared_config_files",
+  "custom_ca_bundle",
+  "insecure",
+  ...[
+    "role_arn",
+    "session_name",
+    "external_id",
+    "source_identity",
+    "duration",
+    "policy",
+    "policy_arns",
+    "tags.*",
+    "transitive_tag_keys",
+  ].map((name) => `assume_role.${name}`),
 ];
 
 const defaultWorkspacePrefix = "env:";
@@ -41,7 +60,7 @@ export function parseS3Address(source: string): S3Address {
   const settings = new URLSearchParams(query);
   if (settings.has("dynamodb_table")) throw new EncryptionError(dynamoDbAdvice);
   requireKnownSettings(settings, settingNames);
-  requireValues(settings, ["endpoint", "profile"]);
+  requireValues(settings, ["endpoint", "profile", "assume_role.role_arn"]);
   if (/^\/|\/\/|(^|\/)\.\.?(\/|$)/.test(path))
     throw new EncryptionError('The key has an empty part, or a "." or ".." part. Write it as the s3 backend has it.');
 
@@ -57,6 +76,12 @@ export function parseS3Address(source: string): S3Address {
     settings,
   };
 }
+
+export const querySetting = ({ settings }: S3Address, name: string) => setting(`The URL's ${name}`, settings.get(name));
+
+/** Returns the entries of a map, which the query gives as NAME.KEY=VALUE. */
+export const queryMap = ({ settings }: S3Address, name: string): [string, string][] =>
+  [...settings].flatMap(([key, value]) => (key.startsWith(`${name}.`) ? [[key.slice(name.length + 1), value]] : []));
 
 export const isPrefix = ({ key }: S3Address) => key === "" || key.endsWith("/");
 

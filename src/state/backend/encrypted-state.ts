@@ -4,7 +4,13 @@ import type { Keyring } from "../../encryption/keyring.js";
 import { quoted } from "../../secrets/text.js";
 import { requireWorkspaceName } from "../addresses/address.js";
 import { inWorkspace } from "../addresses/workspaces.js";
-import { PermanentError, type StateLocation, type WorkspaceLocation, whileLocked } from "../locations/location.js";
+import {
+  type Lock,
+  PermanentError,
+  type StateLocation,
+  type WorkspaceLocation,
+  whileLocked,
+} from "../locations/location.js";
 import { openWorkspaceLocation } from "../locations/open-location.js";
 import { identityOf, parseStateFile } from "../state-file.js";
 
@@ -20,9 +26,23 @@ export class EncryptedState<Location extends StateLocation = StateLocation> {
     readonly location: Location,
     private readonly keyring: Keyring,
     private readonly dataKey: DataKey,
-    private readonly force: boolean,
+    private readonly options: { force: boolean; mustSave: boolean },
   ) {
     keyring.remember(dataKey);
+  }
+
+  get exists(): boolean {
+    return this.#known !== undefined;
+  }
+
+  /** A host changes nothing before it has the lock, so a run that could not save its state is refused the lock. */
+  async lock(lock: Lock): Promise<void> {
+    await this.location.lock(lock);
+    if (!this.options.mustSave) return;
+    await this.location.checkWritable?.(lock.ID).catch(async (error: unknown) => {
+      await this.location.unlock(lock);
+      throw error;
+    });
   }
 
   async read(): Promise<Buffer | undefined> {
@@ -35,7 +55,7 @@ export class EncryptedState<Location extends StateLocation = StateLocation> {
     if (lockId === null) return whileLocked(this.location, "write without a lock", (own) => this.write(plaintext, own));
     const next = identityOf(plaintext);
     const stored = this.#needsNoCheck(next) ? undefined : await this.#stored();
-    if (stored && !this.force) {
+    if (stored && !this.options.force) {
       const { lineage = "", serial = 0 } = stored.envelope;
       if (lineage !== next.lineage)
         throw new PermanentError(
@@ -105,7 +125,9 @@ export class WorkspaceStates {
     // The location of any workspace can list them all, so one that is open already is used.
     const [opened] = this.#opened.values();
     const { location } = opened ?? (await this.get("default"));
-    return [...new Set(["default", this.startsNow ?? "default", ...(await location.workspaces())])].sort();
+    // A policy may hide from the list a workspace that it lets us read.
+    const seen = [...this.#opened].flatMap(([name, { exists }]) => (exists ? [name] : []));
+    return [...new Set(["default", this.startsNow ?? "default", ...seen, ...(await location.workspaces())])].sort();
   }
 
   async remove(workspace: string): Promise<void> {

@@ -6,8 +6,6 @@ import type { AddressInfo, Server } from "node:net";
 export interface LoopbackBackend {
   /** These environment variables point a host at the backend. */
   variables: Record<string, string>;
-  /** A backend is in use while a host is in the middle of a run, and may still have state to save. */
-  isInUse(): boolean;
   /** Closing waits for any write that is under way. */
   close(): Promise<void>;
 }

@@ -45,8 +45,6 @@ export async function serveState(
 ): Promise<LoopbackBackend> {
   const password = oneTimePassword();
   const expected = `Basic ${Buffer.from(`credhub-tf:${password}`).toString("base64")}`;
-  // A host opens and closes connections as it likes, so only its lock shows that it is at work.
-  let isLocked = false;
 
   async function handle(request: IncomingMessage): Promise<Answer> {
     const body = await readBody(request);
@@ -61,15 +59,13 @@ export async function serveState(
       case "LOCK": {
         const lock = parseLock(body);
         if (!lock) throw new PermanentError("A request to lock the state had no lock id.");
-        await state.location.lock(lock);
-        isLocked = true;
+        await state.lock(lock);
         return { status: 200 };
       }
       case "UNLOCK": {
-        const forced = forceUnlockId ? lockWithId(forceUnlockId) : undefined;
-        await state.location.unlock(parseLock(body) ?? forced).finally(() => {
-          isLocked = false;
-        });
+        const lock = parseLock(body) ?? (forceUnlockId && lockWithId(forceUnlockId));
+        if (!lock) throw new PermanentError("A request to unlock the state had no lock id.");
+        await state.location.unlock(lock);
         return { status: 200 };
       }
       default:
@@ -105,7 +101,6 @@ export async function serveState(
       TF_HTTP_USERNAME: "credhub-tf",
       TF_HTTP_PASSWORD: password,
     },
-    isInUse: () => isLocked,
     async close() {
       server.close();
       await queue.drained();

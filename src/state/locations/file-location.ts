@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, realpathSync } from "node:fs";
-import { link, lstat, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
+import { link, lstat, readdir, readFile, realpath, rm, stat, writeFile } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { EncryptionError } from "../../encryption/errors.js";
 import { errorCode } from "../../http/errors.js";
 import { quoted } from "../../secrets/text.js";
-import { targetOfTemporary, writeAtomically } from "../files.js";
+import { ifExists, targetOfTemporary, writeAtomically } from "../files.js";
 import { maxStateBytes, tooLarge } from "../state-file.js";
 import {
   type Lock,
@@ -21,6 +21,7 @@ export function fileLocation(given: string): StateLocation {
   // Two names for one file must share one lock.
   const path = existsSync(given) ? realpathSync(given) : resolve(given);
   const [lockPath, backupPath] = [`${path}.lock`, `${path}.backup`];
+  let mode = 0o600;
 
   async function attempt<T>(action: string, file: string, work: () => Promise<T>): Promise<T> {
     try {
@@ -34,8 +35,10 @@ export function fileLocation(given: string): StateLocation {
     }
   }
 
-  const ifExists = <T>(work: Promise<T>) =>
-    work.catch((error: unknown) => (errorCode(error) === "ENOENT" ? undefined : Promise.reject(error)));
+  async function replace(file: string, bytes: Buffer): Promise<void> {
+    // Renaming over a link would leave its target behind, with the old contents.
+    await attempt("write", file, async () => writeAtomically((await ifExists(realpath(file))) ?? file, bytes, mode));
+  }
 
   async function holder(): Promise<Lock | undefined> {
     const bytes = await attempt("read", lockPath, () => ifExists(readFile(lockPath)));
@@ -78,8 +81,14 @@ export function fileLocation(given: string): StateLocation {
       const current = await holder();
       if (!current) throw lockWasReleased();
       if (current.ID !== lockId) throw new Locked(current);
-      if (backup) await attempt("write", backupPath, () => writeAtomically(backupPath, backup));
-      await attempt("write", path, () => writeAtomically(path, bytes));
+      if (backup) await replace(backupPath, backup);
+      await replace(path, bytes);
+    },
+
+    async keepSettings({ isPlaintext }) {
+      // Permissions that were chosen for ciphertext are too wide for plaintext.
+      if (isPlaintext) return;
+      mode = ((await attempt("read", path, () => ifExists(stat(path))))?.mode ?? mode) & 0o777;
     },
 
     lock: (lock) =>
@@ -102,7 +111,7 @@ export function fileLocation(given: string): StateLocation {
 
     async unlock(lock) {
       const current = await holder();
-      if (current && lock && current.ID !== lock.ID) throw new Locked(current);
+      if (current && current.ID !== lock.ID) throw new Locked(current);
       if (current) await attempt("remove", lockPath, () => rm(lockPath, { force: true }));
     },
 

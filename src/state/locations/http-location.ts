@@ -97,16 +97,25 @@ export function httpLocation(given: string, variables: NodeJS.ProcessEnv, prefix
     return reply.body.length > 0 ? reply.body : undefined;
   }
 
+  function post(bytes: Buffer, lockId: string): Promise<Reply> {
+    const url = new URL(address);
+    if (lockAddress) url.searchParams.set("ID", lockId);
+    const landed = async () => ((await read())?.equals(bytes) ? landedReply() : undefined);
+    return send(variable("UPDATE_METHOD")?.text ?? "POST", url, bytes, landed);
+  }
+
   return {
     needsNewSerial: true,
     lacksLocking: lockAddress === undefined,
     read,
 
-    async write(bytes, lockId) {
-      const url = new URL(address);
-      if (lockAddress) url.searchParams.set("ID", lockId);
-      const landed = async () => ((await read())?.equals(bytes) ? landedReply() : undefined);
-      check("write", await send(variable("UPDATE_METHOD")?.text ?? "POST", url, bytes, landed));
+    write: async (bytes, lockId) => check("write", await post(bytes, lockId)),
+
+    /** The stored bytes are sent again, which is safe only under a lock. A server may refuse them for their old serial. */
+    async checkWritable(lockId) {
+      const stored = lockAddress && (await read());
+      const reply = stored && (await post(stored, lockId));
+      if (reply && [401, 403, 405].includes(reply.status)) check("write", reply);
     },
 
     async lock(lock) {
@@ -123,7 +132,7 @@ export function httpLocation(given: string, variables: NodeJS.ProcessEnv, prefix
 
     async unlock(lock) {
       if (!unlockAddress) return;
-      const body = Buffer.from(lock ? JSON.stringify(lock) : "");
+      const body = Buffer.from(JSON.stringify(lock));
       check(
         "request to unlock",
         await send(variable("UNLOCK_METHOD")?.text ?? "UNLOCK", parseAddress(unlockAddress), body),

@@ -58,8 +58,12 @@ export interface StateLocation {
   write(bytes: Buffer, lockId: string, backup?: Buffer): Promise<void>;
   /** Locking throws `Locked` if someone else holds the lock. It succeeds again for the holder's own id. */
   lock(lock: Lock): Promise<void>;
-  /** If no lock is given, the state is unlocked whoever holds it. */
-  unlock(lock: Lock | undefined): Promise<void>;
+  /** Unlocking throws `Locked` if the lock has another id, and does nothing if there is none. */
+  unlock(lock: Lock): Promise<void>;
+  /** Fails if a write would be denied, and changes nothing. The lock must be held. */
+  checkWritable?(lockId: string): Promise<void>;
+  /** Makes the next write keep what is stored beside the bytes, such as an object's tags and server-side encryption. */
+  keepSettings?(next: { isPlaintext: boolean }): Promise<void>;
   /** Some servers may ignore or refuse a write that does not raise the serial. */
   readonly needsNewSerial: boolean;
   /** A conditional write is refused unless the stored state is the one that was last read or written here. */

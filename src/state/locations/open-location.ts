@@ -15,7 +15,7 @@ interface Access {
   signal?: AbortSignal;
 }
 
-async function openLocation(source: string, httpPrefix = ""): Promise<StateLocation> {
+export async function openLocation(source: string, httpPrefix = ""): Promise<StateLocation> {
   const kind = kindOf(source);
   if (kind === "file") return fileLocation(source);
   if (kind === "http") return (await import("./http-location.js")).httpLocation(source.trim(), process.env, httpPrefix);

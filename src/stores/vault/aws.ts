@@ -1,7 +1,6 @@
 import { fromNodeProviderChain, fromTemporaryCredentials } from "@aws-sdk/credential-providers";
 import aws4 from "aws4";
-import { overTransport } from "../../http/aws-handler.js";
-import { HttpError } from "../../http/errors.js";
+import { credentialChainOptions, overTransport, safeReason } from "../../http/aws.js";
 import { Transport } from "../../http/transport.js";
 import { quoted } from "../../secrets/text.js";
 import { StoreError } from "../errors.js";
@@ -40,12 +39,6 @@ export async function signCallerIdentity(
   };
 }
 
-/** The SDK's messages can quote a server's reply, so only the name of its error is passed on. */
-function safeReason(error: unknown): string {
-  if (error instanceof HttpError) return error.message;
-  return error instanceof Error && /^\w{1,50}$/.test(error.name) ? error.name : "no reason given";
-}
-
 /** If the role cannot be assumed the login fails: it never goes on as the ambient identity. */
 async function credentials({ roleArn, region }: AwsOptions, settings: VaultSettings, lifetime: Lifetime) {
   const { environment } = settings.sources;
@@ -56,17 +49,13 @@ async function credentials({ roleArn, region }: AwsOptions, settings: VaultSetti
     timeoutMilliseconds: settings.timeoutMilliseconds,
     ...lifetime,
   });
-  const clientConfig = {
-    region: region ?? "us-east-1",
-    endpoint: variable("AWS_ENDPOINT_URL_STS"),
-    maxAttempts: 1,
-    requestHandler: overTransport(transport),
-  };
+  const client = overTransport(transport);
+  const sts = { region: region ?? "us-east-1", endpoint: variable("AWS_ENDPOINT_URL_STS") };
   const [accessKeyId, secretAccessKey] = [variable("AWS_ACCESS_KEY_ID"), variable("AWS_SECRET_ACCESS_KEY")];
   const ambient =
     accessKeyId && secretAccessKey
       ? async () => ({ accessKeyId, secretAccessKey, sessionToken: variable("AWS_SESSION_TOKEN") })
-      : fromNodeProviderChain({ profile: variable("AWS_PROFILE"), clientConfig });
+      : fromNodeProviderChain({ profile: variable("AWS_PROFILE"), ...credentialChainOptions(client, sts) });
 
   const step = async <T>(work: Promise<T>, failure: string, next: string) =>
     work.catch((error: unknown) => {
@@ -81,7 +70,7 @@ async function credentials({ roleArn, region }: AwsOptions, settings: VaultSetti
     );
     if (!roleArn) return masterCredentials;
     const params = { RoleArn: roleArn, RoleSessionName: "terraform-provider-credhub", DurationSeconds: 900 };
-    const assuming = fromTemporaryCredentials({ masterCredentials, params, clientConfig })();
+    const assuming = fromTemporaryCredentials({ masterCredentials, params, clientConfig: { ...client, ...sts } })();
     return await step(
       assuming,
       `The AWS role ${quoted(roleArn)} could not be assumed`,

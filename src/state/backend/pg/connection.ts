@@ -1,5 +1,4 @@
 import type { Socket } from "node:net";
-import { int16, int32, messageHeader, zeroTerminated } from "../../postgres-wire.js";
 import { maxStateBytes, tooLarge } from "../../state-file.js";
 import type { Row, Statement } from "./statements.js";
 
@@ -14,6 +13,26 @@ const protocolVersion = 3 << 16;
 const maxLoginBytes = 10_000;
 const textTypeId = 25;
 const [loginSucceeded, askForPassword] = [0, 3];
+
+// These are the pieces of PostgreSQL's wire protocol, version 3. A message is a letter, a length and a body.
+
+function int16(value: number): Buffer {
+  const bytes = Buffer.alloc(2);
+  bytes.writeInt16BE(value);
+  return bytes;
+}
+
+function int32(value: number): Buffer {
+  const bytes = Buffer.alloc(4);
+  bytes.writeInt32BE(value);
+  return bytes;
+}
+
+const zeroTerminated = (value: string) => Buffer.from(`${value}\0`);
+
+/** The length in a header counts its own four bytes and the body. */
+const messageHeader = (type: string, body: Buffer[]) =>
+  Buffer.concat([Buffer.from(type), int32(body.reduce((length, part) => length + part.length, 4))]);
 
 /** A text ends at a zero byte. The position in the result is that of the byte after the zero. */
 function textAt(body: Buffer, start = 0): [string, number] {

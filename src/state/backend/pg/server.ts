@@ -14,6 +14,19 @@ interface PgBackendOptions {
   report(error: unknown): void;
 }
 
+/**
+ * These settings win over the PG variables that the user has set for a real database. A driver that does not know one
+ * passes it on at login, where it is ignored.
+ */
+const connectionSettings = new URLSearchParams({
+  sslmode: "disable",
+  sslnegotiation: "postgres",
+  target_session_attrs: "any",
+  require_auth: "password",
+  min_protocol_version: "3.0",
+  max_protocol_version: "3.0",
+});
+
 /** Workspaces are served through the hosts' pg backend, because their http backend has none. */
 export async function serveWorkspaces(
   states: WorkspaceStates,
@@ -48,8 +61,7 @@ export async function serveWorkspaces(
   const address = await listenOnLoopback(server);
 
   return {
-    variables: { PG_CONN_STR: `postgres://credhub-tf:${password}@${address}/state?sslmode=disable` },
-    isInUse: () => connections.size > 0,
+    variables: { PG_CONN_STR: `postgres://credhub-tf:${password}@${address}/state?${connectionSettings}` },
     async close() {
       server.close();
       for (const socket of connections.keys()) socket.destroy();

@@ -81,7 +81,7 @@ export class StatementHandler {
   /** If another run holds the lock, the host gets an error and not "false", so that it shows who the holder is. */
   async #lock(workspace: string): Promise<Row[]> {
     const lock = newLock(this.operation);
-    await (await this.states.get(workspace)).location.lock(lock);
+    await (await this.states.get(workspace)).lock(lock);
     const id = String(Math.max(0, ...[...this.locks.keys()].map(Number)) + 1);
     this.locks.set(id, { workspace, lock, holder: this });
     return [[id, "true", "true"]];

@@ -1,6 +1,7 @@
 import type pg from "pg";
 import type { PostgresAddress } from "../../addresses/postgres-address.js";
 import { Locked, lockWithId, PermanentError } from "../location.js";
+import { isStandby } from "./connection.js";
 import { tableName } from "./table.js";
 
 /** OpenTofu derives its creation lock from this hash, which is 32-bit FNV-1. */
@@ -40,8 +41,7 @@ async function takeInOrder(client: pg.Client, lockFunction: string, ids: string[
 
 /** The workspace's lock ends with the connection. If another run holds it, `Locked` is thrown. */
 export async function takeLocks(client: pg.Client, address: PostgresAddress, workspace: string): Promise<void> {
-  const { rows } = await client.query<{ is_standby: boolean }>("SELECT pg_is_in_recovery() AS is_standby");
-  if (rows[0]?.is_standby)
+  if (await isStandby(client))
     throw new PermanentError("The server is a standby, whose locks nobody else sees. Connect to the primary server.");
 
   const statement = `SELECT id FROM ${tableName(address.schema, address.table)} WHERE name = $1`;

@@ -30,8 +30,10 @@ const passingClasses = /^(08|40|53|57)/;
 export const hasStateCode = (error: unknown, ...codes: string[]) =>
   error instanceof pg.DatabaseError && codes.includes(errorCode(error));
 
-export function postgresFailure(error: unknown, server: string): EncryptionError {
+export function postgresFailure(error: unknown, port: number | undefined): EncryptionError {
   if (error instanceof EncryptionError) return error;
+  // A mistyped URL can put part of a password where the host belongs, so only the port is named.
+  const server = port ? `port ${port}` : "its port";
   const code = errorCode(error);
   if (error instanceof pg.DatabaseError) {
     const shown = /^\w{5}$/.test(code) ? code : "unknown";

@@ -18,7 +18,7 @@ async function schemasWith(client: pg.Client, table: string): Promise<string[]> 
 export async function listStates(source: string, workspace: string | undefined, variables: NodeJS.ProcessEnv) {
   const address = parsePostgresAddress(source, variables);
   const coversAll = address.schema === everySchema;
-  const connection = new RetryingConnection(address);
+  const connection = new RetryingConnection(address, variables);
   return connection
     .run(async (client) => {
       const sources: string[] = [];

@@ -8,7 +8,15 @@ import { releaseLocks, takeLocks } from "./advisory-locks.js";
 import { RetryingConnection } from "./connection.js";
 import { TransientError } from "./failures.js";
 import { workspacesIn } from "./listing.js";
-import { createTable, readRow, requireAllRowsVisible, tableName, unlessMissing, writeRow } from "./table.js";
+import {
+  checkWritable,
+  createTable,
+  readRow,
+  requireAllRowsVisible,
+  tableName,
+  unlessMissing,
+  writeRow,
+} from "./table.js";
 
 /**
  * The state is a row in the pg backend's table, and is guarded by that backend's advisory locks. Writes go through the
@@ -21,7 +29,7 @@ export function postgresLocation(source: string, variables: NodeJS.ProcessEnv): 
   const workspace = address.workspace ?? "default";
   const table = tableName(address.schema, address.table);
   const mayCreateTable = !parseFlag(address.get("skip_table_creation"));
-  const connection = new RetryingConnection(address);
+  const connection = new RetryingConnection(address, variables);
   let held: { lock: Lock; client: pg.Client } | undefined;
 
   /** A new connection must take the lock again. The next write's condition shows whether anyone wrote in between. */
@@ -83,10 +91,12 @@ export function postgresLocation(source: string, variables: NodeJS.ProcessEnv): 
           "A lock in PostgreSQL cannot be released from outside, and need not be: " +
             "it ends with its holder's connection.",
         );
-      if (lock && held.lock.ID !== lock.ID) throw new Locked(held.lock, "Wait for that run to end.");
+      if (held.lock.ID !== lock.ID) throw new Locked(held.lock, "Wait for that run to end.");
       held = undefined;
       await connection.run(releaseLocks);
     },
+
+    checkWritable: (lockId) => underLock(lockId, (client) => checkWritable(client, table, workspace)),
 
     workspaces: () => connection.run((client) => workspacesIn(client, table)),
 

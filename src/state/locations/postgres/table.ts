@@ -1,6 +1,5 @@
 import { once } from "node:events";
 import pg from "pg";
-import { int16, int32, messageHeader, zeroTerminated } from "../../postgres-wire.js";
 import { maxStateBytes, tooLarge } from "../../state-file.js";
 import { PermanentError } from "../location.js";
 import { hasStateCode, TransientError } from "./failures.js";
@@ -79,37 +78,31 @@ export async function readRow(client: pg.Client, table: string, workspace: strin
   return row;
 }
 
-/** The parameters go to the socket as they are, because the library would copy a large one three times. */
-async function queryWithoutCopies(client: pg.Client, statement: string, parameters: Buffer[]) {
-  const query = new pg.Query<{ version: string }>(statement);
-  query.submit = (connection) => {
-    const values = parameters.flatMap((value) => [int32(value.length), value]);
-    const bind = [zeroTerminated(""), zeroTerminated(""), int16(0), int16(parameters.length), ...values, int16(0)];
-    connection.parse({ name: "", text: statement, types: [] }, true);
-    for (const part of [messageHeader("B", bind), ...bind]) connection.stream.write(part);
-    connection.describe({ type: "P" }, true);
-    connection.execute({}, true);
-    connection.sync();
-  };
-  let version: string | undefined;
-  query.on("row", (row) => {
-    version = row.version;
-  });
-  await once(client.query(query), "end");
-  return version;
-}
-
 /**
  * A successful write gives the row's new version. The result is undefined if the row is not at `version`, or if the row
  * exists although no version is given.
  */
-export function writeRow(client: pg.Client, table: string, workspace: string, bytes: Buffer, version?: string) {
-  const name = Buffer.from(workspace);
-  const returning = "RETURNING xmin::text AS version";
-  if (version) {
-    const update = `UPDATE ${table} SET data = $2 WHERE name = $1 AND xmin::text = $3 ${returning}`;
-    return queryWithoutCopies(client, update, [name, bytes, Buffer.from(version)]);
+export async function writeRow(client: pg.Client, table: string, workspace: string, bytes: Buffer, version?: string) {
+  const statement = version
+    ? `UPDATE ${table} SET data = $2 WHERE name = $1 AND xmin::text = $3`
+    : `INSERT INTO ${table} (name, data) VALUES ($1, $2) ON CONFLICT (name) DO NOTHING`;
+  const values = [workspace, bytes, ...(version ? [version] : [])];
+  const { rows } = await client.query<{ version: string }>(`${statement} RETURNING xmin::text AS version`, values);
+  return rows[0]?.version;
+}
+
+/** Makes the writes that a run would make and rolls them back, so that privileges, policies and triggers all count. */
+export async function checkWritable(client: pg.Client, table: string, workspace: string): Promise<void> {
+  await client.query("BEGIN");
+  try {
+    const update = () => client.query(`UPDATE ${table} SET data = data WHERE name = $1`, [workspace]);
+    if ((await update()).rowCount) return;
+    await writeRow(client, table, workspace, Buffer.from("{}"));
+    if (!(await update()).rowCount)
+      throw new PermanentError(
+        "Row-level security keeps this role from writing the state. Check the table's policies.",
+      );
+  } finally {
+    await client.query("ROLLBACK");
   }
-  const insert = `INSERT INTO ${table} (name, data) VALUES ($1, $2) ON CONFLICT (name) DO NOTHING ${returning}`;
-  return queryWithoutCopies(client, insert, [name, bytes]);
 }

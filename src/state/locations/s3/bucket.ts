@@ -1,129 +1,146 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { Readable } from "node:stream";
 import {
   DeleteObjectCommand,
+  GetObjectAclCommand,
   GetObjectCommand,
-  ObjectCannedACL,
+  GetObjectTaggingCommand,
   PutObjectCommand,
-  type PutObjectCommandInput,
   paginateListObjectsV2,
-  S3Client,
 } from "@aws-sdk/client-s3";
 import { EncryptionError } from "../../../encryption/errors.js";
-import { overTransport } from "../../../http/aws-handler.js";
-import { Transport } from "../../../http/transport.js";
-import {
-  Environment,
-  invalid,
-  parseAddress,
-  parseFlag,
-  readCertificates,
-  type Setting,
-  setting,
-} from "../../../stores/setting-sources.js";
 import type { S3Address } from "../../addresses/s3-address.js";
-import { stateTransportSettings } from "../location.js";
-import { bucketCredentials } from "./credentials.js";
-import { hasCode, s3Failure } from "./failures.js";
+import { connect } from "./client.js";
+import { hasCode, s3Failure, statusOf } from "./failures.js";
+import {
+  type CustomerKey,
+  configuredSettings,
+  customerKeyIn,
+  type ObjectSettings,
+  type StoredSettings,
+} from "./object-settings.js";
 
 const failedCondition = ["PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey"];
 
-const fromQuery = ({ settings }: S3Address, name: string) => setting(`The URL's ${name}`, settings.get(name));
-
-function parseRegion(region: Setting | undefined): string | undefined {
-  if (region && !/^[a-z\d]+(-+[a-z\d]+)*$/i.test(region.text.trim()))
-    throw invalid(region, "is not a region's name. Write it as eu-west-1, without quotes.");
-  return region?.text.trim();
-}
-
-function connect(address: S3Address, variables: NodeJS.ProcessEnv) {
-  const variable = (...names: string[]) =>
-    new Environment(variables, "STATE_").get(...names) ?? new Environment(variables).get(...names);
-  const authorities = variable("AWS_CA_BUNDLE");
-  const transport = new Transport({
-    tls: { authorities: authorities && readCertificates(authorities) },
-    ...stateTransportSettings(variables),
-  });
-  const region = parseRegion(fromQuery(address, "region") ?? variable("AWS_REGION", "AWS_DEFAULT_REGION"));
-  const profile = (fromQuery(address, "profile") ?? new Environment(variables).get("STATE_AWS_PROFILE"))?.text.trim();
-  const endpoint =
-    fromQuery(address, "endpoint") ?? variable("AWS_ENDPOINT_URL_S3", "AWS_S3_ENDPOINT", "AWS_ENDPOINT_URL");
-  const stsEndpoint = variable("AWS_ENDPOINT_URL_STS", "AWS_ENDPOINT_URL");
-  // The transport repeats a failed request itself.
-  const shared = { region, maxAttempts: 1, requestHandler: overTransport(transport) };
-  // The SDK's notice about its future releases is of no use to the user of a bundled copy.
-  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
-  const client = new S3Client({
-    ...shared,
-    profile,
-    endpoint: endpoint && parseAddress(endpoint).href,
-    forcePathStyle: parseFlag(fromQuery(address, "use_path_style")),
-    credentials: bucketCredentials(variables, profile, shared, stsEndpoint && parseAddress(stsEndpoint).href),
-    // Every S3 server checks Content-MD5, whereas some refuse the SDK's newer checksums.
-    requestChecksumCalculation: "WHEN_REQUIRED",
-    responseChecksumValidation: "WHEN_REQUIRED",
-    expectContinueHeader: false,
-  });
-  return { client, transport };
-}
-
-/** A bucket's policy may demand the encryption and ACL settings of every write. */
-function writeSettings(address: S3Address): Partial<PutObjectCommandInput> {
-  const [kmsKey, acl] = [fromQuery(address, "kms_key_id"), fromQuery(address, "acl")];
-  const ACL = Object.values(ObjectCannedACL).find((name) => name === acl?.text);
-  if (acl && !ACL) throw invalid(acl, `must be one of: ${Object.values(ObjectCannedACL).join(", ")}.`);
-  if (kmsKey) return { ACL, ServerSideEncryption: "aws:kms", SSEKMSKeyId: kmsKey.text };
-  return { ACL, ServerSideEncryption: parseFlag(fromQuery(address, "encrypt")) ? "AES256" : undefined };
-}
+/** Most servers take an ETag in If-Match as they gave it, some only without its quotes, and some take none. */
+const ifMatchForms = () => [(tag: string) => tag, (tag: string) => tag.replaceAll('"', "")];
 
 function requireTag(tag: string | undefined): string {
   if (tag) return tag;
   throw new EncryptionError("The reply from S3 has no ETag. Check that no proxy or login page answers in its place.");
 }
 
+/** An expected error code is no failure, and makes the result undefined. */
+const attempt = <T>(action: string, expected: string[], request: Promise<T>) =>
+  request.catch((error: unknown) =>
+    hasCode(error, ...expected) ? undefined : Promise.reject(s3Failure(error, action)),
+  );
+
 export type Bucket = ReturnType<typeof openBucket>;
 
 /** A bucket offers only the few requests that state needs. An object's version is its ETag. */
 export function openBucket(address: S3Address, variables: NodeJS.ProcessEnv) {
   const Bucket = address.bucket;
-  const everyWrite = { ...writeSettings(address), Bucket, ContentType: "application/json" };
+  const customerKey = customerKeyIn(variables);
+  const settings = configuredSettings(address, customerKey);
   const { client, transport } = connect(address, variables);
+  const untriedForms = { write: ifMatchForms(), delete: ifMatchForms() };
 
-  /** An expected error code is no failure, and makes the result undefined. */
-  const attempt = <T>(action: string, expected: string[], request: Promise<T>) =>
-    request.catch((error: unknown) =>
-      hasCode(error, ...expected) ? undefined : Promise.reject(s3Failure(error, action)),
+  /** S3 answers 400 both to a read that lacks the object's customer key, and to one that brings a key for no reason. */
+  function getObject(Key: string, Range: string | undefined) {
+    const send = async (key: CustomerKey | undefined) => ({
+      headers: await client.send(new GetObjectCommand({ Bucket, Key, Range, ...key })),
+      customerKey: key,
+    });
+    const [first, second] = settings.state.SSECustomerKey ? [customerKey] : [undefined, customerKey];
+    return send(first).catch((error: unknown) =>
+      customerKey && statusOf(error) === 400 ? send(second) : Promise.reject(error),
     );
+  }
+
+  /** Only NoSuchKey means that there is no object: a bare 404 may come from a proxy or a wrong endpoint. */
+  async function get(Key: string, Range?: string) {
+    // An empty object has no range to give.
+    const reply = await attempt("read", Range ? ["NoSuchKey", "InvalidRange"] : ["NoSuchKey"], getObject(Key, Range));
+    if (!reply) return undefined;
+    const { Body, ETag } = reply.headers;
+    // The transport delivers the body in one piece, which the SDK's own helpers would copy.
+    const [bytes = Buffer.alloc(0)]: Buffer[] = Body instanceof Readable ? await Body.toArray() : [];
+    return { ...reply, bytes, version: requireTag(ETag) };
+  }
+
+  const firstByte = (Key: string) => get(Key, "bytes=0-0");
+
+  /**
+   * Sends a request on condition that the object is at `version`, and gives undefined if it is not. If the server
+   * refuses the condition although it holds, the next form of it is tried. With none left, the version is checked just
+   * before the request, and the state's lock covers the gap.
+   */
+  async function ifAtVersion<T>(
+    action: keyof typeof untriedForms,
+    Key: string,
+    version: string,
+    send: (IfMatch?: string) => Promise<T>,
+  ): Promise<T | undefined> {
+    const forms = untriedForms[action];
+    const isAtVersion = async () => (await firstByte(Key))?.version === version;
+    for (let form = forms[0]; form; form = forms[0]) {
+      try {
+        return await send(form(version));
+      } catch (error) {
+        if (!hasCode(error, ...failedCondition) && statusOf(error) !== 501) throw s3Failure(error, action);
+        if (!(await isAtVersion())) return undefined;
+        forms.shift();
+      }
+    }
+    return (await isAtVersion()) ? attempt(action, [], send()) : undefined;
+  }
 
   return {
-    /** Only NoSuchKey means that there is no object: a bare 404 may come from a proxy or a wrong endpoint. */
-    async get(Key: string, Range?: string) {
-      // An empty object has no range to give.
-      const absent = Range ? ["NoSuchKey", "InvalidRange"] : ["NoSuchKey"];
-      const reply = await attempt("read", absent, client.send(new GetObjectCommand({ Bucket, Key, Range })));
-      if (!reply) return undefined;
-      // The transport delivers the body in one piece, which the SDK's own helpers would copy.
-      const [bytes = Buffer.alloc(0)]: Buffer[] = reply.Body instanceof Readable ? await reply.Body.toArray() : [];
-      return { bytes, version: requireTag(reply.ETag) };
-    },
+    settings,
+    get,
 
     /** The result is undefined if the object is not at `version`, or if it exists although no version is given. */
-    async put(Key: string, Body: Buffer, version: string | undefined) {
-      const condition = version ? { IfMatch: version } : { IfNoneMatch: "*" };
-      const ContentMD5 = createHash("md5").update(Body).digest("base64");
-      const command = new PutObjectCommand({ ...everyWrite, ...condition, Key, Body, ContentMD5 });
-      const reply = await attempt("write", failedCondition, client.send(command));
+    async put(Key: string, Body: Buffer, version: string | undefined, objectSettings: ObjectSettings) {
+      const input = { ...objectSettings, Bucket, Key, Body, ContentMD5: hash("md5", Body, "base64") };
+      const reply = await (version
+        ? ifAtVersion("write", Key, version, (IfMatch) => client.send(new PutObjectCommand({ ...input, IfMatch })))
+        : attempt("write", failedCondition, client.send(new PutObjectCommand({ ...input, IfNoneMatch: "*" }))));
       return reply && requireTag(reply.ETag);
     },
 
+    /**
+     * Finds out whether the object may be written, and changes nothing. A server checks permissions first, and then
+     * refuses this write for its condition if the object exists, and for its wrong checksum if it does not.
+     */
+    async checkWritable(Key: string, objectSettings: ObjectSettings): Promise<void> {
+      const probe = { Body: Buffer.from("{}"), ContentMD5: hash("md5", "", "base64"), IfNoneMatch: "*" };
+      const command = new PutObjectCommand({ ...objectSettings, Bucket, Key, ...probe });
+      const written = await attempt("write", [...failedCondition, "BadDigest", "InvalidDigest"], client.send(command));
+      if (written) await attempt("delete", [], client.send(new DeleteObjectCommand({ Bucket, Key })));
+    },
+
     /** With a version, a request that is repeated after a lost reply cannot remove the object's successor. */
-    async remove(Key: string, IfMatch?: string): Promise<void> {
-      const deleting = client.send(new DeleteObjectCommand({ Bucket, Key, IfMatch })).catch((error: unknown) => {
-        // Some servers have conditions only for writes, which is all that the s3 backend asks of them.
-        if (!hasCode(error, "NotImplemented")) throw error;
-        return client.send(new DeleteObjectCommand({ Bucket, Key }));
-      });
-      await attempt("delete", ["PreconditionFailed", "NoSuchKey"], deleting);
+    async remove(Key: string, version?: string): Promise<void> {
+      const send = (IfMatch?: string) => client.send(new DeleteObjectCommand({ Bucket, Key, IfMatch }));
+      await (version ? ifAtVersion("delete", Key, version, send) : attempt("delete", ["NoSuchKey"], send()));
+    },
+
+    /** The s3 backend needs no right to read tags or ACLs, and some servers have neither. */
+    async settingsOf(Key: string): Promise<StoredSettings | undefined> {
+      const stored = await firstByte(Key);
+      if (!stored) return undefined;
+      const optional = ["AccessDenied", "NotImplemented"];
+      const [tagging, acl] = await Promise.all([
+        attempt(
+          "read tags",
+          stored.headers.TagCount ? [] : optional,
+          client.send(new GetObjectTaggingCommand({ Bucket, Key })),
+        ),
+        attempt("read the ACL", optional, client.send(new GetObjectAclCommand({ Bucket, Key }))),
+      ]);
+      const tags = tagging?.TagSet?.map(({ Key = "", Value = "" }): [string, string] => [Key, Value]);
+      return { ...stored, tags: tags ?? [], acl: acl ?? {} };
     },
 
     async list(Prefix: string): Promise<string[]> {

@@ -11,7 +11,9 @@ import {
   type WorkspaceLocation,
 } from "../location.js";
 import { openBucket } from "./bucket.js";
+import { AccessDenied } from "./failures.js";
 import { lockSuffix, workspaceObjects } from "./listing.js";
+import { keptSettings } from "./object-settings.js";
 
 /** The state has the object name that the s3 backend gives it, and the lock file of that backend's use_lockfile. */
 export function s3Location(source: string, variables: NodeJS.ProcessEnv): WorkspaceLocation {
@@ -21,6 +23,7 @@ export function s3Location(source: string, variables: NodeJS.ProcessEnv): Worksp
   const name = objectNameOf(address);
   const lockName = name + lockSuffix;
   const bucket = openBucket(address, variables);
+  let settings = bucket.settings.state;
 
   async function currentLock() {
     const file = await bucket.get(lockName);
@@ -35,7 +38,8 @@ export function s3Location(source: string, variables: NodeJS.ProcessEnv): Worksp
 
   async function takeLock(lock: Lock): Promise<void> {
     const file = Buffer.from(JSON.stringify({ ...lock, Path: `${address.bucket}/${name}` }));
-    const createLockFile = async () => (await bucket.put(lockName, file, undefined)) !== undefined;
+    const createLockFile = async () =>
+      (await bucket.put(lockName, file, undefined, bucket.settings.lock)) !== undefined;
     if (!(await createLockFile())) {
       // A request that is repeated after a lost reply finds our own lock.
       const holder = (await currentLock())?.holder ?? lockWithId("released just now");
@@ -49,18 +53,23 @@ export function s3Location(source: string, variables: NodeJS.ProcessEnv): Worksp
     );
   }
 
-  async function unlock(lock: Lock | undefined): Promise<void> {
+  async function unlock(lock: Lock): Promise<void> {
     const current = await currentLock();
-    if (current && lock && current.holder.ID !== lock.ID) throw new Locked(current.holder);
+    if (current && current.holder.ID !== lock.ID) throw new Locked(current.holder);
     if (current) await bucket.remove(lockName, current.version);
   }
 
   return {
     ...conditionally({
-      fetch: () => bucket.get(name),
+      async fetch() {
+        const stored = await bucket.get(name);
+        // A state that only a customer's key opens stays under that key, even if the address lacks `encrypt`.
+        if (!settings.ServerSideEncryption) settings = { ...settings, ...stored?.customerKey };
+        return stored;
+      },
       async replace(bytes, version, lockId) {
         await requireLock(lockId);
-        return bucket.put(name, bytes, version);
+        return bucket.put(name, bytes, version, settings);
       },
     }),
 
@@ -72,9 +81,22 @@ export function s3Location(source: string, variables: NodeJS.ProcessEnv): Worksp
       }),
     unlock,
 
+    checkWritable: () => bucket.checkWritable(name, settings),
+
+    async keepSettings() {
+      const stored = await bucket.settingsOf(name);
+      if (stored) settings = keptSettings(stored, bucket.settings.state);
+    },
+
     async workspaces() {
-      const objects = await workspaceObjects(bucket, address);
-      return objects.filter(({ key }) => key === address.key).map(({ workspace }) => workspace);
+      try {
+        const objects = await workspaceObjects(bucket, address);
+        return objects.filter(({ key }) => key === address.key).map(({ workspace }) => workspace);
+      } catch (error) {
+        // As with the s3 backend, a policy that hides the other workspaces does not stop the work in this one.
+        if (error instanceof AccessDenied) return [];
+        throw error;
+      }
     },
 
     async remove(lockId) {

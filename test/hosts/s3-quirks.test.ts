@@ -1,0 +1,147 @@
+import { randomBytes } from "node:crypto";
+import { GetObjectTaggingCommand, HeadObjectCommand, PutObjectCommand } from "@aws-sdk/client-s3";
+import test from "ava";
+import { loopbackPgBlock } from "../../src/state/backend/loopback.js";
+import { apply, encryptedWorkspace, keyKinds } from "../support/encryption.js";
+import { succeeded } from "../support/process.js";
+import { s3Error, s3Proxy } from "../support/s3.js";
+import { stopServers, teamBackends } from "../support/team-backends.js";
+
+test.after.always(stopServers);
+
+// Each change leaves a file, which shows whether a run got as far as changing anything.
+const configuration = `
+variable "run" { default = "1" }
+resource "terraform_data" "it" {
+  triggers_replace = "canary \${var.run}"
+  provisioner "local-exec" { command = "touch ran-\${var.run}" }
+}`;
+
+/** Terraform's own s3 backend has applied once behind the quirk, which shows that the quirk lets it work. */
+async function afterOwnBackend(t, quirk, { settings = "", query = "", env = {} } = {}) {
+  const backend = await teamBackends.s3();
+  const AWS_ENDPOINT_URL = await s3Proxy(t, backend.server, quirk);
+  const variables = { ...backend.environment, AWS_ENDPOINT_URL, ...env };
+  const ws = await encryptedWorkspace(await keyKinds.credhub(t), configuration, variables, "terraform");
+  const useBackend = (block) => ws.write("backend.tf", `terraform {\n${block}\n}\n`);
+  useBackend(backend.block.replaceAll(backend.server.endpoint, AWS_ENDPOINT_URL).replace("{", `{\n${settings}`));
+  await ws.must(["init"]);
+  await ws.apply();
+  const source = backend.source + query;
+  const wrapped = (args, more = []) => ws.tryExec(args, ["--state", source, ...more]);
+  const takeOver = () => {
+    useBackend(loopbackPgBlock);
+    return wrapped(["init", "-reconfigure"], ["--from-plaintext"]);
+  };
+  return { ...ws, backend, source, wrapped, takeOver };
+}
+
+const isStateWrite = ({ method, key, body }) =>
+  method === "PUT" && key.endsWith(".tfstate") && body.includes("lineage");
+
+function everyOther(matches, reply) {
+  let count = 0;
+  return (request) => matches(request) && count++ % 2 === 0 && reply;
+}
+
+const quirks = {
+  "answers 412 to a quoted ETag": [
+    ({ headers }) => headers["if-match"]?.includes('"') && s3Error(412, "PreconditionFailed"),
+  ],
+  "answers 501 to any If-Match": [({ headers }) => headers["if-match"] && s3Error(501, "NotImplemented")],
+  "answers 400 RequestTimeout to every other write": [everyOther(isStateWrite, s3Error(400, "RequestTimeout"))],
+  "may list only the state's own prefix": [
+    ({ query }) => query.get("prefix")?.startsWith("env:") && s3Error(403, "AccessDenied"),
+  ],
+  "demands a customer's key": [
+    ({ method, headers }) =>
+      method === "PUT" && !headers["x-amz-server-side-encryption-customer-key"] && s3Error(403, "AccessDenied"),
+    {
+      settings: "encrypt = true",
+      query: "?encrypt=true",
+      env: { AWS_SSE_CUSTOMER_KEY: randomBytes(32).toString("base64") },
+    },
+  ],
+};
+
+for (const [title, [quirk, options]] of Object.entries(quirks)) {
+  test(`a bucket that ${title} works as it does with Terraform's own backend`, async (t) => {
+    const ws = await afterOwnBackend(t, quirk, options);
+
+    await succeeded(ws.takeOver());
+    await succeeded(ws.wrapped([...apply, "-var=run=2"]));
+
+    t.regex((await ws.ours("state decrypt", [ws.source])).stdout, /canary 2/);
+    t.is(await ws.backend.server.get(`${ws.backend.key}.tflock`), undefined);
+  });
+}
+
+test("an identity that may lock but not write changes nothing, where Terraform's own backend loses the change", async (t) => {
+  let isDenied = false;
+  const ws = await afterOwnBackend(
+    t,
+    ({ method, key }) => isDenied && method === "PUT" && key.endsWith(".tfstate") && s3Error(403, "AccessDenied"),
+  );
+  isDenied = true;
+  await ws.fails(...apply, "-var=run=own");
+  t.true(ws.has("ran-own") && ws.has("errored.tfstate"));
+  ws.write("errored.tfstate", "");
+  isDenied = false;
+  await succeeded(ws.takeOver());
+  isDenied = true;
+
+  for (const lock of ["-lock=true", "-lock=false"])
+    t.regex((await ws.wrapped([...apply, lock, "-var=run=2"])).text, /403 \(AccessDenied\) to a request to write/);
+
+  t.false(ws.has("ran-2") || ws.has("errored.tfstate"));
+  await succeeded(ws.wrapped(["plan"]));
+});
+
+/** The real server has no KMS, so the proxy keeps these headers for it. */
+function withKms(objects) {
+  const names = ["x-amz-server-side-encryption", "x-amz-server-side-encryption-aws-kms-key-id"];
+  return ({ method, key, headers, body }) => {
+    const given = Object.fromEntries(names.flatMap((name) => (headers[name] ? [[name, headers[name]]] : [])));
+    for (const name of names) delete headers[name];
+    if (isStateWrite({ method, key, body })) objects.set(key, given);
+    return { headers: objects.get(key) };
+  };
+}
+
+test("a rekey keeps the object's KMS key, tags and metadata, and Terraform opens it afterwards", async (t) => {
+  const objects = new Map();
+  const kmsKey = "1234abcd-12ab-34cd-56ef-1234567890ab";
+  const ws = await afterOwnBackend(t, withKms(objects), { settings: `encrypt = true\nkms_key_id = "${kmsKey}"` });
+  const { server, key: Key, stored } = ws.backend;
+  const object = { Bucket: "state", Key };
+  const settings = { Metadata: { team: "a" }, CacheControl: "no-store", StorageClass: "STANDARD_IA" };
+  await server.client.send(
+    new PutObjectCommand({ ...object, ...settings, Body: await stored(), Tagging: "cost=a%20b" }),
+  );
+  const underKms = objects.get(Key);
+  t.true(Object.values(underKms).includes(kmsKey));
+
+  await ws.ours("state rekey", ["--from-plaintext", ws.source]);
+  t.notRegex(await stored(), /canary/);
+  await ws.ours("state rekey", ["--to-plaintext", `${ws.source}?encrypt=true`]);
+
+  t.deepEqual(objects.get(Key), underKms);
+  t.like(await server.client.send(new HeadObjectCommand(object)), settings);
+  t.deepEqual((await server.client.send(new GetObjectTaggingCommand(object))).TagSet, [{ Key: "cost", Value: "a b" }]);
+  t.false((await ws.plan()).hasChanges);
+});
+
+test("the folder's s3 backend stops a rekey past its DynamoDB table, and a takeover past its workspaces", async (t) => {
+  const ws = await afterOwnBackend(t, () => undefined, { settings: 'workspace_key_prefix = "envs"' });
+  const before = await ws.backend.stored();
+  const record = ws.read(".terraform/terraform.tfstate");
+
+  ws.write(".terraform/terraform.tfstate", record.replace('"dynamodb_table": null', '"dynamodb_table": "locks"'));
+  t.regex((await ws.tryOurs("state rekey", ["--from-plaintext", ws.source])).stderr, /has a dynamodb_table/);
+  ws.write(".terraform/terraform.tfstate", record);
+  t.regex((await ws.takeOver()).stderr, /keeps its workspaces under "envs"/);
+  const inside = ["--state", `s3://state/envs/prod/${ws.backend.key}`];
+  t.regex((await ws.tryExec(["init", "-reconfigure"], inside)).stderr, /object of the workspace "prod"/);
+
+  t.is(await ws.backend.stored(), before);
+});
