@@ -1,10 +1,14 @@
 import { spawn } from "node:child_process";
+import { hash } from "node:crypto";
 import { once } from "node:events";
 import { dirname } from "node:path";
 import { buffer, text } from "node:stream/consumers";
+import { EncryptionError } from "../encryption/errors.js";
 import type { KeyOptions } from "../encryption/key-options.js";
 import { withKeyring } from "../encryption/key-options.js";
+import type { Keyring } from "../encryption/keyring.js";
 import { versionOf } from "../encryption/metadata.js";
+import { quoted } from "../secrets/text.js";
 import { UserError } from "../secrets/user-error.js";
 import { isUrl, kindOf, nameOf } from "../state/addresses/address.js";
 import { parseS3Address } from "../state/addresses/s3-address.js";
@@ -14,6 +18,7 @@ import { expandFolders } from "../state/folders.js";
 import { namingSource } from "../state/input.js";
 import { encryptBackups, findLeftovers, localStatesIn } from "../state/leftovers.js";
 import { withLocation } from "../state/locations/open-location.js";
+import type { openLockTables } from "../state/locations/s3/dynamodb.js";
 import { rewrite } from "../state/rewrite.js";
 import { expandSources, forEachSource, uncoveredWorkspaces } from "../state/sources.js";
 import { withNextSerial } from "../state/state-file.js";
@@ -76,6 +81,11 @@ async function localWorkspaces(here: HostCommand) {
   return { files, covered };
 }
 
+const staleChecksum =
+  "The checksum there would no longer match, so the state was left as it is. " +
+  'Run "state rekey" in its folder without an address, which goes through OpenTofu. ' +
+  'Or set use_lockfile = true, remove dynamodb_table, and run "init -reconfigure" first.';
+
 /** A DynamoDB table holds the state's MD5 as well as its lock, and the host refuses a state that no longer matches. */
 async function requireNoDynamoDb(here: HostCommand, sources: string[]): Promise<void> {
   const buckets = sources.filter((source) => kindOf(source) === "s3").map((source) => parseS3Address(source).bucket);
@@ -85,11 +95,38 @@ async function requireNoDynamoDb(here: HostCommand, sources: string[]): Promise<
     ? recorded.dynamodb_table && buckets.includes(recorded.bucket)
     : (await declaredBackends(here.folder, here.program)).some(({ settings }) => settings.includes("dynamodb_table"));
   if (!usesTable) return;
-  throw new UserError(
-    "This folder's s3 backend has a dynamodb_table, whose checksum would no longer match, so nothing was changed. " +
-      'Run "state rekey" without an address, which goes through OpenTofu. Or set use_lockfile = true, remove ' +
-      'dynamodb_table, and run "init -reconfigure" first.',
-  );
+  throw new UserError(`This folder's s3 backend has a dynamodb_table. ${staleChecksum}`);
+}
+
+/** Rewrites states at their addresses, but none whose current MD5 a DynamoDB table holds. */
+function directRewriter(keyring: Keyring, options: RekeyOptions) {
+  const lockTables = new Map<string, ReturnType<typeof openLockTables>>();
+
+  async function digestsOf(source: string) {
+    if (kindOf(source) !== "s3") return [];
+    const { openLockTables } = await import("../state/locations/s3/dynamodb.js");
+    const settings = parseS3Address(source).settings.toString();
+    const tables = lockTables.get(settings) ?? openLockTables(source, process.env);
+    lockTables.set(settings, tables);
+    return tables.digestsOf(source);
+  }
+
+  return {
+    rewrite: (source: string) =>
+      withLocation(source, async (location) => {
+        for (const { table, item, md5 } of await digestsOf(source)) {
+          // A digest that differs shows that the backend has stopped using the table.
+          if (md5 !== hash("md5", (await location.read()) ?? "")) continue;
+          throw new EncryptionError(
+            `The DynamoDB table ${quoted(table)} has the item ${quoted(item)}. ${staleChecksum} Then delete that item.`,
+          );
+        }
+        await rewrite(location, keyring, options);
+      }),
+    close() {
+      for (const tables of lockTables.values()) tables.close();
+    },
+  };
 }
 
 /**
@@ -109,11 +146,10 @@ export async function rekeyState(given: string[], options: RekeyOptions & Worksp
     if (local) await requireOpenTofu(options.tofu);
     if (local?.covered.length === 0) await rekeyThroughTofu(options);
     const targets = local?.covered ?? sources;
+    const direct = directRewriter(keyring, options);
     const outcomes = await forEachSource(targets, start("Rewriting states", targets.length), (target) =>
-      local
-        ? rekeyThroughTofu(options, target)
-        : namingSource(target, () => withLocation(target, (location) => rewrite(location, keyring, options))),
-    );
+      local ? rekeyThroughTofu(options, target) : namingSource(target, () => direct.rewrite(target)),
+    ).finally(direct.close);
 
     const files = options.toPlaintext ? [] : [...(local?.files.values() ?? sources)].filter((file) => !isUrl(file));
     await encryptBackups(files, async () => current);

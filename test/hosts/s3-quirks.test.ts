@@ -1,9 +1,13 @@
 import { randomBytes } from "node:crypto";
+import { rmSync } from "node:fs";
+import { createServer } from "node:http";
+import { json } from "node:stream/consumers";
 import { GetObjectTaggingCommand, HeadObjectCommand, PutObjectCommand } from "@aws-sdk/client-s3";
 import test from "ava";
 import { loopbackPgBlock } from "../../src/state/backend/loopback.js";
 import { apply, encryptedWorkspace, keyKinds } from "../support/encryption.js";
-import { succeeded } from "../support/process.js";
+import { listen } from "../support/fault-proxy.js";
+import { cli, succeeded, temporaryFolder } from "../support/process.js";
 import { s3Error, s3Proxy } from "../support/s3.js";
 import { stopServers, teamBackends } from "../support/team-backends.js";
 
@@ -110,7 +114,7 @@ function withKms(objects) {
 
 test("a rekey keeps the object's KMS key, tags and metadata, and Terraform opens it afterwards", async (t) => {
   const objects = new Map();
-  const kmsKey = "1234abcd-12ab-34cd-56ef-1234567890ab";
+  const kmsKey = "0c1d2e3f-4a5b-4c6d-8e7f-0a1b2c3d4e5f";
   const ws = await afterOwnBackend(t, withKms(objects), { settings: `encrypt = true\nkms_key_id = "${kmsKey}"` });
   const { server, key: Key, stored } = ws.backend;
   const object = { Bucket: "state", Key };
@@ -131,17 +135,48 @@ test("a rekey keeps the object's KMS key, tags and metadata, and Terraform opens
   t.false((await ws.plan()).hasChanges);
 });
 
-test("the folder's s3 backend stops a rekey past its DynamoDB table, and a takeover past its workspaces", async (t) => {
+/** The stand-in has the lock table "locks", and another table whose items nobody may ask for. */
+async function dynamoDb(t) {
+  const items = new Map();
+  const server = createServer(async (request, response) => {
+    const { TableName, ExclusiveStartTableName, Key, Item } = await json(request);
+    const operations = {
+      ListTables: () =>
+        ExclusiveStartTableName ? { TableNames: ["locks"] } : { TableNames: ["app"], LastEvaluatedTableName: "app" },
+      DescribeTable: () => ({ Table: { KeySchema: [{ AttributeName: TableName === "locks" ? "LockID" : "id" }] } }),
+      GetItem: () => t.is(TableName, "locks") && { Item: items.get(Key.LockID.S) },
+      PutItem: () => items.set(Item.LockID.S, Item) && {},
+      DeleteItem: () => items.delete(Key.LockID.S) && {},
+    };
+    response.end(JSON.stringify(operations[request.headers["x-amz-target"].split(".")[1]]()));
+  });
+  return { items, AWS_ENDPOINT_URL_DYNAMODB: `http://127.0.0.1:${await listen(t, server)}` };
+}
+
+test("a rekey leaves a state alone whose checksum is in DynamoDB, from its own folder or any other", async (t) => {
+  const { items, ...env } = await dynamoDb(t);
+  const ws = await afterOwnBackend(t, () => undefined, { settings: 'dynamodb_table = "locks"', env });
+  const args = ["state", "rekey", "--name", "/test/state-key", "--from-plaintext", ws.source];
+  const rekeyIn = (cwd) => cli(args, { cwd, env: ws.env });
+
+  t.regex((await rekeyIn(ws.folder)).stderr, /This folder's s3 backend has a dynamodb_table/);
+  t.regex((await rekeyIn(temporaryFolder())).stderr, /The DynamoDB table "locks" has the item "state.*-md5"/);
+  t.false((await ws.plan()).hasChanges);
+
+  for (const item of items.values()) item.Digest = { S: "of an earlier state" };
+  await succeeded(rekeyIn(temporaryFolder()));
+  t.notRegex(await ws.backend.stored(), /canary/);
+});
+
+test("an address that would miss the workspaces of the folder's s3 backend, or is one of them, is refused", async (t) => {
   const ws = await afterOwnBackend(t, () => undefined, { settings: 'workspace_key_prefix = "envs"' });
-  const before = await ws.backend.stored();
-  const record = ws.read(".terraform/terraform.tfstate");
+  const inside = `s3://state/envs/prod/${ws.backend.key}`;
 
-  ws.write(".terraform/terraform.tfstate", record.replace('"dynamodb_table": null', '"dynamodb_table": "locks"'));
-  t.regex((await ws.tryOurs("state rekey", ["--from-plaintext", ws.source])).stderr, /has a dynamodb_table/);
-  ws.write(".terraform/terraform.tfstate", record);
   t.regex((await ws.takeOver()).stderr, /keeps its workspaces under "envs"/);
-  const inside = ["--state", `s3://state/envs/prod/${ws.backend.key}`];
-  t.regex((await ws.tryExec(["init", "-reconfigure"], inside)).stderr, /object of the workspace "prod"/);
+  t.regex((await ws.tryExec(["init", "-reconfigure"], ["--state", inside])).stderr, /object of the workspace "prod"/);
+  rmSync(ws.path(".terraform"), { recursive: true });
+  const twice = ["--state", `${inside}?workspace_key_prefix=envs`, "--workspace", "prod"];
+  t.regex((await ws.tryExec(["init"], twice)).stderr, /object of the workspace "prod"/);
 
-  t.is(await ws.backend.stored(), before);
+  t.regex(await ws.backend.stored(), /canary/);
 });

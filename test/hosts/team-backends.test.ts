@@ -210,7 +210,9 @@ test("key status and a rekey of one S3 key name the workspaces that they leave o
 
 test("OpenTofu starts, lists and deletes workspaces through the loopback pg backend", async (t) => {
   const backend = await teamBackends.s3();
-  const ws = await folder(t, backend, loopbackPgBlock);
+  // These are meant for a real database. A driver that reads them gets other values from the loopback URL.
+  const environment = { ...backend.environment, PGTARGETSESSIONATTRS: "read-write", PGSSLMODE: "verify-full" };
+  const ws = await folder(t, { ...backend, environment }, loopbackPgBlock);
   const tofu = (args, more = []) => ws.ours("exec", ["--state", backend.source, ...more, "--", "tofu", ...args]);
 
   await tofu(["init"], ["--workspace", "new"]);

@@ -68,8 +68,9 @@ async function withDecryptedFiles(host: HostCommand, folder: PrivateFolder): Pro
 export async function withPrivateFiles(host: HostCommand, { keys, warn, hostEncrypts }: FileOptions): Promise<HostRun> {
   const isPush = host.subcommand === "state push";
   const reads = hostEncrypts ? isPush : readingSubcommands.includes(host.subcommand);
-  const writes = !hostEncrypts && (host.changesState || host.savedPlan !== undefined || host.isInit);
-  if (!reads && !writes) return asGiven(host);
+  const writes = !hostEncrypts && (host.changesState || host.savedPlan !== undefined);
+  const mayMigrate = host.isInit && (host.reconfigures || !hostEncrypts);
+  if (!reads && !writes && !mayMigrate) return asGiven(host);
 
   const errored = erroredStateOf(host);
   const folder = await PrivateFolder.create(host, keys);
@@ -85,8 +86,8 @@ export async function withPrivateFiles(host: HostCommand, { keys, warn, hostEncr
     const args = reads ? await withDecryptedFiles(host, folder) : [...host.args];
     if (writes && host.changesState) await folder.receiveErroredState();
     if (writes && host.savedPlan) args.push(...(await folder.receivePlan(host.savedPlan)));
-    // While init asks whether to migrate, it keeps both states in the temporary folder.
-    const temporary = host.isInit && { TMPDIR: folder.path };
+    // While init asks whether to migrate, it keeps both states in plaintext in the temporary folder.
+    const temporary = mayMigrate && { TMPDIR: folder.path };
     return { args, env: { ...host.env, ...temporary }, onStart: (pid) => folder.recordHost(pid), finish };
   } catch (error) {
     await folder.close();

@@ -60,7 +60,10 @@ export function parseS3Address(source: string): S3Address {
   const settings = new URLSearchParams(query);
   if (settings.has("dynamodb_table")) throw new EncryptionError(dynamoDbAdvice);
   requireKnownSettings(settings, settingNames);
-  requireValues(settings, ["endpoint", "profile", "assume_role.role_arn"]);
+  const files = ["shared_credentials_files", "shared_config_files"];
+  requireValues(settings, ["endpoint", "profile", "assume_role.role_arn", ...files]);
+  const repeated = files.find((name) => settings.getAll(name).length > 1);
+  if (repeated) throw new EncryptionError(`The URL's ${repeated} takes one file. Name the one that has the profile.`);
   if (/^\/|\/\/|(^|\/)\.\.?(\/|$)/.test(path))
     throw new EncryptionError('The key has an empty part, or a "." or ".." part. Write it as the s3 backend has it.');
 

@@ -116,7 +116,9 @@ export function openBucket(address: S3Address, variables: NodeJS.ProcessEnv) {
     async checkWritable(Key: string, objectSettings: ObjectSettings): Promise<void> {
       const probe = { Body: Buffer.from("{}"), ContentMD5: hash("md5", "", "base64"), IfNoneMatch: "*" };
       const command = new PutObjectCommand({ ...objectSettings, Bucket, Key, ...probe });
-      const written = await attempt("write", [...failedCondition, "BadDigest", "InvalidDigest"], client.send(command));
+      // Servers differ in their code for a wrong checksum. The lock file's write has shown that the settings are valid.
+      const sending = client.send(command).catch((error: unknown) => statusOf(error) !== 400 && Promise.reject(error));
+      const written = await attempt("write", failedCondition, sending);
       if (written) await attempt("delete", [], client.send(new DeleteObjectCommand({ Bucket, Key })));
     },
 

@@ -43,10 +43,8 @@ export function connect(address: S3Address, variables: NodeJS.ProcessEnv) {
   const query = (name: string) => querySetting(address, name);
   const variable = (...names: string[]) => awsVariable(variables, ...names);
   const authorities = query("custom_ca_bundle") ?? variable("AWS_CA_BUNDLE");
-  const transport = new Transport({
-    tls: { authorities: authorities && readCertificates(authorities), skipVerify: parseFlag(query("insecure")) },
-    ...stateTransportSettings(variables),
-  });
+  const tls = { authorities: authorities && readCertificates(authorities), skipVerify: parseFlag(query("insecure")) };
+  const transport = new Transport({ tls, ...stateTransportSettings(variables) });
   const region = parseRegion(query("region") ?? variable("AWS_REGION", "AWS_DEFAULT_REGION"));
   const endpoint = query("endpoint") ?? variable("AWS_ENDPOINT_URL_S3", "AWS_S3_ENDPOINT", "AWS_ENDPOINT_URL");
   const stsEndpoint = variable("AWS_ENDPOINT_URL_STS", "AWS_STS_ENDPOINT", "AWS_ENDPOINT_URL");
@@ -73,7 +71,7 @@ export function connect(address: S3Address, variables: NodeJS.ProcessEnv) {
     responseChecksumValidation: "WHEN_REQUIRED",
     expectContinueHeader: false,
   });
-  return { client, transport };
+  return { client, transport, tls, hasOwnEndpoint: endpoint !== undefined };
 }
 
 function staticKeys(environment: Environment): Provider | undefined {
