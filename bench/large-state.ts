@@ -36,7 +36,9 @@ async function peakOfRewrite(place: Place, address: string, backend: string): Pr
   return Math.round(Math.max(...runs.map(({ megabytes }) => megabytes)));
 }
 
-/** The figure is the peak memory of `exec --state` while real terraform rewrites a 50 MB state, also by a saved plan. */
+/**
+ * The figure is the peak memory of `exec --state` while real terraform rewrites a 50 MB state, also by a saved plan.
+ */
 export async function largeState({ cwd, env }: Place) {
   writeFileSync(join(cwd, "filler"), "x".repeat(stateMegabytes * 1e6));
   const stops: (() => unknown)[] = [];

@@ -76,8 +76,10 @@ export async function runChild(
   let passedOn = 0;
   function stopShims(): boolean {
     // A shim takes a hang-up for an interrupt, unless one has reached it already.
-    if (passedOn < stopRequests) for (const pid of shims()) signalProcess(pid, passedOn === 0 ? "SIGHUP" : "SIGINT");
-    if (passedOn < stopRequests) passedOn++;
+    if (passedOn < stopRequests) {
+      const signal = passedOn++ === 0 ? "SIGHUP" : "SIGINT";
+      for (const pid of shims()) signalProcess(pid, signal);
+    }
     return shims().length > 0;
   }
 

@@ -46,7 +46,9 @@ export async function refuseTerraform([program = "", ...args]: string[]): Promis
   if (named && isHostProgram(named)) await requireOpenTofu(named);
 }
 
-/** A host stops at an option that it does not know. Such an option in its variables reaches it by whatever path it runs. */
+/**
+ * A host stops at an option that it does not know. Such an option in its variables reaches it by whatever path it runs.
+ */
 export class GuardOption {
   constructor(
     private readonly option: string,

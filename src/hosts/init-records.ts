@@ -46,7 +46,9 @@ export async function selectedWorkspace(folder: Folder): Promise<string> {
   return folder.env.TF_WORKSPACE?.trim() || (await readRecord(folder, "environment")).trim() || "default";
 }
 
-/** Keeps what decides which states an address leads to, and drops its credentials, its workspace and its other settings. */
+/**
+ * Keeps what decides which states an address leads to, and drops its credentials, its workspace and its other settings.
+ */
 function canonicalUrl(source: string): string {
   const query = (settings: Record<string, string | null | undefined>) =>
     Object.entries(settings).flatMap(([name, value]) => (typeof value === "string" ? [` ${name}=${value}`] : []));

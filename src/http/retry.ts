@@ -38,14 +38,17 @@ export function retryDelay(outcome: Outcome, attempt: number, everAnswered: bool
 
 /**
  * Returns the milliseconds to wait after a failed attempt, counted from 1. The ceiling starts at `first` and doubles up
- * to `longest`. The wait is a random time in its upper half, so that clients which failed together do not retry together.
+ * to `longest`. The wait is a random time in its upper half, so that clients which failed together do not retry
+ * together.
  */
 export function backoff(attempt: number, { first = 200, longest = 4000 } = {}): number {
   const ceiling = Math.min(first * 2 ** (attempt - 1), longest);
   return ceiling * (0.5 + Math.random() / 2);
 }
 
-/** Returns the milliseconds that a reply's `Retry-After` asks for, in seconds or as a date, or 0 if it asks for none. */
+/**
+ * Returns the milliseconds that a reply's `Retry-After` asks for, in seconds or as a date, or 0 if it asks for none.
+ */
 export function retryAfter({ headers }: Pick<Reply, "headers">): number {
   const header = headers["retry-after"] ?? "";
   const milliseconds = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();

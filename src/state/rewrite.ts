@@ -33,7 +33,9 @@ export function rewrite(
     return parseStateFile(bytes);
   }
 
-  /** The caller found the location empty before it had the lock, and takes a success to mean that the seed is stored. */
+  /**
+   * The caller found the location empty before it had the lock, and takes a success to mean that the seed is stored.
+   */
   async function seedIfStillEmpty(bytes: Buffer): Promise<StateFile> {
     if (!(await location.read())) return parseStateFile(bytes);
     throw new EncryptionError(

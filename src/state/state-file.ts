@@ -72,7 +72,9 @@ export function isEncrypted(bytes: Buffer): boolean {
   }
 }
 
-/** Encrypts a state or a plan unless it is encrypted already. A file that a kill cut short is encrypted all the same. */
+/**
+ * Encrypts a state or a plan unless it is encrypted already. A file that a kill cut short is encrypted all the same.
+ */
 export function encryptFile(bytes: Buffer, dataKey: DataKey): Buffer {
   if (isEncrypted(bytes)) return bytes;
   let identity: StateIdentity = {};

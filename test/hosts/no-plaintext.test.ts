@@ -5,7 +5,7 @@ import { toolsBin } from "../../scripts/paths.js";
 import { loopbackPgBlock } from "../../src/state/backend/loopback.js";
 import { apply, encryptedWorkspace, keyKinds } from "../support/encryption.js";
 import { holdsSecret, unzipped } from "../support/leaks.js";
-import { preloading, succeeded, temporaryFolder, until } from "../support/process.js";
+import { preloading, run, succeeded, temporaryFolder, until } from "../support/process.js";
 import { stateServer } from "../support/state-server.js";
 import { stopServers, teamBackends } from "../support/team-backends.js";
 
@@ -137,6 +137,10 @@ test("a failed last write leaves an encrypted errored.tfstate, which holds up ap
   ws.server.fault = ({ method }) => method === "POST" && 403;
   t.regex((await ws.attempt(hold)).stderr, /answered HTTP 403 to a write/);
   t.false(ws.has("started") || ws.has("errored.tfstate"));
+
+  // Terraform by itself, on a state of its own, leaves what the search is for.
+  await run("terraform", apply, { cwd: ws.folder, env: { ...ws.env, TF_HTTP_ADDRESS: `${ws.server.url}/control` } });
+  t.deepEqual(ws.leaks(), ["errored.tfstate"]);
 });
 
 test("a signal during a saved plan's apply leaves no plaintext, which until then is only in a private folder", async (t) => {

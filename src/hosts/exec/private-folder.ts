@@ -56,7 +56,9 @@ async function writeEncrypted(path: string, bytes: Buffer, keys: LazyKeyring): P
   });
 }
 
-/** Leaves errored.tfstate as an encrypted file if it holds anything, whether it is a link or a host wrote it in place. */
+/**
+ * Leaves errored.tfstate as an encrypted file if it holds anything, whether it is a link or a host wrote it in place.
+ */
 export async function encryptErroredState(host: HostCommand, keys: LazyKeyring): Promise<void> {
   const path = erroredStateOf(host);
   const [bytes, target] = [await readLocalState(path), await privateTargetOf(path)];
@@ -149,7 +151,9 @@ export class PrivateFolder {
     return copy;
   }
 
-  /** The link is relative, so that it holds wherever the working folder is mounted. Returns why it failed, if it did. */
+  /**
+   * The link is relative, so that it holds wherever the working folder is mounted. Returns why it failed, if it did.
+   */
   #link(path: string, name: string): string | undefined {
     try {
       writeFileSync(join(this.path, name), "", { mode: 0o600 });
@@ -160,7 +164,9 @@ export class PrivateFolder {
     }
   }
 
-  /** Where no link can be made, as on Windows without the right to, the host writes in place and `close` encrypts that. */
+  /**
+   * Where no link can be made, as on Windows without the right to, the host writes in place and `close` encrypts that.
+   */
   async receiveErroredState(): Promise<void> {
     const path = join(await realpath(this.host.folder), erroredName);
     // What is there holds nothing, or the run would have been refused. It stays only if it is a running apply's link.

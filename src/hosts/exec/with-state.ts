@@ -52,7 +52,9 @@ function checkOptions([program = ""]: string[], source: string, options: StateOp
   }
 }
 
-/** Each host that the command starts gets a backend of our own, which encrypts what it stores. Returns the exit status. */
+/**
+ * Each host that the command starts gets a backend of our own, which encrypts what it stores. Returns the exit status.
+ */
 export async function execWithState(
   command: string[],
   source: string,

@@ -111,7 +111,9 @@ export function httpLocation(given: string, variables: NodeJS.ProcessEnv, prefix
 
     write: async (bytes, lockId) => check("write", await post(bytes, lockId)),
 
-    /** The stored bytes are sent again, which is safe only under a lock. A server may refuse them for their old serial. */
+    /**
+     * The stored bytes are sent again, which is safe only under a lock. A server may refuse them for their old serial.
+     */
     async checkWritable(lockId) {
       const stored = lockAddress && (await read());
       const reply = stored && (await post(stored, lockId));

@@ -63,7 +63,9 @@ export class RetryingConnection {
     }
   }
 
-  /** Among several hosts a standby is passed over, whatever target_session_attrs says, since it cannot lock or write. */
+  /**
+   * Among several hosts a standby is passed over, whatever target_session_attrs says, since it cannot lock or write.
+   */
   async #connect(): Promise<pg.Client> {
     const hasChoice = new Set(this.#attempts.map(({ host, port }) => `${host}:${port}`)).size > 1;
     const failures: EncryptionError[] = [];

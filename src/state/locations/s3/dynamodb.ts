@@ -25,7 +25,9 @@ const replySchema = v.pipe(
   ),
 );
 
-/** Opens the lock tables that the identity of `source` can see. What it cannot reach or may not read counts as absent. */
+/**
+ * Opens the lock tables that the identity of `source` can see. What it cannot reach or may not read counts as absent.
+ */
 export function openLockTables(source: string, variables: NodeJS.ProcessEnv) {
   const s3 = connect(parseS3Address(source), variables);
   const transport = new Transport({ tls: s3.tls, ...stateTransportSettings(variables), timeoutMilliseconds });

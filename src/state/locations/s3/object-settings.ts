@@ -70,7 +70,9 @@ export interface StoredSettings {
   acl: GetObjectAclOutput;
 }
 
-/** Returns the settings that write an object again as it is. Only a key, an ACL or a tag in the address changes them. */
+/**
+ * Returns the settings that write an object again as it is. Only a key, an ACL or a tag in the address changes them.
+ */
 export function keptSettings(stored: StoredSettings, configured: ObjectSettings): ObjectSettings {
   const { ServerSideEncryption, SSEKMSKeyId, BucketKeyEnabled, StorageClass, Metadata } = stored.headers;
   const { ContentType, CacheControl, ContentDisposition, ContentLanguage } = stored.headers;
