@@ -1,9 +1,14 @@
 import { hash } from "node:crypto";
-import { sealEnvelope } from "../encryption/envelope.js";
+import { rm } from "node:fs/promises";
+import { parseEnvelope, type StateIdentity, sealEnvelope } from "../encryption/envelope.js";
 import { EncryptionError } from "../encryption/errors.js";
 import type { Keyring } from "../encryption/keyring.js";
+import { quoted } from "../secrets/text.js";
+import { UserError } from "../secrets/user-error.js";
+import { readLocalState, writeAtomically } from "./files.js";
+import { readStateFile } from "./input.js";
 import { type StateLocation, whileLocked } from "./locations/location.js";
-import { identityOf, parseStateFile, type StateFile, withNextSerial } from "./state-file.js";
+import { asUtf8, encryptFile, identityOf, parseStateFile, type StateFile, withNextSerial } from "./state-file.js";
 import { uninterrupted } from "./uninterrupted.js";
 
 interface Direction {
@@ -28,7 +33,9 @@ export function rewrite(
     return parseStateFile(bytes);
   }
 
-  /** The caller found the location empty before it had the lock, and takes a success to mean that the seed is stored. */
+  /**
+   * The caller found the location empty before it had the lock, and takes a success to mean that the seed is stored.
+   */
   async function seedIfStillEmpty(bytes: Buffer): Promise<StateFile> {
     if (!(await location.read())) return parseStateFile(bytes);
     throw new EncryptionError(
@@ -45,6 +52,7 @@ export function rewrite(
     const plaintext = location.needsNewSerial ? withNextSerial(await contents(file)) : await contents(file);
     const identity = file.kind === "state" ? identityOf(plaintext) : {};
     const bytes = toPlaintext ? plaintext : sealEnvelope(plaintext, await keyring.primary.newDataKey(), identity);
+    await location.keepSettings?.({ isPlaintext: toPlaintext === true });
     await location.write(bytes, lockId);
     return hash("sha256", plaintext);
   }
@@ -61,4 +69,52 @@ export function rewrite(
   }
 
   return uninterrupted(() => whileLocked(location, "credhub-tf rekey", writeAndCheck));
+}
+
+/** A large state is neither parsed nor kept here, because `rewrite` reads it again under the lock. */
+async function formOfStored(location: StateLocation): Promise<StateIdentity | "plaintext" | undefined> {
+  const stored = await location.read();
+  if (!stored) return undefined;
+  const envelope = parseEnvelope(asUtf8(stored));
+  return envelope ? { lineage: envelope.lineage, serial: envelope.serial } : "plaintext";
+}
+
+/** The stored state may be an empty one, as from "workspace new". An apply on it would create every resource again. */
+async function requireNothingLeftOut(stored: StateIdentity, localState: string): Promise<void> {
+  if (!(await readLocalState(localState))) return;
+  const { lineage, serial = 0 } = await readStateFile(localState);
+  if (lineage === stored.lineage && serial <= (stored.serial ?? 0)) return;
+  throw new UserError(
+    `${quoted(localState)} was not taken over, because --state holds an encrypted state already, which is older or ` +
+      "of another lineage. To keep the stored state, drop --from-plaintext. To replace it, run " +
+      '"credhub-tf exec --force … -- terraform state push -force FILE".',
+  );
+}
+
+/**
+ * A takeover encrypts the stored plaintext state, or the local one if none is stored. The result is false if the stored
+ * state is encrypted already. Terraform's own migration is not used, because it would start a new lineage.
+ */
+export async function takeOverPlaintext(
+  location: StateLocation,
+  keyring: Keyring,
+  localState: string,
+): Promise<boolean> {
+  const stored = await formOfStored(location);
+  if (stored && stored !== "plaintext") {
+    await requireNothingLeftOut(stored, localState);
+    return false;
+  }
+  const local = stored ? undefined : await readLocalState(localState);
+  if (!stored && !local)
+    throw new UserError(
+      "There is no plaintext state to take over. " +
+        'With the old backend, run "terraform state pull > terraform.tfstate" first.',
+    );
+  await rewrite(location, keyring, { fromPlaintext: true }, local);
+  if (local) {
+    await writeAtomically(`${localState}.${Date.now()}.backup`, encryptFile(local, await keyring.primary.newDataKey()));
+    await rm(localState);
+  }
+  return true;
 }

@@ -1,6 +1,7 @@
+import { writeFileSync } from "node:fs";
 import test from "ava";
 import { inWorkspace } from "../../src/state/addresses/workspaces.js";
-import { loopbackPgBlock } from "../../src/state/backend/pg/schema-name.js";
+import { loopbackPgBlock } from "../../src/state/backend/loopback.js";
 import { lockWithId, whileLocked } from "../../src/state/locations/location.js";
 import { openWorkspaceLocation } from "../../src/state/locations/open-location.js";
 import { apply, encryptedWorkspace, keyKinds } from "../support/encryption.js";
@@ -146,7 +147,7 @@ onEachTeamBackend(
     t.is(await backend.stored(), before);
     const push = ["state", "push", "-lock-timeout=1m", "errored.tfstate"];
     if (name === "s3") {
-      const [, id] = /locked by .* \(apply, .*"terraform force-unlock (\S+)"/.exec((await ws.wrapped(apply)).text);
+      const [, id] = /locked by .* \(apply, .*"terraform force-unlock (\S+)"/.exec((await ws.wrapped(["plan"])).text);
       await succeeded(ws.wrapped(["force-unlock", "-force", id]));
     }
     await succeeded(ws.wrapped(push));
@@ -209,7 +210,9 @@ test("key status and a rekey of one S3 key name the workspaces that they leave o
 
 test("OpenTofu starts, lists and deletes workspaces through the loopback pg backend", async (t) => {
   const backend = await teamBackends.s3();
-  const ws = await folder(t, backend, loopbackPgBlock);
+  // These are meant for a real database. A driver that reads them gets other values from the loopback URL.
+  const environment = { ...backend.environment, PGTARGETSESSIONATTRS: "read-write", PGSSLMODE: "verify-full" };
+  const ws = await folder(t, { ...backend, environment }, loopbackPgBlock);
   const tofu = (args, more = []) => ws.ours("exec", ["--state", backend.source, ...more, "--", "tofu", ...args]);
 
   await tofu(["init"], ["--workspace", "new"]);
@@ -238,11 +241,9 @@ test("a run that would get the wrong workspace, lock or backend is refused with 
   t.regex(await refusal(), /another schema_name has reached credhub-tf/);
 
   ws.useBackend(loopbackPgBlock);
-  const guess = 'PG_CONN_STR=$(echo "$PG_CONN_STR" | sed "s/:[^:]*@/:guess@/") terraform init';
-  t.regex(
-    (await ws.tryOurs("exec", ["--state", backend.source, "--", "sh", "-c", guess])).text,
-    /refused the password/,
-  );
+  const guess = 'PG_CONN_STR=$(echo "$PG_CONN_STR" | sed "s/:[^:]*@/:guess@/") exec terraform "$@"';
+  writeFileSync(ws.path("tf"), `#!/bin/sh\n${guess}`, { mode: 0o755 });
+  t.regex((await ws.tryOurs("exec", ["--state", backend.source, "--", "./tf", "init"])).text, /refused the password/);
   // Without credhub-tf, the PG variables lead this block to a real database, which must not take the state.
   const unwrapped = await run("terraform", ["init"], {
     cwd: ws.folder,

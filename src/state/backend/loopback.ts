@@ -6,8 +6,6 @@ import type { AddressInfo, Server } from "node:net";
 export interface LoopbackBackend {
   /** These environment variables point a host at the backend. */
   variables: Record<string, string>;
-  /** A backend is in use while a host is in the middle of a run, and may still have state to save. */
-  isInUse(): boolean;
   /** Closing waits for any write that is under way. */
   close(): Promise<void>;
 }
@@ -24,3 +22,11 @@ export async function listenOnLoopback(server: Server): Promise<string> {
   const { port } = server.address() as AddressInfo;
   return `127.0.0.1:${port}`;
 }
+
+/**
+ * A configuration names this schema to use the loopback pg backend. PostgreSQL refuses to create a schema whose name
+ * starts with pg_, so a run without credhub-tf fails, and cannot start a plaintext state in some database.
+ */
+export const loopbackSchema = "pg_credhub_tf";
+
+export const loopbackPgBlock = `backend "pg" { schema_name = "${loopbackSchema}" }`;

@@ -10,8 +10,14 @@ import {
   readCertificates,
   readClientCertificate,
 } from "../../stores/setting-sources.js";
-import { Locked, lockWithId, parseLock, Refusal, type StateLocation } from "./location.js";
-import { stateTransportSettings } from "./transport-settings.js";
+import {
+  Locked,
+  lockWithId,
+  PermanentError,
+  parseLock,
+  type StateLocation,
+  stateTransportSettings,
+} from "./location.js";
 
 const settingNames = {
   product: "The state server",
@@ -81,7 +87,7 @@ export function httpLocation(given: string, variables: NodeJS.ProcessEnv, prefix
       ? `Check ${prefix}TF_HTTP_USERNAME and ${prefix}TF_HTTP_PASSWORD.`
       : "Check the server and its log.";
     const message = `The state server at ${address.origin} answered HTTP ${status} to a ${action}. ${next}`;
-    throw status < 500 ? new Refusal(message) : new EncryptionError(message);
+    throw status < 500 ? new PermanentError(message) : new EncryptionError(message);
   }
 
   async function read(): Promise<Buffer | undefined> {
@@ -91,16 +97,27 @@ export function httpLocation(given: string, variables: NodeJS.ProcessEnv, prefix
     return reply.body.length > 0 ? reply.body : undefined;
   }
 
+  function post(bytes: Buffer, lockId: string): Promise<Reply> {
+    const url = new URL(address);
+    if (lockAddress) url.searchParams.set("ID", lockId);
+    const landed = async () => ((await read())?.equals(bytes) ? landedReply() : undefined);
+    return send(variable("UPDATE_METHOD")?.text ?? "POST", url, bytes, landed);
+  }
+
   return {
     needsNewSerial: true,
     lacksLocking: lockAddress === undefined,
     read,
 
-    async write(bytes, lockId) {
-      const url = new URL(address);
-      if (lockAddress) url.searchParams.set("ID", lockId);
-      const landed = async () => ((await read())?.equals(bytes) ? landedReply() : undefined);
-      check("write", await send(variable("UPDATE_METHOD")?.text ?? "POST", url, bytes, landed));
+    write: async (bytes, lockId) => check("write", await post(bytes, lockId)),
+
+    /**
+     * The stored bytes are sent again, which is safe only under a lock. A server may refuse them for their old serial.
+     */
+    async checkWritable(lockId) {
+      const stored = lockAddress && (await read());
+      const reply = stored && (await post(stored, lockId));
+      if (reply && [401, 403, 405].includes(reply.status)) check("write", reply);
     },
 
     async lock(lock) {
@@ -117,7 +134,7 @@ export function httpLocation(given: string, variables: NodeJS.ProcessEnv, prefix
 
     async unlock(lock) {
       if (!unlockAddress) return;
-      const body = Buffer.from(lock ? JSON.stringify(lock) : "");
+      const body = Buffer.from(JSON.stringify(lock));
       check(
         "request to unlock",
         await send(variable("UNLOCK_METHOD")?.text ?? "UNLOCK", parseAddress(unlockAddress), body),

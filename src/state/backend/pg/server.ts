@@ -1,10 +1,10 @@
 import { createServer, type Socket } from "node:net";
 import { EncryptionError } from "../../../encryption/errors.js";
 import { Queue } from "../../../secrets/queue.js";
+import type { WorkspaceStates } from "../encrypted-state.js";
 import { isSameSecret, type LoopbackBackend, listenOnLoopback, oneTimePassword } from "../loopback.js";
-import type { WorkspaceStates } from "../workspace-states.js";
 import { Connection } from "./connection.js";
-import { type HeldLock, HostSession, type Statement } from "./statements.js";
+import { type HeldLock, type Statement, StatementHandler } from "./statements.js";
 
 interface PgBackendOptions {
   /** Each lock names this operation as what its holder is doing. */
@@ -13,6 +13,19 @@ interface PgBackendOptions {
   /** A failure is reported here when the host can no longer be told of it. */
   report(error: unknown): void;
 }
+
+/**
+ * These settings win over the PG variables that the user has set for a real database. A driver that does not know one
+ * passes it on at login, where it is ignored.
+ */
+const connectionSettings = new URLSearchParams({
+  sslmode: "disable",
+  sslnegotiation: "postgres",
+  target_session_attrs: "any",
+  require_auth: "password",
+  min_protocol_version: "3.0",
+  max_protocol_version: "3.0",
+});
 
 /** Workspaces are served through the hosts' pg backend, because their http backend has none. */
 export async function serveWorkspaces(
@@ -25,9 +38,9 @@ export async function serveWorkspaces(
   const queue = new Queue();
 
   async function serve(socket: Socket): Promise<void> {
-    const session = new HostSession(states, locks, operation);
+    const handler = new StatementHandler(states, locks, operation);
     function prepare(sql: string): Statement {
-      const { columns, run } = session.prepare(sql);
+      const { columns, run } = handler.prepare(sql);
       return { columns, run: (parameters) => queue.run(() => run(parameters)) };
     }
     const accepts = (given: string) => isSameSecret(given, password);
@@ -36,7 +49,7 @@ export async function serveWorkspaces(
       .serve()
       .catch((error: unknown) => error instanceof EncryptionError && report(error));
     socket.destroySoon();
-    await queue.run(() => session.end()).catch(report);
+    await queue.run(() => handler.end()).catch(report);
     connections.delete(socket);
   }
 
@@ -48,8 +61,7 @@ export async function serveWorkspaces(
   const address = await listenOnLoopback(server);
 
   return {
-    variables: { PG_CONN_STR: `postgres://credhub-tf:${password}@${address}/state?sslmode=disable` },
-    isInUse: () => connections.size > 0,
+    variables: { PG_CONN_STR: `postgres://credhub-tf:${password}@${address}/state?${connectionSettings}` },
     async close() {
       server.close();
       for (const socket of connections.keys()) socket.destroy();
