@@ -96,6 +96,9 @@ onEachFlavour("a plan reads a map once for all its owners, whatever its neighbou
     [`ephemeral.credhub_value.k${at}`, { cred_id: ref(`credhub_generic.k${at}`, "id") }],
   ]);
   await succeeds(host.configure(Object.fromEntries(owners.flat())).apply());
+  // Until state has seen that a delivery left no mark, each owner looks for its own.
+  t.is((await requestsOf(world, () => host.plan())).length, 2 + 30);
+  await succeeds(host.apply());
   t.is((await requestsOf(world, () => host.plan())).length, 2);
 
   for (let count = 0; count < 100; count++) await set(name, "json", { ...value(name), count });
@@ -117,7 +120,7 @@ onEachFlavour("no sibling holds a published value, or anything that depends on a
   const text = await siblingsFor("1234");
   t.regex(text, /password:token/);
   // Every digest in a record is that of a version's id.
-  t.notRegex(text.replaceAll(/"(mark|over)":"\w+"/g, ""), /[0-9a-f]{32}/);
+  t.notRegex(text.replaceAll(/"(mark|over|version)":"\w+"/g, ""), /[0-9a-f]{32}/);
 });
 
 onEachFlavour("the record forgets an owner that has gone", async (t, { host, value }) => {
