@@ -1,16 +1,20 @@
 import * as v from "valibot";
 import { spellImportId, wholeIdOf } from "../secrets/owned-keys.js";
 import { deliveryKey, resourceKey } from "../secrets/records.js";
+import { keysRecordNameOf } from "../secrets/reserved-names.js";
 import { quoted, timestamp } from "../secrets/text.js";
 import { UserError } from "../secrets/user-error.js";
 import { orMissing } from "../stores/errors.js";
+import { updateKeys } from "./keys/merge.js";
+import { findOwner, withOwner } from "./keys/owners.js";
 import type { SecretRecord } from "./record.js";
 import { deliverySchema, readVisibleRecord, resourceSchema, updateRecord } from "./record.js";
 import type { ManagedSecret, Snapshot } from "./secret.js";
 import { digestOfId } from "./stages.js";
 
 // The advisory part of the record protects no value. So where a store has metadata that can change without a version, a
-// plain secret keeps it there and needs no sibling. Any other secret keeps it with the rest of its record.
+// plain secret keeps it there and needs no sibling. Any other secret keeps it with the rest of its record, except that
+// the map's record has the deliveries of keys that are not staged, so that one request serves all their owners.
 
 export type Advisory = Pick<SecretRecord, "resource" | "delivery">;
 
@@ -19,12 +23,7 @@ const keys = { resource: resourceKey, delivery: deliveryKey };
 const isInMetadata = ({ store, owned }: ManagedSecret, isStaged: boolean) =>
   store.mark !== undefined && !owned && !isStaged;
 
-/** Without `mayRequest`, a record that `seen` lacks is not read, and counts as empty. */
-export async function readAdvisory(
-  secret: ManagedSecret,
-  seen: Snapshot,
-  { mayRequest = true } = {},
-): Promise<Advisory> {
+async function readSections(secret: ManagedSecret, seen: Snapshot): Promise<Advisory> {
   if (isInMetadata(secret, seen.isStaged)) {
     const parse = <Schema extends v.GenericSchema>(schema: Schema, key: string) => {
       const parsed = v.safeParse(v.pipe(v.string(), v.parseJson(), schema), seen.published?.marks?.[key]);
@@ -32,9 +31,20 @@ export async function readAdvisory(
     };
     return { resource: parse(resourceSchema, resourceKey), delivery: parse(deliverySchema, deliveryKey) };
   }
-  const stored =
-    seen.stages.stored ?? (mayRequest ? await readVisibleRecord(secret.store, secret.recordName) : undefined);
-  return { resource: stored?.record?.resource, delivery: stored?.record?.delivery };
+  const { record } = seen.stages.stored ?? (await readVisibleRecord(secret.store, secret.recordName));
+  return { resource: record?.resource, delivery: record?.delivery };
+}
+
+/** Reads only what a refresh needs. */
+export async function readDelivery(secret: ManagedSecret, seen: Snapshot): Promise<Advisory> {
+  const { store, name, owned } = secret;
+  if (!owned || seen.isStaged) return readSections(secret, seen);
+  const { record } = await readVisibleRecord(store, keysRecordNameOf(name));
+  return { delivery: record?.keys && findOwner(record.keys.owners, owned)?.delivery };
+}
+
+export async function readAdvisory(secret: ManagedSecret, seen: Snapshot): Promise<Advisory> {
+  return { ...(await readSections(secret, seen)), delivery: (await readDelivery(secret, seen)).delivery };
 }
 
 /** Encodes entries of a secret's metadata. A section that says nothing is removed. */
@@ -49,10 +59,18 @@ export const marksFor = (secret: ManagedSecret, isStaged: boolean, change: Advis
 
 /** Replaces the given sections. Nothing is written if they are as given already. */
 export async function saveAdvisory(secret: ManagedSecret, isStaged: boolean, change: Advisory): Promise<void> {
-  const { store, name, recordName } = secret;
+  const { store, name, owned, recordName } = secret;
   if (!isInMetadata(secret, isStaged)) {
-    if (!store.rules.nameFault(recordName))
-      await updateRecord(store, recordName, (record) => ({ ...record, ...change }));
+    if (store.rules.nameFault(recordName)) return;
+    const { delivery, ...rest } = change;
+    const ofKeys = isStaged ? undefined : owned;
+    if (ofKeys && "delivery" in change)
+      await updateKeys(store, name, (record) => ({
+        ...record,
+        owners: withOwner(record.owners, ofKeys, { delivery }),
+      }));
+    if (!ofKeys || "resource" in rest)
+      await updateRecord(store, recordName, (record) => ({ ...record, ...(ofKeys ? rest : change) }));
     return;
   }
   const current = await orMissing(store.readOnce(name, { afresh: true }));

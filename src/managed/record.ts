@@ -36,12 +36,16 @@ const stagingSchema = v.object({
   published: v.array(v.object({ ...versionReference.entries, copy: v.string(), mark: v.string() })),
 });
 
+/** An apply was handing a version to its consumers, and not all of them have taken it. `version` is a digest of its id. */
+export const deliverySchema = v.object({ version: v.string(), since: v.string() });
+
 const ownerSchema = v.object({
   /** The keys, as `formatOwner` writes them. */
   owner: v.string(),
   /** The resource that last took the keys over has this random text in its state. */
   claim: v.optional(v.string()),
   isRemoved: v.optional(v.boolean()),
+  delivery: v.optional(deliverySchema),
   /** The keys were never published, and their staged value is in the trash. */
   hasTrashedStage: v.optional(v.boolean()),
   /** The owner's records describe the value that has this origin. */
@@ -77,9 +81,6 @@ export const resourceSchema = v.object({
   /** The next apply would undo any other value, because of this argument. */
   repairs: v.optional(v.string()),
 });
-
-/** An apply was handing a version to its consumers, and not all of them have taken it. `version` is a digest of its id. */
-export const deliverySchema = v.object({ version: v.string(), since: v.string() });
 
 const recordSchema = v.object({
   resource: v.optional(resourceSchema),

@@ -29,7 +29,7 @@ resource "credhub_certificate" "leaf" {
   rotation_triggers = { n = "${trigger}" }
 }`;
 
-async function exercise(t, { root, set, generate, store }, environment, more = "") {
+async function exercise(t, { root, set, generate, store, liveNames }, environment, more = "") {
   for (const name of ["read", "history", "bulk/deep/a"]) await set(`${root}/${name}`, "value", "x");
   await generate(`${root}/ca`, "certificate", { common_name: "ca", is_ca: true });
   const ws = await workspace("tofu", environment, configuration(root, 1) + more);
@@ -39,7 +39,7 @@ async function exercise(t, { root, set, generate, store }, environment, more = "
   t.regex((await ws.apply()).text, /4 changed/);
   t.deepEqual((await store.read(`${root}/generated/leaf`)).metadata, { n: "2" });
   await ws.must(["destroy", "-auto-approve"]);
-  t.is((await store.list(root)).length, 4);
+  t.is((await liveNames()).length, 4);
 }
 
 test("credhub: the documented permissions are enough", async (t) => {
@@ -74,9 +74,11 @@ test("vault: the documented capabilities are enough", async (t) => {
     "data/bulk/*": ["read"],
     "data/ca": ["read"],
     "data/managed/*": ["create", "read", "update"],
-    "metadata/managed/*": ["delete"],
+    "metadata/managed/*": ["update"],
+    "delete/managed/*": ["update"],
     "data/generated/*": ["create", "read", "update"],
     "metadata/generated/*": ["update", "delete"],
+    "delete/generated/*": ["update"],
   };
   const paths = Object.entries(rules).map(([path, capabilities]) => [
     `secret/${path.replace("/", `/${backend.folder}/`)}`,

@@ -96,9 +96,7 @@ onEachFlavour("a plan reads a map once for all its owners, whatever its neighbou
     [`ephemeral.credhub_value.k${at}`, { cred_id: ref(`credhub_generic.k${at}`, "id") }],
   ]);
   await succeeds(host.configure(Object.fromEntries(owners.flat())).apply());
-  // Until state has seen that a delivery left no mark, each owner looks for its own.
-  t.is((await requestsOf(world, () => host.plan())).length, 2 + 30);
-  await succeeds(host.apply());
+
   t.is((await requestsOf(world, () => host.plan())).length, 2);
 
   for (let count = 0; count < 100; count++) await set(name, "json", { ...value(name), count });
@@ -204,5 +202,22 @@ onEachFlavour("staged keys of two states that apply at once are all published", 
       return [key, value.reveal()];
     });
     t.deepEqual(Object.fromEntries(await Promise.all(staging)), world.value(name));
+  }
+});
+
+// Hosts compare the private notes too, and `plan -refresh-only -detailed-exitcode` would report drift.
+onEachFlavour("a refresh changes nothing that an apply has left in state", async (t, { host }) => {
+  const blocks = (round) => ({
+    [db]: rotated(round, { rotate_interval: "30d" }),
+    "credhub_password.key": rotated(round, { name: "/secret/map", key: "token" }),
+    "credhub_generic.it": { name: "/secret/it", type: "value", data_value_wo: `value ${round}`, on_drift: "repair" },
+    "ephemeral.credhub_password.db": { cred_id: ref(db, "id") },
+    "ephemeral.credhub_password.key": { cred_id: ref("credhub_password.key", "id") },
+  });
+  for (const round of [1, 2]) {
+    await succeeds(host.configure(blocks(round)).apply());
+    const applied = JSON.stringify(host.state, null, 1);
+    await succeeds(host.apply({ refreshOnly: true }));
+    t.is(JSON.stringify(host.state, null, 1), applied);
   }
 });

@@ -4,7 +4,7 @@ import { rawCredhub } from "../support/raw-credhub.js";
 import { credential, credhubFixture } from "../support/stores.js";
 import { workspace } from "../support/workspace.js";
 
-test("a number that CredHub rounds is written once, with a warning", async (t) => {
+test("a number that CredHub would round is refused, and any other is written once", async (t) => {
   const { root, environment, value, versionCount } = await credhubFixture.open(t);
   const hcl = (fraction) => `
 resource "credhub_generic" "it" {
@@ -14,22 +14,25 @@ resource "credhub_generic" "it" {
 }`;
   const ws = await workspace("tofu", environment, hcl("1/3"));
 
-  t.regex((await ws.apply()).text, /Warning: The store rounds a number/);
+  t.regex((await ws.fails("apply", "-auto-approve")).text, /would round.*as a string/);
+  t.is(await versionCount(`${root}/a`), 0);
+  ws.configure(hcl("1/4"));
+  await ws.apply();
 
   t.false((await ws.plan()).hasChanges);
   t.is(await versionCount(`${root}/a`), 1);
   t.deepEqual(await value(`${root}/a`), {
-    fraction: 1 / 3,
+    fraction: 0.25,
     integer: new ExactNumber("12345678901234567890123"),
     huge: new ExactNumber(`1${"0".repeat(400)}`),
   });
-  ws.configure(hcl("2/3"));
+  ws.configure(hcl("3/4"));
   t.true((await ws.plan()).hasChanges);
 });
 
 test("the rules for numbers agree with what the server stores", async (t) => {
   const { root, store, setJson } = await credhubFixture.open(t);
-  const { hasValue, requireStorable, roundsNumbers } = store.rules;
+  const { hasValue, requireStorable } = store.rules;
   const json = (text) => credential("json", parseJson(text));
 
   for (const [text, isRounded] of [
@@ -39,7 +42,7 @@ test("the rules for numbers agree with what the server stores", async (t) => {
     ["[1e-400]", true],
   ]) {
     t.true(hasValue(await setJson(`${root}/a`, text), json(text)), text);
-    t.is(roundsNumbers(json(text)), isRounded, text);
+    t[isRounded ? "throws" : "notThrows"](() => requireStorable("/a", json(text)));
   }
   t.false(hasValue(await setJson(`${root}/a`, "[9007199254740993]"), json("[9007199254740992]")));
   t.deepEqual((await setJson(`${root}/a`, "[1e400]")).value.reveal(), ["Infinity"]);

@@ -47,7 +47,10 @@ onEachStore("an error that echoes the request is not passed on", async (t, { roo
   for (const status of [200, 400, 403, 404, 422, 501]) {
     proxy.fault = ({ isWrite, headers, body }) => {
       const echo = JSON.stringify({ headers, body });
-      return isWrite && { status, body: JSON.stringify({ error: echo, errors: [echo, btoa(echo)] }) };
+      return (
+        isWrite &&
+        body.includes("canary") && { status, body: JSON.stringify({ error: echo, errors: [echo, btoa(echo)] }) }
+      );
     };
     const error = await t.throwsAsync(store.write(`${root}/a`, credential("value", "canary"), first), {
       instanceOf: StoreError,

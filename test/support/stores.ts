@@ -39,6 +39,12 @@ async function access(t, environment, root) {
       writing(name, metadata, (options) => store.generator.generate(name, { type, parameters }, options)),
     value: async (name) => (await store.read(name)).value.reveal(),
     versionCount: async (name) => (await orMissing(store.history(name)))?.length ?? 0,
+    /** Lists what can be read below the root, besides the trash and its records. */
+    async liveNames() {
+      const names = (await store.list(root)).filter((name) => !/\.credhub-tf-(.*trash|record)$/.test(name));
+      const versions = await Promise.all(names.map((name) => orMissing(store.read(name))));
+      return names.filter((_, index) => versions[index]);
+    },
   };
 }
 

@@ -11,6 +11,7 @@ import { restoreFromTrash } from "../../managed/trash.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { metadataText } from "../../secrets/credential.js";
 import { isSameVersion } from "../../secrets/owned-keys.js";
+import { resourceKey } from "../../secrets/records.js";
 import { timestamp } from "../../secrets/text.js";
 import { causeOf, conflict, hasCode, orForbidden, StoreError } from "../../stores/errors.js";
 import { copyOf } from "../../stores/linked-copy.js";
@@ -25,7 +26,7 @@ import { placeOf } from "./keys.js";
 import type { ResourceKind } from "./kind.js";
 import { announce, refusalError, warn } from "./messages.js";
 import type { Intent, PrivateNotes } from "./notes.js";
-import { claimIn, hasDrifted, readIntent, readNotes } from "./notes.js";
+import { claimIn, hasDrifted, noted, readIntent, readNotes } from "./notes.js";
 import { afterOwnWrites, observeCreation, observeRemoval } from "./observe.js";
 import { predecessorIn } from "./predecessor.js";
 import type { Managed, ManagedConfig, ManagedSchema } from "./schema.js";
@@ -153,7 +154,8 @@ async function write(application: Application, seen: Snapshot, value: NewValue):
     usernames: config.usernames ?? null,
   });
   // The write warns if it could not record the recipe, and the next plan then mends that.
-  const isRecipeDue = isRecipe(value) && (written.records?.recipe !== undefined || call.report.all.length > warnings);
+  const hasRecords = written.records?.recipe !== undefined || written.marks?.[resourceKey] !== undefined;
+  const isRecipeDue = hasRecords || (isRecipe(value) && call.report.all.length > warnings);
   if (!marks && (resource || seen.current)) await describeResource(application);
   kind.checkWritten?.(config, { value, written, replaced: seen.current }, call.report);
   const { computed, notes } = await finishWithMetadata(application, seen, written);
@@ -201,7 +203,7 @@ function resultFor(application: Application, version: SecretVersion): Result {
   connected(call).deliveries.expect(secret, config.staged === true, version.id);
   const notes: PrivateNotes = {
     written: version.id,
-    delivery: "sent",
+    defaultOnDestroy: noted(call.onDestroy),
     claim: claim.token,
     stage: config.staged ? "unknown" : undefined,
     storedMetadata: metadataWaits(application) ? metadataText(version.metadata) : undefined,
@@ -264,7 +266,7 @@ async function carryOut(
   if (isSent && prior.id) connected(call).deliveries.expect(secret, config.staged === true, prior.id);
   const notes: PrivateNotes = {
     ...before,
-    delivery: isSent ? "sent" : before.delivery,
+    delivery: undefined,
     due: undefined,
     imported: undefined,
     recipe: before.recipe === "missing" ? undefined : before.recipe,

@@ -1,9 +1,11 @@
 import * as v from "valibot";
 import type { KeysClaim } from "../../managed/slot.js";
+import type { DestroyPolicy } from "./destroy-policy.js";
 import { destroyPolicies } from "./destroy-policy.js";
 
 // The host keeps these notes in a resource's private state. They are a stored format, so fields may be added but
 // never changed. Apply plans again, so refresh records here whatever a plan depends on that could change with time.
+// Hosts count any change of these bytes as drift in a refresh-only run, so apply leaves what a refresh would.
 const notesSchema = v.object({
   /** The resource wrote or accepted this version. Null means that it adopted a value other than the supplied one. */
   written: v.optional(v.nullable(v.string())),
@@ -17,7 +19,7 @@ const notesSchema = v.object({
   transitional: v.optional(v.string()),
   /** An apply records the newest staged version's stage as "unknown", because the promotion comes after it. */
   stage: v.optional(v.picklist(["pending", "published", "superseded", "unknown"])),
-  /** Refresh records the provider's `on_destroy`, for a destroy that is only planned during apply. */
+  /** This is the provider's `on_destroy`, unless that is the default, for a destroy that is only planned during apply. */
   defaultOnDestroy: v.optional(v.picklist(destroyPolicies)),
   /** The store's metadata is kept here while state shows configured metadata that awaits the next version. */
   storedMetadata: v.optional(v.custom<Record<string, string>>((value) => typeof value === "object" && value !== null)),
@@ -31,11 +33,8 @@ const notesSchema = v.object({
   claim: v.optional(v.string()),
   /** The store had the recipe of this resource's value, or should have had it. If it lacks that, an update records it. */
   recipe: v.optional(v.picklist(["recorded", "missing"])),
-  /**
-   * The version is `new` to the resource and still to be handed out, was `sent` by the last apply, or has `failed` to
-   * reach all its consumers.
-   */
-  delivery: v.optional(v.picklist(["new", "sent", "failed"])),
+  /** The version is `new` to the resource and still to be handed out, or has `failed` to reach all its consumers. */
+  delivery: v.optional(v.picklist(["new", "failed"])),
   /** A creation began at this time and may or may not have written the secret, which the next refresh finds out. */
   unconfirmedSince: v.optional(v.string()),
 });
@@ -86,3 +85,5 @@ export function readIntent(planned: unknown): Intent | undefined {
 
 /** A resource that has only been imported has claimed nothing yet, and takes the keys as they are. */
 export const claimIn = ({ claim, imported }: PrivateNotes): KeysClaim => ({ token: claim, isNew: imported });
+
+export const noted = (onDestroy: DestroyPolicy) => (onDestroy === "trash" ? undefined : onDestroy);

@@ -1,5 +1,5 @@
 import type { Applied, Call } from "../../framework/definitions.js";
-import { readAdvisory, undeliveredSince } from "../../managed/advisory.js";
+import { readDelivery, undeliveredSince } from "../../managed/advisory.js";
 import type { ManagedSecret, Snapshot } from "../../managed/secret.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { certificateOf } from "../../secrets/inspection.js";
@@ -19,7 +19,7 @@ import type { ResourceKind } from "./kind.js";
 import { mayHoldOthersKeys } from "./map-rewrite.js";
 import { refusalError, warn } from "./messages.js";
 import type { PrivateNotes } from "./notes.js";
-import { hasDrifted, readNotes } from "./notes.js";
+import { hasDrifted, noted, readNotes } from "./notes.js";
 import { predecessorIn } from "./predecessor.js";
 import type { Managed, ManagedSchema } from "./schema.js";
 
@@ -47,13 +47,13 @@ export async function refresh(kind: ResourceKind, stored: Managed, call: Call & 
   const notes: PrivateNotes = {
     written,
     claim: before.claim,
-    delivery: await deliveryStatus(secret, seen, stored, isAccepted && !kind.isPlaceholder && hasNewValue),
+    delivery: await deliveryStatus(secret, seen, before, isAccepted && !kind.isPlaceholder && hasNewValue),
     recipe: secret.store.recordRecipe && recipeStatus(before, version),
     due: rotation && Date.parse(rotation.at) <= Date.now() ? rotation.reason : undefined,
     midRotation: version.transitional ? true : undefined,
     transitional: version.transitional?.id,
     stage: seen.isStaged ? (seen.pending ? "pending" : "published") : undefined,
-    defaultOnDestroy: call.onDestroy,
+    defaultOnDestroy: noted(call.onDestroy),
     storedMetadata,
     imported: before.imported,
     keepsImportedValue: before.keepsImportedValue,
@@ -84,17 +84,14 @@ export async function refresh(kind: ResourceKind, stored: Managed, call: Call & 
   };
 }
 
-/** The mark of a failed delivery costs a request on some stores, so there it is looked for only after a delivery. */
 async function deliveryStatus(
   secret: ManagedSecret,
   seen: Snapshot,
-  { notes }: Managed,
+  before: PrivateNotes,
   isAdopted: boolean,
 ): Promise<PrivateNotes["delivery"]> {
-  const { delivery } = readNotes(notes);
-  const advisory = await readAdvisory(secret, seen, { mayRequest: delivery === "sent" || delivery === "failed" });
-  if (undeliveredSince(advisory, seen)) return "failed";
-  return isAdopted || delivery === "new" ? "new" : undefined;
+  if (undeliveredSince(await readDelivery(secret, seen), seen)) return "failed";
+  return isAdopted || before.delivery === "new" ? "new" : undefined;
 }
 
 /** A recipe is missing only from the very version that had one, or should have. A version set by hand never had one. */

@@ -51,11 +51,12 @@ export function managedSecret<S extends Schema>(typed: ResourceKind<S>): SecretR
 
   /** The secret is in place by now, so a failure here must not keep it out of state. */
   async function withLogins(
-    applied: Applied<ManagedSchema>,
+    result: Applied<ManagedSchema>,
     config: ManagedConfig,
     stored: Managed | undefined,
     call: Call & Session,
   ) {
+    const applied = { ...result, notes: readNotes(result.notes) };
     const { usernames } = config;
     const id = applied.computed.id ?? stored?.state.id;
     if (!usernames || !id) return applied;
@@ -102,8 +103,9 @@ export function managedSecret<S extends Schema>(typed: ResourceKind<S>): SecretR
     async refresh(stored, call) {
       if (stored.state.moved_from) return stored;
       const before: ManagedState = stored.state;
-      const fresh = await refresh(kind, staged(stored), call);
-      if (!fresh) return null;
+      const found = await refresh(kind, staged(stored), call);
+      if (!found) return null;
+      const fresh = { ...found, notes: readNotes(found.notes) };
       const state = { ...fresh.state, staged: before.staged, moved_from: stored.state.moved_from };
       const { usernames, id } = state;
       if (!usernames || !id || (id === before.id && before.logins)) return { ...fresh, state };

@@ -171,7 +171,7 @@ export async function survey(store: Store, paths: string[], startProgress: Start
     const version = published ?? pending;
     const owner = secret.owned && findOwner(await ownersOf(store, secret.name), secret.owned);
     if (!version || owner?.isRemoved) return [];
-    const advisory = await readAdvisory(secret, seen, { mayRequest: false });
+    const advisory = await readAdvisory(secret, seen);
     return [
       {
         version,

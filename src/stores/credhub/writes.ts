@@ -47,7 +47,8 @@ export function credhubWrites(
   async function readsWhatItWrites(name: string): Promise<boolean> {
     const body = { name, type: "password", mode: "no-overwrite" };
     try {
-      await client.send({ method: "POST", path: "/api/v1/data", body, subject: secretSubject(name) });
+      const readBack = async () => ((await current(name)) ? null : undefined);
+      await client.send({ method: "POST", path: "/api/v1/data", body, subject: secretSubject(name), readBack });
     } catch (error) {
       // An identity that is granted single names has no other name to try.
       if (hasCode(error, "forbidden", "refused")) return true;

@@ -17,8 +17,6 @@ export interface Location {
   plainPath: string[];
   /** Asking for a section of a version 1 mount throws, so that nothing which needs versions can reach such a mount. */
   at(section: "data" | "metadata" | "delete" | "undelete" | "destroy"): string[];
-  /** A read has shown that the mount keeps versions, so a write need not ask. */
-  confirm(): void;
 }
 
 export type Locate = (name: string) => Promise<Location>;
@@ -93,16 +91,13 @@ export function mountLocator(client: VaultClient): Record<"locate" | "locateToRe
   }
 
   /**
-   * Taking the mount from the login's list saves a request. Only reads may do so, because the list may be older than a
-   * change to the mount in the same apply.
+   * Taking the mount from the login's list saves a request. The list may be older than a change to the mount in the same
+   * apply, so a first write may not do that.
    */
   async function locateToRead(name: string): Promise<Location> {
     const path = withLeadingSlash(name).slice(1);
     const listed = (await client.listedMounts()).find((candidate) => path.startsWith(candidate));
-    if (!listed) return locate(name);
-    const mount = segmentsOf(listed);
-    const confirm = () => void (known.some((other) => contains(other, mount)) || known.push(mount));
-    return { ...locationIn(mount, name, true), confirm };
+    return listed ? locationIn(segmentsOf(listed), name, true) : locate(name);
   }
 
   return { locate, locateToRead };
@@ -119,7 +114,7 @@ function locationIn(mount: string[], name: string, keepsVersions: boolean): Loca
     mount,
     keepsVersions,
     plainPath: segments,
-    confirm() {},
+
     at(section) {
       if (keepsVersions) return [...mount, section, ...segments.slice(mount.length)];
       throw new NoVersionsError(

@@ -1,4 +1,6 @@
 import type { Reply } from "../../http/exchange.js";
+import { backoff, retryAfter } from "../../http/retry.js";
+import { Queue } from "../../secrets/queue.js";
 
 /** The user sets this limit with `VAULT_RATE_LIMIT`. */
 export interface RateLimit {
@@ -25,11 +27,6 @@ export const maxQuotaWaitMinutes = 10;
 const maxTryGapMilliseconds = 5000;
 const rememberedSuccesses = 10_000;
 
-function retryAfter({ headers }: Reply): number {
-  const text = headers["retry-after"] ?? "";
-  return (/^\d+$/.test(text) ? Number(text) * 1000 : Date.parse(text) - Date.now()) || 0;
-}
-
 /**
  * The pacer keeps requests within the user's rate limit and the server's quota. After a 429 all requests wait, and one
  * at a time tries again. They then go on at the pace that the server allowed, because going over can block the whole
@@ -37,7 +34,7 @@ function retryAfter({ headers }: Reply): number {
  */
 export class Pacer {
   readonly #settings: PacerSettings;
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #queue = new Queue();
   #refusal: Refusal | undefined;
   #successes: number[] = [];
   /** The gap between requests halves with time, since a quota's other users may have left. */
@@ -55,9 +52,7 @@ export class Pacer {
     let firstRefused = Number.POSITIVE_INFINITY;
     for (;;) {
       const awaited = this.#refusal;
-      const turn = this.#queue.then(() => awaited?.finalReply ?? this.#awaitTurn());
-      this.#queue = turn.catch(() => {});
-      const finalReply = await turn;
+      const finalReply = await this.#queue.run(async () => awaited?.finalReply ?? this.#awaitTurn());
       if (finalReply) return finalReply;
       const tried = this.#refusal;
       const reply = await request();
@@ -89,7 +84,7 @@ export class Pacer {
       if (wait < 1) {
         this.#lastSent = now;
         this.#refilledAt = Math.max(this.#refilledAt, now) + limitGap;
-        if (refusal) refusal.nextTry = now + Math.min(100 * 2 ** ++refusal.tries, maxTryGapMilliseconds);
+        if (refusal) refusal.nextTry = now + backoff(++refusal.tries, { longest: maxTryGapMilliseconds });
         return undefined;
       }
       // The wait is cut into slices, because a reply may end it early.

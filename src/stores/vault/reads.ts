@@ -55,7 +55,7 @@ async function requestEntry(client: VaultClient, location: Location, version?: n
   const isDeletedVersion = reply.status === 404 && reply.body.includes('"deletion_time"');
   if (!isDeletedVersion) client.check(reply, call);
   const { data, metadata } = client.parse(dataReply, reply).data;
-  location.confirm();
+
   return { data: isJsonObject(data) ? data : null, metadata };
 }
 

@@ -33,7 +33,7 @@ export function openVault(args: StoreArguments, environment: Environment, lifeti
   const settings = resolveVaultSettings(args, environment);
   const client = new VaultClient(settings, lifetime);
   const { locate, locateToRead } = mountLocator(client);
-  const { generate, regenerate, ...writes } = vaultWrites(client, locate);
+  const { generate, regenerate, ...writes } = vaultWrites(client, { locate, locateToRead });
   async function signerOf(name: string): Promise<string | undefined> {
     const entry = await fetchEntry(client, await locate(name));
     const signer = entry && decodeRecords(entry.metadata.custom_metadata ?? {}, entry.metadata.version).recipe?.ca;
@@ -58,7 +58,7 @@ export function openVault(args: StoreArguments, environment: Environment, lifeti
     },
     rules: vaultRules,
     generator: { generate, regenerate, signerOf },
-    trash: vaultTrash(client, locate, writes),
+    trash: vaultTrash(client, locateToRead, writes),
     readUnversioned: async (name) => readVersion1(client, await locate(name)),
     transit: (key) => vaultTransit(client, key),
     async searchAuthorities(search) {

@@ -78,9 +78,11 @@ const changes = (custom: Record<string, string>, records: Record<string, string 
 
 export function vaultWrites(
   client: VaultClient,
-  locate: Locate,
+  { locate, locateToRead }: Record<"locate" | "locateToRead", Locate>,
 ): Pick<Store, "write" | "setMetadata" | "recordRecipe" | "delete" | "erase" | "makeRoom" | "mark"> &
   Omit<Generator, "signerOf"> {
+  const locateFor = (name: string, { seen }: WriteOptions) => (seen ? locateToRead : locate)(name);
+
   /** The result is undefined if `cas` is no longer the current version. */
   async function checkAndSet(
     location: Location,
@@ -192,7 +194,7 @@ export function vaultWrites(
   }
 
   async function generate(name: string, recipe: Recipe, options: WriteOptions): Promise<SecretVersion> {
-    const location = await locate(name);
+    const location = await locateFor(name, options);
     const credential = await generateLocally(location.name, recipe, read);
     return put(location, credential, withRecipe(options, recipe));
   }
@@ -213,7 +215,7 @@ export function vaultWrites(
   }
 
   return {
-    write: async (name, credential, options) => put(await locate(name), credential, options),
+    write: async (name, credential, options) => put(await locateFor(name, options), credential, options),
     generate,
 
     async regenerate(name) {
@@ -246,12 +248,12 @@ export function vaultWrites(
     },
 
     async mark(current, marks) {
-      const secret = new KvSecret(client, await locate(current.name));
+      const secret = new KvSecret(client, await locateToRead(current.name));
       await secret.changeMetadata({ from: newestSeen(current).custom, to: (custom) => withRoomFor(custom, marks) });
     },
 
     async makeRoom(current) {
-      const secret = new KvSecret(client, await locate(current.name));
+      const secret = new KvSecret(client, await locateToRead(current.name));
       const overview = await orForbidden(secret.metadata());
       const { version } = newestSeen(current);
       const settings = overview && (await roomFor(secret, overview, { oldest: version, newest: version }));
@@ -259,6 +261,6 @@ export function vaultWrites(
     },
 
     delete: remove,
-    erase: async (name) => new KvSecret(client, await locate(name)).erase(),
+    erase: async (name) => new KvSecret(client, await locateToRead(name)).erase(),
   };
 }

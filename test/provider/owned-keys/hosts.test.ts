@@ -102,7 +102,10 @@ resource "credhub_password" "it" {
     before = owned;
   }
 
-  for (const ws of spaces) t.is((await ws.attempt(["plan", "-refresh-only", "-detailed-exitcode"])).status, 0);
+  for (const ws of spaces) {
+    const { status, text } = await ws.attempt(["plan", "-refresh-only", "-detailed-exitcode"]);
+    t.is(status, 0, text);
+  }
   for (const ws of spaces) t.false((await ws.plan()).hasChanges);
 });
 

@@ -61,7 +61,7 @@ test("vault: a soft delete and a field added elsewhere are pointed out before an
   await ws.apply();
 
   await vault.api("DELETE", `secret/data/${folder}/db`);
-  t.regex((await ws.apply()).text, /can be restored.*undelete -versions=1.*has earlier versions/);
+  t.regex((await ws.apply()).text, /can be restored.*undelete -versions=1/);
 
   await vault.api("POST", `secret/data/${folder}/db`, { data: { password: "p", note: "keep" } });
   ws.configure(password(`${root}/db`, 'rotation_triggers = { n = "1" }'));
@@ -81,7 +81,7 @@ onEachHost("a secret that exists but may not be read is never regenerated or rep
   );
   const blind = await ws.attempt(["apply", "-auto-approve"], as("writer", [{ path: "/*", operations: ["write"] }]));
 
-  t.regex(undeletable.text, /Error: Permission denied.* may not delete "\/db"/);
+  t.regex(undeletable.text, /Error: Permission denied.* "\/db" was not moved to the trash.* Grant /);
   t.regex(blind.text, /Error: Permission denied.* may write "\/db" but not read it/);
   t.deepEqual([await value("/db"), await versionCount("/db")], [first, 1]);
 });

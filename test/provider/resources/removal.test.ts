@@ -57,7 +57,7 @@ onEachHostAndStore("a removal is named, and is refused if stale or still read", 
   const ws = await workspace(host, environment, password(name));
   await ws.apply();
 
-  t.true((await ws.plan(["-destroy"])).text.includes(`Warning: "${name}" will be deleted`));
+  t.true((await ws.plan(["-destroy"])).text.includes(`Warning: "${name}" will be moved to the trash`));
   await set(name, "password", "newer");
   t.deepEqual((await ws.fails("apply", "saved.plan")).errors, ["Error: The secret has changed since the plan"]);
   t.deepEqual([await value(name), await versionCount(name)], ["newer", 2]);
@@ -66,7 +66,7 @@ onEachHostAndStore("a removal is named, and is refused if stale or still read", 
   t.deepEqual((await ws.fails("plan")).errors, ["Error: A secret that is still read would be removed"]);
 
   ws.configure(password(renamed));
-  t.true((await ws.apply()).text.includes(`Warning: "${name}" will be deleted`));
+  t.true((await ws.apply()).text.includes(`Warning: "${name}" will be moved to the trash`));
   // A provider that depends on an ephemeral resource has it opened even in a full destroy.
   // The reference to the name makes the host open it before the secret is destroyed.
   ws.configure(`${password(renamed)}${reader(renamed)}
@@ -81,8 +81,9 @@ resource "credhub_password" "other" {
 }`);
   await ws.apply();
   const { text } = await ws.must(["destroy", "-auto-approve"]);
-  for (const removed of [renamed, `${root}/other`]) t.true(text.includes(`Warning: "${removed}" will be deleted`));
-  t.deepEqual(await backend.store.list(root), []);
+  for (const removed of [renamed, `${root}/other`])
+    t.true(text.includes(`Warning: "${removed}" will be moved to the trash`));
+  t.deepEqual(await backend.liveNames(), []);
 });
 
 onEachHostAndStore("what a second state destroys can be restored, or adopted back", async (t, host, backend) => {

@@ -15,7 +15,7 @@ ephemeral "credhub_password" "db" { cred_id = credhub_password.db.id }
 ${consumer("app", { db: "ephemeral.credhub_password.db.password" }, "credhub_password.db.revision")}`;
 
 onEachHostAndStore("every type is generated, kept out of state, left alone and destroyed", async (t, host, backend) => {
-  const { root, value, store, environment } = backend;
+  const { root, liveNames, value, store, environment } = backend;
   const ws = await workspace(
     host,
     { ...environment, TF_LOG: "trace", TF_LOG_PATH: "trace.log" },
@@ -75,7 +75,7 @@ resource "credhub_generic" "it" {
   }
 
   await ws.must(["destroy", "-auto-approve"]);
-  t.deepEqual(await store.list(root), []);
+  t.deepEqual(await liveNames(), []);
 });
 
 onEachHostAndStore(
