@@ -7,8 +7,13 @@ import { workspace } from "../support/workspace.js";
 onEachHostAndStore("misplaced sealed objects and the hosts' own encodings are found", async (t, host, backend) => {
   const { root, set, environment } = backend;
   await set(`${root}/db`, "password", "the-real-password");
+  // The provider cannot tell from a computed setting that the part is sealed, so it lets these plans through.
   const harmless = `
-data "credhub_password" "db" { name = "${root}/db" }
+variable "plaintext" { default = false }
+data "credhub_password" "db" {
+  name               = "${root}/db"
+  plaintext_in_state = var.plaintext
+}
 resource "terraform_data" "trigger" { triggers_replace = data.credhub_password.db.password }
 output "whole" {
   value     = data.credhub_password.db

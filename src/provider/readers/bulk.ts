@@ -8,19 +8,20 @@ import { isReservedName } from "../../secrets/reserved-names.js";
 import { quoted } from "../../secrets/text.js";
 import { defaultConcurrency, readEach } from "../../stores/bulk.js";
 import { orMissing } from "../../stores/errors.js";
+import type { Store } from "../../stores/store.js";
 import { defineReader } from "../define.js";
 import { toDynamic, toJson } from "../dynamic-json.js";
 import { claim } from "../lifecycle/claims.js";
 import { type Connection, connected } from "../session.js";
 import { describeValue, missingVersion, versionSchema } from "../version-attributes.js";
 import { requireValidName, requireValidPath } from "./choose.js";
+import { requireNormalised } from "./kinds.js";
 import { readById, readByName, requirePinned } from "./pinning.js";
-import { warnIfNotNormalised } from "./secret-readers.js";
 
 const selectionSchema = {
   path: attribute.string("Read every secret below this path, at any depth."),
   names: attribute.stringList("Read these secrets. Results are keyed by the names as written here."),
-  allow_missing: attribute.bool("Do not fail if a named secret does not exist."),
+  allow_missing: attribute.bool("Do not fail if a named secret does not exist, or if nothing is below `path`."),
   concurrency: attribute.integer(`How many requests to have in flight. Default ${defaultConcurrency}.`, {
     min: 1,
     max: 256,
@@ -36,6 +37,18 @@ function exactlyOne(choices: Record<string, unknown>, report: Diagnostics): void
 }
 
 const requiredNames = ({ names, allow_missing }: Selection) => (allow_missing ? [] : (names ?? []));
+
+/** Both stores list a mistyped folder as an empty one, and consumers would then be sent no secrets at all. */
+async function namesBelow(path: string, store: Store, allowMissing: boolean | null): Promise<string[]> {
+  const listed = await store.list(path);
+  if (listed.length > 0 || allowMissing) return listed.filter((name) => !isReservedName(name));
+  throw new DiagnosticError(
+    "No secrets below this path",
+    `Nothing that this identity may list is below ${quoted(path)}. Check the spelling, and that it is a folder and ` +
+      "not a secret's name. If the folder may be empty, set allow_missing = true.",
+    ["path"],
+  );
+}
 
 async function readSelection(
   { path, names, allow_missing, concurrency }: Selection,
@@ -53,7 +66,7 @@ async function readSelection(
     const reading = readByName(connection, name);
     return [name, await (mustExist ? reading : orMissing(reading))];
   };
-  const chosen = names ?? (await store.list(path ?? "")).filter((name) => !isReservedName(name));
+  const chosen = names ?? (await namesBelow(path ?? "", store, allow_missing));
   const found = await readEach(chosen, read, concurrency ?? undefined);
   return names ? found : found.filter(([, version]) => version);
 }
@@ -113,14 +126,14 @@ function readIds(ids: Dynamic, { allow_missing, concurrency }: Selection, connec
 }
 
 /** A list of ids is keyed by the secrets' names, so it has room for only one version of each. */
-function warnOfDroppedVersions(present: { name: string; version: SecretVersion }[], report: Diagnostics): void {
+function requireOneVersionOfEach(present: { name: string; version: SecretVersion }[]): void {
   const delivered = new Map(present.map(({ name, version }) => [name, version.id]));
   const dropped = present.find(({ name, version }) => delivered.get(name) !== version.id);
   if (!dropped) return;
-  report.warn(
-    "Only one version of a secret is delivered",
-    `cred_ids lists several versions of ${quoted(dropped.name)}, and values holds only the last. ` +
-      "To get them all, give a map with a key of your own for each id.",
+  throw new DiagnosticError(
+    "Several versions of one secret",
+    `cred_ids lists several versions of ${quoted(dropped.name)}, and values has room for one under that name. ` +
+      "Give a map with a key of your own for each id.",
     ["cred_ids"],
   );
 }
@@ -132,7 +145,7 @@ export const bulkEphemeralResource = defineReader({
     "Set `cred_ids` from the data source, so that apply uses the versions that the plan showed.",
   schema: {
     cred_ids: attribute.dynamic(
-      "Read these versions: a map from name to id, such as the data source's `ids`, or a list of ids.",
+      "Read these versions: a map from name to id, such as the data source's `ids`, or a list with one id for each secret.",
     ),
     ...selectionSchema,
     values: attribute
@@ -149,8 +162,8 @@ export const bulkEphemeralResource = defineReader({
       ? readIds(config.cred_ids, config, connection)
       : readSelection(config, connection));
     const present = found.flatMap(([name, version]) => (version ? [{ name, version }] : []));
-    if (config.cred_ids) warnOfDroppedVersions(present, call.report);
-    for (const { version } of present) warnIfNotNormalised(version, call.report);
+    if (config.cred_ids) requireOneVersionOfEach(present);
+    for (const { version } of present) requireNormalised(version.name, toDynamic(version.value.reveal()));
     return {
       values: toDynamic(Object.fromEntries(present.map(({ name, version }) => [name, version.value.reveal()]))),
     };

@@ -1,6 +1,6 @@
 import { DiagnosticError } from "../../framework/diagnostics.js";
 import { type Attribute, attribute, type Schema } from "../../framework/schema.js";
-import { Dynamic, type Value } from "../../framework/values.js";
+import { Dynamic, isList, isObject, type Value } from "../../framework/values.js";
 import {
   type CredentialType,
   credentialTypes,
@@ -144,4 +144,22 @@ export const kinds: Kind[] = [
 
 export function asDynamic({ attribute }: SecretPart, value: Value): Dynamic {
   return value instanceof Dynamic ? value : new Dynamic(attribute.spec.type, value);
+}
+
+function isNormalised(value: Value): boolean {
+  if (typeof value === "string") return value === value.normalize("NFC");
+  if (value instanceof Dynamic) return isNormalised(value.value);
+  if (isList(value)) return value.every(isNormalised);
+  return !isObject(value) || Object.entries(value).flat().every(isNormalised);
+}
+
+/** Hosts convert every string to NFC, which would silently turn a password in another form into a different one. */
+export function requireNormalised(name: string, delivered: Value): void {
+  if (isNormalised(delivered)) return;
+  throw new DiagnosticError(
+    "The host would alter this secret",
+    `${quoted(name)} holds Unicode that is not in normal form C (NFC), to which Terraform and OpenTofu convert ` +
+      "all text, so consumers would get other bytes than those stored. Store it in NFC or in base64. " +
+      "If you need only another of its fields, read that with key.",
+  );
 }

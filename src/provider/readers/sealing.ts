@@ -1,20 +1,22 @@
+import type { Call } from "../../framework/definitions.js";
 import { attribute } from "../../framework/schema.js";
-import { Dynamic } from "../../framework/values.js";
+import { Dynamic, mapValues, type Unknown } from "../../framework/values.js";
+import { readModules } from "../../hosts/hcl/modules.js";
+import { assignments, block, Expression } from "../../hosts/hcl/write.js";
 import { sealedHint } from "../../secrets/sealed-hint.js";
-import type { Kind, SecretPart } from "./kinds.js";
+import { printable } from "../../secrets/text.js";
+import type { Session } from "../session.js";
+import { type Kind, kinds, type SecretPart } from "./kinds.js";
+import type { SealedUse } from "./sealed-uses.js";
+import type { SealedSource } from "./sealed-values.js";
 
-/** The deprecation notice is the only hook that hosts fire on a reference to an attribute. */
 export function sealedAttribute(kind: Kind, part: SecretPart) {
   return attribute
     .dynamic(
       `${part.attribute.spec.description} Sealed unless \`plaintext_in_state\` is true. ${sealedHint(kind.name)}`,
     )
     .computed()
-    .sensitive()
-    .deprecated(
-      "Data sources are saved in state, so this secret is sealed unless plaintext_in_state is true. " +
-        `${sealedHint(kind.name)}`,
-    );
+    .sensitive();
 }
 
 /**
@@ -25,4 +27,87 @@ export function sealed(kind: Kind, fingerprint: string | null): Dynamic {
   return new Dynamic(["object", { sealed: ["object", { fingerprint: "string", hint: "string" }] }], {
     sealed: { fingerprint, hint: sealedHint(kind.name) },
   });
+}
+
+const secretParts = new Map(kinds.map((kind) => [`credhub_${kind.name}`, Object.keys(kind.secretParts)]));
+
+/** The groups are a data source's type, and after its label any index and any attribute. */
+const reference =
+  /\bdata\s*\.\s*(credhub_\w+)\s*\.\s*[\w-]+(?=(\[(?:[^[\]]|\[[^[\]]*\])*\]|\.[*\d]+)?(?:\.([\w-]+))?)/g;
+
+/** A text is harmless if each of its references to one of our data sources goes straight to a public attribute. */
+export function mayUseSealedPart(text: string): boolean {
+  return [...text.matchAll(reference)].some(([, type = "", index = "", name]) =>
+    secretParts.get(type)?.some((part) => name === undefined || name === part || index.includes(`"${part}`)),
+  );
+}
+
+/** Searches the configuration whose root module is in `root`. The parser is loaded only if the text gives cause. */
+export async function sealedUsesIn(root: string) {
+  const sources = readModules(root);
+  const suspects = [...sources].flatMap(([key, { files }]) =>
+    files.some(({ text }) => mayUseSealedPart(text)) ? key : [],
+  );
+  if (suspects.length === 0) return { uses: [], unreadable: [] };
+  const { findSealedUses } = await import("./sealed-uses.js");
+  const { uses, unreadable } = await findSealedUses({ root, sources, suspects, secretParts });
+  return { uses, unreadable: unreadable.filter(({ file }) => mayUseSealedPart(file.text)) };
+}
+
+/** The uses that have not been reported yet. All calls of one plan share a signal, which thus stands for the plan. */
+const unreported = new WeakMap<AbortSignal, ReturnType<typeof sealedUsesIn>>();
+
+interface ReaderConfig {
+  name?: unknown;
+  plaintext_in_state: boolean | null | Unknown;
+}
+
+/**
+ * Hosts have no storable value that `jsonencode` and `try` refuse, so the configuration itself is searched for uses of
+ * a sealed part. A host does not say which block it asks about, so a use is reported by the first that could be its own.
+ */
+export async function refuseSealedUses(kind: Kind, config: ReaderConfig, call: Call & Session): Promise<void> {
+  if ((config.plaintext_in_state ?? call.plaintextInState) !== false) return;
+  const searching = unreported.get(call.signal) ?? sealedUsesIn(".");
+  unreported.set(call.signal, searching);
+  const found = await searching;
+
+  const isOwn = ({ source: { type, name } }: SealedUse) =>
+    type === `credhub_${kind.name}` && (name === undefined || name.normalize() === config.name);
+  for (const use of found.uses.filter(isOwn)) call.report.error("A sealed secret is used", describeUse(use));
+  found.uses = found.uses.filter((use) => !isOwn(use));
+
+  for (const { file, line } of found.unreadable.splice(0)) {
+    call.report.error(
+      "A file cannot be checked for sealed secrets",
+      `${printable(file.path)} may use a data source's sealed secret, and the provider cannot read it at or after ` +
+        `line ${line}. Move the block there to a file of its own, and please report this.`,
+    );
+  }
+}
+
+function ephemeralBlock({ type, label, repeatedBy }: SealedSource): string {
+  const address = `data.${type}.${label}`;
+  const repeated: Record<string, Record<string, string>> = {
+    count: { count: `length(${address})`, cred_id: `${address}[count.index].id` },
+    for_each: { for_each: `{ for key, found in ${address} : key => found.id }`, cred_id: "each.value" },
+  };
+  const expressions = repeated[repeatedBy ?? ""] ?? { cred_id: `${address}.id` };
+  return block(["ephemeral", type, label], assignments(mapValues(expressions, (text) => new Expression(text))));
+}
+
+/** Hosts wrap the lines of a message, but leave indented ones as they are. */
+function describeUse({ source, part, file, line }: SealedUse): string {
+  const { type, label, secretParts, repeatedBy } = source;
+  const address = `${type}.${label}${repeatedBy ? "[…]" : ""}`;
+  const used = part
+    ? `data.${address}.${part}, which holds a sealed object in place of the secret`
+    : `all of data.${address}, whose ${secretParts[0]} holds a sealed object in place of the secret. ` +
+      "Name the attributes that you need";
+  return (
+    `${printable(`${file}:${line}`)} uses ${used}. For the secret, add this block beside the data source, ` +
+    `and use ephemeral.${address}.${part ?? secretParts[0]}:\n\n${ephemeralBlock(source).replace(/^/gm, "  ")}\n\n` +
+    "If the argument has no write-only form, set plaintext_in_state = true on the data source, " +
+    "which saves the secret in state."
+  );
 }

@@ -19,9 +19,9 @@ import {
   requireTextFields,
   validateReaderKeys,
 } from "./keys.js";
-import { asDynamic, type Kind, kinds } from "./kinds.js";
+import { asDynamic, type Kind, kinds, requireNormalised } from "./kinds.js";
 import { requirePinned } from "./pinning.js";
-import { sealed, sealedAttribute } from "./sealing.js";
+import { refuseSealedUses, sealed, sealedAttribute } from "./sealing.js";
 
 const keySchema = {
   key: attribute.string(
@@ -98,6 +98,7 @@ export const secretDataSources = kinds.map((kind) =>
     },
     validate: (config, report) => validate(kind, config, report),
     async read(config, call) {
+      await refuseSealedUses(kind, config, call);
       if (config.name && !config.allow_missing)
         claim(config.name, "isReadByDataSource", call, neededKeys(kind, config));
       const { version, plain, secrets } = await readKind(kind, config, call);
@@ -106,7 +107,7 @@ export const secretDataSources = kinds.map((kind) =>
         return { ...mapValues(kind.secretParts, () => sealed(kind, plain.fingerprint)), ...plain };
       }
       if (!version) return plain;
-      warnIfNotNormalised(version, call.report);
+      requireNormalised(version.name, secrets);
       return { ...mapValues(kind.secretParts, (part, name) => asDynamic(part, secrets[name] ?? null)), ...plain };
     },
   }),
@@ -123,7 +124,7 @@ export const secretEphemeralResources = kinds.map((kind) =>
     async read(config, call) {
       if (config.name && !config.allow_missing) claim(config.name, "isReadByEphemeral", call, neededKeys(kind, config));
       const { version, plain, secrets } = await readKind(kind, config, call);
-      if (version) warnIfNotNormalised(version, call.report);
+      if (version) requireNormalised(version.name, secrets);
       return { ...secrets, ...plain };
     },
   }),

@@ -1,6 +1,6 @@
 import test from "ava";
 import { readEach } from "../../../src/stores/bulk.js";
-import { createWorld, onEachFlavour, succeeds } from "../../simulation/world.js";
+import { createWorld, onEachFlavour, succeeds, summaries } from "../../simulation/world.js";
 import { faultProxy } from "../../support/fault-proxy.js";
 import { onEachHost, onEachHostAndStore, onEachStore } from "../../support/matrix.js";
 import { devServer, vaultFixture } from "../../support/stores.js";
@@ -126,18 +126,42 @@ test("too many names are refused before any request", (t) => {
   t.throws(() => readEach(new Array(50_001), () => t.fail()), { code: "refused", message: /At most 50000/ });
 });
 
-test("a list of ids with two versions of one secret says that only the last is delivered", async (t) => {
-  const world = createWorld("vault");
-  const first = await world.set("/secret/a", "password", "first");
-  const second = await world.set("/secret/a", "password", "second");
-  const warningsFor = async (cred_ids) =>
-    (await succeeds(world.host.configure({ "ephemeral.credhub_secrets.it": { cred_ids } }).plan())).warnings;
+onEachHostAndStore("a mistyped path, and two versions in a list of ids, fail the plan", async (t, host, backend) => {
+  const { root, set, environment } = backend;
+  const ids = [(await set(`${root}/app/a`, "value", "old")).id, (await set(`${root}/app/a`, "value", "new")).id];
+  const ws = await workspace(
+    host,
+    environment,
+    `
+data "credhub_secrets" "typo" { path = "${root}/ap" }
+ephemeral "credhub_secrets" "both" { cred_ids = ${JSON.stringify(ids)} }
+${consumer("app", { both: "jsonencode(ephemeral.credhub_secrets.both.values)" })}`,
+  );
 
-  const [warning] = await warningsFor([first.id, second.id]);
+  const { errors, text } = await ws.fails("plan");
 
-  t.regex(warning.detail, /several versions of "\/secret\/a".* give a map/);
-  t.deepEqual(await warningsFor([first.id, first.id]), []);
-  t.deepEqual(await warningsFor({ old: first.id, new: second.id }), []);
+  t.deepEqual(errors.sort(), ["Error: No secrets below this path", "Error: Several versions of one secret"]);
+  t.regex(text, /several versions of ".*\/app\/a".* Give a map/);
+});
+
+test("a list may repeat an id, and a map may hold two versions of one secret", async (t) => {
+  const { host, set } = createWorld("vault");
+  const [first, second] = [await set("/secret/a", "password", "first"), await set("/secret/a", "password", "second")];
+
+  for (const cred_ids of [[first.id, first.id], { old: first.id, new: second.id }])
+    t.like(await host.configure({ "ephemeral.credhub_secrets.it": { cred_ids } }).plan(), { ok: true, warnings: [] });
+});
+
+onEachFlavour("a path with nothing below it needs allow_missing", async (t, { host, set }) => {
+  await set("/secret/app/db", "password", "p");
+
+  for (const address of ["data.credhub_secrets.a", "ephemeral.credhub_secrets.a"]) {
+    for (const path of ["/secret/ap", "/secret/app/db"]) {
+      const { errors } = await host.configure({ [address]: { path } }).plan();
+      t.deepEqual(summaries(errors), ["No secrets below this path"]);
+      await succeeds(host.configure({ [address]: { path, allow_missing: true } }).plan());
+    }
+  }
 });
 
 onEachFlavour("a path that no secret can be below is refused, and not read as an empty folder", async (t, world) => {

@@ -1,3 +1,4 @@
+import { onEachFlavour, summaries } from "../../simulation/world.js";
 import { onEachHost, onEachHostAndStore } from "../../support/matrix.js";
 import { rawCredhub } from "../../support/raw-credhub.js";
 import { credhubFixture, devServer } from "../../support/stores.js";
@@ -202,11 +203,31 @@ output "fingerprint" { value = data.credhub_user.u.fingerprint }`,
   },
 );
 
-onEachHost("a secret that the host would normalise gets a warning", async (t, host) => {
+onEachHost("a secret that the host would normalise is not delivered", async (t, host) => {
   const { set, environment } = await devServer(t);
   await set("/db", "value", "cafe\u0301");
   const ws = await workspace(host, environment, pinned("/db"));
 
-  t.regex((await ws.apply()).text, /The host will alter this secret/);
-  t.is(ws.read("db.received"), "caf\u00e9");
+  const { text } = await ws.fails("apply", "-auto-approve");
+
+  t.regex(text, /Error: The host would alter this secret.*"\/db" holds Unicode that is not in normal form C/);
+  t.false(ws.has("db.received"));
+});
+
+onEachFlavour("only text that a reader delivers has to be in NFC", async (t, { host, set }) => {
+  const name = "/secret/map";
+  await set(name, "json", { odd: "cafe\u0301", fine: "caf\u00e9\n\u0303" });
+  await set("/secret/keyed", "json", { "cafe\u0301": "x" });
+  const errorsOf = async (address, config) => summaries((await host.configure({ [address]: config }).plan()).errors);
+
+  for (const [address, config] of [
+    ["ephemeral.credhub_value.a", { name, key: "odd" }],
+    ["ephemeral.credhub_json.a", { name }],
+    ["ephemeral.credhub_generic.a", { name: "/secret/keyed" }],
+    ["ephemeral.credhub_secrets.a", { names: [name] }],
+    ["data.credhub_value.a", { name, key: "odd", plaintext_in_state: true }],
+  ])
+    t.deepEqual(await errorsOf(address, config), ["The host would alter this secret"], address);
+  t.deepEqual(await errorsOf("ephemeral.credhub_value.a", { name, key: "fine" }), []);
+  t.deepEqual(await errorsOf("data.credhub_json.a", { name }), []);
 });
