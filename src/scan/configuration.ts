@@ -1,7 +1,9 @@
 import type { Block, Body, Name } from "../hosts/hcl/outline.js";
+import type { Matcher } from "./matcher.js";
 import type { Place } from "./places.js";
+import type { Sighting } from "./search.js";
 
-export interface Statement {
+interface Statement {
   place: Place;
   text: string;
 }
@@ -29,7 +31,7 @@ const namesIn = (body: Body): Name[] => [
  * finding can name its line. A file that is too large, or is not in HCL's native syntax, has no statements, so the
  * caller must search the whole file too.
  */
-export async function statementsIn(entryName: string, bytes: Buffer): Promise<Statement[]> {
+async function statementsIn(entryName: string, bytes: Buffer): Promise<Statement[]> {
   if (bytes.length > maxParsedBytes || entryName.endsWith(".json")) return [];
   const source = bytes.toString();
   const { outlineOf } = await import("../hosts/hcl/outline.js");
@@ -53,4 +55,19 @@ export async function statementsIn(entryName: string, bytes: Buffer): Promise<St
     place: { section: `${entryName}:${line}`, address, attribute },
     text: lines.slice(line - 1, (starts[index]?.line ?? Infinity) - 1).join("\n"),
   }));
+}
+
+/**
+ * A source is any entry of a plan other than its changes and its states, and is usually a configuration file. A match
+ * that lies in no single statement is reported for the file as a whole.
+ */
+export async function searchSource<T>(entryName: string, bytes: Buffer, matcher: Matcher<T>): Promise<Sighting<T>[]> {
+  const matches = matcher.find(bytes);
+  if (matches.length === 0) return [];
+  const placed = (await statementsIn(entryName, bytes)).flatMap(({ place, text }) =>
+    matcher.find(text).map((match) => ({ ...match, ...place })),
+  );
+  const targets = new Set(placed.map(({ target }) => target));
+  const unplaced = matches.filter(({ target }) => !targets.has(target));
+  return [...placed, ...unplaced.map((match) => ({ ...match, section: entryName, address: "", attribute: [] }))];
 }

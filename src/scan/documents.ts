@@ -4,7 +4,7 @@ import { readInput } from "../state/input.js";
 import { isRecord } from "../state/is-record.js";
 import { asUtf8, isZip, type StateFile } from "../state/state-file.js";
 import { FormatError } from "./format-error.js";
-import { type ZipEntry, zipEntries } from "./zip.js";
+import { type ZipEntry, zipEntries } from "./plan-file.js";
 
 export type FileKind = "state" | "plan" | "state_json" | "plan_json";
 export type Decrypt = (file: StateFile & { encrypted: true }) => Promise<Buffer>;

@@ -1,11 +1,12 @@
 import type { KeyOptions } from "../encryption/key-options.js";
 import { plaintextOf } from "../state/input.js";
 import { isZip } from "../state/state-file.js";
+import { searchSource } from "./configuration.js";
 import { type FileKind, kindOf, openFile, parseDocument, planEntries } from "./documents.js";
 import type { Matcher } from "./matcher.js";
 import { placeInJson, placeInState } from "./places.js";
-import { type Sighting, searchDocument, searchSource } from "./search.js";
-import { decodePlan } from "./tfplan.js";
+import { decodePlan } from "./plan-file.js";
+import { type Sighting, searchDocument } from "./search.js";
 
 export interface ScannedFile<T> {
   kind: FileKind;

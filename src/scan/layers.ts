@@ -1,10 +1,14 @@
-import { base64Characters, base64Readings, mayBeEncoded } from "./base64.js";
-import { bytesOf } from "./byte-buffers.js";
-import { withoutEscapes, withoutPercents } from "./escapes.js";
-import { Inflater } from "./gzip.js";
-import { hexReadings } from "./hex.js";
-import { textStretches } from "./text-stretches.js";
-import { looksLikeUtf16, utf16Readings } from "./utf16.js";
+import { Inflater, withoutEscapes, withoutPercents } from "./decoders.js";
+import {
+  base64Characters,
+  base64Readings,
+  bytesOf,
+  hexReadings,
+  looksLikeUtf16,
+  mayBeEncoded,
+  textStretches,
+  utf16Readings,
+} from "./readings.js";
 
 export type Encoding = "json" | "url" | "base64" | "hex" | "gzip" | "utf16";
 

@@ -1,8 +1,8 @@
+import { byteString } from "./decoders.js";
 import { Dictionary, minWordLength } from "./dictionary.js";
-import { byteString } from "./escapes.js";
 import { type CostlyReadings, type Encoding, type LayerReader, Layers } from "./layers.js";
 import type { Part } from "./parts.js";
-import { isText } from "./text-stretches.js";
+import { isText } from "./readings.js";
 
 export interface Match<T> {
   target: T;

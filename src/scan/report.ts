@@ -1,7 +1,8 @@
 import { printable } from "../secrets/text.js";
+import { withoutEscapes } from "./decoders.js";
 import type { ScannedFile } from "./files.js";
-import type { Place } from "./places.js";
-import { redactor } from "./redaction.js";
+import type { Matcher } from "./matcher.js";
+import { type Place, pathText, type Step } from "./places.js";
 import { isMisplaced, sealedObject } from "./sealed.js";
 import type { Gap, Secrets, Sought } from "./secrets.js";
 
@@ -9,6 +10,32 @@ export type NamedFile = ScannedFile<Sought> & { source: string };
 export type Report = ReturnType<typeof buildReport>;
 
 const distinct = <T>(items: T[]) => [...new Map(items.map((item) => [JSON.stringify(item), item])).values()];
+
+const redacted = "[redacted]";
+
+/**
+ * Even the names in a report need redacting, because a secret can be a map key, an index key or part of a name, in any
+ * encoding.
+ */
+function redactor<T>(matcher: Matcher<T>) {
+  // Redaction is applied to each piece, so that the others stay legible, and then to the whole, since a secret can span
+  // pieces.
+  const text = (piece: string) => (matcher.holdsSecret(piece) ? redacted : piece);
+  const key = (piece: string) =>
+    matcher.holdsShortValue(piece) || matcher.holdsShortValue(withoutEscapes(piece)) ? redacted : text(piece);
+  const isSafe = (step: Step) => typeof step === "number" || key(step) === step;
+
+  return {
+    name: (name: string) => text(name.split("/").map(text).join("/")),
+
+    address(address: string): string {
+      const pieces = /"([^"\\]*(?:\\.[^"\\]*)*)"|[\w-]+/gs;
+      return text(address.replace(pieces, (piece, index?: string) => (index ? `"${key(index)}"` : text(piece))));
+    },
+
+    path: (steps: Step[]) => text(pathText(steps.map((step) => (isSafe(step) ? step : redacted)))),
+  };
+}
 
 /** All output of a scan comes from this report, so every text is redacted here. */
 export function buildReport(files: NamedFile[], { matcher, gaps, checked }: Secrets) {

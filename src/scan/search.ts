@@ -1,9 +1,8 @@
 import { isRecord } from "../state/is-record.js";
-import { asBuffer } from "./byte-buffers.js";
-import { statementsIn } from "./configuration.js";
 import { FormatError } from "./format-error.js";
 import type { Match, Matcher } from "./matcher.js";
 import type { Place, Step } from "./places.js";
+import { asBuffer } from "./readings.js";
 
 export type Sighting<T> = Match<T> & Place;
 
@@ -48,19 +47,4 @@ export function searchDocument<T>(
 
   visit(document);
   return sightings;
-}
-
-/**
- * A source is any entry of a plan other than its changes and its states, and is usually a configuration file. A match
- * that lies in no single statement is reported for the file as a whole.
- */
-export async function searchSource<T>(entryName: string, bytes: Buffer, matcher: Matcher<T>): Promise<Sighting<T>[]> {
-  const matches = matcher.find(bytes);
-  if (matches.length === 0) return [];
-  const placed = (await statementsIn(entryName, bytes)).flatMap(({ place, text }) =>
-    matcher.find(text).map((match) => ({ ...match, ...place })),
-  );
-  const targets = new Set(placed.map(({ target }) => target));
-  const unplaced = matches.filter(({ target }) => !targets.has(target));
-  return [...placed, ...unplaced.map((match) => ({ ...match, section: entryName, address: "", attribute: [] }))];
 }
