@@ -26,12 +26,14 @@ function resource(index: number, leaked: string) {
     root_block_device: [{ volume_id: `vol-${id}`, volume_size: 40, encrypted: true }],
     tags: { Name: `application-server-${index}`, Request: randomUUID() },
   };
+  const sensitive_attributes = leaked === "none" ? [] : [[{ type: "get_attr", value: "user_data" }]];
+  const notes = btoa(JSON.stringify({ schema_version: "1", id }));
   return {
     mode: "managed",
     type: "aws_instance",
     name: `server_${index}`,
     provider: 'provider["registry.opentofu.org/hashicorp/aws"]',
-    instances: [{ schema_version: 1, attributes, private: btoa(JSON.stringify({ schema_version: "1", id })) }],
+    instances: [{ schema_version: 1, attributes, sensitive_attributes, private: notes }],
   };
 }
 
@@ -53,6 +55,12 @@ function writeState(path: string, megabytes: number, secrets: number): number {
   return leaks;
 }
 
+function requireAll(leaks: number, status: number, output: string): number {
+  const findings: number = status === 2 ? JSON.parse(output).findings.length : 0;
+  if (findings !== leaks) throw new Error(`The scan exited with ${status}, and found ${findings} of ${leaks} leaks.`);
+  return findings;
+}
+
 /** The built command runs once against the dev server. The measurement fails unless every leak is found. */
 async function measureScan(secrets: number, megabytes: number) {
   const credentials = Array.from({ length: secrets }, (_, index) => ({
@@ -60,13 +68,14 @@ async function measureScan(secrets: number, megabytes: number) {
     type: "password",
     value: password(index),
   }));
+  // One short value turns on the search for all such.
+  credentials.push({ name: "/bench/port", type: "value", value: "5432" });
   const server = await startDevServer({ load: JSON.stringify({ credentials }) });
   const folder = mkdtempSync(join(tmpdir(), "credhub-tf-bench-"));
   try {
     const leaks = writeState(join(folder, "state"), megabytes, secrets);
     const { output, status, figures } = await measureCommand(["scan", "--json", "state"], folder, server.environment);
-    const findings: number = status === 2 ? JSON.parse(output).findings.length : 0;
-    if (findings !== leaks) throw new Error(`The scan exited with ${status}, and found ${findings} of ${leaks} leaks.`);
+    const findings = requireAll(leaks, status, output);
     return {
       secrets,
       stateMegabytes: Math.round(statSync(join(folder, "state")).size / 1e6),
@@ -79,9 +88,24 @@ async function measureScan(secrets: number, megabytes: number) {
   }
 }
 
-/** The targets for `full` are 10 s and 600 MB. If growth is linear, `timeRatio` is at most about 2. */
+/** No store is running. The measurement fails unless every marked value is found. */
+async function measureOffline(megabytes: number) {
+  const folder = mkdtempSync(join(tmpdir(), "credhub-tf-bench-"));
+  try {
+    const leaks = writeState(join(folder, "state"), megabytes, Infinity);
+    const { output, status, figures } = await measureCommand(["scan", "--offline", "--json", "state"], folder, {});
+    return { stateMegabytes: megabytes, findings: requireAll(leaks, status, output), ...figures };
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}
+
+/**
+ * The targets are 10 s and 600 MB for `full`, and 5 s and 400 MB for `offline`. If growth is linear, `timeRatio` is at
+ * most about 2.
+ */
 export async function benchmarkScan() {
   const half = await measureScan(2500, 25);
   const full = await measureScan(5000, 50);
-  return { half, full, timeRatio: Number((full.seconds / half.seconds).toFixed(2)) };
+  return { half, full, timeRatio: Number((full.seconds / half.seconds).toFixed(2)), offline: await measureOffline(50) };
 }

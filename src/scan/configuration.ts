@@ -1,6 +1,9 @@
 import type { Block, Body, Name } from "../hosts/hcl/outline.js";
+import { quoted } from "../secrets/text.js";
+import { FormatError } from "./format-error.js";
 import type { Matcher } from "./matcher.js";
 import type { Place } from "./places.js";
+import type { ZipEntry } from "./plan-file.js";
 import type { Sighting } from "./search.js";
 
 interface Statement {
@@ -70,4 +73,37 @@ export async function searchSource<T>(entryName: string, bytes: Buffer, matcher:
   const targets = new Set(placed.map(({ target }) => target));
   const unplaced = matches.filter(({ target }) => !targets.has(target));
   return [...placed, ...unplaced.map((match) => ({ ...match, section: entryName, address: "", attribute: [] }))];
+}
+
+/** A plan saves the value of every variable, and only its copy of the root module says which are sensitive. */
+export async function sensitiveVariablesIn(entries: ZipEntry[]): Promise<string[]> {
+  const files = entries
+    .filter(({ name }) => name.startsWith("tfconfig/m-/"))
+    .map(({ name, read }) => ({
+      path: name,
+      text: read()
+        .toString()
+        .replace(/^\uFEFF/, ""),
+    }))
+    .filter(({ text }) => /\bvariable\b/.test(text) && /\bsensitive"?\s*[=:]/.test(text));
+  if (files.length === 0) return [];
+  const [{ blocksOf }, { loadingParser }] = await Promise.all([
+    import("../hosts/hcl/blocks.js"),
+    import("../hosts/hcl/parser.js"),
+  ]);
+  const parse = await loadingParser;
+  return files.flatMap((file) => {
+    const parsed = blocksOf(parse, file);
+    if ("errorLine" in parsed) {
+      throw new FormatError(
+        `Its ${quoted(file.path)} cannot be read at or after line ${parsed.errorLine}, so a sensitive variable could ` +
+          'be overlooked. Scan the output of "show -json" instead.',
+      );
+    }
+    return parsed.body.flatMap(({ type, labels, arguments: settings }) => {
+      const marks = settings.filter(({ name }) => name === "sensitive");
+      const isMarked = marks.some(({ value }) => value.is !== "literal" || String(value.value) !== "false");
+      return type === "variable" && isMarked ? labels : [];
+    });
+  });
 }

@@ -24,6 +24,28 @@ export function withoutPercents(text: string): string {
   return text.replace(/%[\da-f]{2}/gi, (sequence) => fromHex(sequence.slice(1)));
 }
 
+const entities: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"', apos: "'" };
+
+/** XML and HTML write a character by its name or its number. */
+export function withoutEntities(text: string): string {
+  return text.replace(
+    /&(?:(amp|lt|gt|quot|apos)|#(\d{1,7}|x[\da-f]{1,6}));/gi,
+    (sequence, name?: string, digits?: string) => {
+      if (name) return entities[name.toLowerCase()] ?? sequence;
+      const code = Number(`0${digits}`);
+      return code <= 0x10ffff ? byteString(String.fromCodePoint(code)) : sequence;
+    },
+  );
+}
+
+/** A shell's quoting adds a backslash before a sign, or leaves single quotes to write one. YAML and SQL double it. */
+export const shellQuoting = /'\\''|'"'"'|''|\\[ -!#-.:-@[\]-`{-~]/;
+const everyQuoting = new RegExp(`${shellQuoting.source}|\\\\["\\\\]`, "g");
+
+export function withoutQuoting(text: string): string {
+  return text.replace(everyQuoting, (sequence) => sequence.slice(-1));
+}
+
 const maxInflatedBytes = 64 * 2 ** 20;
 
 /**

@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { parseEnvelope } from "../encryption/envelope.js";
-import { readInput } from "../state/input.js";
+import { hasKey, type KeyOptions, withKeyring } from "../encryption/key-options.js";
+import { plaintextOf, readInput } from "../state/input.js";
 import { isRecord } from "../state/is-record.js";
 import { asUtf8, isZip, type StateFile } from "../state/state-file.js";
 import { FormatError } from "./format-error.js";
@@ -37,10 +38,15 @@ export function kindOf(document: Record<string, unknown>): FileKind {
       throw new FormatError('It is what "show -json" prints when there is no state. Check the folder and workspace.');
   }
   if (typeof document.version !== "number") throw notState();
-  if (isRecord(document.backend))
+  // Before Terraform 0.12, resources were listed by module, and a state could hold its backend's settings too.
+  const modules = Array.isArray(document.modules) ? document.modules : [];
+  const isFilled = (module: unknown) =>
+    isRecord(module) && [module.resources, module.outputs].some((map) => isRecord(map) && Object.keys(map).length > 0);
+  if (isRecord(document.backend) && !modules.some(isFilled))
     throw new FormatError('It holds the settings of a backend, not its state. Give the output of "state pull".');
-  // Before Terraform 0.12, resources were listed by module.
-  if (typeof document.serial === "number" && Array.isArray(document.resources ?? document.modules)) return "state";
+  const isListed = Array.isArray(document.resources ?? document.modules);
+  const isEmpty = (document.resources ?? document.modules ?? null) === null && typeof document.lineage === "string";
+  if (typeof document.serial === "number" && (isListed || isEmpty)) return "state";
   throw notState();
 }
 
@@ -50,11 +56,20 @@ export function planEntries(zip: Buffer): ZipEntry[] {
   return entries;
 }
 
-export async function openFile(source: string, decrypt: Decrypt): Promise<{ bytes: Buffer; encrypted: boolean }> {
+export async function readFile(source: string): Promise<{ bytes: Buffer } | (StateFile & { encrypted: true })> {
   const stored = await readInput(source);
   const bytes = isZip(stored) ? stored : asUtf8(stored);
   const envelope = parseEnvelope(bytes);
-  if (!envelope) return { bytes, encrypted: false };
-  const kind = envelope.lineage === undefined ? "plan" : "state";
-  return { bytes: await decrypt({ kind, encrypted: true, envelope }), encrypted: true };
+  return envelope ? { kind: envelope.lineage === undefined ? "plan" : "state", encrypted: true, envelope } : { bytes };
+}
+
+export async function openFile(source: string, decrypt: Decrypt): Promise<{ bytes: Buffer }> {
+  const file = await readFile(source);
+  return "envelope" in file ? { bytes: await decrypt(file) } : file;
+}
+
+/** One keyring serves all the files, so there is one login, and each version of the key is fetched once. */
+export function withDecryption<T>(options: KeyOptions, work: (decrypt: Decrypt) => Promise<T>): Promise<T> {
+  if (!hasKey(options)) return work((file) => plaintextOf(file, options));
+  return withKeyring(options, (keyring) => work(({ envelope }) => keyring.decrypt(envelope)));
 }

@@ -1,4 +1,11 @@
-import { Inflater, withoutEscapes, withoutPercents } from "./decoders.js";
+import {
+  Inflater,
+  shellQuoting,
+  withoutEntities,
+  withoutEscapes,
+  withoutPercents,
+  withoutQuoting,
+} from "./decoders.js";
 import {
   base64Characters,
   base64Readings,
@@ -10,7 +17,7 @@ import {
   utf16Readings,
 } from "./readings.js";
 
-export type Encoding = "json" | "url" | "base64" | "hex" | "gzip" | "utf16";
+export type Encoding = "json" | "url" | "xml" | "shell" | "base64" | "hex" | "gzip" | "utf16";
 
 /** A layer reader receives whatever a text decodes to, with the encodings that hid it, outermost first. */
 export interface LayerReader {
@@ -58,6 +65,8 @@ export class Layers {
 
       if (text.includes("\\")) this.#enqueue(withoutEscapes(text), [...encodings, "json"]);
       if (text.includes("%")) this.#enqueue(withoutPercents(text), [...encodings, "url"]);
+      if (text.includes("&")) this.#enqueue(withoutEntities(text), [...encodings, "xml"]);
+      if (shellQuoting.test(text)) this.#enqueue(withoutQuoting(text), [...encodings, "shell"]);
       const isInflated = encodings.at(-1) === "gzip";
       // UTF-16 has zero bytes, and a gzip stream starts with 0x1f.
       const mayBeBinary = isInflated || text.includes("\0") || text.includes("\x1f");

@@ -2,7 +2,8 @@ import { byteString } from "./decoders.js";
 import { Dictionary, minWordLength } from "./dictionary.js";
 import { type CostlyReadings, type Encoding, type LayerReader, Layers } from "./layers.js";
 import type { Part } from "./parts.js";
-import { isText } from "./readings.js";
+import { asBuffer, isText } from "./readings.js";
+import { ShortValues } from "./short-values.js";
 
 export interface Match<T> {
   target: T;
@@ -11,12 +12,25 @@ export interface Match<T> {
 }
 
 /** A value shorter than this is redacted only where it is a whole name, since it would be part of too many names. */
-const minHiddenLength = 4;
+export const minHiddenLength = 4;
 
 /**
- * A short value turns up by chance, so it makes no finding. The first test avoids normalising and counting long texts.
+ * A short value turns up by chance, so it is not looked for as others are. The first test avoids normalising and
+ * counting long texts.
  */
 export const isTooShort = (text: string) => text.length < 100 && [...text.normalize("NFC")].length < minWordLength;
+
+/** A BEGIN line counts only if a body follows, since templates and patterns have the line alone. */
+const privateKey =
+  /-----BEGIN[A-Z\d +]{1,20}PRIVATE[ +]KEY[A-Z +]{0,6}-----(?:(?!-----)[\s\S]){0,300}?[A-Za-z\d+/]{60}/;
+/** No private key is shorter than its BEGIN line and one line of its body, in any encoding. */
+export const minKeyLength = 87;
+
+function holdsPrivateKey(bytes: Uint8Array): boolean {
+  if (bytes.length < minKeyLength) return false;
+  const buffer = asBuffer(bytes);
+  return buffer.includes("-----BEGIN") && privateKey.test(buffer.toString("latin1"));
+}
 
 /**
  * Some changes cannot be undone in a file's text, so the secret is also looked for with them made: Unicode
@@ -35,11 +49,16 @@ function spellings(text: string): Set<string> {
  * of encodings is found.
  */
 export class Matcher<T> {
+  /** `add` only remembers a short value for redaction. One that is added here is found too. */
+  readonly shortValues = new ShortValues<T>();
   readonly #texts = new Dictionary<T>();
   readonly #keys = new Dictionary<T>();
   readonly #short = new Set<string>();
   #hasKeys = false;
   readonly #costlyReadings: CostlyReadings = { readsNoise: false, alwaysTriesUtf16: false };
+
+  /** With `anyPrivateKey`, every private key in PEM is a match for that target. */
+  constructor(readonly anyPrivateKey?: T) {}
 
   add({ kind, text }: Part, target: T): void {
     if (isTooShort(text)) this.#short.add(text).add(text.normalize("NFC"));
@@ -50,10 +69,9 @@ export class Matcher<T> {
     this.#costlyReadings.alwaysTriesUtf16 ||= !isTooShort(text) && !/[ -~]{3}/.test(text);
   }
 
-  /** Each target is reported once, under the fewest encodings that show it. */
-  find(content: string | Buffer): Match<T>[] {
+  /** Each target is reported once, under the fewest encodings that show it. `label` is the name that the text is under. */
+  find(content: string | Buffer, label = ""): Match<T>[] {
     const outermost = typeof content === "string" ? byteString(content) : content.toString("latin1");
-    if (outermost.length < minWordLength) return [];
     const matches: Match<T>[] = [];
     let matched: Set<T> | undefined;
     const recorder = (encodings: Encoding[]) => (target: T) => {
@@ -62,8 +80,15 @@ export class Matcher<T> {
       matched.add(target);
     };
 
+    this.shortValues.searchWhole(outermost, label, recorder);
+    if (outermost.length < minWordLength) return matches;
     const reader: LayerReader = {
-      text: (bytes, encodings) => this.#texts.search(bytes, recorder(encodings)),
+      text: (bytes, encodings) => {
+        const record = recorder(encodings);
+        this.#texts.search(bytes, record);
+        this.shortValues.searchInside(bytes, record);
+        if (this.anyPrivateKey && holdsPrivateKey(bytes)) record(this.anyPrivateKey);
+      },
       base64: (characters, encodings) => this.#hasKeys && this.#keys.search(characters, recorder(encodings)),
     };
     new Layers(outermost, reader, this.#costlyReadings).readAll();

@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { createHash } from "node:crypto";
 import type { Credential, CredentialType } from "../secrets/credential.js";
 import { goJson } from "../secrets/go-format.js";
@@ -53,7 +54,15 @@ function leaves(value: Json, field: Step[]): [Step[], string][] {
   // Configurations often trim what they read.
   const text = String(value).trim();
   if (!text) return [];
-  return [[field, text], ...leaves(documentIn(text), field)];
+  return [[field, text], ...leaves(documentIn(text) ?? textInBase64(text), field)];
+}
+
+/** A value that is stored in base64 reaches state through `base64decode`, which gives only UTF-8. */
+function textInBase64(text: string): string | null {
+  if (!/^[\w+/\r\n-]{8,}={0,2}$/.test(text)) return null;
+  const bytes = Buffer.from(text, "base64");
+  const decoded = bytes.toString();
+  return isUtf8(bytes) && !/[^\P{Cc}\t\r\n]/u.test(decoded) ? decoded : null;
 }
 
 /** JSON that is stored as a string reaches state in pieces, through `jsondecode`. */

@@ -22,7 +22,7 @@ export function pathText(steps: Step[]): string {
     .replace(/^\./, "");
 }
 
-function memberOf(value: unknown, step: Step | undefined): unknown {
+export function memberOf(value: unknown, step: Step | undefined): unknown {
   if (Array.isArray(value)) return value[Number(step)];
   return isRecord(value) ? value[String(step)] : undefined;
 }
@@ -33,8 +33,10 @@ function memberOf(value: unknown, step: Step | undefined): unknown {
  */
 function isTypeWrapper(value: unknown): boolean {
   if (!isRecord(value) || !("value" in value) || Object.keys(value).length !== 2) return false;
-  return Array.isArray(value.type) || value.type === "string" || value.type === "number";
+  return Array.isArray(value.type) || ["string", "number", "bool"].includes(String(value.type));
 }
+
+export const unwrapped = (value: unknown) => (isTypeWrapper(value) ? memberOf(value, "value") : value);
 
 function withoutWrappers(root: unknown, steps: Step[]): Step[] {
   const kept: Step[] = [];
@@ -55,9 +57,32 @@ export function instanceAddress(resource: unknown, instance: unknown): string {
   return address.join(".") + index + (typeof deposed === "string" ? ` (deposed ${deposed})` : "");
 }
 
+/** Gives an address's type, such as `aws_instance` or `data.aws_ami`, or else `output`, `var` or `provider`. */
+export function typeIn(address: string): string {
+  return /^(?:module\.[^.[]+(?:\[(?:\d+|"(?:[^"\\]|\\.)*")\])?\.)*((?:data\.)?[^.]*)/s.exec(address)?.[1] ?? "";
+}
+
+/** A flat key such as `tags.a.b` is split only once, since the rest may be a map's key that holds a dot. */
+export function stepsOfFlatKey(key: string): [string] | [string, string] {
+  const dot = key.indexOf(".");
+  return dot < 0 ? [key] : [key.slice(0, dot), key.slice(dot + 1)];
+}
+
+/** Before Terraform 0.12, a state listed its modules, each with a map of resources such as `aws_instance.web.0`. */
+function placeInModule(module: unknown, [group, name, ...rest]: Step[]): Place {
+  const path = memberOf(module, "path");
+  const calls = (Array.isArray(path) ? path.slice(1) : []).map((call) => `module.${call}.`).join("");
+  if (group === "outputs") return { section: "", address: `${calls}output.${name}`, attribute: rest.slice(1) };
+  if (group !== "resources") return { ...noPlace, attribute: ["modules"] };
+  const attribute = rest.at(-2) === "attributes" ? stepsOfFlatKey(String(rest.at(-1))) : rest;
+  return { section: "", address: calls + String(name).replace(/\.(\d+)$/, "[$1]"), attribute };
+}
+
 /** The state must be in the form that a host stores. The output of `show -json` needs `placeInJson`. */
 export function placeInState(state: unknown, path: Step[]): Place {
   const [top, item, inside, index, member, ...rest] = path;
+  if (top === "modules" && item !== undefined)
+    return placeInModule(memberOf(memberOf(state, top), item), path.slice(2));
   if (top === "outputs" && item !== undefined)
     return { section: "", address: `output.${item}`, attribute: inside === "value" ? path.slice(3) : [] };
   if (top !== "resources" || item === undefined) return { section: "", address: "", attribute: path };
@@ -66,6 +91,8 @@ export function placeInState(state: unknown, path: Step[]): Place {
   if (inside !== "instances")
     return { section: "", address: instanceAddress(resource, undefined), attribute: path.slice(2) };
   const instance = memberOf(memberOf(resource, inside), index);
+  if (member === "attributes_flat")
+    return { section: "", address: instanceAddress(resource, instance), attribute: stepsOfFlatKey(rest.join("")) };
   const attribute = member === "attributes" ? withoutWrappers(memberOf(instance, member), rest) : path.slice(4);
   return { section: "", address: instanceAddress(resource, instance), attribute };
 }

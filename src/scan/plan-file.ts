@@ -1,6 +1,6 @@
 // A saved plan is a ZIP archive of the configuration, two states, and the changes in an entry named `tfplan`.
 import { crc32, inflateRawSync } from "node:zlib";
-import { decode } from "@msgpack/msgpack";
+import { decode, ExtData } from "@msgpack/msgpack";
 import protobuf from "protobufjs/minimal.js";
 import { isRecord } from "../state/is-record.js";
 import { maxStateBytes } from "../state/state-file.js";
@@ -70,7 +70,7 @@ export function zipEntries(zip: Buffer): ZipEntry[] {
   return entries;
 }
 
-// The hosts do not promise this format. So only the fields that give an address are interpreted, and all others are
+// The hosts do not promise this format. So only the fields that give an address or a mark are interpreted, and all others are
 // kept as bytes under `other`, where a secret is still found.
 
 const varint = 0;
@@ -79,9 +79,11 @@ const deleteAction = 5;
 
 // These are the numbers of the fields in the hosts' planfile.proto.
 const planFields = { version: 1, variables: 2, resourceChanges: 3, outputChanges: 4, backend: 13, resourceDrift: 18 };
-const resourceFields = { change: 9, private: 10, address: 13 };
-const changeFields = { action: 1, values: 2 };
-const entryFields = { name: 1, value: 2 };
+const resourceFields = { provider: 8, change: 9, private: 10, address: 13 };
+const changeFields = { action: 1, values: 2, beforeSensitive: 3, afterSensitive: 4 };
+const pathFields = { steps: 1 };
+const stepFields = { attribute: 1, key: 2 };
+const entryFields = { name: 1, value: 2, sensitive: 3 };
 const backendFields = { config: 2 };
 const dynamicValueFields = { msgpack: 1 };
 
@@ -121,7 +123,7 @@ class Message {
 function withoutTypes(value: unknown): unknown {
   if (Array.isArray(value))
     return value.length === 2 && value[0] instanceof Uint8Array ? withoutTypes(value[1]) : value.map(withoutTypes);
-  if (!isRecord(value) || value instanceof Uint8Array) return value;
+  if (!isRecord(value) || value instanceof Uint8Array || value instanceof ExtData) return value;
   return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, withoutTypes(member)]));
 }
 
@@ -136,12 +138,37 @@ function dynamicValue(bytes: Buffer | undefined): unknown {
   }
 }
 
+function stepsIn(path: Buffer): string[] {
+  return new Message(path).all(pathFields.steps).map((bytes) => {
+    const step = new Message(bytes);
+    return String(step.one(stepFields.attribute) ?? dynamicValue(step.one(stepFields.key)));
+  });
+}
+
+/** A mask has the shape of its value, with `true` at each of the paths. */
+function maskOf(paths: string[][]): unknown {
+  if (paths.some(({ length }) => length === 0)) return true;
+  const below = (step: string) => paths.filter(([first]) => first === step).map((path) => path.slice(1));
+  return Object.fromEntries(
+    [...new Set(paths.map(([first = ""]) => first))].map((step) => [step, maskOf(below(step))]),
+  );
+}
+
+function outputChange(bytes: Buffer | undefined, isSensitive: boolean) {
+  return { ...change(bytes), before_sensitive: isSensitive, after_sensitive: isSensitive };
+}
+
 function change(bytes: Buffer | undefined) {
   const message = new Message(bytes);
   const first = dynamicValue(message.one(changeFields.values));
   const second = dynamicValue(message.one(changeFields.values));
   const hasBefore = second !== undefined || message.integers.get(changeFields.action) === deleteAction;
-  return { ...(hasBefore ? { before: first, after: second } : { after: first }), other: message.rest() };
+  return {
+    ...(hasBefore ? { before: first, after: second } : { after: first }),
+    before_sensitive: maskOf(message.all(changeFields.beforeSensitive).map(stepsIn)),
+    after_sensitive: maskOf(message.all(changeFields.afterSensitive).map(stepsIn)),
+    other: message.rest(),
+  };
 }
 
 function resourceChange(bytes: Buffer) {
@@ -151,18 +178,25 @@ function resourceChange(bytes: Buffer) {
   return {
     address,
     mode: "",
+    provider_name: message.one(resourceFields.provider)?.toString(),
     change: change(message.one(resourceFields.change)),
     private: message.one(resourceFields.private),
     other: message.rest(),
   };
 }
 
-function named(entries: Buffer[], read: (bytes: Buffer | undefined) => object) {
+function named(entries: Buffer[], read: (bytes: Buffer | undefined, isSensitive: boolean) => object) {
   return Object.fromEntries(
     entries.map((bytes) => {
       const message = new Message(bytes);
       const name = message.one(entryFields.name)?.toString() ?? "";
-      return [name, { ...read(message.one(entryFields.value)), rest: message.rest() }];
+      return [
+        name,
+        {
+          ...read(message.one(entryFields.value), message.integers.get(entryFields.sensitive) === 1),
+          rest: message.rest(),
+        },
+      ];
     }),
   );
 }
@@ -173,16 +207,18 @@ function backend(bytes: Buffer | undefined) {
 }
 
 /** A plan's `tfplan` entry is brought into the shape of `show -json`, so that `placeInJson` can name places in both. */
-export function decodePlan(bytes: Buffer): unknown {
+export function decodePlan(bytes: Buffer, sensitiveVariables: string[]): Record<string, unknown> {
   try {
     const plan = new Message(bytes);
     if (!plan.integers.has(planFields.version)) throw new RangeError("Every plan states the version of its format.");
+    const variables = Object.fromEntries(sensitiveVariables.map((name) => [name, { sensitive: true }]));
     return {
       variables: named(plan.all(planFields.variables), (value) => ({ value: dynamicValue(value) })),
       resource_changes: plan.all(planFields.resourceChanges).map(resourceChange),
       resource_drift: plan.all(planFields.resourceDrift).map(resourceChange),
-      output_changes: named(plan.all(planFields.outputChanges), change),
+      output_changes: named(plan.all(planFields.outputChanges), outputChange),
       backend: backend(plan.one(planFields.backend)),
+      configuration: { root_module: { variables } },
       other: plan.rest(),
     };
   } catch {

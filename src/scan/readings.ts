@@ -69,7 +69,7 @@ export function base64Readings(characters: Uint8Array): Uint8Array {
 }
 
 /** This table marks the bytes that start an escape, or stand between the digits of a hex dump. */
-const isHint = Uint8Array.from({ length: 256 }, (_, code) => Number("\\%: ".includes(String.fromCharCode(code))));
+const isHint = Uint8Array.from({ length: 256 }, (_, code) => Number("\\%&': ".includes(String.fromCharCode(code))));
 
 /** Bytes with no long run of base64 and no hint of another encoding are not worth one more decoding. */
 export function mayBeEncoded(bytes: Uint8Array): boolean {

@@ -9,22 +9,31 @@ export type Sighting<T> = Match<T> & Place;
 const maxDepth = 1000;
 const maxRemembered = 50_000;
 const maxRememberedLength = 128;
+const maxLabelledLength = 12;
+
+const wrappers = new Set(["value", "constant_value", "default", "before", "after"]);
+const labelOf = (path: Step[]) =>
+  String(path.findLast((step) => typeof step === "string" && !wrappers.has(step)) ?? "");
 
 /** Every key and value is searched, whatever the document's layout. The layout only serves to name a place. */
 export function searchDocument<T>(
   document: unknown,
   matcher: Matcher<T>,
   placeOf: (document: unknown, path: Step[]) => Place,
+  minLength = 0,
 ): Sighting<T>[] {
   const sightings: Sighting<T>[] = [];
   const path: Step[] = [];
   // Attribute names and many values recur in every resource, so those that held nothing are not searched again.
   const clean = new Set<string>();
 
-  function search(content: string | Buffer): void {
-    const isSmall = typeof content === "string" && content.length <= maxRememberedLength;
+  function search(content: string | Buffer, isKey = false): void {
+    if (content.length < minLength) return;
+    // Whether a short value is a finding depends on the name that it is under.
+    const isLabelled = !isKey && content.length <= maxLabelledLength;
+    const isSmall = typeof content === "string" && !isLabelled && content.length <= maxRememberedLength;
     if (isSmall && clean.has(content)) return;
-    const matches = matcher.find(content);
+    const matches = matcher.find(content, isLabelled ? labelOf(path) : "");
     for (const match of matches) sightings.push({ ...match, ...placeOf(document, [...path]) });
     if (clean.size === maxRemembered) clean.clear();
     if (isSmall && matches.length === 0) clean.add(content);
@@ -33,7 +42,7 @@ export function searchDocument<T>(
   function enter(step: Step, value: unknown): void {
     if (path.push(step) > maxDepth)
       throw new FormatError(`The file is nested more than ${maxDepth} levels deep. Check that it is the right file.`);
-    if (typeof step === "string") search(step);
+    if (typeof step === "string") search(step, true);
     visit(value);
     path.pop();
   }

@@ -11,15 +11,15 @@ import { NoVersionsError, readValue } from "../stores/unversioned.js";
 import { isTooShort, Matcher } from "./matcher.js";
 import { secretParts } from "./parts.js";
 import { pathText, type Step } from "./places.js";
-import { sealedObject } from "./sealed.js";
+import { isCredentialName, isFoundAsWord } from "./short-values.js";
 
 /** A selection says which secrets a scan looks for. */
 export interface SecretSelection {
   path?: string[];
   /** Each entry is NAME or NAME#FIELD. */
   ignore?: string[];
-  /** This many of each secret's newest versions are looked for. */
-  versions: number;
+  /** Only this many of each secret's newest versions are looked for. By default all are. */
+  versions?: number;
 }
 
 /** A target is what a match stands for: one field of one version, or that version's signature. */
@@ -32,7 +32,8 @@ export interface Target {
   ignored: boolean;
 }
 
-export type Sought = Target | typeof sealedObject;
+/** Besides the store's secrets, a matcher knows any sealed object, any private key, and the values that a file marks. */
+export type Sought = Target | "sealed" | "private_key" | "exposed";
 
 /** A gap is something that was not looked for, which the report must own up to. */
 export interface Gap {
@@ -74,9 +75,11 @@ async function namesToScan(store: Store, paths: string[] | undefined): Promise<s
 export async function readVersions(store: Store, name: string, limit: number, gaps: Gap[]): Promise<Version[]> {
   // Two extra versions are requested: a staged certificate can come before the current one, and one more shows whether
   // older versions exist.
-  const history = await ifReadable(store.history(name, limit + 2)).catch((error: unknown) => {
-    if (!(error instanceof NoVersionsError)) throw error;
-  });
+  const history = await ifReadable(store.history(name, limit === Infinity ? undefined : limit + 2)).catch(
+    (error: unknown) => {
+      if (!(error instanceof NoVersionsError)) throw error;
+    },
+  );
   if (!history) {
     // Vault grants a secret's history apart from its value, and on some mounts keeps none.
     const current = await ifReadable(readValue(store, name));
@@ -112,7 +115,8 @@ function addSecret(secrets: Secrets, versions: Version[], isIgnored: (name: stri
       if (field[0] === "id" && ownerOfKeysTrash(name)) continue;
       const isSignature = kind === "signature";
       const ignored = isIgnored(name, field);
-      const isLeftOut = ignored || isTooShort(text);
+      const isCredential = version.type === "password" || isCredentialName(String(field.at(-1) ?? name));
+      const isLeftOut = ignored || (isTooShort(text) && !isFoundAsWord(text, isCredential));
       isChecked ||= !isSignature && !isLeftOut;
       const place = `${isSignature} ${pathText(field)}`;
       if (known.has(`${place} ${text}`)) continue;
@@ -124,6 +128,7 @@ function addSecret(secrets: Secrets, versions: Version[], isIgnored: (name: stri
       targets.set(place, target);
       // An ignored value is added too, so that the report can redact it.
       secrets.matcher.add(part, target);
+      if (isTooShort(text)) secrets.matcher.shortValues.add(text, target, isCredential);
     }
     if (isChecked) checkedVersions++;
   }
@@ -143,13 +148,19 @@ function entriesCovering(name: string, field: Step[]): string[] {
   return [name, `${name}#${pathText(field)}`, ...inherited];
 }
 
+/** What is known without a store. */
+export function noSecrets(): Secrets {
+  const matcher = new Matcher<Sought>("private_key");
+  for (const text of sealedHintPieces) matcher.add({ field: [], kind: "text", text }, "sealed");
+  return { matcher, gaps: [], checked: { secrets: 0, versions: 0 } };
+}
+
 export async function loadSecrets(
   store: Store,
-  { path, versions, ignore = [] }: SecretSelection,
+  { path, versions = Infinity, ignore = [] }: SecretSelection,
   startProgress: StartProgress,
 ): Promise<Secrets> {
-  const secrets: Secrets = { matcher: new Matcher(), gaps: [], checked: { secrets: 0, versions: 0 } };
-  for (const text of sealedHintPieces) secrets.matcher.add({ field: [], kind: "text", text }, sealedObject);
+  const secrets = noSecrets();
   const ignored = new Set(ignore.map((entry) => store.rules.nameKey(entry)));
   const isIgnored = (name: string, field: Step[]) =>
     entriesCovering(name, field).some((entry) => ignored.has(store.rules.nameKey(entry)));

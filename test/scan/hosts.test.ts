@@ -110,11 +110,23 @@ provider "credhub" { plaintext_in_state = ${plaintext} }
 data "credhub_user" "db" { name = "${root}/db" }
 data "credhub_certificate" "tls" { name = "${root}/tls" }
 ephemeral "credhub_user" "db" { cred_id = data.credhub_user.db.id }
+resource "credhub_generic" "copy" {
+  name          = "${root}-copy"
+  type          = "value"
+  data_value_wo = ephemeral.credhub_user.db.password
+}
+output "whole" {
+  value     = [data.credhub_user.db, credhub_generic.copy]
+  sensitive = true
+}
 ${consumer("app", { password: "ephemeral.credhub_user.db.password" })}`;
     const ws = await workspace(host, environment, configuration(false));
     await ws.plan();
     await ws.apply("saved.plan");
 
+    ws.write("plan.json", (await ws.must(["show", "-json", "saved.plan"])).stdout);
+    const offline = await scanIn(ws, ["--offline", "terraform.tfstate", "saved.plan", "plan.json"]);
+    t.deepEqual([offline.status, offline.findings], [0, []]);
     const clean = await scanIn(ws, ["--path", root, "terraform.tfstate", "saved.plan"]);
     ws.configure(configuration(true));
     await ws.apply();
@@ -122,9 +134,10 @@ ${consumer("app", { password: "ephemeral.credhub_user.db.password" })}`;
 
     t.is(ws.read("password.received"), older);
     t.like(clean, { status: 0, checked: { secrets: 2 } });
-    t.deepEqual(places(leaky.findings, "terraform.tfstate"), [
+    t.deepEqual(places(leaky.findings, "terraform.tfstate").sort(), [
       "data.credhub_certificate.tls private_key current",
       "data.credhub_user.db password current",
+      "output.whole [0].password current",
     ]);
   });
 }
@@ -147,4 +160,11 @@ test("encrypted state and plans are searched with the key, and are an error with
   t.true(places(findings, "saved.plan").includes("resource_changes.after terraform_data.it input current"));
   t.is(keyless.status, 1);
   t.regex(keyless.stderr, /It is encrypted\. Give its key/);
+
+  const offline = await cli(["scan", "--offline", "terraform.tfstate", "saved.plan"], { cwd: ws.folder });
+  t.is(offline.status, 0);
+  t.regex(
+    offline.stdout,
+    /terraform\.tfstate is encrypted\.\nsaved\.plan is encrypted\..*0 files offline; 2 encrypted/s,
+  );
 });

@@ -1,4 +1,4 @@
-import { generateKeyPairSync } from "node:crypto";
+import { createPrivateKey, generateKeyPairSync } from "node:crypto";
 import { gzipSync } from "node:zlib";
 import test from "ava";
 import fc from "fast-check";
@@ -26,6 +26,8 @@ const encoders = [
   (text) => JSON.stringify(text).replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`),
   (text) => JSON.stringify(text).replaceAll("/", "\\/"),
   encodeURIComponent,
+  (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll('"', "&quot;"),
+  (text) => text.replace(/[&<>"']|[^ -~]/gu, (character) => `&#x${character.codePointAt(0).toString(16)};`),
   (text) => encodeURIComponent(text).replace(/%../g, (sequence) => sequence.toLowerCase()),
   base64,
   (text) => Buffer.from(text).toString("base64url"),
@@ -83,6 +85,38 @@ test("a secret is found as forms, HCL and hosts rewrite it", (t) => {
   t.deepEqual(finder("value", "cafe\u0301-au-lait")("caf\u00e9-au-lait"), ["value"]);
   t.deepEqual(finder("value", "caf\u00e9-au-lait")("cafe\u0301-au-lait"), ["value"]);
   t.deepEqual(finder("value", "from-a-file\n")("from-a-file"), ["value"]);
+});
+
+test("a secret is found as shells, YAML and SQL quote it", (t) => {
+  const find = finder("value", `it's "$ecret"`);
+  for (const text of [`'it'\\''s "$ecret"'`, `'it'"'"'s "$ecret"'`, `"it's \\"\\$ecret\\""`, `'it''s "$ecret"'`])
+    t.deepEqual(find(text), ["value"], text);
+});
+
+test("what a stored value in base64 decodes to is found, unless it is public", (t) => {
+  const { certificate, private_key } = sample("certificate");
+  t.deepEqual(finder("json", { config: base64('{"auth":{"token":"inner-token"}}') })("inner-token"), [
+    "config.auth.token",
+  ]);
+  t.deepEqual(finder("value", base64(private_key))(private_key.replaceAll("\n", "\r\n")), ["value"]);
+  t.deepEqual(finder("value", base64(certificate))(certificate), []);
+});
+
+test("any private key is known by its form, under any encoding, and its BEGIN line alone is not", (t) => {
+  const matcher = new Matcher("key");
+  const { privateKey } = generateKeyPairSync("ed25519");
+  const shortest = privateKey.export({ format: "pem", type: "pkcs8" });
+  const encrypted = createPrivateKey(sample("rsa").private_key).export({
+    format: "pem",
+    type: "pkcs1",
+    cipher: "aes-128-cbc",
+    passphrase: "x",
+  });
+  for (const key of [shortest, encrypted, shortest.replaceAll("PRIVATE", "OPENSSH PRIVATE")])
+    for (const encode of [String, ...encoders]) t.is(matcher.find(encode(base64(`key: ${key}`))).length, 1);
+
+  const template = `-----BEGIN PRIVATE KEY-----\n((key))\n-----END PRIVATE KEY-----\n${sample("certificate").certificate}`;
+  t.deepEqual(matcher.find(template + sample("rsa").public_key), []);
 });
 
 test("a secret is found at the end of a long encoded string", (t) => {

@@ -60,16 +60,79 @@ onEachStore("a finding names the place, the secret and whether it is current", a
 
 onEachStore("a clean file exits 0, and what was not checked is listed", async (t, backend) => {
   const { root, set } = backend;
-  for (const value of ["first-value", "second-value", "third-value"]) await set(`${root}/db`, "value", value);
+  for (let count = 0; count < 3; count++) await set(`${root}/db`, "value", `value-number-${count}`);
   await set(`${root}/port`, "value", "5432");
-  const state = stateOf({ port: "5432", old: "first-value" });
+  const state = stateOf({ port: "5432", old: "value-number-0" });
 
-  const { status, stdout } = await scan(backend, state, ["--versions", "2", "--path", `${root}/typo`]);
+  const { status, stdout } = await scan(backend, state, ["--versions", "2"]);
+  const mistyped = await scan(backend, stateOf({}), ["--path", `${root}/typo`]);
 
   t.is(status, 0);
-  t.regex(stdout, /\/db: older versions: raise --versions.*\n.*\/port: too short.*\n.*\/typo: does not exist/);
-  t.regex(stdout, /Found nothing\. Searched 1 file for 2 versions of 1 secret; 3 not checked\./);
-  t.is((await scan(backend, state, ["--versions", "3"])).status, 2);
+  t.regex(stdout, /\/db: older versions: leave out --versions.*\n.*\/port: too short/);
+  t.regex(stdout, /Found nothing\. Searched 1 file for 2 versions of 1 secret; 2 not checked\./);
+  t.is(mistyped.status, 1);
+  t.regex(mistyped.stdout, /\/typo: does not exist/);
+});
+
+onEachStore("an old, a short, an encoded and an escaped secret are all found by default", async (t, backend) => {
+  const { root, set, vault, folder } = backend;
+  await vault?.api("POST", `secret/metadata/${folder}/old`, { max_versions: 20 });
+  for (let count = 10; count <= 20; count++) await set(`${root}/old`, "value", `value-number-${count}`);
+  await set(`${root}/short`, "json", { password: "hunter2", port: "5432" });
+  await set(`${root}/encoded`, "value", btoa("what-base64decode-gives"));
+  await set(`${root}/escaped`, "password", secret);
+  const state = stateOf({
+    a: "value-number-10",
+    b: "hunter2",
+    c: "what-base64decode-gives",
+    d: "<password>canary/&quot;&lt;pass&gt; word</password>",
+    port: "5432",
+  });
+
+  const { status, findings } = await report(backend, state);
+
+  t.is(status, 2);
+  t.deepEqual(columns(findings, "attribute", "secret", "form"), [
+    ["a", `${root}/old`, "plain"],
+    ["b", `${root}/short`, "plain"],
+    ["c", `${root}/encoded`, "plain"],
+    ["d", `${root}/escaped`, "xml"],
+  ]);
+});
+
+test("a short value is found only where a name says that it is a credential", async (t) => {
+  const backend = await withSecret(t);
+  await backend.set("/test/a", "value", "k3y!");
+  await backend.set("/test/b", "password", "s3same");
+  const found = {
+    password: "k3y!",
+    db_password: { value: "k3y!", type: "string" },
+    api_key: btoa("k3y!"),
+    url: "postgres://app:k3y!@db",
+    json: '{"token": "k3y!"}',
+    script: btoa("export DB_PASSWORD=k3y! # and more"),
+    command: "login s3same",
+  };
+  const passed = { name: "k3y!", note: "the k3y! here", password_policy: "k3y!", id: "s3sames", secret: "k3y!x" };
+
+  const { findings } = await report(backend, stateOf({ ...passed, ...found }));
+
+  t.deepEqual(columns(findings, "attribute").flat(), Object.keys(found));
+});
+
+test("a short secret is redacted from an address, and from a name if it is a credential", async (t) => {
+  const backend = await devServer(t);
+  await backend.set("/test/prod/s3same/db", "password", secret);
+  await backend.set("/test/environment", "value", "prod");
+  await backend.set("/test/a", "value", "k3y-42");
+  await backend.set("/test/b", "password", "s3same");
+  const state = stateOf({ a: secret }).replace('"it"', '"db_k3y-42"').replace("module.app", "module.xs3samex");
+
+  const { findings } = await report(backend, state);
+
+  t.deepEqual(columns(findings, "address", "secret"), [
+    ["module.[redacted].any_thing.[redacted]", "/test/prod/[redacted]/db"],
+  ]);
 });
 
 onEachStore("a scan that could check nothing is an error", async (t, backend) => {
@@ -193,6 +256,7 @@ test("a file that is not state or a plan is an error that quotes none of it", as
     ['{"format_version":"1.0","valid":true}', /not a state, a plan/],
     ['{"format_version":"1.0"}', /there is no state/],
     ['{"version":3,"serial":1,"backend":{},"modules":[]}', /settings of a backend/],
+    ['{"version":5,"serial":1,"resources":[]}', /newer format/],
     [zipSync({ "notes.txt": Buffer.from("canary") }), /not a state, a plan/],
     [zipSync({ tfplan: Buffer.from("canary") }), /cannot be read/],
     [Buffer.from(`\ufeff${state}`, "utf16le"), /UTF-16/],
@@ -257,17 +321,16 @@ onEachStore("a path that is a secret and has others below it stands for all of t
   t.regex(stdout, /\/db .*\/db\/replica |\/db\/replica .*\/db /s);
 });
 
-test("--strict fails on a secret that may not be read, unless something was found", async (t) => {
+test("a secret that may not be read fails the scan, unless something was found", async (t) => {
   const backend = await vaultFixture.open(t);
   for (const name of ["open", "closed"]) await backend.set(`${backend.root}/${name}`, "password", secret + name);
   const [data, metadata] = ["data", "metadata"].map((section) => `secret/${section}/${backend.folder}`);
   const environment = await backend.vault.as({ [`${metadata}/*`]: ["list", "read"], [`${data}/open`]: ["read"] });
   const limited = { ...backend, environment };
 
-  t.is((await scan(limited, stateOf({}))).status, 0);
-  const strict = await scan(limited, stateOf({}), ["--strict"]);
-  t.is(strict.status, 1);
-  t.regex(strict.stdout, /closed: does not exist, or this identity may not read it/);
+  const blind = await scan(limited, stateOf({ a: `${secret}closed` }));
+  t.is(blind.status, 1);
+  t.regex(blind.stdout, /closed: does not exist, or this identity may not read it/);
   t.is((await scan(limited, stateOf({ a: `${secret}open` }), ["--strict"])).status, 2);
   t.is((await scan(backend, stateOf({}), ["--strict"])).status, 0);
 });

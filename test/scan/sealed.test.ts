@@ -1,5 +1,5 @@
 import test from "ava";
-import { isMisplaced } from "../../src/scan/sealed.js";
+import { isMisplaced } from "../../src/scan/findings.js";
 import { onEachHostAndStore } from "../support/matrix.js";
 import { cli } from "../support/process.js";
 import { workspace } from "../support/workspace.js";
