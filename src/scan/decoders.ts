@@ -38,13 +38,11 @@ export function withoutEntities(text: string): string {
   );
 }
 
-/** A shell's quoting adds a backslash before a sign, or leaves single quotes to write one. YAML and SQL double it. */
-export const shellQuoting = /'\\''|'"'"'|''|\\[ -!#-.:-@[\]-`{-~]/;
-const everyQuoting = new RegExp(`${shellQuoting.source}|\\\\["\\\\]`, "g");
+/** A shell leaves single quotes to write one, and YAML and SQL double it. */
+export const withoutQuoting = (text: string) => text.replace(/'\\''|'"'"'|''/g, "'");
 
-export function withoutQuoting(text: string): string {
-  return text.replace(everyQuoting, (sequence) => sequence.slice(-1));
-}
+/** Inside double quotes a shell escapes these four. Without a `$` or a backtick, that is the same as JSON. */
+export const withoutBackslashes = (text: string) => text.replace(/\\([$`"\\])/g, "$1");
 
 const maxInflatedBytes = 64 * 2 ** 20;
 

@@ -1,6 +1,6 @@
 import {
   Inflater,
-  shellQuoting,
+  withoutBackslashes,
   withoutEntities,
   withoutEscapes,
   withoutPercents,
@@ -35,9 +35,23 @@ export interface CostlyReadings {
   readsNoise: boolean;
   /** Text in a script other than Latin lacks the zero bytes by which UTF-16 is otherwise recognised. */
   alwaysTriesUtf16: boolean;
+  /** A short secret can lie in a short run of base64, which most ordinary words are too. */
+  readsShortRuns: boolean;
 }
 
+/** A text without an escape's sign is not worth a pass of its decoder. */
+const escapes: [encoding: Encoding, sign: string, undo: (text: string) => string][] = [
+  ["json", "\\", withoutEscapes],
+  ["url", "%", withoutPercents],
+  ["xml", "&", withoutEntities],
+  ["shell", "'", withoutQuoting],
+  ["shell", "\\$", withoutBackslashes],
+  ["shell", "\\`", withoutBackslashes],
+];
+
 const maxLayers = 6;
+/** Base64 is wrapped at 60 characters or more. */
+const longRun = 60;
 
 /** Every combination of encodings is undone on one text, up to `maxLayers` deep. Those with fewer layers come first. */
 export class Layers {
@@ -58,15 +72,15 @@ export class Layers {
     // The loop also visits what is added while it runs.
     for (const [text, encodings] of this.#queue) {
       const bytes = bytesOf(text);
-      const characters = base64Characters(bytes);
+      const characters = base64Characters(bytes, this.#costlyReadings.readsShortRuns ? undefined : longRun);
       this.#reader.text(bytes, encodings);
       if (characters) this.#reader.base64(characters, encodings);
       if (encodings.length >= maxLayers) continue;
 
-      if (text.includes("\\")) this.#enqueue(withoutEscapes(text), [...encodings, "json"]);
-      if (text.includes("%")) this.#enqueue(withoutPercents(text), [...encodings, "url"]);
-      if (text.includes("&")) this.#enqueue(withoutEntities(text), [...encodings, "xml"]);
-      if (shellQuoting.test(text)) this.#enqueue(withoutQuoting(text), [...encodings, "shell"]);
+      for (const [encoding, sign, undo] of escapes) {
+        const plain = text.includes(sign) ? undo(text) : text;
+        if (plain !== text) this.#enqueue(plain, [...encodings, encoding]);
+      }
       const isInflated = encodings.at(-1) === "gzip";
       // UTF-16 has zero bytes, and a gzip stream starts with 0x1f.
       const mayBeBinary = isInflated || text.includes("\0") || text.includes("\x1f");

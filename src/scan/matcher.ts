@@ -55,15 +55,21 @@ export class Matcher<T> {
   readonly #keys = new Dictionary<T>();
   readonly #short = new Set<string>();
   #hasKeys = false;
-  readonly #costlyReadings: CostlyReadings = { readsNoise: false, alwaysTriesUtf16: false };
+  readonly #costlyReadings: CostlyReadings = { readsNoise: false, alwaysTriesUtf16: false, readsShortRuns: false };
 
   /** With `anyPrivateKey`, every private key in PEM is a match for that target. */
   constructor(readonly anyPrivateKey?: T) {}
+
+  /** Adds a phrase that stands only inside texts as long as a private key, and so needs no costly reading. */
+  addPhrase(phrase: string, target: T): void {
+    for (const spelling of spellings(phrase)) this.#texts.add(spelling, target);
+  }
 
   add({ kind, text }: Part, target: T): void {
     if (isTooShort(text)) this.#short.add(text).add(text.normalize("NFC"));
     else if (kind === "key") this.#keys.add(text, target);
     else for (const spelling of spellings(text)) this.#texts.add(spelling, target);
+    this.#costlyReadings.readsShortRuns = true;
     this.#hasKeys ||= kind === "key";
     this.#costlyReadings.readsNoise ||= !isText(byteString(text));
     this.#costlyReadings.alwaysTriesUtf16 ||= !isTooShort(text) && !/[ -~]{3}/.test(text);

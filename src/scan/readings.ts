@@ -35,7 +35,7 @@ const minRun = Math.ceil((minWordLength * 4) / 3);
  * Only the characters of either base64 alphabet are kept, so that wrapped base64 is joined up again. The result is
  * undefined if too few of them stand together to hold a secret.
  */
-export function base64Characters(bytes: Uint8Array): Uint8Array | undefined {
+export function base64Characters(bytes: Uint8Array, neededRun = minRun): Uint8Array | undefined {
   const kept = forCharacters(bytes.length);
   let length = 0;
   let run = 0;
@@ -44,7 +44,7 @@ export function base64Characters(bytes: Uint8Array): Uint8Array | undefined {
     const code = bytes[at] ?? 0;
     run = sextets[code] === -1 ? 0 : run + 1;
     if (run > 0) kept[length++] = code;
-    if (run === minRun) hasRun = true;
+    if (run === neededRun) hasRun = true;
   }
   return hasRun ? kept.subarray(0, length) : undefined;
 }
@@ -69,7 +69,7 @@ export function base64Readings(characters: Uint8Array): Uint8Array {
 }
 
 /** This table marks the bytes that start an escape, or stand between the digits of a hex dump. */
-const isHint = Uint8Array.from({ length: 256 }, (_, code) => Number("\\%&': ".includes(String.fromCharCode(code))));
+const isHint = Uint8Array.from({ length: 256 }, (_, code) => Number("\\%&: ".includes(String.fromCharCode(code))));
 
 /** Bytes with no long run of base64 and no hint of another encoding are not worth one more decoding. */
 export function mayBeEncoded(bytes: Uint8Array): boolean {

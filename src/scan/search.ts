@@ -9,7 +9,6 @@ export type Sighting<T> = Match<T> & Place;
 const maxDepth = 1000;
 const maxRemembered = 50_000;
 const maxRememberedLength = 128;
-const maxLabelledLength = 12;
 
 const wrappers = new Set(["value", "constant_value", "default", "before", "after"]);
 const labelOf = (path: Step[]) =>
@@ -27,10 +26,9 @@ export function searchDocument<T>(
   // Attribute names and many values recur in every resource, so those that held nothing are not searched again.
   const clean = new Set<string>();
 
-  function search(content: string | Buffer, isKey = false): void {
+  function search(content: string | Buffer): void {
     if (content.length < minLength) return;
-    // Whether a short value is a finding depends on the name that it is under.
-    const isLabelled = !isKey && content.length <= maxLabelledLength;
+    const isLabelled = typeof content === "string" && matcher.shortValues.has(content);
     const isSmall = typeof content === "string" && !isLabelled && content.length <= maxRememberedLength;
     if (isSmall && clean.has(content)) return;
     const matches = matcher.find(content, isLabelled ? labelOf(path) : "");
@@ -42,7 +40,7 @@ export function searchDocument<T>(
   function enter(step: Step, value: unknown): void {
     if (path.push(step) > maxDepth)
       throw new FormatError(`The file is nested more than ${maxDepth} levels deep. Check that it is the right file.`);
-    if (typeof step === "string") search(step, true);
+    if (typeof step === "string") search(step);
     visit(value);
     path.pop();
   }

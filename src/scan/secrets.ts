@@ -151,7 +151,7 @@ function entriesCovering(name: string, field: Step[]): string[] {
 /** What is known without a store. */
 export function noSecrets(): Secrets {
   const matcher = new Matcher<Sought>("private_key");
-  for (const text of sealedHintPieces) matcher.add({ field: [], kind: "text", text }, "sealed");
+  for (const text of sealedHintPieces) matcher.addPhrase(text, "sealed");
   return { matcher, gaps: [], checked: { secrets: 0, versions: 0 } };
 }
 

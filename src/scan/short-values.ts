@@ -20,6 +20,12 @@ export const isCredentialName = (name: string) => credentialName.test(name);
 export const isFoundAsWord = (text: string, isCredential: boolean) =>
   isCredential && [...text.normalize("NFC")].length >= minLengthAsWord;
 
+const isAlphanumeric = Uint8Array.from({ length: 256 }, (_, code) =>
+  Number(/[a-z\d]/i.test(String.fromCharCode(code))),
+);
+
+const openingAt = (bytes: Uint8Array, at: number) => ((bytes[at] ?? 0) << 8) | (bytes[at + 1] ?? 0);
+
 interface Entry<T> {
   target: T;
   isWord: boolean;
@@ -29,40 +35,53 @@ interface Entry<T> {
 export class ShortValues<T> {
   /** Each key has one character for each byte. */
   readonly #entries = new Map<string, Entry<T>[]>();
-  #pattern: RegExp | undefined;
+  /** This table marks the two bytes that an entry starts with, which rules out nearly every word of a text. */
+  readonly #openings = new Uint8Array(2 ** 16);
+  readonly #lengths = new Set<number>();
+  #longest = 0;
 
   add(text: string, target: T, isCredential: boolean): void {
-    if ([...text].length < minLength || /^(true|false|null)$/.test(text)) return;
+    if ([...text.normalize("NFC")].length < minLength || /^(true|false|null)$/.test(text)) return;
     const isWord = isFoundAsWord(text, isCredential);
     const spelt = (spelling: string, encodings: Encoding[]) => {
       const entries = this.#entries.get(spelling) ?? [];
       entries.push({ target, isWord, encodings });
       this.#entries.set(spelling, entries);
+      this.#openings[openingAt(Buffer.from(spelling, "latin1"), 0)] = 1;
+      this.#lengths.add(spelling.length);
+      this.#longest = Math.max(this.#longest, spelling.length);
     };
     for (const form of new Set([text, text.normalize("NFC")])) spelt(byteString(form), []);
     // By itself in base64, as in a Kubernetes manifest, the value is too short to be decoded.
     spelt(Buffer.from(text).toString("base64"), ["base64"]);
-    this.#pattern = undefined;
+  }
+
+  /** Whether such a text is a finding depends on the name that it is under. */
+  has(text: string): boolean {
+    return text.length <= this.#longest && this.#entries.has(byteString(text));
   }
 
   searchWhole(text: string, label: string, recorder: (encodings: Encoding[]) => (target: T) => void): void {
+    if (text.length > this.#longest) return;
     for (const { target, isWord, encodings } of this.#entries.get(text) ?? [])
       if (isWord || isCredentialName(label)) recorder(encodings)(target);
   }
 
   searchInside(bytes: Uint8Array, found: (target: T) => void): void {
     if (this.#entries.size === 0) return;
-    this.#pattern ??= this.#anyWord();
-    const text = asBuffer(bytes).toString("latin1");
-    for (let match = this.#pattern.exec(text); match; match = this.#pattern.exec(text)) {
-      const isLabelled = beforeCredential.test(text.slice(Math.max(0, match.index - 100), match.index));
-      for (const { target, isWord } of this.#entries.get(match[0]) ?? []) if (isWord || isLabelled) found(target);
+    const openings = this.#openings;
+    for (let at = 0; at <= bytes.length - minLength; at++) {
+      const mayStartHere = openings[openingAt(bytes, at)] && (at === 0 || !isAlphanumeric[bytes[at - 1] ?? 0]);
+      if (mayStartHere) this.#wordsAt(asBuffer(bytes), at, found);
     }
   }
 
-  #anyWord(): RegExp {
-    const longestFirst = [...this.#entries.keys()].sort((a, b) => b.length - a.length);
-    const words = longestFirst.map((word) => word.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&"));
-    return new RegExp(`(?<![A-Za-z\\d])(?:${words.join("|")})(?![A-Za-z\\d])`, "g");
+  #wordsAt(bytes: Buffer, start: number, found: (target: T) => void): void {
+    const isLabelled = () => beforeCredential.test(bytes.toString("latin1", Math.max(0, start - 100), start));
+    for (const length of this.#lengths) {
+      if (isAlphanumeric[bytes[start + length] ?? 0]) continue;
+      for (const { target, isWord } of this.#entries.get(bytes.toString("latin1", start, start + length)) ?? [])
+        if (isWord || isLabelled()) found(target);
+    }
   }
 }
