@@ -10,7 +10,6 @@ const withoutFalse = (flags: Record<string, boolean | undefined>) =>
 function attributeJson(member: Schema[string]): object {
   const { spec } = member;
   const flags = {
-    deprecated: Boolean(spec.deprecation),
     ...modeFlags(member),
     sensitive: spec.sensitive,
     write_only: spec.writeOnly,

@@ -13,7 +13,6 @@ export interface Spec {
   sensitive?: boolean;
   writeOnly?: boolean;
   keepsEmpty?: boolean;
-  deprecation?: string;
   /** Only an attribute that is written as a nested block has this schema. */
   block?: Schema;
   /** Only an object whose members have flags of their own has this schema. */
@@ -61,10 +60,6 @@ export class Attribute<T, M extends Mode> {
   /** A write-only argument arrives in the configuration, and is null in every plan and state. */
   writeOnly(): Attribute<T, "optional"> {
     return new Attribute("optional", { ...this.spec, sensitive: true, writeOnly: true });
-  }
-
-  deprecated(message: string): Attribute<T, M> {
-    return new Attribute(this.mode, { ...this.spec, deprecation: message });
   }
 }
 

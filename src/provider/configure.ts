@@ -5,8 +5,10 @@ import { unknown } from "../framework/values.js";
 import { type Fingerprinter, hmacFingerprinter, minimumKeyLength, versionFingerprint } from "../secrets/fingerprint.js";
 import { Plaintext } from "../secrets/plaintext.js";
 import type { openStore } from "../stores/factory.js";
-import type { DestroyPolicy } from "./lifecycle/destroy-policy.js";
-import { destroyPolicies } from "./lifecycle/destroy-policy.js";
+
+import { type DestroyPolicy, destroyPolicies } from "./lifecycle/destroy-policy.js";
+import { refuseSealedUses } from "./readers/sealing.js";
+
 import { createConnection, type Session } from "./session.js";
 import type { settingsSchema } from "./settings.js";
 
@@ -16,10 +18,11 @@ const openConfiguredStore: typeof openStore = async (...args) =>
 
 export async function configure(
   config: Pending<Config<typeof settingsSchema>>,
-  { signal, trace, notify }: Call,
+  { signal, trace, notify, report }: Call,
   open = openConfiguredStore,
 ): Promise<Session> {
   const plaintextInState = config.plaintext_in_state === unknown ? undefined : config.plaintext_in_state === true;
+  await refuseSealedUses(plaintextInState !== false, report);
   // While `on_destroy` is unknown, a plan warns of the harshest outcome.
   const onDestroy = config.on_destroy === unknown ? "delete" : (config.on_destroy ?? destroyPolicyFromEnvironment());
   if (!isKnown(config)) return { connection: undefined, plaintextInState, onDestroy };

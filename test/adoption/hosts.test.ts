@@ -195,6 +195,12 @@ onEachHost("adopt and one apply take a whole estate over, and each secret then r
   t.deepEqual(secretsIn(ws.read("terraform.tfstate")), []);
   const scan = async (file) => (await run("scan", "--path", root, file)).status;
   t.deepEqual([await scan("terraform.tfstate"), await scan("terraform.tfstate.backup")], [0, 2]);
+  const offline = async (input) => JSON.parse((await cli(["scan", "--offline", "--json", "-"], { input })).stdout);
+  const holders = JSON.parse(oldState).resources.flatMap(({ type, instances }) =>
+    instances.filter(({ attributes }) => type !== "terraform_data" && attributes.data_json_wo_version !== 1),
+  );
+  t.is(new Set((await offline(oldState)).findings.map(({ address }) => address)).size, holders.length);
+  t.deepEqual((await offline(ws.read("terraform.tfstate"))).findings, []);
 
   const generated = /^resource "credhub_(?!generic).*\{$/gm;
   ws.write("adopted.tf", adopted.stdout.replace(generated, '$&\n  rotation_triggers = { n = "1" }'));

@@ -221,12 +221,15 @@ data "credhub_ssh" "it" { name = "${root}/ssh" }`,
   t.true(holdsSecret(combined, keyCanary(tls.private_key)));
 });
 
+// With a computed setting the provider refuses nothing itself, so only the type stands in the way.
 onEveryPair("a sealed attribute wired to a string or a map fails the plan", async (t, host, backend) => {
   await backend.set(`${backend.root}/db`, "json", { token: "secret" });
   const ws = await workspace(
     host,
     backend.environment,
     `
+variable "plaintext" { default = false }
+provider "credhub" { plaintext_in_state = var.plaintext }
 data "credhub_value" "db" {
   name = "${backend.root}/db"
   key  = "token"
@@ -246,5 +249,4 @@ module "map" {
 
   t.deepEqual(errors.sort(), ["Error: Incorrect attribute value type", "Error: Invalid value for input variable"]);
   t.regex(text, /string required, but have object/);
-  t.regex(text, host === "terraform" ? /Read it with ephemeral "credhub_/ : /deprecated/i);
 });

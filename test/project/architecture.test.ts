@@ -142,7 +142,6 @@ test("plaintext is opened only in these files", (t) => {
       "hosts/terragrunt/values.ts",
       "provider/readers/bulk.ts",
       "provider/readers/kinds.ts",
-      "provider/readers/secret-readers.ts",
       "provider/readers/template.ts",
       "scan/parts.ts",
       "secrets/canonical.ts",

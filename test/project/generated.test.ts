@@ -32,7 +32,7 @@ test("the command reference has every command, with each flag of its help and an
     t.deepEqual(sections[index].match(/(?<=^\| `)--[\w-]+/gm), inHelp, fullName);
     t.regex(sections[index], /^Example:\n\n```text\n\S/m, fullName);
   }
-  t.regex(page, /^\| `--versions <count>` \|.*; default `10` \|$/m);
+  t.regex(page, /^\| `--tofu <program>` \|.*; default `tofu` \|$/m);
   t.regex(page, /^\| `--step <step>` \|.*; one of `stage`, /m);
 });
 
@@ -48,9 +48,8 @@ test("no generated file holds a path of the machine that made it", async (t) => 
 
 onEachHost("schemas/provider.json is what the host sees", async (t, host) => {
   const { stdout } = await (await workspace(host, {}, "", { launch: true })).must(["providers", "schema", "-json"]);
-  // Only some hosts print the message, only Terraform knows the newest groups, and all leave out an empty one.
-  const unseen = ["deprecation_message"];
-  if (host === "tofu") unseen.push("action_schemas", "list_resource_schemas", "resource_identity_schemas");
+  // Only Terraform knows the newest groups, and all hosts leave out an empty one.
+  const unseen = host === "tofu" ? ["action_schemas", "list_resource_schemas", "resource_identity_schemas"] : [];
   const comparable = (key, value) => (unseen.includes(key) || JSON.stringify(value) === "{}" ? undefined : value);
 
   t.deepEqual(

@@ -41,8 +41,6 @@ function wireAttribute(name: string, member: Schema[string]): wire.Schema.Attrib
     ...modeFlags(member),
     sensitive: spec.sensitive,
     writeOnly: spec.writeOnly,
-    deprecated: spec.deprecation !== undefined,
-    deprecationMessage: spec.deprecation,
   };
 }
 

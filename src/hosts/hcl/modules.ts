@@ -45,11 +45,13 @@ function readModule(root: string, folder: string): ModuleSource {
  * its calls joined by dots. `init` also remembers modules that are no longer called.
  */
 export function readModules(root: string): Map<string, ModuleSource> {
+  const top = readModule(root, ".");
+  const modules = new Map([["", top]]);
+  if (top.files.length === 0) return modules;
   const manifest = readSource(root, join(process.env.TF_DATA_DIR || ".terraform", "modules", "modules.json"));
   const parsed = v.safeParse(manifestSchema, manifest.text);
-  const byFolder = new Map<string, ModuleSource>();
-  const modules = new Map<string, ModuleSource>();
-  for (const { Key, Dir } of [{ Key: "", Dir: "." }, ...(parsed.success ? parsed.output.Modules : [])]) {
+  const byFolder = new Map([[".", top]]);
+  for (const { Key, Dir } of parsed.success ? parsed.output.Modules : []) {
     const module = byFolder.get(Dir) ?? readModule(root, Dir);
     byFolder.set(Dir, module);
     modules.set(Key, module);

@@ -119,7 +119,7 @@ class Tracer {
   }
 
   #use(source: SealedSource, part: string | undefined, { file, wantsFingerprint }: Scope, line: number): void {
-    const key = JSON.stringify([file, line, source.type, source.label, source.name]);
+    const key = JSON.stringify([file, line, source.type, source.label]);
     if (!wantsFingerprint && !this.uses.has(key)) this.uses.set(key, { source, part, file, line });
   }
 

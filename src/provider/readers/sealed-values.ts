@@ -10,8 +10,6 @@ export interface SealedSource {
   secretParts: string[];
   /** The block has `count` or `for_each`, or neither. */
   repeatedBy: string | undefined;
-  /** The secret's name is known only if the block spells it out. */
-  name: string | undefined;
 }
 
 export const anyKey = Symbol("any key");
@@ -72,8 +70,6 @@ function isSealed(module: Module, blocks: Block[]): boolean {
 export function dataSourceIn(module: Module, type: string, label: string, secretParts: string[] | undefined): Value {
   const blocks = module.declared(`data.${type}.${label}`);
   if (!secretParts || blocks.length === 0 || !isSealed(module, blocks)) return [];
-  const [written, ...others] = argumentsNamed(blocks, "name").map(({ value }) => value);
-  const name = written?.is === "literal" && written.value && others.length === 0 ? String(written.value) : undefined;
-  const source = { type, label, secretParts, repeatedBy: repetitionOf(blocks), name };
+  const source = { type, label, secretParts, repeatedBy: repetitionOf(blocks) };
   return instancesOf(blocks, [{ source, path: [] }]);
 }

@@ -1,11 +1,10 @@
-import type { Call } from "../../framework/definitions.js";
+import type { Diagnostics } from "../../framework/diagnostics.js";
 import { attribute } from "../../framework/schema.js";
-import { Dynamic, mapValues, type Unknown } from "../../framework/values.js";
+import { Dynamic, mapValues } from "../../framework/values.js";
 import { readModules } from "../../hosts/hcl/modules.js";
 import { assignments, block, Expression } from "../../hosts/hcl/write.js";
 import { sealedHint } from "../../secrets/sealed-hint.js";
 import { printable } from "../../secrets/text.js";
-import type { Session } from "../session.js";
 import { type Kind, kinds, type SecretPart } from "./kinds.js";
 import type { SealedUse } from "./sealed-uses.js";
 import type { SealedSource } from "./sealed-values.js";
@@ -43,42 +42,28 @@ export function mayUseSealedPart(text: string): boolean {
 }
 
 /** Searches the configuration whose root module is in `root`. The parser is loaded only if the text gives cause. */
-export async function sealedUsesIn(root: string) {
+export async function sealedUsesIn(root: string, isPlaintextByDefault = false) {
   const sources = readModules(root);
-  const suspects = [...sources].flatMap(([key, { files }]) =>
-    files.some(({ text }) => mayUseSealedPart(text)) ? key : [],
-  );
+  const modulesWith = (test: (text: string) => boolean) =>
+    [...sources].flatMap(([key, { files }]) => (files.some(({ text }) => test(text)) ? key : []));
+  const maySeal = !isPlaintextByDefault || modulesWith((text) => /plaintext_in_state\W+false/.test(text)).length > 0;
+  const suspects = maySeal ? modulesWith(mayUseSealedPart) : [];
   if (suspects.length === 0) return { uses: [], unreadable: [] };
   const { findSealedUses } = await import("./sealed-uses.js");
   const { uses, unreadable } = await findSealedUses({ root, sources, suspects, secretParts });
   return { uses, unreadable: unreadable.filter(({ file }) => mayUseSealedPart(file.text)) };
 }
 
-/** The uses that have not been reported yet. All calls of one plan share a signal, which thus stands for the plan. */
-const unreported = new WeakMap<AbortSignal, ReturnType<typeof sealedUsesIn>>();
-
-interface ReaderConfig {
-  name?: unknown;
-  plaintext_in_state: boolean | null | Unknown;
-}
-
 /**
  * Hosts have no storable value that `jsonencode` and `try` refuse, so the configuration itself is searched for uses of
- * a sealed part. A host does not say which block it asks about, so a use is reported by the first that could be its own.
+ * a sealed part. The provider does so when it is configured, since a plan makes no call for a data source whose read it
+ * puts off until apply.
  */
-export async function refuseSealedUses(kind: Kind, config: ReaderConfig, call: Call & Session): Promise<void> {
-  if ((config.plaintext_in_state ?? call.plaintextInState) !== false) return;
-  const searching = unreported.get(call.signal) ?? sealedUsesIn(".");
-  unreported.set(call.signal, searching);
-  const found = await searching;
-
-  const isOwn = ({ source: { type, name } }: SealedUse) =>
-    type === `credhub_${kind.name}` && (name === undefined || name.normalize() === config.name);
-  for (const use of found.uses.filter(isOwn)) call.report.error("A sealed secret is used", describeUse(use));
-  found.uses = found.uses.filter((use) => !isOwn(use));
-
-  for (const { file, line } of found.unreadable.splice(0)) {
-    call.report.error(
+export async function refuseSealedUses(isPlaintextByDefault: boolean, report: Diagnostics): Promise<void> {
+  const { uses, unreadable } = await sealedUsesIn(".", isPlaintextByDefault);
+  for (const use of uses) report.error("A sealed secret is used", describeUse(use));
+  for (const { file, line } of unreadable) {
+    report.error(
       "A file cannot be checked for sealed secrets",
       `${printable(file.path)} may use a data source's sealed secret, and the provider cannot read it at or after ` +
         `line ${line}. Move the block there to a file of its own, and please report this.`,

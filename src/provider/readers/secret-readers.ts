@@ -4,7 +4,6 @@ import { attribute, type Config, type Pending } from "../../framework/schema.js"
 import { mapValues } from "../../framework/values.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { trustBundle } from "../../secrets/inspection.js";
-import { stringifyJson } from "../../secrets/json.js";
 import { quoted } from "../../secrets/text.js";
 import { defineReader } from "../define.js";
 import { claim } from "../lifecycle/claims.js";
@@ -21,7 +20,7 @@ import {
 } from "./keys.js";
 import { asDynamic, type Kind, kinds, requireNormalised } from "./kinds.js";
 import { requirePinned } from "./pinning.js";
-import { refuseSealedUses, sealed, sealedAttribute } from "./sealing.js";
+import { sealed, sealedAttribute } from "./sealing.js";
 
 const keySchema = {
   key: attribute.string(
@@ -72,17 +71,6 @@ function wrongType(kind: Kind, { name, type }: SecretVersion): DiagnosticError {
   );
 }
 
-/** Hosts convert every string to NFC, which silently turns a password in another form into a different one. */
-export function warnIfNotNormalised(version: SecretVersion, report: Diagnostics): void {
-  const text = stringifyJson(version.value.reveal());
-  if (text.normalize("NFC") === text) return;
-  report.warn(
-    "The host will alter this secret",
-    `${quoted(version.name)} holds Unicode that is not in normal form C, to which Terraform and OpenTofu convert ` +
-      "all text. Consumers get different bytes from those stored. If that matters, store the secret in base64.",
-  );
-}
-
 export const secretDataSources = kinds.map((kind) =>
   defineReader({
     name: `credhub_${kind.name}`,
@@ -98,7 +86,6 @@ export const secretDataSources = kinds.map((kind) =>
     },
     validate: (config, report) => validate(kind, config, report),
     async read(config, call) {
-      await refuseSealedUses(kind, config, call);
       if (config.name && !config.allow_missing)
         claim(config.name, "isReadByDataSource", call, neededKeys(kind, config));
       const { version, plain, secrets } = await readKind(kind, config, call);

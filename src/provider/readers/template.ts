@@ -4,11 +4,12 @@ import { mapValues } from "../../framework/values.js";
 import { revisionOf, templateFingerprint } from "../../secrets/fingerprint.js";
 import { TemplateError, type TemplateFormat, templateFormats, templateLimits } from "../../secrets/template/outline.js";
 import { defineReader } from "../define.js";
+import { toDynamic } from "../dynamic-json.js";
 import { type Claim, claim } from "../lifecycle/claims.js";
 import { connected, type Session } from "../session.js";
 import { versionSchema } from "../version-attributes.js";
+import { requireNormalised } from "./kinds.js";
 import { requirePinned } from "./pinning.js";
-import { warnIfNotNormalised } from "./secret-readers.js";
 import { findSecrets, type Lookup, lookupById, lookupByName } from "./template-secrets.js";
 
 const templateSchema = {
@@ -125,13 +126,14 @@ export const templateEphemeralResource = defineReader({
 
   async read(config, call) {
     const connection = connected(call);
-    const { cred_ids, format } = config;
+    const { cred_ids } = config;
     const paths = pathsOf(config);
     const lookup = cred_ids ? lookupById(cred_ids, paths, connection) : lookupByName(paths, connection);
     const filled = await fill(config, lookup);
     if (!cred_ids) claimAll(filled, "isReadByEphemeral", call);
-    if ((format ?? "text") === "text")
-      for (const version of filled.secrets.values()) warnIfNotNormalised(version, call.report);
-    return { rendered: filled.rendered.reveal() };
+    const rendered = filled.rendered.reveal();
+    if (rendered !== rendered.normalize("NFC"))
+      for (const { name, value } of filled.secrets.values()) requireNormalised(name, toDynamic(value.reveal()));
+    return { rendered };
   },
 });

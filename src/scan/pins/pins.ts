@@ -1,16 +1,16 @@
 import pMap from "p-map";
-import { hasKey, type KeyOptions, withKeyring } from "../../encryption/key-options.js";
+import type { KeyOptions } from "../../encryption/key-options.js";
 import { withLeadingSlash } from "../../secrets/credential.js";
 import { quoted } from "../../secrets/text.js";
 import { UserError } from "../../secrets/user-error.js";
 import { nameOf } from "../../state/addresses/address.js";
 import type { WorkspaceOption } from "../../state/addresses/workspaces.js";
 import { expandFolders } from "../../state/folders.js";
-import { namingSource, plaintextOf } from "../../state/input.js";
+import { namingSource } from "../../state/input.js";
 import { expandSources } from "../../state/sources.js";
 import type { StartProgress } from "../../stores/progress.js";
 import type { Rules, Store } from "../../stores/store.js";
-import type { Decrypt } from "../documents.js";
+import { withDecryption } from "../documents.js";
 import { FormatError } from "../format-error.js";
 import { readBlocks } from "./blocks.js";
 import { type Pin, pinsOf } from "./held.js";
@@ -53,12 +53,6 @@ function requireMatches(pins: Pin[], options: PinsOptions, rules: Rules): void {
       `No pin matches ${blamed.map(quoted).join(", ")}. Check --provider and --path against a run without them.`,
     );
   }
-}
-
-/** One keyring serves all the files, so there is one login, and each version of the key is fetched once. */
-function withDecryption<T>(options: KeyOptions, work: (decrypt: Decrypt) => Promise<T>): Promise<T> {
-  if (!hasKey(options)) return work((file) => plaintextOf(file, options));
-  return withKeyring(options, (keyring) => work(({ envelope }) => keyring.decrypt(envelope)));
 }
 
 async function readStates(sources: string[], options: PinsOptions, startProgress: StartProgress) {

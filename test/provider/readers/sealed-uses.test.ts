@@ -10,7 +10,7 @@ import { devServer } from "../../support/stores.js";
 import { consumer, requiredProviders, workspace } from "../../support/workspace.js";
 
 /** Each folder is installed as a module, under a key that follows its path. */
-function search(files) {
+function search(files, isPlaintextByDefault = false) {
   const root = temporaryFolder();
   const Modules = Object.keys(files).map((path) => ({ Key: dirname(path).replaceAll("/", "."), Dir: dirname(path) }));
   for (const [path, text] of Object.entries({
@@ -20,7 +20,7 @@ function search(files) {
     mkdirSync(dirname(join(root, path)), { recursive: true });
     writeFileSync(join(root, path), text);
   }
-  return sealedUsesIn(root);
+  return sealedUsesIn(root, isPlaintextByDefault);
 }
 
 async function usesIn(files) {
@@ -218,6 +218,15 @@ test("a file that cannot be parsed counts only if its own text gives cause", asy
   );
 });
 
+test("under a provider with plaintext on, a data source that turns it off is still checked", async (t) => {
+  const using = (setting) => ({
+    "main.tf": `data "credhub_user" "a" { ${setting} }\noutput "a" { value = data.credhub_user.a.password }`,
+  });
+
+  t.is((await search(using("plaintext_in_state = false"), true)).uses.length, 1);
+  t.deepEqual((await search(using(""), true)).uses, []);
+});
+
 test("the usual way to read a secret gives no cause to load the parser", (t) => {
   t.false(
     mayUseSealedPart(`
@@ -240,7 +249,8 @@ onEachHostAndStore("a sealed part fails the plan, with its line and a block that
     environment,
     `data "credhub_value" "db" { name = "${root}/db" }
 resource "terraform_data" "a" { input = try(data.credhub_value.db.value.text, "changeme") }
-module "app" { source = "./app" }`,
+module "app" { source = "./app" }
+provider "credhub" { timeout = "1h" }`,
     { init: false },
   );
   const resource = { terraform_data: { a: { input: '${jsonencode(data.credhub_password.db["a"].password)}' } } };
@@ -275,4 +285,20 @@ resource "terraform_data" "a" { input = jsonencode(data.credhub_password.db.pass
   );
 
   t.notRegex((await ws.plan()).text, /Warning/);
+});
+
+onEachHost("a data source that is read only during apply fails the plan too", async (t, host) => {
+  const { environment } = await devServer(t);
+  const ws = await workspace(
+    host,
+    environment,
+    `
+resource "credhub_password" "db" { name = "/db" }
+data "credhub_password" "db" { cred_id = credhub_password.db.id }
+resource "terraform_data" "a" { input = jsonencode(data.credhub_password.db.password) }`,
+    // The installed plugin has to find the host's folder, and the parser in its own bundle.
+    { launch: true },
+  );
+
+  t.true((await ws.fails("plan")).errors.includes("Error: A sealed secret is used"));
 });
