@@ -131,3 +131,7 @@ export function isSameVersion(one: string | null | undefined, other: string | nu
   if (!a || !b) return (one ?? null) === (other ?? null);
   return a.origin === b.origin && String(a.absent.toSorted()) === String(b.absent.toSorted());
 }
+
+/** A resource that left out a field would generate it and then throw it away. */
+export const requiredFields = (type: CredentialType) =>
+  (fieldsOfType[type] ?? []).filter((field) => !isOptionalField(type, field));

@@ -6,9 +6,8 @@ import type { Value } from "../../framework/values.js";
 import { unknown } from "../../framework/values.js";
 import { splitKeysFromName } from "../../managed/requests.js";
 import type { Place } from "../../managed/secret.js";
-import type { CredentialType } from "../../secrets/credential.js";
 import type { OwnedKeys } from "../../secrets/owned-keys.js";
-import { fieldsOfType, formatPlacement, isOptionalField, keyFault } from "../../secrets/owned-keys.js";
+import { fieldsOfType, formatPlacement, isOptionalField, keyFault, requiredFields } from "../../secrets/owned-keys.js";
 import { quoted } from "../../secrets/text.js";
 import type { Store } from "../../stores/store.js";
 import type { ResourceKind } from "./kind.js";
@@ -18,10 +17,6 @@ import type { KeyArguments } from "./schema.js";
 
 /** The fields are formatted as Markdown, for a reference page. */
 export const listFields = (fields: readonly string[]) => fields.map((field) => `\`${field}\``).join(", ");
-
-/** A resource that left out a field would generate it and then throw it away. */
-export const requiredFields = (type: CredentialType) =>
-  (fieldsOfType[type] ?? []).filter((field) => !isOptionalField(type, field));
 
 /** Without `allowed`, a field may have any name that is usable as a key. */
 export function validateKeys(

@@ -1,9 +1,8 @@
 import type { Place } from "../../managed/secret.js";
 import { credentialTypes } from "../../secrets/credential.js";
-import { describeKeys, spellImportId } from "../../secrets/owned-keys.js";
+import { describeKeys, requiredFields, spellImportId } from "../../secrets/owned-keys.js";
 import { quoted } from "../../secrets/text.js";
 import type { Refusal } from "./decision.js";
-import { requiredFields } from "./keys.js";
 import type { Message } from "./notices.js";
 import { message } from "./notices.js";
 
