@@ -21,13 +21,13 @@ import {
 } from "../secrets/reserved-names.js";
 import { quoted } from "../secrets/text.js";
 import { readEach } from "../stores/bulk.js";
-import { foreignVersion, hasCode, StoreError, tooFarBack } from "../stores/errors.js";
+import { foreignVersion, hasCode, noSuchKeys, StoreError, tooFarBack } from "../stores/errors.js";
 import type { CurrentVersion, Store } from "../stores/store.js";
 import { NoVersionsError, readValue } from "../stores/unversioned.js";
 import { format2TrashNames } from "./format-2.js";
 import { historyOf, MapHistory } from "./keys/history.js";
 import type { Owner } from "./keys/owners.js";
-import { noSuchKeys, projectVersion } from "./keys/projection.js";
+import { projectVersion } from "./keys/projection.js";
 import { asLogin, parseSharedLoginId } from "./logins.js";
 import { format2StagedOwners } from "./migration.js";
 import type { StoredRecord } from "./record.js";

@@ -7,11 +7,11 @@ import { isSameVersion, keyNames, wholeIdOf } from "../secrets/owned-keys.js";
 import { recordOfRecipe, withRecords } from "../secrets/records.js";
 import { markerNameOf, nextNameOf, ownerOfNext, recordNameOf } from "../secrets/reserved-names.js";
 import { quoted } from "../secrets/text.js";
-import { orMissing, StoreError } from "../stores/errors.js";
+import { noSuchKeys, orMissing, StoreError } from "../stores/errors.js";
 import { copyOf } from "../stores/linked-copy.js";
 import type { CurrentVersion, Store } from "../stores/store.js";
 import { adviceToRelease, ownedByOthers } from "./keys/owners.js";
-import { asCredential, membersHolding, noSuchKeys } from "./keys/projection.js";
+import { asCredential, membersHolding } from "./keys/projection.js";
 import { keysSlot } from "./keys/slot.js";
 import { idleLogin, requireTurn, usernameOf } from "./logins.js";
 import {

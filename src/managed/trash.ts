@@ -1,8 +1,8 @@
 import type { SecretVersion } from "../secrets/credential.js";
 import { keyNames, wholeIdOf } from "../secrets/owned-keys.js";
+import { noSuchKeys } from "../stores/errors.js";
 import type { TrashContents } from "../stores/trash.js";
 import { nameInUse, otherNameInUse } from "../stores/trash.js";
-import { noSuchKeys } from "./keys/projection.js";
 import { format2TrashedStage } from "./migration.js";
 import type { Staged } from "./record.js";
 import { readSibling, readVisibleRecord, updateRecord } from "./record.js";

@@ -1,3 +1,4 @@
+import { describeKeys } from "../secrets/owned-keys.js";
 import { quoted } from "../secrets/text.js";
 
 export type StoreErrorCode =
@@ -98,3 +99,9 @@ export function setByHand(name: string): StoreError {
       "whatever issued that value would not know a new one. Write the new value yourself.",
   );
 }
+
+export const noSuchKeys = (name: string, keys: string[]) =>
+  new StoreError(
+    "not_found",
+    `The secret ${quoted(name)} lacks ${describeKeys(keys)}. Check the spelling, which is case-sensitive.`,
+  );

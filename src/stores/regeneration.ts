@@ -1,4 +1,3 @@
-import { noSuchKeys } from "../managed/keys/projection.js";
 import { type SecretVersion, textMember } from "../secrets/credential.js";
 import { certificateOf, isSignedBy, keyParameters, passwordOf } from "../secrets/inspection.js";
 import { inKind, punctuationLike } from "../secrets/kept-shape.js";
@@ -8,7 +7,7 @@ import type { Recipe } from "../secrets/recipe.js";
 import { longestKeptPassword, passwordLength } from "../secrets/recipe.js";
 import type { RecipeRecord } from "../secrets/records.js";
 import { recordOfRecipe } from "../secrets/records.js";
-import { StoreError } from "./errors.js";
+import { noSuchKeys, StoreError } from "./errors.js";
 import type { Store, WriteOptions } from "./store.js";
 
 export function withRecipe(options: WriteOptions, recipe: Recipe): WriteOptions {

@@ -4,10 +4,8 @@ import { documentOf } from "../../secrets/credential.js";
 import type { Json } from "../../secrets/json.js";
 import { isJsonObject } from "../../secrets/json.js";
 import type { OwnedKeys } from "../../secrets/owned-keys.js";
-import { describeKeys, formatOwnedId } from "../../secrets/owned-keys.js";
+import { formatOwnedId } from "../../secrets/owned-keys.js";
 import { Plaintext } from "../../secrets/plaintext.js";
-import { quoted } from "../../secrets/text.js";
-import { StoreError } from "../../stores/errors.js";
 
 /** Members are the keys of a map with their values. Undefined stands for a key that is, or is to be, absent. */
 export type Members = Map<string, Json | undefined>;
@@ -97,9 +95,3 @@ export function ownedVersion(
 
 export const holdSame = (one: SecretVersion | null, other: SecretVersion | null, keys: string[]) =>
   keys.every((key) => isSameMember(one ? memberOf(one, key) : undefined, other ? memberOf(other, key) : undefined));
-
-export const noSuchKeys = (name: string, keys: string[]) =>
-  new StoreError(
-    "not_found",
-    `The secret ${quoted(name)} lacks ${describeKeys(keys)}. Check the spelling, which is case-sensitive.`,
-  );

@@ -12,7 +12,7 @@ import type { VersionRecords } from "../../secrets/records.js";
 import { recordOfRecipe, withRecords } from "../../secrets/records.js";
 import { secretBeside } from "../../secrets/reserved-names.js";
 import { quoted } from "../../secrets/text.js";
-import { orForbidden, orMissing, StoreError } from "../../stores/errors.js";
+import { noSuchKeys, orForbidden, orMissing, StoreError } from "../../stores/errors.js";
 import { generateLocally, requireLocallyGeneratable } from "../../stores/local-generation.js";
 import type { Rules, Store } from "../../stores/store.js";
 import { commandFor, otherNameInUse } from "../../stores/trash.js";
@@ -32,7 +32,6 @@ import {
   isText,
   memberOf,
   membersHolding,
-  noSuchKeys,
   ownedVersion,
   project,
   projectVersion,
