@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { spellImportId, wholeIdOf } from "../secrets/owned-keys.js";
 import { deliveryKey, resourceKey } from "../secrets/records.js";
-import { keysRecordNameOf } from "../secrets/reserved-names.js";
+import { deliveryNameOf, keysRecordNameOf } from "../secrets/reserved-names.js";
 import { quoted, timestamp } from "../secrets/text.js";
 import { UserError } from "../secrets/user-error.js";
 import { orMissing } from "../stores/errors.js";
@@ -13,8 +13,9 @@ import type { ManagedSecret, Snapshot } from "./secret.js";
 import { digestOfId } from "./stages.js";
 
 // The advisory part of the record protects no value. So where a store has metadata that can change without a version, a
-// plain secret keeps it there and needs no sibling. Any other secret keeps it with the rest of its record, except that
-// the map's record has the deliveries of keys that are not staged, so that one request serves all their owners.
+// plain secret keeps it there and needs no sibling. Any other secret keeps it with the rest of its record.
+// Every refresh looks for a failed delivery, which must not cost a request for each secret. So the map's record has those
+// of keys that are not staged, and on a store without such metadata a plain secret's is a sibling that one search finds.
 
 export type Advisory = Pick<SecretRecord, "resource" | "delivery">;
 
@@ -38,7 +39,12 @@ async function readSections(secret: ManagedSecret, seen: Snapshot): Promise<Advi
 /** Reads only what a refresh needs. */
 export async function readDelivery(secret: ManagedSecret, seen: Snapshot): Promise<Advisory> {
   const { store, name, owned } = secret;
-  if (!owned || seen.isStaged) return readSections(secret, seen);
+  if (seen.isStaged || isInMetadata(secret, false)) return readSections(secret, seen);
+  if (!owned) {
+    const marked = await store.namesEndingIn?.(deliveryNameOf(""));
+    const isMarked = marked?.has(store.rules.nameKey(deliveryNameOf(name))) ?? true;
+    return { delivery: isMarked ? (await readVisibleRecord(store, deliveryNameOf(name))).record?.delivery : undefined };
+  }
   const { record } = await readVisibleRecord(store, keysRecordNameOf(name));
   return { delivery: record?.keys && findOwner(record.keys.owners, owned)?.delivery };
 }
@@ -61,16 +67,14 @@ export const marksFor = (secret: ManagedSecret, isStaged: boolean, change: Advis
 export async function saveAdvisory(secret: ManagedSecret, isStaged: boolean, change: Advisory): Promise<void> {
   const { store, name, owned, recordName } = secret;
   if (!isInMetadata(secret, isStaged)) {
-    if (store.rules.nameFault(recordName)) return;
+    if (store.rules.nameFault(deliveryNameOf(name))) return;
     const { delivery, ...rest } = change;
-    const ofKeys = isStaged ? undefined : owned;
-    if (ofKeys && "delivery" in change)
-      await updateKeys(store, name, (record) => ({
-        ...record,
-        owners: withOwner(record.owners, ofKeys, { delivery }),
-      }));
-    if (!ofKeys || "resource" in rest)
-      await updateRecord(store, recordName, (record) => ({ ...record, ...(ofKeys ? rest : change) }));
+    if (isStaged || "resource" in rest)
+      await updateRecord(store, recordName, (record) => ({ ...record, ...(isStaged ? change : rest) }));
+    if (isStaged || !("delivery" in change)) return;
+    await (owned
+      ? updateKeys(store, name, (record) => ({ ...record, owners: withOwner(record.owners, owned, { delivery }) }))
+      : updateRecord(store, deliveryNameOf(name), () => ({ delivery })));
     return;
   }
   const current = await orMissing(store.readOnce(name, { afresh: true }));

@@ -5,7 +5,7 @@ import type { JsonObject } from "../secrets/json.js";
 import type { OwnedKeys } from "../secrets/owned-keys.js";
 import { isSameVersion, keyNames, wholeIdOf } from "../secrets/owned-keys.js";
 import { recordOfRecipe, withRecords } from "../secrets/records.js";
-import { markerNameOf, nextNameOf, ownerOfNext, recordNameOf } from "../secrets/reserved-names.js";
+import { deliveryNameOf, markerNameOf, nextNameOf, ownerOfNext, recordNameOf } from "../secrets/reserved-names.js";
 import { quoted } from "../secrets/text.js";
 import { noSuchKeys, orMissing, StoreError } from "../stores/errors.js";
 import { copyOf } from "../stores/linked-copy.js";
@@ -359,6 +359,8 @@ export class ManagedSecret {
     await contents.remove(how, claim);
     knownVersions.delete(store);
     if (stored.version) await saveRecord(store, stored, withoutResource(stored));
+    const undelivered = !this.owned && !store.mark && (await readSibling(store, deliveryNameOf(this.name)));
+    if (undelivered) await store.erase(undelivered.name);
   }
 
   /** Pending keys of format 2 are in a sibling that other owners share, so they get one of their own first. */

@@ -14,6 +14,7 @@ export function withSharedReads(store: Store): Store {
   const currentReadOnce = new Map<string, Promise<CurrentVersion>>();
   const versionsInFlight = new Map<string, Promise<SecretVersion>>();
   const versions = new Map<string, SecretVersion>();
+  const searches = new Map<string, Promise<Set<string>>>();
 
   function remember<T extends SecretVersion>(version: T): T {
     if (versions.size >= maxRememberedVersions) versions.clear();
@@ -47,7 +48,7 @@ export function withSharedReads(store: Store): Store {
 
   const read = (name: string) => share(currentInFlight, store.rules.nameKey(name), () => store.read(name));
 
-  const { generator, setMetadata, recordRecipe, mark, trash } = store;
+  const { generator, setMetadata, recordRecipe, mark, namesEndingIn, trash } = store;
   return {
     ...store,
     read,
@@ -63,6 +64,13 @@ export function withSharedReads(store: Store): Store {
         return Promise.resolve(known);
       return share(versionsInFlight, `${id}\n${name}`, () => store.readVersion(id, name));
     },
+    namesEndingIn:
+      namesEndingIn &&
+      ((ending) => {
+        const search = searches.get(ending) ?? namesEndingIn(ending);
+        searches.set(ending, search);
+        return search;
+      }),
     readBack: (name, steps) => share(versionsInFlight, `\n${name}\n${steps}`, () => store.readBack(name, steps)),
     async write(name, credential, options) {
       const written = remember(await changing(name, store.write(name, credential, options)));

@@ -30,6 +30,8 @@ export interface Store extends Abilities {
   earlier(version: Pick<VersionInfo, "id" | "name">): AsyncIterable<SecretVersion>;
   /** The list has every name below the path, at any depth, and is sorted. */
   list(path: string): Promise<string[]>;
+  /** Finds the names that end so in the whole store, as their `nameKey`s. A run may be given its first answer again. */
+  namesEndingIn?: ((ending: string) => Promise<Set<string>>) | undefined;
   /** A write makes exactly one version, even if a reply is lost on the way. */
   write(name: string, credential: Credential, options: WriteOptions): Promise<SecretVersion>;
   /** A delete removes every version that is not in the trash, and succeeds if there is none. */

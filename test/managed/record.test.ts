@@ -221,3 +221,17 @@ onEachFlavour("a refresh changes nothing that an apply has left in state", async
     t.is(JSON.stringify(host.state, null, 1), applied);
   }
 });
+
+onEachFlavour("a plan reads each plain secret once, and at most searches once besides", async (t, world) => {
+  const blocks = Array.from({ length: 20 }, (_, at) => [
+    [`credhub_password.p${at}`, { name: `${name}${at}`, rotate_interval: "30d" }],
+    [`ephemeral.credhub_password.p${at}`, { cred_id: ref(`credhub_password.p${at}`, "id") }],
+  ]);
+  await succeeds(world.host.configure(Object.fromEntries(blocks.flat())).apply());
+
+  await assertAtMost(
+    t,
+    21,
+    requestsOf(world, () => world.host.plan()),
+  );
+});

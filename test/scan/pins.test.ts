@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import test from "ava";
@@ -323,6 +324,26 @@ onEachStore(
     t.like(await judged(owner(second), byId(second)), { statuses: ["gone", "gone"] });
   },
 );
+
+test("of 5,000 versions, pins and status fetch only those that they need", async (t) => {
+  const credentials = Array.from({ length: 5000 }, () => ({
+    id: randomUUID(),
+    name: "/db",
+    type: "value",
+    value: "x",
+  }));
+  const { store, environment: env, requests } = await devServer(t, { load: JSON.stringify({ credentials }) });
+  const [current, , old] = await store.history("/db", 3);
+  const state = writeState([block("current", holding(current)), block("old", holding(old))]);
+  requests.length = 0;
+
+  t.deepEqual(Object.values(statuses(await pinsIn(store, state))), ["current", "behind"]);
+  await succeeded(cli(["status", "--path", "/"], { env }));
+
+  const reads = requests.filter((request) => request.includes("name=%2Fdb"));
+  t.true(reads.length > 1);
+  for (const request of reads) t.regex(request, /current=true|versions=\d\d?(&|$)/);
+});
 
 test("a folder without states, and a file that is none, are errors", async (t) => {
   const { store } = await devServer(t);

@@ -29,7 +29,7 @@ function outOfReach(error: unknown): never {
 
 export function credhubReads(
   client: CredhubClient,
-): Pick<Store, "read" | "readVersion" | "readBack" | "history" | "earlier" | "list"> {
+): Pick<Store, "read" | "readVersion" | "readBack" | "history" | "earlier" | "list" | "namesEndingIn"> {
   return {
     async read(name) {
       // Asking for `versions=1` would give a staged certificate, or on early servers an arbitrary version.
@@ -87,6 +87,12 @@ export function credhubReads(
         }
         if (page.length < limit) return;
       }
+    },
+
+    async namesEndingIn(ending) {
+      const call = { path: "/api/v1/data", query: { "name-like": ending }, listsMany: true, subject: "A search" };
+      const names = (await client.json(findReply, call)).credentials.map(({ name }) => name.toLowerCase());
+      return new Set(names.filter((name) => name.endsWith(ending)));
     },
 
     async list(path) {
