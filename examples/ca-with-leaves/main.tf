@@ -6,10 +6,6 @@ terraform {
   }
 }
 
-provider "credhub" {
-  on_destroy = "trash" # "credhub-tf restore" undoes a destroy
-}
-
 variable "folder" {
   description = "Where the secrets live. On Vault, start with the mount: /secret/example."
   type        = string
@@ -35,9 +31,6 @@ resource "credhub_certificate" "leaf" {
   extended_key_usage = ["server_auth"]
   duration           = 90
   renew_before       = "30d"
-
-  # Without this, the leaves follow a new CA one apply later.
-  rotation_triggers = { ca = credhub_certificate.ca.id }
 }
 
 output "ca_certificate" {

@@ -1,11 +1,14 @@
-import type { Credential } from "../secrets/credential.js";
+import { describeLeaves, findLeaves, needing } from "../managed/ca/leaves.js";
+import { isAuthority } from "../managed/ca/record.js";
+import { signerOf } from "../managed/reading.js";
+import type { Credential, SecretVersion } from "../secrets/credential.js";
 import { certificateOf, isSameCertificate, isSignedBy } from "../secrets/inspection.js";
 import { quoted } from "../secrets/text.js";
 import { UserError } from "../secrets/user-error.js";
 import type { Authorities } from "../stores/abilities.js";
+import { orUnreadable } from "../stores/errors.js";
 import type { StartProgress } from "../stores/progress.js";
 import type { CurrentVersion, Store } from "../stores/store.js";
-import { describeDependents } from "./ca/dependents.js";
 import { readHierarchy } from "./ca/hierarchy.js";
 
 /**
@@ -13,20 +16,38 @@ import { readHierarchy } from "./ca/hierarchy.js";
  * no obstacle, since going back to it mends them.
  */
 export async function requireNotInUse(
-  { authorities }: Store,
+  store: Store,
   version: CurrentVersion,
   startProgress: StartProgress,
   successor?: Credential,
 ): Promise<void> {
+  const { authorities } = store;
   const dependents =
     authorities && version.type === "certificate"
       ? await dependentsOf(authorities, version, startProgress, successor)
       : [];
+  if (dependents.length === 0 && !version.transitional && isAuthority(version))
+    dependents.push(...(await findLeaves(store, version, needing(version, successor))).leaves);
   if (dependents.length === 0 && !version.transitional) return;
-  const users = dependents.length > 0 ? ` It has signed ${describeDependents(dependents)}.` : "";
+  const users = dependents.length > 0 ? ` It has signed ${describeLeaves(dependents)}.` : "";
   throw new UserError(
     `${quoted(version.name)} is a CA that is in use, ` +
       `and replacing it at a stroke would break trust in its certificates.${users} Use "credhub-tf rotate-ca".`,
+  );
+}
+
+/**
+ * A certificate may go back only to one that its CA's active version signed. Any other is about to lose its trust, or
+ * has lost it, and CredHub would not link it to the CA. The result is the CA's name, if it is known.
+ */
+export async function requireActiveSigner(store: Store, current: SecretVersion, source: SecretVersion) {
+  if (source.type !== "certificate" || isSignedBy(source, source)) return undefined;
+  const signer = source.records?.recipe?.ca ?? (await signerOf(store, current));
+  const authority = signer && (await orUnreadable(store.read(signer)));
+  if (!authority || isSignedBy(source, authority)) return signer;
+  throw new UserError(
+    `That version of ${quoted(current.name)} was not signed by the active version of its CA ${quoted(authority.name)}, ` +
+      'so nothing was written. Choose a later one with --to, or get a new certificate with "credhub-tf rotate".',
   );
 }
 

@@ -1,8 +1,8 @@
+import * as v from "valibot";
 import type { Credential, SecretVersion } from "../secrets/credential.js";
 import type { JsonObject } from "../secrets/json.js";
 import type { Plaintext } from "../secrets/plaintext.js";
 import type { RecipeRecord } from "../secrets/records.js";
-import type { StartProgress } from "./progress.js";
 
 /** Not every store has these abilities. A caller checks for the ability, and never asks which store it has. */
 export interface Abilities {
@@ -15,11 +15,8 @@ export interface Abilities {
   readUnversioned?: ((name: string) => Promise<SecretVersion>) | undefined;
   readonly permissions?: Permissions | undefined;
   readonly authorities?: Authorities | undefined;
-  /**
-   * A store that does not know what a CA has signed offers a search in place of `authorities`. The search reads every
-   * secret in reach.
-   */
-  searchAuthorities?: ((search: AuthoritySearch) => Promise<FoundAuthorities>) | undefined;
+  /** A store that has no transitional versions, and does not know what a CA has signed, has this instead. */
+  readonly rotations?: Rotations | undefined;
   transit?: ((key: string) => Transit) | undefined;
 }
 
@@ -75,17 +72,44 @@ export interface Authorities {
   markTransitional(name: string, id: string | null): Promise<void>;
 }
 
-export interface AuthoritySearch {
-  /** The search is about this CA. A secret that may not be read could be one of its certificates, so `signs` has it. */
-  authority: string;
-  /** If no paths are given, the whole store is searched where that is possible. */
-  paths: string[] | undefined;
-  startProgress: StartProgress;
+// This is a stored format, in a CA's metadata from `stage` until `retire`. It does not say which of the two versions
+// signs. The CA's current value shows that, so a single write switches them.
+export const rotationMarkSchema = v.object({
+  /** The CA's version with this number is being replaced. */
+  from: v.number(),
+  /** The version of `<name>.credhub-tf-next` with this number is to replace it. */
+  next: v.number(),
+  /** Numbers start again after a secret is deleted, so the SHA-256 of that version's certificate is kept too. */
+  sha256: v.string(),
+});
+export type RotationMark = v.InferOutput<typeof rotationMarkSchema>;
+
+/** A CA is being rotated only if it has a `replaced` version. */
+export interface Rotation {
+  current: SecretVersion;
+  replaced?: SecretVersion | undefined;
+  mark?: RotationMark | undefined;
+  isSwitched: boolean;
+  /** Reading the staged version costs a request, unless the CA has no mark. */
+  readStaged(): Promise<SecretVersion | undefined>;
 }
 
-export interface FoundAuthorities extends Authorities {
-  /** Only these paths were searched, so nothing is known of a certificate elsewhere. */
-  searched?: string[];
+export async function withTransitionalOf(
+  rotation: Rotation,
+): Promise<SecretVersion & { transitional?: SecretVersion }> {
+  const transitional = rotation.isSwitched ? rotation.replaced : await rotation.readStaged();
+  return transitional ? { ...rotation.current, transitional } : rotation.current;
+}
+
+/** A mark lets one read show that a CA is being rotated. Users can erase it, so the CA's record has a copy. */
+export interface Rotations {
+  /** Takes one request, unless the secret has a mark or `fallback` stands in for one. */
+  read(name: string, fallback?: RotationMark): Promise<Rotation>;
+  mark(name: string, mark: RotationMark | undefined): Promise<void>;
+  /** Fails if a new version of the CA would prune the one before it. */
+  requireTwoVersions(name: string): Promise<void>;
+  /** Together these paths hold every secret that this identity can reach. */
+  mounts(): Promise<string[]>;
 }
 
 /** Every call concerns the same key of Vault's transit engine. */

@@ -2,7 +2,8 @@ import test from "ava";
 import { rotateSecret } from "../../src/rotation/rotate.js";
 import { isSameCertificate, isSignedBy } from "../../src/secrets/inspection.js";
 import { linkedCopy } from "../../src/stores/linked-copy.js";
-import { withOwnedKeys } from "../../src/stores/owned-keys/view.js";
+import { managing, secretAt } from "../support/managed.js";
+import { onEachStore } from "../support/matrix.js";
 import { connect, credhubFixture, devServer, vaultFixture } from "../support/stores.js";
 import { noProgress, rotate, step, steps } from "./harness.js";
 
@@ -52,7 +53,7 @@ test("an owner of keys cannot write to a CA between the steps of its rotation", 
   await step(store, ca, { paths: [root], expected: "stage" });
 
   for (const staged of [undefined, false, true]) {
-    const forced = rotateSecret(withOwnedKeys(store, pair), ca, noProgress, { force: true, staged });
+    const forced = rotateSecret(secretAt(store, ca, pair), noProgress, { force: true, staged });
     await t.throwsAsync(forced, { message: /is being rotated/ });
   }
 
@@ -83,4 +84,19 @@ test("a copy that has a recipe on record is reissued, and a leaf under a reserve
 
   t.true(isSignedBy(await store.read(leaf), await store.read(ca)));
   t.true(isSameCertificate(await store.read(staged), copy));
+});
+
+onEachStore("a CA and a leaf that were restored are rotated as before the trash", async (t, backend) => {
+  const { root, generate, store } = backend;
+  const [ca, leaf] = [`${root}/ca`, `${root}/leaf`];
+  await generate(ca, "certificate", authority);
+  await generate(leaf, "certificate", { common_name: "leaf", ca });
+  for (const name of [leaf, ca]) await managing(store, name).remove("trash");
+  for (const name of [ca, leaf]) await managing(store, name).restore();
+  const before = await store.read(ca);
+
+  for (const expected of steps) await step(store, ca, { expected, paths: [root] });
+
+  t.false(isSameCertificate(await store.read(ca), before));
+  t.true(isSignedBy(await store.read(leaf), await store.read(ca)));
 });

@@ -15,12 +15,13 @@ onEachHostAndStore("a leaf that is kept in keys follows its CA once that has swi
     ca          = "${ca}"
   }`;
   const ws = await workspace(host, environment, leaf);
-  const take = (expected) => step(store, ca, { expected, paths: store.searchAuthorities && [root] });
+  const take = (expected) => step(store, ca, { expected, paths: [root] });
   await ws.apply();
 
   await take("stage");
   t.false((await ws.plan()).hasChanges);
   await take("switch");
+  await t.throwsAsync(take("retire"), { message: /credhub-tf rotate \S+\/app --key tls.crt/ });
   await ws.apply();
 
   const certificate = new X509Certificate(documentOf(await store.read(name))["tls.crt"]);

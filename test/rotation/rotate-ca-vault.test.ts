@@ -1,16 +1,14 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "ava";
+import { secretRequested } from "../../src/managed/requests.js";
 import { readTrustBundle } from "../../src/rotation/ca/rotate-ca.js";
 import { parseSuccessor } from "../../src/rotation/ca/successor.js";
 import { rotateSecret } from "../../src/rotation/rotate.js";
 import { isSignedBy, trustBundle } from "../../src/secrets/inspection.js";
 import { parseCertificates } from "../../src/secrets/public-parts.js";
-import { viewOfRequest } from "../../src/stores/owned-keys/requests.js";
-import { withOwnedKeys } from "../../src/stores/owned-keys/view.js";
-import { withStagedTrash } from "../../src/stores/staging/trash.js";
-import { withStaging } from "../../src/stores/staging/view.js";
 import { faultProxy } from "../support/fault-proxy.js";
+import { managing } from "../support/managed.js";
 import { onEachStore } from "../support/matrix.js";
 import { cli, run, succeeded, temporaryFolder } from "../support/process.js";
 import { connect, vaultFixture } from "../support/stores.js";
@@ -80,12 +78,19 @@ data "credhub_certificate" "ca" { name = credhub_certificate.ca.name }`,
   }
 
   t.false(await opensslAccepts(original, before));
-  t.deepEqual(await store.list(root), [names.ca, names.leaf, `${root}/middle`]);
+  const middle = `${root}/middle`;
+  t.deepEqual(await store.list(root), [
+    names.ca,
+    `${names.ca}.credhub-tf-ca`,
+    names.leaf,
+    middle,
+    `${middle}.credhub-tf-ca`,
+  ]);
 });
 
 test("a rotation that is interrupted after each write keeps the leaf trusted, and can be repeated", async (t) => {
   const backend = await planted(t);
-  const { store, take, generate, ca, middle, leaf } = backend;
+  const { store, take, ca, middle, leaf } = backend;
   const proxy = await faultProxy(t, backend.environment);
   const interrupted = await connect(t, proxy.environment);
   const original = await deployed(backend);
@@ -106,17 +111,14 @@ test("a rotation that is interrupted after each write keeps the leaf trusted, an
       if (isDone) break;
       t.true(++interruptions < 20, `${name} makes no progress`);
       const left = next.certificates.length;
-      // Only reissue can be over although it failed, because its last write just records how the leaf was made.
-      next = await take(name === "reissue" ? undefined : name, { dryRun: true });
+      next = await take(name, { dryRun: true });
       allowed = next.certificates.length < left ? 1 : allowed + 1;
     }
     t.true(interruptions > 0, name);
   }
 
   t.false(await opensslAccepts(original, await deployed(backend)));
-  // Without that record the leaf counts as set by hand, until its resource writes the next version.
-  await t.throwsAsync(rotate(store, leaf), { message: /not known to have been generated/ });
-  await generate(leaf, "certificate", { common_name: "leaf", ca: middle });
+  await rotate(store, leaf);
   for (const name of steps) await take(name);
   for (const [name, signer] of [[ca], [middle, ca], [leaf, middle]]) {
     t.deepEqual((await store.read(name)).metadata, { name });
@@ -154,8 +156,8 @@ test("a generated leaf that is kept in keys holds up retire with the command tha
   const { root, store, take, middle } = await planted(t);
   const recipe = { type: "certificate", parameters: { common_name: "web", ca: middle } };
   for (const [map, certificate] of Object.entries({ tls: "tls.crt", plain: "certificate" })) {
-    const view = withOwnedKeys(store, { type: "certificate", fields: { certificate, private_key: "private_key" } });
-    await view.generator.generate(`${root}/${map}`, recipe, { replaces: null, metadata: null });
+    const owned = { type: "certificate", fields: { certificate, private_key: "private_key" } };
+    await managing(store, `${root}/${map}`, owned).write(recipe);
   }
   for (const name of steps.slice(0, 3)) await take(name);
 
@@ -164,8 +166,7 @@ test("a generated leaf that is kept in keys holds up retire with the command tha
   t.notRegex(message, /delete/);
   const commands = [...message.matchAll(/credhub-tf rotate (\S+) --key ([\w.]+)/g)];
   t.is(commands.length, 2);
-  for (const [, name, key] of commands)
-    await rotateSecret(await viewOfRequest(store, name, { key }, t.fail), name, noProgress);
+  for (const [, name, key] of commands) await rotateSecret(await secretRequested(store, name, { key }), noProgress);
   t.is((await take("retire")).step, "retire");
 });
 
@@ -204,6 +205,8 @@ test("an identity that sees one mount needs no path, and only the documented gra
     "metadata/ca": ["read", "update"],
     "data/ca.credhub-tf-next": ["create", "read", "update"],
     "metadata/ca.credhub-tf-next": ["update", "delete"],
+    "data/ca.credhub-tf-ca": ["create", "read", "update"],
+    "metadata/ca.credhub-tf-ca": ["delete"],
   };
   const rules = Object.fromEntries(Object.entries(grants).map(([path, may]) => [`${mount}/${path}`, may]));
   const store = await connect(t, await vault.as(rules));
@@ -233,7 +236,8 @@ test("the record is hidden and frozen, and costs other reads no request", async 
   await t.throwsAsync(rotate(store, ca), { message: /Use "credhub-tf rotate-ca"/ });
   const reader = await connect(t, await vault.as({ [`secret/data/${folder}/pki/ca`]: ["read"] }));
   await t.throwsAsync(reader.read(ca), { message: /is being rotated.*ca\.credhub-tf-next/ });
-  await store.delete(ca);
+  await store.delete(leaf);
+  await managing(store, ca).remove("delete");
   await t.throwsAsync(store.read(`${ca}.credhub-tf-next`), { code: "not_found" });
 });
 
@@ -273,10 +277,10 @@ test("a CA takes its next version into the trash, and its rotation goes on after
   await take("stage");
   const before = await store.read(ca);
 
-  await store.trash.discard(ca, before.id);
+  await managing(store, ca).remove("trash");
 
   await t.throwsAsync(store.read(`${ca}.credhub-tf-next`), { message: /trash/ });
-  await withStagedTrash(store).restore(ca);
+  await managing(store, ca).restore();
   t.is((await store.read(ca)).transitional.id, before.transitional.id);
 });
 
@@ -299,13 +303,15 @@ resource "credhub_promotion" "${label}" { cred_id = credhub_certificate.${label}
     await step(store, ca, { paths: [root], expected });
     const certificates = () => Promise.all([ca, leaf].map(async (name) => trustBundle(await store.read(name))));
     const before = await certificates();
-    t.notRegex((await ws.apply()).text, /Warning/, expected);
+    const { text } = await ws.apply();
+    t.notRegex(text, /Warning/, expected);
+    t.regex(text, /0 added, 0 changed, 0 destroyed/, expected);
     t.deepEqual(await certificates(), before, expected);
     const held = ["ca", "leaf"].map((label) => ws.attributes(`credhub_certificate.${label}`).certificate);
     t.deepEqual(held, before, expected);
   }
 
-  await withStaging(store, { name: ca }).generator.regenerate(ca);
+  await managing(store, ca).stage({ type: "certificate", parameters: authority });
   await t.throwsAsync(step(store, ca, { paths: [root] }), { message: /staged version that is not published/ });
   t.is((await store.read(ca)).transitional, undefined);
 });

@@ -49,7 +49,7 @@ export function addRotateCa(program: Command): void {
     .argument("<name>", "the CA's name")
     .option(
       "--path <path>",
-      "on Vault, where its certificates are (repeatable; needed with several KV mounts)",
+      "where to search for its certificates (repeatable; needed on Vault with several KV mounts)",
       repeated,
     )
     .option("--dry-run", "say what the next step would do")

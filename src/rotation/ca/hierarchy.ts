@@ -1,13 +1,15 @@
-import { certificateOf, wasSetByHand } from "../../secrets/inspection.js";
+import type { SecretVersion } from "../../secrets/credential.js";
+import { certificateOf, isSameCertificate, wasSetByHand } from "../../secrets/inspection.js";
 import type { JsonObject } from "../../secrets/json.js";
+import { parseCertificates, publicParts } from "../../secrets/public-parts.js";
+import type { RecipeRecord } from "../../secrets/records.js";
 import { isReservedName } from "../../secrets/reserved-names.js";
 import { quoted } from "../../secrets/text.js";
 import { UserError } from "../../secrets/user-error.js";
 import type { Authorities, CertificateVersion } from "../../stores/abilities.js";
 import { readEach } from "../../stores/bulk.js";
+import { hasCode } from "../../stores/errors.js";
 import type { StartProgress } from "../../stores/progress.js";
-import { readableVersions } from "./dependents.js";
-import { metadataOf } from "./metadata.js";
 
 /** A member is one certificate, with its place in a rotation as the server shows it. */
 export interface Member {
@@ -21,6 +23,8 @@ export interface Member {
   phase: "steady" | "staged" | "switched";
   /** The active version should have this metadata, even if it is a copy that the server made without any. */
   metadata: JsonObject | null;
+  /** A member has a recipe here only if the server has no link from it to its CA, and so cannot reissue it. */
+  recipe?: RecipeRecord | undefined;
   /** Unreadable children are looked up only for the CAs among a hierarchy's members. */
   unreadableChildren: string[];
 }
@@ -47,9 +51,14 @@ export async function readHierarchy(
   const listed = (await authorities.list()).filter(({ name }) => !isReservedName(name));
   const progress = startProgress("Reading certificates", listed.length);
   const readable = await readEach(listed, async ({ name, signer }) => {
-    const member = memberOf(await readableVersions(authorities, name));
+    const versions = await readableVersions(authorities, name);
+    const member = memberOf(versions);
     progress.step();
-    return member ? [{ member, signer }] : [];
+    if (!member) return [];
+    // A copy that was restored or published after its CA had switched could not be linked, but its recipe names the CA.
+    const copies = signer ? [] : versions.filter((version) => isSameCertificate(version, member.active));
+    member.recipe = copies.find(({ records }) => records?.recipe?.ca)?.records?.recipe;
+    return [{ member, signer: signer ?? member.recipe?.ca }];
   }).finally(progress.done);
 
   const all = readable.flat().map(({ member }) => member);
@@ -98,4 +107,28 @@ function memberOf(versions: CertificateVersion[]): Member | undefined {
     metadata: metadataOf(versions.filter(holding(active))),
     unreadableChildren: [],
   };
+}
+
+/** Versions come newest first. A certificate that is missing, or that this identity may not read, has none. */
+function readableVersions(authorities: Authorities, name: string) {
+  return authorities.versions(name).catch((error: unknown) => {
+    if (hasCode(error, "not_found", "forbidden")) return [];
+    throw error;
+  });
+}
+
+export const hasMetadata = ({ metadata }: Pick<SecretVersion, "metadata">) => Object.keys(metadata ?? {}).length > 0;
+
+const trustsTwoVersions = (version: SecretVersion) => parseCertificates(publicParts(version).ca).length > 1;
+
+/**
+ * The copies are the versions that hold one certificate, newest first. A server that concatenates CAs drops the
+ * metadata when it makes a copy, which it does on entering or leaving a rotation, so an older copy's metadata still
+ * counts. Metadata that went missing at any other time was removed on purpose.
+ */
+function metadataOf(copies: SecretVersion[]): JsonObject | null {
+  const index = copies.findIndex(hasMetadata);
+  const [labelled, next] = [copies[index], copies[index - 1]];
+  if (!labelled) return null;
+  return !next || trustsTwoVersions(labelled) || trustsTwoVersions(next) ? labelled.metadata : null;
 }

@@ -4,12 +4,12 @@ import type { Authorities } from "../../stores/abilities.js";
 import { hasCode, orMissing } from "../../stores/errors.js";
 import { linkedCopy } from "../../stores/linked-copy.js";
 import type { StartProgress } from "../../stores/progress.js";
+import { recipeFor } from "../../stores/regeneration.js";
 import type { Store } from "../../stores/store.js";
-import type { Hierarchy, Member } from "./hierarchy.js";
-import { hasMetadata } from "./metadata.js";
+import { type Hierarchy, hasMetadata, type Member } from "./hierarchy.js";
 import { awaitsSetting, newVersionOf, type Step } from "./steps.js";
 
-type RotatingStore = Pick<Store, "read" | "write" | "setMetadata"> & { authorities: Authorities };
+type RotatingStore = Pick<Store, "read" | "write" | "setMetadata" | "generator"> & { authorities: Authorities };
 
 /** A step resolves with its warnings, which the caller must show. */
 export async function perform(
@@ -40,8 +40,12 @@ async function change(member: Member, step: Step, hierarchy: Hierarchy, store: R
       if (phase === "staged") await authorities.markTransitional(name, active.id);
       if (awaitsSetting(member)) await setUploaded(member, hierarchy, store);
       return;
-    case "reissue":
-      return authorities.reissue(name, { staged: false, metadata });
+    case "reissue": {
+      const recipe = member.recipe && (await recipeFor({ ...active, records: { recipe: member.recipe } }));
+      if (!recipe) return authorities.reissue(name, { staged: false, metadata });
+      await store.generator.generate(name, recipe, { replaces: (await store.read(name)).id, metadata });
+      return;
+    }
     case "retire":
       if (phase === "switched") await authorities.markTransitional(name, null);
   }

@@ -1,8 +1,6 @@
-import type { Credential } from "../../secrets/credential.js";
-import { certificateOf, isSignedBy } from "../../secrets/inspection.js";
+import { describeLeaves, type Leaf, mostNamed, needing } from "../../managed/ca/leaves.js";
 import { printable, quoted, shellWord } from "../../secrets/text.js";
 import { UserError } from "../../secrets/user-error.js";
-import { type Dependent, describeDependents, describeReissues } from "./dependents.js";
 import type { Hierarchy, Member } from "./hierarchy.js";
 import { isSuccessor, type Successor } from "./successor.js";
 
@@ -41,16 +39,20 @@ export function requireNoDependents(retiring: Member[], everything: Member[]): v
   const versionsInUse = (member: Member) =>
     member.transitional && !retiring.includes(member) ? [member.active, member.transitional] : [member.active];
   const dependents = retiring.flatMap(({ name, active, transitional: old, unreadableChildren }) => {
-    // A CA that was renewed with the same key and subject still vouches for all that the old version signed.
-    const isCovered = (version: Credential) =>
-      isSignedBy(version, active) && certificateOf(version)?.issuer === certificateOf(active)?.subject;
-    const needsOld = (version: Credential) => old !== undefined && isSignedBy(version, old) && !isCovered(version);
+    const needsOld = old ? needing(old, active) : () => false;
     const signed = everything.filter((member) => member.name !== name && versionsInUse(member).some(needsOld));
     return [
       ...signed.map((member) => ({ name: member.name, isReadable: true, place: member.active.generatedInto })),
       ...unreadableChildren.map((child) => ({ name: child, isReadable: false, place: undefined })),
     ];
   });
+  refuseToRetire(dependents);
+}
+
+/** A dependent has a place if it was generated into keys of a map. */
+export type Dependent = Leaf & { place?: { map: string; key: string } | undefined };
+
+export function refuseToRetire(dependents: Dependent[]): void {
   if (dependents.length === 0) return;
   const others = dependents.filter(({ place }) => !place);
   const sentences = [
@@ -67,7 +69,19 @@ function describeUnreissuable(dependents: Dependent[]): string {
     ? "Replace or delete them"
     : "Grant this identity read and write on those that it may not read, and replace or delete the others";
   return (
-    `These may still depend on it: ${describeDependents(dependents)}. ` +
-    `They cannot be reissued from here. ${remedy}.`
+    `These may still depend on it: ${describeLeaves(dependents)}. ` + `They cannot be reissued from here. ${remedy}.`
+  );
+}
+
+/** A rotation passes over certificates that are kept in keys of a map, so the user is told how to reissue them. */
+function describeReissues(places: { map: string; key: string }[]): string | undefined {
+  if (places.length === 0) return undefined;
+  const commands = places
+    .slice(0, mostNamed)
+    .map(({ map, key }) => `"${printable(["credhub-tf", "rotate", map, "--key", key].map(shellWord).join(" "))}"`);
+  const rest = places.length > mostNamed ? ` The next run names ${places.length - mostNamed} more.` : "";
+  return (
+    "Generated certificates that are kept in keys of a map still depend on it. " +
+    `Apply their resources, or reissue them with ${commands.join(", ")}, and deploy them.${rest}`
   );
 }

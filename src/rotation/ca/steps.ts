@@ -3,8 +3,7 @@ import { certificateOf, isSignedBy } from "../../secrets/inspection.js";
 import { parseCertificates, publicParts } from "../../secrets/public-parts.js";
 import { quoted } from "../../secrets/text.js";
 import { UserError } from "../../secrets/user-error.js";
-import type { Hierarchy, Member } from "./hierarchy.js";
-import { hasMetadata } from "./metadata.js";
+import { type Hierarchy, hasMetadata, type Member } from "./hierarchy.js";
 import { requireNoDependents, requireReadyToStart } from "./refusals.js";
 import { credentialFor, isSuccessor, type Successor } from "./successor.js";
 

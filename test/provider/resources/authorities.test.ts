@@ -1,9 +1,14 @@
 import test from "ava";
 import { provider } from "../../../src/provider/provider.js";
+import { readTrustBundle } from "../../../src/rotation/ca/rotate-ca.js";
+import { isSignedBy } from "../../../src/secrets/inspection.js";
 import { issueUnder, step } from "../../rotation/harness.js";
 import { Clock } from "../../simulation/clock.js";
 import { Host } from "../../simulation/host/host.js";
+import { certificatesIn, trustBundleOf, verifies } from "../../simulation/trust.js";
 import { succeeds, summaries } from "../../simulation/world.js";
+import { onEachStore } from "../../support/matrix.js";
+import { cli } from "../../support/process.js";
 import { connect, credhubFixture, devServer } from "../../support/stores.js";
 import { workspace } from "../../support/workspace.js";
 
@@ -43,42 +48,63 @@ test("a metadata edit leaves an uploaded certificate linked to its CA, or warns 
   await t.throwsAsync(step(store, ca), { message: /not retired/ });
 });
 
-test("a plan that changes a CA names what cannot be reissued, and another plan does not ask", async (t) => {
+const trusted = async (store, ca) => certificatesIn((await readTrustBundle(store, ca)).bundle).length;
+
+test("a changed CA stays trusted for what cannot be reissued, and another plan does not ask", async (t) => {
   const dev = await devServer(t);
   const host = hostOn(t, dev.as("narrow", [{ path: "/q/*", operations: ["read", "write", "delete"] }]));
   const configure = (more) => host.configure({ "credhub_certificate.ca": { name: "/q/ca", ...authority, ...more } });
   await succeeds(configure({}).apply());
-  for (const name of ["/q/generated", "/hidden"])
-    await dev.generate(name, "certificate", { common_name: "a", ca: "/q/CA" });
+  await dev.generate("/hidden", "certificate", { common_name: "a", ca: "/q/CA" });
   await dev.set("/q/by-hand", "certificate", await linkedLeaf(dev, "/q/ca"));
   dev.requests.length = 0;
 
   t.deepEqual((await succeeds(configure({ on_destroy: "retain" }).plan())).warnings, []);
   t.is(dev.requests.filter((request) => request.includes("/api/")).length, 1);
 
-  const changed = await succeeds(configure({ duration: 900 }).plan());
-  t.deepEqual(summaries(changed.warnings), ['Certificates signed by "/q/ca" cannot be reissued']);
-  t.regex(changed.warnings[0].detail, /: "\/hidden" \(which may not be read\), "\/q\/by-hand"\. /);
+  await succeeds(configure({ duration: 900 }).apply());
+  for (const name of ["/q/by-hand", "/hidden"]) {
+    t.true(verifies((await dev.value(name)).certificate, await trustBundleOf(host, "/q/ca")), name);
+    await dev.store.delete(name);
+  }
+  t.is(await trusted(dev.store, "/q/ca"), 1);
 });
 
-test("a plan that changes an uploaded CA names them too", async (t) => {
+test("a changed CA that was uploaded stays trusted too", async (t) => {
   const backend = await credhubFixture.open(t);
-  const { root, set, environment } = backend;
+  const { root, set, value, environment } = backend;
   const host = hostOn(t, environment);
   const upload = async () => host.configure(uploading(`${root}/ca`, await issueUnder(undefined, authority)));
   await succeeds((await upload()).apply());
   await set(`${root}/by-hand`, "certificate", await linkedLeaf(backend, `${root}/ca`));
 
-  t.regex((await succeeds((await upload()).plan())).warnings[0].detail, /\/by-hand"/);
+  await succeeds((await upload()).apply());
+
+  t.true(verifies((await value(`${root}/by-hand`)).certificate, await trustBundleOf(host, `${root}/ca`)));
 });
 
-test("a real host shows the warning for a tainted CA", async (t) => {
-  const dev = await devServer(t);
-  const resource = 'resource "credhub_certificate" "ca" {\n name = "/ca"\n common_name = "ca"\n is_ca = true\n}';
-  const ws = await workspace("tofu", dev.environment, resource);
+onEachStore("a real host reissues a CA's leaves with it, and leaves none untrusted", async (t, backend) => {
+  const { root, store, value, generate, environment: env } = backend;
+  const [ca, foreign] = [`${root}/ca`, `${root}/foreign`];
+  const block = (name, more) =>
+    `resource "credhub_certificate" "${name}" {\n name = "${root}/${name}"\n common_name = "${name}"\n ${more}\n}\n`;
+  const literal = block("literal", `ca = "${ca}"`);
+  const blocks = (more) => block("ca", `is_ca = true\n ${more}`) + block("leaf", "ca = credhub_certificate.ca.name");
+  const ws = await workspace("tofu", env, blocks(""));
   await ws.apply();
-  await dev.set("/by-hand", "certificate", await linkedLeaf(dev, "/ca"));
-  await ws.must(["taint", "credhub_certificate.ca"]);
+  await generate(foreign, "certificate", { common_name: "foreign", ca });
+  const isTrusted = async (name) =>
+    verifies((await value(`${root}/${name}`)).certificate, (await readTrustBundle(store, ca)).bundle);
 
-  t.regex((await ws.plan()).text, /Certificates signed by "\/ca" cannot be reissued.*"\/by-hand"/);
+  ws.configure(blocks("duration = 900") + literal);
+  await ws.apply();
+  await ws.must(["apply", "-auto-approve", "-replace=credhub_certificate.ca"]);
+
+  t.true(isSignedBy(await store.read(`${root}/leaf`), await store.read(ca)));
+  for (const name of ["leaf", "literal", "foreign"]) t.true(await isTrusted(name), name);
+  t.regex((await cli(["rotate", ca], { env })).stderr, /is in use.*\/leaf".*rotate-ca/s);
+
+  await store.delete(foreign);
+  await ws.must(["destroy", "-auto-approve"]);
+  await t.throwsAsync(store.read(ca), { code: "not_found" });
 });
