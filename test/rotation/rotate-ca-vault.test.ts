@@ -206,15 +206,15 @@ test("an identity that sees one mount needs no path, and only the documented gra
     "data/ca.credhub-tf-next": ["create", "read", "update"],
     "metadata/ca.credhub-tf-next": ["update", "delete"],
     "data/ca.credhub-tf-ca": ["create", "read", "update"],
-    "metadata/ca.credhub-tf-ca": ["delete"],
   };
   const rules = Object.fromEntries(Object.entries(grants).map(([path, may]) => [`${mount}/${path}`, may]));
   const store = await connect(t, await vault.as(rules));
 
-  for (const name of steps) t.like(await step(store, `${mount}/ca`), { step: name, searched: [`/${mount}`] });
-
   await vault.api("POST", `${mount}/config`, { max_versions: 1 });
   await t.throwsAsync(step(store, `${mount}/ca`), { message: /keeps only one version/ });
+  await vault.api("POST", `${mount}/config`, { max_versions: 0 });
+
+  for (const name of steps) t.like(await step(store, `${mount}/ca`), { step: name, searched: [`/${mount}`] });
 });
 
 test("the record is hidden and frozen, and costs other reads no request", async (t) => {

@@ -32,6 +32,8 @@ export interface CertificateChange {
   /** Names the CA that signs the value, if a recipe does not. */
   signer?: string | undefined;
   isStaged?: boolean | null | undefined;
+  /** The value comes back from the trash, and may have signed certificates before. */
+  isRestore?: boolean;
 }
 
 const namesOf = (leaves: Leaf[]) => leaves.map(({ name }) => name);
@@ -41,7 +43,7 @@ const union = (...lists: string[][]) => [...new Set(lists.flat())];
 export async function keepingTrust<Written extends SecretVersion | null>(
   secret: ManagedSecret,
   { published }: Snapshot,
-  { value, signer: given, isStaged }: CertificateChange,
+  { value, signer: given, isStaged, isRestore }: CertificateChange,
   write: () => Promise<Written>,
 ): Promise<Written> {
   if (value?.type !== "certificate" && published?.type !== "certificate") return write();
@@ -62,7 +64,7 @@ export async function keepingTrust<Written extends SecretVersion | null>(
 
   await afterwards(secret, async () => {
     if (old) await tidyReplaced(store, written, await knownLeaves(store, name));
-    const isNewKey = !isKept && written.records?.recipe && !written.records.isRollback;
+    const isNewKey = !isRestore && !isKept && written.records?.recipe && !written.records.isRollback;
     if (isPublished && isNewKey && isAuthority(written)) await startList(store, written);
     if (signer && !copy) await catchUp(store, signer, leaf, written);
     if (signer) await release(store, signer, name);

@@ -5,6 +5,7 @@ import { Queue } from "../../secrets/queue.js";
 import { authorityRecordNameOf } from "../../secrets/reserved-names.js";
 import type { Rotation, Rotations } from "../../stores/abilities.js";
 import { withTransitionalOf } from "../../stores/abilities.js";
+import { orForbidden } from "../../stores/errors.js";
 import type { CurrentVersion, Store } from "../../stores/store.js";
 import type { AuthorityRecord, ReadOptions } from "../record.js";
 import { readVisibleRecord, updateRecord } from "../record.js";
@@ -29,7 +30,12 @@ export function updateAuthority(store: Store, name: string, change: (record: Aut
   return writers.run(async () => {
     const seen = await readAuthority(store, name, { afresh: true });
     if (isDeepStrictEqual(changed(seen) ?? {}, seen)) return;
-    await updateRecord(store, authorityRecordNameOf(name), ({ authority = {} }) => ({ authority: changed(authority) }));
+    const save = (empty?: AuthorityRecord) =>
+      updateRecord(store, authorityRecordNameOf(name), ({ authority = {} }) => ({
+        authority: changed(authority) ?? empty,
+      }));
+    // An identity that may not delete the record leaves it empty.
+    if (changed(seen) || !(await orForbidden(save()))) await save({});
   }, store.rules.nameKey(name));
 }
 
@@ -47,7 +53,9 @@ export async function readRotation(store: Store, rotations: Rotations, name: str
   const { transitional } = await readAuthority(store, name, { afresh: true });
   const recorded = transitional && (await rotations.read(name, transitional));
   // Version numbers start again after a secret is deleted.
-  return recorded && recorded.replaced?.id === transitional.id ? recorded : marked;
+  if (!recorded || recorded.replaced?.id !== transitional.id) return marked;
+  // If the rest of the metadata is there, the stage step was interrupted before its mark, and is taken again.
+  return recorded.isSwitched || !marked.current.records?.recipe ? recorded : marked;
 }
 
 /** Adds the transitional version of a CA that has lost its mark. */

@@ -1,4 +1,5 @@
 import test from "ava";
+import { rotate } from "../../rotation/harness.js";
 import { credhubTf, credhubTfSucceeds } from "../../simulation/commands.js";
 import { certificatesIn, trustBundleOf, verifies } from "../../simulation/trust.js";
 import { createWorld, onEachFlavour, ref, succeeds, summaries } from "../../simulation/world.js";
@@ -146,7 +147,7 @@ test("a CA whose leaves cannot all be looked for stays trusted until it is retir
   t.regex(warnings.map(({ detail }) => detail).join(), /rotate-ca \/secret\/pki\/ca --step retire/);
   t.deepEqual((await apply(world.host, [authority({ duration: 901 })])).warnings, []);
 
-  world.server.contents.policy = undefined;
+  world.server.contents.policy = { "*": all };
   t.true(await isTrusted(world));
   await credhubTfSucceeds(world, "rotate", leaf);
   t.is(await trustedCount(world), 2);
@@ -250,4 +251,53 @@ onEachFlavour("a plan of an unchanged CA and its leaves reads each of them once"
 
   t.is(world.server.calls.filter(({ method }) => method !== "mount").length, 4);
   t.false(world.server.contents.names().some((name) => /leaf\d\./.test(name)));
+});
+
+onEachFlavour("a CA that is restored over another keeps that one's leaves trusted", async (t, world) => {
+  await apply(world.host, [authority()]);
+  await apply(world.host, []);
+  await apply(world.host, [authority(), signed()]);
+
+  await credhubTfSucceeds(world, "restore", ca, { overwrite: true });
+
+  t.false(verifies(pemOf(world, leaf), pemOf(world, ca)));
+  t.true(await isTrusted(world));
+});
+
+test("a token that runs out at any write of reissue fails the step, and the next rotation retires", async (t) => {
+  for (let allowed = 1, isDone = false; !isDone; allowed++) {
+    const world = createWorld("vault");
+    const { contents } = world.server;
+    const { policy } = contents;
+    await apply(world.host, [authority(), signed()]);
+    await take(world, "stage", "switch");
+    let writes = 0;
+    world.server.afterCall = ({ changes }) => {
+      if (changes && ++writes === allowed) contents.policy = {};
+    };
+
+    isDone = (await step(world, "reissue")).ok;
+
+    Object.assign(world.server, { afterCall() {} }).contents.policy = policy;
+    t.is(verifies(pemOf(world, leaf), pemOf(world, ca)), isDone);
+    await take(world, ...(isDone ? [] : ["reissue"]), "retire", "stage", "switch", "reissue", "retire");
+    t.true(await isTrusted(world));
+  }
+});
+
+onEachFlavour("a leaf that may only read its CA is issued, and found when the CA changes", async (t, { flavour }) => {
+  const everything = ["create", "read", "update", "patch", "delete", "list"];
+  const grants = [
+    { path: "/secret/apps/*", operations: ["read", "write", "delete"] },
+    { path: ca, operations: ["read"] },
+  ];
+  const world = createWorld(flavour, { grants });
+  await world.generate(ca, "certificate", { common_name: "ca", is_ca: true });
+  const apps = { "secret/data/apps/*": everything, "secret/metadata/apps/*": everything };
+  if (flavour === "vault") world.server.contents.policy = { ...apps, "secret/data/pki/ca": ["read"] };
+
+  const { warnings } = await apply(world.host, [signed({ ca, keys })]);
+
+  t.regex(warnings[0].detail, /ca\.credhub-tf-ca/);
+  await t.throwsAsync(rotate(world.store, ca), { message: /has signed "\/secret\/apps\/leaf"/ });
 });
