@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Credential, SecretVersion } from "../../secrets/credential.js";
 import { certificateOf } from "../../secrets/inspection.js";
 import { Queue } from "../../secrets/queue.js";
+import { withRecords } from "../../secrets/records.js";
 import { authorityRecordNameOf } from "../../secrets/reserved-names.js";
 import type { Rotation, Rotations } from "../../stores/abilities.js";
 import { withTransitionalOf } from "../../stores/abilities.js";
@@ -48,6 +49,16 @@ export async function versionsToKeep(store: Store, current: SecretVersion | null
 
 /** Reads a rotation by its mark in the CA's metadata, or by the record if someone has replaced that metadata. */
 export async function readRotation(store: Store, rotations: Rotations, name: string): Promise<Rotation> {
+  const rotation = await markedOrRecorded(store, rotations, name);
+  async function readStaged() {
+    const staged = await rotation.readStaged();
+    if (!staged || staged.records?.recipe) return staged;
+    return { ...staged, ...withRecords({ recipe: (await readAuthority(store, name)).transitional?.recipe }) };
+  }
+  return { ...rotation, readStaged };
+}
+
+async function markedOrRecorded(store: Store, rotations: Rotations, name: string): Promise<Rotation> {
   const marked = await rotations.read(name);
   if (marked.mark || !isAuthority(marked.current)) return marked;
   const { transitional } = await readAuthority(store, name, { afresh: true });

@@ -49,7 +49,7 @@ export function siblingSteps(
     const sibling = nextNameOf(name);
     const staged = await write(sibling, credential, await orMissing(store.read(sibling)), recipe);
     const mark = { from: numberOf(current), next: numberOf(staged), sha256: sha256Of(staged) };
-    await updateAuthority(store, name, (record) => ({ ...record, transitional: { id: current.id, ...mark } }));
+    await updateAuthority(store, name, (record) => ({ ...record, transitional: { ...mark, id: current.id, recipe } }));
     await rotations.mark(name, mark);
   }
 
@@ -62,11 +62,12 @@ export function siblingSteps(
     const { current, mark, readStaged } = await rotationOf(name);
     const staged = await readStaged();
     if (!staged || !mark || current.id !== id) throw conflict(name, id);
-    // The stage step may have left only one of the two, if it was interrupted or taken by an earlier release.
-    await updateAuthority(store, name, (record) => ({ ...record, transitional: { ...mark, id } }));
+    const recipe = staged.records?.recipe;
+    // The mark may have been erased, and a stage step of format 2 left no record.
+    await updateAuthority(store, name, (record) => ({ ...record, transitional: { ...mark, id, recipe } }));
     await rotations.mark(name, mark);
-    if (staged.records?.recipe) await startList(store, { ...staged, name });
-    await write(name, staged, current, staged.records?.recipe, [id, ...((await versionsToKeep(store, current)) ?? [])]);
+    if (recipe) await startList(store, { ...staged, name });
+    await write(name, staged, current, recipe, [id, ...((await versionsToKeep(store, current)) ?? [])]);
   }
 
   async function retire(name: string): Promise<void> {
