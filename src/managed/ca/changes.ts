@@ -92,9 +92,9 @@ async function enlist({ store, name, access }: ManagedSecret, ca: string, leaf: 
 
 /** A new key has signed nothing, so from now on the list has all its leaves. */
 export async function startList(store: Store, authority: SecretVersion): Promise<void> {
-  const listedSince = sha256Of(authority);
+  const generated = { listedSince: sha256Of(authority), recipe: authority.records?.recipe };
   if (!store.authorities)
-    await orForbidden(updateAuthority(store, authority.name, (record) => ({ ...record, listedSince })));
+    await orForbidden(updateAuthority(store, authority.name, (record) => ({ ...record, ...generated })));
 }
 
 function withReplaced(record: AuthorityRecord, version: SecretVersion, leaves: string[], mayHaveOthers = false) {

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Credential, SecretVersion } from "../../secrets/credential.js";
-import { certificateOf } from "../../secrets/inspection.js";
+import { certificateOf, sha256Of } from "../../secrets/inspection.js";
 import { Queue } from "../../secrets/queue.js";
 import { withRecords } from "../../secrets/records.js";
 import { authorityRecordNameOf } from "../../secrets/reserved-names.js";
@@ -47,7 +47,7 @@ export async function versionsToKeep(store: Store, current: SecretVersion | null
     : undefined;
 }
 
-/** Reads a rotation by its mark in the CA's metadata, or by the record if someone has replaced that metadata. */
+/** Reads a rotation and its recipes from the CA's metadata, or from the record if someone has replaced that. */
 export async function readRotation(store: Store, rotations: Rotations, name: string): Promise<Rotation> {
   const rotation = await markedOrRecorded(store, rotations, name);
   async function readStaged() {
@@ -55,7 +55,14 @@ export async function readRotation(store: Store, rotations: Rotations, name: str
     if (!staged || staged.records?.recipe) return staged;
     return { ...staged, ...withRecords({ recipe: (await readAuthority(store, name)).transitional?.recipe }) };
   }
-  return { ...rotation, readStaged };
+  const { current } = rotation;
+  const record = isAuthority(current) && !current.records?.recipe ? await readAuthority(store, name) : {};
+  const recipe = record.listedSince === sha256Of(current) ? record.recipe : undefined;
+  return {
+    ...rotation,
+    current: { ...current, ...withRecords({ ...current.records, recipe: recipe ?? current.records?.recipe }) },
+    readStaged,
+  };
 }
 
 async function markedOrRecorded(store: Store, rotations: Rotations, name: string): Promise<Rotation> {

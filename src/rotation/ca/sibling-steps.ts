@@ -74,7 +74,7 @@ export function siblingSteps(
     const { current, readStaged } = await rotationOf(name);
     const staged = await readStaged();
     const recipe = staged && isSameCertificate(staged, current) ? staged.records?.recipe : undefined;
-    if (recipe && !current.records?.recipe) await store.recordRecipe?.(current, recipe);
+    if (recipe && !(await store.read(name)).records?.recipe) await store.recordRecipe?.(current, recipe);
     // The sibling holds a copy of the CA's key. If format 2 staged on top of that, the resource removes it with the CA.
     const sibling = await orMissing(store.read(nextNameOf(name)));
     if (sibling && !sibling.records?.stagedOver) await store.delete(sibling.name);
@@ -87,7 +87,7 @@ export function siblingSteps(
     markTransitional: (name, id) => (id === null ? retire(name) : switchFrom(name, id)),
 
     async reissue(name, { staged }) {
-      const current = await store.read(name);
+      const { current } = await rotationOf(name);
       const [recipe, record] = [await recipeFor(current), current.records?.recipe];
       if (!recipe || !record) throw setByHand(name);
       if (staged) return stage(current, await generateLocally(name, recipe, newestVersionOf), record);
