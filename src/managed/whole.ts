@@ -7,6 +7,7 @@ import { keysRecordNameOf, markerNameOf, ownerOfMarker, secretBeside } from "../
 import { orForbidden, orMissing } from "../stores/errors.js";
 import { requireNoStateKey } from "../stores/safeguards.js";
 import type { Store } from "../stores/store.js";
+import { readWithTransitional, restoreMark, versionsToKeep } from "./ca/record.js";
 import { historyOf, readMap } from "./keys/history.js";
 import type { Owner } from "./keys/owners.js";
 import { adviceToRelease, ownedByOthers, parseOwners } from "./keys/owners.js";
@@ -50,8 +51,9 @@ async function forgetOwners(store: Store, name: string): Promise<void> {
 }
 
 export function wholeSlot({ store, warn }: Access, name: string): Slot {
-  function put(target: string, seen: SecretVersion | null, value: NewValue, { metadata, records }: ValueOptions) {
-    const options = { replaces: seen?.id ?? null, seen, metadata, records, warn };
+  async function put(target: string, seen: SecretVersion | null, value: NewValue, { metadata, records }: ValueOptions) {
+    const keeps = target === name ? await versionsToKeep(store, seen) : undefined;
+    const options = { replaces: seen?.id ?? null, seen, metadata, records, warn, keeps };
     return isRecipe(value) ? store.generator.generate(target, value, options) : store.write(target, value, options);
   }
 
@@ -82,6 +84,7 @@ export function wholeSlot({ store, warn }: Access, name: string): Slot {
       },
 
       async takeOver({ recipe }) {
+        if (current) await restoreMark(store, current);
         if (current && recipe && !isDeepStrictEqual(current.records?.recipe, recipe))
           await store.recordRecipe?.(current, recipe);
       },
@@ -102,7 +105,7 @@ export function wholeSlot({ store, warn }: Access, name: string): Slot {
     rules: store.rules,
     // Where the name is expected to be free, the write itself finds out if it is not.
     look: async (options) =>
-      contentsOf(options.expectsNone ? { current: null } : await settled(store.readOnce(name, options))),
+      contentsOf(options.expectsNone ? { current: null } : await settled(readWithTransitional(store, name, options))),
     version: (id) => store.readVersion(id),
     present: (whole, { id, at }) => ({ ...whole, id, createdAt: at, name: secretBeside(whole.name).name }),
     trash: {

@@ -1,3 +1,4 @@
+import { keepingTrust } from "../managed/ca/changes.js";
 import { suggestKeys } from "../managed/requests.js";
 import type { ManagedSecret, Snapshot } from "../managed/secret.js";
 import type { SecretVersion } from "../secrets/credential.js";
@@ -12,7 +13,9 @@ const overtaken = (name: string) =>
   );
 
 async function publish(secret: ManagedSecret, seen: Snapshot, id: string): Promise<SecretVersion> {
-  const published = await secret.publish(seen, id).catch((error: unknown) => {
+  const value = seen.pending ?? seen.published ?? undefined;
+  const change = { value, signer: value?.records?.recipe?.ca };
+  const published = await keepingTrust(secret, seen, change, () => secret.publish(seen, id)).catch((error: unknown) => {
     throw hasCode(error, "conflict") ? overtaken(secret.name) : error;
   });
   if (published) return published;

@@ -1,3 +1,4 @@
+import { keepingTrust } from "../managed/ca/changes.js";
 import type { KeysRequest } from "../managed/requests.js";
 import { requireNoOwners, suggestKeys } from "../managed/requests.js";
 import { ManagedSecret, requireCurrent } from "../managed/secret.js";
@@ -59,9 +60,15 @@ export async function restoreSecret(given: ManagedSecret, request: RestoreReques
   const { versions } = contents;
   if (otherName) return { from: name, versions, current: await restoreUnder(secret, otherName) };
   if (contents.state === "superseded") await requireNoOwners(secret, request, adviceOnOwners);
-  await restoreFromTrash(secret, { overwrite });
-  const seen = await secret.look({ staged: true, afresh: true });
-  return { from: name, versions, current: seen.published ?? requireCurrent(seen) };
+  async function restore() {
+    await restoreFromTrash(secret, { overwrite });
+    const seen = await secret.look({ staged: true, afresh: true });
+    return seen.published ?? requireCurrent(seen);
+  }
+  const current = await (overwrite
+    ? keepingTrust(secret, await secret.look({ afresh: true }), { isRestore: true }, restore)
+    : restore());
+  return { from: name, versions, current };
 }
 
 export async function purgeSecret(given: ManagedSecret): Promise<{ name: string; versions: number }> {

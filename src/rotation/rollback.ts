@@ -1,3 +1,4 @@
+import { keepingTrust } from "../managed/ca/changes.js";
 import { readVersion, signerOf } from "../managed/reading.js";
 import { requireOrdinaryName } from "../managed/requests.js";
 import type { ManagedSecret, Snapshot } from "../managed/secret.js";
@@ -12,7 +13,7 @@ import { copyOf } from "../stores/linked-copy.js";
 import type { StartProgress } from "../stores/progress.js";
 import { apparentRecipe, mayBeGenerated } from "../stores/regeneration.js";
 import { requireNoStateKey } from "../stores/safeguards.js";
-import { requireNotInUse } from "./authority-guard.js";
+import { requireActiveSigner, requireNotInUse } from "./authority-guard.js";
 
 export interface RollbackRequest {
   /** The version to go back to is given by its id. Vault also takes its number. */
@@ -62,15 +63,18 @@ export async function rollBack(
   const isDone = pending ? isStaged && rules.hasValue(pending, source) : isCurrentValue;
   if (isDone) return { before, source, after: before, isStaged: pending !== null, isAuthority: false };
   if (!isCurrentValue && !owned) await requireNotInUse(store, current, startProgress, source);
+  const signer = isCurrentValue ? undefined : await requireActiveSigner(store, current, source);
 
   const { copy } = owned ? { copy: source } : await copyOf(store, source);
   const records = { recipe: await recipeOfCopy(secret, source, before), isRollback: true };
-  const after = await secret.write(seen, copy, {
-    metadata: current.metadata,
-    records,
-    staged: isStaged,
-    overridesOwners: true,
-  });
+  const after = await keepingTrust(secret, seen, { value: copy, signer, isStaged }, () =>
+    secret.write(seen, copy, {
+      metadata: current.metadata,
+      records,
+      staged: isStaged,
+      overridesOwners: true,
+    }),
+  );
   return { before, source, after, isStaged, isAuthority: !isCurrentValue && certificateOf(source)?.ca === true };
 }
 

@@ -1,3 +1,4 @@
+import { keepingTrust } from "../managed/ca/changes.js";
 import { signerOf } from "../managed/reading.js";
 import { requireOrdinaryName } from "../managed/requests.js";
 import type { ManagedSecret, Snapshot } from "../managed/secret.js";
@@ -41,11 +42,16 @@ export async function rotateSecret(secret: ManagedSecret, startProgress: StartPr
   requireNoStateKey(name, { versions: [before] });
   if (!owned) await requireNotInUse(store, before, startProgress);
   const generate = (recipe: Recipe) =>
-    secret.write(seen, recipe, { metadata: before.metadata, staged: isStaged, overridesOwners: true });
+    keepingTrust(secret, seen, { value: recipe, isStaged }, () =>
+      secret.write(seen, recipe, { metadata: before.metadata, staged: isStaged, overridesOwners: true }),
+    );
 
   // The server's own regeneration knows whether it made a value, but can write neither under another name nor into keys.
   async function regenerate(version: SecretVersion): Promise<SecretVersion> {
-    if (!isStaged && !owned) return store.generator.regenerate(name);
+    if (!isStaged && !owned)
+      return keepingTrust(secret, seen, { signer: version.records?.recipe?.ca }, () =>
+        store.generator.regenerate(name),
+      );
     const recipe = await recipeFor({ ...version, records: await recordsOf(version, seen) });
     if (recipe) return generate(recipe);
     throw setByHand(version.name);

@@ -12,6 +12,8 @@ export function certificateOf({ value }: Credential): X509Certificate | undefine
   return parseCertificates(textMember(value.reveal(), "certificate") ?? "")[0];
 }
 
+export const sha256Of = (credential: Credential) => certificateOf(credential)?.fingerprint256.replaceAll(":", "") ?? "";
+
 export function trustBundle(...versions: (Credential | undefined)[]): string {
   return versions.map((version) => version && certificateOf(version)).join("");
 }

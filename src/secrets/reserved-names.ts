@@ -15,6 +15,9 @@ export const recordNameOf = (name: string, owned?: OwnedKeys) => siblingOf(name,
 /** Holds the part of a map's record that all its owners share. */
 export const keysRecordNameOf = (name: string) => siblingOf(name, "keys");
 
+/** Holds the part of a CA's record that its leaves share. */
+export const authorityRecordNameOf = (name: string) => siblingOf(name, "ca");
+
 /** Reserves the name of a placeholder. */
 export const markerNameOf = (name: string) => siblingOf(name, "placeholder");
 
@@ -25,7 +28,8 @@ export const probeNameOf = (name: string) => siblingOf(name, `${randomBytes(8).t
 export const trashNameOf = (name: string) => (isReservedName(name) ? `${name}-trash` : siblingOf(name, "trash"));
 
 // CredHub ignores the case of names.
-const siblingPattern = /^(.*)\.credhub-tf-(?:([0-9a-f]{16})-)?(next-trash|next|trash|record|keys|placeholder|probe)$/is;
+const siblingPattern =
+  /^(.*)\.credhub-tf-(?:([0-9a-f]{16})-)?(next-trash|next|trash|record|keys|ca|placeholder|probe)$/is;
 
 /** Splits a sibling's name into the secret that it belongs to and its role. Any other name gives undefined. */
 function parseSibling(name: string) {
@@ -44,7 +48,7 @@ export const isReservedName = (name: string) => siblingPattern.test(name);
 
 /** Whatever is stored under a bookkeeping name describes a secret, and holds no value of it. */
 export const isBookkeepingName = (name: string) =>
-  ownerIf(name, "record", "keys", "placeholder", "probe") !== undefined;
+  ownerIf(name, "record", "keys", "ca", "placeholder", "probe") !== undefined;
 
 export const ownerOfNext = (name: string) => ownerIf(name, "next");
 export const ownerOfMarker = (name: string) => ownerIf(name, "placeholder");

@@ -46,7 +46,7 @@ export function withSharedReads(store: Store): Store {
 
   const read = (name: string) => share(currentInFlight, store.rules.nameKey(name), () => store.read(name));
 
-  const { generator, setMetadata, recordRecipe, trash } = store;
+  const { generator, setMetadata, recordRecipe, rotations, trash } = store;
   return {
     ...store,
     read,
@@ -66,6 +66,7 @@ export function withSharedReads(store: Store): Store {
     write: (name, credential, options) => changing(name, store.write(name, credential, options)).then(remember),
     setMetadata: setMetadata && ((name, metadata) => changing(name, setMetadata(name, metadata))),
     recordRecipe: recordRecipe && ((version, recipe) => changing(version.name, recordRecipe(version, recipe))),
+    rotations: rotations && { ...rotations, mark: (name, mark) => changing(name, rotations.mark(name, mark)) },
     delete: (name) => changing(name, store.delete(name)),
     erase: (name) => changing(name, store.erase(name)),
     generator: {

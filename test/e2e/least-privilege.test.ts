@@ -73,6 +73,8 @@ test("vault: the documented capabilities are enough", async (t) => {
     "metadata/bulk/*": ["list"],
     "data/bulk/*": ["read"],
     "data/ca": ["read"],
+    "data/ca.credhub-tf-ca": ["create", "read", "update"],
+    "metadata/ca.credhub-tf-ca": ["delete"],
     "data/managed/*": ["create", "read", "update"],
     "metadata/managed/*": ["delete"],
     "data/generated/*": ["create", "read", "update"],

@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { Applied, Call } from "../../framework/definitions.js";
+import { keepingTrust, removeUnlessNeeded } from "../../managed/ca/changes.js";
 import type { ManagedSecret, Snapshot } from "../../managed/secret.js";
 import { isUpToDate, requireCurrent } from "../../managed/secret.js";
 import type { KeysClaim, NewValue } from "../../managed/slot.js";
@@ -26,6 +27,7 @@ import { claimIn, hasDrifted, readIntent, readNotes } from "./notes.js";
 import { afterOwnWrites, observeCreation, observeRemoval } from "./observe.js";
 import { predecessorIn } from "./predecessor.js";
 import type { Managed, ManagedConfig, ManagedSchema } from "./schema.js";
+import { signerIn } from "./signers.js";
 
 // Apply carries a decision out. A creation and a removal observe the store again, because a saved plan may be old. An
 // update does what its plan decided, provided that the version in state is still current.
@@ -139,7 +141,9 @@ async function write(application: Application, seen: Snapshot, value: NewValue):
   const { kind, config, secret, claim, call } = application;
   const metadata = config.metadata ?? seen.current?.metadata ?? null;
   const warnings = call.report.all.length;
-  const written = await secret.write(seen, value, { metadata, claim, staged: config.staged });
+  const written = await keepingTrust(secret, seen, { value, isStaged: config.staged }, () =>
+    secret.write(seen, value, { metadata, claim, staged: config.staged }),
+  );
   // The write warns if it could not record the recipe, and the next plan then mends that.
   const isRecipeDue = isRecipe(value) && (written.records?.recipe !== undefined || call.report.all.length > warnings);
   kind.checkWritten?.(config, { value, written, replaced: seen.current }, call.report);
@@ -260,9 +264,10 @@ export function destroy(kind: ResourceKind, stored: Managed, call: Call & Sessio
     ledger.record(secret, { isToBeRemoved: false });
     if (decision.do === "handOver" && version) ledger.record(secret, { handedOver: version });
     if (decision.do !== "remove" || !seen) return;
-    await secret.remove(seen, decision.how, {
-      claim: claimIn(readNotes(stored.notes)),
-      pendingHow: decision.pendingHow,
-    });
+    const { how, pendingHow } = decision;
+    const leaves = await removeUnlessNeeded(secret, seen, { how, signer: signerIn(stored.state) }, () =>
+      secret.remove(seen, how, { claim: claimIn(readNotes(stored.notes)), pendingHow }),
+    );
+    if (leaves.length > 0) warn({ is: "kept-for-leaves", leaves }, secret.place, call);
   });
 }

@@ -8,7 +8,6 @@ import type {
   GeneratedValueFacts,
   RenameFacts,
   Schedule,
-  SigningFacts,
   SuppliedValueFacts,
   UpdateFacts,
 } from "./facts.js";
@@ -26,14 +25,6 @@ function withStaging({ stage, config }: EditFacts, update: WithNotices<UpdateDec
   if (stage !== "pending") return update;
   const resends = update.do !== "write" && update.do !== "relabelCopy";
   return { ...update, resends, notices: [...(update.notices ?? []), { is: "unpublished", isSentAgain: resends }] };
-}
-
-/**
- * A CA gets its new value whatever it has signed, since the configuration asks for that. The plan only warns of the
- * certificates that stay on the old version.
- */
-export function decideSigning({ leftBehind }: SigningFacts): WithNotices<{ do: "write" }> {
-  return { do: "write", notices: leftBehind.length > 0 ? [{ is: "children-left-behind", children: leftBehind }] : [] };
 }
 
 function decideRename(facts: RenameFacts): WithNotices<UpdateDecision> {
@@ -123,6 +114,7 @@ function decideGeneratedValue({ config, prior, notes }: EditFacts, value: Genera
   const names = notes.imported ? value.unverifiable.filter((name) => name === "duration") : value.edited;
   if (names.length > 0) return { reason: { is: "arguments-changed", names } };
   if (notes.midRotation) return {};
+  if (notes.signerIsChanging) return { reason: { is: "signer-changing" } };
   if (notes.signerChanged) return { reason: { is: "signer-changed" } };
   return hasDrifted(notes, prior.id) && config.on_drift === "repair" ? { reason: { is: "drifted" } } : {};
 }

@@ -1,11 +1,19 @@
+import type { Leaf } from "../../managed/ca/leaves.js";
 import type { RemovalMethod } from "../../managed/slot.js";
-import type { Dependent } from "../../rotation/ca/dependents.js";
 
 /** An update that writes a new value has a reason, which the plan shows as `rotation_reason`. */
 export type Reason =
   | { is: "arguments-changed" | "import-unmet"; names: string[] }
   | { is: "due"; deadline: string }
-  | { is: "triggers-changed" | "changed-flipped" | "regeneration-pending" | "signer-changed" | "drifted" }
+  | {
+      is:
+        | "triggers-changed"
+        | "changed-flipped"
+        | "regeneration-pending"
+        | "signer-changed"
+        | "signer-changing"
+        | "drifted";
+    }
   | { is: "type-changed" | "input-version-changed" | "value-changed" | "value-drifted" };
 
 /** A refusal stops a plan or an apply, and leaves the secret as it is. */
@@ -31,7 +39,7 @@ export type Notice =
   | { is: "left-imported" | "left-pinned" | "left-unverifiable" | "left-ignored" }
   | { is: "metadata-waits" | "metadata-missing" }
   | { is: "signer-unlinked"; ca: string }
-  | { is: "children-left-behind"; children: Dependent[] }
+  | { is: "kept-for-leaves"; leaves: Leaf[] }
   | { is: "metadata-failed" | "not-recorded"; cause: string };
 
 export interface Refuse {

@@ -1,5 +1,4 @@
 import type { RemovalMethod } from "../../managed/slot.js";
-import type { Dependent } from "../../rotation/ca/dependents.js";
 import type { DestroyPolicy } from "./destroy-policy.js";
 import type { PrivateNotes } from "./notes.js";
 import type { ManagedConfig, ManagedState } from "./schema.js";
@@ -100,11 +99,6 @@ export interface SuccessionFacts {
    * resource has no such update.
    */
   followsUpdate: boolean;
-}
-
-export interface SigningFacts {
-  /** The CA that is to get a new value has signed these certificates, and this identity cannot reissue them. */
-  leftBehind: Dependent[];
 }
 
 export interface Versions {

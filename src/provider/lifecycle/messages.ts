@@ -35,6 +35,7 @@ const plainReasons: Record<Exclude<Reason["is"], "arguments-changed" | "import-u
   "changed-flipped": "changed was flipped",
   "regeneration-pending": "a regeneration was pending (changed = true in state)",
   "signer-changed": "its CA's active version is no longer its signer",
+  "signer-changing": "its CA gets a new version",
   drifted: "a version was written outside Terraform",
   "type-changed": "the type changed",
   "input-version-changed": "data_wo_version changed",

@@ -11,6 +11,8 @@ const notesSchema = v.object({
   due: v.optional(v.string()),
   /** The CA's active version did not sign this certificate. */
   signerChanged: v.optional(v.boolean()),
+  /** The run that refreshed this certificate plans to give its CA a new version. */
+  signerIsChanging: v.optional(v.boolean()),
   /** The secret is a CA with a transitional version. */
   midRotation: v.optional(v.boolean()),
   /** A removal must find that the CA's transitional version still has this id. */

@@ -1,7 +1,7 @@
 import type { Path } from "../../framework/values.js";
+import { describeLeaves } from "../../managed/ca/leaves.js";
 import type { Place } from "../../managed/secret.js";
 import type { RemovalMethod } from "../../managed/slot.js";
-import { describeDependents } from "../../rotation/ca/dependents.js";
 import type { OwnedKeys } from "../../secrets/owned-keys.js";
 import { describeKeys, keyNames, spellImportId } from "../../secrets/owned-keys.js";
 import { quoted } from "../../secrets/text.js";
@@ -122,11 +122,11 @@ export function describeNotice(notice: Notice, { name, owned }: Place): Message 
         `${secret} is still readable, with all its versions. ` +
           "The resource is tainted, so the next apply replaces it again.",
       ]);
-    case "children-left-behind":
-      return message(`Certificates signed by ${secret} cannot be reissued`, [
-        "A new version of this CA leaves these on the old one, " +
-          `because they were set by hand or may not be read: ${describeDependents(notice.children)}.`,
-        'Replace them too, or use "credhub-tf rotate-ca", which keeps the old version trusted until that is done.',
+    case "kept-for-leaves":
+      return message("The CA stays for as long as its certificates need it", [
+        `${secret} has left state, but these still depend on it: ${describeLeaves(notice.leaves)}.`,
+        "If this run removes them all, or moves them to another CA, it then removes this one too.",
+        "Otherwise the CA stays in the store. Import it to manage it again, or to destroy it later.",
       ]);
     case "signer-unlinked":
       return message("The certificate is no longer linked to its CA", [

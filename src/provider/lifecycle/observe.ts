@@ -6,9 +6,7 @@ import { unknown } from "../../framework/values.js";
 import type { ManagedSecret, Place, Snapshot } from "../../managed/secret.js";
 import { isUpToDate } from "../../managed/secret.js";
 import { inspectTrash } from "../../managed/trash.js";
-import { childrenLeftBehind } from "../../rotation/ca/dependents.js";
 import { withLeadingSlash } from "../../secrets/credential.js";
-import { certificateOf } from "../../secrets/inspection.js";
 import type { OwnedKeys } from "../../secrets/owned-keys.js";
 import { isSameVersion, keyNames, missingKeysOf, sharedKeys } from "../../secrets/owned-keys.js";
 import { hasCode, orForbidden, orMissing } from "../../stores/errors.js";
@@ -22,7 +20,6 @@ import type {
   RemovalFacts,
   RenameFacts,
   SharedArguments,
-  SigningFacts,
   SuccessionFacts,
   UpdateFacts,
 } from "./facts.js";
@@ -183,17 +180,6 @@ export function observeSuccession(
     successorAdopts: config.on_exists === "adopt",
     followsUpdate,
   };
-}
-
-/** This makes requests, so it is only for a secret that is to get a new value. Refresh has read that secret already. */
-export async function observeSigning(
-  { store, name, owned }: ManagedSecret,
-  storedType: string | null,
-): Promise<SigningFacts> {
-  const { authorities } = store;
-  if (!authorities || owned || storedType?.toLowerCase() !== "certificate") return { leftBehind: [] };
-  const version = await orMissing(store.readOnce(name));
-  return { leftBehind: version && certificateOf(version)?.ca ? await childrenLeftBehind(authorities, version) : [] };
 }
 
 function maySucceed({ name, keys }: NonNullable<Intent["successor"]>, held: Place, session: Session): boolean {

@@ -12,16 +12,17 @@ import { renderCreation, renderUpdate } from "./attributes.js";
 import type { Claim } from "./claims.js";
 import { claim } from "./claims.js";
 import { decideDestroyPlan, decideSuccession } from "./decide-removal.js";
-import { decideSigning, decideUpdate } from "./decide-update.js";
+import { decideUpdate } from "./decide-update.js";
 import { destroyPolicyOf } from "./destroy-policy.js";
 import { argumentOf, ownedKeysIn, placeOf, unknownKeys } from "./keys.js";
 import type { ResourceKind } from "./kind.js";
 import { announceRewrite, mayHoldOthersKeys, mayReplaceMap } from "./map-rewrite.js";
 import { announce, refusalError } from "./messages.js";
 import { readIntent, readNotes, withIntent } from "./notes.js";
-import { isSameName, observeSigning, observeSuccession, observeUpdate, policySincePlan } from "./observe.js";
+import { isSameName, observeSuccession, observeUpdate, policySincePlan } from "./observe.js";
 import { predecessorIn } from "./predecessor.js";
 import type { Managed, ManagedConfig, ManagedSchema } from "./schema.js";
+import { notePlanned, signerIn } from "./signers.js";
 
 // Each plan observes, decides, shows the decision to the user, and hands it to apply as an intent.
 
@@ -48,6 +49,8 @@ export function holdSecret(
   if (clash) throw refusalError(clash, { name: config.name });
   if (kind.isPlaceholder) ledger.record(secret, { writesNoValue: true });
   claimPlace(secret.place, "isHeld", call);
+  const signer = signerIn(config);
+  if (signer) claim(signer, "isReadByDataSource", call);
   return secret;
 }
 
@@ -87,10 +90,10 @@ export async function planCreate(
   if (facts && successor.name !== null) {
     const decision = announce(decideSuccession(facts), secret.place, call);
     if (decision.do === "remove") removal = { name: successor.name, how: decision.how };
-    if (!successor.adopts) announce(decideSigning(await observeSigning(secret, facts.storedType)), secret.place, call);
   }
   if (secret && (config.on_exists === "overwrite" || (facts && mayReplaceMap(facts))))
     await announceRewrite(kind, config, secret, call, !facts || refreshed?.mayHoldOthersKeys !== false);
+  if (secret) notePlanned(secret.place, call, { writes: !successor.adopts, isStaged: config.staged });
   return { computed: renderCreation(config), notes: withIntent(readNotes(predecessor), { successor, removal }) };
 }
 
@@ -105,6 +108,7 @@ export async function planUpdate(
   const place = placeOf(kind, prior.name, prior);
   const facts = await observeUpdate(kind, config, stored, call);
   const decision = announce(decideUpdate(facts), place, call, secret?.place);
+  notePlanned(place, call, { writes: decision.do === "write" || decision.do === "defer", isStaged: config.staged });
 
   if (decision.do === "replace") {
     if (decision.removal) claimPlace(place, "isToBeRemoved", call);
@@ -119,7 +123,6 @@ export async function planUpdate(
     const mayBeShared = mayHoldOthersKeys(notes, prior.id);
     if (!kind.isGenerated && (decision.do === "write" || mayBeShared))
       await announceRewrite(kind, config, secret, call, mayBeShared);
-    announce(decideSigning(await observeSigning(secret, prior.type)), place, call);
   }
   const update = decision.do === "defer" ? undefined : decision.do;
   const removable = destroyPolicyOf(prior, call.onDestroy) === "retain" ? undefined : prior.name;
@@ -137,6 +140,7 @@ export function planDestroy(kind: ResourceKind, stored: Managed, call: Call & Se
   const policy = run.isApplying ? policySincePlan(stored, call) : destroyPolicyOf(stored.state, call.onDestroy);
   const decision = decideDestroyPlan(policy, run);
   const removal = decision.do === "remove" ? { name, how: decision.how } : undefined;
+  notePlanned(place, call, { writes: false });
   if (removal) claimPlace(place, "isToBeRemoved", call);
   announce(decision, place, call);
   return { notes: withIntent(readNotes(stored.notes), { removal }) };

@@ -108,7 +108,7 @@ export function describeRefusal(refusal: Refusal, { name, owned }: Place): Messa
       ]);
     case "still-read":
       return message("A secret that is still read would be removed", [
-        `This run would remove ${secret}, which a data source or an ephemeral resource reads by name.`,
+        `This run would remove ${secret}, which a data source or an ephemeral resource reads by name, or a certificate has as its ca.`,
         'To stop managing the secret and keep it, use a removed block that does not destroy, or "state rm".',
         "To remove it, remove the reader too, or give the reader allow_missing.",
       ]);

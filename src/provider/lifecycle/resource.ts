@@ -11,10 +11,12 @@ import type { Session } from "../session.js";
 import { create, destroy, update } from "./apply.js";
 import { keySchema, ownedKeysIn, validateKeyArguments } from "./keys.js";
 import type { ResourceKind } from "./kind.js";
+import { readNotes } from "./notes.js";
 import { planCreate, planDestroy, planUpdate } from "./plan.js";
 import { importSecret, refresh } from "./refresh.js";
 import type { ManagedConfig } from "./schema.js";
 import { managedSchema } from "./schema.js";
+import { inSigningOrder, noteRefresh } from "./signers.js";
 
 export interface SecretResource extends Resource<Session> {
   kind: ResourceKind;
@@ -64,6 +66,7 @@ export function managedSecret<S extends Schema>(typed: ResourceKind<S>): SecretR
 
     async refresh(stored, call) {
       if (stored.state.moved_from) return stored;
+      noteRefresh(stored.state, call);
       const fresh = await refresh(kind, stored, call);
       return fresh && { ...fresh, state: { ...fresh.state, moved_from: stored.state.moved_from } };
     },
@@ -86,11 +89,12 @@ export function managedSecret<S extends Schema>(typed: ResourceKind<S>): SecretR
       return planDestroy(kind, stored, call);
     },
 
-    create: ({ config }, call) => create(kind, own(config), call),
+    create: ({ config }, call) => inSigningOrder(config, {}, call, () => create(kind, own(config), call)),
 
     async update({ config }, stored, call) {
       const origin = stored.state.moved_from;
-      if (!origin) return update(kind, own(config), stored, call);
+      if (!origin)
+        return inSigningOrder(config, readNotes(stored.notes), call, () => update(kind, own(config), stored, call));
       const { applyMove } = await import("../moves/move.js");
       return applyMove({ kind, origin }, own(config), call);
     },

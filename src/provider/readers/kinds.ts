@@ -59,7 +59,8 @@ const ca_name = attribute
   .computed();
 const trust_bundle = attribute
   .string(
-    "What to trust for this CA: `certificate`, and during `rotate-ca` its transitional version too. " +
+    "What to trust for this CA: `certificate`, its transitional version during `rotate-ca`, " +
+      "and any replaced version that a stored certificate still needs. " +
       "With `cred_id` or `versions_back`, that version alone.",
   )
   .computed();

@@ -2,6 +2,7 @@ import type { Call } from "../../framework/definitions.js";
 import { DiagnosticError, type Diagnostics } from "../../framework/diagnostics.js";
 import { attribute, type Config, type Pending } from "../../framework/schema.js";
 import { mapValues } from "../../framework/values.js";
+import { trustBundleOf } from "../../managed/ca/leaves.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { trustBundle } from "../../secrets/inspection.js";
 import { stringifyJson } from "../../secrets/json.js";
@@ -54,8 +55,9 @@ async function readKind(kind: Kind, config: Config<typeof choiceSchema> & KeyArg
   requireTextFields(kind, version);
   const hasPublicParts = Object.keys(kind.publicParts).length > 0;
   const parts = hasPublicParts ? checkedPublicParts(version, call.report) : undefined;
-  const transitional = config.cred_id || config.versions_back ? undefined : version.transitional;
-  const shown = parts && { ...parts, ca_name: "", trust_bundle: trustBundle(version, transitional) };
+  const isWholeBundle = "trust_bundle" in kind.publicParts && !config.cred_id && !config.versions_back && !config.keys;
+  const trust_bundle = isWholeBundle ? await trustBundleOf(connection.store, version) : parts && trustBundle(version);
+  const shown = parts && { ...parts, ca_name: "", trust_bundle };
   return {
     version,
     plain: { ...describeValue(version, connection.fingerprint), ...shown, name: version.name },

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Diagnostics } from "../../framework/diagnostics.js";
 import { attribute, type Config, type Pending } from "../../framework/schema.js";
 import { unknown } from "../../framework/values.js";
+import { withTransitional } from "../../managed/ca/record.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { dayMilliseconds, parseDuration } from "../../secrets/duration.js";
 import { parseAlternativeName } from "../../secrets/generators/alternative-name.js";
@@ -12,6 +13,7 @@ import { mapSubject, subjectArgument, subjectLimits, subjectText } from "../../s
 import { quoted } from "../../secrets/text.js";
 import { orUnreadable } from "../../stores/errors.js";
 import { managedSecret } from "../lifecycle/resource.js";
+import { isToBeRewritten } from "../lifecycle/signers.js";
 import { connected } from "../session.js";
 import { checkDuration } from "../settings.js";
 import { publicSchema } from "../version-attributes.js";
@@ -152,7 +154,9 @@ export const certificateResource = managedSecret<typeof schema>({
   async inspect(state, version, call) {
     await generatedKind.inspect(state, version, call);
     if (!state.ca) return {};
-    const authority = await orUnreadable(connected(call).store.readOnce(state.ca));
+    const { store } = connected(call);
+    const authority = await orUnreadable(store.readOnce(state.ca));
+    if (await isToBeRewritten(state.ca, call)) return { signerIsChanging: true };
     if (!authority) {
       call.report.warn(
         "Cannot check the signer",
@@ -161,11 +165,11 @@ export const certificateResource = managedSecret<typeof schema>({
       );
       return {};
     }
+    if (isSignedBy(version, authority)) return {};
     // While a CA is rotated in steps, both its versions are trusted, and one of the steps reissues its leaves. That
     // step passes over a leaf that is kept in keys, so its resource must reissue it before the old version is retired.
-    const trusted =
-      authority.transitional && !parseOwnedId(version.id) ? [authority, authority.transitional] : [authority];
-    return trusted.some((signer) => isSignedBy(version, signer)) ? {} : { signerChanged: true };
+    const { transitional } = parseOwnedId(version.id) ? {} : await withTransitional(store, authority);
+    return transitional && isSignedBy(version, transitional) ? {} : { signerChanged: true };
   },
 
   checkWritten(config, write, report) {

@@ -9,6 +9,7 @@ import type { SecretVersion } from "../../secrets/credential.js";
 import { parseOwnedId } from "../../secrets/owned-keys.js";
 import { defineResource } from "../define.js";
 import { identityKeys, invalidImportId, placementOf, withIdentityKeys } from "../lifecycle/keys.js";
+import { noteApplied, notePlanned } from "../lifecycle/signers.js";
 import { requireValidName } from "../readers/choose.js";
 import { connected, type Session, secretAt } from "../session.js";
 import { describeVersion, versionSchema } from "../version-attributes.js";
@@ -25,7 +26,8 @@ const ownedIn = (id: string) => parseOwnedId(id)?.owned;
 async function promote(id: string, call: Call & Session) {
   const { store, ledger } = connected(call);
   const secret = secretAt(await placeOfId(store, id), call);
-  return { computed: describe(await ledger.inTurn(secret.name, () => promoteVersion(secret, id)), call) };
+  const promoting = ledger.inTurn(secret.name, () => promoteVersion(secret, id));
+  return { computed: describe(await promoting.finally(() => noteApplied(secret.place, call)), call) };
 }
 
 export const promotionResource = defineResource({
@@ -56,13 +58,18 @@ export const promotionResource = defineResource({
     const seen = await secret.look({ staged: true, held: state.cred_id });
     // A first version is pending again once its published copy is deleted, so the promotion must be done again.
     if (seen.pending?.id === state.cred_id) return null;
+    // A rotation of a CA publishes certificates itself. Their resources follow it, and nothing is left to promote.
+    if (seen.current?.type === "certificate" && seen.published && !seen.pending && !isUpToDate(seen, state.cred_id))
+      return { state: { ...state, ...describe(seen.published, call), cred_id: seen.current.id } };
     const published = isUpToDate(seen, state.cred_id) && seen.published;
     return { state: published ? { ...state, ...describe(published, call) } : state };
   },
 
   planCreate: async () => ({}),
 
-  async planUpdate({ cred_id }, { state }) {
+  async planUpdate({ cred_id }, { state }, call) {
+    if (state.name && cred_id !== state.cred_id)
+      notePlanned({ name: state.name, owned: ownedIn(state.cred_id) }, call, { writes: true });
     return cred_id === state.cred_id ? {} : { computed: unknownUntilApply };
   },
 

@@ -3,12 +3,12 @@ import type { StoreArguments } from "../arguments.js";
 import { requireLocallyGeneratable } from "../local-generation.js";
 import type { Environment } from "../setting-sources.js";
 import type { Lifetime, Rules, Store } from "../store.js";
-import { vaultRotations } from "./authorities/rotation.js";
 import { VaultClient } from "./client.js";
 import { hasValue, requireStorable } from "./documents.js";
 import { mountLocator, nameFault } from "./mounts.js";
 import { fetchEntry, vaultReads } from "./reads.js";
 import { decodeRecords } from "./records.js";
+import { vaultRotations } from "./rotations.js";
 import { resolveVaultSettings } from "./settings.js";
 import { vaultTransit } from "./transit.js";
 import { vaultTrash } from "./trash.js";
@@ -41,8 +41,8 @@ export function openVault(args: StoreArguments, environment: Environment, lifeti
   }
 
   const tlsProtection = settings.tls.skipVerify ? "unverified" : "verified";
-  const { read } = vaultRotations(client, locateToRead);
-  const store: Store = {
+  const { read, rotations } = vaultRotations(client, locate, locateToRead);
+  return {
     read,
     readOnce: read,
     ...vaultReads(client, locateToRead),
@@ -61,10 +61,6 @@ export function openVault(args: StoreArguments, environment: Environment, lifeti
     trash: vaultTrash(client, locate, writes),
     readUnversioned: async (name) => readVersion1(client, await locate(name)),
     transit: (key) => vaultTransit(client, key),
-    async searchAuthorities(search) {
-      const { searchAuthorities } = await import("./authorities/authorities.js");
-      return searchAuthorities(client, locate, store, search);
-    },
+    rotations,
   };
-  return store;
 }
