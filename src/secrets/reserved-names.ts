@@ -18,6 +18,9 @@ export const keysRecordNameOf = (name: string) => siblingOf(name, "keys");
 /** Exists while a version has not reached all its consumers, if there is no cheaper place to say so. */
 export const deliveryNameOf = (name: string) => siblingOf(name, "delivery");
 
+/** Holds the part of a CA's record that its leaves share. */
+export const authorityRecordNameOf = (name: string) => siblingOf(name, "ca");
+
 /** Reserves the name of a placeholder. */
 export const markerNameOf = (name: string) => siblingOf(name, "placeholder");
 
@@ -29,7 +32,7 @@ export const trashNameOf = (name: string) => (isReservedName(name) ? `${name}-tr
 
 // CredHub ignores the case of names.
 const siblingPattern =
-  /^(.*)\.credhub-tf-(?:([0-9a-f]{16})-)?(next-trash|next|trash|record|delivery|keys|placeholder|probe)$/is;
+  /^(.*)\.credhub-tf-(?:([0-9a-f]{16})-)?(next-trash|next|trash|record|delivery|keys|ca|placeholder|probe)$/is;
 
 /** Splits a sibling's name into the secret that it belongs to and its role. Any other name gives undefined. */
 function parseSibling(name: string) {
@@ -48,7 +51,7 @@ export const isReservedName = (name: string) => siblingPattern.test(name);
 
 /** Whatever is stored under a bookkeeping name describes a secret, and holds no value of it. */
 export const isBookkeepingName = (name: string) =>
-  ownerIf(name, "record", "delivery", "keys", "placeholder", "probe") !== undefined;
+  ownerIf(name, "record", "delivery", "keys", "ca", "placeholder", "probe") !== undefined;
 
 export const ownerOfNext = (name: string) => ownerIf(name, "next");
 export const ownerOfMarker = (name: string) => ownerIf(name, "placeholder");

@@ -48,7 +48,7 @@ export function withSharedReads(store: Store): Store {
 
   const read = (name: string) => share(currentInFlight, store.rules.nameKey(name), () => store.read(name));
 
-  const { generator, setMetadata, recordRecipe, mark, namesEndingIn, trash } = store;
+  const { generator, setMetadata, recordRecipe, mark, namesEndingIn, rotations, trash } = store;
   return {
     ...store,
     read,
@@ -81,6 +81,7 @@ export function withSharedReads(store: Store): Store {
     setMetadata: setMetadata && ((name, metadata) => changing(name, setMetadata(name, metadata))),
     recordRecipe: recordRecipe && ((version, recipe) => changing(version.name, recordRecipe(version, recipe))),
     mark: mark && ((current, marks) => changing(current.name, mark(current, marks))),
+    rotations: rotations && { ...rotations, mark: (name, mark) => changing(name, rotations.mark(name, mark)) },
     delete: (name) => changing(name, store.delete(name)),
     erase: (name) => changing(name, store.erase(name)),
     generator: {

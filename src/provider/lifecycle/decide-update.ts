@@ -8,7 +8,6 @@ import type {
   GeneratedValueFacts,
   RenameFacts,
   Schedule,
-  SigningFacts,
   SuppliedValueFacts,
   UpdateFacts,
 } from "./facts.js";
@@ -31,14 +30,6 @@ function withDelivery(facts: EditFacts, update: WithNotices<UpdateDecision>): Wi
   else if (resends) notices.push({ is: "undelivered" });
   else if (keepsVersion && since) notices.push({ is: "overdue-unchecked", since });
   return { ...update, resends, endsStaging: stage !== undefined && !config.staged, notices };
-}
-
-/**
- * A CA gets its new value whatever it has signed, since the configuration asks for that. The plan only warns of the
- * certificates that stay on the old version.
- */
-export function decideSigning({ leftBehind }: SigningFacts): WithNotices<{ do: "write" }> {
-  return { do: "write", notices: leftBehind.length > 0 ? [{ is: "children-left-behind", children: leftBehind }] : [] };
 }
 
 function decideRename(facts: RenameFacts): WithNotices<UpdateDecision> {
@@ -128,6 +119,7 @@ function decideGeneratedValue({ config, prior, notes }: EditFacts, value: Genera
   const names = notes.imported ? value.unverifiable.filter((name) => name === "duration") : value.edited;
   if (names.length > 0) return { reason: { is: "arguments-changed", names } };
   if (notes.midRotation) return {};
+  if (notes.signerIsChanging) return { reason: { is: "signer-changing" } };
   if (notes.signerChanged) return { reason: { is: "signer-changed" } };
   return hasDrifted(notes, prior.id) && config.on_drift === "repair" ? { reason: { is: "drifted" } } : {};
 }
