@@ -1,4 +1,5 @@
 import type { IncomingMessage } from "node:http";
+import { withLeadingSlash } from "../secrets/credential.js";
 import type { Json } from "../secrets/json.js";
 import type { Operation, PermissionTable } from "./auth/permissions.js";
 import type { Uaa } from "./auth/uaa.js";
@@ -38,13 +39,13 @@ export function ok(body: Json): Reply {
   return { status: 200, body };
 }
 
+/** A name is checked as the request spells it, although it finds its credential in any case. */
 export function may({ permissions, actor }: Call, operation: Operation, path: string): boolean {
-  return permissions.allows(actor, operation, path);
+  return permissions.allows(actor, operation, withLeadingSlash(path));
 }
 
 /** Only a denied write is answered as forbidden. Any other denial looks as if the credential did not exist. */
 export function demand(call: Call, operation: "read" | "write" | "delete", name: string): void {
-  // The stored spelling of the name decides, or else a grant on /A would reach the credential /a.
-  if (may(call, operation, call.credentials.named(name)?.name ?? name)) return;
+  if (may(call, operation, name)) return;
   throw operation === "write" ? errors.forbidden() : errors.notFound();
 }

@@ -1,6 +1,7 @@
 import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
 import { stringifyJson } from "../secrets/json.js";
-import { authenticate } from "./auth/authenticate.js";
+import { Queue } from "../secrets/queue.js";
+import { authenticate } from "./auth/identities.js";
 import type { Reply, Routes, ServerState } from "./call.js";
 import { ApiError, errors } from "./errors.js";
 import { readBody } from "./request.js";
@@ -8,8 +9,7 @@ import { certificateRoutes } from "./routes/certificates.js";
 import { dataRoutes } from "./routes/data.js";
 import { generateRoutes } from "./routes/generate.js";
 import { permissionRoutes } from "./routes/permissions.js";
-import { openRoutes, versionRoutes } from "./routes/system.js";
-import { uaaRoutes } from "./routes/uaa.js";
+import { openRoutes, uaaRoutes, versionRoutes } from "./routes/system.js";
 
 const findOpenRoute = router({ ...openRoutes, ...uaaRoutes });
 const findApiRoute = router({
@@ -21,7 +21,7 @@ const findApiRoute = router({
 });
 
 export function createListener(state: ServerState): RequestListener {
-  let lastWrite: Promise<unknown> = Promise.resolve();
+  const writes = new Queue();
 
   async function answer(request: IncomingMessage): Promise<Reply> {
     const { method = "", url = "" } = request;
@@ -38,9 +38,7 @@ export function createListener(state: ServerState): RequestListener {
     if (method === "GET") return route({ ...call, actor });
 
     // Writes take turns, so that what one has checked still holds once its key has been generated.
-    const reply = lastWrite.then(() => route({ ...call, actor }));
-    lastWrite = reply.catch(() => {});
-    return reply;
+    return writes.run(() => route({ ...call, actor }));
   }
 
   return async (request, response) => send(response, await answer(request).catch(refusal));

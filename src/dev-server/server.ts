@@ -3,8 +3,7 @@ import { once } from "node:events";
 import { createServer, type Server } from "node:https";
 import type { AddressInfo } from "node:net";
 import type { Duplex } from "node:stream";
-import { dropUntrustedClient } from "./auth/authenticate.js";
-import { createAuthority } from "./auth/authority.js";
+import { createAuthority, dropUntrustedClient } from "./auth/identities.js";
 import { operations, PermissionTable, validGrant } from "./auth/permissions.js";
 import { clientActor, Uaa, userActor } from "./auth/uaa.js";
 import type { ServerState } from "./call.js";
@@ -23,7 +22,7 @@ export interface DevServerOptions {
   load?: string;
   /** Permissions are enforced by default. The built-in client and user hold every operation on every path. */
   enforcePermissions?: boolean;
-  /** While a CA is rotated, its children's `ca` holds both of its certificates. */
+  /** While a CA is rotated, its children's `ca` holds both of its certificates. It is on by default. */
   concatenateCas?: boolean;
   /** An access token expires after this time, which is an hour by default. */
   tokenSeconds?: number;
@@ -125,7 +124,7 @@ function createState(options: DevServerOptions): ServerState {
     permissions: new PermissionTable(options.enforcePermissions ?? true),
     uaa: new Uaa(options.tokenSeconds ?? defaultTokenSeconds),
     management: { readOnly: false },
-    concatenateCas: options.concatenateCas ?? false,
+    concatenateCas: options.concatenateCas ?? true,
     minimumDurationDays: options.minimumDurationDays ?? 0,
   };
 }

@@ -3,7 +3,10 @@ import { type PasswordParameters, passwordLength } from "./recipe.js";
 export const upper = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
 export const lower = "abcdefghijklmnopqrstuvwxyz";
 const digits = "0123456789";
-const credhubSpecials = "!#$%&()*,-./:;<=>?@[\\]^_`{|}~";
+export const credhubSpecials = "!#$%&()*,-./:;<=>?@[\\]^_`{|}~";
+// Our own generator leaves out what common consumers mangle or refuse: the escape \, the expansions $ and ` that work
+// inside double quotes, the ; that ends a field of a connection string, and the / and @ that Amazon RDS forbids.
+const defaultSpecials = credhubSpecials.replace(/[\\$`;/@]/g, "");
 
 /** A class has characters that a password draws from, and how many it needs. No two classes share a character. */
 export interface CharacterClass {
@@ -17,7 +20,7 @@ export const hasSpecials = ({ include_special, override_special, min_special }: 
 /** Every class that is allowed appears at least once, as in the passwords that CredHub generates. */
 export function characterClasses(parameters: PasswordParameters): CharacterClass[] {
   // A character that is given twice must not be drawn twice as often.
-  const specials = [...new Set(parameters.override_special || credhubSpecials)].join("");
+  const specials = [...new Set(parameters.override_special || defaultSpecials)].join("");
   return [
     { members: parameters.exclude_upper ? "" : upper, minimum: parameters.min_upper || 1 },
     { members: parameters.exclude_lower ? "" : lower, minimum: parameters.min_lower || 1 },
@@ -26,7 +29,7 @@ export function characterClasses(parameters: PasswordParameters): CharacterClass
   ].filter(({ members }) => members);
 }
 
-/** All parameters that make the same passwords get one spelling, so that they can be compared. */
+/** Gives equivalent rules one spelling, for comparison. CredHub's own punctuation counts as the default set. */
 export function plainestRules<Given extends PasswordParameters>(parameters: Given): Given {
   const sorted = (characters: string) => [...new Set(characters)].sort().join("");
   const specials = sorted(parameters.override_special || credhubSpecials);

@@ -11,6 +11,8 @@ export interface PublicParts {
   username: string;
   certificate: string;
   ca: string;
+  /** The chain is what a server presents: the certificate, and then each intermediate that the secret holds. */
+  chain: string;
   expiry_date: string;
   public_key: string;
   public_key_fingerprint: string;
@@ -32,17 +34,31 @@ export function publicParts({ type, value }: Credential): PublicParts {
 
   const certificate = type === "certificate" ? publicPartOf("certificate", onlyCertificates) : "";
   const publicKey = type === "rsa" || type === "ssh" ? publicPartOf("public_key", onlyPublicKeys) : "";
+  const ca = type === "certificate" ? publicPartOf("ca", onlyCertificates) : "";
   const [leaf] = parseCertificates(certificate);
   const [sshKey] = parseSshKeys(publicKey);
   return {
     username: type === "user" ? stored("username") : "",
     certificate,
-    ca: type === "certificate" ? publicPartOf("ca", onlyCertificates) : "",
+    ca,
+    chain: leaf ? chainOf(leaf, parseCertificates(certificate + ca)) : "",
     expiry_date: leaf ? timestamp(Date.parse(leaf.validTo)) : "",
     public_key: publicKey,
     public_key_fingerprint: sshKey ? fingerprintOfSshKey(sshKey) : "",
     withheld,
   };
+}
+
+/** Follows the issuers upwards, which passes over the other version that `ca` holds while a CA is rotated. */
+function chainOf(leaf: X509Certificate, others: X509Certificate[]): string {
+  const intermediates = others.filter(({ subject, issuer }) => subject !== issuer);
+  // A set's iterator also visits what is added on the way, and each certificate only once.
+  const chain = new Set([leaf]);
+  for (const signed of chain) {
+    const signer = intermediates.find((each) => signed.checkIssued(each));
+    if (signer) chain.add(signer);
+  }
+  return [...chain].join("");
 }
 
 function parsePem<T>(text: string, label: string, parse: (der: Buffer) => T): T[] {

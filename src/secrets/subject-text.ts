@@ -11,6 +11,13 @@ export const subjectLimits = {
 
 export const isSubjectField = (name: string): name is keyof typeof subjectLimits => Object.hasOwn(subjectLimits, name);
 
+export const hasSubject = (parameters: object) =>
+  Object.entries(parameters).some(([name, value]) => isSubjectField(name) && value);
+
+/** Alternative names can stand in for the subject, except in a certificate that signs others or itself. */
+export const needsSubject = (given: { is_ca?: unknown; self_sign?: unknown; alternative_names?: unknown }) =>
+  given.is_ca === true || given.self_sign === true || ![given.alternative_names ?? []].flat().length;
+
 /** Only the subject fields that are text pass through `change`. Every other parameter is kept as it is. */
 export function mapSubject<Parameters extends object>(parameters: Parameters, change: (text: string) => string) {
   const changed = Object.entries(parameters).flatMap(([name, value]) =>

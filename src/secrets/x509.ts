@@ -3,6 +3,7 @@ import { X509Certificate } from "node:crypto";
 import { AsnConvert } from "@peculiar/asn1-schema";
 import * as asn1 from "@peculiar/asn1-x509";
 import { dayMilliseconds } from "./duration.js";
+import { comparableName } from "./generators/alternative-name.js";
 import { shapeOfKey } from "./key-shape.js";
 import { type CertificateParameters, extendedKeyUsages, keyUsages } from "./recipe.js";
 
@@ -62,7 +63,9 @@ export function certificateParameters(pem: string): CertificateParameters {
   }
 
   const generalNames = findExtension(fields, asn1.id_ce_subjectAltName, asn1.SubjectAlternativeName) ?? [];
-  const names = [...generalNames].flatMap((name) => name.dNSName ?? name.iPAddress ?? []);
+  const names = [...generalNames].flatMap(
+    (name) => name.dNSName ?? name.iPAddress ?? name.uniformResourceIdentifier ?? name.rfc822Name ?? [],
+  );
   if (names.length > 0) parameters.alternative_names = names;
 
   // keyUsages lists the usages in the order of their bits.
@@ -77,4 +80,26 @@ export function certificateParameters(pem: string): CertificateParameters {
   if (purposes.length > 0) parameters.extended_key_usage = purposes;
 
   return parameters;
+}
+
+/**
+ * Fits the parameters to the certificate that they replace, in the ways that arguments cannot express and CredHub's
+ * converge compares. Names and purposes keep their order, and a CA without key usages gets an empty `key_usage`.
+ */
+export function likePredecessor(parameters: CertificateParameters, pem: string): CertificateParameters {
+  const previous = certificateParameters(pem);
+  const { alternative_names: names, extended_key_usage: purposes } = parameters;
+  return {
+    ...parameters,
+    ...(names && { alternative_names: inOrderOf(previous.alternative_names, names, comparableName) }),
+    ...(purposes && { extended_key_usage: inOrderOf(previous.extended_key_usage, purposes, String) }),
+    ...(!parameters.key_usage && previous.is_ca && !previous.key_usage && { key_usage: [] }),
+  };
+}
+
+/** Items that the model lacks come last. */
+function inOrderOf<Item>(model: Item[] = [], items: Item[], keyOf: (item: Item) => string): Item[] {
+  const places = new Map(model.map((item, place) => [keyOf(item), place]));
+  const placeOf = (item: Item) => places.get(keyOf(item)) ?? model.length;
+  return items.toSorted((one, other) => placeOf(one) - placeOf(other));
 }

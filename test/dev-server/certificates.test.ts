@@ -43,7 +43,7 @@ test("the listing leaves out children that a summary by name shows", async (t) =
 });
 
 test("through a CA rotation, current versions and the child's bundle follow each step", async (t) => {
-  const { api, caRoute, old, current } = await startWithCa(t, { concatenateCas: true });
+  const { api, caRoute, old, current } = await startWithCa(t);
   const original = await current(leaf);
   const mark = (version) => api.ok("PUT", `${caRoute}/update_transitional_version`, { version });
 
@@ -67,7 +67,7 @@ test("through a CA rotation, current versions and the child's bundle follow each
 });
 
 test("without concatenation, a transitional CA leaves children alone and signs only on request", async (t) => {
-  const { api, caRoute, route, old } = await startWithCa(t);
+  const { api, caRoute, route, old } = await startWithCa(t, { concatenateCas: false });
   const next = await api.ok("POST", `${caRoute}/regenerate`, { set_as_transitional: true });
   const regenerate = `${await route(leaf)}/regenerate`;
 

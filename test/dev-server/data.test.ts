@@ -1,5 +1,5 @@
 import test from "ava";
-import { sha512Crypt } from "../../src/dev-server/credentials/sha512-crypt.js";
+import { sha512Crypt } from "../../src/secrets/sha512-crypt.js";
 import { compatFile, hiddenCredential, refused, start } from "./harness.js";
 
 const recorded = JSON.parse(compatFile).credentials;

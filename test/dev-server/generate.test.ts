@@ -1,5 +1,6 @@
 import { createPublicKey, X509Certificate } from "node:crypto";
 import test from "ava";
+import { certificateParameters } from "../../src/secrets/x509.js";
 import { compatFile, hiddenCredential, refused, start } from "./harness.js";
 
 const ca = "/compat/certificate/ca";
@@ -177,5 +178,21 @@ test("only what was generated, or has a known signer, can be regenerated", async
     ["generated", 404, hiddenCredential],
   ]) {
     refused(t, await api.send("POST", "/api/v1/regenerate", { name }), status, message);
+  }
+});
+
+test("the server uses all of CredHub's punctuation, and adds nothing to a certificate", async (t) => {
+  const { api } = await start(t);
+  const rules = { length: 200, exclude_upper: true, exclude_lower: true, exclude_number: true, include_special: true };
+  const passwords = await Promise.all([..."abcdef"].map((name) => api.generate(`/${name}`, "password", rules)));
+  const before = Math.floor(Date.now() / 1000) * 1000;
+  const { value } = await api.generate("/ca", "certificate", { common_name: "ca", is_ca: true });
+
+  t.is(new Set(passwords.map((password) => password.value).join("")).size, 29);
+  t.is(certificateParameters(value.certificate).key_usage, undefined);
+  t.true(Date.parse(new X509Certificate(value.certificate).validFrom) >= before);
+  for (const name of ["spiffe://a/b", "a@example.com"]) {
+    const parameters = { common_name: "a", self_sign: true, alternative_names: [name] };
+    t.is((await api.send("POST", "/api/v1/data", { name: "/leaf", type: "certificate", parameters })).status, 400);
   }
 });

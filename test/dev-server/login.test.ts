@@ -26,8 +26,8 @@ test("wrong credentials and grants are refused as UAA refuses them", async (t) =
   const client = { grant_type: "client_credentials", client_id: server.client.id, client_secret: server.client.secret };
 
   for (const [form, status, error] of [
-    [{ ...client, client_secret: "wrong" }, 401, "invalid_client"],
-    [{ ...client, client_id: "nobody" }, 401, "invalid_client"],
+    [{ ...client, client_secret: "wrong" }, 401, "unauthorized"],
+    [{ ...client, client_id: "nobody" }, 401, "unauthorized"],
     [{ ...client, ...cli }, 401, "invalid_client"],
     [{ ...client, grant_type: "implicit" }, 400, "unsupported_grant_type"],
     [{ ...userForm(server), password: "wrong" }, 401, "unauthorized"],

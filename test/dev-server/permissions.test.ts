@@ -48,7 +48,7 @@ test("a wildcard covers every depth below its folder, from the moment it is gran
 
   await api.ok("POST", route, grant);
   t.deepEqual(await ci.find("path=/"), ["/team/a/b"]);
-  t.like(await ci.read("/TEAM/a/b"), [{ value: "v" }]);
+  t.like(await ci.read("/team/A/b"), [{ value: "v" }]);
 
   await api.ok("POST", route, { ...grant, path: "/team/a/b" });
   t.deepEqual(await ci.find("path=/"), ["/team/a/b", "/team/a/b"]);
@@ -61,7 +61,7 @@ test("a denied write is 403, and every other denial looks like absence", async (
   const nobody = await logIn(server, server.addClient("nobody", [{ path: "/TEAM/*", operations: ["write"] }]));
 
   for (const [status, message, ...request] of [
-    [403, hiddenCredential, "PUT", "/api/v1/data", { name: "/TEAM/a", type: "password", value: "w" }],
+    [403, hiddenCredential, "PUT", "/api/v1/data", { name: "/team/a", type: "password", value: "w" }],
     [403, hiddenCredential, "POST", "/api/v1/data", { name: "/team/a", type: "password", mode: "no-overwrite" }],
     [403, hiddenCredential, "POST", "/api/v1/regenerate", { name: "/team/a" }],
     [404, hiddenCredential, "GET", "/api/v1/data?name=/team/a"],
@@ -74,6 +74,17 @@ test("a denied write is 403, and every other denial looks like absence", async (
   ]) {
     refused(t, await nobody.send(...request), status, message);
   }
+});
+
+test("a grant is checked against the name as the request spells it", async (t) => {
+  const { server, api } = await start(t);
+  for (const name of ["/Team/Pw", "/team/low"]) await api.set(name, "value", "v");
+  const team = await logIn(server, server.addClient("team", [{ path: "/Team/*", operations: ["read", "delete"] }]));
+
+  for (const method of ["GET", "DELETE"])
+    refused(t, await team.send(method, "/api/v1/data?name=/team/pw"), 404, hiddenCredential);
+  t.like((await team.read("Team/low"))[0], { name: "/team/low" });
+  t.deepEqual(await team.find("path=/team"), ["/Team/Pw"]);
 });
 
 test("creating a credential grants nothing, and grants outlive credentials", async (t) => {

@@ -3,10 +3,11 @@ import { createPrivateKey, createPublicKey, generateKeyPairSync, X509Certificate
 import { readFileSync } from "node:fs";
 import test from "ava";
 import fc from "fast-check";
-import { sshFingerprint, sshKeyLength } from "../../src/dev-server/credentials/ssh.js";
+import { sshFingerprint, sshKeyLength } from "../../src/dev-server/credentials/values.js";
 import { GenerationError } from "../../src/secrets/generators/error.js";
 import { generate } from "../../src/secrets/generators/generate.js";
 import { issueCertificate } from "../../src/secrets/generators/issue.js";
+import { credhubSpecials } from "../../src/secrets/password-rules.js";
 import { extendedKeyUsages, keyUsages } from "../../src/secrets/recipe.js";
 import { certificateParameters } from "../../src/secrets/x509.js";
 
@@ -31,8 +32,14 @@ test("even the shortest password holds each enabled class", async (t) => {
   }
 });
 
-test("special characters are CredHub's 29, each about as likely as the others", async (t) => {
-  const only = { length: 200, exclude_upper: true, exclude_lower: true, exclude_number: true, include_special: true };
+test("each of 29 special characters is about as likely as the others", async (t) => {
+  const only = {
+    length: 200,
+    exclude_upper: true,
+    exclude_lower: true,
+    exclude_number: true,
+    override_special: credhubSpecials,
+  };
   const counts = new Map();
   for (const character of (await passwords(1450, only)).join(""))
     counts.set(character, (counts.get(character) ?? 0) + 1);
@@ -179,8 +186,8 @@ for (const [fault, attempt, message] of [
   ["a weak key", () => generate({ type: "rsa", parameters: { key_length: 1024 } }), /2048, 3072, 4096/],
   ["a certificate with no subject", () => certificate({}), /needs a subject/],
   [
-    "a URI as an alternative name",
-    () => certificate({ ...subject, alternative_names: ["https://a"] }),
+    "a host with a port as an alternative name",
+    () => certificate({ ...subject, alternative_names: ["a:443"] }),
     /not a hostname/,
   ],
   ["a named CA with no signer", () => certificate({ ...subject, ca: "/ca" }), /CA \/ca/],

@@ -5,6 +5,9 @@ import { ApiError, errors } from "../errors.js";
 /** The `credhub` CLI logs users in through this public client, whose secret is empty. */
 const cliClient = "credhub_cli";
 const requiredScopes = ["credhub.read", "credhub.write"];
+const maxFailedLogins = 5;
+
+const badCredentials = () => new ApiError(401, "unauthorized", "Bad credentials");
 
 type Identity =
   | { grant_type: "client_credentials"; client_id: string }
@@ -21,6 +24,7 @@ export class Uaa {
   readonly #clientScopes = new Map<string, readonly string[]>();
   readonly #signingKey = randomBytes(32);
   readonly #epochs: Record<TokenUse, number> = { access: 0, refresh: 0 };
+  #failedLogins = 0;
 
   constructor(private readonly tokenSeconds: number) {}
 
@@ -39,7 +43,7 @@ export class Uaa {
   grant(client: { id: string; secret: string }, form: URLSearchParams): JsonObject {
     const expected = this.#clientSecrets.get(client.id);
     if (expected === undefined || !sameSecret(expected, client.secret)) {
-      throw new ApiError(401, "invalid_client", "Bad credentials");
+      throw badCredentials();
     }
     const identity = this.#identify(client.id, form);
     const { token, jti } = this.#sign(identity, "access");
@@ -70,12 +74,13 @@ export class Uaa {
     const user: Identity = { grant_type: "password", client_id, user_id: this.user.id, user_name: this.user.name };
     switch (form.get("grant_type")) {
       case "client_credentials":
-        if (client_id === cliClient) throw new ApiError(401, "invalid_client", "Unauthorized grant type");
+        if (client_id === cliClient)
+          throw new ApiError(401, "invalid_client", "Unauthorized grant type: client_credentials");
         return { grant_type: "client_credentials", client_id };
       case "password":
-        if (form.get("username") !== this.user.name || !sameSecret(this.user.password, form.get("password") ?? "")) {
-          throw new ApiError(401, "unauthorized", "Bad credentials");
-        }
+        this.#checkPassword(form.get("username"), form.get("password") ?? "");
+        if (!this.#scopesOf(user).some((scope) => requiredScopes.includes(scope)))
+          throw new ApiError(400, "invalid_scope", "This user is not allowed any of the requested scopes");
         return user;
       case "refresh_token": {
         const claims = this.#verify(form.get("refresh_token") ?? "", "refresh");
@@ -85,6 +90,18 @@ export class Uaa {
       default:
         throw new ApiError(400, "unsupported_grant_type", "Unsupported grant type");
     }
+  }
+
+  #checkPassword(name: string | null, password: string): void {
+    if (name !== this.user.name) throw badCredentials();
+    if (this.#failedLogins >= maxFailedLogins)
+      throw new ApiError(
+        401,
+        "unauthorized",
+        "Your account has been locked because of too many failed attempts to login.",
+      );
+    this.#failedLogins = sameSecret(this.user.password, password) ? 0 : this.#failedLogins + 1;
+    if (this.#failedLogins > 0) throw badCredentials();
   }
 
   #hasExpired({ use, epoch, exp = Infinity }: Claims): boolean {

@@ -2,7 +2,7 @@ import { createPrivateKey, type KeyObject, X509Certificate } from "node:crypto";
 import type { Json } from "../../secrets/json.js";
 import { isAuthority, parseFields } from "../../secrets/x509.js";
 import { errors } from "../errors.js";
-import { flag, readObject, text } from "../shape.js";
+import { flag, readObject, text } from "../request.js";
 import type { CertificateFacts, Content } from "./table.js";
 import { secretPart } from "./values.js";
 

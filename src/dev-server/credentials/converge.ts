@@ -7,13 +7,13 @@ import { type CertificateParameters, passwordLength, type UserParameters } from 
 import { certificateParameters, subjectFields } from "../../secrets/x509.js";
 import { nameKey } from "../names.js";
 import { isSelfSigned } from "./certificate-value.js";
-import { type Order, sshComment } from "./generation.js";
+import { type GenerationJob, sshComment } from "./generation.js";
 import { certificateOf } from "./signers.js";
-import { sshKeyLength } from "./ssh.js";
 import type { Version } from "./table.js";
+import { sshKeyLength } from "./values.js";
 
-/** Converge mode leaves a version alone if it already is what the order asks for. */
-export function satisfies(existing: Version, { recipe, signer }: Order): boolean {
+/** Converge mode leaves a version alone if it already is what the job asks for. */
+export function satisfies(existing: Version, { recipe, signer }: GenerationJob): boolean {
   const publicKey = textMember(existing.value, "public_key") ?? "";
   switch (recipe.type) {
     case "password":

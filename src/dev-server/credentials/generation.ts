@@ -5,6 +5,7 @@ import { generate } from "../../secrets/generators/generate.js";
 import { defaultKeyLength } from "../../secrets/generators/keys.js";
 import { isPasswordLength } from "../../secrets/generators/password.js";
 import type { JsonObject } from "../../secrets/json.js";
+import { credhubSpecials } from "../../secrets/password-rules.js";
 import { type CertificateParameters, certificateDays, type Recipe } from "../../secrets/recipe.js";
 import { certificateParameters } from "../../secrets/x509.js";
 import type { Call } from "../call.js";
@@ -12,18 +13,22 @@ import { errors } from "../errors.js";
 import { expiryOf, isSelfSigned } from "./certificate-value.js";
 import { withKeyLength } from "./recipes.js";
 import { certificateOf, otherCertificate, signingVersion } from "./signers.js";
-import { sshKeyComment } from "./ssh.js";
 import type { Content, StoredCredential, Version } from "./table.js";
-import { validValue } from "./values.js";
+import { sshKeyComment, validValue } from "./values.js";
 
-/** An order has passed every check, so only the slow work of generating is left. */
-export interface Order {
+/** A job has passed every check, so only the slow work of generating is left. */
+export interface GenerationJob {
   readonly name: string;
   readonly recipe: Recipe;
   readonly signer?: { readonly ca: StoredCredential; readonly content: Content };
 }
 
-export function prepare(call: Call, name: string, recipe: Recipe, options?: { allowTransitional?: boolean }): Order {
+export function prepare(
+  call: Call,
+  name: string,
+  recipe: Recipe,
+  options?: { allowTransitional?: boolean },
+): GenerationJob {
   if (recipe.type !== "certificate" || !recipe.parameters.ca) return { name, recipe };
   const version = signingVersion(call, recipe.parameters.ca, options);
   if (!textMember(version.value, "private_key")) throw errors.caWithoutKey();
@@ -31,27 +36,28 @@ export function prepare(call: Call, name: string, recipe: Recipe, options?: { al
 }
 
 /** The new content is not stored, so the caller decides when to write it. */
-export async function fulfil(call: Call, order: Order): Promise<Content> {
-  const { recipe } = order;
+export async function runJob(call: Call, job: GenerationJob): Promise<Content> {
+  const { recipe } = job;
   switch (recipe.type) {
     case "password":
     case "user": {
       const { type, parameters } = recipe;
       // CredHub replaces a length that is out of range with the default, and says nothing.
       const length = isPasswordLength(parameters.length ?? 0) ? parameters.length : undefined;
-      const value = await generate({ type, parameters: { ...parameters, length } });
+      const punctuation = parameters.include_special && { override_special: credhubSpecials };
+      const value = await generate({ type, parameters: { ...parameters, length, ...punctuation } });
       return { type, value: validValue(type, value), generatedWith: parameters };
     }
     case "rsa":
     case "ssh":
       return { type: recipe.type, value: validValue(recipe.type, await generate(recipe)) };
     case "certificate":
-      return certificateContent(order, { ...recipe.parameters, duration: durationUsed(call, recipe.parameters) });
+      return certificateContent(job, { ...recipe.parameters, duration: durationUsed(call, recipe.parameters) });
   }
 }
 
 /** The reply to a generate or regenerate request has these extra members only for a certificate. */
-export function generationDetails(call: Call, { recipe }: Order, { written = true } = {}): JsonObject {
+export function generationDetails(call: Call, { recipe }: GenerationJob, { written = true } = {}): JsonObject {
   if (recipe.type !== "certificate") return {};
   const { duration = certificateDays.default, key_length = defaultKeyLength } = recipe.parameters;
   const used = durationUsed(call, recipe.parameters);
@@ -99,12 +105,13 @@ function durationUsed(
   return minimumDurationDays ? Math.max(duration, minimumDurationDays) : duration;
 }
 
-async function certificateContent({ signer }: Order, parameters: CertificateParameters): Promise<Content> {
+async function certificateContent({ signer }: GenerationJob, parameters: CertificateParameters): Promise<Content> {
   const pems = signer && {
     certificate: certificateOf(signer.content),
     privateKey: textMember(signer.content.value, "private_key") ?? "",
   };
-  const value = await generateCertificate(parameters, pems);
+  // CredHub's certificates start at once, with no allowance for a slow clock.
+  const value = await generateCertificate(parameters, pems, new Date());
   const ca = pems?.certificate ?? value.ca;
   return {
     type: "certificate",

@@ -14,7 +14,7 @@ export function certificateOf(content: Content): string {
 export function signingVersion(call: Call, caName: string, { allowTransitional = false } = {}): Version {
   const ca = call.credentials.named(caName);
   const version = allowTransitional ? ca?.newest : ca?.active;
-  if (!version?.certificate || !may(call, "read", version.credential.name)) throw errors.caNotFound();
+  if (!version?.certificate || !may(call, "read", caName)) throw errors.caNotFound();
   // CredHub goes by the certificate itself, and not by the flag that it stored.
   if (!isAuthority(parseFields(new X509Certificate(certificateOf(version))))) throw errors.notACa();
   return version;

@@ -1,9 +1,9 @@
 import { type CredentialType, credentialTypes } from "../../secrets/credential.js";
 import { type Json, stringifyJson } from "../../secrets/json.js";
+import { sha512Crypt } from "../../secrets/sha512-crypt.js";
+import { fingerprintOfSshKey, parseSshLine, rsaBitsOfSshKey } from "../../secrets/ssh-public-key.js";
 import { errors } from "../errors.js";
-import { readObject, text } from "../shape.js";
-import { sha512Crypt } from "./sha512-crypt.js";
-import { sshFingerprint } from "./ssh.js";
+import { readObject, text } from "../request.js";
 
 /** CredHub documents this limit, which is that of MySQL. */
 const maxSecretBytes = 65_535;
@@ -62,4 +62,26 @@ function publicPart(part: string | undefined): string | null {
 function keyPair({ public_key, private_key }: { public_key?: string; private_key?: string }) {
   if (!public_key && !private_key) throw errors.missingKeys();
   return { public_key: publicPart(public_key), private_key: secretPart(private_key) };
+}
+
+// The functions below read an SSH public key as CredHub does. It looks at the first line only, and accepts any blob that
+// starts with three fields, as an RSA key does.
+
+function firstLine(publicKey: string) {
+  const key = parseSshLine(publicKey.trimStart().split(/[\r\n]/, 1)[0] ?? "");
+  return key?.runsIntoComment ? undefined : key;
+}
+
+export function sshFingerprint(publicKey: string): string | null {
+  const key = firstLine(publicKey);
+  return key && key.fields.length >= 3 ? fingerprintOfSshKey(key) : null;
+}
+
+export function sshKeyLength(publicKey: string): number | undefined {
+  const key = firstLine(publicKey);
+  return key && rsaBitsOfSshKey(key);
+}
+
+export function sshKeyComment(publicKey: string): string {
+  return firstLine(publicKey)?.comment ?? "";
 }

@@ -9,8 +9,7 @@ import { validMetadata } from "../credentials/values.js";
 import { certificateFlags, versionView } from "../credentials/views.js";
 import { errors } from "../errors.js";
 import { isUuid } from "../names.js";
-import { flagQuery, jsonBody } from "../request.js";
-import { anyJson, flag, integer, readObject, text } from "../shape.js";
+import { anyJson, flag, flagQuery, integer, jsonBody, readObject, text } from "../request.js";
 import { writeGenerated } from "./generate.js";
 
 const regenerateMembers = {
@@ -81,7 +80,7 @@ function summarize(call: Call): Reply {
  */
 function summarizeNamed(call: Call, name: string): JsonObject {
   const credential = call.credentials.named(name);
-  if (credential?.type !== "certificate" || !may(call, "read", credential.name)) throw errors.notFound();
+  if (credential?.type !== "certificate" || !may(call, "read", name)) throw errors.notFound();
   const signs = childFinder(call.credentials)(credential.name).map((child) => child.name);
   return summaryOf(credential, signs);
 }
@@ -116,13 +115,13 @@ async function regenerate(call: Call, id: string): Promise<Reply> {
 
   const old = renewalParameters(credential.active);
   const parameters = { ...old, key_length: body.key_length ?? old.key_length, duration: body.duration ?? old.duration };
-  const order = prepare(
+  const job = prepare(
     call,
     credential.name,
     { type: "certificate", parameters },
     { allowTransitional: body.allow_transitional_parent_to_sign },
   );
-  const reply = await writeGenerated(call, order, { metadata, transitional: body.set_as_transitional });
+  const reply = await writeGenerated(call, job, { metadata, transitional: body.set_as_transitional });
   if (body.set_as_transitional) refreshChildren(call, credential);
   return reply;
 }

@@ -10,8 +10,7 @@ import { knownType, validMetadata, validValue } from "../credentials/values.js";
 import { versionView } from "../credentials/views.js";
 import { errors } from "../errors.js";
 import { startsLike, validName } from "../names.js";
-import { flagQuery, integerQuery, jsonBody, requiredQuery } from "../request.js";
-import { anyJson, readObject, text } from "../shape.js";
+import { anyJson, flagQuery, integerQuery, jsonBody, readObject, requiredQuery, text } from "../request.js";
 
 export const dataRoutes: Routes = {
   "GET /api/v1/data": (call) => {
@@ -31,9 +30,10 @@ export const dataRoutes: Routes = {
   "PUT /api/v1/data": set,
 
   "DELETE /api/v1/data": (call) => {
-    const credential = call.credentials.named(requiredQuery(call, "name"));
+    const name = requiredQuery(call, "name");
+    const credential = call.credentials.named(name);
     if (!credential) throw errors.notFound();
-    demand(call, "delete", credential.name);
+    demand(call, "delete", name);
     call.credentials.delete(credential);
     return { status: 204 };
   },
@@ -48,7 +48,7 @@ function readByName(call: Call): Reply {
 
   const credential = call.credentials.named(name);
   if (!credential || limit === 0) throw errors.notFound();
-  demand(call, "read", credential.name);
+  demand(call, "read", name);
   const versions = current ? credential.current : credential.newestFirst(limit);
   return ok({ data: versions.map((version) => versionView(version, call)) });
 }

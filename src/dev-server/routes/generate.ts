@@ -3,7 +3,7 @@ import { withLeadingSlash } from "../../secrets/credential.js";
 import { isJsonObject, type Json } from "../../secrets/json.js";
 import { type Call, demand, ok, type Reply, type Routes } from "../call.js";
 import { satisfies } from "../credentials/converge.js";
-import { fulfil, generationDetails, type Order, prepare, recipeOf } from "../credentials/generation.js";
+import { type GenerationJob, generationDetails, prepare, recipeOf, runJob } from "../credentials/generation.js";
 import { unknownKeyStatus, validRecipe } from "../credentials/recipes.js";
 import { childFinder } from "../credentials/signers.js";
 import type { Content, StoredCredential, WriteOptions } from "../credentials/table.js";
@@ -11,8 +11,7 @@ import { knownType, validMetadata } from "../credentials/values.js";
 import { versionView } from "../credentials/views.js";
 import { errors } from "../errors.js";
 import { nameKey, validName } from "../names.js";
-import { jsonBody } from "../request.js";
-import { anyJson, flag, optional, readObject, text } from "../shape.js";
+import { anyJson, flag, jsonBody, optional, readObject, text } from "../request.js";
 
 const generateMembers = {
   name: text,
@@ -47,9 +46,9 @@ export const generateRoutes: Routes = {
   },
 };
 
-export async function writeGenerated(call: Call, order: Order, options: WriteOptions): Promise<Reply> {
-  const version = call.credentials.write(order.name, await fulfil(call, order), options);
-  return ok({ ...versionView(version, call), ...generationDetails(call, order) });
+export async function writeGenerated(call: Call, job: GenerationJob, options: WriteOptions): Promise<Reply> {
+  const version = call.credentials.write(job.name, await runJob(call, job), options);
+  return ok({ ...versionView(version, call), ...generationDetails(call, job) });
 }
 
 async function generate(call: Call, json: Json): Promise<Reply> {
@@ -62,17 +61,17 @@ async function generate(call: Call, json: Json): Promise<Reply> {
   const metadata = validMetadata(body.metadata);
   demand(call, "write", name);
 
-  // The order is prepared whatever the mode, so a missing CA fails even when nothing would be written.
+  // The job is prepared whatever the mode, so a missing CA fails even when nothing would be written.
   const stored = call.credentials.named(name);
-  const order = prepare(call, stored?.name ?? name, recipe);
+  const job = prepare(call, stored?.name ?? name, recipe);
   if (stored && stored.type !== type) throw errors.typeChange();
 
   const existing = stored?.active;
   const mode = body.overwrite === undefined ? (body.mode ?? "converge") : body.overwrite ? "overwrite" : "no-overwrite";
-  if (existing && (mode === "no-overwrite" || (mode === "converge" && satisfies(existing, order)))) {
-    return ok({ ...versionView(existing, call), ...generationDetails(call, order, { written: false }) });
+  if (existing && (mode === "no-overwrite" || (mode === "converge" && satisfies(existing, job)))) {
+    return ok({ ...versionView(existing, call), ...generationDetails(call, job, { written: false }) });
   }
-  return writeGenerated(call, order, { metadata });
+  return writeGenerated(call, job, { metadata });
 }
 
 function regenerate(call: Call, name: string, metadata: Json | undefined): Promise<Reply> {
@@ -80,7 +79,7 @@ function regenerate(call: Call, name: string, metadata: Json | undefined): Promi
   return writeGenerated(call, prepareRegeneration(call, name), options);
 }
 
-function prepareRegeneration(call: Call, name: string): Order {
+function prepareRegeneration(call: Call, name: string): GenerationJob {
   demand(call, "write", name);
   const newest = call.credentials.named(name)?.newest;
   if (!newest) throw errors.notFound();
@@ -95,16 +94,16 @@ async function bulkRegenerate(call: Call, caName: string): Promise<Reply> {
   for (const { name } of descendants) {
     for (const child of childrenOf(name)) if (nameKey(child.name) !== nameKey(caName)) descendants.add(child);
   }
-  const orders = [...descendants].map(({ name }) => prepareRegeneration(call, name));
+  const jobs = [...descendants].map(({ name }) => prepareRegeneration(call, name));
 
   // Nothing is stored until everything is generated, so a failure changes nothing.
   const pending = new Map<string, Content>();
-  for (const order of orders) {
-    const signer = order.signer && {
-      ...order.signer,
-      content: pending.get(order.signer.ca.name) ?? order.signer.content,
+  for (const job of jobs) {
+    const signer = job.signer && {
+      ...job.signer,
+      content: pending.get(job.signer.ca.name) ?? job.signer.content,
     };
-    pending.set(order.name, await fulfil(call, { ...order, signer }));
+    pending.set(job.name, await runJob(call, { ...job, signer }));
   }
   for (const [name, content] of pending) call.credentials.write(name, content);
   return ok({ regenerated_credentials: [...pending.keys()].sort((a, b) => (nameKey(a) < nameKey(b) ? -1 : 1)) });

@@ -2,8 +2,7 @@ import { withLeadingSlash } from "../../secrets/credential.js";
 import { type Grant, type Permission, validGrant, validOperations } from "../auth/permissions.js";
 import { type Call, may, ok, type Routes } from "../call.js";
 import { errors } from "../errors.js";
-import { jsonBody, requiredQuery } from "../request.js";
-import { readObject, text, textList } from "../shape.js";
+import { jsonBody, readObject, requiredQuery, text, textList } from "../request.js";
 
 export const permissionRoutes: Routes = {
   "POST /api/v2/permissions": (call) => {

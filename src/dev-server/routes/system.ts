@@ -1,7 +1,8 @@
+import { unescape as percentDecode } from "node:querystring";
+import { authenticate } from "../auth/identities.js";
 import { type OpenCall, ok, type Reply, type Routes } from "../call.js";
 import { errors } from "../errors.js";
-import { jsonBody } from "../request.js";
-import { flag, readObject } from "../shape.js";
+import { flag, jsonBody, mediaType, readObject } from "../request.js";
 
 /** The server imitates the API of this release. The `credhub` CLI turns features on by this number. */
 const apiVersion = "2.13.0";
@@ -27,4 +28,30 @@ function manage({ request, management }: OpenCall, readOnly: () => boolean): Rep
   if (request.socket.remoteAddress !== request.socket.localAddress) throw errors.remoteAddress();
   management.readOnly = readOnly();
   return ok({ read_only_mode: management.readOnly });
+}
+
+export const uaaRoutes: Routes<OpenCall> = {
+  "POST /oauth/token": (call) => {
+    const form = new URLSearchParams(
+      mediaType(call) === "application/x-www-form-urlencoded" ? call.body.toString() : "",
+    );
+    const client = basicCredentials(call) ?? {
+      id: form.get("client_id") ?? "",
+      secret: form.get("client_secret") ?? "",
+    };
+    return ok(call.uaa.grant(client, form));
+  },
+
+  // Nothing is recorded: CredHub never asks UAA about revocation, so the token works until it expires.
+  "DELETE /oauth/token/revoke/:jti": ({ request, uaa }) => {
+    authenticate(request, uaa);
+    return { status: 200 };
+  },
+};
+
+function basicCredentials({ request }: OpenCall): { id: string; secret: string } | undefined {
+  const encoded = /^basic (.+)$/i.exec(request.headers.authorization ?? "")?.[1];
+  if (!encoded) return undefined;
+  const [id = "", ...secret] = Buffer.from(encoded, "base64").toString().split(":");
+  return { id: percentDecode(id), secret: percentDecode(secret.join(":")) };
 }

@@ -10,9 +10,11 @@ export interface Signer {
   readonly privateKey: string;
 }
 
+/** Issues just what the parameters say, with a new key. No key usage is added. */
 export async function generateCertificate(
   parameters: CertificateParameters,
   signer?: Signer,
+  notBefore?: Date,
 ): Promise<{ ca: string; certificate: string; private_key: string }> {
   if (parameters.ca && !signer) {
     throw new GenerationError(`The certificate and key of the CA ${parameters.ca} are needed to sign with it.`);
@@ -20,7 +22,7 @@ export async function generateCertificate(
   const issuer = signer && toIssuer(signer);
   // The module is imported here so that only a run that makes a certificate pays for the ASN.1 library.
   const [keys, { issueCertificate }] = await Promise.all([generateKeys(parameters), import("./issue.js")]);
-  const certificate = issueCertificate(parameters, keys, issuer);
+  const certificate = issueCertificate(parameters, keys, issuer, notBefore);
   // The CA's certificate is written out afresh, because the signer's own text may be a PEM that also holds its key.
   return {
     ca: issuer?.certificate.toString() ?? certificate,

@@ -1,9 +1,9 @@
 import type { Json } from "../json.js";
+import { defaultKeyUsage } from "../key-usage.js";
 import type { Recipe } from "../recipe.js";
 import { generateCertificate, type Signer } from "./certificate.js";
-import { generatePemKeys } from "./keys.js";
+import { generatePemKeys, generateSsh } from "./keys.js";
 import { generatePassword, generateUser } from "./password.js";
-import { generateSsh } from "./ssh.js";
 
 /**
  * The new value has CredHub's shape and formats. A certificate is self-signed unless `signer` is given. The promise
@@ -19,7 +19,10 @@ export async function generate(recipe: Recipe, signer?: Signer): Promise<Json> {
       return generatePemKeys(recipe.parameters);
     case "ssh":
       return generateSsh(recipe.parameters);
-    case "certificate":
-      return generateCertificate(recipe.parameters, signer);
+    case "certificate": {
+      const { parameters } = recipe;
+      const key_usage = parameters.key_usage?.length ? parameters.key_usage : defaultKeyUsage(parameters);
+      return generateCertificate({ ...parameters, key_usage }, signer);
+    }
   }
 }

@@ -10,6 +10,7 @@ import { AsnConvert, OctetString } from "@peculiar/asn1-schema";
 import * as asn1 from "@peculiar/asn1-x509";
 import { dayMilliseconds } from "../duration.js";
 import { type CertificateParameters, certificateDays, keyUsages } from "../recipe.js";
+import { hasSubject, needsSubject } from "../subject-text.js";
 import { extendedKeyUsageIds, findExtension, isAuthority, parseFields, subjectFields } from "../x509.js";
 import { parseAlternativeName } from "./alternative-name.js";
 import { GenerationError } from "./error.js";
@@ -19,13 +20,15 @@ export interface Issuer {
   readonly privateKey: KeyObject;
 }
 
-/**
- * The certificate is valid from now on, and is returned as PEM. Without an issuer, `keys` sign their own certificate.
- */
+/** A certificate starts this long before it is issued, so that a client whose clock is slow accepts it at once. */
+const clockSkewMilliseconds = 5 * 60_000;
+
+/** Returns the certificate as PEM. Without an issuer, `keys` sign their own certificate. */
 export function issueCertificate(
   parameters: CertificateParameters,
   keys: KeyPairKeyObjectResult,
   issuer?: Issuer,
+  notBefore = new Date(Date.now() - clockSkewMilliseconds),
 ): string {
   const issuerFields = issuer && parseFields(issuer.certificate);
   if (issuerFields && !isAuthority(issuerFields)) {
@@ -35,6 +38,8 @@ export function issueCertificate(
   const { digest, ...identifier } = signatureSchemeFor(signingKey);
   const signatureAlgorithm = new asn1.AlgorithmIdentifier(identifier);
   const subject = subjectName(parameters);
+  if (subject.length === 0 && (!issuer || needsSubject(parameters)))
+    throw new GenerationError("This certificate needs a subject. Set common_name, for example.");
   const publicKey = AsnConvert.parse(keys.publicKey.export({ type: "spki", format: "der" }), asn1.SubjectPublicKeyInfo);
   const keyId = new asn1.SubjectKeyIdentifier(
     createHash("sha1").update(Buffer.from(publicKey.subjectPublicKey)).digest(),
@@ -42,7 +47,6 @@ export function issueCertificate(
   const issuerKeyId = issuerFields
     ? findExtension(issuerFields, asn1.id_ce_subjectKeyIdentifier, asn1.SubjectKeyIdentifier)
     : keyId;
-  const notBefore = new Date();
   const notAfter = new Date(notBefore.getTime() + (parameters.duration ?? certificateDays.default) * dayMilliseconds);
 
   const tbsCertificate = new asn1.TBSCertificate({
@@ -102,7 +106,6 @@ function subjectName(parameters: CertificateParameters): asn1.Name {
     const value = new asn1.AttributeValue(printable ? { printableString: text } : { utf8String: text });
     return [new asn1.RelativeDistinguishedName([new asn1.AttributeTypeAndValue({ type: id, value })])];
   });
-  if (parts.length === 0) throw new GenerationError("A certificate needs a subject. Set common_name, for example.");
   return new asn1.Name(parts);
 }
 
@@ -118,7 +121,10 @@ function extensions(
 
   add(asn1.id_ce_subjectKeyIdentifier, keyId);
   if (alternative_names.length > 0) {
-    add(asn1.id_ce_subjectAltName, new asn1.SubjectAlternativeName(alternative_names.map(generalName)));
+    add(asn1.id_ce_subjectAltName, new asn1.SubjectAlternativeName(alternative_names.map(generalName)), {
+      // RFC 5280 demands this where the names are all that identifies the holder.
+      critical: !hasSubject(parameters),
+    });
   }
   if (key_usage.length > 0) {
     const bits = key_usage.reduce((all, usage) => all | (1 << keyUsages.indexOf(usage)), 0);
@@ -136,9 +142,17 @@ function extensions(
   return list;
 }
 
+const generalNameMembers = {
+  address: "iPAddress",
+  hostname: "dNSName",
+  uri: "uniformResourceIdentifier",
+  email: "rfc822Name",
+} as const;
+
 function generalName(text: string): asn1.GeneralName {
   const name = parseAlternativeName(text);
-  if (!name)
-    throw new GenerationError(`The alternative name ${JSON.stringify(text)} is not a hostname or an IP address.`);
-  return new asn1.GeneralName(name.kind === "address" ? { iPAddress: name.text } : { dNSName: name.text });
+  if (name) return new asn1.GeneralName({ [generalNameMembers[name.kind]]: name.text });
+  throw new GenerationError(
+    `The alternative name ${JSON.stringify(text)} is not a hostname or an IP address, nor a URI or an e-mail address.`,
+  );
 }

@@ -1,7 +1,10 @@
 import { isIP } from "node:net";
+import { isDeepStrictEqual } from "node:util";
+import { parseAlternativeName } from "../../secrets/generators/alternative-name.js";
+import { defaultKeyUsage } from "../../secrets/key-usage.js";
 import { hasSpecials, plainestRules } from "../../secrets/password-rules.js";
 import { passwordLength, type Recipe } from "../../secrets/recipe.js";
-import { escapeSubject, isSubjectField, mapSubject, subjectLimits } from "../../secrets/subject-text.js";
+import { escapeSubject, hasSubject, isSubjectField, mapSubject, subjectLimits } from "../../secrets/subject-text.js";
 import { quoted } from "../../secrets/text.js";
 import { StoreError } from "../errors.js";
 
@@ -19,8 +22,13 @@ export function serverGenerates(recipe: Recipe): boolean {
 /**
  * Subject fields are escaped before they are sent, because CredHub pastes them into a distinguished name as they are.
  */
-export function sentParameters({ parameters }: Recipe): Recipe["parameters"] {
-  const known = Object.entries(parameters).filter(([name]) => !ownParameters.includes(name));
+export function sentParameters(recipe: Recipe): Recipe["parameters"] {
+  // A leaf verifies without key usages, and any that a BOSH manifest does not name would make its converge reissue.
+  const isAuthority = recipe.type === "certificate" && recipe.parameters.is_ca;
+  const parameters = { ...(isAuthority && { key_usage: defaultKeyUsage(recipe.parameters) }), ...recipe.parameters };
+  // CredHub would turn an empty list into an empty extension.
+  const isSent = (name: string, value: unknown) => !ownParameters.includes(name) && !isDeepStrictEqual(value, []);
+  const known = Object.entries(parameters).filter(([name, value]) => isSent(name, value));
   const specials = hasSpecials(Object.fromEntries(Object.entries(parameters))) ? { include_special: true } : {};
   return mapSubject({ ...Object.fromEntries(known), ...specials }, (text) => {
     const escaped = escapeSubject(text);
@@ -41,6 +49,8 @@ const wildcard = /^\*?(?:\.[a-z0-9-]+)*$/i;
 
 const isAlternativeName = (name: string) =>
   name.length <= 253 && (isIP(name) !== 0 || hostname.test(name) || wildcard.test(name));
+
+const elsewhere = "Otherwise set keys, so that the provider issues it into a map, or keep it in Vault.";
 
 export function requireGeneratable(name: string, recipe: Recipe): void {
   if (recipe.type !== "certificate") return;
@@ -68,7 +78,11 @@ export function requireGeneratable(name: string, recipe: Recipe): void {
     );
   }
   const invalid = recipe.parameters.alternative_names?.find((candidate) => !isAlternativeName(candidate));
-  if (invalid === undefined) return;
+  if (invalid === undefined && hasSubject(recipe.parameters)) return;
+  if (invalid === undefined) throw refused(`It needs a subject, so set common_name. ${elsewhere}`);
+  if (["uri", "email"].includes(parseAlternativeName(invalid)?.kind ?? "")) {
+    throw refused(`Its generator knows no URIs or e-mail addresses, so remove ${quoted(invalid)}. ${elsewhere}`);
+  }
   throw refused(
     `It does not take ${quoted(invalid)} as an alternative name. ` +
       "Give an IP address, or a DNS name whose labels start and end with a letter or digit, " +

@@ -1,6 +1,5 @@
 import test from "ava";
-import { drawClassCounts } from "../../../src/secrets/generators/class-counts.js";
-import { generatePassword } from "../../../src/secrets/generators/password.js";
+import { drawClassCounts, generatePassword } from "../../../src/secrets/generators/password.js";
 import { decodeRecords } from "../../../src/stores/vault/records.js";
 import { createWorld, onEachFlavour, succeeds } from "../../simulation/world.js";
 

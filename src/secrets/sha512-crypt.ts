@@ -1,12 +1,17 @@
-import { createHash } from "node:crypto";
-import { randomText } from "../../secrets/generators/password.js";
+import { createHash, randomUUID } from "node:crypto";
 
 const alphabet = "./0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 const rounds = 5000;
 const empty = Buffer.alloc(0);
 
-/** The hash follows the `$6$` scheme of crypt(3), at its default number of rounds. */
-export function sha512Crypt(password: string, saltText = randomText(alphabet, 8)): string {
+/** Makes a salt of the 8 characters that CredHub uses. The same seed gives the same salt. */
+export const saltFrom = (seed: string) =>
+  sha512([Buffer.from(seed)])
+    .toString("base64", 0, 6)
+    .replaceAll("+", ".");
+
+/** Hashes a password in the `$6$` scheme of crypt(3), at its default number of rounds. */
+export function sha512Crypt(password: string, saltText = saltFrom(randomUUID())): string {
   const key = Buffer.from(password);
   const salt = Buffer.from(saltText);
 

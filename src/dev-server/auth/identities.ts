@@ -1,7 +1,11 @@
 import { createPrivateKey, generateKeyPair, X509Certificate } from "node:crypto";
+import type { IncomingMessage } from "node:http";
+import { TLSSocket } from "node:tls";
 import { promisify } from "node:util";
 import { type Issuer, issueCertificate } from "../../secrets/generators/issue.js";
 import type { CertificateParameters } from "../../secrets/recipe.js";
+import { errors } from "../errors.js";
+import type { Uaa } from "./uaa.js";
 
 export interface TlsIdentity {
   readonly certificate: string;
@@ -40,4 +44,20 @@ async function issue(parameters: CertificateParameters, issuer?: Issuer): Promis
     certificate: issueCertificate(parameters, keys, issuer),
     privateKey: keys.privateKey.export({ type: "pkcs8", format: "pem" }).toString(),
   };
+}
+
+/** A bearer token decides who the actor is. The client certificate counts only if the request has no token. */
+export function authenticate({ headers, socket }: IncomingMessage, uaa: Uaa): string {
+  const token = /^bearer (.*)$/i.exec(headers.authorization ?? "")?.[1];
+  if (token !== undefined) return uaa.actor(token);
+
+  // Only this server's CA is trusted, and it gives every client a unit of the form app:<uuid>.
+  const unit = socket instanceof TLSSocket && socket.authorized && socket.getPeerCertificate().subject?.OU;
+  if (!unit) throw errors.anonymous();
+  return `mtls-${unit}`;
+}
+
+/** A client certificate is optional, but one that is offered must be trusted. */
+export function dropUntrustedClient(socket: TLSSocket): void {
+  if (!socket.authorized && socket.getPeerCertificate().raw) socket.destroy();
 }
