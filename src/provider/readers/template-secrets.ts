@@ -1,11 +1,15 @@
 import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
+import { parseOwnedId } from "../../secrets/owned-keys.js";
+import type { Placeholder } from "../../secrets/template/placeholders.js";
+import { usedPart } from "../../secrets/template/values.js";
 import { quoted } from "../../secrets/text.js";
 import { AwaitedError } from "../../stores/awaited.js";
 import { readEach } from "../../stores/bulk.js";
 import { orMissing } from "../../stores/errors.js";
+import { nameInValueId } from "../../stores/unversioned.js";
 import type { Connection } from "../session.js";
 import { requireValidPath } from "./choose.js";
-import { readById, readByName } from "./pinning.js";
+import { readById, readByName, requirePinned } from "./pinning.js";
 
 /** A lookup gives the secret that a placeholder names, or else a sentence that says why there is none. */
 export type Lookup = (name: string) => Promise<SecretVersion | string>;
@@ -49,7 +53,7 @@ export function lookupById(ids: Record<string, string>, paths: string[], connect
   return async (name) => {
     const key = [name, ...candidatesFor(name, paths)].find((candidate) => Object.hasOwn(ids, candidate));
     const id = key && ids[key];
-    return id ? readById(connection, id) : `${quoted(name)} has no entry in cred_ids.`;
+    return id ? readById(connection, id) : `${quoted(name)} has no entry in cred_ids or vars.`;
   };
 }
 
@@ -62,4 +66,40 @@ export async function findSecrets(names: string[], lookup: Lookup) {
     else secrets.set(name, found);
   }
   return { secrets, absences };
+}
+
+/**
+ * Gives each name the id and the fingerprint of just those keys that the template reads, as a reader's `keys` would.
+ * A change to another key of the same map then moves neither.
+ */
+export async function pinUsedKeys(
+  secrets: ReadonlyMap<string, SecretVersion>,
+  placeholders: Placeholder[],
+  connection: Connection,
+): Promise<Record<string, { id: string; fingerprint: string }>> {
+  async function pin(version: SecretVersion, readers: Placeholder[]) {
+    requirePinned(version);
+    const part = usedPart(readers, version);
+    if (!part) return { id: version.id, fingerprint: connection.fingerprint(version) };
+    const fields = Object.fromEntries(part.keys.map((key) => [key, key]));
+    const hasVersions = !nameInValueId(version.id);
+    const { id } = hasVersions ? await readById(connection, version.id, undefined, { type: "json", fields }) : version;
+    // The version that set the keys stands for them, so a secret that gains a second key keeps its fingerprint.
+    const origin = parseOwnedId(id)?.origin ?? id;
+    return { id, fingerprint: connection.fingerprint({ ...version, id: origin, type: "json", value: part.value }) };
+  }
+
+  // A template may spell one secret's name in several ways, which share one version.
+  const readersByVersion = new Map(
+    [...secrets.values()].map((version): [SecretVersion, Placeholder[]] => [version, []]),
+  );
+  for (const placeholder of placeholders) {
+    const version = secrets.get(placeholder.name);
+    if (version) readersByVersion.get(version)?.push(placeholder);
+  }
+  const pins = await readEach([...readersByVersion], async ([version, readers]) => {
+    const pinned = await pin(version, readers);
+    return readers.map(({ name }) => [name, pinned] as const);
+  });
+  return Object.fromEntries(pins.flat());
 }

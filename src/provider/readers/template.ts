@@ -1,15 +1,19 @@
 import { DiagnosticError } from "../../framework/diagnostics.js";
 import { attribute, type Config } from "../../framework/schema.js";
 import { mapValues } from "../../framework/values.js";
+import { canonicalJson } from "../../secrets/canonical.js";
 import { revisionOf, templateFingerprint } from "../../secrets/fingerprint.js";
+import { isJsonObject, type Json, stringifyJson } from "../../secrets/json.js";
+import { sealedHintPieces } from "../../secrets/sealed-hint.js";
 import { TemplateError, type TemplateFormat, templateFormats, templateLimits } from "../../secrets/template/outline.js";
+import { keyReadBy, valueFor } from "../../secrets/template/values.js";
 import { defineReader } from "../define.js";
+import { toJson } from "../dynamic-json.js";
 import { type Claim, claim } from "../lifecycle/claims.js";
 import { connected, type Session } from "../session.js";
 import { versionSchema } from "../version-attributes.js";
-import { requirePinned } from "./pinning.js";
 import { warnIfNotNormalised } from "./secret-readers.js";
-import { findSecrets, type Lookup, lookupById, lookupByName } from "./template-secrets.js";
+import { findSecrets, type Lookup, lookupById, lookupByName, pinUsedKeys } from "./template-secrets.js";
 
 const templateSchema = {
   template: attribute
@@ -24,6 +28,10 @@ const templateSchema = {
     // An empty variable must not stand for the root.
     { check: (path) => (path.trim() === "" ? 'A path is empty. For the root, write "/".' : undefined) },
   ),
+  vars: attribute.dynamic(
+    "A map of plain values by name, of any type. They come before secrets of the same name. " +
+      "The data source saves them in state, so give no secret here.",
+  ),
   format: attribute.string<TemplateFormat>(
     "`text` (default) inserts each value as it is. " +
       "`json` and `yaml` place it as a value of the document, with its type.",
@@ -36,35 +44,54 @@ function pathsOf({ paths }: Config<typeof templateSchema>): string[] {
   throw new DiagnosticError("Invalid paths", `Give at most ${templateLimits.paths} paths.`, ["paths"]);
 }
 
-async function fill({ template, format }: Config<typeof templateSchema>, lookup: Lookup) {
+function varsOf({ vars }: Config<typeof templateSchema>): Map<string, Json> {
+  const given = toJson(vars) ?? {};
+  const invalid = (detail: string) => new DiagnosticError("Invalid vars", detail, ["vars"]);
+  if (!isJsonObject(given)) throw invalid('Give a map, such as { domain = "example.com" } or yamldecode(file(...)).');
+  const text = stringifyJson(given);
+  if (sealedHintPieces.some((piece) => text.includes(piece)))
+    throw invalid("It holds a data source's sealed secret. Remove it, and name that secret in the template.");
+  return new Map(Object.entries(given));
+}
+
+const advice =
+  "Correct these placeholders, or check that each secret exists and that this identity may read it. " +
+  "A dot starts a key, so put quotes around a name or key that holds one. " +
+  "Give a value that is no secret in vars. To keep ((text)) as it is, write ((!!text)).";
+
+async function fill(config: Config<typeof templateSchema>, lookup: Lookup, moreAdvice = "") {
   const { parseTemplate, placeholdersOf } = await import("../../secrets/template/parse.js");
   const { renderTemplate, unfillable } = await import("../../secrets/template/render.js");
+  const vars = varsOf(config);
   try {
-    const outline = await parseTemplate(template, format ?? "text");
+    const outline = await parseTemplate(config.template, config.format ?? "text");
     const placeholders = placeholdersOf(outline);
-    const { secrets, absences } = await findSecrets(
-      placeholders.map(({ name }) => name),
-      lookup,
-    );
-    const faults = [...absences, ...unfillable(outline, secrets)];
-    if (faults.length === 0) return { secrets, placeholders, rendered: renderTemplate(outline, secrets) };
-    throw new DiagnosticError(
-      "Cannot fill the template",
-      [
-        ...faults.map((fault) => `- ${fault}`),
-        "",
-        "Correct these placeholders, or check that each secret exists and that this identity may read it. " +
-          "A dot starts a key, so put quotes around a name or key that holds one.",
-      ].join("\n"),
-      ["template"],
-    );
+    const names = placeholders.map(({ name }) => name).filter((name) => !vars.has(name));
+    const { secrets, absences } = await findSecrets(names, lookup);
+    const sources = { secrets, vars };
+    const faults = [...absences, ...unfillable(outline, sources)];
+    if (faults.length === 0) return { ...sources, placeholders, rendered: renderTemplate(outline, sources) };
+    const lines = [...faults.map((fault) => `- ${fault}`), "", advice + (absences.length > 0 ? moreAdvice : "")];
+    throw new DiagnosticError("Cannot fill the template", lines.join("\n"), ["template"]);
   } catch (error) {
     throw error instanceof TemplateError ? new DiagnosticError("Invalid template", error.message, ["template"]) : error;
   }
 }
 
-function claimAll({ secrets, placeholders }: Awaited<ReturnType<typeof fill>>, wanted: Claim, session: Session): void {
-  for (const { name, keys } of placeholders) claim(secrets.get(name)?.name ?? name, wanted, session, keys.slice(0, 1));
+type Filled = Awaited<ReturnType<typeof fill>>;
+
+function claimAll({ secrets, placeholders }: Filled, wanted: Claim, session: Session): void {
+  for (const placeholder of placeholders) {
+    const version = secrets.get(placeholder.name);
+    const key = version && keyReadBy(placeholder, version);
+    if (version) claim(version.name, wanted, session, key === undefined ? [] : [key]);
+  }
+}
+
+/** Lists the plain values that the template uses, by placeholder. No secret's name has brackets, so none can clash. */
+function usedVars(filled: Filled): Record<string, string> {
+  const used = filled.placeholders.filter(({ name }) => filled.vars.has(name));
+  return Object.fromEntries(used.map((each) => [each.written, canonicalJson(valueFor(each, filled) ?? null)]));
 }
 
 export const templateDataSource = defineReader({
@@ -82,7 +109,8 @@ export const templateDataSource = defineReader({
     names: attribute.stringMap("Each secret's full name, by its name in the template.").computed(),
     fingerprint: attribute
       .string(
-        "Changes when one of the secrets, the template or the format does, and reveals nothing about the secrets.",
+        "Changes with the template, the format, and the secrets, keys and `vars` that the template uses. " +
+          "It reveals nothing about the secrets.",
       )
       .computed(),
     revision: versionSchema.revision,
@@ -93,18 +121,21 @@ export const templateDataSource = defineReader({
     // The rendered text is dropped. Rendering it here makes a wrong key fail the plan, and not the apply.
     const filled = await fill(config, lookupByName(pathsOf(config), connection));
     claimAll(filled, "isReadByDataSource", call);
-    for (const version of filled.secrets.values()) requirePinned(version);
-    const versions = Object.fromEntries(filled.secrets);
-    const fingerprints = mapValues(versions, (version) => connection.fingerprint(version));
-    const fingerprint = templateFingerprint(config.format ?? "text", config.template, fingerprints);
+    const pins = await pinUsedKeys(filled.secrets, filled.placeholders, connection);
+    const members = { ...mapValues(pins, ({ fingerprint }) => fingerprint), ...usedVars(filled) };
+    const fingerprint = templateFingerprint(config.format ?? "text", config.template, members);
     return {
-      ids: mapValues(versions, ({ id }) => id),
-      names: mapValues(versions, ({ name }) => name),
+      ids: mapValues(pins, ({ id }) => id),
+      names: mapValues(Object.fromEntries(filled.secrets), ({ name }) => name),
       fingerprint,
       revision: revisionOf(fingerprint),
     };
   },
 });
+
+const createdInThisRun =
+  " If this run creates a secret, set cred_ids from a data source that depends on it: " +
+  "Terraform opens an ephemeral resource during the plan, whatever it depends on.";
 
 export const templateEphemeralResource = defineReader({
   name: "credhub_template",
@@ -114,7 +145,7 @@ export const templateEphemeralResource = defineReader({
   schema: {
     ...templateSchema,
     cred_ids: attribute.stringMap(
-      "A version id for every name in the template, such as the data source's `ids`. " +
+      "A version id for every secret in the template, such as the data source's `ids`. " +
         "If unset, current versions are read.",
     ),
     rendered: attribute
@@ -128,7 +159,7 @@ export const templateEphemeralResource = defineReader({
     const { cred_ids, format } = config;
     const paths = pathsOf(config);
     const lookup = cred_ids ? lookupById(cred_ids, paths, connection) : lookupByName(paths, connection);
-    const filled = await fill(config, lookup);
+    const filled = await fill(config, lookup, cred_ids ? "" : createdInThisRun);
     if (!cred_ids) claimAll(filled, "isReadByEphemeral", call);
     if ((format ?? "text") === "text")
       for (const version of filled.secrets.values()) warnIfNotNormalised(version, call.report);

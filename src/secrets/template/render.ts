@@ -1,27 +1,27 @@
-import { documentOf, type SecretVersion } from "../credential.js";
-import { ExactNumber, isJsonObject, type Json } from "../json.js";
+import { ExactNumber, type Json, type JsonStyle, stringifyJson } from "../json.js";
 import { Plaintext } from "../plaintext.js";
 import { quoted } from "../text.js";
-import { encode } from "./encode.js";
 import { lineAt, type Outline, type Slot, TemplateError, type TemplateFormat, templateLimits } from "./outline.js";
 import { isPlaceholder, type Pieces, type Placeholder } from "./placeholders.js";
+import { type Sources, valueFor } from "./values.js";
 
-/** The secrets are found by the names that placeholders give them. */
-export type Secrets = ReadonlyMap<string, SecretVersion>;
+const hex = (code: number, digits: number) => code.toString(16).padStart(digits, "0");
 
-/** A placeholder's value is undefined if the secret or one of the keys is missing. */
-function valueFor({ name, keys }: Placeholder, secrets: Secrets): Json | undefined {
-  const version = secrets.get(name);
-  if (!version) return undefined;
-  // A map in Vault whose only key is `password` or `value` reads as a bare string, yet that key must find it.
-  const whole = keys.length === 0 ? version.value.reveal() : documentOf({ field: version.type, ...version });
-  return keys.reduce<Json | undefined>(memberOf, whole);
+function yamlEscape(character: string): string {
+  const code = character.codePointAt(0) ?? 0;
+  return code > 0xffff ? `\\U${hex(code, 8)}` : `\\u${hex(code, 4)}`;
 }
 
-function memberOf(value: Json | undefined, key: string): Json | undefined {
-  if (Array.isArray(value)) return /^-?\d+$/.test(key) ? value.at(Number(key)) : undefined;
-  return isJsonObject(value) && Object.hasOwn(value, key) ? value[key] : undefined;
-}
+// A value is written on one line with every string in quotes, so it means the same wherever it is placed. It is
+// written in ASCII, because hosts convert all text to Unicode's normal form C, and YAML has line breaks beyond ASCII.
+const styles = {
+  json: { string: (text) => JSON.stringify(text).replace(/[^ -~]/g, (unit) => `\\u${hex(unit.charCodeAt(0), 4)}`) },
+  yaml: {
+    string: (text) => JSON.stringify(text).replace(/[^ -~]/gu, yamlEscape),
+    // YAML 1.1 reads an exponent as part of a number only after a dot, and with a sign.
+    number: (text) => text.replace(/^(-?\d+)(?=e)/i, "$1.0").replace(/e(?=\d)/i, "e+"),
+  },
+} satisfies Record<string, JsonStyle>;
 
 /**
  * BOSH puts only strings and integers into a longer string. The text format has no other place for a value, so it takes
@@ -37,18 +37,17 @@ function asText(value: Json, format: TemplateFormat): string | undefined {
 const isWholeValue = ({ pieces, keysOfMap }: Slot, format: TemplateFormat) =>
   format !== "text" && pieces.length === 1 && !keysOfMap;
 
-/**
- * Each message says why the secret that was found for a placeholder cannot fill it. A secret that is missing altogether
- * is for the caller to report.
- */
-export function unfillable({ slots, format }: Outline, secrets: Secrets): string[] {
+/** Says why each placeholder cannot be filled. A name that is missing altogether is for the caller to report. */
+export function unfillable({ slots, format }: Outline, sources: Sources): string[] {
   const faults = slots.flatMap((slot) =>
     slot.pieces.filter(isPlaceholder).flatMap((placeholder) => {
-      const version = secrets.get(placeholder.name);
-      if (!version) return [];
-      const value = valueFor(placeholder, secrets);
-      const subject = quoted(`((${placeholder.written}))`);
-      if (value === undefined) return `${subject} names a key that ${quoted(version.name)} does not have.`;
+      const { written, name, fault } = placeholder;
+      const subject = quoted(written);
+      if (fault) return `${subject} ${fault}`;
+      const holder = sources.vars.has(name) ? `vars.${name}` : sources.secrets.get(name)?.name;
+      if (!holder) return [];
+      const value = valueFor(placeholder, sources);
+      if (value === undefined) return `${subject} names a key that ${quoted(holder)} does not have.`;
       if (isWholeValue(slot, format) || asText(value, format) !== undefined) return [];
       if (format === "text")
         return `${subject} is no string, number or boolean. Name one of its keys, or set format to json or yaml.`;
@@ -65,9 +64,9 @@ export function unfillable({ slots, format }: Outline, secrets: Secrets): string
  * Every slot is filled in one pass, so a secret's own text is never expanded. The caller must have checked that no
  * placeholder is missing or unfillable.
  */
-export function renderTemplate({ text, format, slots }: Outline, secrets: Secrets): Plaintext<string> {
+export function renderTemplate({ text, format, slots }: Outline, sources: Sources): Plaintext<string> {
   function requiredValue(placeholder: Placeholder): Json {
-    const value = valueFor(placeholder, secrets);
+    const value = valueFor(placeholder, sources);
     if (value === undefined) throw new Error("A template was rendered before all its placeholders had been checked.");
     return value;
   }
@@ -78,7 +77,7 @@ export function renderTemplate({ text, format, slots }: Outline, secrets: Secret
   function filled(slot: Slot): string {
     if (format === "text") return joined(slot.pieces);
     const whole = isWholeValue(slot, format) ? slot.pieces.find(isPlaceholder) : undefined;
-    return encode(whole ? requiredValue(whole) : joined(slot.pieces), format);
+    return stringifyJson(whole ? requiredValue(whole) : joined(slot.pieces), styles[format]);
   }
 
   const body = joinWithinLimit(
@@ -108,10 +107,11 @@ function joinWithinLimit<T>(items: T[], textOf: (item: T, index: number) => stri
 }
 
 function firstClashingKey(slots: Slot[], joined: (pieces: Pieces) => string): Slot | undefined {
+  const rewritten = new Set(slots.map(({ pieces }) => pieces));
   const takenByMap = new Map<Pieces[], Set<string>>();
   return slots.find(({ pieces, keysOfMap }) => {
     if (!keysOfMap) return false;
-    const taken = takenByMap.get(keysOfMap) ?? new Set(keysOfMap.filter((key) => !key.some(isPlaceholder)).map(joined));
+    const taken = takenByMap.get(keysOfMap) ?? new Set(keysOfMap.filter((key) => !rewritten.has(key)).map(joined));
     takenByMap.set(keysOfMap, taken);
     const key = joined(pieces);
     const isTaken = taken.has(key);

@@ -2,7 +2,7 @@
 import { CST, isMap, isScalar, Lexer, parseAllDocuments, visit } from "yaml";
 import { maxJsonDepth } from "../json.js";
 import { lineAt, type Slot, TemplateError } from "./outline.js";
-import { isPlaceholder, type Pieces, piecesOf } from "./placeholders.js";
+import { needsRewriting, type Pieces, piecesOf } from "./placeholders.js";
 
 // The failsafe schema is enough, since only strings are replaced and no scalar needs a type. The library's check for
 // repeated keys is off, because it takes quadratic time.
@@ -38,7 +38,7 @@ export function yamlSlots(text: string): Slot[] {
       // A block scalar's range takes in its last line break, which the next line needs.
       const [start, valueEnd] = node.range;
       const end = start + text.slice(start, valueEnd).replace(trailingBlanks, "").length;
-      if (pieces.some(isPlaceholder)) slots.push({ start, end, pieces, keysOfMap });
+      if (needsRewriting(node.source ?? "", pieces)) slots.push({ start, end, pieces, keysOfMap });
     });
   }
   return slots;
