@@ -29,6 +29,9 @@ const vaultSchema = {
   auth_mount: attribute.string(
     "Where the auth method is mounted. Default: the method's name. Variable: `VAULT_AUTH_MOUNT`.",
   ),
+  auth_namespace: attribute.string(
+    "The namespace to log in to, or `/` for the root. Default: `namespace`. Variable: `VAULT_AUTH_NAMESPACE`.",
+  ),
   token: attribute.string("A token. Variable: `VAULT_TOKEN`.").sensitive(),
   token_file: attribute.string(
     "A file that holds a token, read again if the token is refused. Variable: `VAULT_TOKEN_FILE`.",

@@ -23,6 +23,7 @@ export type VaultArguments = Optional<{
   skip_tls_verify: boolean;
   auth_method: string;
   auth_mount: string;
+  auth_namespace: string;
   token: string;
   token_file: string;
   role: string;

@@ -59,6 +59,44 @@ test.serial("a token near its end is replaced before the server has to refuse it
   t.is(dev.requests[0], "POST /oauth/token");
 });
 
+test.serial("a token that is still good stays in use while UAA is down, and is replaced afterwards", async (t) => {
+  const dev = await devServer(t, { tokenSeconds: 3600 });
+  const proxy = await faultProxy(t, dev.environment);
+  const store = await connect(t, proxy.environment);
+  await store.server.connect();
+  const advanceDate = steeredDate(t);
+  advanceDate(45 * 60_000);
+
+  proxy.fault = ({ url }) => url === "/oauth/token" && { status: 404 };
+  t.deepEqual(await store.list("/"), []);
+  proxy.fault = () => undefined;
+  advanceDate(60_000);
+  await store.list("/");
+
+  t.is(logins(dev.requests), 2);
+});
+
+test("a refusal by UAA names its cause", async (t) => {
+  const dev = await devServer(t);
+  const refusal = async (variables, args = {}) =>
+    (await t.throwsAsync(whoIs(t, variables, args), { code: "login" })).message;
+  const { id, secret } = dev.server.addClient("unscoped", [], ["uaa.none"]);
+  const wrongPassword = { ...asUser(dev), CREDHUB_PASSWORD: "wrong" };
+
+  t.regex(await refusal({ ...asUser(dev), CREDHUB_SECRET: secret }, { client_id: id }), /a scope is missing/);
+  t.regex(await refusal({ ...asUser(dev), CREDHUB_SECRET: "wrong" }, { client_id: id }), /the secret of the client/);
+  for (let attempt = 0; attempt < 5; attempt++) t.regex(await refusal(wrongPassword), /Check CREDHUB_USERNAME/);
+  t.regex(await refusal(asUser(dev)), /account is locked/);
+
+  const proxy = await faultProxy(t, dev.environment);
+  const body = JSON.stringify({ error: "invalid_client", error_description: "Unauthorized grant type: canary" });
+  proxy.fault = ({ url }) => url === "/oauth/token" && { status: 401, body };
+  t.regex(
+    await refusal(proxy.environment),
+    /client_credentials grant of client "dev-client".*authorized_grant_types in UAA.$/,
+  );
+});
+
 test("a refused login is never tried again", async (t) => {
   const dev = await devServer(t);
   const store = await connect(t, { ...asUser(dev), CREDHUB_PASSWORD: "wrong" });

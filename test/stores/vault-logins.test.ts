@@ -386,6 +386,54 @@ test.serial("a token that is given is renewed while nothing else happens", async
   t.is(timers.length, 2, "The next renewal has a timer too.");
 });
 
+test.serial("a renewal that meets an outage is tried again, and the token stays in use", async (t) => {
+  const given = await vault.as({ "secret/data/db": ["read"] }, { ttl: "1h", no_default_policy: false });
+  const proxy = await faultProxy(t, given);
+  const isRenewal = ({ url }) => url.endsWith("renew-self");
+  const store = await connect(t, proxy.environment);
+  const [{ limits: timers }, advanceDate] = [steeredTime(t), steeredDate(t)];
+  await store.server.connect();
+  await until(() => timers.length === 1);
+  // The transport would spend seconds on repeats of most other server errors.
+  proxy.fault = (request) => isRenewal(request) && { status: 501 };
+
+  advanceDate(timers[0].milliseconds);
+  t.is(await valueIn(store), "it works");
+  t.true(proxy.requests.some(isRenewal));
+  proxy.fault = () => undefined;
+
+  await until(() => timers.length === 2);
+  t.true(timers[1].milliseconds > anHour / 3, "With no further request, the token was renewed for another hour.");
+});
+
+test("a login can have another namespace than the secrets", async (t) => {
+  const proxy = await faultProxy(t, await approle());
+  const inTeam = { ...proxy.environment, VAULT_NAMESPACE: "team" };
+  // This server has no namespaces, so the proxy hides the method from all but the root.
+  proxy.fault = ({ url, headers }) =>
+    url.includes("/auth/") && headers["x-vault-namespace"] && { status: 403, body: "permission denied" };
+
+  await fails(t, inTeam, "login", /in the namespace "team".*set VAULT_AUTH_NAMESPACE/);
+  await fails(t, inTeam, "login", /in the namespace "other"/, { vault: { auth_namespace: "other" } });
+  const store = await connect(t, { ...inTeam, VAULT_AUTH_NAMESPACE: "/" });
+
+  t.is(await valueIn(store), "it works");
+  t.is(proxy.requests.at(-1).headers["x-vault-namespace"], "team");
+  t.is((await store.server.identity()).actor.split("-")[0], "approle");
+});
+
+test("BAO_TOKEN_PATH takes the place of the saved token, even if its file is missing", async (t) => {
+  const { VAULT_TOKEN, VAULT_ADDR: BAO_ADDR, VAULT_CACERT_BYTES } = vault.environment;
+  const HOME = temporaryFolder();
+  const openBao = { BAO_ADDR, VAULT_CACERT_BYTES, HOME };
+
+  file("of another server", ".vault-token", HOME);
+  await works(t, { ...openBao, BAO_TOKEN_PATH: file(`${VAULT_TOKEN}\n`) });
+  file(VAULT_TOKEN, ".vault-token", HOME);
+  await fails(t, { ...openBao, BAO_TOKEN_PATH: join(HOME, "absent") }, "settings", /BAO_TOKEN_PATH names a file/);
+  await works(t, { ...vault.located, HOME, BAO_TOKEN_PATH: file("of another server") });
+});
+
 test("a token that cannot be renewed is replaced by a new login", async (t) => {
   const proxy = await faultProxy(t, await approle({ token_ttl: "3s", token_type: "batch" }));
   const store = await connect(t, proxy.environment);

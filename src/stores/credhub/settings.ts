@@ -36,7 +36,7 @@ export interface CredhubSettings {
   timeoutMilliseconds: number;
 }
 
-const cliClient: OauthClient = { id: "credhub_cli", secret: new Plaintext("") };
+export const cliClient: OauthClient = { id: "credhub_cli", secret: new Plaintext("") };
 
 const savedSchema = v.pipe(
   v.string(),

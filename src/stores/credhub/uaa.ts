@@ -6,7 +6,7 @@ import { quoted } from "../../secrets/text.js";
 import { StoreError } from "../errors.js";
 import { knownPhrases, parseReply } from "../replies.js";
 import { renewalTime, Session, type Token } from "../session.js";
-import type { UaaLogin } from "./settings.js";
+import { cliClient, type UaaLogin } from "./settings.js";
 
 export interface UaaToken extends Token {
   refresh: Plaintext<string> | undefined;
@@ -23,15 +23,35 @@ const claimsSchema = v.pipe(
   v.parseJson(),
   v.object({ grant_type: v.string(), client_id: v.string(), user_id: v.optional(v.string()) }),
 );
-const phrases = [
-  "invalid_client",
-  "invalid_grant",
-  "invalid_token",
-  "invalid_scope",
-  "unauthorized",
-  "Bad credentials",
-  "has been locked",
+const phrases = ["invalid_client", "invalid_grant", "invalid_token", "unauthorized", "Bad credentials"];
+
+/** UAA gives several causes one error code, so they are told apart by these fragments of its texts. */
+const causes: [fragment: string, cause: (client: string) => string][] = [
+  ["has been locked", () => "The account is locked after too many failed logins. Wait, or have it unlocked in UAA."],
+  ["password change required", () => "The password must be changed. Change it in UAA."],
+  ["Account not verified", () => "The account is not verified. Verify it in UAA."],
+  [
+    "Unauthorized grant type",
+    (client) => `The client ${client} may not log in this way. Add the grant to its authorized_grant_types in UAA.`,
+  ],
+  [
+    "invalid_scope",
+    (client) =>
+      "The credentials are right, but a scope is missing. " +
+      `In UAA, give both this identity and the client ${client} credhub.read and credhub.write.`,
+  ],
 ];
+
+function refusalOf(reply: Reply, login: Exclude<UaaLogin, { method: "saved_login" }>): string {
+  const client = quoted(login.client.id);
+  const who = login.method === "password" ? `user ${quoted(login.username)}` : `client ${client}`;
+  const [, cause] = causes.find(([fragment]) => reply.body.includes(fragment)) ?? [];
+  if (cause) return `refused the ${login.method} grant of ${who}. ${cause(client)}`;
+  // UAA words a wrong password and a wrong client secret alike.
+  const hasOwnClient = login.method === "password" && login.client.id !== cliClient.id;
+  const check = hasOwnClient ? `${login.sources}, and the secret of the client ${client}` : login.sources;
+  return `refused the credentials of ${who} (${knownPhrases(reply, phrases)}). Check ${check}.`;
+}
 
 /** CredHub has no route that reports the actor, so it is derived from the token in the way that CredHub derives it. */
 export function actorOf(token: Token): string {
@@ -62,7 +82,7 @@ export function uaaSession(
     );
   }
 
-  async function grant(fields: Record<string, string>): Promise<UaaToken | { refusal: string }> {
+  async function grant(fields: Record<string, string>): Promise<UaaToken | { refusal: Reply }> {
     tokenUrl ??= await discover();
     const client = { client_id: login.client.id, client_secret: login.client.secret.reveal() };
     const reply = await toUaa({
@@ -71,7 +91,7 @@ export function uaaSession(
       headers: { "content-type": "application/x-www-form-urlencoded", accept: "application/json" },
       body: new URLSearchParams({ ...fields, ...client, response_type: "token" }).toString(),
     });
-    if ([400, 401, 403].includes(reply.status)) return { refusal: knownPhrases(reply, phrases) };
+    if ([400, 401, 403].includes(reply.status)) return { refusal: reply };
     if (reply.status >= 300) throw unavailable(`UAA at ${tokenUrl.origin}`, reply);
     const { access_token, refresh_token, expires_in } = parseReply(tokenReply, reply, tokenUrl.origin);
     return {
@@ -96,11 +116,7 @@ export function uaaSession(
       login.method === "password" ? { username: login.username, password: login.password.reveal() } : {};
     const token = await grant({ grant_type: login.method, ...user });
     if ("value" in token) return token;
-    const who = login.method === "password" ? `user ${quoted(login.username)}` : `client ${quoted(login.client.id)}`;
-    throw new StoreError(
-      "login",
-      `UAA at ${tokenUrl?.origin} refused the credentials of ${who} (${token.refusal}). Check ${login.sources}.`,
-    );
+    throw new StoreError("login", `UAA at ${tokenUrl?.origin} ${refusalOf(token.refusal, login)}`);
   });
 }
 

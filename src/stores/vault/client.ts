@@ -19,6 +19,7 @@ export class VaultClient {
   readonly #timeoutMilliseconds: number;
   readonly #method: string;
   readonly #api: Api;
+  readonly #authApi: Api;
   readonly #tokens: ReturnType<typeof vaultSession>;
 
   constructor(settings: VaultSettings, lifetime: Lifetime) {
@@ -26,9 +27,12 @@ export class VaultClient {
     this.address = settings.address;
     this.#method = login.method;
     this.#api = createApi(settings, lifetime);
+    const { namespace, authNamespace } = settings;
+    this.#authApi =
+      authNamespace === namespace ? this.#api : createApi({ ...settings, namespace: authNamespace }, lifetime);
     this.#timeoutMilliseconds = settings.timeoutMilliseconds;
     this.ownWrites = new OwnWrites(settings.timeoutMilliseconds, this.#api.pause);
-    this.#tokens = vaultSession(this.#api, login, this.address);
+    this.#tokens = vaultSession({ api: this.#api, authApi: this.#authApi }, login, settings);
   }
 
   async connect(): Promise<void> {
@@ -65,7 +69,7 @@ export class VaultClient {
         session.expire(token);
         continue;
       }
-      const reply = await this.#api.send(call, token.value);
+      const reply = await (call === lookupSelf ? this.#authApi : this.#api).send(call, token.value);
       if (!(await refusesToken(this.#api, reply, token.value))) {
         token.hasServed ||= spendsUse(call);
         return reply;
@@ -98,6 +102,6 @@ export class VaultClient {
 
   close(): void {
     this.#tokens.close();
-    this.#api.close();
+    for (const api of new Set([this.#api, this.#authApi])) api.close();
   }
 }

@@ -1,4 +1,6 @@
 import type { Reply } from "../../http/exchange.js";
+import { backoff, retryAfter } from "../../http/retry.js";
+import { Queue } from "../../secrets/queue.js";
 
 /** The user sets this limit with `VAULT_RATE_LIMIT`. */
 export interface RateLimit {
@@ -12,8 +14,8 @@ interface PacerSettings {
   onRefusal(): void;
 }
 
-/** A refusal lasts from a 429 until the server serves us again. Times are on the clock of `performance.now()`. */
-interface Refusal {
+/** Throttling lasts from a 429 until the server serves us again. Times are on the clock of `performance.now()`. */
+interface Throttling {
   since: number;
   nextTry: number;
   tries: number;
@@ -25,11 +27,6 @@ export const maxQuotaWaitMinutes = 10;
 const maxTryGapMilliseconds = 5000;
 const rememberedSuccesses = 10_000;
 
-function retryAfter({ headers }: Reply): number {
-  const text = headers["retry-after"] ?? "";
-  return (/^\d+$/.test(text) ? Number(text) * 1000 : Date.parse(text) - Date.now()) || 0;
-}
-
 /**
  * The pacer keeps requests within the user's rate limit and the server's quota. After a 429 all requests wait, and one
  * at a time tries again. They then go on at the pace that the server allowed, because going over can block the whole
@@ -37,8 +34,8 @@ function retryAfter({ headers }: Reply): number {
  */
 export class Pacer {
   readonly #settings: PacerSettings;
-  #queue: Promise<unknown> = Promise.resolve();
-  #refusal: Refusal | undefined;
+  readonly #turns = new Queue();
+  #throttling: Throttling | undefined;
   #successes: number[] = [];
   /** The gap between requests halves with time, since a quota's other users may have left. */
   #learnt = { gap: 0, at: 0, halfLife: 1 };
@@ -54,22 +51,20 @@ export class Pacer {
   async send(request: () => Promise<Reply>): Promise<Reply> {
     let firstRefused = Number.POSITIVE_INFINITY;
     for (;;) {
-      const awaited = this.#refusal;
-      const turn = this.#queue.then(() => awaited?.finalReply ?? this.#awaitTurn());
-      this.#queue = turn.catch(() => {});
-      const finalReply = await turn;
+      const awaited = this.#throttling;
+      const finalReply = await this.#turns.run(() => awaited?.finalReply ?? this.#awaitTurn());
       if (finalReply) return finalReply;
-      const tried = this.#refusal;
+      const tried = this.#throttling;
       const reply = await request();
       if (reply.status !== 429) {
         this.#noteSuccess(tried);
         return reply;
       }
-      const refusal = this.#noteRefusal(reply);
-      firstRefused = Math.min(firstRefused, refusal.since);
-      if (refusal.nextTry - firstRefused > maxQuotaWaitMinutes * 60_000) {
-        refusal.finalReply = reply;
-        this.#refusal = undefined;
+      const throttling = this.#noteThrottling(reply);
+      firstRefused = Math.min(firstRefused, throttling.since);
+      if (throttling.nextTry - firstRefused > maxQuotaWaitMinutes * 60_000) {
+        throttling.finalReply = reply;
+        this.#throttling = undefined;
         return reply;
       }
       this.#settings.onRefusal();
@@ -81,39 +76,39 @@ export class Pacer {
     const limitGap = limit ? 1000 / limit.perSecond : 0;
     for (;;) {
       const now = performance.now();
-      const refusal = this.#refusal;
+      const throttling = this.#throttling;
       const { gap, at, halfLife } = this.#learnt;
-      const serverAllows = refusal?.nextTry ?? this.#lastSent + gap / 2 ** ((now - at) / halfLife);
+      const serverAllows = throttling?.nextTry ?? this.#lastSent + gap / 2 ** ((now - at) / halfLife);
       const wait = Math.max(serverAllows, this.#refilledAt - ((limit?.burst ?? 1) - 1) * limitGap) - now;
       // A timer cannot wait for less than a millisecond.
       if (wait < 1) {
         this.#lastSent = now;
         this.#refilledAt = Math.max(this.#refilledAt, now) + limitGap;
-        if (refusal) refusal.nextTry = now + Math.min(100 * 2 ** ++refusal.tries, maxTryGapMilliseconds);
+        if (throttling) throttling.nextTry = now + backoff(++throttling.tries, { longest: maxTryGapMilliseconds });
         return undefined;
       }
       // The wait is cut into slices, because a reply may end it early.
       await pause(Math.min(wait, 100));
-      if (refusal?.finalReply) return refusal.finalReply;
+      if (throttling?.finalReply) return throttling.finalReply;
     }
   }
 
-  #noteRefusal(reply: Reply): Refusal {
+  #noteThrottling(reply: Reply): Throttling {
     const now = performance.now();
-    this.#refusal ??= { since: now, nextTry: now + 100, tries: 0 };
-    this.#refusal.nextTry = Math.max(this.#refusal.nextTry, now + retryAfter(reply));
-    return this.#refusal;
+    this.#throttling ??= { since: now, nextTry: now + 100, tries: 0 };
+    this.#throttling.nextTry = Math.max(this.#throttling.nextTry, now + retryAfter(reply));
+    return this.#throttling;
   }
 
-  /** Only a request that was sent during a refusal shows that the refusal is over. */
-  #noteSuccess(tried: Refusal | undefined): void {
+  /** Only a request that was sent during throttling shows that it is over. */
+  #noteSuccess(tried: Throttling | undefined): void {
     const now = performance.now();
-    if (tried && tried === this.#refusal) {
+    if (tried && tried === this.#throttling) {
       const waited = now - tried.since;
       const served = this.#successes.filter((time) => time >= tried.since - waited);
       const gap = served[0] === undefined ? 0 : Math.min((now - served[0]) / served.length, 1000);
       this.#learnt = { gap: gap * 1.1, at: now, halfLife: waited * 10 };
-      this.#refusal = undefined;
+      this.#throttling = undefined;
     }
     if (this.#successes.push(now) > 2 * rememberedSuccesses) this.#successes.splice(0, rememberedSuccesses);
   }

@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { errorCode } from "../../http/errors.js";
 import { quoted } from "../../secrets/text.js";
 import { StoreError } from "../errors.js";
+import { readSettingFile } from "../setting-sources.js";
 import type { VaultSettings } from "./settings.js";
 
 export interface TokenSource {
@@ -50,13 +51,16 @@ async function runHelper(program: string, source: string, settings: VaultSetting
 export function savedToken(settings: VaultSettings): TokenSource | undefined {
   const { environment, otherServer, cliVariable, variableName } = settings.sources;
   if (otherServer || environment.prefix) return undefined;
-  const ownFile = variableName("").startsWith("BAO_") ? ".bao" : ".vault";
-  const configuration = cliVariable("CONFIG_PATH")?.text.trim() ?? environment.inHome(ownFile);
+  const isOpenBao = variableName("").startsWith("BAO_");
+  const configuration = cliVariable("CONFIG_PATH")?.text.trim() ?? environment.inHome(isOpenBao ? ".bao" : ".vault");
   const program = helperIn(configuration);
   if (program) {
     const source = `the token helper ${quoted(program)}, which ${quoted(configuration)} names,`;
     return { source, read: () => runHelper(program, source, settings) };
   }
+  // Only the bao CLI has this variable.
+  const path = isOpenBao && cliVariable("TOKEN_PATH");
+  if (path) return { source: path.source, read: () => readSettingFile(path) };
   const file = environment.savedFile(".vault-token");
   return file && { source: file.source, read: () => environment.savedFile(".vault-token")?.text };
 }

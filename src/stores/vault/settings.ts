@@ -40,6 +40,8 @@ export interface VaultSettings {
   /** The address has no final slash. */
   address: string;
   namespace: string | undefined;
+  /** Logins and renewals go to this namespace. It is undefined for the root. */
+  authNamespace: string | undefined;
   tls: TlsSettings;
   proxy: ProxyChoice;
   timeoutMilliseconds: number;
@@ -84,9 +86,13 @@ export function resolveVaultSettings({ vault, timeout }: StoreArguments, environ
     otherServer: families.find(({ server }) => server && baseOf(server) !== address)?.server,
   };
 
+  const namespace = (argument("namespace") ?? cliVariable("NAMESPACE"))?.text.trim();
+  const authNamespace = (argument("auth_namespace") ?? cliVariable("AUTH_NAMESPACE"))?.text.trim() ?? namespace;
+
   return {
     address,
-    namespace: (argument("namespace") ?? cliVariable("NAMESPACE"))?.text.trim(),
+    namespace,
+    authNamespace: authNamespace === "/" ? undefined : authNamespace,
     tls: {
       authorities: authorities(sources),
       client: clientCertificate(sources),

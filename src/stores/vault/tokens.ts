@@ -1,14 +1,16 @@
 import * as v from "valibot";
 import type { Reply } from "../../http/exchange.js";
+import { backoff } from "../../http/retry.js";
 import { Plaintext } from "../../secrets/plaintext.js";
 import { quoted } from "../../secrets/text.js";
 import { StoreError } from "../errors.js";
 import { parseReply } from "../replies.js";
-import { renewalTime, Session, type Token } from "../session.js";
+import { renewalBackoff, renewalTime, Session, type Token, wasRefused } from "../session.js";
 import type { Api, ApiCall } from "./api.js";
 import { failure, isServerTrouble, recognisedPhrases } from "./failures.js";
 import type { VaultLogin } from "./logins.js";
 import { listMounts, versionedMounts } from "./mount-list.js";
+import type { VaultSettings } from "./settings.js";
 
 export interface VaultToken extends Token {
   renewable: boolean;
@@ -20,7 +22,7 @@ export interface VaultToken extends Token {
   /** The server listed these KV version 2 mounts when the token was checked. */
   mounts?: string[];
   /** The time of the check is noted only for a token whose life has still to be looked up. */
-  checkedAt?: number;
+  checkedAt?: number | undefined;
 }
 
 const authReply = v.object({
@@ -67,14 +69,33 @@ export function parseLookup(reply: Reply, address: string) {
   return parseReply(lookupReply, reply, address).data;
 }
 
-const wasRefused = ({ renewAt }: VaultToken) => renewAt === 0;
+const inNamespace = (namespace: string | undefined) =>
+  namespace ? `in the namespace ${quoted(namespace)}` : "in the root namespace";
 
+function loginRefusal(reply: Reply, login: VaultLogin & { path: string[] }, settings: VaultSettings): StoreError {
+  const { address, namespace, authNamespace, sources } = settings;
+  const hasNamespaces = Boolean(namespace || authNamespace);
+  const where = quoted(login.path.join("/")) + (hasNamespaces ? ` ${inNamespace(authNamespace)}` : "");
+  const sentences = [
+    `Vault at ${address} refused the ${login.method} login at ${where} (${recognisedPhrases(reply)}).`,
+    `Check ${login.check}, and that the method is mounted there.`,
+    hasNamespaces &&
+      `If it is in another namespace, set ${sources.variableName("AUTH_NAMESPACE")} or vault.auth_namespace, ` +
+        'to "/" for the root.',
+    reply.status === 403 && "Vault also denies an identity that it has locked out after failed logins.",
+  ];
+  return new StoreError("login", sentences.filter(Boolean).join(" "));
+}
+
+/** `api` reaches the namespace of the secrets, and `authApi` the one that issues tokens. */
 export function vaultSession(
-  api: Api,
+  { api, authApi }: Record<"api" | "authApi", Api>,
   login: VaultLogin,
-  address: string,
+  settings: VaultSettings,
 ): { session: Session<VaultToken>; close(): void } {
+  const { address, namespace } = settings;
   let timer: NodeJS.Timeout | undefined;
+  let isClosed = false;
   const tokenOf = (
     value: Plaintext<string>,
     lifeSeconds: number,
@@ -88,10 +109,13 @@ export function vaultSession(
     renewAt: renewalTime(lifeSeconds),
   });
 
+  /** Returns undefined if Vault refuses, and throws if it could not say. */
   async function renew(token: VaultToken): Promise<VaultToken | undefined> {
     const { value } = token;
+    const path = ["auth", "token", "renew-self"];
+    const reply = await authApi.send({ method: "POST", path, body: {} }, value);
+    if (isServerTrouble(reply)) throw failure(reply, quoted(path.join("/")), "", address);
     token.usesLeft--;
-    const reply = await api.send({ method: "POST", path: ["auth", "token", "renew-self"], body: {} }, value);
     if (reply.status >= 300) return undefined;
     const { lease_duration, renewable } = parseReply(authReply, reply, address).auth;
     return lease_duration > 0 ? tokenOf(value, lease_duration, renewable, token.usesLeft) : undefined;
@@ -112,25 +136,19 @@ export function vaultSession(
     if (mounts) return { ...tokenOf(value, 0, false), mounts, checkedAt: Date.now() };
     if (isServerTrouble(listed)) throw failure(listed, quoted(listMounts.path.join("/")), "", address);
     // A gateway may withhold the list from a good token.
-    const reply = await api.send(lookupSelf, value);
+    const reply = await authApi.send(lookupSelf, value);
     if (!(await refusesToken(api, reply, value))) return lookedUp(value, reply);
     throw new StoreError(
       "login",
-      `Vault at ${address} does not know the token from ${source}, or it has expired, been revoked or used up. Get a new one, or use a login method that can log in again.`,
+      `Vault at ${address} does not know the token from ${source}${namespace ? ` ${inNamespace(namespace)}` : ""}, or it has expired, been revoked or used up. Get a new one, or use a login method that can log in again.`,
     );
   }
 
   async function logIn(): Promise<VaultToken> {
     if (login.method === "token") return checkGiven(await login.token(), login.check);
-    const reply = await api.send({ method: "POST", path: login.path, body: (await login.body()).reveal() });
-    const where = quoted(login.path.join("/"));
-    if (isServerTrouble(reply)) throw failure(reply, where, "", address);
-    if (reply.status >= 300) {
-      throw new StoreError(
-        "login",
-        `Vault at ${address} refused the ${login.method} login at ${where} (${recognisedPhrases(reply)}). Check ${login.check}, and that the method is mounted there.`,
-      );
-    }
+    const reply = await authApi.send({ method: "POST", path: login.path, body: (await login.body()).reveal() });
+    if (isServerTrouble(reply)) throw failure(reply, quoted(login.path.join("/")), "", address);
+    if (reply.status >= 300) throw loginRefusal(reply, login, settings);
     const { client_token, lease_duration, renewable, num_uses } = parseReply(authReply, reply, address).auth;
     if (!client_token)
       throw new StoreError("login", 'This login needs a second factor. Run "vault login", and use its token.');
@@ -151,30 +169,34 @@ export function vaultSession(
   function after(milliseconds: number, work: () => Promise<unknown>): void {
     clearTimeout(timer);
     // A failure shows at the next request.
-    if (milliseconds < 2 ** 31) timer = setTimeout(() => work().catch(() => {}), milliseconds).unref();
+    if (milliseconds < 2 ** 31 && !isClosed) timer = setTimeout(() => work().catch(() => {}), milliseconds).unref();
   }
 
   /** Without a timer, a token would lapse while the host is busy with other providers. */
-  const renewInTime = (token: VaultToken) => after(token.renewAt - Date.now() + 5, () => session.token());
+  function schedule(token: VaultToken): void {
+    if (token.checkedAt === undefined) after(token.renewAt - Date.now() + 5, () => session.token());
+    else learnLifeLater(token, token.checkedAt);
+  }
 
   /** No request waits for this look-up. The renewal is due when it would have been, had the look-up come first. */
-  function learnLifeLater(token: VaultToken, checkedAt: number, delay: number): void {
-    after(delay, async () => {
-      const learnt = await api
+  function learnLifeLater(token: VaultToken, checkedAt: number, failures = 0): void {
+    after(failures > 0 ? backoff(failures, renewalBackoff) : lookupDelayMilliseconds, async () => {
+      const learnt = await authApi
         .send(lookupSelf, token.value)
         .then((reply) => lookedUp(token.value, reply, (Date.now() - checkedAt) / 1000))
         .catch(() => undefined);
       if (wasRefused(token)) return;
-      if (learnt) renewInTime(Object.assign(token, learnt));
-      else learnLifeLater(token, checkedAt, 2 * delay);
+      if (learnt) schedule(Object.assign(token, learnt, { checkedAt: undefined }));
+      else learnLifeLater(token, checkedAt, failures + 1);
     });
   }
 
-  const session: Session<VaultToken> = new Session(async (previous) => {
-    const token = await obtain(previous);
-    if (token.checkedAt === undefined) renewInTime(token);
-    else learnLifeLater(token, token.checkedAt, lookupDelayMilliseconds);
-    return token;
-  });
-  return { session, close: () => clearTimeout(timer) };
+  const session: Session<VaultToken> = new Session(obtain, schedule);
+  return {
+    session,
+    close() {
+      isClosed = true;
+      clearTimeout(timer);
+    },
+  };
 }
