@@ -11,17 +11,14 @@ import type { StartProgress } from "../stores/progress.js";
 import type { Store } from "../stores/store.js";
 import { withStore } from "../stores/with-store.js";
 import { writeConfiguration } from "./configuration.js";
-import { Discretion } from "./discretion.js";
-import { findExposures } from "./exposures.js";
+import { Findings, type Remark } from "./findings.js";
 import { layOut } from "./layout.js";
-import { matchEstate } from "./match.js";
-import { roleOf, secretNameOf, touchesVault } from "./old-blocks.js";
-import { Products } from "./products.js";
-import { type Replaced, traceReferences } from "./references.js";
+import { matchInventory } from "./match.js";
+import { GeneratedValues, roleOf, touchesVault } from "./old-blocks.js";
+import { Redactor } from "./redactor.js";
+import { findExposures, findUses, type Replaced, traceReferences } from "./references.js";
 import { type Instance, readState, type State } from "./state.js";
 import { readStored, unsearchedAmong } from "./stored.js";
-import { findUses } from "./uses.js";
-import { type Remark, Verdicts } from "./verdicts.js";
 
 export interface AdoptOptions extends KeyOptions, WorkspaceOption {
   /** These folders are searched for generated values, besides the secrets that the state names. */
@@ -52,7 +49,7 @@ export interface Adoption {
   hasOurResources: boolean;
 }
 
-function leaveAsAsked(old: Instance[], addresses: string[], verdicts: Verdicts): void {
+function leaveAsAsked(old: Instance[], addresses: string[], findings: Findings): void {
   for (const address of addresses) {
     const meant = old.filter(({ block }) => `${block}.`.startsWith(`${address.trim()}.`));
     // A misspelt address must not pass for "that block is safe".
@@ -61,7 +58,7 @@ function leaveAsAsked(old: Instance[], addresses: string[], verdicts: Verdicts):
         "An address given with --leave matches no block that could be taken over. " +
           "Write it without instance keys, as in module.app or random_password.db.",
       );
-    for (const instance of meant) verdicts.leave(instance, "It was named with --leave.");
+    for (const instance of meant) findings.leave(instance, "It was named with --leave.");
   }
 }
 
@@ -91,31 +88,31 @@ export async function planAdoption(
   const { instances } = state;
   const { rules } = store;
   const old = instances.filter(roleOf);
-  const discretion = new Discretion(state, options.ignore);
-  const verdicts = new Verdicts(old, discretion);
-  leaveAsAsked(old, options.leave ?? [], verdicts);
+  const redactor = new Redactor(state, options.ignore);
+  const findings = new Findings(old, redactor);
+  leaveAsAsked(old, options.leave ?? [], findings);
 
   const searchedNames = await namesToSearch(store, options);
-  const names = [...old.filter(touchesVault).map(secretNameOf), ...searchedNames];
-  const stored = await readStored(store, names, discretion, startProgress).catch((error: unknown) => {
+  const wanted = { blocks: old.filter(touchesVault), names: searchedNames };
+  const stored = await readStored(store, wanted, redactor, startProgress).catch((error: unknown) => {
     // A store's error names the secret, and that name comes from the state.
-    throw error instanceof StoreError ? new UserError(discretion.shown(error.message)) : error;
+    throw error instanceof StoreError ? new UserError(redactor.redact(error.message)) : error;
   });
 
-  const products = new Products(old);
-  const uses = findUses(state, products, discretion);
+  const generatedValues = new GeneratedValues(old);
+  const uses = findUses(state, generatedValues, redactor);
   const searched = new Set(searchedNames.map((name) => rules.nameKey(name)));
-  const estate = { instances, stored, searched, uses, storeUnder: options.storeUnder };
-  const candidates = matchEstate(estate, { rules, products, discretion, verdicts });
-  const { staying, left, notes } = verdicts.conclude();
+  const inventory = { instances, stored, searched, uses, storeUnder: options.storeUnder };
+  const candidates = matchInventory(inventory, { rules, generatedValues, redactor, findings });
+  const { staying, left, notes } = findings.conclude();
 
-  const successors = candidates.filter(({ namesake }) => !staying.has(namesake.block));
+  const successors = candidates.filter(({ predecessor }) => !staying.has(predecessor.block));
   const blocks = layOut(successors, instances);
   const { replaced, used } = traceReferences(blocks, uses);
   const created = successors.flatMap(({ arrival, name }) => (arrival === "move" ? [name] : []));
-  const exposed = findExposures(state, replaced, discretion);
+  const exposed = findExposures(state, replaced, redactor);
   const hasOurResources = instances.some(({ type }) => type.startsWith("credhub_"));
-  const unsearched = unsearchedAmong(searchedNames, stored, rules, discretion);
+  const unsearched = unsearchedAmong(searchedNames, stored, rules, redactor);
   const configuration = writeConfiguration(blocks, used);
   return { configuration, replaced, left, notes, created, exposed, unsearched, hasOurResources };
 }

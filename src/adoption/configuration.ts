@@ -62,10 +62,10 @@ function ephemeralBlock({ type, label, address, members }: NewBlock): string {
 }
 
 function arrivalOf(member: Placed): string[] {
-  const { arrival, namesake, name, owned } = member.successor;
+  const { arrival, predecessor, name, owned } = member.successor;
   const to = new Expression(member.block.address + indexOf(member));
   if (arrival === "read") return [];
-  if (arrival === "move") return [block(["moved"], assignments({ from: new Expression(addressOf(namesake)), to }))];
+  if (arrival === "move") return [block(["moved"], assignments({ from: new Expression(addressOf(predecessor)), to }))];
   return [block(["import"], assignments({ to, id: owned ? `${name}#${formatPlacement(owned)}` : name }))];
 }
 

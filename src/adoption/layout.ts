@@ -47,10 +47,12 @@ function createDistinguisher(taken = new Set<string>()) {
  * A copy refers to an ephemeral value, which `for_each` may not hold. Each copy is therefore a block of its own, and
  * its label includes its keys.
  */
-function labelOf({ namesake, copyOf, owned }: Successor): string {
-  const names = partsOf(namesake).map(({ name }) => name);
+function labelOf({ predecessor, copyOf, owned }: Successor): string {
+  const names = partsOf(predecessor).map(({ name }) => name);
   if (!copyOf || !owned) return names.join("_");
-  return [...names, ...[...keysOf(namesake), ...keyNames(owned)].map((key) => key.replace(/[^\w-]+/g, "_"))].join("_");
+  return [...names, ...[...keysOf(predecessor), ...keyNames(owned)].map((key) => key.replace(/[^\w-]+/g, "_"))].join(
+    "_",
+  );
 }
 
 /**
@@ -61,10 +63,10 @@ export function layOut(successors: Successor[], existing: Instance[]): NewBlock[
   const distinctAddress = createDistinguisher(new Set(existing.map(({ block }) => block)));
   const groups = new Map<unknown, { block: NewBlock; distinctKey: (key: string) => string }>();
   for (const successor of successors) {
-    const { namesake, copyOf, arrival } = successor;
+    const { predecessor, copyOf, arrival } = successor;
     const [type, isReader] = [`credhub_${successor.type}`, arrival === "read"];
-    const keys = copyOf ? [] : keysOf(namesake);
-    const identity = copyOf ? successor : `${type} ${namesake.block} ${keys.length > 0}`;
+    const keys = copyOf ? [] : keysOf(predecessor);
+    const identity = copyOf ? successor : `${type} ${predecessor.block} ${keys.length > 0}`;
     let group = groups.get(identity);
     if (!group) {
       const prefix = `${isReader ? "data." : ""}${type}.`;
@@ -81,6 +83,6 @@ export function layOut(successors: Successor[], existing: Instance[]): NewBlock[
 
 /** The result has one instance for each old block that is replaced, however many instances that block has. */
 export function replacedBy({ members }: NewBlock): Instance[] {
-  const all = members.flatMap(({ successor }) => [successor.namesake, ...successor.absorbs]);
+  const all = members.flatMap(({ successor }) => [successor.predecessor, ...successor.absorbs]);
   return [...new Map(all.map((instance) => [instance.block, instance])).values()];
 }

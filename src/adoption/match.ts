@@ -1,18 +1,18 @@
+import { hasLiteral } from "../hosts/hcl/write.js";
 import type { SecretVersion } from "../secrets/credential.js";
-import { checkSuccessors } from "./final-checks.js";
-import { roleOf, secretNameOf } from "./old-blocks.js";
-import { type Instance, textIn } from "./state.js";
-import { mismatchOf, type StoredSecrets } from "./stored.js";
-import { certificateClaims } from "./successors/certificates.js";
-import { claimKeyPair, claimPassword } from "./successors/generated.js";
-import { type Home, homeOf } from "./successors/home.js";
-import { claimRemainder, noteStrays, type Originals } from "./successors/remainder.js";
-import type { Matching, Successor } from "./successors/successor.js";
-import { createMover } from "./successors/unstored.js";
-import type { Uses } from "./uses.js";
+import { keyNames } from "../secrets/owned-keys.js";
+import { type Role, roleOf, secretNameOf } from "./old-blocks.js";
+import type { Uses } from "./references.js";
+import { type Instance, partsOf, textIn, textsIn } from "./state.js";
+import { compareWithState, pinnedVersionOf, type StoredSecrets } from "./stored.js";
+import { certificateClaims, claimKeyPair, claimPassword } from "./successors/generated.js";
+import { claimRemainder, noteOtherCopies, type Originals } from "./successors/remainder.js";
+import { reportTranslation, type StoredMap, storedMapOf } from "./successors/stored-map.js";
+import type { MatchContext, Successor } from "./successors/successor.js";
+import { createMover, movedShapeOf } from "./successors/unstored.js";
 
-/** The estate is all that is known of one state and of the secrets that it touches. */
-interface Estate {
+/** The inventory is all that is known of one state and of the secrets that it touches. */
+interface Inventory {
   instances: Instance[];
   stored: StoredSecrets;
   /** The secrets at the paths that the user gave are listed here by `rules.nameKey`. */
@@ -23,66 +23,68 @@ interface Estate {
 }
 
 /**
- * A Vault block is matched only with a stored version that is surely the one it writes or reads. Without one, the block
- * is recorded as staying.
+ * A Vault block is matched only with a secret that is surely the one it writes or reads. Without one, the block is
+ * recorded as staying.
  */
-function versionOf(instance: Instance, { stored }: Estate, matching: Matching): SecretVersion | undefined {
-  const { rules, verdicts, discretion } = matching;
+function versionOf(instance: Instance, { stored }: Inventory, context: MatchContext): SecretVersion | undefined {
+  const { rules, findings, redactor } = context;
   const name = secretNameOf(instance);
   const found = stored.get(rules.nameKey(name)) ?? { fault: "was not read." };
-  const fault = "fault" in found ? found.fault : mismatchOf(instance, found, rules);
-  if (fault) verdicts.leave(instance, `${discretion.quoted(name)} ${fault}`);
+  const { fault, note }: { fault?: string; note?: string } =
+    "fault" in found ? found : compareWithState(instance, found, rules);
+  if (note) findings.note(instance, `${redactor.quoted(name)} ${note}`);
+  if (fault) findings.leave(instance, `${redactor.quoted(name)} ${fault}`);
   return fault || "fault" in found ? undefined : found;
 }
 
 /** A lower rank is better. A secret that this state writes comes first, and then one whose type is not general. */
-function rank({ writer, version }: Home): number {
+function rank({ writer, version }: StoredMap): number {
   const hasGeneralType = version.type === "json" || version.type === "value";
   return (writer ? 0 : 2) + (hasGeneralType ? 1 : 0);
 }
 
-/** The better homes come first, because a generator goes to the first one that holds its value. */
-function homesIn(estate: Estate, matching: Matching): Home[] {
-  const { rules, verdicts, discretion } = matching;
+/** The better secrets come first, because a generator goes to the first one that holds its value. */
+function mapsIn(inventory: Inventory, context: MatchContext): StoredMap[] {
+  const { rules, findings, redactor } = context;
   const managers = new Map<string, Instance>();
-  for (const ours of estate.instances.filter(({ type }) => type.startsWith("credhub_")))
+  for (const ours of inventory.instances.filter(({ type }) => type.startsWith("credhub_")))
     managers.set(rules.nameKey(textIn(ours, "name")), ours);
   const isManagedBy = (manager: Instance, name: string) =>
-    `${discretion.address(manager)} manages ${discretion.quoted(name)} too. Keep one of the two.`;
+    `${redactor.address(manager)} manages ${redactor.quoted(name)} too. Keep one of the two.`;
 
-  const searched = [...estate.searched].flatMap((key) => {
-    const found = estate.stored.get(key);
-    return found && !("fault" in found) ? [{ key, home: homeOf(found, undefined, matching) }] : [];
+  const searched = [...inventory.searched].flatMap((key) => {
+    const found = inventory.stored.get(key);
+    return found && !("fault" in found) ? [{ key, map: storedMapOf(found, undefined, context) }] : [];
   });
-  for (const { key, home } of searched) {
+  for (const { key, map } of searched) {
     const manager = managers.get(key);
-    for (const { product } of home.free)
-      if (manager && product) verdicts.leave(product.generator, isManagedBy(manager, home.version.name));
+    for (const { generated } of map.free)
+      if (manager && generated) findings.leave(generated.generator, isManagedBy(manager, map.version.name));
   }
 
-  const homes: Home[] = [];
-  for (const writer of estate.instances.filter((instance) => roleOf(instance) === "writer")) {
+  const maps: StoredMap[] = [];
+  for (const writer of inventory.instances.filter((instance) => roleOf(instance) === "writer")) {
     const name = secretNameOf(writer);
     const rival = managers.get(rules.nameKey(name));
-    if (rival) verdicts.leave(writer, isManagedBy(rival, name));
-    if (rival && roleOf(rival)) verdicts.tie(writer, rival);
+    if (rival) findings.leave(writer, isManagedBy(rival, name));
+    if (rival && roleOf(rival)) findings.tie(writer, rival);
     managers.set(rules.nameKey(name), writer);
-    const version = versionOf(writer, estate, matching);
-    if (version) homes.push(homeOf(version, writer, matching));
+    const version = versionOf(writer, inventory, context);
+    if (version) maps.push(storedMapOf(version, writer, context));
   }
-  homes.push(...searched.flatMap(({ key, home }) => (managers.has(key) ? [] : [home])));
-  return homes.sort((one, other) => rank(one) - rank(other));
+  maps.push(...searched.flatMap(({ key, map }) => (managers.has(key) ? [] : [map])));
+  return maps.sort((one, other) => rank(one) - rank(other));
 }
 
 /**
  * Each generator goes to the first secret that holds all of its value. Certificates are claimed before keys, so that a
  * certificate's key is not taken for a key pair of its own.
  */
-function claimGenerated(homes: Home[], estate: Estate, matching: Matching) {
-  const others = [...estate.stored.values()].flatMap((found) => ("fault" in found ? [] : [found]));
-  const versions = new Set([...homes.map(({ version }) => version), ...others]);
+function claimGenerated(maps: StoredMap[], inventory: Inventory, context: MatchContext) {
+  const others = [...inventory.stored.values()].flatMap((found) => ("fault" in found ? [] : [found]));
+  const versions = new Set([...maps.map(({ version }) => version), ...others]);
   const claims = [
-    { role: "certificate", claim: certificateClaims(estate.instances, [...versions], matching) },
+    { role: "certificate", claim: certificateClaims(inventory.instances, [...versions], context) },
     { role: "key", claim: claimKeyPair },
     { role: "password", claim: claimPassword },
   ];
@@ -91,17 +93,17 @@ function claimGenerated(homes: Home[], estate: Estate, matching: Matching) {
   const originals: Originals = new Map();
 
   for (const { role, claim } of claims) {
-    for (const home of homes) {
-      const members = [...home.free];
-      for (const generator of members.flatMap(({ product }) => product?.generator ?? [])) {
+    for (const map of maps) {
+      const members = [...map.free];
+      for (const generator of members.flatMap(({ generated }) => generated?.generator ?? [])) {
         if (roleOf(generator) !== role || claimed.has(generator)) continue;
-        const successor = claim(home, generator, matching);
+        const successor = claim(map, generator, context);
         if (!successor) continue;
         successors.push(successor);
         for (const instance of [generator, ...successor.absorbs]) claimed.add(instance);
-        for (const [product, field] of successor.fields) {
-          const { value } = members.find((member) => member.product === product && !home.free.has(member)) ?? {};
-          originals.set(product, [...(originals.get(product) ?? []), { successor, field, value }]);
+        for (const [generated, field] of successor.fields) {
+          const { value } = members.find((member) => member.generated === generated && !map.free.has(member)) ?? {};
+          originals.set(generated, [...(originals.get(generated) ?? []), { successor, field, value }]);
         }
       }
     }
@@ -109,39 +111,103 @@ function claimGenerated(homes: Home[], estate: Estate, matching: Matching) {
   return { successors, claimed, originals };
 }
 
-function claimUnstored(claimed: Set<Instance>, estate: Estate, matching: Matching): Successor[] {
-  const { instances, storeUnder, stored, uses } = estate;
-  if (storeUnder === undefined) return [];
-  const move = createMover(storeUnder, stored.keys(), matching);
-  return instances
-    .filter((instance) => (roleOf(instance) === "password" || roleOf(instance) === "key") && !claimed.has(instance))
-    .map((generator) => move(generator, uses.get(generator.block) ?? []));
+function claimUnstored(claimed: Set<Instance>, inventory: Inventory, context: MatchContext): Successor[] {
+  const { instances, storeUnder, stored, uses } = inventory;
+  const generators = instances.filter(
+    (instance) => (roleOf(instance) === "password" || roleOf(instance) === "key") && !claimed.has(instance),
+  );
+  const usesOf = (generator: Instance) => uses.get(generator.block) ?? [];
+  if (storeUnder === undefined) {
+    // Without this, the report would advise --store-under for a value that could not be moved either.
+    for (const each of generators) reportTranslation(movedShapeOf(each, usesOf(each)).translation, each, context);
+    return [];
+  }
+  const move = createMover(storeUnder, stored.keys(), context);
+  return generators.map((generator) => move(generator, usesOf(generator)));
 }
 
-function claimReaders(estate: Estate, matching: Matching): Successor[] {
-  return estate.instances.flatMap((reader): Successor[] => {
-    const version = roleOf(reader) === "reader" && versionOf(reader, estate, matching);
+function claimReaders(inventory: Inventory, context: MatchContext): Successor[] {
+  return inventory.instances.flatMap((reader): Successor[] => {
+    const version = roleOf(reader) === "reader" && versionOf(reader, inventory, context);
     if (!version) return [];
-    const { name } = version;
-    return [{ type: "json", namesake: reader, absorbs: [], arrival: "read", name, arguments: {}, fields: new Map() }];
+    const pinned = pinnedVersionOf(reader);
+    if (reader.type === "data.vault_kv_secret_v2")
+      context.findings.note(reader, "Its successor follows the current version. If it sets version, add cred_id.");
+    const read = { name: version.name, arguments: pinned ? { cred_id: String(pinned) } : {} };
+    return [{ type: "json", predecessor: reader, absorbs: [], arrival: "read", ...read, fields: new Map() }];
   });
 }
 
 /**
- * The successors are only proposals. Each block that must stay is recorded in `matching.verdicts`, and the caller has
+ * The successors are only proposals. Each block that must stay is recorded in `context.findings`, and the caller has
  * to drop the successors of those blocks.
  */
-export function matchEstate(estate: Estate, matching: Matching): Successor[] {
-  const homes = homesIn(estate, matching);
-  const { successors: generated, claimed, originals } = claimGenerated(homes, estate, matching);
-  const remainders = homes.flatMap((home) => {
-    if (home.writer) return claimRemainder(home, home.writer, originals, matching);
-    noteStrays(home, matching);
+export function matchInventory(inventory: Inventory, context: MatchContext): Successor[] {
+  const maps = mapsIn(inventory, context);
+  const { successors: generators, claimed, originals } = claimGenerated(maps, inventory, context);
+  const remainders = maps.flatMap((map) => {
+    if (map.writer) return claimRemainder(map, map.writer, originals, context);
+    noteOtherCopies(map, context);
     return [];
   });
-  const unstored = claimUnstored(claimed, estate, matching);
-  const successors = [...generated, ...unstored, ...remainders, ...claimReaders(estate, matching)];
+  const unstored = claimUnstored(claimed, inventory, context);
+  const successors = [...generators, ...unstored, ...remainders, ...claimReaders(inventory, context)];
 
-  checkSuccessors(successors, estate.instances, estate.uses, matching);
+  checkSuccessors(successors, inventory.instances, inventory.uses, context);
   return successors;
+}
+
+const whyUnreplaced: Partial<Record<Role, string>> = {
+  password: "No secret holds its value. To store it, give a folder with --store-under; to search more, give --path.",
+  key: "No secret holds this key pair. To store it, give a folder with --store-under; to search more, give --path.",
+  certificate: "No secret holds it together with its private key. Store both in one secret, or search with --path.",
+  request: "No certificate that can be taken over was issued for it.",
+};
+
+/** A block stays if an instance has no successor, or if something uses a value of it that the successor lacks. */
+function leaveUnreplaced(successors: Successor[], instances: Instance[], uses: Uses, { findings }: MatchContext): void {
+  const replaced = new Set(successors.flatMap(({ predecessor, absorbs }) => [predecessor, ...absorbs]));
+  for (const instance of instances) {
+    const role = roleOf(instance);
+    if (role && !replaced.has(instance))
+      findings.leaveOtherwise(instance, whyUnreplaced[role] ?? "Nothing can replace it.");
+  }
+  const offered = new Set(successors.flatMap(({ fields }) => [...fields.keys()]));
+  for (const { place, generated } of [...uses.values()].flat())
+    if (generated && replaced.has(generated.generator) && !offered.has(generated))
+      findings.leave(
+        generated.generator,
+        `${place} uses its ${generated.attributes[0]}, which the store would not have.`,
+      );
+}
+
+/** A block stays if printing its successor would show a secret, or if HCL cannot spell one of its texts exactly. */
+function leaveUnlessPrintable(
+  instance: Instance,
+  texts: Record<string, unknown>,
+  { redactor, findings }: MatchContext,
+) {
+  for (const [what, value] of Object.entries(texts)) {
+    const reason = redactor.whyUnprintable(textsIn(value));
+    if (reason) findings.leave(instance, `Its ${what} ${reason}`);
+    else if (!textsIn(value).every(hasLiteral))
+      findings.leave(instance, `Its ${what} is not in Unicode's composed form, so HCL cannot spell it.`);
+  }
+}
+
+/** These arguments hold only this provider's own words, or were checked when they were made. */
+const uncheckedArguments = /^(type|cred_id|on_destroy|rotation_triggers|metadata|key_algorithm|(extended_)?key_usage)$/;
+
+/** These checks need all the successors. Each block that fails one is recorded in `context.findings`. */
+function checkSuccessors(successors: Successor[], instances: Instance[], uses: Uses, context: MatchContext): void {
+  leaveUnreplaced(successors, instances, uses, context);
+  for (const instance of instances.filter(roleOf)) {
+    if (instance.isDoomed) context.findings.leave(instance, "It is tainted or deposed. Apply or untaint it first.");
+    leaveUnlessPrintable(instance, { address: partsOf(instance).map(({ name, key }) => [name, key]) }, context);
+  }
+  for (const { predecessor, name, owned, arguments: given } of successors) {
+    const stated = Object.entries(given).filter(([argument]) => !uncheckedArguments.test(argument));
+    const texts = { "secret's name": name, "secret's key": owned && keyNames(owned), ...Object.fromEntries(stated) };
+    leaveUnlessPrintable(predecessor, texts, context);
+  }
 }

@@ -1,3 +1,7 @@
+import { isTooShort, Matcher } from "../scan/matcher.js";
+import { secretParts } from "../scan/parts.js";
+import { noPlace } from "../scan/places.js";
+import { searchDocument } from "../scan/search.js";
 import type { Credential } from "../secrets/credential.js";
 import { JsonError, parseJson } from "../secrets/json.js";
 import { Plaintext } from "../secrets/plaintext.js";
@@ -23,7 +27,7 @@ const roles = new Map<string, Role>([
 
 export const roleOf = ({ type }: Instance) => roles.get(type);
 
-const productsByRole: Partial<Record<Role, string[]>> = {
+const generatedByRole: Partial<Record<Role, string[]>> = {
   password: ["result", "bcrypt_hash"],
   key: [
     "private_key_pem",
@@ -38,15 +42,15 @@ const productsByRole: Partial<Record<Role, string[]>> = {
 };
 
 /**
- * A generator's products are in the attributes that it computes, and that would change with a new value. Any other
+ * A generator's values are in the attributes that it computes, and that would change with a new value. Any other
  * block has none.
  */
-export function productsOf(instance: Instance): string[] {
+export function generatedAttributesOf(instance: Instance): string[] {
   const role = roleOf(instance);
-  return (role && productsByRole[role]?.filter((attribute) => textIn(instance, attribute))) ?? [];
+  return (role && generatedByRole[role]?.filter((attribute) => textIn(instance, attribute))) ?? [];
 }
 
-export const isPublicProduct = (attribute: string) => /^(public_key|cert_pem)/.test(attribute);
+export const isPublicAttribute = (attribute: string) => /^(public_key|cert_pem)/.test(attribute);
 
 export const touchesVault = (instance: Instance) => roleOf(instance) === "writer" || roleOf(instance) === "reader";
 
@@ -65,5 +69,57 @@ export function savedValueOf(instance: Instance): Credential | undefined {
   } catch (error) {
     if (error instanceof JsonError) return { type: "value", value: new Plaintext(text) };
     throw error;
+  }
+}
+
+/** A generated value lists several attributes if they hold the same text. */
+export interface GeneratedValue {
+  generator: Instance;
+  attributes: string[];
+}
+
+/** State records no expressions, so only a value itself can tell which generator made it. */
+export class GeneratedValues {
+  readonly #byText = new Map<string, GeneratedValue>();
+  readonly #matcher = new Matcher<GeneratedValue>();
+  readonly #short: [string, GeneratedValue][] = [];
+
+  constructor(instances: Instance[]) {
+    for (const generator of instances)
+      for (const attribute of generatedAttributesOf(generator))
+        this.#add(generator, attribute, textIn(generator, attribute));
+  }
+
+  /** A password must match exactly. Space around a key or a certificate means nothing, so there it is ignored. */
+  equalTo(value: unknown): GeneratedValue | undefined {
+    if (typeof value !== "string") return undefined;
+    const generated = this.#byText.get(value) ?? this.#byText.get(value.trim());
+    const isPadded = generated && roleOf(generated.generator) === "password" && !this.#byText.has(value);
+    return isPadded ? undefined : generated;
+  }
+
+  /**
+   * A generated value is found anywhere inside the value, in any encoding that `scan` knows. One that is too short for `scan`
+   * is found only as plain text.
+   */
+  within(value: unknown): GeneratedValue[] {
+    const long = searchDocument(value, this.#matcher, () => noPlace).map(({ target }) => target);
+    const text = this.#short.length > 0 ? (JSON.stringify(value) ?? "") : "";
+    const short = this.#short.filter(([written]) => text.includes(written)).map(([, generated]) => generated);
+    return [...new Set([...long, ...short])];
+  }
+
+  #add(generator: Instance, attribute: string, given: string): void {
+    const text = roleOf(generator) === "password" ? given : given.trim();
+    const known = this.#byText.get(text);
+    if (known?.generator === generator) known.attributes.push(attribute);
+    if (known) return;
+    const generated = { generator, attributes: [attribute] };
+    this.#byText.set(text, generated);
+    if (isTooShort(text)) this.#short.push([JSON.stringify(text).slice(1, -1), generated]);
+    this.#matcher.add({ field: [], kind: "text", text }, generated);
+    if (!attribute.startsWith("private_key")) return;
+    for (const part of secretParts({ type: "value", value: new Plaintext(text) }))
+      if (part.kind === "key") this.#matcher.add(part, generated);
   }
 }

@@ -1,7 +1,50 @@
+import { distinct, type Remark } from "./findings.js";
 import { ephemeralOf, fieldReference, isSecretField, type NewBlock, replacedBy } from "./layout.js";
-import { roleOf } from "./old-blocks.js";
-import type { Instance } from "./state.js";
-import type { Uses } from "./uses.js";
+import { type GeneratedValue, type GeneratedValues, roleOf } from "./old-blocks.js";
+import type { Redactor } from "./redactor.js";
+import { type Instance, type State, textIn } from "./state.js";
+
+/** A use is a place outside the old blocks that refers to one of them. */
+export interface Use {
+  /** The place is an output, a block or one of its attributes. Its text is already redacted. */
+  place: string;
+  /** The generated value that stands there is undefined if only a dependency shows the reference. */
+  generated?: GeneratedValue;
+}
+
+/** The uses are kept by the address of the block that is used. */
+export type Uses = Map<string, Use[]>;
+
+/**
+ * References are found by value, and also by the dependencies that state records, since a write-only argument leaves no
+ * value to find.
+ */
+export function findUses({ instances, outputs }: State, generatedValues: GeneratedValues, redactor: Redactor): Uses {
+  const uses: Uses = new Map();
+  function add(block: string, use: Use): void {
+    const known = uses.get(block) ?? [];
+    uses.set(block, known);
+    known.push(use);
+  }
+  function search(holder: string, members: Record<string, unknown>): Set<string> {
+    const blocks = new Set<string>();
+    for (const [name, value] of Object.entries(members)) {
+      for (const generated of generatedValues.within(value)) {
+        add(generated.generator.block, { place: `${holder}.${redactor.redact(name)}`, generated });
+        blocks.add(generated.generator.block);
+      }
+    }
+    return blocks;
+  }
+
+  for (const instance of instances.filter((candidate) => !roleOf(candidate))) {
+    const place = redactor.block(instance);
+    const found = search(place, instance.attributes);
+    for (const block of instance.dependencies) if (!found.has(block)) add(block, { place });
+  }
+  search("output", outputs);
+  return uses;
+}
 
 /** A replaced block is an old one that the user is to delete. Its address has been checked, and holds no secret. */
 export interface Replaced {
@@ -59,4 +102,35 @@ export function traceReferences(blocks: NewBlock[], uses: Uses) {
     }
   }
   return { replaced: [...replaced.values()], used };
+}
+
+const isOfOldProvider = ({ type }: Instance) => /^(data\.)?(random|tls|vault)_/.test(type);
+
+/** The old providers also mark attributes as sensitive in types that have no successor, such as `random_bytes`. */
+function unreplacedAttributes(instance: Instance): string[] {
+  const marked = isOfOldProvider(instance) ? instance.sensitivePaths.map(([name]) => String(name)) : [];
+  return marked.filter((name) => textIn(instance, name));
+}
+
+/**
+ * An exposure is a secret that state holds outside the old blocks, and would still hold once references are rewritten.
+ */
+export function findExposures({ instances, outputs }: State, replaced: Replaced[], redactor: Redactor): Remark[] {
+  const references = new Set(replaced.flatMap(({ usedBy }) => usedBy));
+  function search(holder: string, members: Record<string, unknown>, unreplaced: string[] = []): Remark[] {
+    return Object.entries(members).flatMap(([name, value]) => {
+      const address = `${holder}.${redactor.redact(name)}`;
+      if (references.has(address)) return [];
+      const stored = redactor.storedSecretIn(value);
+      if (stored) return [{ address, text: `It holds the value of ${stored}.` }];
+      return unreplaced.includes(name)
+        ? [{ address, text: "It is sensitive, and its type cannot be taken over." }]
+        : [];
+    });
+  }
+
+  const inResources = instances
+    .filter((instance) => !roleOf(instance))
+    .flatMap((instance) => search(redactor.block(instance), instance.attributes, unreplacedAttributes(instance)));
+  return distinct([...inResources, ...search("output", outputs)]);
 }

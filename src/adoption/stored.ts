@@ -8,17 +8,20 @@ import { readEach } from "../stores/bulk.js";
 import { StoreError, type StoreErrorCode } from "../stores/errors.js";
 import type { StartProgress } from "../stores/progress.js";
 import type { Rules, Store } from "../stores/store.js";
-import type { Discretion } from "./discretion.js";
-import { savedValueOf } from "./old-blocks.js";
+import { roleOf, savedValueOf, secretNameOf } from "./old-blocks.js";
+import type { Redactor } from "./redactor.js";
 import { type Instance, numberIn, textIn } from "./state.js";
 
 /** Under each name the store has either a current version, or a fault that says why there is none to take over. */
-export type Stored = SecretVersion | { fault: string };
+export type Stored = StoredVersion | { fault: string };
+
+/** The earlier versions are read only where they are needed. */
+export type StoredVersion = SecretVersion & { earlier: SecretVersion[] };
 
 /** The secrets are keyed by `rules.nameKey`, so that every spelling of a name finds the same one. */
 export type StoredSecrets = Map<string, Stored>;
 
-const searchedVersions = 10;
+const searchedVersions = { forSecrets: 10, forState: 100 };
 const refusedName = "has a name that this store refuses.";
 
 /** These failures concern one secret. Any other, such as an outage, ends the command. */
@@ -34,15 +37,17 @@ const faults: Partial<Record<StoreErrorCode, string>> = {
 /** A secret with one of these faults has a value, which the command could not see. */
 const hidingFaults = [faults.forbidden, faults.refused, faults.unsupported];
 
-async function readOne(store: Store, name: string, discretion: Discretion): Promise<Stored> {
+async function readOne(store: Store, name: string, blocks: Instance[], redactor: Redactor): Promise<Stored> {
   if (store.rules.nameFault(name)) return { fault: refusedName };
   try {
     const version = await store.read(name);
+    const isStateBehind = blocks.some((block) => !knowsVersion(block, version, store.rules));
+    const limit = isStateBehind ? searchedVersions.forState : searchedVersions.forSecrets;
     // Metadata is printed, and people note an outgoing password there, so earlier values must be known too.
-    const earlier = version.metadata ? await readVersions(store, name, searchedVersions, []) : [];
-    for (const each of [version, ...earlier]) discretion.learnSecret(version.name, each);
+    const earlier = isStateBehind || version.metadata ? await readVersions(store, name, limit, []) : [];
+    for (const each of [version, ...earlier]) redactor.learnSecret(version.name, each);
     if (isReservedName(name)) return { fault: "has a name that this provider reserves." };
-    return isStateKey(version) ? { fault: "is a state key, which no resource may manage." } : version;
+    return isStateKey(version) ? { fault: "is a state key, which no resource may manage." } : { ...version, earlier };
   } catch (error) {
     const fault = error instanceof StoreError && faults[error.code];
     if (fault) return { fault };
@@ -50,12 +55,23 @@ async function readOne(store: Store, name: string, discretion: Discretion): Prom
   }
 }
 
-/** Each secret is read once, and `discretion` learns its value, so that nothing printed later can show it. */
-export async function readStored(store: Store, names: string[], discretion: Discretion, startProgress: StartProgress) {
-  const distinct = [...new Map(names.map((name) => [store.rules.nameKey(name), name]))];
-  const progress = startProgress("Reading secrets", distinct.length);
-  const entries = await readEach(distinct, async ([key, name]): Promise<[string, Stored]> => {
-    const stored = await readOne(store, name, discretion);
+/**
+ * Reads the secrets that the Vault blocks name, and the other `names`, once each. `redactor` learns their values, so
+ * that nothing printed later can show one.
+ */
+export async function readStored(
+  store: Store,
+  { blocks, names }: { blocks: Instance[]; names: string[] },
+  redactor: Redactor,
+  startProgress: StartProgress,
+): Promise<StoredSecrets> {
+  const { nameKey } = store.rules;
+  const distinct = new Map<string, { name: string; blocks: Instance[] }>();
+  for (const name of [...blocks.map(secretNameOf), ...names]) distinct.set(nameKey(name), { name, blocks: [] });
+  for (const block of blocks) distinct.get(nameKey(secretNameOf(block)))?.blocks.push(block);
+  const progress = startProgress("Reading secrets", distinct.size);
+  const entries = await readEach([...distinct], async ([key, wanted]): Promise<[string, Stored]> => {
+    const stored = await readOne(store, wanted.name, wanted.blocks, redactor);
     progress.step();
     return [key, stored];
   }).finally(progress.done);
@@ -63,11 +79,11 @@ export async function readStored(store: Store, names: string[], discretion: Disc
 }
 
 /** A secret that could not be read may hold a generated value, which a rotation would then leave behind. */
-export function unsearchedAmong(names: string[], stored: StoredSecrets, rules: Rules, discretion: Discretion) {
+export function unsearchedAmong(names: string[], stored: StoredSecrets, rules: Rules, redactor: Redactor) {
   return [...new Set(names)].flatMap((name) => {
     const found = isReservedName(name) ? undefined : stored.get(rules.nameKey(name));
     const isHidden = found && "fault" in found && hidingFaults.includes(found.fault);
-    return isHidden ? [`${discretion.quoted(name)} ${found.fault}`] : [];
+    return isHidden ? [`${redactor.quoted(name)} ${found.fault}`] : [];
   });
 }
 
@@ -78,18 +94,39 @@ function hasCreationTime(instance: Instance, version: SecretVersion): boolean {
   return created > 0 && timestamp(created) === version.createdAt;
 }
 
-/**
- * A secret of the same name could be another server's, so the stored version must be the one that the Vault block
- * knows. A mismatch is worded to follow the secret's name.
- */
-export function mismatchOf(instance: Instance, version: SecretVersion, rules: Rules): string | undefined {
-  if (instance.type === "data.vault_generic_secret" && numberIn(instance, "version") > 0)
-    return "is read at a fixed version. Write that reader yourself, with cred_id.";
+function knowsVersion(instance: Instance, version: SecretVersion, rules: Rules): boolean {
   const saved = savedValueOf(instance);
-  const isSame = saved ? rules.hasValue(version, saved) : hasCreationTime(instance, version);
-  if (isSame) return undefined;
-  return (
-    "has another value in this store than in the state. " +
-    "Check the address and the namespace, and apply the old configuration first."
-  );
+  return saved ? rules.hasValue(version, saved) : hasCreationTime(instance, version);
+}
+
+/** Only this type's state shows that its configuration chose a version. The `_v2` type records whichever it read. */
+export const pinnedVersionOf = (reader: Instance) =>
+  reader.type === "data.vault_generic_secret" ? Math.max(numberIn(reader, "version"), 0) : 0;
+
+/**
+ * A secret of the same name could be another server's, so one of its versions must be the one that the Vault block
+ * knows. Both results are worded to follow the secret's name.
+ */
+export function compareWithState(
+  instance: Instance,
+  version: StoredVersion,
+  rules: Rules,
+): { fault?: string; note?: string } {
+  if (knowsVersion(instance, version, rules)) return {};
+  if (!version.earlier.some((earlier) => knowsVersion(instance, earlier, rules))) {
+    return {
+      fault:
+        "has another value in this store than in the state, in every version that can be read. " +
+        "Check the address and the namespace, and grant read on its metadata. If they are right, replace it by hand.",
+    };
+  }
+  // Version 5 of the vault provider does not read a value back, so no apply would bring its state up to date.
+  if (roleOf(instance) === "writer")
+    return { note: "has a newer value than the state. The newer one is taken over, and stays current." };
+  if (instance.type !== "data.vault_kv_secret_v2") return {};
+  return {
+    fault:
+      "has a newer version than this block read. If the block sets version, replace it by hand with a credhub_json " +
+      `that has name and cred_id = "${numberIn(instance, "version")}". Otherwise apply with -refresh-only first.`,
+  };
 }

@@ -1,5 +1,5 @@
 import type { Adoption } from "../adoption/adopt.js";
-import type { Remark } from "../adoption/verdicts.js";
+import type { Remark } from "../adoption/findings.js";
 import { printable, quoted } from "../secrets/text.js";
 import { counted } from "./output.js";
 

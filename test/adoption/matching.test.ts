@@ -39,10 +39,15 @@ const spoiled = {
     },
     /helm_release.app.values uses its bcrypt_hash/,
   ],
-  "a newer value in the store": [
-    async ({ password, secret, set }) => {
-      await secret("vault_kv_secret_v2.db", "db", { password: password("random_password.db") }, fed);
-      await set("/secret/db", "password", "set by someone else");
+  "a secret of another server": [
+    ({ password, secret }) => {
+      const attributes = { data_json: '{"password":"kept elsewhere"}' };
+      return secret(
+        "vault_kv_secret_v2.db",
+        "db",
+        { password: password("random_password.db") },
+        { ...fed, attributes },
+      );
     },
     /has another value in this store/,
   ],
@@ -83,9 +88,7 @@ const spoiled = {
 };
 
 for (const [title, settings, reason, instance] of [
-  ["a value that breaks its own rules", { upper: false }, /does not meet its own rules \(exclude_upper\)/],
-  ["another length than configured", { length: 40 }, /own rules \(length\)/],
-  ["more than 200 characters", { result: "aB3".repeat(70) }, /length is outside 4 to 200/],
+  ["more than 1,024 characters", { result: "aB3".repeat(342) }, /more than 1024 characters/],
   ["letters among the punctuation", { special: true, override_special: "-x" }, /more than ASCII punctuation/],
   ["no room for each class", { result: "12345678", min_numeric: 8 }, /too short for its minimum counts/],
   ["a taint", {}, /tainted/, { status: "tainted" }],
@@ -149,15 +152,10 @@ test("blocks that may come from one module's source stay together", async (t) =>
   await t.throwsAsync(adopt({ leave: ["module.d"] }), { message: /matches no block/ });
 });
 
-test("two resources for one name, a state key and a reader of a fixed version all stay", async (t) => {
+test("two resources for one name stay, and so does a state key", async (t) => {
   const { secret, add, adopt } = newEstate();
   await secret("vault_kv_secret_v2.one", "same", { token: "one value for both" });
   add("vault_generic_secret.two", { path: "secret/same", data_json: '{"token":"one value for both"}' });
-  add("data.vault_generic_secret.fixed", {
-    path: "secret/same",
-    version: 1,
-    data_json: '{"token":"one value for both"}',
-  });
   const keyed = newEstate();
   await keyed.store.write("/secret/key", newStateKey(), { replaces: null, metadata: null, stateKey: true });
   keyed.add("vault_generic_secret.key", { path: "secret/key" });
@@ -166,7 +164,6 @@ test("two resources for one name, a state key and a reader of a fixed version al
 
   t.is(configuration, "");
   t.regex(left["vault_generic_secret.two"], /vault_kv_secret_v2.one manages/);
-  t.regex(left["data.vault_generic_secret.fixed"], /fixed version/);
   t.regex((await keyed.adopt()).left["vault_generic_secret.key"], /is a state key/);
 });
 
@@ -333,11 +330,11 @@ test("a chain, or a copy that differs in its last newline, keeps its certificate
   }
 });
 
-test("a lifetime becomes whole days, and a certificate that is due stays", async (t) => {
+test("a lifetime is the certificate's own in whole days, and a certificate that is due stays", async (t) => {
   const { certificate, secret, adopt } = newEstate();
-  const schedules = { hours: [36, 5], years: [87_660, 0], days: [2400, 240], due: [2400, 1200] };
-  for (const [label, [validity_period_hours, early_renewal_hours]] of Object.entries(schedules)) {
-    const made = await certificate(label, {}, { validity_period_hours, early_renewal_hours });
+  const schedules = { hours: [36, 5], years: [87_660, 0], days: [2400, 240], due: [2400, 2400 - 1 / 60] };
+  for (const [label, [hours, early_renewal_hours]] of Object.entries(schedules)) {
+    const made = await certificate(label, { duration: hours / 24 }, { validity_period_hours: 1, early_renewal_hours });
     await secret(`vault_kv_secret_v2.${label}`, label, made.pair);
   }
 
@@ -350,20 +347,21 @@ test("a lifetime becomes whole days, and a certificate that is due stays", async
     ),
     ["2,5h", "3650,0h", "100,10d"],
   );
-  t.deepEqual(notes, {
-    "tls_self_signed_cert.hours": "It lasts 36 hours. Its next version will last 2d.",
-    "tls_self_signed_cert.years": "It lasts 87660 hours. Its next version will last 3650d.",
-  });
+  t.deepEqual(
+    Object.values(notes)
+      .join()
+      .match(/It lasts.*?d\./g),
+    ["It lasts 36 hours. Its next version will last 2d.", "It lasts 87660 hours. Its next version will last 3650d."],
+  );
 });
 
 test("a certificate of the real tls provider stays if a renewal would differ", async (t) => {
   const named = 'subject { common_name = "a" }';
   const cases = {
-    sound: [named, undefined],
+    sound: ['subject {\n common_name = "a"\n country = "DE"\n}\nuris = ["spiffe://a/b"]', undefined],
     nameless: ["", /no subject/],
     postal: ['subject {\n common_name = "a"\n postal_code = "1"\n}', /postal code/],
     country: ['subject { country = "Germany" }', /too long/],
-    uri: [`${named}\nuris = ["spiffe://a/b"]`, /a URI/],
     spaced: [`${named}\ndns_names = ["a b"]`, /no host name/],
     twice: [`${named}\ndns_names = ["a.example", "a.example"]`, /twice/],
     ocsp: [named, /extended usage/, '["ocsp_signing"]'],
@@ -392,8 +390,10 @@ resource "tls_self_signed_cert" "${label}" {
     await set(`/secret/tls/${label}`, "json", { certificate: cert_pem, private_key: private_key_pem });
   }
 
-  const { left, removed } = await adopt({ path: ["/secret/tls"] }, ws.state());
+  const { left, removed, notes, hcl } = await adopt({ path: ["/secret/tls"] }, ws.state());
 
+  t.regex(hcl, /alternative_names = \["spiffe:\/\/a\/b"\]/);
+  t.regex(notes["tls_self_signed_cert.sound"], /in the order common_name, country.*key identifiers.*the key "ca"/);
   t.deepEqual(removed, ["tls_private_key.sound", "tls_self_signed_cert.sound"]);
   for (const [label, [, reason]] of Object.entries(cases).slice(1))
     t.regex(left[`tls_self_signed_cert.${label}`], reason);

@@ -2,20 +2,20 @@ import type { HclObject } from "../../hosts/hcl/write.js";
 import type { OwnedKeys } from "../../secrets/owned-keys.js";
 import type { Recipe } from "../../secrets/recipe.js";
 import type { Rules } from "../../stores/store.js";
-import type { Discretion } from "../discretion.js";
-import type { Product, Products } from "../products.js";
+import type { Findings } from "../findings.js";
+import type { GeneratedValue, GeneratedValues } from "../old-blocks.js";
+import type { Redactor } from "../redactor.js";
 import type { Instance } from "../state.js";
-import type { Verdicts } from "../verdicts.js";
 
 /**
- * A successor is one instance of a block of this provider that is to be printed. It is dropped if its namesake stays.
+ * A successor is one instance of a block of this provider that is to be printed. It is dropped if its predecessor stays.
  */
 export interface Successor {
   /** The type is written without `credhub_`. Only `json` is a data source. */
   type: Recipe["type"] | "generic" | "json";
-  /** The namesake is the old instance whose label and instance keys the successor takes. */
-  namesake: Instance;
-  /** The successor replaces these old instances as well as its namesake. */
+  /** The predecessor is the old instance whose label and instance keys the successor takes. */
+  predecessor: Instance;
+  /** The successor replaces these old instances as well as its predecessor. */
   absorbs: Instance[];
   arrival: "import" | "move" | "read";
   name: string;
@@ -24,16 +24,16 @@ export interface Successor {
   /** The arguments leave out `name`, `key`, `keys` and the input of a copy, which are added when the HCL is written. */
   arguments: HclObject;
   /** Each generated value is mapped to the successor's field that holds it, so that references can be rewritten. */
-  fields: Map<Product, string>;
+  fields: Map<GeneratedValue, string>;
   /** A copy takes its value from a field of another successor, and follows that field through rotations. */
   copyOf?: { original: Successor; field: string };
 }
 
-export interface Matching {
+export interface MatchContext {
   rules: Rules;
-  products: Products;
-  discretion: Discretion;
-  verdicts: Verdicts;
+  generatedValues: GeneratedValues;
+  redactor: Redactor;
+  findings: Findings;
 }
 
 /** A translation holds the arguments that carry a generator's settings over, and says where they fall short. */

@@ -7,7 +7,14 @@ import { isJsonObject, type Json, stringifyJson } from "../secrets/json.js";
 import { Plaintext } from "../secrets/plaintext.js";
 import { quoted } from "../secrets/text.js";
 import { isRecord } from "../state/is-record.js";
-import { isPublicProduct, productsOf, roleOf, savedValueOf, secretNameOf, touchesVault } from "./old-blocks.js";
+import {
+  generatedAttributesOf,
+  isPublicAttribute,
+  roleOf,
+  savedValueOf,
+  secretNameOf,
+  touchesVault,
+} from "./old-blocks.js";
 import { addressOf, type Instance, type Part, type State, textIn, textsIn, withoutKey } from "./state.js";
 
 /** A source says where a secret value was seen: in a stored secret's field, an instance's attribute or an output. */
@@ -37,10 +44,10 @@ function valueAt(root: unknown, path: Step[]): unknown {
 }
 
 /**
- * Discretion knows every secret that the command has seen, so that none is printed as part of a name, a key or an
+ * The redactor knows every secret that the command has seen, so that none is printed as part of a name, a key or an
  * argument.
  */
-export class Discretion {
+export class Redactor {
   readonly #matcher = new Matcher<Source>();
   readonly #short = new Map<string, Source>();
   readonly #found = new Map<string, Source[]>();
@@ -69,10 +76,10 @@ export class Discretion {
   }
 
   /**
-   * An objection names the secret that one of these texts holds, and says what to do if that value is no secret. It is
+   * The reason names the secret that one of these texts holds, and says what to do if that value is no secret. It is
    * worded to follow a subject such as "Its metadata". There is none if all the texts may be printed.
    */
-  objectionTo(texts: string[]): string | undefined {
+  whyUnprintable(texts: string[]): string | undefined {
     const [source] = texts.flatMap((text) => this.#sourcesIn(text));
     if (!source) return undefined;
     return (
@@ -89,7 +96,7 @@ export class Discretion {
   }
 
   /** Each word or path segment that holds a secret is redacted, so that the rest of the text stays legible. */
-  shown(text: string): string {
+  redact(text: string): string {
     const inWhole = this.#sourcesIn(text);
     if (inWhole.length === 0) return text;
     const word = /[^/\s]+/g;
@@ -100,23 +107,23 @@ export class Discretion {
   }
 
   quoted(text: string): string {
-    return quoted(this.shown(text));
+    return quoted(this.redact(text));
   }
 
   address(instance: Instance): string {
-    return addressOf(instance, (part) => this.#shownPart(part));
+    return addressOf(instance, (part) => this.#redactPart(part));
   }
 
   block(instance: Instance): string {
-    return addressOf(instance, (part) => this.#shownPart(withoutKey(part)));
+    return addressOf(instance, (part) => this.#redactPart(withoutKey(part)));
   }
 
   #nameOf({ holder, field }: Source): string {
-    return quoted(`${typeof holder === "string" ? this.shown(holder) : this.block(holder)}#${this.shown(field)}`);
+    return quoted(`${typeof holder === "string" ? this.redact(holder) : this.block(holder)}#${this.redact(field)}`);
   }
 
-  #shownPart({ name, key }: Part): Part {
-    return { name: this.shown(name), key: typeof key === "string" ? this.shown(key) : key };
+  #redactPart({ name, key }: Part): Part {
+    return { name: this.redact(name), key: typeof key === "string" ? this.redact(key) : key };
   }
 
   /**
@@ -133,13 +140,13 @@ export class Discretion {
   #learnInstance(instance: Instance): void {
     const saved = touchesVault(instance) && savedValueOf(instance);
     if (saved) this.learnSecret(secretNameOf(instance), saved);
-    const products = productsOf(instance);
-    for (const field of products.filter((attribute) => !isPublicProduct(attribute)))
+    const generatedValues = generatedAttributesOf(instance);
+    for (const field of generatedValues.filter((attribute) => !isPublicAttribute(attribute)))
       this.#learn(textIn(instance, field).trim(), { holder: instance, field });
 
     for (const path of instance.sensitivePaths) {
       const field = String(path[0]);
-      if (products.includes(field) || (touchesVault(instance) && field.startsWith("data"))) continue;
+      if (generatedValues.includes(field) || (touchesVault(instance) && field.startsWith("data"))) continue;
       const marked = valueAt(instance.attributes, path);
       const source = { holder: instance, field };
       if (roleOf(instance)) for (const text of textsIn(marked)) this.#learn(text.trim(), source);

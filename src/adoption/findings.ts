@@ -1,5 +1,5 @@
-import type { Discretion } from "./discretion.js";
 import { roleOf } from "./old-blocks.js";
+import type { Redactor } from "./redactor.js";
 import type { Instance } from "./state.js";
 
 /** A remark is printed as a line of the report, so it must hold no secret. */
@@ -8,8 +8,8 @@ export interface Remark {
   text: string;
 }
 
-/** A pull belongs to one block, and makes `other` stay whenever that block stays. */
-interface Pull {
+/** A link belongs to one block, and makes `other` stay whenever that block stays. */
+interface Link {
   other: Instance;
   /** In the report, this text follows the address of the block that stays first. */
   because: string;
@@ -21,23 +21,23 @@ interface Finding {
 }
 
 /**
- * The verdicts decide which old blocks stay. A block is deleted whole or not at all, so one instance decides for all of
+ * The findings decide which old blocks stay. A block is deleted whole or not at all, so one instance decides for all of
  * them. A block that stays also keeps whatever it is computed from, since a rewritten reference could rewrite its
  * secret.
  */
-export class Verdicts {
+export class Findings {
   readonly #faults: Finding[] = [];
   readonly #lastResorts: Finding[] = [];
   readonly #notes: Finding[] = [];
-  readonly #pulls = new Map<string, Map<string, Pull>>();
-  readonly #discretion: Discretion;
+  readonly #links = new Map<string, Map<string, Link>>();
+  readonly #redactor: Redactor;
 
-  constructor(old: Instance[], discretion: Discretion) {
-    this.#discretion = discretion;
+  constructor(old: Instance[], redactor: Redactor) {
+    this.#redactor = redactor;
     const blocks = new Map(old.map((instance) => [instance.block, instance]));
     for (const instance of old.filter((candidate) => roleOf(candidate) !== "reader"))
       for (const other of instance.dependencies.flatMap((block) => blocks.get(block) ?? []))
-        this.#pull(instance, other, "stays, and refers to it.");
+        this.#link(instance, other, "stays, and refers to it.");
 
     // State does not record a module's source, so blocks of the same type and name in two modules may be one block of
     // source. Deleting it for the one module would destroy the other's secret, so both stay or both are replaced.
@@ -65,8 +65,8 @@ export class Verdicts {
 
   /** Tied blocks either both stay or are both replaced. */
   tie(one: Instance, other: Instance, because = "stays, and the two make up one secret."): void {
-    this.#pull(one, other, because);
-    this.#pull(other, one, because);
+    this.#link(one, other, because);
+    this.#link(other, one, because);
   }
 
   /** A note says what will differ once the block is replaced, so it is dropped if the block stays. */
@@ -78,32 +78,35 @@ export class Verdicts {
     const staying = new Set<string>();
     const left: Remark[] = [];
     const spread = (findings: Finding[]) => {
-      for (const { instance, text } of findings) left.push({ address: this.#discretion.address(instance), text });
+      for (const { instance, text } of findings) left.push({ address: this.#redactor.address(instance), text });
       const queue = [...new Map(findings.map(({ instance }) => [instance.block, instance])).values()];
       for (const { block } of queue) staying.add(block);
       // The loop also visits what is added while it runs.
       for (const instance of queue) {
-        for (const { other, because } of this.#pulls.get(instance.block)?.values() ?? []) {
+        for (const { other, because } of this.#links.get(instance.block)?.values() ?? []) {
           if (staying.has(other.block)) continue;
           staying.add(other.block);
           queue.push(other);
-          left.push({ address: this.#discretion.block(other), text: `${this.#discretion.block(instance)} ${because}` });
+          left.push({ address: this.#redactor.block(other), text: `${this.#redactor.block(instance)} ${because}` });
         }
       }
     };
     spread(this.#faults);
-    spread(this.#lastResorts.filter(({ instance }) => !staying.has(instance.block)));
+    const unexplained = () => this.#lastResorts.filter(({ instance }) => !staying.has(instance.block));
+    // A certificate keeps its key, so advice on the key alone would not help.
+    spread(unexplained().filter(({ instance }) => roleOf(instance) === "certificate"));
+    spread(unexplained());
 
     const notes = this.#notes
       .filter(({ instance }) => !staying.has(instance.block))
-      .map(({ instance, text }) => ({ address: this.#discretion.block(instance), text }));
+      .map(({ instance, text }) => ({ address: this.#redactor.block(instance), text }));
     return { staying, left: distinct(left), notes: distinct(notes) };
   }
 
-  #pull(instance: Instance, other: Instance, because: string): void {
-    const pulls = this.#pulls.get(instance.block) ?? new Map<string, Pull>();
-    this.#pulls.set(instance.block, pulls);
-    if (!pulls.has(other.block)) pulls.set(other.block, { other, because });
+  #link(instance: Instance, other: Instance, because: string): void {
+    const links = this.#links.get(instance.block) ?? new Map<string, Link>();
+    this.#links.set(instance.block, links);
+    if (!links.has(other.block)) links.set(other.block, { other, because });
   }
 }
 
