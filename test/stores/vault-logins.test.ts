@@ -394,8 +394,8 @@ test.serial("a renewal that meets an outage is tried again, and the token stays 
   const [{ limits: timers }, advanceDate] = [steeredTime(t), steeredDate(t)];
   await store.server.connect();
   await until(() => timers.length === 1);
-  // The transport would spend seconds on repeats of most other server errors.
-  proxy.fault = (request) => isRenewal(request) && { status: 501 };
+  // This wait is past the deadline, so the transport gives up at once, and remembers an outage.
+  proxy.fault = (request) => isRenewal(request) && { status: 503, headers: { "retry-after": "86400" } };
 
   advanceDate(timers[0].milliseconds);
   t.is(await valueIn(store), "it works");

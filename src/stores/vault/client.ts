@@ -19,7 +19,6 @@ export class VaultClient {
   readonly #timeoutMilliseconds: number;
   readonly #method: string;
   readonly #api: Api;
-  readonly #authApi: Api;
   readonly #tokens: ReturnType<typeof vaultSession>;
 
   constructor(settings: VaultSettings, lifetime: Lifetime) {
@@ -27,12 +26,9 @@ export class VaultClient {
     this.address = settings.address;
     this.#method = login.method;
     this.#api = createApi(settings, lifetime);
-    const { namespace, authNamespace } = settings;
-    this.#authApi =
-      authNamespace === namespace ? this.#api : createApi({ ...settings, namespace: authNamespace }, lifetime);
     this.#timeoutMilliseconds = settings.timeoutMilliseconds;
     this.ownWrites = new OwnWrites(settings.timeoutMilliseconds, this.#api.pause);
-    this.#tokens = vaultSession({ api: this.#api, authApi: this.#authApi }, login, settings);
+    this.#tokens = vaultSession(this.#api, login, settings, lifetime);
   }
 
   async connect(): Promise<void> {
@@ -69,7 +65,7 @@ export class VaultClient {
         session.expire(token);
         continue;
       }
-      const reply = await (call === lookupSelf ? this.#authApi : this.#api).send(call, token.value);
+      const reply = await (call === lookupSelf ? this.#tokens.authApi : this.#api).send(call, token.value);
       if (!(await refusesToken(this.#api, reply, token.value))) {
         token.hasServed ||= spendsUse(call);
         return reply;
@@ -102,6 +98,6 @@ export class VaultClient {
 
   close(): void {
     this.#tokens.close();
-    for (const api of new Set([this.#api, this.#authApi])) api.close();
+    this.#api.close();
   }
 }

@@ -6,7 +6,8 @@ import { quoted } from "../../secrets/text.js";
 import { StoreError } from "../errors.js";
 import { parseReply } from "../replies.js";
 import { renewalBackoff, renewalTime, Session, type Token, wasRefused } from "../session.js";
-import type { Api, ApiCall } from "./api.js";
+import type { Lifetime } from "../store.js";
+import { type Api, type ApiCall, createApi } from "./api.js";
 import { failure, isServerTrouble, recognisedPhrases } from "./failures.js";
 import type { VaultLogin } from "./logins.js";
 import { listMounts, versionedMounts } from "./mount-list.js";
@@ -87,13 +88,17 @@ function loginRefusal(reply: Reply, login: VaultLogin & { path: string[] }, sett
   return new StoreError("login", sentences.filter(Boolean).join(" "));
 }
 
-/** `api` reaches the namespace of the secrets, and `authApi` the one that issues tokens. */
+/** Logs in, and keeps the token alive. `api` reaches the secrets' namespace, and `authApi` the one that issues tokens. */
 export function vaultSession(
-  { api, authApi }: Record<"api" | "authApi", Api>,
+  api: Api,
   login: VaultLogin,
   settings: VaultSettings,
-): { session: Session<VaultToken>; close(): void } {
-  const { address, namespace } = settings;
+  lifetime: Lifetime,
+): { session: Session<VaultToken>; authApi: Api; close(): void } {
+  const { address, namespace, authNamespace } = settings;
+  const openAuthApi = () => createApi({ ...settings, namespace: authNamespace }, lifetime);
+  const authApi = authNamespace === namespace ? api : openAuthApi();
+  let renewalApi: Api | undefined;
   let timer: NodeJS.Timeout | undefined;
   let isClosed = false;
   const tokenOf = (
@@ -113,7 +118,9 @@ export function vaultSession(
   async function renew(token: VaultToken): Promise<VaultToken | undefined> {
     const { value } = token;
     const path = ["auth", "token", "renew-self"];
-    const reply = await authApi.send({ method: "POST", path, body: {} }, value);
+    // A transport remembers an outage for longer than the token may have left, so each renewal gets a new one.
+    renewalApi = openAuthApi();
+    const reply = await renewalApi.send({ method: "POST", path, body: {} }, value).finally(renewalApi.close);
     if (isServerTrouble(reply)) throw failure(reply, quoted(path.join("/")), "", address);
     token.usesLeft--;
     if (reply.status >= 300) return undefined;
@@ -194,9 +201,12 @@ export function vaultSession(
   const session: Session<VaultToken> = new Session(obtain, schedule);
   return {
     session,
+    authApi,
     close() {
       isClosed = true;
       clearTimeout(timer);
+      renewalApi?.close();
+      if (authApi !== api) authApi.close();
     },
   };
 }
