@@ -79,9 +79,8 @@ test("a leaf may have URIs and e-mail addresses in place of a subject", async (t
 test("a mistyped host is taken for neither a URI nor an e-mail address", (t) => {
   for (const text of ["host:8443", "spiffe:///a", "spiffe://a/b c", "https://é.example", "@a", "a@", "a@b@c", "a@*.b"])
     t.is(parseAlternativeName(text), null, text);
-  t.deepEqual(["A.Example", "Ops@Example.Test", "spiffe://a/B"].map(comparableName), [
-    ...["a.example", "Ops@example.test", "spiffe://a/B"],
-  ]);
+  const comparable = ["A.Example", "Ops@Example.Test", "spiffe://a/B"].map(comparableName);
+  t.deepEqual(comparable, ["a.example", "Ops@example.test", "spiffe://a/B"]);
 });
 
 test("a chain leaves out the root, and the other version of a CA that is being rotated", async (t) => {

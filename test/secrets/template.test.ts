@@ -97,9 +97,8 @@ test("the key `value` stands for its secret, as in Concourse", async (t) => {
 test("plain values come before secrets, keep their types, and are taken as they are", async (t) => {
   const vars = { domain: "example.com", zones: ["z1", "z2"], map: { value: 1 }, none: null, text: "((domain))" };
   const template = "[api.((domain)), ((zones.1)), ((map)), ((none)), ((text))]";
-  t.deepEqual(parseYaml(await render("yaml", template, { domain: "hidden" }, vars)), [
-    ...["api.example.com", "z2", { value: 1 }, null, "((domain))"],
-  ]);
+  const filled = parseYaml(await render("yaml", template, { domain: "hidden" }, vars));
+  t.deepEqual(filled, ["api.example.com", "z2", { value: 1 }, null, "((domain))"]);
   await t.throwsAsync(render("yaml", "((map.absent))", {}, vars), { message: /key that "vars.map" does not have/ });
 });
 

@@ -1,7 +1,6 @@
 import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
 import { parseOwnedId } from "../../secrets/owned-keys.js";
 import type { Placeholder } from "../../secrets/template/placeholders.js";
-import { usedPart } from "../../secrets/template/values.js";
 import { quoted } from "../../secrets/text.js";
 import { AwaitedError } from "../../stores/awaited.js";
 import { readEach } from "../../stores/bulk.js";
@@ -77,6 +76,7 @@ export async function pinUsedKeys(
   placeholders: Placeholder[],
   connection: Connection,
 ): Promise<Record<string, { id: string; fingerprint: string }>> {
+  const { usedPart } = await import("../../secrets/template/values.js");
   async function pin(version: SecretVersion, readers: Placeholder[]) {
     requirePinned(version);
     const part = usedPart(readers, version);

@@ -6,7 +6,6 @@ import { revisionOf, templateFingerprint } from "../../secrets/fingerprint.js";
 import { isJsonObject, type Json, stringifyJson } from "../../secrets/json.js";
 import { sealedHintPieces } from "../../secrets/sealed-hint.js";
 import { TemplateError, type TemplateFormat, templateFormats, templateLimits } from "../../secrets/template/outline.js";
-import { keyReadBy, valueFor } from "../../secrets/template/values.js";
 import { defineReader } from "../define.js";
 import { toJson } from "../dynamic-json.js";
 import { type Claim, claim } from "../lifecycle/claims.js";
@@ -59,6 +58,9 @@ const advice =
   "A dot starts a key, so put quotes around a name or key that holds one. " +
   "Give a value that is no secret in vars. To keep ((text)) as it is, write ((!!text)).";
 
+// The modules are imported on first use, so that a run without a template does not load them.
+const loadValues = () => import("../../secrets/template/values.js");
+
 async function fill(config: Config<typeof templateSchema>, lookup: Lookup, moreAdvice = "") {
   const { parseTemplate, placeholdersOf } = await import("../../secrets/template/parse.js");
   const { renderTemplate, unfillable } = await import("../../secrets/template/render.js");
@@ -80,7 +82,8 @@ async function fill(config: Config<typeof templateSchema>, lookup: Lookup, moreA
 
 type Filled = Awaited<ReturnType<typeof fill>>;
 
-function claimAll({ secrets, placeholders }: Filled, wanted: Claim, session: Session): void {
+async function claimAll({ secrets, placeholders }: Filled, wanted: Claim, session: Session): Promise<void> {
+  const { keyReadBy } = await loadValues();
   for (const placeholder of placeholders) {
     const version = secrets.get(placeholder.name);
     const key = version && keyReadBy(placeholder, version);
@@ -89,7 +92,8 @@ function claimAll({ secrets, placeholders }: Filled, wanted: Claim, session: Ses
 }
 
 /** Lists the plain values that the template uses, by placeholder. No secret's name has brackets, so none can clash. */
-function usedVars(filled: Filled): Record<string, string> {
+async function usedVars(filled: Filled): Promise<Record<string, string>> {
+  const { valueFor } = await loadValues();
   const used = filled.placeholders.filter(({ name }) => filled.vars.has(name));
   return Object.fromEntries(used.map((each) => [each.written, canonicalJson(valueFor(each, filled) ?? null)]));
 }
@@ -120,9 +124,9 @@ export const templateDataSource = defineReader({
     const connection = connected(call);
     // The rendered text is dropped. Rendering it here makes a wrong key fail the plan, and not the apply.
     const filled = await fill(config, lookupByName(pathsOf(config), connection));
-    claimAll(filled, "isReadByDataSource", call);
+    await claimAll(filled, "isReadByDataSource", call);
     const pins = await pinUsedKeys(filled.secrets, filled.placeholders, connection);
-    const members = { ...mapValues(pins, ({ fingerprint }) => fingerprint), ...usedVars(filled) };
+    const members = { ...mapValues(pins, ({ fingerprint }) => fingerprint), ...(await usedVars(filled)) };
     const fingerprint = templateFingerprint(config.format ?? "text", config.template, members);
     return {
       ids: mapValues(pins, ({ id }) => id),
@@ -160,7 +164,7 @@ export const templateEphemeralResource = defineReader({
     const paths = pathsOf(config);
     const lookup = cred_ids ? lookupById(cred_ids, paths, connection) : lookupByName(paths, connection);
     const filled = await fill(config, lookup, cred_ids ? "" : createdInThisRun);
-    if (!cred_ids) claimAll(filled, "isReadByEphemeral", call);
+    if (!cred_ids) await claimAll(filled, "isReadByEphemeral", call);
     if ((format ?? "text") === "text")
       for (const version of filled.secrets.values()) warnIfNotNormalised(version, call.report);
     return { rendered: filled.rendered.reveal() };
