@@ -99,8 +99,8 @@ export class GeneratedValues {
   }
 
   /**
-   * A generated value is found anywhere inside the value, in any encoding that `scan` knows. One that is too short for `scan`
-   * is found only as plain text.
+   * A generated value is found anywhere inside the value, in any encoding that `scan` knows. One that is too short
+   * for `scan` is found only as plain text.
    */
   within(value: unknown): GeneratedValue[] {
     const long = searchDocument(value, this.#matcher, () => noPlace).map(({ target }) => target);

@@ -8,7 +8,7 @@ import type { Redactor } from "../redactor.js";
 import type { Instance } from "../state.js";
 
 /**
- * A successor is one instance of a block of this provider that is to be printed. It is dropped if its predecessor stays.
+ * A successor is one instance of a block of this provider, to be printed. It is dropped if its predecessor stays.
  */
 export interface Successor {
   /** The type is written without `credhub_`. Only `json` is a data source. */

@@ -64,8 +64,8 @@ function keyPair({ public_key, private_key }: { public_key?: string; private_key
   return { public_key: publicPart(public_key), private_key: secretPart(private_key) };
 }
 
-// The functions below read an SSH public key as CredHub does. It looks at the first line only, and accepts any blob that
-// starts with three fields, as an RSA key does.
+// The functions below read an SSH public key as CredHub does. It looks at the first line only, and accepts any blob
+// that starts with three fields, as an RSA key does.
 
 function firstLine(publicKey: string) {
   const key = parseSshLine(publicKey.trimStart().split(/[\r\n]/, 1)[0] ?? "");

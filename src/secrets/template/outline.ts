@@ -5,7 +5,7 @@ export type TemplateFormat = (typeof templateFormats)[number];
 
 export const templateLimits = { bytes: 2 ** 20, placeholders: 10_000, renderedBytes: 8 * 2 ** 20, paths: 16 } as const;
 
-/** A slot is a stretch of a template that holds placeholders or escapes: one string of a document, or the whole of a text. */
+/** A slot is a stretch that holds placeholders or escapes: one string of a document, or the whole of a text. */
 export interface Slot {
   start: number;
   end: number;

@@ -28,8 +28,8 @@ export function valueFor({ name, keys }: Placeholder, { secrets, vars }: Sources
 export const keyReadBy = ({ keys }: Placeholder, version: SecretVersion) => locate(keys, version).path[0];
 
 /**
- * Returns the keys that these placeholders read, with their values. There is no such part if they take the whole secret,
- * or if an id could not name one of the keys.
+ * Returns the keys that these placeholders read, with their values. There is no such part if they take the whole
+ * secret, or if an id could not name one of the keys.
  */
 export function usedPart(placeholders: Placeholder[], version: SecretVersion) {
   const map = documentOf(version);

@@ -88,7 +88,7 @@ function loginRefusal(reply: Reply, login: VaultLogin & { path: string[] }, sett
   return new StoreError("login", sentences.filter(Boolean).join(" "));
 }
 
-/** Logs in, and keeps the token alive. `api` reaches the secrets' namespace, and `authApi` the one that issues tokens. */
+/** Logs in, and keeps the token alive. `api` reaches the secrets' namespace, and `authApi` the login's. */
 export function vaultSession(
   api: Api,
   login: VaultLogin,
