@@ -48,6 +48,9 @@ export const publicSchema = {
   ca: attribute
     .string("The signer's certificate, as PEM. During a CA rotation it may hold both of the CA's versions.")
     .computed(),
+  chain: attribute
+    .string("What a server presents: `certificate`, and then its signer unless that is a root.")
+    .computed(),
   expiry_date: attribute.string("When the certificate expires, in RFC 3339.").computed(),
   public_key: attribute.string("The public key.").computed(),
   public_key_fingerprint: attribute

@@ -149,7 +149,6 @@ test("plaintext is opened only in these files", (t) => {
       "secrets/fingerprint.ts",
       "secrets/inspection.ts",
       "secrets/public-parts.ts",
-      "secrets/template/render.ts",
       "stores/credhub/client.ts",
       "stores/credhub/uaa.ts",
       "stores/local-generation.ts",

@@ -80,7 +80,8 @@ test("a CA that may not be read is named when its leaf is regenerated", async (t
 });
 
 test("only a first write that is too large says that MySQL blocks the name", async (t) => {
-  const { root, set } = await credhubFixture.open(t);
+  // A CredHub on PostgreSQL has no such limit.
+  const { root, set } = await devServer(t);
   const tooLarge = async (name) => (await t.throwsAsync(set(name, "value", "x".repeat(70_000)))).message;
   await set(`${root}/old`, "value", "x");
 

@@ -1,5 +1,7 @@
+import { posix } from "node:path";
 import type { Identity } from "../../framework/definitions.js";
 import { attribute } from "../../framework/schema.js";
+import { orMissing, orUnreadable } from "../../stores/errors.js";
 import type { ManagedSchema } from "../lifecycle/schema.js";
 import { requireValidName } from "../readers/choose.js";
 import { connected, type Session } from "../session.js";
@@ -19,6 +21,11 @@ export const secretIdentity: Identity<Session, ManagedSchema> = {
     const { store, readOnce } = connected(call);
     const name = String(identity.name);
     requireValidName(name, store);
-    return (await readOnce(name)).name;
+    const found = await orMissing(store.read(name));
+    if (found) return found.name;
+    // CredHub checks a grant against the spelling in the request, but lists a folder in any case.
+    const listed = await orUnreadable(store.list(posix.dirname(store.rules.nameKey(name))));
+    const spelling = listed?.find((other) => store.rules.nameKey(other) === store.rules.nameKey(name));
+    return spelling ?? (await readOnce(name)).name;
   },
 };

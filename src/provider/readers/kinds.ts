@@ -53,7 +53,7 @@ const text = (description: string): SecretPart => ({
   },
 });
 
-const { username, certificate, ca, expiry_date, public_key, public_key_fingerprint } = publicSchema;
+const { username, certificate, ca, chain, expiry_date, public_key, public_key_fingerprint } = publicSchema;
 const ca_name = attribute
   .string("Always empty: the stores do not report it. Kept for existing configurations.")
   .computed();
@@ -109,7 +109,7 @@ export const kinds: Kind[] = [
     name: "certificate",
     reads: "a certificate with its private key",
     types: ["certificate"],
-    publicParts: { certificate, ca, ca_name, expiry_date, trust_bundle },
+    publicParts: { certificate, ca, chain, ca_name, expiry_date, trust_bundle },
     secretParts: { private_key },
   },
   {

@@ -6,6 +6,8 @@ import type { SecretVersion } from "../../secrets/credential.js";
 import { trustBundle } from "../../secrets/inspection.js";
 import { stringifyJson } from "../../secrets/json.js";
 import { quoted } from "../../secrets/text.js";
+import { AwaitedError } from "../../stores/awaited.js";
+import { hasCode, StoreError } from "../../stores/errors.js";
 import { defineReader } from "../define.js";
 import { claim } from "../lifecycle/claims.js";
 import { connected, type Session } from "../session.js";
@@ -122,7 +124,14 @@ export const secretEphemeralResources = kinds.map((kind) =>
     validate: (config, report) => validate(kind, config, report),
     async read(config, call) {
       if (config.name && !config.allow_missing) claim(config.name, "isReadByEphemeral", call, neededKeys(kind, config));
-      const { version, plain, secrets } = await readKind(kind, config, call);
+      const { version, plain, secrets } = await readKind(kind, config, call).catch((error: unknown) => {
+        if (config.cred_id || !hasCode(error, "not_found") || error instanceof AwaitedError) throw error;
+        throw new StoreError(
+          "not_found",
+          `${error.message} If this run creates the secret, set cred_id to its resource's id in place of name: ` +
+            "Terraform reads a name that it knows during the plan.",
+        );
+      });
       if (version) warnIfNotNormalised(version, call.report);
       return { ...secrets, ...plain };
     },

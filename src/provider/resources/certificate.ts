@@ -4,10 +4,17 @@ import { attribute, type Config, type Pending } from "../../framework/schema.js"
 import { unknown } from "../../framework/values.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { dayMilliseconds, parseDuration } from "../../secrets/duration.js";
-import { parseAlternativeName } from "../../secrets/generators/alternative-name.js";
+import { comparableName, parseAlternativeName } from "../../secrets/generators/alternative-name.js";
 import { certificateOf, isSignedBy, keyShapeOf } from "../../secrets/inspection.js";
 import { certificateDays, extendedKeyUsages, keyUsages, type Recipe } from "../../secrets/recipe.js";
-import { mapSubject, subjectArgument, subjectLimits, subjectText } from "../../secrets/subject-text.js";
+import {
+  hasSubject,
+  mapSubject,
+  needsSubject,
+  subjectArgument,
+  subjectLimits,
+  subjectText,
+} from "../../secrets/subject-text.js";
 import { quoted } from "../../secrets/text.js";
 import { orUnreadable } from "../../stores/errors.js";
 import { managedSecret } from "../lifecycle/resource.js";
@@ -39,12 +46,16 @@ const subject = {
 const parameters = {
   ...subject,
   alternative_names: attribute
-    .stringSet("DNS names, which may start with `*.`, and IP addresses. The common name is not added.", {
-      check: (name) =>
-        /^((\*\.)?[\w.-]{1,253}|[0-9a-f.:]+)$/i.test(name)
-          ? undefined
-          : `${quoted(name)} is no DNS name or IP address.`,
-    })
+    .stringSet(
+      "DNS names, which may start with `*.`, IP addresses, URIs and e-mail addresses. The common name is not added.",
+      {
+        // Each store has its own rules for DNS names, and checks them in the plan.
+        check: (name) =>
+          /^(\*\.)?[\w.-]{1,253}$/.test(name) || parseAlternativeName(name)
+            ? undefined
+            : `${quoted(name)} is no DNS name or IP address, nor a URI or an e-mail address.`,
+      },
+    )
     .optionalKeepingEmpty(),
   ca: attribute
     .string("The name of the stored CA that signs. The certificate is reissued when that CA has a new active version.")
@@ -59,7 +70,9 @@ const parameters = {
     .optionalKeepingEmpty(),
   key_algorithm,
   key_length,
-  key_usage: attribute.stringSet(`Any of: ${keyUsages.join(", ")}.`, { oneOf: keyUsages }).optionalKeepingEmpty(),
+  key_usage: attribute
+    .stringSet(`Any of: ${keyUsages.join(", ")}. [Defaults](../guides/shapes.md#certificates).`, { oneOf: keyUsages })
+    .optionalKeepingEmpty(),
   extended_key_usage: attribute
     .stringSet(`Any of: ${extendedKeyUsages.join(", ")}.`, { oneOf: extendedKeyUsages })
     .optionalKeepingEmpty(),
@@ -72,12 +85,13 @@ const schema = {
   }),
   certificate: publicSchema.certificate,
   ca_certificate: publicSchema.ca,
+  chain: publicSchema.chain,
   expiry_date: publicSchema.expiry_date,
 };
 
 function validateComplete(config: Pending<Config<typeof schema>>, report: Diagnostics): void {
   const { ca, is_ca, self_sign } = config;
-  if (!Object.entries(config).some(([name, value]) => name in subject && value)) {
+  if (!hasSubject(config) && needsSubject(config)) {
     report.error("No subject", `Set at least one of: ${Object.keys(subject).join(", ")}.`, ["common_name"]);
   }
   if (!ca && !is_ca && !self_sign)
@@ -105,7 +119,7 @@ const unverifiable = ["ca", "self_sign", "duration"];
 
 /** An IPv6 address has many spellings and a hostname has no case, so neither difference is a reason to reissue. */
 function withPlainNames<Parameters extends object>(parameters: Parameters & { alternative_names?: string[] }) {
-  const names = parameters.alternative_names?.map((name) => (parseAlternativeName(name)?.text ?? name).toLowerCase());
+  const names = parameters.alternative_names?.map(comparableName);
   return names ? { ...parameters, alternative_names: [...new Set(names)] } : parameters;
 }
 
@@ -135,8 +149,17 @@ export const certificateResource = managedSecret<typeof schema>({
   schema,
   validate,
   validateComplete,
-  publicAttributes: { certificate: "certificate", ca_certificate: "ca", expiry_date: "expiry_date" },
+  publicAttributes: { certificate: "certificate", ca_certificate: "ca", chain: "chain", expiry_date: "expiry_date" },
   ...generatedKind,
+
+  async checkWrite(config, call, predecessor) {
+    // Unknown arguments are left out of the check, and a subject that is still unknown must not pass for none.
+    const standIn = hasSubject(config) && typeof config.common_name !== "string" ? { common_name: "-" } : {};
+    await generatedKind.checkWrite({ ...config, ...standIn }, call, predecessor);
+    if (!call.connection || !config.ca || config.ca === unknown) return;
+    // This run may yet create the CA, or its mount. Any other failure, such as a mount that is not KV, will last.
+    await orUnreadable(toWholeSecrets(call.connection).readOnce(config.ca));
+  },
 
   async importedArguments(version, connection) {
     const certificate = certificateOf(version);

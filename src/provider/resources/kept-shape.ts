@@ -1,6 +1,6 @@
 import { DiagnosticError } from "../../framework/diagnostics.js";
 import type { SecretVersion } from "../../secrets/credential.js";
-import { passwordOf } from "../../secrets/inspection.js";
+import { certificateOf, passwordOf } from "../../secrets/inspection.js";
 import { inKind, type Trait } from "../../secrets/kept-shape.js";
 import type { Recipe } from "../../secrets/recipe.js";
 import { looksGenerated } from "../../secrets/visible-rules.js";
@@ -38,5 +38,8 @@ export async function withKeptShape(
   if (!previous) return recipe;
   const completed = inKind(recipe, previous, traitsGivenUp(config, predecessor, previous));
   if ("fault" in completed) throw new DiagnosticError("Cannot generate the like of this secret", completed.fault);
-  return completed;
+  const pem = certificateOf(previous)?.toString();
+  if (completed.type !== "certificate" || !pem) return completed;
+  const { likePredecessor } = await import("../../secrets/x509.js");
+  return { type: "certificate", parameters: likePredecessor(completed.parameters, pem) };
 }

@@ -30,7 +30,7 @@ const passwordParameters = {
   exclude_lower: attribute.bool("Leave out `a` to `z`.").optionalKeepingEmpty(),
   exclude_number: attribute.bool("Leave out digits.").optionalKeepingEmpty(),
   include_special: attribute
-    .bool("Add punctuation, apart from quotes and `+`. If unset, a password that has punctuation keeps having some.")
+    .bool("Add [punctuation](../guides/shapes.md#punctuation). If unset, a password that has some keeps having some.")
     .optionalKeepingEmpty(),
   override_special: attribute.string(
     "The punctuation to use instead of the usual set. Setting it implies `include_special`.",

@@ -97,7 +97,7 @@ for (const rotation_triggers of [null, {}]) {
 onEachFlavour("a leaf with generated configuration plans no change, and then follows its CA", async (t, world) => {
   const { host, generate, versionCount } = world;
   const newCa = () => generate("/secret/ca", "certificate", { common_name: "ca", is_ca: true });
-  const leaf = { common_name: "leaf", ca: "/secret/ca" };
+  const leaf = { common_name: "leaf", ca: "/secret/ca", key_usage: ["digital_signature"] };
   await newCa();
   await generate(name, "certificate", leaf);
   await newCa();
