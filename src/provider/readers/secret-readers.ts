@@ -3,9 +3,11 @@ import { DiagnosticError, type Diagnostics } from "../../framework/diagnostics.j
 import { attribute, type Config, type Pending } from "../../framework/schema.js";
 import { mapValues } from "../../framework/values.js";
 import { trustBundleOf } from "../../managed/ca/leaves.js";
+import { AwaitedError } from "../../managed/reading.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { trustBundle } from "../../secrets/inspection.js";
 import { quoted } from "../../secrets/text.js";
+import { hasCode, StoreError } from "../../stores/errors.js";
 import { defineReader } from "../define.js";
 import { claim } from "../lifecycle/claims.js";
 import { connected, type Session } from "../session.js";
@@ -112,7 +114,14 @@ export const secretEphemeralResources = kinds.map((kind) =>
     validate: (config, report) => validate(kind, config, report),
     async read(config, call) {
       if (config.name && !config.allow_missing) claim(config.name, "isReadByEphemeral", call, neededKeys(kind, config));
-      const { version, plain, secrets } = await readKind(kind, config, call);
+      const { version, plain, secrets } = await readKind(kind, config, call).catch((error: unknown) => {
+        if (config.cred_id || !hasCode(error, "not_found") || error instanceof AwaitedError) throw error;
+        throw new StoreError(
+          "not_found",
+          `${error.message} If this run creates the secret, set cred_id to its resource's id in place of name: ` +
+            "Terraform reads a name that it knows during the plan.",
+        );
+      });
       if (version) requireNormalised(version.name, secrets);
       return { ...secrets, ...plain };
     },
