@@ -6,9 +6,7 @@ terraform {
   }
 }
 
-provider "credhub" {
-  on_destroy = "trash" # "credhub-tf restore" undoes a destroy
-}
+provider "credhub" {}
 
 variable "folder" {
   description = "Where the secrets live. On Vault, start with the mount: /secret/example."

@@ -4,9 +4,7 @@ terraform {
   }
 }
 
-provider "credhub" {
-  on_destroy = "trash" # "credhub-tf restore" undoes a destroy
-}
+provider "credhub" {}
 
 # Saved in state: which version is current, and its fingerprint.
 data "credhub_password" "db" {

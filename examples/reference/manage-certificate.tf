@@ -6,5 +6,4 @@ resource "credhub_certificate" "web" {
   extended_key_usage = ["server_auth"]
   duration           = 90
   renew_before       = "30d"
-  on_destroy         = "trash"
 }

@@ -7,5 +7,4 @@ resource "credhub_generic" "api" {
   name         = "/prod/api/connection"
   type         = "json"
   data_json_wo = { url = "https://api.example.com", token = var.api_token }
-  on_destroy   = "trash"
 }

@@ -2,7 +2,6 @@ resource "credhub_password" "db" {
   name            = "/prod/db/password"
   length          = 40
   rotate_interval = "90d"
-  on_destroy      = "trash"
 }
 
 ephemeral "credhub_password" "db" {

@@ -1,5 +1,4 @@
 resource "credhub_placeholder" "stripe" {
-  name       = "/prod/stripe/api-key"
-  metadata   = { source = "the Stripe dashboard", owner = "payments" }
-  on_destroy = "trash"
+  name     = "/prod/stripe/api-key"
+  metadata = { source = "the Stripe dashboard", owner = "payments" }
 }

@@ -1,5 +1,4 @@
 resource "credhub_rsa" "signing" {
   name       = "/prod/jwt/signing"
   key_length = 3072
-  on_destroy = "trash"
 }

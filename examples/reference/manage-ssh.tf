@@ -1,5 +1,4 @@
 resource "credhub_ssh" "deploy" {
   name        = "/prod/deploy/key"
   ssh_comment = "deploy"
-  on_destroy  = "trash"
 }
