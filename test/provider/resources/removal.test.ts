@@ -94,17 +94,18 @@ onEachHostAndStore("what a second state destroys can be restored, or adopted bac
   await set(name, "password", "second", { owner: "ops" });
   const history = await valuesOf(store, name);
 
-  const second = await workspace(host, { ...environment, CREDHUB_ON_DESTROY: "trash" }, password(name));
+  const second = await workspace(host, environment, password(name));
   await second.must(["import", "credhub_password.db", name]);
   const { text } = await second.must(["destroy", "-auto-approve"]);
   t.true(text.includes(`Warning: "${name}" will be moved to the trash`));
   await t.throwsAsync(store.read(name), { code: "not_found" });
 
   await succeeded(cli(["restore", name], { env: environment }));
+  // The owner has not seen the second value, so it hands that out, and writes nothing.
+  t.regex((await owner.apply()).text, /0 added, 1 changed, 0 destroyed/);
   t.deepEqual(await valuesOf(store, name), history);
-  t.false((await owner.plan()).hasChanges);
 
-  owner.configure('provider "credhub" { on_destroy = "trash" }');
+  owner.configure('provider "credhub" {}');
   await owner.apply();
   second.configure(password(name, 'on_exists = "adopt"'));
   t.regex((await second.apply()).text, /Restored from the trash/);

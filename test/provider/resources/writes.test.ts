@@ -84,14 +84,14 @@ resource "credhub_certificate" "leaf" {
     await ws.apply();
     t.deepEqual(
       requests.filter((request) => request.includes("/api/")).sort(),
-      ["ca", "db", "leaf", "token"].map((name) => `GET /api/v1/data?name=%2F${name}&current=true`),
+      ["GET /api/v1/data?name-like=.credhub-tf-delivery", ...["ca", "db", "leaf", "token"].map((name) => `GET /api/v1/data?name=%2F${name}&current=true`)],
     );
   }
   t.deepEqual([await versionCount("/db"), await versionCount("/token")], [5000, 1]);
 });
 
 onEachHost("what CredHub substitutes or drops is noticed", async (t, host) => {
-  const { environment, generate, store, value } = await devServer(t, { minimumDurationDays: 400 });
+  const { environment, generate, store, value, versionCount } = await devServer(t, { minimumDurationDays: 400 });
   const hcl = (owner, trigger) => `
 resource "credhub_rsa" "key" {
   name              = "/key"
@@ -113,6 +113,8 @@ resource "credhub_certificate" "short" {
   t.deepEqual(await value("/key"), first);
 
   await generate("/key", "rsa");
+  await ws.apply();
+  t.is(await versionCount("/key"), 2);
   const planned = await ws.plan();
   t.false(planned.hasChanges);
   t.regex(planned.text, /does not meet key_length/);
