@@ -1,3 +1,4 @@
+import type { ManagedSecret } from "../managed/secret.js";
 import type { SecretVersion } from "../secrets/credential.js";
 import { printable } from "../secrets/text.js";
 
@@ -18,4 +19,9 @@ export function nextStep(isStaged: boolean, isAuthority: boolean): string {
     "Run plan and apply to hand it to its consumers and publish it. " +
     'If no resource stages it, run "credhub-tf promote".'
   );
+}
+
+export function adviseOnCopy({ store, owned }: ManagedSecret, { type }: SecretVersion): void {
+  const { adviceOnCopy } = store.rules;
+  if (adviceOnCopy && !owned && type !== "value" && type !== "json") console.error(adviceOnCopy);
 }

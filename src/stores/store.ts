@@ -71,6 +71,8 @@ export interface Rules {
   readonly listsRoot: boolean;
   /** Without check-and-set, a write can land on a version that its writer never saw. */
   readonly hasCheckAndSet: boolean;
+  /** Commands say this when they have copied a value of a type that can be generated. */
+  readonly adviceOnCopy?: string;
   /** Any two spellings of one secret's name have the same key. */
   nameKey(name: string): string;
   /** The fault says why no secret can have this name. A valid name has none. */

@@ -24,6 +24,7 @@ onEachStore("restore and purge", async (t, { root, set, store, value, environmen
   t.like(copied, { name: `${root}/b`, from: name, versions: 1, id: (await store.read(`${root}/b`)).id });
   const overwritten = await succeeded(cli(["restore", name, "--overwrite"], { env }));
   t.deepEqual([await value(name), await value(`${root}/b`)], ["canary-old", "canary-old"]);
+  t.is(overwritten.stderr.includes("update_mode: no-overwrite"), store.server.product === "credhub");
   t.notRegex(refused.output + overwritten.output + JSON.stringify(copied), /canary/);
 
   await store.trash.discard(`${root}/b`, copied.id);

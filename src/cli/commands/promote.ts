@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { KeysRequest } from "../../managed/requests.js";
-import { newVersionJson, printNewVersion } from "../new-version.js";
+import { adviseOnCopy, newVersionJson, printNewVersion } from "../new-version.js";
 import { example, printJson } from "../output.js";
 import { keyOption, keysOption, withSecret } from "../owned-keys-options.js";
 
@@ -17,8 +17,11 @@ export function addPromote(program: Command): void {
     .addHelpText("after", example("credhub-tf promote /prod/db/admin"))
     .action(async (given: string, { json, ...request }: KeysRequest & { json?: boolean }) => {
       const { promoteSecret } = await import("../../rotation/promote.js");
-      const { before, after } = await withSecret(given, request, promoteSecret);
-      if (json) return printJson(newVersionJson(after, before));
-      printNewVersion(after, false);
+      await withSecret(given, request, async (secret) => {
+        const { before, after } = await promoteSecret(secret);
+        if (json) return printJson(newVersionJson(after, before));
+        printNewVersion(after, false);
+        adviseOnCopy(secret, after);
+      });
     });
 }

@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
 import type { RestoreRequest } from "../../rotation/restore.js";
 import { printable } from "../../secrets/text.js";
+import { adviseOnCopy } from "../new-version.js";
 import { example, printJson } from "../output.js";
 import { keyOption, keysOption, wholeOption, withSecret } from "../owned-keys-options.js";
 
@@ -20,11 +21,14 @@ export function addRestore(program: Command): void {
     .addHelpText("after", example("credhub-tf restore /prod/db/password"))
     .action(async (given: string, options: RestoreRequest & { json?: boolean }) => {
       const { restoreSecret } = await import("../../rotation/restore.js");
-      const { from, versions, current } = await withSecret(given, options, (secret) => restoreSecret(secret, options));
-      const { type, id, createdAt } = current;
-      if (options.json)
-        return printJson({ name: current.name, from, versions, type, id, version_created_at: createdAt });
-      console.log(printable(`Restored ${versions} version(s). ${current.name} is at version ${id}`));
-      if (options.as) console.log(printable(`The trash keeps ${from} until you purge it.`));
+      await withSecret(given, options, async (secret) => {
+        const { from, versions, current } = await restoreSecret(secret, options);
+        const { type, id, createdAt } = current;
+        if (options.json)
+          return printJson({ name: current.name, from, versions, type, id, version_created_at: createdAt });
+        console.log(printable(`Restored ${versions} version(s). ${current.name} is at version ${id}`));
+        if (options.as) console.log(printable(`The trash keeps ${from} until you purge it.`));
+        adviseOnCopy(secret, current);
+      });
     });
 }

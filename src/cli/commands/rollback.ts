@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError } from "commander";
 import type { KeysRequest } from "../../managed/requests.js";
 import type { RollbackRequest } from "../../rotation/rollback.js";
 import { printable } from "../../secrets/text.js";
-import { newVersionJson, nextStep, printNewVersion } from "../new-version.js";
+import { adviseOnCopy, newVersionJson, nextStep, printNewVersion } from "../new-version.js";
 import { example, printJson } from "../output.js";
 import { keyOption, keysOption, wholeOption, withSecretToReplace } from "../owned-keys-options.js";
 import { showProgress } from "../progress.js";
@@ -34,13 +34,14 @@ export function addRollback(program: Command): void {
     .addHelpText("after", example("credhub-tf rollback /prod/db/password"))
     .action(async (given: string, { json, ...request }: RollbackRequest & KeysRequest & { json?: boolean }) => {
       const { rollBack } = await import("../../rotation/rollback.js");
-      const { before, source, after, isStaged, isAuthority } = await withSecretToReplace(given, request, (secret) =>
-        rollBack(secret, showProgress, request),
-      );
-      if (json) return printJson({ ...newVersionJson(after, before), source_id: source.id, staged: isStaged });
-      printNewVersion(after, isStaged);
-      const outcome = after === before ? "Nothing was written, because it has" : "It has";
-      console.log(printable(`${outcome} the value of ${source.id}`));
-      console.log(nextStep(isStaged, isAuthority));
+      await withSecretToReplace(given, request, async (secret) => {
+        const { before, source, after, isStaged, isAuthority } = await rollBack(secret, showProgress, request);
+        if (json) return printJson({ ...newVersionJson(after, before), source_id: source.id, staged: isStaged });
+        printNewVersion(after, isStaged);
+        const outcome = after === before ? "Nothing was written, because it has" : "It has";
+        console.log(printable(`${outcome} the value of ${source.id}`));
+        console.log(nextStep(isStaged, isAuthority));
+        adviseOnCopy(secret, after);
+      });
     });
 }

@@ -26,7 +26,10 @@ export const credhubRules: Rules = {
   listsRoot: true,
   hasCheckAndSet: false,
   nameInId: () => undefined,
+  adviceOnCopy:
+    'If a BOSH manifest converges this variable, give it "update_mode: no-overwrite", or the next deploy replaces the copy.',
   nameKey,
+
   nameFault,
   versionLabel: (id) => (isUuid(id) ? id.slice(0, 8) : undefined),
   hasValue,
