@@ -1,25 +1,11 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import test from "ava";
-import { root as project } from "../../../scripts/paths.js";
 import { onEachHostAndStore } from "../../support/matrix.js";
-import { startPostgres } from "../../support/postgres.js";
 import { cli, succeeded } from "../../support/process.js";
 import { vaultFixture } from "../../support/stores.js";
-import { daysLater, mirrorOf, workspace } from "../../support/workspace.js";
+import { daysLater } from "../../support/workspace.js";
+import { apply, exampleOf, withDatabase } from "./database.js";
 
-const example = readFileSync(join(project, "examples/database-password/main.tf"), "utf8");
-const apply = ["apply", "-auto-approve"];
-
-/** A workspace whose PostgreSQL provider logs in as `manager`, who is no superuser. */
-async function withDatabase(t, host, backend, hcl, variables = {}) {
-  const postgres = await startPostgres(t);
-  await postgres.asAdmin("CREATE ROLE manager LOGIN CREATEROLE PASSWORD 'manager-password'");
-  const login = { PGUSER: "manager", PGPASSWORD: "manager-password", PGSUPERUSER: "false", ...variables };
-  const environment = { ...backend.environment, ...postgres.environment, ...login, TF_VAR_folder: backend.root };
-  const mirrors = [mirrorOf("postgresql-provider", "cyrilgdn/postgresql")];
-  return { postgres, ws: await workspace(host, environment, hcl, { requirements: "", mirrors }) };
-}
+const example = exampleOf("database-password");
 
 onEachHostAndStore("the published password logs in, whichever way the database fails", async (t, host, backend) => {
   const { postgres, ws } = await withDatabase(t, host, backend, example);
@@ -58,11 +44,38 @@ onEachHostAndStore("the published password logs in, whichever way the database f
   for (const password of seen) t.false(ws.read("terraform.tfstate").includes(password));
 });
 
+onEachHostAndStore("without staging, the next apply mends a role that failed once", async (t, host, backend) => {
+  const plain = example.slice(0, example.indexOf("# Publishes")).replace(/^ *staged .*\n/m, "");
+  const { postgres, ws } = await withDatabase(t, host, backend, plain);
+  const name = `${backend.root}/db/password`;
+  async function isUndelivered() {
+    const { stdout } = await succeeded(cli(["status", "--json", "--path", name], { env: backend.environment }));
+    return JSON.parse(stdout).secrets[0].undelivered_since !== null;
+  }
+  await ws.apply();
+
+  await postgres.asAdmin("ALTER ROLE manager NOCREATEROLE");
+  t.regex((await ws.attempt(apply, daysLater(91))).stderr, /permission denied/);
+  await postgres.asAdmin("ALTER ROLE manager CREATEROLE");
+  const password = await backend.value(name);
+  t.deepEqual([await postgres.accepts("app", password), await isUndelivered()], [false, true]);
+  // The role's provider has saved the failed update as done, so it would never try again by itself.
+  t.is(
+    ws.attributes("postgresql_role.app").password_wo_version,
+    String(ws.attributes("credhub_password.app").revision),
+  );
+
+  t.regex((await ws.apply()).text, /has not reached all its consumers/);
+  t.deepEqual([await postgres.accepts("app", password), await isUndelivered()], [true, false]);
+  t.is(await backend.value(name), password);
+  t.false((await ws.plan()).hasChanges);
+});
+
 test("an admin that changes its own password is let in again by promote", async (t) => {
   const backend = await vaultFixture.open(t);
   const name = `${backend.root}/admin`;
   await backend.set(name, "password", "manager-password");
-  const hcl = `${example.slice(0, example.indexOf('provider "credhub"'))}
+  const hcl = `${example.slice(0, example.indexOf("# Reads PGHOST"))}
 ephemeral "credhub_password" "login" { name = "${name}" }
 provider "postgresql" { password = ephemeral.credhub_password.login.password }
 
