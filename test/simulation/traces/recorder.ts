@@ -102,6 +102,15 @@ export class Recorder {
     return { ...this.#described(common), read };
   }
 
+  #ephemeral() {
+    const reader = this.#reader();
+    const open = async (config, call) => ({
+      computed: await reader.read(config, call),
+      close: (closing) => this.#handle("close", { config }, closing),
+    });
+    return { ...reader, open };
+  }
+
   provider = {
     name: "recorder",
     description: "",
@@ -110,7 +119,7 @@ export class Recorder {
     explain: () => undefined,
     resources: [this.#resource()],
     dataSources: [this.#reader()],
-    ephemeralResources: [this.#reader()],
+    ephemeralResources: [this.#ephemeral()],
     listResources: [],
     actions: [],
   };

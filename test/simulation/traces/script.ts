@@ -68,9 +68,22 @@ const second = {
 const few = (name) => blocks({ cut: { name }, cut_first: { name: "old", lifecycle: first } });
 const fewRenamed = blocks({ cut: { name: "new" }, cut_first: { name: "new", lifecycle: first } });
 
+/** An ephemeral resource, and a resource that consumes it in a story of its own. */
+const delivery = (story, more = {}) =>
+  blocks({
+    [`ephemeral.${story}`]: {},
+    [`${story}_consumer`]: { secret: ref(`ephemeral.${thing(story)}`, "id"), ...more },
+  });
+const deliveries = {
+  ...delivery("taken"),
+  ...delivery("refused", { size: "2" }),
+  ...delivery("skipped", { depends_on: [thing("refused_consumer")] }),
+};
+
 /**
  * The commands run in order, and one without a configuration keeps the last. `inAnyOrder` matches the traces in which
- * a deposed object races another object of its resource, and the destroy plans of two resources.
+ * a deposed object races another object of its resource, and the destroy plans of two resources. `closes` says of each
+ * ephemeral resource that the apply opens whether it is closed too.
  */
 export const script = [
   { title: "create", configuration: blocks({ ...created, ...leaving }), apply: {} },
@@ -121,4 +134,18 @@ export const script = [
     mishaps: { "cut_first create": "interrupts" },
   },
   { title: "the run that finds a deposed object", apply: {}, inAnyOrder: /^cut_first.* 1$/ },
+  {
+    title: "Ctrl-C in a consumer",
+    configuration: { ...fewRenamed, ...delivery("refused") },
+    apply: {},
+    mishaps: { "refused_consumer create": "interrupts" },
+    closes: { refused: false },
+  },
+  {
+    title: "one consumer succeeds, one fails and one is skipped",
+    configuration: deliveries,
+    apply: {},
+    mishaps: { "refused_consumer update": "errs" },
+    closes: { taken: true, refused: false, skipped: false },
+  },
 ];
