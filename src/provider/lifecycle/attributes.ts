@@ -2,7 +2,6 @@ import type { Call, Plan } from "../../framework/definitions.js";
 import type { Pending } from "../../framework/schema.js";
 import { mapValues, unknown } from "../../framework/values.js";
 import type { SecretVersion } from "../../secrets/credential.js";
-import { revisionOf } from "../../secrets/fingerprint.js";
 import { parseOwnedId } from "../../secrets/owned-keys.js";
 import type { RotationFacts } from "../../secrets/rotation.js";
 import { nextRotation, unixSeconds } from "../../secrets/rotation.js";
@@ -11,6 +10,7 @@ import { connected } from "../session.js";
 import { checkedPublicParts, describeVersion } from "../version-attributes.js";
 import { sameSchedule, scheduleOf } from "./decide-update.js";
 import type { UpdateDecision } from "./decision.js";
+import { nextRevision } from "./delivery.js";
 import type { Schedule, UpdateFacts } from "./facts.js";
 import type { Edit, ResourceKind } from "./kind.js";
 import { describeReason } from "./messages.js";
@@ -67,8 +67,7 @@ export function renderUpdate(
   edit: Edit<ManagedSchema>,
 ): Computed {
   const { prior, notes } = edit;
-  // The next revision follows from the last, because apply plans again and must come to the same number.
-  const revision = decision.resends ? revisionOf(`${prior.revision} ${prior.id}`) : prior.revision;
+  const revision = decision.resends ? nextRevision(prior) : prior.revision;
   return {
     // Hosts apply an update only if the plan changes something.
     ...((notes.recipe === "missing" || notes.delivery === "new") && { rotation_reason: unknown }),

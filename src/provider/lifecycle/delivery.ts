@@ -1,6 +1,7 @@
 import type { Call, Close } from "../../framework/definitions.js";
 import { deliveryOf, saveAdvisory } from "../../managed/advisory.js";
 import type { ManagedSecret } from "../../managed/secret.js";
+import { revisionOf } from "../../secrets/fingerprint.js";
 import { readEach } from "../../stores/bulk.js";
 import { causeOf } from "../../stores/errors.js";
 import type { Ledger } from "./ledger.js";
@@ -11,7 +12,12 @@ import { warn } from "./messages.js";
 // the store while it is open, and a refresh that finds the mark has it sent again. Hosts do not promise this, so it is
 // used only to send again, and never to publish.
 
+/** The revision that sends a version again follows from the last, because apply plans again and must come to the same. */
+export const nextRevision = ({ id, revision }: { id: string | null; revision: number | null }) =>
+  revisionOf(`${revision} ${id}`);
+
 interface Delivery {
+  id: string;
   secret: ManagedSecret;
   isStaged: boolean;
   opened: number;
@@ -25,22 +31,26 @@ export class Deliveries {
 
   /** This run has written or adopted the version with this id, or is sending it again. */
   expect(secret: ManagedSecret, isStaged: boolean, id: string): void {
-    this.#byId.set(id, { secret, isStaged, opened: 0 });
+    this.#byId.set(id, { id, secret, isStaged, opened: 0 });
+  }
+
+  /** A version and its published copy share one mark, so it stays until the consumers of both have succeeded. */
+  expectCopy(id: string, copyId: string): void {
+    const delivery = this.#byId.get(id);
+    if (delivery) this.#byId.set(copyId, delivery);
   }
 
   /** Marks those of the versions that are new. The result clears each mark that no other open block still needs. */
   async open(ids: Set<string>, call: Call): Promise<Close | undefined> {
-    const opened = [...ids].filter((id) => this.#byId.has(id));
+    const opened = [...ids].flatMap((id) => this.#byId.get(id) ?? []);
     if (opened.length === 0) return undefined;
     await this.#count(opened, 1, call);
     return (closing) => this.#count(opened, -1, closing);
   }
 
-  async #count(ids: string[], step: 1 | -1, call: Call): Promise<void> {
-    await readEach(ids, async (id) => {
-      const delivery = this.#byId.get(id);
-      if (!delivery) return;
-      const { secret, isStaged } = delivery;
+  async #count(deliveries: Delivery[], step: 1 | -1, call: Call): Promise<void> {
+    await readEach(deliveries, async (delivery) => {
+      const { id, secret, isStaged } = delivery;
       await this.ledger
         .inTurn(secret.name, async () => {
           const wasOpen = delivery.opened > 0;

@@ -1,19 +1,22 @@
 import type { Pending } from "../../framework/schema.js";
 import type { Unknown } from "../../framework/values.js";
 import { unknown } from "../../framework/values.js";
-import { asLogin, sharedLoginId, usernameOf } from "../../managed/logins.js";
+import { asLogin, parseSharedLoginId, sharedLoginId, usernameOf } from "../../managed/logins.js";
 import { readVersion } from "../../managed/reading.js";
 import type { ManagedSecret, Snapshot } from "../../managed/secret.js";
 import { requireCurrent } from "../../managed/secret.js";
+import { settled } from "../../managed/slot.js";
 import { withAlias } from "../../managed/stages.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { revisionOf } from "../../secrets/fingerprint.js";
 import { passwordOf } from "../../secrets/inspection.js";
 import { isSameVersion } from "../../secrets/owned-keys.js";
 import { readEach } from "../../stores/bulk.js";
-import { orMissing } from "../../stores/errors.js";
+import { hasCode, orMissing } from "../../stores/errors.js";
 import type { Connection } from "../session.js";
-import type { Logins, ManagedConfig, ManagedState } from "./schema.js";
+import { nextRevision } from "./delivery.js";
+import { readNotes } from "./notes.js";
+import type { Logins, Managed, ManagedConfig, ManagedState } from "./schema.js";
 
 // A user with `usernames` shows in `logins` which version each of its two logins is to have. Only the idle login's entry
 // changes in a rotation, so the consumer of the published one sees no change.
@@ -48,7 +51,7 @@ export function decideLogins({ usernames, prior, published, pending, writes, res
     const entry = prior[username];
     if (!entry || (writes && (!isSettled || username !== published))) return [];
     const isUntouched = !resends || (username === published && pending !== undefined && pending !== published);
-    return [[username, isUntouched ? entry : { ...entry, revision: revisionOf(`${entry.revision} ${entry.id}`) }]];
+    return [[username, isUntouched ? entry : { ...entry, revision: nextRevision(entry) }]];
   });
   return Object.fromEntries(known);
 }
@@ -57,19 +60,22 @@ export function decideLogins({ usernames, prior, published, pending, writes, res
 export async function planLogins(
   secret: ManagedSecret,
   usernames: string[],
-  prior: ManagedState,
+  { state: prior, notes }: Managed,
   planned: Partial<Pending<ManagedState>>,
 ) {
   const { published, pending, current } = await secret.look({ staged: true, held: prior.id });
   const { id, revision } = prior;
   const only = id && revision && current ? { [usernameOf(current) ?? ""]: { id, revision } } : {};
+  const writes = planned.id === unknown;
+  // A new version goes to the idle login only, so it does not make up for one that the published login may lack.
+  const isOwed = pending !== null || readNotes(notes).delivery === "failed";
   return decideLogins({
     usernames,
     prior: prior.logins ?? only,
     published: usernameOf(published),
     pending: usernameOf(pending),
-    writes: planned.id === unknown,
-    resends: planned.id !== unknown && planned.revision !== prior.revision,
+    writes,
+    resends: writes ? isOwed : planned.revision !== prior.revision,
   });
 }
 
@@ -93,7 +99,10 @@ const sharedBy = (version: SecretVersion, username: string) => ({
   id: sharedLoginId(version.id, username),
 });
 
-/** Looks up the logins that are not `known`. One whose password is the same as in `prior` keeps its revision. */
+/**
+ * Looks up the logins that are not `known`. One keeps the revision that it has in `prior` if its password is the same,
+ * or if it shares the other's only because its own version was pruned: clients may still be using that.
+ */
 export async function resolveLogins(
   secret: ManagedSecret,
   { usernames, id }: { usernames: string[]; id: string },
@@ -107,9 +116,26 @@ export async function resolveLogins(
     const current = await secret.version(id);
     const looking = async () => versionOf(username, usernames, await secret.look({ staged: true, held: id }));
     const version = usernameOf(current) === username ? current : await looking();
-    const held = before && (await orMissing(readVersion(secret.store, before.id)));
-    const isSame = held && passwordOf(held) === passwordOf(version);
-    return [username, { id: version.id, revision: isSame ? before.revision : revisionOf(fingerprint(version)) }];
+    const { current: held, absence } = before ? await settled(readVersion(secret.store, before.id)) : {};
+    const isKept = held
+      ? passwordOf(held) === passwordOf(version)
+      : hasCode(absence, "pruned") && parseSharedLoginId(version.id) !== undefined;
+    const revision = before && isKept ? before.revision : revisionOf(fingerprint(version));
+    return [username, { id: version.id, revision }];
   });
   return Object.fromEntries(entries);
+}
+
+/** Even while the current version stays, that of the idle login can go, and a plan that opened it would then fail. */
+export async function refreshLogins(
+  secret: ManagedSecret,
+  user: { usernames: string[]; id: string },
+  before: ManagedState,
+  connection: Connection,
+): Promise<Logins> {
+  const prior = before.logins ?? {};
+  const readable = await readEach(user.id === before.id ? Object.entries(prior) : [], async ([username, entry]) =>
+    entry.id === user.id || (await orMissing(readVersion(secret.store, entry.id))) ? [[username, entry] as const] : [],
+  );
+  return resolveLogins(secret, user, { known: Object.fromEntries(readable.flat()), prior }, connection);
 }

@@ -95,7 +95,7 @@ export async function observeUpdate(
   const value = await kind.observeValue({ config, prior, notes }, secret);
   if (!value) return { change: "unknown" };
   // The clock only gives a warning here, since apply plans again and must come to the same change.
-  const isRefreshed = connected(call).ledger.of(secret).inState !== undefined;
+  const isRefreshed = notes.due !== undefined || connected(call).ledger.of(secret).inState !== undefined;
   const deadline = prior.next_rotation_at ?? undefined;
   return {
     change: "arguments",

@@ -13,7 +13,7 @@ import { connected, secretAt } from "../session.js";
 import { create, destroy, update } from "./apply.js";
 import { keySchema, ownedKeysIn, placeOf, validateKeyArguments } from "./keys.js";
 import type { ResourceKind } from "./kind.js";
-import { planLogins, resolveLogins, unknownLogins, withImpliedStaging } from "./logins.js";
+import { planLogins, refreshLogins, resolveLogins, unknownLogins, withImpliedStaging } from "./logins.js";
 import { readIntent, readNotes, withIntent } from "./notes.js";
 import { planCreate, planDestroy, planUpdate } from "./plan.js";
 import { importSecret, refresh } from "./refresh.js";
@@ -77,7 +77,7 @@ export function managedSecret<S extends Schema>(typed: ResourceKind<S>): SecretR
     const { usernames } = config;
     const secret =
       usernames && usernames !== unknown && !plan.replace && secretAt(placeOf(kind, stored.state.name, config), call);
-    const logins = secret ? await planLogins(secret, usernames, stored.state, plan.computed ?? {}) : undefined;
+    const logins = secret ? await planLogins(secret, usernames, stored, plan.computed ?? {}) : undefined;
     const notes = logins ? withIntent(readNotes(plan.notes), { ...readIntent(plan.notes), logins }) : plan.notes;
     return { ...plan, computed: { ...plan.computed, ...loginsToCome(config, logins) }, notes };
   }
@@ -108,14 +108,9 @@ export function managedSecret<S extends Schema>(typed: ResourceKind<S>): SecretR
       const fresh = { ...found, notes: readNotes(found.notes) };
       const state = { ...fresh.state, staged: before.staged, moved_from: stored.state.moved_from };
       const { usernames, id } = state;
-      if (!usernames || !id || (id === before.id && before.logins)) return { ...fresh, state };
+      if (!usernames || !id) return { ...fresh, state };
       const secret = secretAt(placeOf(kind, state.name, state), call);
-      const logins = await resolveLogins(
-        secret,
-        { usernames, id },
-        { prior: before.logins ?? undefined },
-        connected(call),
-      );
+      const logins = await refreshLogins(secret, { usernames, id }, before, connected(call));
       return { ...fresh, state: { ...state, logins } };
     },
 

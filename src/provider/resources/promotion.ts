@@ -1,6 +1,8 @@
+import * as v from "valibot";
 import type { Call } from "../../framework/definitions.js";
 import { attribute } from "../../framework/schema.js";
 import { unknown } from "../../framework/values.js";
+import { readDelivery, undeliveredSince } from "../../managed/advisory.js";
 import { placeOfId } from "../../managed/reading.js";
 import { keysMeantBy, splitKeysFromName } from "../../managed/requests.js";
 import { isUpToDate } from "../../managed/secret.js";
@@ -8,12 +10,17 @@ import { promoteVersion } from "../../rotation/promote.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { parseOwnedId } from "../../secrets/owned-keys.js";
 import { defineResource } from "../define.js";
+import { nextRevision } from "../lifecycle/delivery.js";
 import { identityKeys, invalidImportId, placementOf, withIdentityKeys } from "../lifecycle/keys.js";
 import { requireValidName } from "../readers/choose.js";
 import { connected, type Session, secretAt } from "../session.js";
 import { describeVersion, versionSchema } from "../version-attributes.js";
 
 const unknownUntilApply = { name: unknown, id: unknown, fingerprint: unknown, revision: unknown } as const;
+
+/** Refresh leaves these notes if a consumer of the version has failed, which may be one that follows the promotion. */
+const undelivered = { isUndelivered: true } as const;
+const undeliveredSchema = v.object({ isUndelivered: v.literal(true) });
 
 function describe(published: SecretVersion, session: Session) {
   const { id, fingerprint, revision } = describeVersion(published, connected(session).fingerprint);
@@ -23,9 +30,11 @@ function describe(published: SecretVersion, session: Session) {
 const ownedIn = (id: string) => parseOwnedId(id)?.owned;
 
 async function promote(id: string, call: Call & Session) {
-  const { store, ledger } = connected(call);
+  const { store, ledger, deliveries } = connected(call);
   const secret = secretAt(await placeOfId(store, id), call);
-  return { computed: describe(await ledger.inTurn(secret.name, () => promoteVersion(secret, id)), call) };
+  const published = await ledger.inTurn(secret.name, () => promoteVersion(secret, id));
+  deliveries.expectCopy(id, published.id);
+  return { computed: describe(published, call) };
 }
 
 export const promotionResource = defineResource({
@@ -57,13 +66,19 @@ export const promotionResource = defineResource({
     // A first version is pending again once its published copy is deleted, so the promotion must be done again.
     if (seen.pending?.id === state.cred_id) return null;
     const published = isUpToDate(seen, state.cred_id) && seen.published;
-    return { state: published ? { ...state, ...describe(published, call) } : state };
+    if (!published) return { state };
+    const fresh = describe(published, call);
+    // The version may have been sent again under another revision, which its consumers now hold.
+    const revision = (fresh.fingerprint === state.fingerprint && state.revision) || fresh.revision;
+    const hasFailed = undeliveredSince(await readDelivery(secret, seen), seen);
+    return { state: { ...state, ...fresh, revision }, notes: hasFailed ? undelivered : undefined };
   },
 
   planCreate: async () => ({}),
 
-  async planUpdate({ cred_id }, { state }) {
-    return cred_id === state.cred_id ? {} : { computed: unknownUntilApply };
+  async planUpdate({ cred_id }, { state, notes }) {
+    if (cred_id !== state.cred_id) return { computed: unknownUntilApply };
+    return v.is(undeliveredSchema, notes) ? { computed: { revision: nextRevision(state) } } : {};
   },
 
   create: ({ config }, call) => promote(config.cred_id, call),

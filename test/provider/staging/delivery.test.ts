@@ -9,12 +9,24 @@ import {
 } from "../../simulation/consumers.js";
 import { flavours } from "../../simulation/stores/server.js";
 import { onEachFlavour, ref, succeeds, summaries } from "../../simulation/world.js";
+import { withoutDelete } from "./harness.js";
 
 const plain = (more) => stagedPattern({ staged: null, promotes: false, roles: ["a", "b"], ...more });
+const afterPromotion = (more) => ({
+  ...stagedPattern({ roles: ["a"], ...more }),
+  "ephemeral.credhub_password.published": { cred_id: ref(promotion, "id") },
+  "database_role.b": {
+    name: "b",
+    password_wo: ref("ephemeral.credhub_password.published", "password"),
+    password_wo_version: ref(promotion, "revision"),
+  },
+});
 const patterns = {
   "no staging": plain(),
   "a key": plain({ key: "token" }),
   "a promotion without depends_on": { ...plain({ staged: true }), [promotion]: { cred_id: ref(secret, "id") } },
+  "a consumer of the promotion": afterPromotion(),
+  "a consumer of a key's promotion": afterPromotion({ key: "token" }),
 };
 
 async function start(flavour, blocks) {
@@ -146,13 +158,29 @@ onEachFlavour("a plan without a refresh says that a rotation may be overdue", as
   t.deepEqual((await succeeds(host.apply())).warnings, []);
 });
 
-onEachFlavour("a replacement that forgets the old resource loses nothing", async (t, { host, values }) => {
-  await succeeds(host.configure({ [secret]: { name } }).apply());
-  const [first] = values(name);
-  // Under destroy = false a host drops the old object and calls only the creation.
-  host.stateRm(secret);
+onEachFlavour("an apply that follows a refresh does not say that it had none", async (t, { host, clock }) => {
+  await succeeds(host.configure({ [secret]: { name, rotate_interval: "90d" } }).apply());
+  clock.advanceDays(91);
 
-  t.deepEqual(summaries((await host.apply()).errors), ["The secret already exists"]);
-  await succeeds(host.configure({ [secret]: { name, on_exists: "overwrite" } }).apply());
-  t.deepEqual([values(name).length, values(name)[0]], [2, first]);
+  t.deepEqual((await succeeds(host.configure({ [secret]: { name, rotate_interval: "1y" } }).apply())).warnings, []);
 });
+
+for (const settings of [{}, { key: "token" }, { on_destroy: "delete" }]) {
+  onEachFlavour(`a replacement with no delete call loses nothing: ${JSON.stringify(settings)}`, async (t, world) => {
+    const { host, values } = world;
+    const replace = async (more) =>
+      host.applySaved(
+        withoutDelete(
+          await host.configure({ [secret]: { name, ...settings, ...more } }).plan({ replace: [secret] }),
+          secret,
+        ),
+      );
+    await succeeds(host.configure({ [secret]: { name, ...settings } }).apply());
+    const before = values(name);
+
+    t.deepEqual(summaries((await replace()).errors), ["The secret already exists"]);
+    await succeeds(host.configure({ [secret]: { name, ...settings, on_exists: "adopt" } }).apply());
+    await succeeds(replace({ name: `${name}-renamed` }));
+    t.deepEqual([values(name), values(`${name}-renamed`).length], [before, 1]);
+  });
+}

@@ -10,6 +10,13 @@ import { secretAt } from "../../support/managed.js";
 export const next = `${secretName}.credhub-tf-next`;
 export const unpublished = `"${secretName}" has a version that is not published`;
 
+/** Under `destroy = false`, a host plans a replacement as usual, then drops the old object and calls only the creation. */
+export function withoutDelete(plan, address) {
+  const { [address]: _forgotten, ...state } = plan.saved.state;
+  const changes = { ...plan.changes, [address]: { ...plan.changes[address], action: "create" } };
+  return { ...plan, changes, saved: { ...plan.saved, state } };
+}
+
 /** Runs a test on each flavour, in a world where the pattern has been applied once with these settings. */
 export function afterFirstApply(title, settings, body) {
   for (const flavour of flavours) {
