@@ -6,10 +6,6 @@ terraform {
   }
 }
 
-provider "credhub" {
-  on_destroy = "trash" # "credhub-tf restore" undoes a destroy
-}
-
 variable "folder" {
   description = "Where the secrets live. On Vault, start with the mount: /secret/example."
   type        = string

@@ -4,10 +4,6 @@ terraform {
   }
 }
 
-provider "credhub" {
-  on_destroy = "trash" # "credhub-tf restore" undoes a destroy
-}
-
 # Saved in state: which version is current, and its fingerprint.
 data "credhub_password" "db" {
   name = "/demo/db/password"

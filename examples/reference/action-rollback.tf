@@ -8,8 +8,5 @@ action "credhub_rollback" "db" {
   config {
     name = "/prod/db/password"
     to   = var.good_version
-
-    # Readers by name keep the present value until the consumers have taken the earlier one.
-    staged = true
   }
 }

@@ -8,5 +8,4 @@ resource "credhub_password" "staged" {
   name            = "/prod/db/password"
   rotate_interval = "90d"
   staged          = true
-  on_destroy      = "trash"
 }

@@ -2,5 +2,4 @@ resource "credhub_user" "app" {
   name            = "/prod/db/app"
   username        = "app"
   rotate_interval = "90d"
-  on_destroy      = "trash"
 }

@@ -82,7 +82,7 @@ resource "credhub_promotion" "db" {
 }
 ${action("rotate", "db", `name = "${name}"`)}
 ${action("rotate", "forced", `name = "${name}"\n force = true`)}
-${action("rollback", "db", `name = "${name}"\n staged = true`)}`;
+${action("rollback", "db", `name = "${name}"`)}`;
   const ws = await workspace("terraform", environment, hcl);
   const invoke = async (address) => (await ws.apply(`-invoke=action.credhub_${address}`)).text;
   const publishedAndDelivered = async () => [await value(name), ws.read("db.received")];

@@ -4,8 +4,9 @@ import { consumer, workspace } from "../../support/workspace.js";
 
 const pattern = (name, staged = true) => `
 resource "credhub_password" "db" {
-  name   = "${name}"
-  staged = ${staged}
+  name       = "${name}"
+  staged     = ${staged}
+  on_destroy = "delete"
 }
 ephemeral "credhub_password" "db" { cred_id = credhub_password.db.id }
 ${consumer("app", { db: "ephemeral.credhub_password.db.password" }, "credhub_password.db.revision")}
@@ -26,7 +27,7 @@ onEachHostAndStore("a secret is staged, rolled back from the command line and re
   await ws.apply();
   t.deepEqual([await versionCount(name), await versionCount(`${name}.credhub-tf-next`)], [1, 0]);
 
-  const printed = [await command("rotate", "--staged", name), await command("status", "--path", root)];
+  const printed = [await command("rotate", name), await command("status", "--path", root)];
   const pending = await value(`${name}.credhub-tf-next`);
   t.regex(printed[1], /\/db .*staged/);
   await ws.apply("-target=terraform_data.app");
