@@ -85,7 +85,8 @@ export async function restoreFromTrash(secret: ManagedSecret, { overwrite = fals
   if (own) await slot.trash.restore(overwrite);
   await store.trash.restore(nextName);
 
-  const { published } = await secret.look({ afresh: true });
+  const { published, contents } = await secret.look({ afresh: true });
+  if (secret.owned) await contents.takeOver({});
   const over = record?.trashed?.isRestoring ? markOf(published) : entry.over;
   const waiting = [{ id: entry.id, records: entry.records, over, after: null }];
   await updateRecord(store, recordName, (found) => ({
@@ -93,7 +94,6 @@ export async function restoreFromTrash(secret: ManagedSecret, { overwrite = fals
     trashed: undefined,
     staging: { published: [], ...found.staging, waiting },
   }));
-  if (secret.owned) await (await secret.look()).contents.takeOver({});
   // Format 2 also trashed copies of versions that were published long before.
   const seen = await secret.look({ staged: true });
   if (seen.stagedId) await secret.publish(seen, seen.stagedId);

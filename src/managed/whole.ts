@@ -43,9 +43,10 @@ export async function requireOwnersUnharmed(
     throw ownedByOthers(current.name, harmed, "it was left as it is", adviceToRelease(current.name, harmed));
 }
 
-/** The record of a map goes with the map, unless that can still be restored. */
+/** The record of a map goes with the map, unless that, or a staged value of its keys, can still be restored. */
 async function forgetOwners(store: Store, name: string): Promise<void> {
-  const { version } = await readVisibleRecord(store, keysRecordNameOf(name));
+  const { version, record } = await readVisibleRecord(store, keysRecordNameOf(name));
+  if (record?.keys?.owners.some(({ hasTrashedStage }) => hasTrashedStage)) return;
   if (version && !(await orForbidden(store.trash.inspect(name)))) await orForbidden(store.erase(version.name));
 }
 

@@ -63,7 +63,7 @@ export function create(kind: ResourceKind, config: ManagedConfig, call: Call & S
   const place = placeOf(kind, config.name, config);
   return ledger.inTurn(config.name, async (): Promise<Applied<ManagedSchema>> => {
     const { handedOver, predecessor } = ledger.of(place);
-    const application = applicationOf(kind, config, call, handedOver && { token: predecessor?.claim });
+    const application = applicationOf(kind, config, call, handedOver && predecessor?.claim);
     try {
       const applied = await takeName(application);
       ledger.record(place, { isCreated: true });
@@ -72,7 +72,8 @@ export function create(kind: ResourceKind, config: ManagedConfig, call: Call & S
       if (!handedOver) throw failure;
       // The old resource has left state. Its version goes back in, tainted, so that the next run replaces it again.
       warn({ is: "replacement-unfinished" }, place, call);
-      return { ...resultFor(application, handedOver), failure };
+      const { computed, notes } = resultFor(application, handedOver);
+      return { computed, notes: { ...notes, claim: predecessor?.claim?.token } satisfies PrivateNotes, failure };
     } finally {
       ledger.record(place, { handedOver: undefined });
     }
@@ -259,8 +260,8 @@ async function carryOut(
     await secret.startStaging(config.usernames ?? undefined);
   // The mark of a failed delivery is cleared first, since no block may be left that would open the version and close it.
   await describeResource(application, before.delivery === "failed" ? { delivery: undefined } : {});
-  const isSent =
-    before.imported || before.delivery === "new" || before.delivery === "failed" || before.stage === "pending";
+  const isResent = before.delivery === "failed" || readIntent(stored.notes)?.resends;
+  const isSent = before.imported || before.delivery === "new" || isResent;
   if (isSent && prior.id) connected(call).deliveries.expect(secret, config.staged === true, prior.id);
   const notes: PrivateNotes = {
     ...before,

@@ -54,6 +54,8 @@ export function decideRemoval(facts: RemovalFacts): WithNotices<RemovalDecision>
   if (facts.isTakenOver) return { do: "nothing", notices: [{ is: "kept-taken-over" }] };
   if (isWrittenSincePlan(facts)) return refuse({ is: "written-since-plan" });
   const how = gentlerOf(policy, announced);
+  if (how === "delete" && facts.holdsTrashedKeys)
+    return { do: "remove", how: "trash", notices: [{ is: "trashed-for-keys" }] };
   // The resource never held this pending version, so the approved plan did not name it.
   if (facts.hasForeignPending) return { do: "remove", how, pendingHow: "trash", notices: [{ is: "trashed-pending" }] };
   return { do: "remove", how };

@@ -25,7 +25,7 @@ export type Notice =
   | { is: "keys-missing"; missing: string[] }
   | { is: "other-type"; stored: string }
   | { is: "recorded-only"; names: string[] }
-  | { is: "kept-for-another" | "kept-unannounced" | "kept-taken-over" | "trashed-pending" }
+  | { is: "kept-for-another" | "kept-unannounced" | "kept-taken-over" | "trashed-pending" | "trashed-for-keys" }
   | { is: "restored" | "replacement-unfinished" | "creation-unconfirmed" | "recipe-missing" | "undelivered" }
   | { is: "overdue-unchecked"; since: string }
   | { is: "adopted-generated" | "adopted-generated-differs" | "adopted-value-differs" }

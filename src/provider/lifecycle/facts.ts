@@ -131,6 +131,8 @@ export interface RemovalFacts extends Uses {
   current: (Versions & { type: string }) | null;
   /** A version can be pending although the resource does not stage, as after an adoption. */
   hasForeignPending?: boolean;
+  /** Keys that are in the trash live on only in the earlier versions of their map. */
+  holdsTrashedKeys?: boolean;
   /** A resource in another state has taken the keys over. */
   isTakenOver?: boolean;
 }

@@ -56,6 +56,7 @@ const intentSchema = v.object({
   /** An update has no decision while an argument is unknown. The plan that is made again during apply supplies one. */
   update: v.optional(v.picklist(["nothing", "write", "relabel", "relabelCopy"])),
   endsStaging: v.optional(v.boolean()),
+  resends: v.optional(v.boolean()),
   /** A user's logins are to have these ids and revisions. Those that the plan did not know are left out. */
   logins: v.optional(v.record(v.string(), v.object({ id: v.string(), revision: v.number() }))),
   /** The plan warned of this removal, and a destroy makes no other. */

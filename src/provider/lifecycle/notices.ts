@@ -103,6 +103,11 @@ export function describeNotice(notice: Notice, { name, owned }: Place): Message 
         `${secret} had a version that was not published yet, and that this resource never held.`,
         `To bring it back, run: ${commandFor("restore", name, owned)}`,
       ]);
+    case "trashed-for-keys":
+      return message(`${secret} went to the trash instead`, [
+        "Some of its keys are in the trash, and deleting the map would have lost them.",
+        `To delete it all for good, run: ${commandFor("purge", name)}`,
+      ]);
     case "creation-unconfirmed":
       return message("The secret may have been written", [
         `The store did not confirm the write of ${secret}, so the resource is kept in state, tainted.`,

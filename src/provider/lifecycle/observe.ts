@@ -6,6 +6,7 @@ import { unknown } from "../../framework/values.js";
 import type { ManagedSecret, Place, Snapshot } from "../../managed/secret.js";
 import { isUpToDate } from "../../managed/secret.js";
 import { inspectTrash } from "../../managed/trash.js";
+import { ownersOf } from "../../managed/whole.js";
 import { childrenLeftBehind } from "../../rotation/ca/dependents.js";
 import { withLeadingSlash } from "../../secrets/credential.js";
 import { certificateOf } from "../../secrets/inspection.js";
@@ -243,6 +244,11 @@ export async function observeRemoval(
       type: version.type,
     },
     hasForeignPending: !staged && Boolean(seen?.pending),
+    holdsTrashedKeys:
+      announced === "delete" &&
+      !secret.owned &&
+      version !== null &&
+      (await ownersOf(secret.store, secret.name)).some(({ trashed }) => trashed?.length),
     isTakenOver: secret.owned !== undefined && seen !== undefined && (await isTakenOver(seen, notes)),
   };
   return { facts, seen, version };

@@ -91,7 +91,9 @@ export async function planCreate(
   }
   if (secret && (config.on_exists === "overwrite" || (facts && mayReplaceMap(facts))))
     await announceRewrite(kind, config, secret, call, !facts || refreshed?.mayHoldOthersKeys !== false);
-  return { computed: renderCreation(config), notes: withIntent(readNotes(predecessor), { successor, removal }) };
+  // The destroy of a tainted resource gets these notes in place of its own.
+  const notes = { claim: refreshed?.predecessor?.claim?.token, ...readNotes(predecessor) };
+  return { computed: renderCreation(config), notes: withIntent(notes, { successor, removal }) };
 }
 
 export async function planUpdate(
@@ -125,7 +127,7 @@ export async function planUpdate(
   const removable = destroyPolicyOf(prior, call.onDestroy) === "retain" ? undefined : prior.name;
   return {
     computed: renderUpdate(kind, decision, facts, { config, prior, notes }),
-    notes: withIntent(notes, { update, removable, endsStaging: decision.endsStaging }),
+    notes: withIntent(notes, { update, removable, endsStaging: decision.endsStaging, resends: decision.resends }),
   };
 }
 

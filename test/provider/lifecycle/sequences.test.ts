@@ -61,6 +61,14 @@ for (const flavour of flavours) {
     });
   }
 
+  test.serial(`${flavour}: one resource can stage a version while another of its name is applied`, async (t) => {
+    const resource = { kind: "json", name: "/secret/c" };
+    const rounds = [{ edits: [{ do: "import", resource: { ...resource, on_destroy: "delete" } }] }];
+    const staging = { ...resource, owner: "web", staging: "unpromoted" };
+
+    await t.notThrowsAsync(playSequence(flavour, { seed: 0, parallelism: 10, resource: staging, rounds }));
+  });
+
   test.serial(`${flavour}: a planned update of a value that is deleted meanwhile is refused`, async (t) => {
     const name = "/secret/a";
     const player = new Player(flavour);

@@ -13,12 +13,18 @@ afterFirstApply("a rotation reaches the consumer and is published in one apply",
   t.is(world.database.updates, 2);
 });
 
-afterFirstApply("without staging, a failed consumer is never tried again", { staged: false }, async (t, world) => {
-  await world.failRotation();
-  await succeeds(world.host.apply());
+afterFirstApply(
+  "without staging, readers get a value that a failed consumer lacks",
+  { staged: false },
+  async (t, world) => {
+    await world.failRotation();
+    const published = world.value(name);
+    t.not(world.database.passwords.app, published);
 
-  t.not(world.database.passwords.app, world.value(name));
-});
+    await succeeds(world.host.apply());
+    await world.assertSettled(published);
+  },
+);
 
 for (const options of [{}, { refresh: false }]) {
   const title = `a failed consumer is sent the same value by the next apply, with ${JSON.stringify(options)}`;

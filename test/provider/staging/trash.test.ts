@@ -3,7 +3,6 @@ import { namesAt } from "../../../src/managed/reading.js";
 import { purgeSecret, restoreSecret } from "../../../src/rotation/restore.js";
 import { Plaintext } from "../../../src/secrets/plaintext.js";
 import { isBookkeepingName } from "../../../src/secrets/reserved-names.js";
-import { orMissing } from "../../../src/stores/errors.js";
 import { secretName as name, secret, stagedPattern } from "../../simulation/consumers.js";
 import { createWorld, onEachFlavour, succeeds, summaries } from "../../simulation/world.js";
 import { managing } from "../../support/managed.js";
@@ -52,8 +51,7 @@ for (const [what, owning] of Object.entries(owners)) {
       const restore = (store) => restoreSecret(viewOf({ store }).secret, {});
 
       world.server.setFault({ on: isChange, at });
-      // A restore that was stopped in its last step has left nothing in the trash.
-      await restore(world.server.open()).catch(() => orMissing(restore(world.store)));
+      await restore(world.server.open()).catch(() => restore(world.store));
 
       t.deepEqual(await stagesIn(world), { published: "old", pending: "new", isStaged: true }, `at change ${at}`);
       wasStopped = world.server.faultStruck;

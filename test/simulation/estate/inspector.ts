@@ -26,6 +26,8 @@ export class Inspector {
     owed: [],
     /** These values may stay after a delete, because an earlier removal was to keep them. */
     kept: [],
+    /** A key of each of these maps was sent to the trash. */
+    withTrashedKeys: [],
     /** An owner is a place, with the `holder` whose apply last succeeded, and the version that it has `pending`. */
     owners: [],
     /** Each stored leaf, by its label, says whether it verified after the last run. */
@@ -65,7 +67,10 @@ export class Inspector {
     }
     if (outcome.ok) memory.owed.push(...pending);
     for (const owner of bystanders) await this.#checkUntouched(owner, before);
-    if (outcome.ok) for (const removal of doomed) this.#checkDeleted(removal);
+    for (const removal of doomed) {
+      if (this.#wasSpared(removal, outcome)) memory.kept.push(...removal.texts);
+      else if (outcome.ok) this.#checkDeleted(removal);
+    }
     const trustedBefore = memory.trusted;
     memory.trusted = await this.#trustedLeaves();
     if (outcome.ok) this.#checkTrust(trustedBefore, restores, appliedLeaves);
@@ -130,6 +135,7 @@ export class Inspector {
     const textsOf = (place) => copiesOf(this.server, place).map(({ text }) => text);
     for (const removal of removals) {
       if (removal.policy !== "delete") memory.kept.push(...textsOf(removal));
+      if (removal.key && removal.policy === "trash") memory.withTrashedKeys.push(removal.name);
       memory.owners = memory.owners.filter((owner) => !isSamePlace(owner, removal));
       this.#forgive((debt) => debt.invariant === "previous" && covers(removal, debt));
     }
@@ -171,6 +177,14 @@ export class Inspector {
     if (!owner.pending) return;
     this.#require((await this.#delivered(owner.pending.id)) === owner.pending.text, "pending", labelOf(owner));
     this.count("pending versions left alone");
+  }
+
+  /** A map with keys in the trash goes to the trash too, and the run says so. No other delete is spared. */
+  #wasSpared({ name, key }, { warnings }) {
+    if (key || !warnings.some(({ summary }) => summary === `"${name}" went to the trash instead`)) return false;
+    this.#require(this.memory.withTrashedKeys.includes(name), "deleted", `${name} was spared for no key`);
+    this.count("maps spared for their keys");
+    return true;
   }
 
   /** The earlier versions of a map belong to all of its keys, so they may keep the values of one that is deleted. */

@@ -51,6 +51,11 @@ export const scenes = {
   "removing a filled placeholder": [add({ kind: "placeholder", name: given }), { do: "supply", name: given }, remove],
   "destroying a placeholder with a key": [...placeholder(), { do: "destroy" }],
   "deleting a placeholder with a key": [...placeholder(deleting), { do: "destroy" }],
+  "deleting a placeholder whose key goes to the trash": [
+    add({ kind: "placeholder", name: map, ...deleting }),
+    add(keyed("b")),
+    { do: "destroy" },
+  ],
   "renewing a CA with its leaves": signed(renew),
   "staging a CA": rotation("stage"),
   "switching a CA": rotation("stage", "switch"),

@@ -2,7 +2,8 @@
 export class Violation extends Error {}
 
 const removalWarning = /^"(.+)" will be (deleted|moved to the trash)$/;
-const stagedRemovalWarning = /^The staged versions of "(.+)" will be (deleted|moved to the trash)$/;
+const trashSuffix = /\.credhub-tf-(next-)?trash$/;
+const bookkeepingSuffix = /\.credhub-tf-(record|keys|placeholder|[0-9a-f]{16}-probe)$/;
 const nextSuffix = ".credhub-tf-next";
 const ownerOf = (key) => (key.endsWith(nextSuffix) ? key.slice(0, -nextSuffix.length) : key);
 const textOf = ({ value }) => JSON.stringify(value.reveal());
@@ -17,6 +18,8 @@ export class Auditor {
   /** A name is owed each value that was current once and that nobody has agreed to lose. */
   #owed = new Map();
   #secrets = new Set();
+  /** The id of each staged version leads to the id of the version that was published when it appeared. */
+  #stagedOver = new Map();
 
   constructor({ server, store }) {
     Object.assign(this, { server, store, keyOf: server.contents.nameKey });
@@ -26,18 +29,24 @@ export class Auditor {
   look() {
     const { contents } = this.server;
     const before = this.#readable;
-    const versions = contents.readable().filter(({ name }) => !name.endsWith(".credhub-tf-trash"));
+    const versions = contents.readable().filter(({ name }) => !trashSuffix.test(name) && !bookkeepingSuffix.test(name));
     this.#readable = new Map(versions.map((version) => [version.id, version]));
     for (const version of versions.filter(({ id }) => !before.has(id))) {
       const key = this.keyOf(version.name);
       this.#owed.set(key, (this.#owed.get(key) ?? new Set()).add(textOf(version)));
       this.knowSecret(version.value.reveal());
+      if (key !== ownerOf(key)) this.#stagedOver.set(version.id, contents.current(ownerOf(key))?.id);
     }
     for (const version of contents.pruned?.splice(0) ?? []) {
       this.forgive([version]);
       before.delete(version.id);
     }
     return [...before.values()].filter(({ id }) => !this.#readable.has(id));
+  }
+
+  /** A staged version waits until its value, or any other, is written under the real name. */
+  #isWaiting({ id, name }) {
+    return this.#stagedOver.get(id) === this.server.contents.current(ownerOf(this.keyOf(name)))?.id;
   }
 
   forgive(versions) {
@@ -60,13 +69,16 @@ export class Auditor {
     const bug = errors.find(({ summary }) => summary === "Bug in the provider");
     if (bug) throw new Violation(`${bug.summary}: ${bug.detail}`);
     const kept = JSON.stringify([state, changes, errors, warnings]);
+    const records = this.server.contents.versions().filter(({ name }) => bookkeepingSuffix.test(name));
+    const recorded = JSON.stringify(records.map(({ data }) => data));
     for (const secret of this.#secrets) {
       if (kept.includes(secret)) throw new Violation("A secret reached state, a plan or a diagnostic.");
+      if (recorded.includes(secret)) throw new Violation("A secret reached a record.");
     }
   }
 
   /** By approving a plan, a person agrees to its `removals`, which map a name to "delete" or "trash". */
-  consentTo(plan, providerDefault = "delete") {
+  consentTo(plan, providerDefault = "trash") {
     const removals = new Map();
     for (const { summary } of plan.warnings) {
       const [, name, how] = removalWarning.exec(summary) ?? [];
@@ -89,14 +101,13 @@ export class Auditor {
       );
     for (const [key, how] of removals) {
       const allows = ({ before }) => this.keyOf(before.name) === key && ["delete", how].includes(policyOf(before));
-      if (leaving.some(([, change]) => allows(change))) continue;
+      const allowing = leaving.map(([, change]) => change).filter(allows);
+      // A destroy that is planned only during apply is never for good.
+      if (allowing.every(({ action, createBeforeDestroy }) => action === "replace" && createBeforeDestroy))
+        removals.set(key, "trash");
+      if (allowing.length > 0) continue;
       if (!isFalseAlarm(key)) throw new Violation(`The plan would ${how} ${key}, which no on_destroy allows.`);
       removals.delete(key);
-    }
-
-    for (const { summary } of plan.warnings) {
-      const [, name, how] = stagedRemovalWarning.exec(summary) ?? [];
-      if (name) removals.set(this.keyOf(name) + nextSuffix, how === "deleted" ? "delete" : "trash");
     }
 
     const shownByHost = new Map();
@@ -107,21 +118,23 @@ export class Auditor {
       if (typeof after.name === "string" && this.keyOf(after.name) === key) replacedInPlace.add(key);
       // No plan call sees the old name of a tainted resource that is renamed under create_before_destroy.
       else if (createBeforeDestroy && plan.saved.state[address].tainted && policyOf(before) !== "retain")
-        shownByHost.set(key, policyOf(before));
+        shownByHost.set(key, "trash");
     }
-    return { removals, shownByHost, replacedInPlace, seen: new Set(this.#readable.keys()) };
+    const staged = new Set(leaving.flatMap(([, { before }]) => (before.staged ? [this.keyOf(before.name)] : [])));
+    return { removals, shownByHost, replacedInPlace, staged, seen: new Set(this.#readable.keys()) };
   }
 
   /**
    * The store is checked after each call that changes it. The result has the command's `outcome`, and says how each
    * name was `removed`.
    */
-  async watch({ removals, shownByHost, replacedInPlace, seen }, command) {
+  async watch({ removals, shownByHost, replacedInPlace, staged, seen }, command) {
     const { contents } = this.server;
-    // A plan that removes a secret removes its staged versions too.
+    // A pending version goes with its secret. One that the resource never held goes only to the trash.
+    const isForeign = (key) => key !== ownerOf(key) && !staged.has(ownerOf(key));
     const howFor = (key) => {
-      const agreed = [key, ownerOf(key)].flatMap((named) => [removals.get(named), shownByHost.get(named)]);
-      return agreed.includes("delete") ? "delete" : agreed.find(Boolean);
+      const how = removals.get(ownerOf(key)) ?? shownByHost.get(ownerOf(key));
+      return how && isForeign(key) ? "trash" : how;
     };
     const mustStay = [...replacedInPlace].filter((key) => contents.current(key) && !howFor(key));
     const removed = new Map();
@@ -133,11 +146,18 @@ export class Auditor {
     this.server.afterCall = ({ method, changes }) => {
       if (!changes) return;
       for (const key of mustStay) if (!contents.current(key)) broken.push(`A replacement left ${key} unreadable.`);
-      for (const version of this.look()) {
+      const gone = this.look();
+      for (const version of gone) {
         if (method === "softDelete" && trashedAtStart.has(version.id)) continue;
         const key = this.keyOf(version.name);
+        // Staged versions are erased together, once the newest is published or overtaken.
+        if (key !== ownerOf(key) && !this.#isWaiting(gone.find(({ name }) => name === version.name))) {
+          this.forgive([version]);
+          continue;
+        }
         if (!howFor(key)) broken.push(`A version of ${key} went, but the plan did not name it.`);
-        else if (!seen.has(version.id)) broken.push(`A version of ${key} went that was written after the plan.`);
+        else if (!seen.has(version.id) && !isForeign(key))
+          broken.push(`A version of ${key} went that was written after the plan.`);
         // On Vault, the trash lies under the same name and goes with it.
         if (howFor(key) === "delete") this.forgive(stored.filter(({ name }) => this.keyOf(name) === key));
         removed.set(key, howFor(key));
@@ -153,7 +173,8 @@ export class Auditor {
 
   /** The command may remove nothing, as is true of a plan. */
   async watchHarmless(command) {
-    const nothing = { removals: new Map(), shownByHost: new Map(), replacedInPlace: new Set(), seen: new Set() };
+    const [none, noNames] = [new Map(), new Set()];
+    const nothing = { removals: none, shownByHost: none, replacedInPlace: noNames, staged: noNames, seen: noNames };
     return (await this.watch(nothing, command)).outcome;
   }
 

@@ -11,9 +11,10 @@ const replacementDeletes = withResources((resource) => ({
   async delete(stored, call) {
     await resource.delete(stored, call);
     const { store, ledger } = call.connection;
-    if (!ledger.of(stored.state.name).handedOver) return;
-    ledger.record(stored.state.name, { handedOver: undefined });
-    await store.delete(stored.state.name);
+    const { name } = stored.state;
+    if (!ledger.of({ name }).handedOver) return;
+    ledger.record({ name }, { handedOver: undefined });
+    await store.delete(name);
   },
 }));
 
@@ -36,7 +37,7 @@ const secretInNotes = withResources((resource) => ({
   async refresh(stored, call) {
     const fresh = await resource.refresh(stored, call);
     if (!fresh) return null;
-    const { value } = await call.connection.readOnce(stored.state.name);
+    const { value } = await call.connection.store.readOnce(stored.state.name);
     return { ...fresh, notes: { ...fresh.notes, value: value.reveal() } };
   },
 }));
@@ -45,6 +46,14 @@ const neverSettles = withResources((resource) => ({
   async refresh(stored, call) {
     const fresh = await resource.refresh(stored, call);
     return fresh && { ...fresh, state: { ...fresh.state, on_drift: "adopt" } };
+  },
+}));
+
+/** Only the sequences with consumers can catch this provider. */
+export const neverRetries = withResources((resource) => ({
+  async refresh(stored, call) {
+    const fresh = await resource.refresh(stored, call);
+    return fresh?.notes?.delivery === "failed" ? { ...fresh, notes: { ...fresh.notes, delivery: undefined } } : fresh;
   },
 }));
 
