@@ -12,6 +12,7 @@ function roleResource(database) {
     if (database.failing.has(name)) return { computed: {}, failure: new Error(`The database refused ${name}.`) };
     database.passwords[name] = password_wo;
     database.updates++;
+    database.afterUpdate?.();
     return { computed: {} };
   }
   return {
