@@ -1,9 +1,8 @@
 import { isRecord } from "../state/is-record.js";
-import { asBuffer } from "./byte-buffers.js";
-import { statementsIn } from "./configuration.js";
 import { FormatError } from "./format-error.js";
 import type { Match, Matcher } from "./matcher.js";
 import type { Place, Step } from "./places.js";
+import { asBuffer } from "./readings.js";
 
 export type Sighting<T> = Match<T> & Place;
 
@@ -11,11 +10,16 @@ const maxDepth = 1000;
 const maxRemembered = 50_000;
 const maxRememberedLength = 128;
 
+const wrappers = new Set(["value", "constant_value", "default", "before", "after"]);
+const labelOf = (path: Step[]) =>
+  String(path.findLast((step) => typeof step === "string" && !wrappers.has(step)) ?? "");
+
 /** Every key and value is searched, whatever the document's layout. The layout only serves to name a place. */
 export function searchDocument<T>(
   document: unknown,
   matcher: Matcher<T>,
   placeOf: (document: unknown, path: Step[]) => Place,
+  minLength = 0,
 ): Sighting<T>[] {
   const sightings: Sighting<T>[] = [];
   const path: Step[] = [];
@@ -23,9 +27,11 @@ export function searchDocument<T>(
   const clean = new Set<string>();
 
   function search(content: string | Buffer): void {
-    const isSmall = typeof content === "string" && content.length <= maxRememberedLength;
+    if (content.length < minLength) return;
+    const isLabelled = typeof content === "string" && matcher.shortValues.has(content);
+    const isSmall = typeof content === "string" && !isLabelled && content.length <= maxRememberedLength;
     if (isSmall && clean.has(content)) return;
-    const matches = matcher.find(content);
+    const matches = matcher.find(content, isLabelled ? labelOf(path) : "");
     for (const match of matches) sightings.push({ ...match, ...placeOf(document, [...path]) });
     if (clean.size === maxRemembered) clean.clear();
     if (isSmall && matches.length === 0) clean.add(content);
@@ -48,19 +54,4 @@ export function searchDocument<T>(
 
   visit(document);
   return sightings;
-}
-
-/**
- * A source is any entry of a plan other than its changes and its states, and is usually a configuration file. A match
- * that lies in no single statement is reported for the file as a whole.
- */
-export async function searchSource<T>(entryName: string, bytes: Buffer, matcher: Matcher<T>): Promise<Sighting<T>[]> {
-  const matches = matcher.find(bytes);
-  if (matches.length === 0) return [];
-  const placed = (await statementsIn(entryName, bytes)).flatMap(({ place, text }) =>
-    matcher.find(text).map((match) => ({ ...match, ...place })),
-  );
-  const targets = new Set(placed.map(({ target }) => target));
-  const unplaced = matches.filter(({ target }) => !targets.has(target));
-  return [...placed, ...unplaced.map((match) => ({ ...match, section: entryName, address: "", attribute: [] }))];
 }

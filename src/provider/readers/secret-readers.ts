@@ -4,7 +4,6 @@ import { attribute, type Config, type Pending } from "../../framework/schema.js"
 import { mapValues } from "../../framework/values.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { trustBundle } from "../../secrets/inspection.js";
-import { stringifyJson } from "../../secrets/json.js";
 import { quoted } from "../../secrets/text.js";
 import { defineReader } from "../define.js";
 import { claim } from "../lifecycle/claims.js";
@@ -19,7 +18,7 @@ import {
   requireTextFields,
   validateReaderKeys,
 } from "./keys.js";
-import { asDynamic, type Kind, kinds } from "./kinds.js";
+import { asDynamic, type Kind, kinds, requireNormalised } from "./kinds.js";
 import { requirePinned } from "./pinning.js";
 import { sealed, sealedAttribute } from "./sealing.js";
 
@@ -72,17 +71,6 @@ function wrongType(kind: Kind, { name, type }: SecretVersion): DiagnosticError {
   );
 }
 
-/** Hosts convert every string to NFC, which silently turns a password in another form into a different one. */
-export function warnIfNotNormalised(version: SecretVersion, report: Diagnostics): void {
-  const text = stringifyJson(version.value.reveal());
-  if (text.normalize("NFC") === text) return;
-  report.warn(
-    "The host will alter this secret",
-    `${quoted(version.name)} holds Unicode that is not in normal form C, to which Terraform and OpenTofu convert ` +
-      "all text. Consumers get different bytes from those stored. If that matters, store the secret in base64.",
-  );
-}
-
 export const secretDataSources = kinds.map((kind) =>
   defineReader({
     name: `credhub_${kind.name}`,
@@ -106,7 +94,7 @@ export const secretDataSources = kinds.map((kind) =>
         return { ...mapValues(kind.secretParts, () => sealed(kind, plain.fingerprint)), ...plain };
       }
       if (!version) return plain;
-      warnIfNotNormalised(version, call.report);
+      requireNormalised(version.name, secrets);
       return { ...mapValues(kind.secretParts, (part, name) => asDynamic(part, secrets[name] ?? null)), ...plain };
     },
   }),
@@ -123,7 +111,7 @@ export const secretEphemeralResources = kinds.map((kind) =>
     async read(config, call) {
       if (config.name && !config.allow_missing) claim(config.name, "isReadByEphemeral", call, neededKeys(kind, config));
       const { version, plain, secrets } = await readKind(kind, config, call);
-      if (version) warnIfNotNormalised(version, call.report);
+      if (version) requireNormalised(version.name, secrets);
       return { ...secrets, ...plain };
     },
   }),
