@@ -11,7 +11,6 @@ import { restoreFromTrash } from "../../managed/trash.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { metadataText } from "../../secrets/credential.js";
 import { isSameVersion } from "../../secrets/owned-keys.js";
-import { resourceKey } from "../../secrets/records.js";
 import { timestamp } from "../../secrets/text.js";
 import { causeOf, conflict, hasCode, orForbidden, StoreError } from "../../stores/errors.js";
 import { copyOf } from "../../stores/linked-copy.js";
@@ -26,7 +25,7 @@ import { placeOf } from "./keys.js";
 import type { ResourceKind } from "./kind.js";
 import { announce, refusalError, warn } from "./messages.js";
 import type { Intent, PrivateNotes } from "./notes.js";
-import { claimIn, hasDrifted, noted, readIntent, readNotes } from "./notes.js";
+import { claimIn, hasDrifted, noted, readIntent, readNotes, recordedOf } from "./notes.js";
 import { afterOwnWrites, observeCreation, observeRemoval } from "./observe.js";
 import { predecessorIn } from "./predecessor.js";
 import type { Managed, ManagedConfig, ManagedSchema } from "./schema.js";
@@ -155,12 +154,11 @@ async function write(application: Application, seen: Snapshot, value: NewValue):
     usernames: config.usernames ?? null,
   });
   // The write warns if it could not record the recipe, and the next plan then mends that.
-  const hasRecords = written.records?.recipe !== undefined || written.marks?.[resourceKey] !== undefined;
-  const isRecipeDue = hasRecords || (isRecipe(value) && call.report.all.length > warnings);
+  const recipe = isRecipe(value) && call.report.all.length > warnings ? "recorded" : recordedOf(written);
   if (!marks && (resource || seen.current)) await describeResource(application);
   kind.checkWritten?.(config, { value, written, replaced: seen.current }, call.report);
   const { computed, notes } = await finishWithMetadata(application, seen, written);
-  return { computed, notes: { ...notes, recipe: isRecipeDue && secret.store.recordRecipe ? "recorded" : undefined } };
+  return { computed, notes: { ...notes, recipe: secret.store.recordRecipe && recipe } };
 }
 
 function resourceOf({ kind, config }: Application): Advisory["resource"] {
@@ -262,6 +260,7 @@ async function carryOut(
     await secret.startStaging(config.usernames ?? undefined);
   // The mark of a failed delivery is cleared first, since no block may be left that would open the version and close it.
   await describeResource(application, before.delivery === "failed" ? { delivery: undefined } : {});
+  const isNoLongerDescribed = before.recipe === "described" && !resourceOf(application);
   const isResent = before.delivery === "failed" || readIntent(stored.notes)?.resends;
   const isSent = before.imported || before.delivery === "new" || isResent;
   if (isSent && prior.id) connected(call).deliveries.expect(secret, config.staged === true, prior.id);
@@ -269,8 +268,9 @@ async function carryOut(
     ...before,
     delivery: undefined,
     due: undefined,
+    turn: undefined,
     imported: undefined,
-    recipe: before.recipe === "missing" ? undefined : before.recipe,
+    recipe: before.recipe === "missing" || isNoLongerDescribed ? undefined : before.recipe,
     claim: claim.token,
     keepsImportedValue,
     stage: config.staged ? "unknown" : undefined,

@@ -13,7 +13,8 @@ import { isSameVersion } from "../../secrets/owned-keys.js";
 import { readEach } from "../../stores/bulk.js";
 import { orMissing } from "../../stores/errors.js";
 import type { Connection } from "../session.js";
-import type { Logins, ManagedConfig, ManagedState } from "./schema.js";
+import { readNotes } from "./notes.js";
+import type { Logins, Managed, ManagedConfig, ManagedState } from "./schema.js";
 
 // A user with `usernames` shows in `logins` which version each of its two logins is to have. Only the idle login's entry
 // changes in a rotation, so the consumer of the published one sees no change.
@@ -53,30 +54,47 @@ export function decideLogins({ usernames, prior, published, pending, writes, res
   return Object.fromEntries(known);
 }
 
+export const turnIn = ({ published, current }: Snapshot) => ({
+  published: usernameOf(published),
+  current: usernameOf(current),
+});
+
+/** Apply plans again and must come to the same logins, so the store is asked only if no refresh has noted the turn. */
+async function observeTurn(secret: ManagedSecret, { state, notes }: Managed) {
+  const { turn, stage } = readNotes(notes);
+  if (turn) return { ...turn, isPending: stage === "pending" };
+  const seen = await secret.look({ staged: true, held: state.id });
+  return { ...turnIn(seen), isPending: seen.pending !== null };
+}
+
 /** A user that had one login keeps that one's revision, so its consumer is not even sent the password again. */
 export async function planLogins(
   secret: ManagedSecret,
   usernames: string[],
-  prior: ManagedState,
+  stored: Managed,
   planned: Partial<Pending<ManagedState>>,
 ) {
-  const { published, pending, current } = await secret.look({ staged: true, held: prior.id });
+  const prior = stored.state;
+  const { published, current, isPending } = await observeTurn(secret, stored);
   const { id, revision } = prior;
-  const only = id && revision && current ? { [usernameOf(current) ?? ""]: { id, revision } } : {};
+  const only = id && revision && current ? { [current]: { id, revision } } : {};
   return decideLogins({
     usernames,
     prior: prior.logins ?? only,
-    published: usernameOf(published),
-    pending: usernameOf(pending),
+    published,
+    pending: isPending ? current : undefined,
     writes: planned.id === unknown,
     resends: planned.id !== unknown && planned.revision !== prior.revision,
   });
 }
 
-/** A login has its newest version. Until its first turn it shares the password of the other. */
+/**
+ * A login has its newest version. Until its first turn it shares the password of the other. The published login never has
+ * a pending version, which is only a copy and may be given up.
+ */
 async function versionOf(username: string, usernames: string[], seen: Snapshot): Promise<SecretVersion> {
   const current = requireCurrent(seen);
-  if (usernameOf(current) === username) return current;
+  if (usernameOf(current) === username && usernameOf(seen.published) !== username) return current;
   for await (const version of seen.contents.versions()) {
     if (usernameOf(version) !== username) continue;
     const alias = seen.stages.staging?.published.find(({ copy }) => isSameVersion(copy, version.id));
@@ -106,7 +124,7 @@ export async function resolveLogins(
     // A version that was just written takes no request, so a store that fails now cannot keep it out of state.
     const current = await secret.version(id);
     const looking = async () => versionOf(username, usernames, await secret.look({ staged: true, held: id }));
-    const version = usernameOf(current) === username ? current : await looking();
+    const version = usernameOf(current) === username && !current.records?.isRollback ? current : await looking();
     const held = before && (await orMissing(readVersion(secret.store, before.id)));
     const isSame = held && passwordOf(held) === passwordOf(version);
     return [username, { id: version.id, revision: isSame ? before.revision : revisionOf(fingerprint(version)) }];

@@ -1,5 +1,7 @@
 import * as v from "valibot";
 import type { KeysClaim } from "../../managed/slot.js";
+import type { SecretVersion } from "../../secrets/credential.js";
+import { resourceKey } from "../../secrets/records.js";
 import type { DestroyPolicy } from "./destroy-policy.js";
 import { destroyPolicies } from "./destroy-policy.js";
 
@@ -19,6 +21,8 @@ const notesSchema = v.object({
   transitional: v.optional(v.string()),
   /** An apply records the newest staged version's stage as "unknown", because the promotion comes after it. */
   stage: v.optional(v.picklist(["pending", "published", "superseded", "unknown"])),
+  /** A staged user's published version, and the one that consumers are to have, are for these logins. */
+  turn: v.optional(v.object({ published: v.optional(v.string()), current: v.optional(v.string()) })),
   /** This is the provider's `on_destroy`, unless that is the default, for a destroy that is only planned during apply. */
   defaultOnDestroy: v.optional(v.picklist(destroyPolicies)),
   /** The store's metadata is kept here while state shows configured metadata that awaits the next version. */
@@ -31,8 +35,11 @@ const notesSchema = v.object({
   isUnrefreshed: v.optional(v.boolean()),
   /** The map's record has this text too for as long as the owned keys are this resource's. */
   claim: v.optional(v.string()),
-  /** The store had the recipe of this resource's value, or should have had it. If it lacks that, an update records it. */
-  recipe: v.optional(v.picklist(["recorded", "missing"])),
+  /**
+   * The store had the recipe of this resource's value, or should have had it. Of a value without one, it may have had the
+   * resource `described`. If it has lost either, an update records that again.
+   */
+  recipe: v.optional(v.picklist(["recorded", "described", "missing"])),
   /** The version is `new` to the resource and still to be handed out, or has `failed` to reach all its consumers. */
   delivery: v.optional(v.picklist(["new", "failed"])),
   /** A creation began at this time and may or may not have written the secret, which the next refresh finds out. */
@@ -86,5 +93,10 @@ export function readIntent(planned: unknown): Intent | undefined {
 
 /** A resource that has only been imported has claimed nothing yet, and takes the keys as they are. */
 export const claimIn = ({ claim, imported }: PrivateNotes): KeysClaim => ({ token: claim, isNew: imported });
+
+export function recordedOf({ records, marks }: SecretVersion): PrivateNotes["recipe"] {
+  if (records?.recipe) return "recorded";
+  return marks?.[resourceKey] ? "described" : undefined;
+}
 
 export const noted = (onDestroy: DestroyPolicy) => (onDestroy === "trash" ? undefined : onDestroy);

@@ -4,7 +4,6 @@ import type { ManagedSecret, Snapshot } from "../../managed/secret.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { certificateOf } from "../../secrets/inspection.js";
 import { missingKeysOf } from "../../secrets/owned-keys.js";
-import { resourceKey } from "../../secrets/records.js";
 import { nextRotation, rolledBack } from "../../secrets/rotation.js";
 import { hasCode } from "../../stores/errors.js";
 import type { CurrentVersion } from "../../stores/store.js";
@@ -16,10 +15,11 @@ import { attributesOf } from "./attributes.js";
 import { destroyPolicyOf } from "./destroy-policy.js";
 import { parseImportId, placeOf } from "./keys.js";
 import type { ResourceKind } from "./kind.js";
+import { turnIn } from "./logins.js";
 import { mayHoldOthersKeys } from "./map-rewrite.js";
 import { refusalError, warn } from "./messages.js";
 import type { PrivateNotes } from "./notes.js";
-import { hasDrifted, noted, readNotes } from "./notes.js";
+import { hasDrifted, noted, readNotes, recordedOf } from "./notes.js";
 import { predecessorIn } from "./predecessor.js";
 import type { Managed, ManagedSchema } from "./schema.js";
 
@@ -53,6 +53,7 @@ export async function refresh(kind: ResourceKind, stored: Managed, call: Call & 
     midRotation: version.transitional ? true : undefined,
     transitional: version.transitional?.id,
     stage: seen.isStaged ? (seen.pending ? "pending" : "published") : undefined,
+    turn: seen.isStaged && kind.schema.usernames ? turnIn(seen) : undefined,
     defaultOnDestroy: noted(call.onDestroy),
     storedMetadata,
     imported: before.imported,
@@ -96,8 +97,7 @@ async function deliveryStatus(
 
 /** A recipe is missing only from the very version that had one, or should have. A version set by hand never had one. */
 function recipeStatus({ recipe, written }: PrivateNotes, version: SecretVersion): PrivateNotes["recipe"] {
-  if (version.records?.recipe || version.marks?.[resourceKey]) return "recorded";
-  return recipe && written === version.id ? "missing" : undefined;
+  return recordedOf(version) ?? (recipe && written === version.id ? "missing" : undefined);
 }
 
 /** State always moves to the current version. The resource accepts that as its own unless it is to be repaired. */

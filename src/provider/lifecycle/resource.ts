@@ -77,7 +77,7 @@ export function managedSecret<S extends Schema>(typed: ResourceKind<S>): SecretR
     const { usernames } = config;
     const secret =
       usernames && usernames !== unknown && !plan.replace && secretAt(placeOf(kind, stored.state.name, config), call);
-    const logins = secret ? await planLogins(secret, usernames, stored.state, plan.computed ?? {}) : undefined;
+    const logins = secret ? await planLogins(secret, usernames, stored, plan.computed ?? {}) : undefined;
     const notes = logins ? withIntent(readNotes(plan.notes), { ...readIntent(plan.notes), logins }) : plan.notes;
     return { ...plan, computed: { ...plan.computed, ...loginsToCome(config, logins) }, notes };
   }

@@ -69,6 +69,12 @@ for (const flavour of flavours) {
     await t.notThrowsAsync(playSequence(flavour, { seed: 0, parallelism: 10, resource: staging, rounds }));
   });
 
+  test.serial(`${flavour}: a supplied value that stops repairing drift leaves an empty plan`, async (t) => {
+    const rounds = [{ edits: [{ do: "edit", on: 0, change: { on_drift: "adopt" } }] }];
+
+    await t.notThrowsAsync(playSequence(flavour, { resource: { kind: "json", name: "/secret/a" }, rounds }));
+  });
+
   test.serial(`${flavour}: a planned update of a value that is deleted meanwhile is refused`, async (t) => {
     const name = "/secret/a";
     const player = new Player(flavour);

@@ -50,6 +50,17 @@ const controls = {
   ],
 };
 
+/** These sequences once broke a user with two logins. */
+const regressions = {
+  "a rollback that is given up for a new password leaves no login with its id": [
+    { before: "rotate", failing: ["b"] },
+    { before: "lengthen", meanwhile: "rollBack" },
+  ],
+  "a rollback between a plan and its apply does not change the planned logins": [
+    { before: "rotate", meanwhile: "rollBack" },
+  ],
+};
+
 const sequencesHold = (flavour, options) =>
   fc.asyncProperty(consumerSequence, (moves) => playConsumerSequence(flavour, moves, options));
 
@@ -61,6 +72,12 @@ for (const flavour of flavours) {
 
       checkFloors(t, counts, floors, settings, 200);
     });
+  }
+
+  for (const [title, rounds] of Object.entries(regressions)) {
+    test.serial(`${flavour}: ${title}`, (t) =>
+      t.notThrowsAsync(playConsumerSequence(flavour, rounds, { pattern: patterns.logins })),
+    );
   }
 
   for (const noRefresh of [false, true]) {
