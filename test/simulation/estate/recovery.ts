@@ -25,6 +25,8 @@ export async function canBringBack(world, { name, key, text, wentWithMap }) {
     [own],
     [{ ...own, as }],
     [{ ...own, overwrite: true, whole: !own.key }],
+    // Once Vault's metadata is wiped, an earlier removal comes back only after the later one.
+    [own, { ...own, as }],
     ...(own.key
       ? [
           [{}, own],

@@ -107,10 +107,7 @@ async function finish(estate, step, outcome, isDone) {
   await estate.inspector.checkOwed();
 }
 
-export const faults = (calls, turn) =>
-  faultsAt(calls, turn)
-    .filter(({ at }) => isPicked(calls, at))
-    .map((fault) => ({ fault }));
+export const faults = (calls, turn) => faultsAt(calls, turn).map((fault) => ({ fault }));
 
 /** Custom metadata is wiped before each request, and after the last. */
 export const wipes = (calls) => [

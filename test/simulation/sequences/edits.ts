@@ -112,8 +112,9 @@ export const edits = {
   rotate: (player, project, { on, staged, fault }) =>
     command(player, "rotations by hand", fault, "rotate", heldName(project, on), { staged }),
 
+  /** A rollback is forced, or every resource with a supplied value would refuse it. */
   rollBack: (player, project, { on, staged, fault }) =>
-    command(player, "rollbacks", fault, "rollback", heldName(project, on), { staged }),
+    command(player, "rollbacks", fault, "rollback", heldName(project, on), { staged, force: true }),
 
   /** The names are tried in turn, from the one that `on` picks, until one has something to restore. */
   async restore(player, _project, { on, overwrite, fault }) {

@@ -25,12 +25,14 @@ export const isPicked = (calls, at) => scale > 1 || calls[at - 1].changes || at 
 const kinds = ["error", "outage", "interrupt"];
 
 /**
- * The result has a fault at each of the calls, and a second one after each call that changes something. The kinds of
+ * The result has a fault at each picked call, and a second one after each call that changes something. The kinds of
  * fault take turns, starting from `turn`, unless the run is a long one.
  */
 export function faultsAt(calls, turn = 0) {
-  return calls.flatMap(({ changes }, index) =>
-    (changes ? ["before", "after"] : ["before"]).flatMap((when, side) =>
+  const sidesOf = (index) =>
+    calls[index].changes ? ["before", "after"] : isPicked(calls, index + 1) ? ["before"] : [];
+  return calls.flatMap((_call, index) =>
+    sidesOf(index).flatMap((when, side) =>
       (scale > 1 ? kinds : [kinds[(turn + index + side) % kinds.length]]).map((kind) => ({
         kind,
         when,
