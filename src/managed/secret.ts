@@ -5,13 +5,13 @@ import type { JsonObject } from "../secrets/json.js";
 import type { OwnedKeys } from "../secrets/owned-keys.js";
 import { isSameVersion, keyNames, wholeIdOf } from "../secrets/owned-keys.js";
 import { recordOfRecipe, withRecords } from "../secrets/records.js";
-import { markerNameOf, nextNameOf, ownerOfNext, recordNameOf } from "../secrets/reserved-names.js";
+import { deliveryNameOf, markerNameOf, nextNameOf, ownerOfNext, recordNameOf } from "../secrets/reserved-names.js";
 import { quoted } from "../secrets/text.js";
-import { orMissing, StoreError } from "../stores/errors.js";
+import { noSuchKeys, orMissing, StoreError } from "../stores/errors.js";
 import { copyOf } from "../stores/linked-copy.js";
 import type { CurrentVersion, Store } from "../stores/store.js";
 import { adviceToRelease, ownedByOthers } from "./keys/owners.js";
-import { asCredential, membersHolding, noSuchKeys } from "./keys/projection.js";
+import { asCredential, membersHolding } from "./keys/projection.js";
 import { keysSlot } from "./keys/slot.js";
 import { idleLogin, requireTurn, usernameOf } from "./logins.js";
 import {
@@ -359,6 +359,8 @@ export class ManagedSecret {
     await contents.remove(how, claim);
     knownVersions.delete(store);
     if (stored.version) await saveRecord(store, stored, withoutResource(stored));
+    const undelivered = !this.owned && !store.mark && (await readSibling(store, deliveryNameOf(this.name)));
+    if (undelivered) await store.erase(undelivered.name);
   }
 
   /** Pending keys of format 2 are in a sibling that other owners share, so they get one of their own first. */

@@ -11,7 +11,6 @@ import { restoreFromTrash } from "../../managed/trash.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { metadataText } from "../../secrets/credential.js";
 import { isSameVersion } from "../../secrets/owned-keys.js";
-import { resourceKey } from "../../secrets/records.js";
 import { timestamp } from "../../secrets/text.js";
 import { causeOf, conflict, hasCode, orForbidden, StoreError } from "../../stores/errors.js";
 import { copyOf } from "../../stores/linked-copy.js";
@@ -26,7 +25,7 @@ import { placeOf } from "./keys.js";
 import type { ResourceKind } from "./kind.js";
 import { announce, refusalError, warn } from "./messages.js";
 import type { Intent, PrivateNotes } from "./notes.js";
-import { claimIn, hasDrifted, noted, readIntent, readNotes } from "./notes.js";
+import { claimIn, hasDrifted, noted, readIntent, readNotes, recordedOf } from "./notes.js";
 import { afterOwnWrites, observeCreation, observeRemoval } from "./observe.js";
 import { predecessorIn } from "./predecessor.js";
 import type { Managed, ManagedConfig, ManagedSchema } from "./schema.js";
@@ -64,7 +63,7 @@ export function create(kind: ResourceKind, config: ManagedConfig, call: Call & S
   const place = placeOf(kind, config.name, config);
   return ledger.inTurn(config.name, async (): Promise<Applied<ManagedSchema>> => {
     const { handedOver, predecessor } = ledger.of(place);
-    const application = applicationOf(kind, config, call, handedOver && { token: predecessor?.claim });
+    const application = applicationOf(kind, config, call, handedOver && predecessor?.claim);
     try {
       const applied = await takeName(application);
       ledger.record(place, { isCreated: true });
@@ -73,7 +72,8 @@ export function create(kind: ResourceKind, config: ManagedConfig, call: Call & S
       if (!handedOver) throw failure;
       // The old resource has left state. Its version goes back in, tainted, so that the next run replaces it again.
       warn({ is: "replacement-unfinished" }, place, call);
-      return { ...resultFor(application, handedOver), failure };
+      const { computed, notes } = resultFor(application, handedOver);
+      return { computed, notes: { ...notes, claim: predecessor?.claim?.token } satisfies PrivateNotes, failure };
     } finally {
       ledger.record(place, { handedOver: undefined });
     }
@@ -154,12 +154,11 @@ async function write(application: Application, seen: Snapshot, value: NewValue):
     usernames: config.usernames ?? null,
   });
   // The write warns if it could not record the recipe, and the next plan then mends that.
-  const hasRecords = written.records?.recipe !== undefined || written.marks?.[resourceKey] !== undefined;
-  const isRecipeDue = hasRecords || (isRecipe(value) && call.report.all.length > warnings);
+  const recipe = isRecipe(value) && call.report.all.length > warnings ? "recorded" : recordedOf(written);
   if (!marks && (resource || seen.current)) await describeResource(application);
   kind.checkWritten?.(config, { value, written, replaced: seen.current }, call.report);
   const { computed, notes } = await finishWithMetadata(application, seen, written);
-  return { computed, notes: { ...notes, recipe: isRecipeDue && secret.store.recordRecipe ? "recorded" : undefined } };
+  return { computed, notes: { ...notes, recipe: secret.store.recordRecipe && recipe } };
 }
 
 function resourceOf({ kind, config }: Application): Advisory["resource"] {
@@ -261,15 +260,17 @@ async function carryOut(
     await secret.startStaging(config.usernames ?? undefined);
   // The mark of a failed delivery is cleared first, since no block may be left that would open the version and close it.
   await describeResource(application, before.delivery === "failed" ? { delivery: undefined } : {});
-  const isSent =
-    before.imported || before.delivery === "new" || before.delivery === "failed" || before.stage === "pending";
+  const isNoLongerDescribed = before.recipe === "described" && !resourceOf(application);
+  const isResent = before.delivery === "failed" || readIntent(stored.notes)?.resends;
+  const isSent = before.imported || before.delivery === "new" || isResent;
   if (isSent && prior.id) connected(call).deliveries.expect(secret, config.staged === true, prior.id);
   const notes: PrivateNotes = {
     ...before,
     delivery: undefined,
     due: undefined,
+    turn: undefined,
     imported: undefined,
-    recipe: before.recipe === "missing" ? undefined : before.recipe,
+    recipe: before.recipe === "missing" || isNoLongerDescribed ? undefined : before.recipe,
     claim: claim.token,
     keepsImportedValue,
     stage: config.staged ? "unknown" : undefined,

@@ -56,33 +56,50 @@ export function decideLogins({ usernames, prior, published, pending, writes, res
   return Object.fromEntries(known);
 }
 
+export const turnIn = ({ published, current }: Snapshot) => ({
+  published: usernameOf(published),
+  current: usernameOf(current),
+});
+
+/** Apply plans again and must come to the same logins, so the store is asked only if no refresh has noted the turn. */
+async function observeTurn(secret: ManagedSecret, { state, notes }: Managed) {
+  const { turn, stage } = readNotes(notes);
+  if (turn) return { ...turn, isPending: stage === "pending" };
+  const seen = await secret.look({ staged: true, held: state.id });
+  return { ...turnIn(seen), isPending: seen.pending !== null };
+}
+
 /** A user that had one login keeps that one's revision, so its consumer is not even sent the password again. */
 export async function planLogins(
   secret: ManagedSecret,
   usernames: string[],
-  { state: prior, notes }: Managed,
+  stored: Managed,
   planned: Partial<Pending<ManagedState>>,
 ) {
-  const { published, pending, current } = await secret.look({ staged: true, held: prior.id });
+  const prior = stored.state;
+  const { published, current, isPending } = await observeTurn(secret, stored);
   const { id, revision } = prior;
-  const only = id && revision && current ? { [usernameOf(current) ?? ""]: { id, revision } } : {};
+  const only = id && revision && current ? { [current]: { id, revision } } : {};
   const writes = planned.id === unknown;
   // A new version goes to the idle login only, so it does not make up for one that the published login may lack.
-  const isOwed = pending !== null || readNotes(notes).delivery === "failed";
+  const isOwed = isPending || readNotes(stored.notes).delivery === "failed";
   return decideLogins({
     usernames,
     prior: prior.logins ?? only,
-    published: usernameOf(published),
-    pending: usernameOf(pending),
+    published,
+    pending: isPending ? current : undefined,
     writes,
     resends: writes ? isOwed : planned.revision !== prior.revision,
   });
 }
 
-/** A login has its newest version. Until its first turn it shares the password of the other. */
+/**
+ * A login has its newest version. Until its first turn it shares the password of the other. The published login never has
+ * a pending version, which is only a copy and may be given up.
+ */
 async function versionOf(username: string, usernames: string[], seen: Snapshot): Promise<SecretVersion> {
   const current = requireCurrent(seen);
-  if (usernameOf(current) === username) return current;
+  if (usernameOf(current) === username && usernameOf(seen.published) !== username) return current;
   for await (const version of seen.contents.versions()) {
     if (usernameOf(version) !== username) continue;
     const alias = seen.stages.staging?.published.find(({ copy }) => isSameVersion(copy, version.id));
@@ -115,7 +132,7 @@ export async function resolveLogins(
     // A version that was just written takes no request, so a store that fails now cannot keep it out of state.
     const current = await secret.version(id);
     const looking = async () => versionOf(username, usernames, await secret.look({ staged: true, held: id }));
-    const version = usernameOf(current) === username ? current : await looking();
+    const version = usernameOf(current) === username && !current.records?.isRollback ? current : await looking();
     const { current: held, absence } = before ? await settled(readVersion(secret.store, before.id)) : {};
     const isKept = held
       ? passwordOf(held) === passwordOf(version)

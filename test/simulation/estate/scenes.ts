@@ -51,6 +51,11 @@ export const scenes = {
   "removing a filled placeholder": [add({ kind: "placeholder", name: given }), { do: "supply", name: given }, remove],
   "destroying a placeholder with a key": [...placeholder(), { do: "destroy" }],
   "deleting a placeholder with a key": [...placeholder(deleting), { do: "destroy" }],
+  "deleting a placeholder whose key goes to the trash": [
+    add({ kind: "placeholder", name: map, ...deleting }),
+    add(keyed("b")),
+    { do: "destroy" },
+  ],
   "renewing a CA with its leaves": signed(renew),
   "staging a CA": rotation("stage"),
   "switching a CA": rotation("stage", "switch"),
@@ -102,10 +107,7 @@ async function finish(estate, step, outcome, isDone) {
   await estate.inspector.checkOwed();
 }
 
-export const faults = (calls, turn) =>
-  faultsAt(calls, turn)
-    .filter(({ at }) => isPicked(calls, at))
-    .map((fault) => ({ fault }));
+export const faults = (calls, turn) => faultsAt(calls, turn).map((fault) => ({ fault }));
 
 /** Custom metadata is wiped before each request, and after the last. */
 export const wipes = (calls) => [
