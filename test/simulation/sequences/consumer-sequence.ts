@@ -67,6 +67,7 @@ export async function playConsumerSequence(flavour, rounds, { counts = {}, patte
     const wasPending = isPending();
     const { ok } = await credhubTf(world, "rollback", secretName, { key, ...request });
     if (ok) count(wasPending ? "rollbacks of a pending version" : "rollbacks");
+    return ok;
   }
 
   const events = {
@@ -74,7 +75,8 @@ export async function playConsumerSequence(flavour, rounds, { counts = {}, patte
     lengthen: async () => length++,
     rotate: () => credhubTf(world, "rotate", secretName, { key }),
     rollBack: () => goBack({}),
-    rollBackAtOnce: () => goBack({ "no-staged": true }),
+    // Two logins refuse a rollback that is not staged.
+    rollBackAtOnce: async () => (await goBack({ "no-staged": true })) || goBack({}),
     async emergency() {
       // Whoever writes a login's password by hand turns its clients away, whatever the provider does.
       if (logins) return events.rotate();
