@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Applied, Call } from "../../framework/definitions.js";
 import type { Advisory } from "../../managed/advisory.js";
 import { marksFor, saveAdvisory } from "../../managed/advisory.js";
+import { keepingTrust, removeUnlessNeeded } from "../../managed/ca/changes.js";
 import type { ManagedSecret, Snapshot } from "../../managed/secret.js";
 import { isUpToDate, requireCurrent } from "../../managed/secret.js";
 import type { KeysClaim, NewValue } from "../../managed/slot.js";
@@ -29,6 +30,7 @@ import { claimIn, hasDrifted, noted, readIntent, readNotes, recordedOf } from ".
 import { afterOwnWrites, observeCreation, observeRemoval } from "./observe.js";
 import { predecessorIn } from "./predecessor.js";
 import type { Managed, ManagedConfig, ManagedSchema } from "./schema.js";
+import { signerIn } from "./signers.js";
 
 // Apply carries a decision out. A creation and a removal observe the store again, because a saved plan may be old. An
 // update does what its plan decided, provided that the version in state is still current.
@@ -146,13 +148,9 @@ async function write(application: Application, seen: Snapshot, value: NewValue):
   const warnings = call.report.all.length;
   const resource = resourceOf(application);
   const marks = marksFor(secret, config.staged === true, { resource });
-  const written = await secret.write(seen, value, {
-    metadata,
-    claim,
-    marks,
-    staged: config.staged,
-    usernames: config.usernames ?? null,
-  });
+  const written = await keepingTrust(secret, seen, { value, isStaged: config.staged }, () =>
+    secret.write(seen, value, { metadata, claim, marks, staged: config.staged, usernames: config.usernames ?? null }),
+  );
   // The write warns if it could not record the recipe, and the next plan then mends that.
   const recipe = isRecipe(value) && call.report.all.length > warnings ? "recorded" : recordedOf(written);
   if (!marks && (resource || seen.current)) await describeResource(application);
@@ -304,9 +302,10 @@ export function destroy(kind: ResourceKind, stored: Managed, call: Call & Sessio
     ledger.record(secret, { isToBeRemoved: false });
     if (decision.do === "handOver" && version) ledger.record(secret, { handedOver: version });
     if (decision.do !== "remove" || !seen) return;
-    await secret.remove(seen, decision.how, {
-      claim: claimIn(readNotes(stored.notes)),
-      pendingHow: decision.pendingHow,
-    });
+    const { how, pendingHow } = decision;
+    const leaves = await removeUnlessNeeded(secret, seen, { how, signer: signerIn(stored.state) }, () =>
+      secret.remove(seen, how, { claim: claimIn(readNotes(stored.notes)), pendingHow }),
+    );
+    if (leaves.length > 0) warn({ is: "kept-for-leaves", leaves }, secret.place, call);
   });
 }

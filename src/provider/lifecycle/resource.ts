@@ -19,6 +19,7 @@ import { planCreate, planDestroy, planUpdate } from "./plan.js";
 import { importSecret, refresh } from "./refresh.js";
 import type { Logins, Managed, ManagedConfig, ManagedSchema, ManagedState } from "./schema.js";
 import { managedSchema } from "./schema.js";
+import { inSigningOrder, noteRefresh } from "./signers.js";
 
 export interface SecretResource extends Resource<Session> {
   kind: ResourceKind;
@@ -102,6 +103,7 @@ export function managedSecret<S extends Schema>(typed: ResourceKind<S>): SecretR
 
     async refresh(stored, call) {
       if (stored.state.moved_from) return stored;
+      noteRefresh(stored.state, call);
       const before: ManagedState = stored.state;
       const found = await refresh(kind, staged(stored), call);
       if (!found) return null;
@@ -140,11 +142,17 @@ export function managedSecret<S extends Schema>(typed: ResourceKind<S>): SecretR
       return planDestroy(kind, staged(stored), call);
     },
 
-    create: async ({ config }, call) => withLogins(await create(kind, own(config), call), config, undefined, call),
+    async create({ config }, call) {
+      const applied = await inSigningOrder(config, {}, call, () => create(kind, own(config), call));
+      return withLogins(applied, config, undefined, call);
+    },
 
     async update({ config }, stored, call) {
       const origin = stored.state.moved_from;
-      if (!origin) return withLogins(await update(kind, own(config), staged(stored), call), config, stored, call);
+      if (!origin) {
+        const updating = () => update(kind, own(config), staged(stored), call);
+        return withLogins(await inSigningOrder(config, readNotes(stored.notes), call, updating), config, stored, call);
+      }
       const { applyMove } = await import("../moves/move.js");
       return withLogins(await applyMove({ kind, origin }, own(config), call), config, stored, call);
     },

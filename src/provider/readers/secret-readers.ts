@@ -2,9 +2,12 @@ import type { Call } from "../../framework/definitions.js";
 import { DiagnosticError, type Diagnostics } from "../../framework/diagnostics.js";
 import { attribute, type Config, type Pending } from "../../framework/schema.js";
 import { mapValues } from "../../framework/values.js";
+import { trustBundleOf } from "../../managed/ca/leaves.js";
+import { AwaitedError } from "../../managed/reading.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { trustBundle } from "../../secrets/inspection.js";
 import { quoted } from "../../secrets/text.js";
+import { hasCode, StoreError } from "../../stores/errors.js";
 import { defineReader } from "../define.js";
 import { claim } from "../lifecycle/claims.js";
 import { connected, type Session } from "../session.js";
@@ -53,8 +56,9 @@ async function readKind(kind: Kind, config: Config<typeof choiceSchema> & KeyArg
   requireTextFields(kind, version);
   const hasPublicParts = Object.keys(kind.publicParts).length > 0;
   const parts = hasPublicParts ? checkedPublicParts(version, call.report) : undefined;
-  const transitional = config.cred_id || config.versions_back ? undefined : version.transitional;
-  const shown = parts && { ...parts, ca_name: "", trust_bundle: trustBundle(version, transitional) };
+  const isWholeBundle = "trust_bundle" in kind.publicParts && !config.cred_id && !config.versions_back && !config.keys;
+  const trust_bundle = isWholeBundle ? await trustBundleOf(connection.store, version) : parts && trustBundle(version);
+  const shown = parts && { ...parts, ca_name: "", trust_bundle };
   return {
     version,
     plain: { ...describeValue(version, connection.fingerprint), ...shown, name: version.name },
@@ -110,7 +114,14 @@ export const secretEphemeralResources = kinds.map((kind) =>
     validate: (config, report) => validate(kind, config, report),
     async read(config, call) {
       if (config.name && !config.allow_missing) claim(config.name, "isReadByEphemeral", call, neededKeys(kind, config));
-      const { version, plain, secrets } = await readKind(kind, config, call);
+      const { version, plain, secrets } = await readKind(kind, config, call).catch((error: unknown) => {
+        if (config.cred_id || !hasCode(error, "not_found") || error instanceof AwaitedError) throw error;
+        throw new StoreError(
+          "not_found",
+          `${error.message} If this run creates the secret, set cred_id to its resource's id in place of name: ` +
+            "Terraform reads a name that it knows during the plan.",
+        );
+      });
       if (version) requireNormalised(version.name, secrets);
       return { ...secrets, ...plain };
     },

@@ -28,7 +28,7 @@ export class VaultClient {
     this.#api = createApi(settings, lifetime);
     this.#timeoutMilliseconds = settings.timeoutMilliseconds;
     this.ownWrites = new OwnWrites(settings.timeoutMilliseconds, this.#api.pause);
-    this.#tokens = vaultSession(this.#api, login, this.address);
+    this.#tokens = vaultSession(this.#api, login, settings, lifetime);
   }
 
   async connect(): Promise<void> {
@@ -65,7 +65,7 @@ export class VaultClient {
         session.expire(token);
         continue;
       }
-      const reply = await this.#api.send(call, token.value);
+      const reply = await (call === lookupSelf ? this.#tokens.authApi : this.#api).send(call, token.value);
       if (!(await refusesToken(this.#api, reply, token.value))) {
         token.hasServed ||= spendsUse(call);
         return reply;
