@@ -53,13 +53,14 @@ const text = (description: string): SecretPart => ({
   },
 });
 
-const { username, certificate, ca, expiry_date, public_key, public_key_fingerprint } = publicSchema;
+const { username, certificate, ca, chain, expiry_date, public_key, public_key_fingerprint } = publicSchema;
 const ca_name = attribute
   .string("Always empty: the stores do not report it. Kept for existing configurations.")
   .computed();
 const trust_bundle = attribute
   .string(
-    "What to trust for this CA: `certificate`, and during `rotate-ca` its transitional version too. " +
+    "What to trust for this CA: `certificate`, its transitional version during `rotate-ca`, " +
+      "and any replaced version that a stored certificate still needs. " +
       "With `cred_id` or `versions_back`, that version alone.",
   )
   .computed();
@@ -109,7 +110,7 @@ export const kinds: Kind[] = [
     name: "certificate",
     reads: "a certificate with its private key",
     types: ["certificate"],
-    publicParts: { certificate, ca, ca_name, expiry_date, trust_bundle },
+    publicParts: { certificate, ca, chain, ca_name, expiry_date, trust_bundle },
     secretParts: { private_key },
   },
   {

@@ -12,6 +12,7 @@ import { parseOwnedId } from "../../secrets/owned-keys.js";
 import { defineResource } from "../define.js";
 import { nextRevision } from "../lifecycle/delivery.js";
 import { identityKeys, invalidImportId, placementOf, withIdentityKeys } from "../lifecycle/keys.js";
+import { noteApplied, notePlanned } from "../lifecycle/signers.js";
 import { requireValidName } from "../readers/choose.js";
 import { connected, type Session, secretAt } from "../session.js";
 import { describeVersion, versionSchema } from "../version-attributes.js";
@@ -32,7 +33,8 @@ const ownedIn = (id: string) => parseOwnedId(id)?.owned;
 async function promote(id: string, call: Call & Session) {
   const { store, ledger, deliveries } = connected(call);
   const secret = secretAt(await placeOfId(store, id), call);
-  const published = await ledger.inTurn(secret.name, () => promoteVersion(secret, id));
+  const promoting = ledger.inTurn(secret.name, () => promoteVersion(secret, id));
+  const published = await promoting.finally(() => noteApplied(secret.place, call));
   deliveries.expectCopy(id, published.id);
   return { computed: describe(published, call) };
 }
@@ -65,6 +67,9 @@ export const promotionResource = defineResource({
     const seen = await secret.look({ staged: true, held: state.cred_id });
     // A first version is pending again once its published copy is deleted, so the promotion must be done again.
     if (seen.pending?.id === state.cred_id) return null;
+    // A rotation of a CA publishes certificates itself. Their resources follow it, and nothing is left to promote.
+    if (seen.current?.type === "certificate" && seen.published && !seen.pending && !isUpToDate(seen, state.cred_id))
+      return { state: { ...state, ...describe(seen.published, call), cred_id: seen.current.id } };
     const published = isUpToDate(seen, state.cred_id) && seen.published;
     if (!published) return { state };
     const fresh = describe(published, call);
@@ -76,9 +81,11 @@ export const promotionResource = defineResource({
 
   planCreate: async () => ({}),
 
-  async planUpdate({ cred_id }, { state, notes }) {
-    if (cred_id !== state.cred_id) return { computed: unknownUntilApply };
-    return v.is(undeliveredSchema, notes) ? { computed: { revision: nextRevision(state) } } : {};
+  async planUpdate({ cred_id }, { state, notes }, call) {
+    if (cred_id === state.cred_id)
+      return v.is(undeliveredSchema, notes) ? { computed: { revision: nextRevision(state) } } : {};
+    if (state.name) notePlanned({ name: state.name, owned: ownedIn(state.cred_id) }, call, { writes: true });
+    return { computed: unknownUntilApply };
   },
 
   create: ({ config }, call) => promote(config.cred_id, call),
