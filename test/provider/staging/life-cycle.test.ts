@@ -6,6 +6,8 @@ import { managing } from "../../support/managed.js";
 import { afterFirstApply, next } from "./harness.js";
 
 const unstaged = { staged: null, promotes: false };
+/** A schedule is kept in the record too, which would hide what staging itself writes and leaves. */
+const unscheduled = { rotate_interval: null };
 const writes = ({ calls }) => calls.filter(({ changes }) => changes);
 
 test("the record of the version that a staged one replaces keeps its form", (t) => {
@@ -13,23 +15,28 @@ test("the record of the version that a staged one replaces keeps its form", (t) 
   t.is(markOf({ id: "abc" }), "ba7816bf8f01cfea414140de5dae2223");
 });
 
-afterFirstApply("turning staging on writes only the record, and sends nothing", unstaged, async (t, world) => {
-  world.server.calls.length = 0;
-  const { actions } = await succeeds(world.host.configure(stagedPattern()).apply());
+afterFirstApply(
+  "turning staging on writes only the record, and sends nothing",
+  { ...unstaged, ...unscheduled },
+  async (t, world) => {
+    world.server.calls.length = 0;
+    const { actions } = await succeeds(world.host.configure(stagedPattern(unscheduled)).apply());
 
-  t.deepEqual(actions, { [secret]: "update", [promotion]: "create" });
-  t.like(writes(world.server), [{ name: `${name}.credhub-tf-record` }]);
-  t.is(writes(world.server).length, 1);
-  await world.assertSettled(world.first);
+    t.deepEqual(actions, { [secret]: "update", [promotion]: "create" });
+    t.like(writes(world.server), [{ name: `${name}.credhub-tf-record` }]);
+    t.is(writes(world.server).length, 1);
+    await world.assertSettled(world.first);
 
-  const pending = await world.failRotation();
-  t.is(world.value(name), world.first);
-  await succeeds(world.host.apply());
-  await world.assertSettled(pending);
-});
+    await succeeds(world.host.configure(stagedPattern()).apply());
+    const pending = await world.failRotation();
+    t.is(world.value(name), world.first);
+    await succeeds(world.host.apply());
+    await world.assertSettled(pending);
+  },
+);
 
 afterFirstApply("turning staging off keeps the value, and leaves no sibling", {}, async (t, world) => {
-  const { warnings } = await succeeds(world.host.configure(stagedPattern(unstaged)).apply());
+  const { warnings } = await succeeds(world.host.configure(stagedPattern({ ...unstaged, ...unscheduled })).apply());
 
   t.deepEqual(warnings, []);
   t.deepEqual(world.server.contents.names(), [name]);
