@@ -6,6 +6,7 @@ import { unknown } from "../../framework/values.js";
 import type { ManagedSecret, Place, Snapshot } from "../../managed/secret.js";
 import { isUpToDate } from "../../managed/secret.js";
 import { inspectTrash } from "../../managed/trash.js";
+import { ownersOf } from "../../managed/whole.js";
 import { withLeadingSlash } from "../../secrets/credential.js";
 import type { OwnedKeys } from "../../secrets/owned-keys.js";
 import { isSameVersion, keyNames, missingKeysOf, sharedKeys } from "../../secrets/owned-keys.js";
@@ -92,7 +93,7 @@ export async function observeUpdate(
   const value = await kind.observeValue({ config, prior, notes }, secret);
   if (!value) return { change: "unknown" };
   // The clock only gives a warning here, since apply plans again and must come to the same change.
-  const isRefreshed = connected(call).ledger.of(secret).inState !== undefined;
+  const isRefreshed = notes.due !== undefined || connected(call).ledger.of(secret).inState !== undefined;
   const deadline = prior.next_rotation_at ?? undefined;
   return {
     change: "arguments",
@@ -229,6 +230,11 @@ export async function observeRemoval(
       type: version.type,
     },
     hasForeignPending: !staged && Boolean(seen?.pending),
+    holdsTrashedKeys:
+      announced === "delete" &&
+      !secret.owned &&
+      version !== null &&
+      (await ownersOf(secret.store, secret.name)).some(({ trashed }) => trashed?.length),
     isTakenOver: secret.owned !== undefined && seen !== undefined && (await isTakenOver(seen, notes)),
   };
   return { facts, seen, version };
