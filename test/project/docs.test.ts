@@ -105,11 +105,11 @@ test("the README's own commands rotate a secret and hand it to its consumer", as
 
   const { text } = await succeeded(run("bash", ["-ec", script], { cwd: folder, env, input: `set -e\n${steps}\n` }));
 
-  const [, rotatedId] = /has the staged version (\S+)/.exec(text);
-  t.regex(text, /Resources: 3 added.*staged version.*credhub_generic\.app will be updated.*0 added, 3 changed/);
+  const [, rotatedId] = /is at version (\S+)/.exec(text);
+  t.regex(text, /Resources: 2 added.*is at version.*credhub_generic\.app will be updated.*0 added, 2 changed/);
   t.true(readFileSync(join(folder, "terraform.tfstate"), "utf8").includes(rotatedId));
   t.notRegex(text, /will be rewritten/);
-  t.regex(text, /Found nothing\. Searched 1 file for 6 versions of 3 secrets/);
+  t.regex(text, /Found nothing\. Searched 1 file for 4 versions of 2 secrets/);
 });
 
 test("every link in the docs leads somewhere, and the README lists every page", (t) => {

@@ -38,7 +38,7 @@ export function createConsumerWorld(flavour, { provider: tested = provider, ...o
   return { ...createWorld(flavour, { ...options, provider: { ...tested, resources } }), database };
 }
 
-/** The blocks follow the safe pattern of the rotation guide. `settings` are arguments of the secret's resource. */
+/** The blocks follow the staging pattern of the rotation guide. `settings` are arguments of the secret's resource. */
 export function stagedPattern({ roles = ["app"], promotes = true, ...settings } = {}) {
   const role = (name) => ({
     name,
