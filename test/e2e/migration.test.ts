@@ -54,7 +54,9 @@ onEachHost("inherited state plans with no changes, and applying writes nothing",
 });
 
 onEachHost("turning plaintext off clears values and unsalted hashes from state", async (t, host) => {
-  const { ws, hcl, requests } = await migrate(t, host);
+  const { ws, hcl, store, versionCount } = await migrate(t, host);
+  const names = await store.list("/");
+  const before = await Promise.all(names.map(versionCount));
   ws.configure(
     hcl
       .replace("plaintext_in_state = true", "")
@@ -67,7 +69,7 @@ onEachHost("turning plaintext off clears values and unsalted hashes from state",
 
   await ws.apply();
 
-  t.deepEqual(writes(requests), []);
+  t.deepEqual(await Promise.all(names.map(versionCount)), before);
   const secrets = /made-up-|PRIVATE KEY|"[0-9a-f]{128}"|NDNEq5mPhZT1XpIoIz3caeyOPoNG8w/;
   t.notRegex(ws.read("terraform.tfstate"), secrets);
   t.regex(ws.read("terraform.tfstate.backup"), secrets);

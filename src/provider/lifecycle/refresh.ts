@@ -44,10 +44,12 @@ export async function refresh(kind: ResourceKind, stored: Managed, call: Call & 
   // A second rotation would only add to the values that consumers may hold, so it waits for the first to be published.
   const rotation = seen.pending ? undefined : nextRotation(next);
   const written = isAccepted ? version.id : before.written === undefined ? state.id : before.written;
+  // State from orange-cloudfoundry/credhub has no notes, and taking it over must plan no change.
+  const isAdopted = isAccepted && hasNewValue && !kind.isPlaceholder && before.written !== undefined;
   const notes: PrivateNotes = {
     written,
     claim: before.claim,
-    delivery: await deliveryStatus(secret, seen, before, isAccepted && !kind.isPlaceholder && hasNewValue),
+    delivery: await deliveryStatus(secret, seen, before, isAdopted),
     recipe: secret.store.recordRecipe && recipeStatus(before, version),
     due: rotation && Date.parse(rotation.at) <= Date.now() ? rotation.reason : undefined,
     midRotation: version.transitional ? true : undefined,
