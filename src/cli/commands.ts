@@ -11,6 +11,7 @@ import { addPromote } from "./commands/promote.js";
 import { addPurge } from "./commands/purge.js";
 import { addRelease } from "./commands/release.js";
 import { addRestore } from "./commands/restore.js";
+import { addRevoke } from "./commands/revoke.js";
 import { addRollback } from "./commands/rollback.js";
 import { addRotate } from "./commands/rotate.js";
 import { addRotateCa } from "./commands/rotate-ca.js";
@@ -28,6 +29,7 @@ export const commands = [
   addPins,
   addRotate,
   addRollback,
+  addRevoke,
   addPromote,
   addRotateCa,
   addRestore,

@@ -36,16 +36,11 @@ export const keysOption = () =>
 export const wholeOption = () =>
   new Option("--whole", "replace the whole map, even if resources own some of its keys").conflicts(["key", "keys"]);
 
-/** Runs `work` on the secret that a command names. People paste a name as `status` prints it, with its keys after a "#". */
+/** Runs `work` on the secret that a command names. */
 export function withSecret<T>(given: string, options: KeysRequest, work: (secret: ManagedSecret) => Promise<T>) {
   return withStore(async (store) => {
-    const { secretRequested, splitKeysFromName } = await import("../managed/requests.js");
-    const isExact = options.key || options.keys || options.whole;
-    const { name, placement } = isExact ? { name: given, placement: undefined } : await splitKeysFromName(given, store);
-    if (!placement) return work(await secretRequested(store, given, options));
-    return work(
-      await secretRequested(store, name, "key" in placement ? { key: placement.key } : { keys: placement.fields }),
-    );
+    const { secretNamed } = await import("../managed/requests.js");
+    return work(await secretNamed(store, given, options));
   });
 }
 

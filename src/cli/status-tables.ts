@@ -3,9 +3,11 @@ import type { TrashRow } from "../rotation/status/survey.js";
 import { printTable, roughDuration } from "./output.js";
 
 export function printSecrets(rows: Row[], { tree, now }: { tree: boolean | undefined; now: number }): void {
+  const placed = tree ? asTree(rows) : rows.map((row) => ({ row, depth: 0 }));
+  const hasSchedules = rows.some(({ due_at }) => due_at);
   printTable(
-    ["NAME", "TYPE", "AGE", "EXPIRES", "SIGNER", "VERSION"],
-    (tree ? asTree(rows) : rows.map((row) => ({ row, depth: 0 }))).map(({ row, depth }) => cells(row, depth, now)),
+    ["NAME", "TYPE", "AGE", "EXPIRES", "SIGNER", "VERSION", ...(hasSchedules ? ["ROTATION"] : [])],
+    placed.map(({ row, depth }) => [...cells(row, depth, now), ...(hasSchedules ? [rotationCell(row, now)] : [])]),
   );
 }
 
@@ -32,7 +34,7 @@ function cells(row: Row, depth: number, now: number): string[] {
     roughDuration(now - Date.parse(row.created_at)),
     expiryCell(row, now),
     row.signer ?? "-",
-    versionCell(row),
+    versionCell(row, now),
   ];
 }
 
@@ -46,10 +48,17 @@ function expiryCell({ expires_at, limited_by }: Row, now: number): string {
   return `${expires_at.slice(0, 10)} (${when}${cause})`;
 }
 
-function versionCell({ id, version, staged_id, undelivered_since }: Row): string {
-  if (staged_id === id) return "staged, never published";
-  if (staged_id) return `${version}, and one staged`;
-  return undelivered_since ? `${version}, undelivered` : version;
+function versionCell({ id, version, staged_id, undelivered_since, pending_since }: Row, now: number): string {
+  const waited = pending_since ? ` (${roughDuration(now - Date.parse(pending_since))})` : "";
+  if (staged_id === id) return `staged, never published${waited}`;
+  if (staged_id) return `${version}, and one staged${waited}`;
+  return undelivered_since ? `${version}, undelivered${waited}` : version;
+}
+
+function rotationCell({ due_at }: Row, now: number): string {
+  if (!due_at) return "-";
+  const left = Date.parse(due_at) - now;
+  return left <= 0 ? `overdue by ${roughDuration(left)}` : `due in ${roughDuration(left)}`;
 }
 
 function asTree(rows: Row[]): { row: Row; depth: number }[] {

@@ -106,7 +106,29 @@ export async function format2KeysTrash(store: Store, map: string, owned: OwnedKe
     const value = new Plaintext({ trashed: trashed.slice(0, -1) });
     await store.write(name, { type: "json", value }, { replaces: stored?.id ?? null, metadata: null });
   }
-  return { count: trashed.length, newest, formerId: id, trashedAt: stored.createdAt, purge, dropNewest };
+  const values = trashed.map((copy): Members => new Map(Object.entries(copy)));
+  /** Earlier versions of the sibling hold the same copies, so they go too. */
+  async function keepOnly(isKept: (members: Members) => boolean): Promise<void> {
+    const kept = trashed.filter((_, index) => isKept(values[index] ?? new Map()));
+    if (kept.length === 0) return purge();
+    const earlier = await store.keptVersions(name, { opensTrash: false });
+    const value = new Plaintext({ trashed: kept });
+    await store.write(name, { type: "json", value }, { replaces: stored?.id ?? null, metadata: null });
+    await store.destroy(
+      name,
+      earlier.map((version) => version.id),
+    );
+  }
+  return {
+    values,
+    keepOnly,
+    count: trashed.length,
+    newest,
+    formerId: id,
+    trashedAt: stored.createdAt,
+    purge,
+    dropNewest,
+  };
 }
 
 /** When a map no longer tells who owned its trashed keys, the copies still show which keys they were. */

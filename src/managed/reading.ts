@@ -21,7 +21,7 @@ import {
 } from "../secrets/reserved-names.js";
 import { quoted } from "../secrets/text.js";
 import { readEach } from "../stores/bulk.js";
-import { foreignVersion, hasCode, StoreError, tooFarBack } from "../stores/errors.js";
+import { foreignVersion, hasCode, InTrashError, StoreError, tooFarBack } from "../stores/errors.js";
 import type { CurrentVersion, Store } from "../stores/store.js";
 import { NoVersionsError, readValue } from "../stores/unversioned.js";
 import { format2TrashNames } from "./format-2.js";
@@ -32,6 +32,7 @@ import { asLogin, parseSharedLoginId } from "./logins.js";
 import { format2StagedOwners } from "./migration.js";
 import type { StoredRecord } from "./record.js";
 import { noRecord, readVisibleRecord } from "./record.js";
+import { unlessRevoked } from "./revocations.js";
 import type { Place } from "./secret.js";
 import { knownVersion, ManagedSecret, requireCurrent } from "./secret.js";
 import { nameInStagedId } from "./stages.js";
@@ -118,11 +119,12 @@ export async function readEarlier(
   steps: number,
   owned?: OwnedKeys,
 ): Promise<SecretVersion> {
-  if (!owned) return store.readBack(name, steps);
+  if (!owned) return unlessRevoked(store, await store.readBack(name, steps));
   const seen = await new ManagedSecret({ store }, { name, owned }).look({ afresh: true });
   const current = requireCurrent(seen);
   let count = 0;
-  for await (const version of seen.contents.versions()) if (count++ === steps) return requireValue(version);
+  for await (const version of seen.contents.versions())
+    if (count++ === steps) return unlessRevoked(store, requireValue(version));
   throw tooFarBack(current.name, count - 1, steps);
 }
 
@@ -172,7 +174,7 @@ async function isSecret(store: Store, name: string): Promise<boolean> {
   return readValue(store, name).then(
     () => true,
     (error: unknown) => {
-      if (hasCode(error, "deleted", "destroyed")) return true;
+      if (error instanceof InTrashError || hasCode(error, "deleted", "destroyed")) return true;
       if (hasCode(error, "not_found", "forbidden")) return false;
       throw error;
     },

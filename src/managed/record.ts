@@ -86,6 +86,8 @@ const recordSchema = v.object({
   resource: v.optional(resourceSchema),
   delivery: v.optional(deliverySchema),
   staging: v.optional(stagingSchema),
+  /** The store could not destroy the versions with these ids. In a map, only the `keys` hold a revoked value. */
+  revoked: v.optional(v.array(v.object({ ids: v.array(v.string()), keys: v.optional(v.array(v.string())) }))),
   /** This version was pending when its secret went to the trash. */
   trashed: v.optional(v.object({ ...stagedSchema.entries, isRestoring: v.optional(v.boolean()) })),
   keys: v.optional(keysSchema),

@@ -101,6 +101,14 @@ export async function secretRequested(
   return new ManagedSecret({ store }, { name, owned });
 }
 
+/** People paste a name as `status` prints it, with its keys after a "#". */
+export async function secretNamed(store: Store, given: string, request: KeysRequest): Promise<ManagedSecret> {
+  const isExact = request.key || request.keys || request.whole;
+  const { name, placement } = isExact ? { name: given, placement: undefined } : await splitKeysFromName(given, store);
+  if (!placement) return secretRequested(store, given, request);
+  return secretRequested(store, name, "key" in placement ? { key: placement.key } : { keys: placement.fields });
+}
+
 /**
  * A new version of a whole map would undo its owners' keys, and the request is more likely meant for one of them. So it
  * is refused unless it sets `whole`, and `advice` tells the user how to ask for that.

@@ -24,6 +24,7 @@ import {
 } from "./migration.js";
 import type { ReadOptions, Staged, Staging, StoredRecord } from "./record.js";
 import { readRecord, readSibling, readVisibleRecord, saveRecord } from "./record.js";
+import { unlessRevoked } from "./revocations.js";
 import type { Access, Contents, KeysClaim, NewValue, RemovalMethod, Slot, ValueOptions, ValueRules } from "./slot.js";
 import { isRecipe, settled } from "./slot.js";
 import type { Stages } from "./stages.js";
@@ -82,6 +83,7 @@ const maxKnownVersions = 20_000;
 const knownVersions = new WeakMap<Store, Map<string, SecretVersion>>();
 
 export const knownVersion = (store: Store, id: string) => knownVersions.get(store)?.get(id);
+export const forgetVersions = (store: Store) => void knownVersions.delete(store);
 
 /** The one way to read and change a secret that we manage. Resources, commands and actions all use it. */
 export class ManagedSecret {
@@ -178,11 +180,11 @@ export class ManagedSecret {
     const { current, absence } = nameInStagedId(id)
       ? { current: null, absence: undefined }
       : await settled(this.slot.version(id));
-    if (current) return { ...current, name: ownerOfNext(current.name) ?? current.name };
+    if (current) return unlessRevoked(this.store, { ...current, name: ownerOfNext(current.name) ?? current.name });
     if (absence && !ownerOfNext(this.store.rules.nameInId(wholeIdOf(id)) ?? "")) throw absence;
 
     const staged = await this.#stagedVersion(id, (await this.look({ staged: true })).stages);
-    if (staged) return staged;
+    if (staged) return unlessRevoked(this.store, staged);
     throw new StoreError(
       "not_found",
       `That staged version of ${quoted(this.name)} is gone: it was given up, or the secret was removed. ` +
@@ -201,11 +203,12 @@ export class ManagedSecret {
     const origin = wholeIdOf(id);
     if (newest?.entry.id === origin) return newest.version;
     const alias = staging?.published.find((entry) => entry.id === origin);
-    if (alias) return withAlias(await this.slot.version(alias.copy), alias);
+    if (alias) return withAlias(await unlessRevoked(this.store, await this.slot.version(alias.copy)), alias);
     // The value of an entry is the version that the next entry was written on top of.
     const place = staging?.waiting.findIndex((entry) => entry.id === origin) ?? -1;
     const [entry, versionId] = [staging?.waiting[place], staging?.waiting[place - 1]?.after];
-    return entry && versionId ? this.#asStaged(await this.store.readVersion(versionId), entry) : undefined;
+    if (!entry || !versionId) return undefined;
+    return this.#asStaged(await unlessRevoked(this.store, await this.store.readVersion(versionId)), entry);
   }
 
   /** Resolves with the new version as consumers are to have it. */
@@ -357,8 +360,10 @@ export class ManagedSecret {
     if (this.owned && isFormat2(stages)) await leaveSharedSibling(this.access, this.name, this.owned);
 
     await contents.remove(how, claim);
-    knownVersions.delete(store);
-    if (stored.version) await saveRecord(store, stored, withoutResource(stored));
+    forgetVersions(store);
+    // The revoked versions have gone with the secret, since the trash does not keep them.
+    const revoked = published ? undefined : stored.record?.revoked;
+    if (stored.version) await saveRecord(store, stored, { ...withoutResource(stored), revoked });
   }
 
   /** Pending keys of format 2 are in a sibling that other owners share, so they get one of their own first. */

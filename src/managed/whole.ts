@@ -13,6 +13,7 @@ import { adviceToRelease, ownedByOthers, parseOwners } from "./keys/owners.js";
 import { isSameMember, memberOf } from "./keys/projection.js";
 import type { ReadOptions } from "./record.js";
 import { readSibling, readVisibleRecord } from "./record.js";
+import { revokedIds } from "./revocations.js";
 import type { Access, Contents, NewValue, Reading, Slot, ValueOptions } from "./slot.js";
 import { isRecipe, reachable, settled } from "./slot.js";
 
@@ -97,7 +98,8 @@ export function wholeSlot({ store, warn }: Access, name: string): Slot {
       },
 
       async remove(how) {
-        if (current) await (how === "trash" ? store.trash.discard(name, current.id) : store.delete(name));
+        if (current && how === "trash") await store.trash.discard(name, current.id, await revokedIds(store, name));
+        else if (current) await store.delete(name);
         if (how === "delete") await forgetOwners(store, name);
       },
     };

@@ -2,9 +2,9 @@ import { requireLasting } from "../managed/advisory.js";
 import { requireStagedLogins } from "../managed/logins.js";
 import { readVersion, signerOf } from "../managed/reading.js";
 import { requireOrdinaryName } from "../managed/requests.js";
+import { isRevoked } from "../managed/revocations.js";
 import type { ManagedSecret, Snapshot } from "../managed/secret.js";
 import { requireCurrent } from "../managed/secret.js";
-import type { ValueRules } from "../managed/slot.js";
 import type { SecretVersion } from "../secrets/credential.js";
 import { certificateOf, isSameCertificate } from "../secrets/inspection.js";
 import type { RecipeRecord } from "../secrets/records.js";
@@ -60,7 +60,7 @@ export async function rollBack(
   requireNoStateKey(name, { versions: [current] });
   if (!force) await requireLasting(secret, seen);
   const before = pending ?? current;
-  const lastValue = () => (pending ? current : earlierValue(seen, current, rules));
+  const lastValue = () => (pending ? current : earlierValue(secret, seen, current));
   const source = await (to ? readVersion(store, to, name, owned) : lastValue());
   const isCurrentValue = rules.hasValue(current, source);
   const isStaged = (staged ?? seen.isStaged) || (pending !== null && isCurrentValue);
@@ -80,12 +80,14 @@ export async function rollBack(
   return { before, source, after, isStaged, isAuthority: !isCurrentValue && certificateOf(source)?.ca === true };
 }
 
-/** Copies of the current value are passed over, such as those that only changed its metadata. */
-async function earlierValue({ contents }: Snapshot, current: SecretVersion, rules: ValueRules): Promise<SecretVersion> {
-  for await (const version of contents.versions())
-    if (!rules.hasValue(current, version) && !isSameCertificate(current, version)) return version;
+/** Revoked values are passed over, and so are copies of the current one, such as those that only changed its metadata. */
+async function earlierValue({ store, rules }: ManagedSecret, { contents }: Snapshot, current: SecretVersion) {
+  for await (const version of contents.versions()) {
+    const isCopy = rules.hasValue(current, version) || isSameCertificate(current, version);
+    if (!isCopy && !(await isRevoked(store, version))) return version;
+  }
   throw new UserError(
-    `${quoted(current.name)} has no earlier value that can still be read, so nothing was written. ` +
+    `${quoted(current.name)} has no earlier value that can still be read and is not revoked, so nothing was written. ` +
       "The credhub_versions data source lists its versions.",
   );
 }

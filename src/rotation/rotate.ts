@@ -21,6 +21,8 @@ export interface RotateRequest {
   staged?: boolean | undefined;
   /** A forced rotation replaces a value that was set by hand, one that still waits to be published, or one that an apply repairs. */
   force?: boolean | undefined;
+  /** A dry run makes every check and writes nothing, so its result has the same version before and after. */
+  dryRun?: boolean | undefined;
 }
 
 /** A rotation writes a new generated version. A CA that signs other certificates, or is mid-rotation, is refused. */
@@ -44,12 +46,14 @@ export async function rotateSecret(secret: ManagedSecret, startProgress: StartPr
   if (!before) throw seen.contents.absence;
   requireNoStateKey(name, { versions: [before] });
   if (!owned) await requireNotInUse(store, before, startProgress);
-  const generate = (recipe: Recipe) =>
-    secret.write(seen, recipe, { metadata: before.metadata, staged: isStaged, overridesOwners: true });
+  const generate = async (recipe: Recipe) =>
+    request.dryRun
+      ? before
+      : secret.write(seen, recipe, { metadata: before.metadata, staged: isStaged, overridesOwners: true });
 
   // The server's own regeneration knows whether it made a value, but can write neither under another name nor into keys.
   async function regenerate(version: SecretVersion): Promise<SecretVersion> {
-    if (!isStaged && !owned) return store.generator.regenerate(name);
+    if (!isStaged && !owned) return store.generator.regenerate(name, request);
     const recipe = await recipeFor({ ...version, records: await recordsOf(version, seen) });
     if (recipe) return generate(recipe);
     throw setByHand(version.name);

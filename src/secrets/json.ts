@@ -100,3 +100,10 @@ export function stringifyJson(value: Json, style: JsonStyle = {}, margin = "\n")
     ? `${open}${inner}${members.join(`,${inner}`)}${margin}${close}`
     : `${open}${members.join(",")}${close}`;
 }
+
+/** Lists every string in a document, with the keys and indexes that lead to it. */
+export function textsIn(value: Json, path: string[] = []): { path: string[]; text: string }[] {
+  if (typeof value === "string") return [{ path, text: value }];
+  const members = Array.isArray(value) || isJsonObject(value) ? Object.entries(value) : [];
+  return members.flatMap(([key, member]) => textsIn(member, [...path, key]));
+}

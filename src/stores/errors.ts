@@ -88,6 +88,9 @@ export function foreignVersion(owner: string, name: string): StoreError {
   );
 }
 
+/** A secret in the trash counts as missing, although its name is still in use in the store. */
+export class InTrashError extends StoreError {}
+
 /** A generator does not know how to make the like of a version. */
 export class SetByHandError extends StoreError {}
 

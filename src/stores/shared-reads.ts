@@ -14,11 +14,17 @@ export function withSharedReads(store: Store): Store {
   const currentReadOnce = new Map<string, Promise<CurrentVersion>>();
   const versionsInFlight = new Map<string, Promise<SecretVersion>>();
   const versions = new Map<string, SecretVersion>();
+  const lastSeenIds = new Map<string, string>();
 
   function remember<T extends SecretVersion>(version: T): T {
     if (versions.size >= maxRememberedVersions) versions.clear();
     versions.set(version.id, version);
     return version;
+  }
+
+  function rememberCurrent<T extends SecretVersion>(version: T): T {
+    lastSeenIds.set(store.rules.nameKey(version.name), version.id);
+    return remember(version);
   }
 
   function share<T extends SecretVersion>(inFlight: Map<string, Promise<T>>, key: string, read: () => Promise<T>) {
@@ -27,7 +33,9 @@ export function withSharedReads(store: Store): Store {
     // A write takes the entry away, since the reply may then be older than the write.
     const isStillShared = () => inFlight.get(key) === reading;
     const reading: Promise<T> = read()
-      .then((version) => (isStillShared() ? remember(version) : version))
+      .then((version) =>
+        isStillShared() ? (inFlight === currentInFlight ? rememberCurrent : remember)(version) : version,
+      )
       .finally(() => isStillShared() && inFlight.delete(key));
     inFlight.set(key, reading);
     return reading;
@@ -40,6 +48,7 @@ export function withSharedReads(store: Store): Store {
       const key = store.rules.nameKey(name);
       currentInFlight.delete(key);
       currentReadOnce.delete(key);
+      lastSeenIds.delete(key);
       versionsInFlight.clear();
       for (const [id, version] of versions) if (store.rules.nameKey(version.name) === key) versions.delete(id);
     }
@@ -65,7 +74,7 @@ export function withSharedReads(store: Store): Store {
     },
     readBack: (name, steps) => share(versionsInFlight, `\n${name}\n${steps}`, () => store.readBack(name, steps)),
     async write(name, credential, options) {
-      const written = remember(await changing(name, store.write(name, credential, options)));
+      const written = rememberCurrent(await changing(name, store.write(name, credential, options)));
       // A record is often changed several times in a row, and each change fails if someone else's came between.
       if (isBookkeepingName(name)) currentReadOnce.set(store.rules.nameKey(name), Promise.resolve(written));
       return written;
@@ -75,14 +84,17 @@ export function withSharedReads(store: Store): Store {
     mark: mark && ((current, marks) => changing(current.name, mark(current, marks))),
     delete: (name) => changing(name, store.delete(name)),
     erase: (name) => changing(name, store.erase(name)),
+    destroy: (name, ids) => changing(name, store.destroy(name, ids)),
+    lastSeenId: (name) => lastSeenIds.get(store.rules.nameKey(name)),
     generator: {
       ...generator,
-      generate: (name, recipe, options) => changing(name, generator.generate(name, recipe, options)).then(remember),
-      regenerate: (name) => changing(name, generator.regenerate(name)).then(remember),
+      generate: (name, recipe, options) =>
+        changing(name, generator.generate(name, recipe, options)).then(rememberCurrent),
+      regenerate: (name, options) => changing(name, generator.regenerate(name, options)).then(rememberCurrent),
     },
     trash: {
       ...trash,
-      discard: (name, newest) => changing(name, trash.discard(name, newest)),
+      discard: (name, newest, revoked) => changing(name, trash.discard(name, newest, revoked)),
       restore: (name, options) => changing(name, trash.restore(name, options)),
       restoreAs: (name, otherName) => changing(name, changing(otherName, trash.restoreAs(name, otherName))),
       purge: (name) => changing(name, trash.purge(name)),

@@ -37,6 +37,20 @@ export interface Store extends Abilities {
   /** Removes one of our own siblings with all its versions, without looking at them first. */
   erase(name: string): Promise<void>;
 
+  /**
+   * Lists every version that the store still has under a name, with those in the trash, newest first. A store that hides
+   * the values of deleted versions shows them only with `opensTrash`, which brings them back for a moment.
+   */
+  keptVersions(name: string, options: { opensTrash: boolean }): Promise<KeptVersion[]>;
+  /**
+   * Destroys as many of these kept versions as the store can, and resolves with their ids. Any others stay readable by
+   * their ids, but a restore leaves them out.
+   */
+  destroy(name: string, ids: string[]): Promise<string[]>;
+
+  /** Gives the id that this process last saw as the secret's current one. No request is made. */
+  lastSeenId?: ((name: string) => string | undefined) | undefined;
+
   /** A store that prunes is asked to keep more versions of this secret from now on, if it may. */
   makeRoom?: ((current: SecretVersion) => Promise<void>) | undefined;
 
@@ -69,6 +83,8 @@ export interface Rules {
   readonly listsRoot: boolean;
   /** Without check-and-set, a write can land on a version that its writer never saw. */
   readonly hasCheckAndSet: boolean;
+  /** Where `destroy` may leave a version readable, a record must say that it is revoked. */
+  readonly destroysAnyVersion: boolean;
   /** Any two spellings of one secret's name have the same key. */
   nameKey(name: string): string;
   /** The fault says why no secret can have this name. A valid name has none. */
@@ -89,8 +105,11 @@ export interface Rules {
 /** A generator makes new values, on the server or locally, and knows how existing ones were made. */
 export interface Generator {
   generate(name: string, recipe: Recipe, options: WriteOptions): Promise<SecretVersion>;
-  /** The new version is made as the current one was, and keeps its metadata. A version set by hand is refused. */
-  regenerate(name: string): Promise<SecretVersion>;
+  /**
+   * The new version is made as the current one was, and keeps its metadata. A version set by hand is refused. A dry run
+   * stops before the write, and resolves with the current version.
+   */
+  regenerate(name: string, options?: { dryRun?: boolean | undefined }): Promise<SecretVersion>;
   /** The signer is the name of the stored CA that signed a certificate. It is known only if the store recorded it. */
   signerOf(name: string): Promise<string | undefined>;
 }
@@ -112,6 +131,15 @@ export interface HistoryEntry extends VersionInfo {
   readonly status: "current" | "previous" | "transitional" | "deleted" | "destroyed";
   /** An entry has the whole version only where the store sends it unasked. */
   readonly version?: SecretVersion;
+}
+
+export interface KeptVersion extends VersionInfo {
+  /** The version is in the trash, or someone has deleted it in a way that can be undone. */
+  readonly isDeleted: boolean;
+  /** A copy in the trash had this id before. */
+  readonly formerId?: string | undefined;
+  /** This is undefined if the value is hidden. */
+  readonly version: SecretVersion | undefined;
 }
 
 /** A caveat tells the user of a step that was left undone after a write had taken effect. */

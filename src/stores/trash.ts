@@ -27,9 +27,9 @@ export interface TrashContents {
 export interface Trash {
   /**
    * Moves every version to the trash. It fails with `conflict`, and removes nothing, unless the id `newest` is current.
-   * After any failure the secret is either still readable or wholly in the trash.
+   * After any failure the secret is either still readable or wholly in the trash. The `revoked` versions are not kept.
    */
-  discard(name: string, newest: string): Promise<void>;
+  discard(name: string, newest: string, revoked?: string[]): Promise<void>;
   /** Tells from a live version alone whether `inspect` could find anything that a listing would not show. */
   mayLieBelow(current: SecretVersion): boolean;
   /** The contents are given whether or not the name is free. */

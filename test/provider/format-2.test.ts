@@ -206,3 +206,37 @@ inEach(rotations, "the rotation can finish, and every certificate verifies on th
   t.deepEqual((await trusted()).map(String), [String(successor)]);
   await assertNoChange(t, world);
 });
+
+inEach(
+  ["staged", "keys"],
+  "revoking earlier values destroys their staged copies, and moves no id",
+  async (t, world) => {
+    const { name, key } = world.state["credhub_password.published"].attributes;
+    const history = world.values(name).map((value) => (key ? value[key] : value));
+    const earlier = history.findLast((value) => value && value !== history.at(-1));
+    const holders = () =>
+      world.server.contents.versions().filter(({ value }) => JSON.stringify(value.reveal()).includes(earlier));
+    t.true(holders().some((version) => version.name.endsWith(".credhub-tf-next")));
+
+    await credhubTfSucceeds(world, "revoke", name, { key, force: true });
+
+    if (world.flavour === "vault") t.deepEqual(holders(), []);
+    t.false((await credhubTf(world, "rollback", name, { key })).ok);
+    await assertNoChange(t, world);
+    await assertDelivers(t, world);
+  },
+);
+
+inEach(["trash"], "whatever is revoked in a trash cannot be restored", async (t, world) => {
+  for (const { name, key } of world.trashed) {
+    await credhubTfSucceeds(world, "revoke", name, { key, force: true });
+    t.regex((await credhubTf(world, "restore", name, { key, as: "/secret/other" })).error, /trash/, `${name} ${key}`);
+  }
+  const kept = JSON.stringify(world.server.contents.versions().map(({ value }) => value.reveal()));
+  const values = world.trashed.flatMap(({ value, pending, earlier }) => [value, pending, earlier].filter(Boolean));
+  if (world.flavour === "vault")
+    t.deepEqual(
+      values.filter((value) => kept.includes(value)),
+      [],
+    );
+});

@@ -245,6 +245,7 @@ async function carryOut(
     if (lostSigner) warn({ is: "signer-unlinked", ca: lostSigner }, secret.place, call);
     const records = { recipe: original.records?.recipe };
     const written = await secret.write(seen, copy, { metadata: config.metadata, records, staged: config.staged });
+    if (resourceOf(application) || prior.rotate_interval) await describeResource(application);
     const { computed, notes } = resultFor(application, written);
     return {
       computed,

@@ -2,8 +2,11 @@ import type { X509Certificate } from "node:crypto";
 import { reachable } from "../../managed/slot.js";
 import { nameInStagedId } from "../../managed/stages.js";
 import type { SecretVersion } from "../../secrets/credential.js";
+import { documentOf } from "../../secrets/credential.js";
 import { certificateOf } from "../../secrets/inspection.js";
-import { parseOwnedId } from "../../secrets/owned-keys.js";
+import { textsIn } from "../../secrets/json.js";
+import { formatOwnedId, parseOwnedId } from "../../secrets/owned-keys.js";
+import { Plaintext } from "../../secrets/plaintext.js";
 import { parseCertificates, publicParts } from "../../secrets/public-parts.js";
 import { readEach } from "../../stores/bulk.js";
 import type { CurrentVersion, Store } from "../../stores/store.js";
@@ -21,6 +24,34 @@ export interface Chain {
   links: Link[];
   /** A chain that does not reach a root ends at this issuer, whose certificate was not found. */
   missingIssuer: string | undefined;
+}
+
+/** Kubernetes keeps PEM in base64, where it starts like this. */
+const pemInBase64 = "LS0tLS1CRUdJTi";
+
+/**
+ * A secret of another type can hold certificates too, such as under `tls.crt`. Each is shown as a certificate named
+ * `<name>#<key>`. CAs beside a leaf count only as far as its chain needs them. The keys in `except` are passed over.
+ */
+export function certificatesInside(version: SecretVersion, except: string[]): SecretVersion[] {
+  if (version.type === "certificate") return [];
+  const found = textsIn(documentOf(version))
+    .filter(({ path: [key = ""] }) => !except.includes(key))
+    .flatMap(({ path, text }) => {
+      const pem = text.startsWith(pemInBase64) ? Buffer.from(text, "base64").toString() : text;
+      return parseCertificates(pem).map((certificate) => ({ key: path.join("."), certificate }));
+    });
+  const leaves = found.filter(({ certificate }) => !certificate.ca);
+  const authorities = found.filter(({ certificate }) => certificate.ca);
+  const ca = leaves.length > 0 ? authorities.map(({ certificate }) => certificate).join("") : "";
+  return (leaves.length > 0 ? leaves : authorities).map(({ key, certificate }) => ({
+    id: formatOwnedId({ origin: version.id, owned: { type: "certificate", key: key || "value" }, absent: [] }),
+    name: `${version.name}#${key}`,
+    createdAt: version.createdAt,
+    type: "certificate",
+    value: new Plaintext({ certificate: certificate.toString(), ca }),
+    metadata: null,
+  }));
 }
 
 /** Candidates are kept by subject, and then by fingerprint. Of two with the same key, the one added first is used. */

@@ -4,8 +4,9 @@ import { wholeIdOf } from "../../secrets/owned-keys.js";
 import { timestamp } from "../../secrets/text.js";
 import type { CurrentVersion, Rules } from "../../stores/store.js";
 import type { Chain, Link } from "./chains.js";
+import type { Timing } from "./timing.js";
 
-export interface Row {
+export interface Row extends Timing {
   name: string;
   /** A row for only some keys of a map spells those keys as an import id does. */
   keys?: string;
@@ -16,8 +17,6 @@ export interface Row {
   version: string;
   /** A staged version is shown only while it waits to be published. */
   staged_id: string | null;
-  /** Since this time, an apply has left consumers without the current version. */
-  undelivered_since: string | null;
   /** CredHub can copy a certificate to a new version, so the certificate's own date counts if it is earlier. */
   created_at: string;
   /** A secret expires with the first certificate in its chain to do so, or sooner if the store deletes the version. */
@@ -35,27 +34,41 @@ export interface Surveyed {
   version: CurrentVersion;
   signer: string | undefined;
   pending: SecretVersion | null;
-  undeliveredSince: string | undefined;
+  timing: Timing;
+  /** These certificates are inside a secret of another type. */
+  embedded: SecretVersion[];
   keys?: string;
 }
 
 const onOneLine = (distinguishedName: string) => distinguishedName.replaceAll("\n", ", ");
 
-export function rowOf(
-  { version, signer, pending, keys, undeliveredSince }: Surveyed,
-  chain: Chain | undefined,
-  rules: Rules,
-): Row {
+/** Lists when a certificate and each CA above it expire. */
+function expiriesOf(version: SecretVersion, chain: Chain | undefined, cause: string | null, signer?: string) {
   const certificate = chain && certificateOf(version);
-  const links = chain?.links ?? [];
+  if (!certificate) return [];
   const label = (link: Link) => {
-    const name = link.name ?? (link === links[0] ? signer : undefined);
+    const name = link.name ?? (link === chain.links[0] ? signer : undefined);
     if (!name) return onOneLine(link.certificate.subject);
     return link.isCurrent ? name : `an earlier version of ${name}`;
   };
+  return [
+    { at: Date.parse(certificate.validTo), cause },
+    ...chain.links.map((link) => ({ at: Date.parse(link.certificate.validTo), cause: label(link) })),
+  ];
+}
+
+export function rowOf(
+  { version, signer, pending, keys, timing, embedded }: Surveyed,
+  chains: Map<CurrentVersion, Chain>,
+  rules: Rules,
+): Row {
+  const chain = chains.get(version);
+  const certificate = chain && certificateOf(version);
+  const links = chain?.links ?? [];
+  const [missingIssuer] = [version, ...embedded].flatMap((each) => chains.get(each)?.missingIssuer ?? []);
   const [soonest] = [
-    ...(certificate ? [{ at: Date.parse(certificate.validTo), cause: null }] : []),
-    ...links.map((link) => ({ at: Date.parse(link.certificate.validTo), cause: label(link) })),
+    ...expiriesOf(version, chain, null, signer),
+    ...embedded.flatMap((inside) => expiriesOf(inside, chains.get(inside), inside.name)),
     ...(version.deletedAt ? [{ at: Date.parse(version.deletedAt), cause: "its deletion by the store" }] : []),
   ].sort((a, b) => a.at - b.at);
   const external = certificate && certificate.issuer !== certificate.subject ? onOneLine(certificate.issuer) : "self";
@@ -66,15 +79,15 @@ export function rowOf(
     id: version.id,
     version: rules.versionLabel(wholeIdOf(version.id)) ?? version.id,
     staged_id: pending?.id ?? null,
-    undelivered_since: undeliveredSince ?? null,
     created_at: timestamp(
       Math.min(Date.parse(version.createdAt), Date.parse(certificate?.validFrom ?? version.createdAt)),
     ),
     expires_at: soonest ? timestamp(soonest.at) : null,
     limited_by: soonest?.cause ?? null,
-    unchecked_issuer: chain?.missingIssuer === undefined ? null : onOneLine(chain.missingIssuer),
+    unchecked_issuer: missingIssuer === undefined ? null : onOneLine(missingIssuer),
     signer: certificate ? (signer ?? links[0]?.name ?? external) : null,
     is_ca: certificate?.ca ?? false,
     rotating: version.transitional !== undefined,
+    ...timing,
   };
 }

@@ -1,4 +1,5 @@
 import pMap from "p-map";
+import { isRevoked } from "../../managed/revocations.js";
 import type { Snapshot } from "../../managed/secret.js";
 import { isUpToDate, ManagedSecret } from "../../managed/secret.js";
 import { nameInStagedId } from "../../managed/stages.js";
@@ -158,6 +159,9 @@ async function judgeGroup(secret: ManagedSecret, pins: Group, verdicts: Map<Pin,
   for (const pin of pins) {
     let verdict = judge(pin, timeline);
     if ("versions" in timeline) verdict = await judgeStaged(secret, pin, timeline.versions, verdict);
+    // A pin that is behind fails the check anyway, and so is spared the request.
+    if (verdict.status === "chosen" && pin.id && (await isRevoked(secret.store, { id: pin.id, name: secret.name })))
+      verdict = { status: "gone", current: verdict.current };
     verdicts.set(pin, verdict);
   }
 }

@@ -37,12 +37,14 @@ export async function fetchSigner(client: CredhubClient, name: string): Promise<
   return summary && signerIn(summary);
 }
 
+/** A certificate's routes take the credential's own id, which is not a version's. */
+export async function certificateRoute(client: CredhubClient, name: string): Promise<string> {
+  const [summary] = await fetchSummaries(client, secretSubject(name), { name });
+  return `${route}/${encodeURIComponent(summary?.id ?? "")}`;
+}
+
 export function credhubAuthorities(client: CredhubClient): Authorities {
-  // These routes take the credential's own id, which is not a version's.
-  async function routeOf(name: string): Promise<string> {
-    const [summary] = await fetchSummaries(client, secretSubject(name), { name });
-    return `${route}/${encodeURIComponent(summary?.id ?? "")}`;
-  }
+  const routeOf = (name: string) => certificateRoute(client, name);
 
   return {
     nameKey,

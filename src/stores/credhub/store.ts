@@ -4,6 +4,7 @@ import type { Environment } from "../setting-sources.js";
 import type { Lifetime, Rules, Store } from "../store.js";
 import { credhubAuthorities, fetchSigner } from "./authorities.js";
 import { CredhubClient } from "./client.js";
+import { credhubDestruction } from "./destruction.js";
 import { credhubPermissions } from "./permissions.js";
 import { credhubReads, nameKey } from "./reads.js";
 import { requireGeneratable } from "./recipes.js";
@@ -25,6 +26,7 @@ export const credhubRules: Rules = {
   fixesType: true,
   listsRoot: true,
   hasCheckAndSet: false,
+  destroysAnyVersion: false,
   nameInId: () => undefined,
   nameKey,
   nameFault,
@@ -58,8 +60,12 @@ export function openCredhub(args: StoreArguments, environment: Environment, life
     return (await signers).get(nameKey(name));
   }
 
+  // The trash records a signer for good, so it does not use the listing above, which may be out of date.
+  const copying = { ...secrets, generator: { signerOf: (name: string) => fetchSigner(client, name) } };
+
   return {
     ...secrets,
+    ...credhubDestruction(client, copying),
     readOnce: secrets.read,
     server: {
       product: "credhub",
@@ -70,11 +76,7 @@ export function openCredhub(args: StoreArguments, environment: Environment, life
       close: () => client.close(),
     },
     generator: { generate, regenerate, signerOf },
-    // The trash records a signer for good, so it does not use the listing above, which may be out of date.
-    trash: trashByCopying({
-      ...secrets,
-      generator: { signerOf: (name) => fetchSigner(client, name) },
-    }),
+    trash: trashByCopying(copying),
     permissions: credhubPermissions(client),
   };
 }

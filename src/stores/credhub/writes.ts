@@ -136,19 +136,20 @@ export function credhubWrites(
     generate,
     erase,
 
-    async regenerate(name) {
+    async regenerate(name, { dryRun } = {}) {
       const [latest] = await fetchVersions(client, name, { current: "true" });
       const version = toVersion(latest);
       const { type } = version;
       requireNoStateKey(name, { versions: [version] });
       const options = { replaces: version.id, metadata: version.metadata };
       const recorded = await recipeFor(version);
-      if (recorded) return generate(name, recorded, options);
+      if (recorded) return dryRun ? version : generate(name, recorded, options);
       const isKeyPair = type === "rsa" || type === "ssh";
       const parameters = isKeyPair ? hasCredhubKeyForm(version) && keyParameters(version) : {};
       const history = version.generated === false ? (await fetchVersions(client, name, {})).map(toVersion) : [];
       const isNeverGenerated = type === "value" || type === "json";
       if (isNeverGenerated || wasSetByHand(version, history) || !parameters) throw setByHand(version.name);
+      if (dryRun) return version;
       // CredHub's own regeneration would reset a key pair to 2048 bits.
       const fields: JsonObject = isKeyPair ? { type, parameters, mode: "overwrite" } : { regenerate: true };
       try {

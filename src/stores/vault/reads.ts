@@ -3,7 +3,7 @@ import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.j
 import { isJsonObject, type JsonObject } from "../../secrets/json.js";
 import { quoted } from "../../secrets/text.js";
 import { readEach, requireBulkSize } from "../bulk.js";
-import { foreignVersion, StoreError, tooFarBack } from "../errors.js";
+import { foreignVersion, InTrashError, StoreError, tooFarBack } from "../errors.js";
 import { anyJson } from "../replies.js";
 import type { Found } from "../safeguards.js";
 import type { Store } from "../store.js";
@@ -102,7 +102,7 @@ export function readableVersion({ name }: Location, entry: Entry | undefined): S
   const subject = `Version ${metadata.version} of ${quoted(name)}`;
   if (!metadata.destroyed && isRecordedAsTrashed(metadata)) {
     const command = commandFor("restore", name);
-    throw new StoreError("not_found", `${subject} is in the trash. To bring it back, run: ${command}`);
+    throw new InTrashError("not_found", `${subject} is in the trash. To bring it back, run: ${command}`);
   }
   throw metadata.destroyed
     ? new StoreError(

@@ -5,6 +5,7 @@ import type { Environment } from "../setting-sources.js";
 import type { Lifetime, Rules, Store } from "../store.js";
 import { vaultRotations } from "./authorities/rotation.js";
 import { VaultClient } from "./client.js";
+import { vaultDestruction } from "./destruction.js";
 import { hasValue, requireStorable } from "./documents.js";
 import { mountLocator, nameFault } from "./mounts.js";
 import { fetchEntry, vaultReads } from "./reads.js";
@@ -23,6 +24,7 @@ export const vaultRules: Rules = {
   nameFault,
   versionLabel: (id) => parseId(id)?.version.toString(),
   hasCheckAndSet: true,
+  destroysAnyVersion: true,
   nameInId: (id) => parseId(id)?.name,
   hasValue,
   requireStorable,
@@ -47,6 +49,7 @@ export function openVault(args: StoreArguments, environment: Environment, lifeti
     readOnce: read,
     ...vaultReads(client, locateToRead),
     ...writes,
+    ...vaultDestruction(client, locate),
 
     server: {
       product: "vault",

@@ -218,12 +218,12 @@ export function vaultWrites(
     write: async (name, credential, options) => put(await locateFor(name, options), credential, options),
     generate,
 
-    async regenerate(name) {
+    async regenerate(name, { dryRun } = {}) {
       const location = await locate(name);
       const version = readableVersion(location, await newestUnlessStateKey(location));
       const recipe = await recipeFor(version);
       if (!recipe) throw setByHand(location.name);
-      return generate(name, recipe, { replaces: version.id, seen: version, metadata: null });
+      return dryRun ? version : generate(name, recipe, { replaces: version.id, seen: version, metadata: null });
     },
 
     async setMetadata(name, metadata) {

@@ -26,11 +26,16 @@ function seemsGenerated(version: SecretVersion): boolean {
 }
 
 /** An earlier discard may have copied some versions, so only the rest are added. `newest` is the last live version. */
-function missingCopies({ live, entries }: TrashLog, newest: SecretVersion, ca: string | undefined): Addition[] {
+function missingCopies(
+  { live, entries }: TrashLog,
+  newest: SecretVersion,
+  ca: string | undefined,
+  revoked: Set<string>,
+): Addition[] {
   const complete = { transitional: live.transitionalId };
   const copied = new Set(entries.map(({ source }) => source));
   const copies = live.all
-    .filter(({ id }) => !copied.has(id))
+    .filter(({ id }) => !copied.has(id) && !revoked.has(id))
     .map((version) => ({
       version: withRecipeOfServer(version, ca),
       record: { source: version.id, ca, complete: version === newest ? complete : undefined },
@@ -64,13 +69,13 @@ function requireRoom(store: CopyingStore, { name, trashName, stored }: TrashLog,
 }
 
 /** The secret and its copies are read again, because the delete that follows cannot be undone. */
-async function requireFaithfulCopies(store: CopyingStore, before: TrashLog): Promise<void> {
+async function requireFaithfulCopies(store: CopyingStore, before: TrashLog, revoked: Set<string>): Promise<void> {
   const { name, live, entries } = await readLog(store, before.name);
   const isUnchanged =
     live.all.at(-1)?.id === before.live.all.at(-1)?.id && live.transitionalId === before.live.transitionalId;
   if (!isUnchanged) throw changedSinceRead(name);
   const copies = new Map(entries.map(({ source, version }) => [source, version]));
-  for (const version of live.all) {
+  for (const version of live.all.filter(({ id }) => !revoked.has(id))) {
     const copy = copies.get(version.id);
     if (!copy || !isSameContent(copy, version))
       throw cannotTrash(name, `the copy of its version ${version.id} did not read back as it was written`);
@@ -85,7 +90,12 @@ async function undoRestore(store: CopyingStore, log: TrashLog): Promise<void> {
   await append(store, log, closing);
 }
 
-export async function discard(store: CopyingStore, givenName: string, newest: string): Promise<void> {
+export async function discard(
+  store: CopyingStore,
+  givenName: string,
+  newest: string,
+  revoked: Set<string>,
+): Promise<void> {
   const log = await readLog(store, givenName);
   const { name, live, restored } = log;
   const last = live.all.at(-1);
@@ -96,7 +106,7 @@ export async function discard(store: CopyingStore, givenName: string, newest: st
   if (restored?.length === live.all.length) return undoRestore(store, log);
 
   const ca = last.type === "certificate" ? await store.generator.signerOf(name) : undefined;
-  const additions = missingCopies(log, last, ca);
+  const additions = missingCopies(log, last, ca, revoked);
   requireRoom(store, log, additions);
   await append(store, log, additions).catch((error: unknown) => {
     if (hasCode(error, "forbidden")) {
@@ -109,6 +119,6 @@ export async function discard(store: CopyingStore, givenName: string, newest: st
     if (!hasCode(error, "refused")) throw error;
     throw cannotTrash(name, `a copy was refused. ${error.message.replace(/\.( Correct that.*)?$/, "")}`);
   });
-  await requireFaithfulCopies(store, log);
+  await requireFaithfulCopies(store, log, revoked);
   await store.delete(name);
 }

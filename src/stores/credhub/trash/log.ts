@@ -25,6 +25,8 @@ const recordSchema = v.object({
   complete: v.optional(v.object({ transitional: v.nullable(v.string()) })),
   /** This mark says that a restore has begun, and which version was then the newest under the secret's name. */
   restoring: v.optional(v.object({ onto: v.nullable(v.string()) })),
+  /** This mark says that the copies of these sources are revoked, and must never be restored. */
+  revoked: v.optional(v.array(v.string())),
   /** This keeps what the source's own metadata held under our key, so that a restore gives it back. */
   displaced: v.optional(v.unknown()),
 });
@@ -128,7 +130,8 @@ export async function readLog(store: CopyingStore, givenName: string): Promise<T
   const firstAlive = entries.findIndex(({ source }) => source !== undefined && liveIds.has(source));
   const gone = firstAlive < 0 ? entries : entries.slice(0, firstAlive);
   const end = gone.findLastIndex(({ complete }) => complete);
-  const trashed = gone.slice(0, end + 1).filter(({ source }) => source !== undefined);
+  const revoked = new Set(entries.flatMap((entry) => entry.revoked ?? []));
+  const trashed = gone.slice(0, end + 1).filter(({ source }) => source !== undefined && !revoked.has(source));
 
   const restoring = entries.at(-1)?.restoring;
   const restored = restoring && restoredSoFar(live.all, trashed, restoring.onto);

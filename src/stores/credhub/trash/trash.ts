@@ -9,7 +9,7 @@ export function trashByCopying(store: CopyingStore): Trash {
   return {
     mayLieBelow: () => false,
     inspect: async (name) => contentsOf(await readLog(store, name)),
-    discard: (name, newest) => discard(store, name, newest),
+    discard: (name, newest, revoked = []) => discard(store, name, newest, new Set(revoked)),
     restore: (name, { overwrite = false } = {}) => restore(store, name, overwrite),
     restoreAs: (name, otherName) => restoreAs(store, name, otherName),
 

@@ -1,0 +1,84 @@
+import { projectVersion } from "../../managed/keys/projection.js";
+import { idleLogin, usernameOf } from "../../managed/logins.js";
+import { readVersion } from "../../managed/reading.js";
+import type { ManagedSecret, Snapshot } from "../../managed/secret.js";
+import type { Credential, SecretVersion } from "../../secrets/credential.js";
+import { wholeIdOf } from "../../secrets/owned-keys.js";
+import { quoted } from "../../secrets/text.js";
+import { UserError } from "../../secrets/user-error.js";
+import { hasCode } from "../../stores/errors.js";
+import type { KeptVersion } from "../../stores/store.js";
+import { essenceOf } from "./values.js";
+
+// Which values a request means, and which of them are still in use.
+
+/** For keys of a map, only those keys are the value. A version that lacks them, or is hidden, has none. */
+export const valueIn = ({ owned }: ManagedSecret, version: SecretVersion | undefined): Credential | undefined =>
+  version && owned ? projectVersion(version, owned)?.credential : version;
+
+export interface InUse {
+  version: SecretVersion;
+  /** The reason is worded to follow "it" or "that value", and ends with the next step. */
+  reason: string;
+}
+
+/** The idle login has the password of its newest published version until its next turn has been published. */
+async function ofIdleLogin({ stages, published, contents }: Snapshot): Promise<InUse[]> {
+  const usernames = stages.staging?.usernames;
+  const idle = usernames && published ? idleLogin(usernames, usernameOf(published)) : undefined;
+  if (idle === undefined) return [];
+  const reason = `is still the password of the idle login ${quoted(idle)}. Rotate and apply once more, which replaces it.`;
+  for await (const version of contents.versions()) if (usernameOf(version) === idle) return [{ version, reason }];
+  return [];
+}
+
+export async function valuesInUse(seen: Snapshot): Promise<InUse[]> {
+  const { published, pending } = seen;
+  const inUse = (version: SecretVersion | null | undefined, reason: string) => (version ? [{ version, reason }] : []);
+  return [
+    ...inUse(
+      published,
+      `is the current value. ${pending ? "Apply to publish the staged one" : "Rotate and apply"} first.`,
+    ),
+    ...inUse(pending, 'is staged, and waits to be published. Replace it first, with "credhub-tf rotate --force".'),
+    ...inUse(published?.transitional, 'is still trusted. Finish the rotation with "credhub-tf rotate-ca" first.'),
+    ...(await ofIdleLogin(seen)),
+  ];
+}
+
+export interface Choice {
+  /** A version is revoked if its value has one of these essences. Without them, any value that is not in use is. */
+  essences: Set<string> | undefined;
+  /** These named versions are revoked although their values are hidden. */
+  hidden: Set<string>;
+  /** These named versions were destroyed, revoked or pruned before. */
+  gone: string[];
+}
+
+/** A version is named by its id, by that of a staged version or of some keys, or by the label that `status` shows. */
+export async function choose(secret: ManagedSecret, kept: KeptVersion[], named: string[], inUse: InUse[]) {
+  const { store, name, owned } = secret;
+  const choice: Choice = { essences: named.length > 0 ? new Set() : undefined, hidden: new Set(), gone: [] };
+  for (const text of named) {
+    const isNamed = (id: string | undefined) => id && (id === wholeIdOf(text) || store.rules.versionLabel(id) === text);
+    const found = kept.find(({ id, formerId }) => isNamed(id) || isNamed(formerId));
+    if (found && !found.version) {
+      choice.hidden.add(found.id);
+      continue;
+    }
+    const value =
+      valueIn(secret, found?.version) ??
+      (await readVersion(store, found?.id ?? text, name, owned).catch((error: unknown) => {
+        if (!hasCode(error, "destroyed", "pruned")) throw error;
+        choice.gone.push(text);
+      }));
+    if (!value) continue;
+    const user = inUse.find(({ version }) => essenceOf(version) === essenceOf(value));
+    if (user)
+      throw new UserError(
+        `Nothing of ${quoted(name)} was revoked, because the value of ${quoted(text)} ${user.reason}`,
+      );
+    choice.essences?.add(essenceOf(value));
+  }
+  return choice;
+}
