@@ -213,6 +213,9 @@ for (const flavour of flavours) {
       await apply(2);
       for (const words of [[], ["--version", id]])
         t.regex(await refusal(t, world, ...revoke, ...words), /still the password of the idle login "a"/);
+      // Naming the same password another way does not get round that.
+      const otherWay = settings.keys ? ["--whole"] : ["--key", "password", "--force"];
+      t.regex(await refusal(t, world, "revoke", name, ...otherWay), /still the password of the idle login "a"/);
       await apply(3);
       const { revoked, kept } = await must(world, ...revoke);
 
@@ -319,6 +322,17 @@ onEachFlavour("a revoke that is cut off anywhere says so, and the next one finis
     await must(world, "restore", name, "--as", "/secret/other");
     t.deepEqual(world.values("/secret/other"), ["harmless"]);
   }
+});
+
+onEachFlavour("a version that is written while revoke reads is never taken for an earlier one", async (t, world) => {
+  await setEach(world, [leaked, "second"]);
+  world.server.afterCall = async ({ method, name: read }) => {
+    if (method === "read" && read === name && world.versionCount(name) === 2)
+      await world.set(name, "password", "third");
+  };
+
+  t.regex(await refusal(t, world, "revoke", name), /changed while it was read/);
+  t.deepEqual(world.values(name), [leaked, "second", "third"]);
 });
 
 test("on a real Vault, each missing grant is named, and the listed ones are enough", async (t) => {

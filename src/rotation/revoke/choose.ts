@@ -1,7 +1,9 @@
 import { projectVersion } from "../../managed/keys/projection.js";
 import { idleLogin, usernameOf } from "../../managed/logins.js";
 import { readVersion } from "../../managed/reading.js";
-import type { ManagedSecret, Snapshot } from "../../managed/secret.js";
+import type { Snapshot } from "../../managed/secret.js";
+import { ManagedSecret } from "../../managed/secret.js";
+import { ownersOf } from "../../managed/whole.js";
 import type { Credential, SecretVersion } from "../../secrets/credential.js";
 import { wholeIdOf } from "../../secrets/owned-keys.js";
 import { quoted } from "../../secrets/text.js";
@@ -32,7 +34,7 @@ async function ofIdleLogin({ stages, published, contents }: Snapshot): Promise<I
   return [];
 }
 
-export async function valuesInUse(seen: Snapshot): Promise<InUse[]> {
+async function usedBy(seen: Snapshot): Promise<InUse[]> {
   const { published, pending } = seen;
   const inUse = (version: SecretVersion | null | undefined, reason: string) => (version ? [{ version, reason }] : []);
   return [
@@ -44,6 +46,30 @@ export async function valuesInUse(seen: Snapshot): Promise<InUse[]> {
     ...inUse(published?.transitional, 'is still trusted. Finish the rotation with "credhub-tf rotate-ca" first.'),
     ...(await ofIdleLogin(seen)),
   ];
+}
+
+/** Keys are in use if the whole secret's resource uses them, and a whole map if an owner's idle login has a part of it. */
+export async function valuesInUse(secret: ManagedSecret, seen: Snapshot, kept: KeptVersion[]): Promise<InUse[]> {
+  const { access, store, name, owned } = secret;
+  const found = await usedBy(seen);
+  if (owned) {
+    const whole = await new ManagedSecret(access, { name }).look({ staged: true });
+    for (const { version, reason } of await usedBy(whole)) {
+      const value = version === whole.published ? undefined : valueIn(secret, version);
+      if (value) found.push({ version: { ...version, ...value }, reason });
+    }
+    return found;
+  }
+  for (const owner of await ownersOf(store, name)) {
+    const keys = new ManagedSecret(access, { name, owned: owner.owned });
+    for (const idle of await ofIdleLogin(await keys.look({ staged: true }))) {
+      for (const { version } of kept) {
+        const value = valueIn(keys, version);
+        if (version && value && essenceOf(value) === essenceOf(idle.version)) found.push({ ...idle, version });
+      }
+    }
+  }
+  return found;
 }
 
 export interface Choice {

@@ -101,10 +101,10 @@ async function planRevocation(secret: ManagedSecret, seen: Snapshot, { versions 
         "and nothing was revoked. Apply first, or name older versions with --version.",
     );
   }
-  const inUse = await valuesInUse(seen);
   const { own, siblings } = await readHolders(secret, !dryRun);
   const all = [own, ...siblings].flatMap(({ kept }) => kept);
   if (all.length === 0 && !seen.current) throw seen.contents.absence;
+  const inUse = await valuesInUse(secret, seen, own.kept);
   const choice = await choose(secret, own.kept, versions, inUse);
   const used = new Set(inUse.map(({ version }) => essenceOf(version)));
   const isRevoked = (value: Credential | undefined) =>
@@ -167,9 +167,20 @@ async function settleKeys({ store, name, owned }: ManagedSecret, { own, going, s
   await (hasOwners ? settling : orForbidden(settling));
 }
 
+/** A version that was written after the first look is not known to be in use, and would pass for an earlier one. */
+async function requireUnchanged(secret: ManagedSecret, seen: Snapshot): Promise<void> {
+  const idsIn = ({ published, pending }: Snapshot) => String([published?.id, pending?.id, published?.transitional?.id]);
+  if (idsIn(await secret.look({ staged: true, afresh: true })) === idsIn(seen)) return;
+  throw new StoreError(
+    "conflict",
+    `${quoted(secret.name)} changed while it was read, so nothing was revoked. Run again.`,
+  );
+}
+
 /** The secret's own versions go last, so that a run which stops halfway can still find the value. */
 async function carryOut(secret: ManagedSecret, seen: Snapshot, plan: Plan): Promise<Set<string>> {
   const { store, name, owned } = secret;
+  await requireUnchanged(secret, seen);
   await plan.purgeFormat2Copies();
   await settleKeys(secret, plan);
   const destroyed = new Set<string>();
