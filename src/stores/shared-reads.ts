@@ -15,6 +15,7 @@ export function withSharedReads(store: Store): Store {
   const versionsInFlight = new Map<string, Promise<SecretVersion>>();
   const versions = new Map<string, SecretVersion>();
   const lastSeenIds = new Map<string, string>();
+  const searches = new Map<string, Promise<Set<string>>>();
 
   function remember<T extends SecretVersion>(version: T): T {
     if (versions.size >= maxRememberedVersions) versions.clear();
@@ -56,7 +57,7 @@ export function withSharedReads(store: Store): Store {
 
   const read = (name: string) => share(currentInFlight, store.rules.nameKey(name), () => store.read(name));
 
-  const { generator, setMetadata, recordRecipe, mark, trash } = store;
+  const { generator, setMetadata, recordRecipe, mark, namesEndingIn, rotations, trash } = store;
   return {
     ...store,
     read,
@@ -72,6 +73,13 @@ export function withSharedReads(store: Store): Store {
         return Promise.resolve(known);
       return share(versionsInFlight, `${id}\n${name}`, () => store.readVersion(id, name));
     },
+    namesEndingIn:
+      namesEndingIn &&
+      ((ending) => {
+        const search = searches.get(ending) ?? namesEndingIn(ending);
+        searches.set(ending, search);
+        return search;
+      }),
     readBack: (name, steps) => share(versionsInFlight, `\n${name}\n${steps}`, () => store.readBack(name, steps)),
     async write(name, credential, options) {
       const written = rememberCurrent(await changing(name, store.write(name, credential, options)));
@@ -82,6 +90,7 @@ export function withSharedReads(store: Store): Store {
     setMetadata: setMetadata && ((name, metadata) => changing(name, setMetadata(name, metadata))),
     recordRecipe: recordRecipe && ((version, recipe) => changing(version.name, recordRecipe(version, recipe))),
     mark: mark && ((current, marks) => changing(current.name, mark(current, marks))),
+    rotations: rotations && { ...rotations, mark: (name, mark) => changing(name, rotations.mark(name, mark)) },
     delete: (name) => changing(name, store.delete(name)),
     erase: (name) => changing(name, store.erase(name)),
     destroy: (name, ids) => changing(name, store.destroy(name, ids)),
