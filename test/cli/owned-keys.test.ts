@@ -23,6 +23,9 @@ onEachStore("each command works on one owner's keys", async (t, { root, set, sto
   t.deepEqual(second, { ...first, pass: second.pass });
   t.not(second.pass, first.pass);
   printed.push(await run("rollback", name, "--keys", "username=user, password=pass"));
+  // The keys are staged by now, so their rollback is too.
+  t.deepEqual(await map(), second);
+  printed.push(await run("promote", `${name}#pass`));
   t.deepEqual(await map(), first);
 
   await login.remove("trash");

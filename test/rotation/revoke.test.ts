@@ -200,6 +200,20 @@ onEachFlavour("a state key and a CA that is still trusted are refused", async (t
     t.regex(await refusal(t, world, "revoke", name, ...words), /is still trusted/);
 });
 
+onEachFlavour("a replaced CA is refused while a stored leaf needs it", async (t, world) => {
+  const ca = (number) => ({ "credhub_certificate.ca": { name, common_name: "ca", is_ca: true, ...round(number) } });
+  await succeeds(world.host.configure(ca(1)).apply());
+  const leaves = world
+    .newHost()
+    .configure({ "credhub_certificate.leaf": { name: "/secret/leaf", common_name: "a", ca: name } });
+  await succeeds(leaves.apply());
+  await succeeds(world.host.configure(ca(2)).apply());
+
+  t.regex(await refusal(t, world, "revoke", name), /is still trusted/);
+  await succeeds(leaves.apply());
+  t.like(await must(world, "revoke", name), { revoked: [{ destroyed: true }], kept: [] });
+});
+
 for (const flavour of flavours) {
   for (const [place, settings] of Object.entries({ whole: {}, keys: { keys: { username: "u", password: "p" } } })) {
     test(`${flavour}, ${place}: with two logins, a value is refused until the idle one has lost it`, async (t) => {
@@ -327,7 +341,7 @@ onEachFlavour("a revoke that is cut off anywhere says so, and the next one finis
 onEachFlavour("a version that is written while revoke reads is never taken for an earlier one", async (t, world) => {
   await setEach(world, [leaked, "second"]);
   world.server.afterCall = async ({ method, name: read }) => {
-    if (method === "read" && read === name && world.versionCount(name) === 2)
+    if (method === "read" && read === `${name}.credhub-tf-record` && world.versionCount(name) === 2)
       await world.set(name, "password", "third");
   };
 

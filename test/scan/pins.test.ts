@@ -263,9 +263,11 @@ onEachStore("a secret that is not staged takes one request, even for versions th
   await store.delete(`${root}/db`);
   const [old, current] = [await write(), await write()];
 
+  t.like(await judged(...lost, old, current), { statuses: ["gone", "gone", "behind", "current"], requests: 1 });
+  // Where a revoked version stays in the history, only the record tells it from one that may be chosen.
   t.like(await judged(...lost, old, { ...old, cred_id: old.id }, current), {
     statuses: ["gone", "gone", "behind", "chosen", "current"],
-    requests: 1,
+    requests: store.rules.destroysAnyVersion ? 1 : 2,
   });
 });
 

@@ -1,3 +1,4 @@
+import { trustedVersions } from "../../managed/ca/leaves.js";
 import { projectVersion } from "../../managed/keys/projection.js";
 import { idleLogin, usernameOf } from "../../managed/logins.js";
 import { readVersion } from "../../managed/reading.js";
@@ -34,8 +35,10 @@ async function ofIdleLogin({ stages, published, contents }: Snapshot): Promise<I
   return [];
 }
 
-async function usedBy(seen: Snapshot): Promise<InUse[]> {
+async function usedBy({ store, owned }: ManagedSecret, seen: Snapshot): Promise<InUse[]> {
   const { published, pending } = seen;
+  const trusted = published && !owned ? await trustedVersions(store, published, { afresh: true }) : [];
+  const stillTrusted = 'is still trusted. Reissue what it signed, and finish with "credhub-tf rotate-ca" first.';
   const inUse = (version: SecretVersion | null | undefined, reason: string) => (version ? [{ version, reason }] : []);
   return [
     ...inUse(
@@ -43,7 +46,7 @@ async function usedBy(seen: Snapshot): Promise<InUse[]> {
       `is the current value. ${pending ? "Apply to publish the staged one" : "Rotate and apply"} first.`,
     ),
     ...inUse(pending, 'is staged, and waits to be published. Replace it first, with "credhub-tf rotate --force".'),
-    ...inUse(published?.transitional, 'is still trusted. Finish the rotation with "credhub-tf rotate-ca" first.'),
+    ...trusted.filter((version) => version !== published).flatMap((version) => inUse(version, stillTrusted)),
     ...(await ofIdleLogin(seen)),
   ];
 }
@@ -51,10 +54,11 @@ async function usedBy(seen: Snapshot): Promise<InUse[]> {
 /** Keys are in use if the whole secret's resource uses them, and a whole map if an owner's idle login has a part of it. */
 export async function valuesInUse(secret: ManagedSecret, seen: Snapshot, kept: KeptVersion[]): Promise<InUse[]> {
   const { access, store, name, owned } = secret;
-  const found = await usedBy(seen);
+  const found = await usedBy(secret, seen);
   if (owned) {
-    const whole = await new ManagedSecret(access, { name }).look({ staged: true });
-    for (const { version, reason } of await usedBy(whole)) {
+    const map = new ManagedSecret(access, { name });
+    const whole = await map.look({ staged: true });
+    for (const { version, reason } of await usedBy(map, whole)) {
       const value = version === whole.published ? undefined : valueIn(secret, version);
       if (value) found.push({ version: { ...version, ...value }, reason });
     }

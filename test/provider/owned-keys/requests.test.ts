@@ -49,7 +49,9 @@ onEachFlavour("rotate and rollback change one owner's keys, and its resource fol
   await patch({ host: "db" });
   await rollBack({ keys: tls });
   t.deepEqual(map(), { ...first, token: second.token, host: "db" });
-  t.deepEqual((await succeeds(world.host.apply())).actions, {});
+  // The update only hands the adopted version to its consumers.
+  t.deepEqual((await succeeds(world.host.apply())).actions, { [web]: "update" });
+  t.deepEqual([map(), (await world.host.plan()).actions], [{ ...first, token: second.token, host: "db" }, {}]);
   t.is(world.host.attributes(web).certificate, first["tls.crt"]);
   await rotate({ key: "tls.crt" });
   t.not(map()["tls.key"], first["tls.key"]);
