@@ -1,7 +1,9 @@
+import { posix } from "node:path";
 import type { Identity } from "../../framework/definitions.js";
 import { attribute } from "../../framework/schema.js";
 import type { ObjectValue } from "../../framework/values.js";
 import { requireCurrent } from "../../managed/secret.js";
+import { orUnreadable } from "../../stores/errors.js";
 import { identityKeys, ownedKeysIn, placementOf, withIdentityKeys } from "../lifecycle/keys.js";
 import type { ResourceKind } from "../lifecycle/kind.js";
 import type { MovableSchema } from "../moves/schema.js";
@@ -27,9 +29,14 @@ export function identityOf(kind: ResourceKind): Identity<Session, MovableSchema>
     // An identity has lost the name's case, so the import takes the store's spelling, as generated configuration does.
     async importId(identity, call) {
       const name = String(identity.name);
-      requireValidName(name, connected(call).store);
+      const { store } = connected(call);
+      requireValidName(name, store);
       const seen = await secretAt({ name, isPlaceholder: kind.isPlaceholder }, call).look();
-      return withIdentityKeys(requireCurrent(seen).name, identity.keys);
+      // CredHub checks a grant against the spelling in the request, but lists a folder in any case.
+      const key = store.rules.nameKey(name);
+      const listed = seen.current ? null : await orUnreadable(store.list(posix.dirname(key)));
+      const spelling = listed?.find((other) => store.rules.nameKey(other) === key);
+      return withIdentityKeys(spelling ?? requireCurrent(seen).name, identity.keys);
     },
   };
 }
