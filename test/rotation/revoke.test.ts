@@ -4,8 +4,9 @@ import { judgeAll } from "../../src/scan/pins/verdicts.js";
 import { createConsumerWorld, loginsPattern, stagedPattern, user } from "../simulation/consumers.js";
 import { flavours } from "../simulation/stores/server.js";
 import { createWorld, onEachFlavour, succeeds } from "../simulation/world.js";
-import { cli } from "../support/process.js";
-import { vaultFixture } from "../support/stores.js";
+import { cli, succeeded } from "../support/process.js";
+import { devServer, vaultFixture } from "../support/stores.js";
+import { workspace } from "../support/workspace.js";
 import { commandLine } from "./commands.js";
 import { noProgress } from "./harness.js";
 
@@ -381,4 +382,19 @@ test("on a real Vault, each missing grant is named, and the listed ones are enou
   const unsure = await revoke(["destroy"], "3");
   t.is(unsure.status, 1);
   t.regex(unsure.stderr, /has 1 deleted version that may hold the same value/);
+});
+
+test("Terraform's rollback action is refused a version that CredHub still has", async (t) => {
+  const { set, value, environment: env } = await devServer(t);
+  const { id } = await set(name, "password", leaked);
+  await set(name, "password", "current");
+  await succeeded(cli(["revoke", name], { env }));
+  const ws = await workspace(
+    "terraform",
+    env,
+    `action "credhub_rollback" "it" {\n config {\n name = "${name}"\n to = "${id}"\n }\n}`,
+  );
+
+  t.regex((await ws.fails("apply", "-auto-approve", "-invoke=action.credhub_rollback.it")).text, /was revoked/);
+  t.is(await value(name), "current");
 });
