@@ -87,6 +87,8 @@ export interface Rules {
   readonly hasCheckAndSet: boolean;
   /** Where `destroy` may leave a version readable, a record must say that it is revoked. */
   readonly destroysAnyVersion: boolean;
+  /** Commands say this when they have copied a value of a type that can be generated. */
+  readonly adviceOnCopy?: string;
   /** Any two spellings of one secret's name have the same key. */
   nameKey(name: string): string;
   /** The fault says why no secret can have this name. A valid name has none. */
