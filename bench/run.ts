@@ -8,6 +8,7 @@ import { cliPath } from "../scripts/paths.js";
 import { benchmarkAdopt } from "./adopt.js";
 import { compare, headings } from "./compare.js";
 import { pathWith } from "./forms.js";
+import { benchmarkGates } from "./gates.js";
 import { largeState } from "./large-state.js";
 import { measure, type Place } from "./measure.js";
 import { benchmarkPins } from "./pins.js";
@@ -40,5 +41,6 @@ for (const scenario of scenarios(cliPath)) if (wanted.test(scenario.name)) row(a
 if (wanted.test("large state")) console.log("\nlarge state", await largeState(base));
 if (wanted.test("scan")) console.log("\nscan", await benchmarkScan());
 if (wanted.test("pins")) console.log("\npins", await benchmarkPins());
+if (wanted.test("gates")) console.log("\ngates", await benchmarkGates(vault.variables));
 if (wanted.test("adopt")) console.log("\nadopt", await benchmarkAdopt(home, vault.variables));
 process.exit();
