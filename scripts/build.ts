@@ -19,6 +19,6 @@ await remake(root, {
 await remake(root, {
   name: "bundles",
   inputs: ["package-lock.json", "package.json", "tsconfig.json", "scripts", "schemas", "src"],
-  outputs: ["dist/plugin", "dist/cli", "dist/THIRD-PARTY-LICENSES.txt"],
+  outputs: ["dist/plugin", "dist/bridge", "dist/cli", "dist/THIRD-PARTY-LICENSES.txt"],
   run: async () => (await import("./bundles.js")).buildBundles(),
 });

@@ -8,7 +8,7 @@ import { bundledPackages } from "./release/bundled-packages.js";
 import { bundledLicences } from "./release/licences.js";
 
 /** Each key names a program's folder, and its value names the entry point in src/bin. */
-export const programs = { plugin: "plugin", cli: "credhub-tf" };
+export const programs = { plugin: "plugin", bridge: "bridge", cli: "credhub-tf" };
 
 const programEntry = /^src\/bin\//;
 /** An ordinary run makes these dynamic imports, so they are worth a code cache. */

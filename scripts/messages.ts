@@ -31,8 +31,8 @@ function oneWay(side: "resolvedRequestType" | "resolvedResponseType"): Namespace
   return protocol;
 }
 
-function generate(name: string, protocol: NamespaceBase, unneeded: "encode" | "decode"): void {
-  const without = [unneeded, "create", "verify", "convert", "delimited", "typeurl"].map((part) => `--no-${part}`);
+function generate(name: string, protocol: NamespaceBase, ...unneeded: ("encode" | "decode")[]): void {
+  const without = [...unneeded, "create", "verify", "convert", "delimited", "typeurl"].map((part) => `--no-${part}`);
   const options = ["-t", "static-module", "-w", "esm", "-r", name, "--dts", "--force-number", ...without];
   writeFileSync(join(folder, `${name}.json`), JSON.stringify(protocol));
   execFileSync(process.execPath, [pbjs, ...options, "-o", `${name}.js`, `${name}.json`], {
@@ -41,9 +41,10 @@ function generate(name: string, protocol: NamespaceBase, unneeded: "encode" | "d
   });
 }
 
-/** A plugin only decodes requests and encodes responses. The other halves would be loaded at every start. */
+/** Our provider only decodes requests and encodes responses. The other halves would be loaded at every start. */
 export function generateMessages(): void {
   mkdirSync(folder, { recursive: true });
   generate("requests", oneWay("resolvedRequestType"), "encode");
   generate("responses", oneWay("resolvedResponseType"), "decode");
+  generate("bridge", protobuf.loadSync(join(root, "proto/bridge.proto")));
 }

@@ -15,7 +15,7 @@ import { billOfMaterials } from "./sbom.js";
 const fuse = "NODE_SEA_FUSE_fce680ab2cc467b6e072b8b5df1996b2";
 
 /**
- * The executable is a copy of the running Node with the plugin and the CLI inside. Its documents are the licences and
+ * The executable is a copy of the running Node with all our programs inside. Its documents are the licences and
  * the SBOM.
  */
 export async function buildExecutable(): Promise<{ executable: Buffer; documents: Record<string, string> }> {

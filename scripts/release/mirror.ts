@@ -1,14 +1,12 @@
-import { createHash } from "node:crypto";
 import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { unzipSync } from "fflate";
+import { packageHash } from "../../src/hosts/install/locked-provider.js";
 import { type Archive, sha256 } from "./inventory.js";
 
-/** A lock file's `h1:` is Go's directory hash, which covers names and contents but not modes or times. */
 function contentHash(path: string): string {
-  const files = Object.entries(unzipSync(readFileSync(path))).sort(([a], [b]) => (a < b ? -1 : 1));
-  const listing = files.map(([name, data]) => `${sha256(data)}  ${name}\n`).join("");
-  return `h1:${createHash("sha256").update(listing).digest("base64")}`;
+  const files = Object.entries(unzipSync(readFileSync(path)));
+  return packageHash(new Map(files.map(([name, data]) => [name, sha256(data)])));
 }
 
 /** `mirror/` gets the static files of a provider network mirror, which offers the archives at each address. */

@@ -1,17 +1,24 @@
-// The release executable is both programs, so that `install` can copy it. Their files and code caches are its assets.
-import { basename, join } from "node:path";
+// The release executable is all three programs, so that `install` and `bridge` can copy it. Their files and code caches
+// are its assets.
+import { existsSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { getAsset } from "node:sea";
-import { pluginName } from "../hosts/install/names.js";
+import { manifestFile } from "../bridge/manifest.js";
 import { type Bundle, runBundle } from "./loader.js";
 
 /** The build defines this constant, in scripts/release/executable.ts. */
-declare const BUNDLES: { plugin: Bundle; cli: Bundle };
+declare const BUNDLES: { plugin: Bundle; bridge: Bundle; cli: Bundle };
 
 // Where a script's path would be, Node repeats the command as typed, which means nothing in another folder.
 process.argv[1] = process.execPath;
 
-// The file's name picks the program. The host's cookie cannot, because a CLI that another provider starts inherits it.
-const folder = basename(process.execPath).startsWith(pluginName) ? "plugin" : "cli";
+/** The host's cookie cannot pick the program, because a CLI that another provider starts inherits it. */
+function programAt(path: string): keyof typeof BUNDLES {
+  if (!basename(path).startsWith("terraform-provider-")) return "cli";
+  return existsSync(join(dirname(path), manifestFile)) ? "bridge" : "plugin";
+}
+
+const folder = programAt(process.execPath);
 
 runBundle(BUNDLES[folder], {
   // No file can lie below the executable, so a library that looks beside its own code finds nothing.

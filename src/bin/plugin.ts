@@ -1,6 +1,7 @@
 import { providerService } from "../framework/tfplugin6/service.js";
 import { defaultSource } from "../hosts/install/provider-source.js";
-import { serve, serveForDebugging, startedByHost } from "../plugin/serve.js";
+import { startedByHost } from "../plugin/handshake.js";
+import { serve, serveForDebugging } from "../plugin/serve.js";
 import { provider } from "../provider/provider.js";
 
 async function main([flag, source = defaultSource]: string[]): Promise<void> {

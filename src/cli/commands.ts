@@ -1,4 +1,5 @@
 import { addAdopt } from "./commands/adopt.js";
+import { addBridge } from "./commands/bridge.js";
 import { addDevServer } from "./commands/dev-server.js";
 import { addDoctor } from "./commands/doctor.js";
 import { addEncryptionConfig } from "./commands/encryption-config.js";
@@ -21,6 +22,7 @@ import { addTerragruntAuth } from "./commands/terragrunt-auth.js";
 /** The commands are listed in the order in which --help shows them. */
 export const commands = [
   addInstall,
+  addBridge,
   addDevServer,
   addDoctor,
   addStatus,

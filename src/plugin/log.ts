@@ -1,6 +1,6 @@
 export type LogLevel = "trace" | "debug" | "info" | "warn" | "error";
 
-const hostIsLogging = Object.keys(process.env).some((name) => name.startsWith("TF_LOG"));
+export const hostIsLogging = Object.keys(process.env).some((name) => name.startsWith("TF_LOG"));
 
 /** The line goes to the host's log, and the host filters by level. Fields must hold no secret. */
 export function log(level: LogLevel, message: string, fields: Record<string, string | number> = {}): void {

@@ -1,0 +1,118 @@
+// A resource reaches the bridge without a configuration when it is imported, moved, listed or loaded from state.
+import { readdirSync, readFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { isLosslessNumber, parse, stringify } from "lossless-json";
+import type { Path } from "../framework/values.js";
+import { type Shape, versionName } from "./manifest.js";
+import { fromWire, toWire, type wire } from "./messages.js";
+import { splitPrivate } from "./private-state.js";
+import { concealResponse } from "./refresh.js";
+import { hiddenArguments, type Resource } from "./resource.js";
+import { argumentsIn, withoutTwins, withTwins } from "./twins.js";
+import { at, put, type Value } from "./values.js";
+
+/** Stored state is JSON. Its twins are removed in place, and the result is the state as it was. */
+function takeTwins(shape: Shape, raw: wire.RawState.$Properties | null | undefined): Value {
+  if (!raw?.json?.length) return null;
+  const json = parse(Buffer.from(raw.json).toString());
+  const stored = valueOfJson(json);
+  for (const { twinPath, versionPath } of argumentsIn(shape, stored))
+    for (const path of [twinPath, versionPath]) deleteFromJson(json, path);
+  raw.json = Buffer.from(stringify(json) ?? "");
+  return stored;
+}
+
+/** Hosts accept a number as its decimal text. */
+function valueOfJson(json: unknown): Value {
+  if (Array.isArray(json)) return json.map(valueOfJson);
+  if (json === null || typeof json === "boolean") return json;
+  if (typeof json !== "object" || isLosslessNumber(json)) return String(json);
+  return new Map(Object.entries(json).map(([key, item]) => [key, valueOfJson(item)]));
+}
+
+function deleteFromJson(json: unknown, [step, ...rest]: Path): void {
+  if (typeof json !== "object" || json === null || step === undefined) return;
+  const key = typeof step === "object" ? step.key : step;
+  if (rest.length > 0) deleteFromJson(Reflect.get(json, key), rest);
+  else Reflect.deleteProperty(json, key);
+}
+
+export async function upgrade({ shape, provider }: Resource, request: wire.UpgradeRequest) {
+  const stored = takeTwins(shape, request.rawState);
+  const response = await provider.upgrade(request);
+  if (!response.state) return response;
+  const state = withTwins(shape, fromWire(response.state), stored);
+  // An upgrade may fill in a default.
+  const unset = hiddenArguments(shape, {}, stored, stored, null).filter(({ plain }) => plain === null);
+  for (const { path } of unset) put(state, path, null);
+  response.state = toWire(state);
+  return response;
+}
+
+/**
+ * Hosts import before they show the configuration to a provider, and save what was read in the plan. So the bridge
+ * looks for the twins' names in the configuration's files, and withholds the arguments that may be write-only. The
+ * result has their names in the schema.
+ */
+export function twinsInConfiguration(typeName: string, shape: Shape, folder = "."): string[] {
+  const attempt = <T>(read: () => T[]): T[] => {
+    try {
+      return read();
+    } catch {
+      return [];
+    }
+  };
+  const list = resolve(folder, process.env.TF_DATA_DIR || ".terraform", "modules", "modules.json");
+  const modules = attempt<{ Dir: string }>(() => JSON.parse(readFileSync(list, "utf8")).Modules);
+  const texts = [folder, ...modules.map(({ Dir }) => resolve(folder, Dir))]
+    .flatMap((module) => attempt(() => readdirSync(module)).map((name) => join(module, name)))
+    .filter((path) => /\.(tf|tofu)(\.json)?$/.test(path))
+    .flatMap((path) => attempt(() => [readFileSync(path, "utf8")]))
+    .filter((text) => text.includes(typeName));
+  const namesIn = ({ twins = {}, nested = {} }: Shape): string[] => [
+    ...Object.keys(twins).filter((name) => texts.some((text) => new RegExp(`\\b${versionName(name)}\\b`).test(text))),
+    ...Object.entries(nested).flatMap(([block, inner]) => namesIn(inner).map((name) => `${block}.${name}`)),
+  ];
+  return namesIn(shape);
+}
+
+function withheldOnArrival({ typeName, shape }: Resource): string[] | undefined {
+  const names = twinsInConfiguration(typeName, shape);
+  return names.length > 0 ? names : undefined;
+}
+
+/** One import may bring resources of several types. `resourceOf` gives nothing for a type that has no twins. */
+export async function importResources(
+  importing: Promise<wire.ImportResponse>,
+  resourceOf: (typeName: string) => Resource | undefined,
+) {
+  const response = await importing;
+  for (const imported of response.resources) {
+    const resource = resourceOf(imported.typeName ?? "");
+    if (resource) concealResponse(resource, imported, null, { imported: withheldOnArrival(resource) });
+  }
+  return response;
+}
+
+/** A twin keeps its version if the new type has it in the same place. Otherwise it is treated as after an import. */
+export async function move(source: Shape, target: Resource, request: wire.MoveRequest) {
+  const stored = takeTwins(source, request.sourceState);
+  const { notes, own } = splitPrivate(request.sourcePrivate);
+  request.sourcePrivate = own;
+  const response = await target.provider.move(request);
+  const moved = withTwins(target.shape, fromWire(response.state), stored);
+  const inUse = (shape: Shape, state: Value) => hiddenArguments(shape, {}, state, state, null);
+  const kept = inUse(target.shape, moved);
+  for (const { path } of kept.filter(({ path }) => at(stored, path) === null)) put(moved, path, null);
+  if (kept.length < inUse(source, stored).length) {
+    return concealResponse(target, response, null, { imported: withheldOnArrival(target) });
+  }
+  return concealResponse(target, response, moved, notes, kept);
+}
+
+export async function generateConfig({ shape, provider }: Resource, request: wire.GenerateRequest) {
+  request.state = toWire(withoutTwins(shape, fromWire(request.state)));
+  const response = await provider.generate(request);
+  if (response.config) response.config = toWire(withTwins(shape, fromWire(response.config)));
+  return response;
+}

@@ -1,0 +1,77 @@
+// An echo is an attribute in which a provider repeats a twin's value, a part of it, or its digest. Echoes are withheld
+// from the host, and their names are kept in private state, because a refresh has no value to compare with.
+import type { Path } from "../framework/values.js";
+import { lookUp, type Shape } from "./manifest.js";
+import { type Diagnostic, diagnostic } from "./messages.js";
+import type { EmptyKind } from "./private-state.js";
+import type { Secrets } from "./secrets.js";
+import { objectsIn, schemaName } from "./twins.js";
+import { at, equal, put, textsIn, type Value } from "./values.js";
+
+export type Echoes = Record<string, EmptyKind>;
+
+interface Attribute {
+  name: string;
+  path: Path;
+  value: Value;
+  isInSet: boolean;
+  isResult: boolean;
+}
+
+export function attributesIn(root: Shape, state: Value): Attribute[] {
+  return objectsIn(root, state).flatMap(({ object, shape, path: parent, isInSet }) =>
+    [...object]
+      .filter(([name]) => !lookUp(shape.nested, name))
+      .map(([name, value]) => {
+        const path = [...parent, name];
+        return { name: schemaName(path), path, value, isInSet, isResult: shape.results?.includes(name) ?? false };
+      }),
+  );
+}
+
+function emptyKindOf(value: Value): EmptyKind {
+  if (typeof value === "string") return "string";
+  return value instanceof Map ? "map" : "list";
+}
+
+/** The result may name `id`, which `withhold` leaves alone. */
+export function findEchoes(shape: Shape, state: Value, secrets: Secrets): Echoes {
+  if (secrets.isEmpty) return {};
+  const found = attributesIn(shape, state).filter(({ value }) =>
+    textsIn(value).some((text) => secrets.isEchoedBy(text)),
+  );
+  return Object.fromEntries(found.map(({ name, value }) => [name, emptyKindOf(value)]));
+}
+
+/** Each echo in `state` gets the value that `ofHost` has in its place, which is null unless the user has set one. */
+export function withhold(shape: Shape, state: Value, echoes: Echoes, ofHost: Value): void {
+  const named = (value: Value) =>
+    attributesIn(shape, value).filter(({ name }) => name !== "id" && lookUp(echoes, name));
+  if (Object.keys(echoes).length === 0) return;
+  const known = named(ofHost);
+  for (const { name, path, value, isInSet } of named(state)) {
+    if (!isInSet) put(state, path, at(ofHost, path));
+    else if (!known.some((other) => other.name === name && equal(other.value, value))) put(state, path, null);
+  }
+}
+
+/** Says what has been withheld, since a reference to it now gives null, and what could not be. */
+export function echoWarnings(typeName: string, found: Echoes, known: Echoes = {}): Diagnostic[] {
+  const names = Object.keys(found).filter((name) => !lookUp(known, name));
+  const withheld = names.filter((name) => name !== "id");
+  const warnings = names.includes("id") ? [exposureWarning(typeName, "id")] : [];
+  if (withheld.length === 0) return warnings;
+  const detail =
+    `These attributes of ${typeName} repeat a write-only value, a part of it or its digest, so they stay null: ` +
+    `${withheld.join(", ")}.`;
+  return [...warnings, diagnostic("warning", "Attributes withheld from state", detail)];
+}
+
+export function exposureWarning(typeName: string, what: "id" | "identity"): Diagnostic {
+  return diagnostic(
+    "warning",
+    `The ${what} of ${typeName} reveals a write-only value`,
+    `The provider makes the ${what} from the value, a part of it or its digest, and cannot work without it. So it is ` +
+      "saved in state, where a guess can be checked against it. Use a long random value, or encrypt the state.",
+  );
+}

@@ -1,0 +1,109 @@
+// Many providers read an argument back. A refresh has no configuration, so the version in state and the notes in
+// private state say what to withhold.
+import { attributesIn, type Echoes, findEchoes, withhold } from "./echoes.js";
+import { lookUp, type Shape } from "./manifest.js";
+import { type Diagnostic, fromWire, hasFailed, toWire, type wire } from "./messages.js";
+import { joinPrivate, type Notes, splitPrivate, withoutSecrets } from "./private-state.js";
+import { type Hidden, hiddenArguments, priorValue, type Resource } from "./resource.js";
+import { Secrets } from "./secrets.js";
+import { formOf, standIn } from "./stand-in.js";
+import { conceal, schemaName, withoutTwins, withTwins } from "./twins.js";
+import { at, isEmpty, put, textsIn, type Value } from "./values.js";
+
+export function read(resource: Resource, request: wire.ReadRequest): Promise<wire.ReadResponse> {
+  const { notes, own } = splitPrivate(request.private);
+  const current = fromWire(request.state);
+  const hidden = hiddenArguments(resource.shape, notes, current, current, null);
+  request.private = own;
+  const reading = readState(resource, request, current, hidden).then((response) =>
+    concealResponse(resource, response, current, notes, hidden),
+  );
+  return hidden.length > 0 || notes.imported ? resource.redactor.holdLogsDuring(reading) : reading;
+}
+
+/**
+ * Providers can read without a top-level argument, as they do after an import. In a block they may count on it, and a
+ * few parse it wherever it is, so those get a stand-in.
+ */
+async function readState(
+  { shape, provider }: Resource,
+  request: wire.ReadRequest.$Properties,
+  current: Value,
+  hidden: Hidden[],
+) {
+  const ask = (needsStandIn: (argument: Hidden) => boolean) => {
+    const state = withoutTwins(shape, current);
+    for (const argument of hidden) put(state, argument.path, priorValue(argument, needsStandIn(argument)));
+    request.state = toWire(state);
+    return provider.read(request);
+  };
+  const isNested = ({ path }: Hidden) => path.length > 1;
+  const isFound = (response: wire.ReadResponse) => !hasFailed(response) && fromWire(response.state) !== null;
+  const first = await ask(isNested);
+  if (isFound(first) || hidden.every(isNested)) return first;
+  const second = await ask(() => true);
+  return isFound(second) ? second : first;
+}
+
+/** Turns a provider's state and private bytes into the host's, where no configuration is at hand. */
+export function concealResponse<Response extends Pick<wire.ReadResponse.$Properties, "state" | "private">>(
+  { shape, redactor }: Resource,
+  response: Response,
+  current: Value,
+  notes: Notes,
+  hidden: Hidden[] = [],
+): Response {
+  const state = withTwins(shape, fromWire(response.state), current);
+  const names = [...hidden.map(({ path }) => schemaName(path)), ...(notes.imported ?? [])];
+  const removed = new Map([...conceal(shape, state, current, names)].filter(([, value]) => !isEmpty(value)));
+  redactor.learn(...removed.values());
+
+  const published = attributesIn(shape, state).flatMap(({ isResult, value }) => (isResult ? [] : textsIn(value)));
+  const values = [...removed.values(), ...hidden.map(({ form }) => standIn(form))];
+  const secrets = new Secrets(values, new Set([...published, ...textsIn(current)]));
+  // The plan reports an id that echoes a value, so it is not noted as known here.
+  const { id: _, ...found } = findEchoes(shape, state, secrets);
+  const echoes: Echoes = { ...notes.echoes, ...found };
+  withhold(shape, state, echoes, current);
+
+  const readBack = notes.imported ? [...removed].map(([address, value]) => [address, formOf(value)]) : [];
+  const forms = { ...notes.forms, ...Object.fromEntries(readBack) };
+  if (response.state) response.state = toWire(state);
+  const own = withoutSecrets(response.private ?? new Uint8Array(), secrets);
+  response.private = joinPrivate({ forms, echoes, imported: notes.imported }, own);
+  return response;
+}
+
+/**
+ * Reads again what has been withheld since an import, and puts it back in the plan's inputs. The provider can then
+ * compare it with the configuration, whichever form that uses. The result has the errors of a read that fails.
+ */
+export async function restoreImported(
+  resource: Resource,
+  { providerMeta, identity, private: own }: wire.PlanRequest,
+  notes: Notes,
+  { prior, proposed, config }: { prior: Value; proposed: Value; config: Value },
+): Promise<Diagnostic[]> {
+  const { typeName, shape, redactor } = resource;
+  const hidden = hiddenArguments(shape, notes, prior, prior, null);
+  if (hidden.length === 0) return [];
+  const reading = readState(resource, { typeName, providerMeta, identity, private: own }, prior, hidden);
+  const response = await redactor.holdLogsDuring(reading);
+  if (hasFailed(response)) return response.diagnostics;
+
+  const remote = fromWire(response.state);
+  const standIns = new Secrets(hidden.map(({ form }) => standIn(form)));
+  for (const { path, computed } of [...hidden, ...withheldIn(shape, prior, notes)]) {
+    const value = at(remote, path);
+    if (textsIn(value).some((text) => standIns.isEchoedBy(text))) continue;
+    put(prior, path, value);
+    if (computed && at(config, path) === null) put(proposed, path, value);
+  }
+  return [];
+}
+
+function withheldIn(shape: Shape, state: Value, { echoes }: Notes) {
+  return attributesIn(shape, state).flatMap(({ name, path }) =>
+    lookUp(echoes, name) ? [{ path, computed: true }] : [],
+  );
+}
