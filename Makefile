@@ -2,10 +2,10 @@ BIN := node_modules/.bin
 RUN := node --import=tsx
 DEPENDENCIES := node_modules/.package-lock.json
 
-.PHONY: help demo test bench lint format build generate release tools clean
+.PHONY: help demo test test-large bench lint format build generate release tools clean
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 demo: build ## Rotate a secret with real tofu against the dev server
 	@$(RUN) scripts/tools.ts tofu
@@ -14,6 +14,10 @@ demo: build ## Rotate a secret with real tofu against the dev server
 test: $(DEPENDENCIES) ## Lint, check types and run all tests (some: ONLY=test/provider/readers/reading.test.ts)
 	@$(MAKE) --no-print-directory --jobs=2 lint tools
 	@$(RUN) scripts/test.ts $(ONLY)
+
+test-large: build tools ## Run the bridge with eleven providers, and with aws against moto (needs 8 GB of disk)
+	@$(RUN) scripts/tools.ts moto $(addsuffix -provider,aws azurerm google grafana helm keycloak kubernetes restapi)
+	@$(RUN) scripts/test.ts --config test/bridge/large/ava.config.js
 
 bench: build ## Compare with hashicorp/vault on a real Vault (some: ONLY=secret; the executable: RELEASE_NODE=PATH)
 	@$(RUN) scripts/tools.ts tofu terraform vault vault-provider lts-node postgresql weed

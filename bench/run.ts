@@ -6,6 +6,7 @@ import { cpus, tmpdir } from "node:os";
 import { join } from "node:path";
 import { cliPath } from "../scripts/paths.js";
 import { benchmarkAdopt } from "./adopt.js";
+import { benchmarkBridge } from "./bridge.js";
 import { compare, headings } from "./compare.js";
 import { pathWith } from "./forms.js";
 import { largeState } from "./large-state.js";
@@ -41,4 +42,6 @@ if (wanted.test("large state")) console.log("\nlarge state", await largeState(ba
 if (wanted.test("scan")) console.log("\nscan", await benchmarkScan());
 if (wanted.test("pins")) console.log("\npins", await benchmarkPins());
 if (wanted.test("adopt")) console.log("\nadopt", await benchmarkAdopt(home, vault.variables));
+for (const type of ["aws", "vault"] as const)
+  if (wanted.test(`bridge ${type}`)) console.log(`\nbridge ${type}`, await benchmarkBridge(type, base));
 process.exit();

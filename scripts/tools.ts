@@ -14,9 +14,13 @@ interface Tool {
   versionArgument?: string;
   /** The link points to this path in the package's folder. By default it points to the program of the tool's name. */
   target?: string;
-  /** A tool for the benchmark is installed only when it is asked for by name. */
-  isOnlyForBenchmark?: boolean;
+  /** A tool that `make test` does not need is installed only when it is asked for by name. */
+  isOptional?: boolean;
 }
+
+const optionalProvider = (type: string, version: string) => ({
+  [`${type}-provider`]: { package: `terraform-provider-${type}`, version, target: "plugins", isOptional: true },
+});
 
 const tools: Record<string, Tool> = {
   tofu: { package: "opentofu", version: "1.11.5", versionArgument: "version" },
@@ -34,7 +38,16 @@ const tools: Record<string, Tool> = {
   "older-tofu": { package: "opentofu", version: "1.9.1", target: "bin" },
   "older-terraform": { package: "terraform", version: "1.9.8", target: "bin" },
   "newest-node": { package: "nodejs", version: "26.10.0", target: "bin" },
-  "lts-node": { package: "nodejs", version: "24.16.0", target: "bin", isOnlyForBenchmark: true },
+  "lts-node": { package: "nodejs", version: "24.16.0", target: "bin", isOptional: true },
+  moto: { package: "moto", version: "5.1.22", target: "bin/moto_server", isOptional: true },
+  ...optionalProvider("aws", "6.46.0"),
+  ...optionalProvider("azurerm", "4.74.0"),
+  ...optionalProvider("google", "7.33.0"),
+  ...optionalProvider("grafana", "4.29.0"),
+  ...optionalProvider("helm", "3.1.2"),
+  ...optionalProvider("keycloak", "5.7.0"),
+  ...optionalProvider("kubernetes", "3.1.0"),
+  ...optionalProvider("restapi", "3.0.0"),
 };
 
 function fail(message: string): never {
@@ -86,7 +99,7 @@ function fromConda(name: string, tool: Tool): string {
 
 mkdirSync(toolsBin, { recursive: true });
 mkdirSync(join(toolsFolder, "home"), { recursive: true });
-const forTests = Object.keys(tools).filter((name) => !tools[name]?.isOnlyForBenchmark);
+const forTests = Object.keys(tools).filter((name) => !tools[name]?.isOptional);
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : forTests;
 for (const name of wanted) {
   const tool = tools[name] ?? fail(`No such tool: ${name}`);

@@ -1,8 +1,8 @@
 import { echoWarnings, exposureWarning, findEchoes, withhold } from "./echoes.js";
-import { lookUp, type Shape } from "./manifest.js";
+import type { Shape } from "./manifest.js";
 import { fromWire, hasFailed, toWire, wire } from "./messages.js";
 import { joinPrivate, splitPrivate, withoutSecrets } from "./private-state.js";
-import { type Hidden, hiddenArguments, priorValue, type Resource } from "./resource.js";
+import { type Hidden, hiddenArguments, isInUse, priorValue, type Resource } from "./resource.js";
 import { Secrets } from "./secrets.js";
 import { type Form, formOf, standIn } from "./stand-in.js";
 import { combine, conceal, objectsIn, providerConfig, schemaName, withoutTwins, withTwins } from "./twins.js";
@@ -19,7 +19,7 @@ export async function apply(resource: Resource, request: wire.ApplyRequest): Pro
     fromWire(request.config),
   ];
   const hidden = hiddenArguments(shape, notes, prior, planned, config);
-  const inUse = hidden.filter(({ version }) => version !== null);
+  const inUse = hidden.filter(isInUse);
   const changed = hidden.filter(({ isSent, address }) => !isSent && !unchanged.includes(address));
   redactor.learn(...inUse.map(({ value }) => value));
 
@@ -57,14 +57,14 @@ export async function apply(resource: Resource, request: wire.ApplyRequest): Pro
   if (failed) undoVersions(shape, state, prior, changed);
 
   const values = hidden.flatMap(({ value, form }) => [value, standIn(form)]);
-  const secrets = new Secrets(values, new Set(textsIn(withoutTwins(shape, expected))));
+  const secrets = new Secrets(values, textsIn(withoutTwins(shape, expected)));
   const hasSentValue = state !== null && !hasFailed(response) && changed.some(({ value }) => value !== null);
   const refreshed = hasSentValue ? forHost(await firstRefresh(resource, request, response)) : null;
-  const found = { ...findEchoes(shape, refreshed, secrets), ...findEchoes(shape, state, secrets) };
-  const echoes = { ...notes.echoes, ...found };
+  const found = [state, refreshed].flatMap((one) => findEchoes(shape, one, secrets));
+  const echoes = [...new Set([...(notes.echoes ?? []), ...found])];
   withhold(shape, state, echoes, withUnknownsAsNull(expected));
   response.diagnostics.push(...echoWarnings(typeName, found, notes.echoes));
-  if (!lookUp(echoes, "id") && textsIn(fromWire(response.identity?.data)).some((text) => secrets.isEchoedBy(text)))
+  if (!echoes.includes("id") && textsIn(fromWire(response.identity?.data)).some((text) => secrets.isEchoedBy(text)))
     response.diagnostics.push(exposureWarning(typeName, "identity"));
 
   if (response.state) response.state = toWire(state);

@@ -1,14 +1,14 @@
 // A resource reaches the bridge without a configuration when it is imported, moved, listed or loaded from state.
-import { readdirSync, readFileSync } from "node:fs";
-import { join, resolve } from "node:path";
 import { isLosslessNumber, parse, stringify } from "lossless-json";
 import type { Path } from "../framework/values.js";
-import { type Shape, versionName } from "./manifest.js";
+import { hostIsLogging } from "../plugin/log.js";
+import { twinsInConfiguration } from "./configuration.js";
+import type { Shape } from "./manifest.js";
 import { fromWire, toWire, type wire } from "./messages.js";
 import { splitPrivate } from "./private-state.js";
 import { concealResponse } from "./refresh.js";
 import { hiddenArguments, type Resource } from "./resource.js";
-import { argumentsIn, withoutTwins, withTwins } from "./twins.js";
+import { argumentsIn, schemaName, withoutTwins, withTwins } from "./twins.js";
 import { at, put, type Value } from "./values.js";
 
 /** Stored state is JSON. Its twins are removed in place, and the result is the state as it was. */
@@ -37,8 +37,12 @@ function deleteFromJson(json: unknown, [step, ...rest]: Path): void {
   else Reflect.deleteProperty(json, key);
 }
 
-export async function upgrade({ shape, provider }: Resource, request: wire.UpgradeRequest) {
+export async function upgrade({ typeName, shape, provider, redactor }: Resource, request: wire.UpgradeRequest) {
   const stored = takeTwins(shape, request.rawState);
+  // Plaintext that is about to move to its twin must stay out of the log of the refresh that comes first.
+  const moving = hostIsLogging ? twinsInConfiguration(typeName, shape) : [];
+  for (const { path, versionPath } of argumentsIn(shape, stored))
+    if (moving.includes(schemaName(path)) && at(stored, versionPath) === null) redactor.learn(at(stored, path));
   const response = await provider.upgrade(request);
   if (!response.state) return response;
   const state = withTwins(shape, fromWire(response.state), stored);
@@ -47,33 +51,6 @@ export async function upgrade({ shape, provider }: Resource, request: wire.Upgra
   for (const { path } of unset) put(state, path, null);
   response.state = toWire(state);
   return response;
-}
-
-/**
- * Hosts import before they show the configuration to a provider, and save what was read in the plan. So the bridge
- * looks for the twins' names in the configuration's files, and withholds the arguments that may be write-only. The
- * result has their names in the schema.
- */
-export function twinsInConfiguration(typeName: string, shape: Shape, folder = "."): string[] {
-  const attempt = <T>(read: () => T[]): T[] => {
-    try {
-      return read();
-    } catch {
-      return [];
-    }
-  };
-  const list = resolve(folder, process.env.TF_DATA_DIR || ".terraform", "modules", "modules.json");
-  const modules = attempt<{ Dir: string }>(() => JSON.parse(readFileSync(list, "utf8")).Modules);
-  const texts = [folder, ...modules.map(({ Dir }) => resolve(folder, Dir))]
-    .flatMap((module) => attempt(() => readdirSync(module)).map((name) => join(module, name)))
-    .filter((path) => /\.(tf|tofu)(\.json)?$/.test(path))
-    .flatMap((path) => attempt(() => [readFileSync(path, "utf8")]))
-    .filter((text) => text.includes(typeName));
-  const namesIn = ({ twins = {}, nested = {} }: Shape): string[] => [
-    ...Object.keys(twins).filter((name) => texts.some((text) => new RegExp(`\\b${versionName(name)}\\b`).test(text))),
-    ...Object.entries(nested).flatMap(([block, inner]) => namesIn(inner).map((name) => `${block}.${name}`)),
-  ];
-  return namesIn(shape);
 }
 
 function withheldOnArrival({ typeName, shape }: Resource): string[] | undefined {

@@ -1,14 +1,11 @@
 // An echo is an attribute in which a provider repeats a twin's value, a part of it, or its digest. Echoes are withheld
 // from the host, and their names are kept in private state, because a refresh has no value to compare with.
 import type { Path } from "../framework/values.js";
-import { lookUp, type Shape } from "./manifest.js";
+import { type EmptiableKind, lookUp, type Shape } from "./manifest.js";
 import { type Diagnostic, diagnostic } from "./messages.js";
-import type { EmptyKind } from "./private-state.js";
 import type { Secrets } from "./secrets.js";
 import { objectsIn, schemaName } from "./twins.js";
 import { at, equal, put, textsIn, type Value } from "./values.js";
-
-export type Echoes = Record<string, EmptyKind>;
 
 interface Attribute {
   name: string;
@@ -16,6 +13,7 @@ interface Attribute {
   value: Value;
   isInSet: boolean;
   isResult: boolean;
+  computedKind: EmptiableKind | undefined;
 }
 
 export function attributesIn(root: Shape, state: Value): Attribute[] {
@@ -24,30 +22,26 @@ export function attributesIn(root: Shape, state: Value): Attribute[] {
       .filter(([name]) => !lookUp(shape.nested, name))
       .map(([name, value]) => {
         const path = [...parent, name];
-        return { name: schemaName(path), path, value, isInSet, isResult: shape.results?.includes(name) ?? false };
+        const isResult = shape.results?.includes(name) ?? false;
+        return { name: schemaName(path), path, value, isInSet, isResult, computedKind: lookUp(shape.computed, name) };
       }),
   );
 }
 
-function emptyKindOf(value: Value): EmptyKind {
-  if (typeof value === "string") return "string";
-  return value instanceof Map ? "map" : "list";
-}
-
-/** The result may name `id`, which `withhold` leaves alone. */
-export function findEchoes(shape: Shape, state: Value, secrets: Secrets): Echoes {
-  if (secrets.isEmpty) return {};
+/** The result has names in the schema. One may be `id`, which `withhold` leaves alone. */
+export function findEchoes(shape: Shape, state: Value, secrets: Secrets): string[] {
+  if (secrets.isEmpty) return [];
   const found = attributesIn(shape, state).filter(({ value }) =>
     textsIn(value).some((text) => secrets.isEchoedBy(text)),
   );
-  return Object.fromEntries(found.map(({ name, value }) => [name, emptyKindOf(value)]));
+  return [...new Set(found.map(({ name }) => name))].sort();
 }
 
 /** Each echo in `state` gets the value that `ofHost` has in its place, which is null unless the user has set one. */
-export function withhold(shape: Shape, state: Value, echoes: Echoes, ofHost: Value): void {
+export function withhold(shape: Shape, state: Value, echoes: string[], ofHost: Value): void {
+  if (echoes.length === 0) return;
   const named = (value: Value) =>
-    attributesIn(shape, value).filter(({ name }) => name !== "id" && lookUp(echoes, name));
-  if (Object.keys(echoes).length === 0) return;
+    attributesIn(shape, value).filter(({ name }) => name !== "id" && echoes.includes(name));
   const known = named(ofHost);
   for (const { name, path, value, isInSet } of named(state)) {
     if (!isInSet) put(state, path, at(ofHost, path));
@@ -56,8 +50,8 @@ export function withhold(shape: Shape, state: Value, echoes: Echoes, ofHost: Val
 }
 
 /** Says what has been withheld, since a reference to it now gives null, and what could not be. */
-export function echoWarnings(typeName: string, found: Echoes, known: Echoes = {}): Diagnostic[] {
-  const names = Object.keys(found).filter((name) => !lookUp(known, name));
+export function echoWarnings(typeName: string, found: string[], known: string[] = []): Diagnostic[] {
+  const names = [...new Set(found)].filter((name) => !known.includes(name));
   const withheld = names.filter((name) => name !== "id");
   const warnings = names.includes("id") ? [exposureWarning(typeName, "id")] : [];
   if (withheld.length === 0) return warnings;

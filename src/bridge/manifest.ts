@@ -25,9 +25,12 @@ export interface Shape {
   ownVersions?: string[];
   /** The attributes that are sensitive or cannot be configured. A refresh looks for echoes in these. */
   results?: string[];
+  /** The computed attributes that can be empty, with the kind of their type. */
+  computed?: Record<string, EmptiableKind>;
   nested?: Record<string, Shape & { nesting: Nesting }>;
 }
 
+export type EmptiableKind = "string" | "list" | "map";
 export type Nesting = "single" | "list" | "set" | "map";
 
 export interface Twin {

@@ -9,7 +9,7 @@ export interface Notes {
   /** The form of each value that is not in state, by the argument's address. */
   forms?: Record<string, Form>;
   /** The attributes that are withheld as echoes, by their name in the schema. */
-  echoes?: Record<string, EmptyKind>;
+  echoes?: string[];
   /** These arguments are withheld since an import, until a plan shows whether the resource uses their twins. */
   imported?: string[];
   /** What a plan found out, for its apply. */
@@ -21,8 +21,6 @@ export interface Notes {
     hasStandIns: boolean;
   };
 }
-
-export type EmptyKind = "string" | "list" | "map";
 
 const key = "credhub_bridge";
 

@@ -1,13 +1,13 @@
 // Many providers read an argument back. A refresh has no configuration, so the version in state and the notes in
 // private state say what to withhold.
-import { attributesIn, type Echoes, findEchoes, withhold } from "./echoes.js";
-import { lookUp, type Shape } from "./manifest.js";
+import { attributesIn, findEchoes, withhold } from "./echoes.js";
 import { type Diagnostic, fromWire, hasFailed, toWire, type wire } from "./messages.js";
 import { joinPrivate, type Notes, splitPrivate, withoutSecrets } from "./private-state.js";
+import type { Inputs } from "./provider-plan.js";
 import { type Hidden, hiddenArguments, priorValue, type Resource } from "./resource.js";
 import { Secrets } from "./secrets.js";
 import { formOf, standIn } from "./stand-in.js";
-import { conceal, schemaName, withoutTwins, withTwins } from "./twins.js";
+import { conceal, schemaName, secretPart, withoutTwins, withTwins } from "./twins.js";
 import { at, isEmpty, put, textsIn, type Value } from "./values.js";
 
 export function read(resource: Resource, request: wire.ReadRequest): Promise<wire.ReadResponse> {
@@ -60,14 +60,17 @@ export function concealResponse<Response extends Pick<wire.ReadResponse.$Propert
 
   const published = attributesIn(shape, state).flatMap(({ isResult, value }) => (isResult ? [] : textsIn(value)));
   const values = [...removed.values(), ...hidden.map(({ form }) => standIn(form))];
-  const secrets = new Secrets(values, new Set([...published, ...textsIn(current)]));
+  const secrets = new Secrets(values, [...published, ...textsIn(current)]);
   // The plan reports an id that echoes a value, so it is not noted as known here.
-  const { id: _, ...found } = findEchoes(shape, state, secrets);
-  const echoes: Echoes = { ...notes.echoes, ...found };
+  const found = findEchoes(shape, state, secrets).filter((name) => name !== "id");
+  // Hosts drop private state when a plugin dies during apply. Any result that is null may then have been an echo.
+  const lost = hidden.length > 0 && !notes.forms ? attributesIn(shape, current) : [];
+  const suspects = lost.filter(({ name, isResult, value }) => isResult && value === null && !names.includes(name));
+  const echoes = [...new Set([...(notes.echoes ?? []), ...found, ...suspects.map(({ name }) => name)])];
   withhold(shape, state, echoes, current);
 
-  const readBack = notes.imported ? [...removed].map(([address, value]) => [address, formOf(value)]) : [];
-  const forms = { ...notes.forms, ...Object.fromEntries(readBack) };
+  const importedForms = notes.imported ? [...removed].map(([address, value]) => [address, formOf(value)]) : [];
+  const forms = { ...notes.forms, ...Object.fromEntries(importedForms) };
   if (response.state) response.state = toWire(state);
   const own = withoutSecrets(response.private ?? new Uint8Array(), secrets);
   response.private = joinPrivate({ forms, echoes, imported: notes.imported }, own);
@@ -75,35 +78,38 @@ export function concealResponse<Response extends Pick<wire.ReadResponse.$Propert
 }
 
 /**
- * Reads again what has been withheld since an import, and puts it back in the plan's inputs. The provider can then
- * compare it with the configuration, whichever form that uses. The result has the errors of a read that fails.
+ * Reads the `wanted` arguments from the remote side, and puts them in a plan's inputs, so that the provider can compare
+ * them with the configuration. The result has the errors of a read that fails.
  */
-export async function restoreImported(
+export async function readBack(
   resource: Resource,
   { providerMeta, identity, private: own }: wire.PlanRequest,
   notes: Notes,
-  { prior, proposed, config }: { prior: Value; proposed: Value; config: Value },
+  { prior, proposed, config }: Inputs,
+  wanted: Hidden[],
+  withEchoes: boolean,
 ): Promise<Diagnostic[]> {
+  if (wanted.length === 0) return [];
   const { typeName, shape, redactor } = resource;
   const hidden = hiddenArguments(shape, notes, prior, prior, null);
-  if (hidden.length === 0) return [];
-  const reading = readState(resource, { typeName, providerMeta, identity, private: own }, prior, hidden);
+  const reading = readState(resource, { typeName, providerMeta, identity, private: own }, prior, hidden).then(
+    (read) => {
+      const state = fromWire(read.state);
+      redactor.learn(...hidden.map((one) => secretPart(one, at(state, one.path), one.plain)));
+      return read;
+    },
+  );
   const response = await redactor.holdLogsDuring(reading);
   if (hasFailed(response)) return response.diagnostics;
 
   const remote = fromWire(response.state);
   const standIns = new Secrets(hidden.map(({ form }) => standIn(form)));
-  for (const { path, computed } of [...hidden, ...withheldIn(shape, prior, notes)]) {
+  const echoes = attributesIn(shape, prior).filter(({ name }) => withEchoes && notes.echoes?.includes(name));
+  for (const { path, computed } of [...wanted, ...echoes.map(({ path }) => ({ path, computed: true }))]) {
     const value = at(remote, path);
-    if (textsIn(value).some((text) => standIns.isEchoedBy(text))) continue;
+    if (isEmpty(value) || textsIn(value).some((text) => standIns.isEchoedBy(text))) continue;
     put(prior, path, value);
     if (computed && at(config, path) === null) put(proposed, path, value);
   }
   return [];
-}
-
-function withheldIn(shape: Shape, state: Value, { echoes }: Notes) {
-  return attributesIn(shape, state).flatMap(({ name, path }) =>
-    lookUp(echoes, name) ? [{ path, computed: true }] : [],
-  );
 }

@@ -56,6 +56,7 @@ export function hiddenArguments(shape: Shape, notes: Notes, prior: Value, next: 
   });
 }
 
+export const isInUse = ({ version }: Hidden) => version !== null;
 export const isAtHand = (value: Value) => value !== null && isWhollyKnown(value);
 
 /** Gives the argument for the provider's prior state. It equals the configured one exactly if it has been sent. */

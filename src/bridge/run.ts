@@ -11,7 +11,7 @@ import { createRelay } from "./relay.js";
 import { bridgeService } from "./service.js";
 
 /** A provider that closes its connection gets this long to end by itself, and a program that it started to fall silent. */
-const graceMilliseconds = 1000;
+const graceMilliseconds = 2000;
 
 /** Serves the host from the bridged package in `folder` for as long as the provider lives, and gives its exit status. */
 export async function runBridge(folder: string): Promise<number> {
@@ -44,10 +44,12 @@ export async function runBridge(folder: string): Promise<number> {
 async function relayLog(stderr: Readable, redactor: Redactor): Promise<void> {
   const linesWith = wholeLines();
   let written: Promise<unknown> = Promise.resolve();
+  // Providers log even while the host discards it, and searching all of that would slow every run. A host that keeps
+  // no log still shows what follows a panic.
+  let isShown = hostIsLogging;
   const write = (lines: Buffer) => {
-    // Providers log much as JSON even while the host discards it, and searching that would slow every run.
-    const isDiscarded = !hostIsLogging && !/^(?!\{"@|$)/m.test(lines.toString("latin1"));
-    const redacting = isDiscarded ? lines : redactor.redactLog(lines);
+    isShown ||= lines.includes("panic: ") || lines.includes("fatal error: ");
+    const redacting = isShown ? redactor.redactLog(lines) : lines;
     written = written.then(async () => process.stderr.write(await redacting));
   };
   // The pipe is always read, so a provider never waits for a log that waits for the provider.

@@ -1,5 +1,5 @@
 // This file decides which arguments of a provider get a twin, and adds the twins to its schema.
-import { lookUp, type Nesting, type Shape, type Twin, twinName, versionName } from "./manifest.js";
+import { type EmptiableKind, lookUp, type Nesting, type Shape, type Twin, twinName, versionName } from "./manifest.js";
 import { decodeMessage, wire } from "./messages.js";
 
 export type Protocol = 5 | 6;
@@ -70,6 +70,8 @@ export function surveySchema(protocol: Protocol, response: wire.SchemaResponse, 
         outcomes.set(address, outcomeOf(attribute, attributes, isId ? "the resource's id" : obstacle));
       }
       if (sensitive || !isArgument) shape.results = [...(shape.results ?? []), name];
+      const kind = kindOf(attribute);
+      if (computed && kind) shape.computed = { ...shape.computed, [name]: kind };
       if (name.endsWith(versionName("")) && !obstacle) shape.ownVersions = [...(shape.ownVersions ?? []), name];
       if (outcomes.get(address) === "added") shape.twins = { ...shape.twins, [name]: twinOf(attribute) };
       else if (nestedType && !writeOnly)
@@ -96,11 +98,21 @@ export function surveySchema(protocol: Protocol, response: wire.SchemaResponse, 
 const hasTwins = ({ twins, ownVersions, nested = {} }: Shape): boolean =>
   Boolean(twins || ownVersions) || Object.values(nested).some(hasTwins);
 
+const kinds: Record<string, EmptiableKind> = { string: "string", list: "list", set: "list", map: "map" };
+
+/** A type is JSON whose first word names its kind. */
+function kindOf(attribute: Attribute): EmptiableKind | undefined {
+  const { nestedType } = attribute;
+  return kinds[nestedType ? nestingOf(nestedType.nesting) : (/\w+/.exec(typeOf(attribute))?.[0] ?? "")];
+}
+
 function twinOf(attribute: Attribute): Twin {
-  const type = typeOf(attribute);
-  const isMap = /^\[\s*"map"/.test(type) || nestingOf(attribute.nestedType?.nesting) === "map";
-  const kind = type === '"string"' ? "string" : isMap ? "map" : "other";
-  return { kind, required: Boolean(attribute.required), computed: Boolean(attribute.computed) };
+  const kind = kindOf(attribute);
+  return {
+    kind: kind === "string" || kind === "map" ? kind : "other",
+    required: Boolean(attribute.required),
+    computed: Boolean(attribute.computed),
+  };
 }
 
 /** Only the resource types that have twins are decoded, since a large provider's schema has many megabytes. */

@@ -100,12 +100,11 @@ export class Secrets {
   private readonly spellings = new Set<string>();
   /** A key's lines are hidden in messages, but prove no echo: its public half has some of them too. */
   private readonly lines = new Set<string>();
+  private readonly published: Set<string>;
 
   /** `published` are texts that state holds anyway. A part of a secret that occurs in one is no secret. */
-  constructor(
-    values: Value[] = [],
-    private readonly published: ReadonlySet<string> = new Set(),
-  ) {
+  constructor(values: Value[] = [], published: string[] = []) {
+    this.published = new Set(published);
     for (const value of values) this.add(value);
   }
 
@@ -131,7 +130,7 @@ export class Secrets {
 
   /** Says whether a text that a provider returned holds a secret, is a piece of one, or can confirm a guess at one. */
   isEchoedBy(text: string): boolean {
-    if (this.published.has(text)) return false;
+    if (this.isEmpty || this.published.has(text)) return false;
     if (this.texts.has(text)) return true;
     const forms = text.includes("-----BEGIN") ? [text, withoutSpace(text)] : [text];
     for (const spelling of this.spellings)

@@ -12,7 +12,7 @@ import { loopbackCertificate, tlsServer } from "../support/fault-proxy.js";
 import { onEachHost } from "../support/matrix.js";
 import { run, succeeded, temporaryFolder, withoutShortcuts } from "../support/process.js";
 import { devServer } from "../support/stores.js";
-import { consumer, hosts, requiredProviders } from "../support/workspace.js";
+import { consumer, hosts, mirrorOf, requiredProviders } from "../support/workspace.js";
 
 const [out, bin, unpacked] = [temporaryFolder(), temporaryFolder(), temporaryFolder()];
 const prefix = `terraform-provider-credhub_${version}`;
@@ -99,6 +99,23 @@ test("without Node, exec makes OpenTofu call the executable as its key provider"
 
   t.notRegex(text(cwd, "terraform.tfstate"), /canary/);
   t.is((await exec("output", "-raw", "secret")).stdout, "canary-in-state");
+});
+
+test("without Node, the executable bridges a provider, and plain tofu runs it", async (t) => {
+  const requiring = (source) => `terraform {\nrequired_providers {\nlocal = { source = "${source}" }\n}\n}\n`;
+  const { cwd, must } = machine(requiring("hashicorp/local"));
+  await must("tofu", "init", `-plugin-dir=${mirrorOf("local-provider", "hashicorp/local")}`);
+
+  const { source, hash } = JSON.parse((await must("credhub-tf", "bridge", "hashicorp/local", "--json")).stdout);
+  const file =
+    'resource "local_sensitive_file" "a" {\nfilename = "a"\ncontent_wo = "canary"\ncontent_wo_version = 1\n}';
+  writeFileSync(join(cwd, "main.tf"), requiring(source) + file);
+  await must("tofu", "init");
+  await must("tofu", "apply", "-auto-approve");
+
+  t.is(text(cwd, "a"), "canary");
+  t.notRegex(text(cwd, "terraform.tfstate"), /canary/);
+  t.true(text(cwd, ".terraform.lock.hcl").includes(hash));
 });
 
 test("the CLI stays the CLI when it inherits a host's cookie", async (t) => {

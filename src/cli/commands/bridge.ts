@@ -50,22 +50,26 @@ ${counted(added.length, "argument")} gained a twin, and ${own.length} had one al
   return [summary, [`${refused.length} could not get one:`, ...lines].join("\n")];
 }
 
-function nextSteps({ original, source, version, mirror, isLockStale }: Bridged, isOwnMirror: boolean): string[] {
+function nextSteps({ original, source, version, mirror, isLockStale }: Bridged, hasOwnMirror: boolean): string[] {
   const host = original.startsWith("registry.terraform.io/") ? "terraform" : "tofu";
   const requirement = assignments({ [basename(original)]: { source, version } });
   const keepsAddress = original === source || original.endsWith(`/${source}`);
-  const isSearched = !isOwnMirror || mirror === resolve("terraform.d", "plugins");
+  const moveState = `If there is state, move it to the new address, in each workspace:
+  ${host} state replace-provider ${original} ${source}`;
+  const staleLock = `.terraform.lock.hcl pins another package at this address. Delete that provider's block from it.
+If the package was bridged on another platform, add the checksum above to the block's hashes instead.`;
+  const init =
+    hasOwnMirror && mirror !== resolve("terraform.d", "plugins")
+      ? `Then run this, with a -plugin-dir for each folder of providers:\n  ${host} init -plugin-dir=${shellWord(mirror)}`
+      : `Then run:\n  ${host} init
+If your CLI configuration has a provider_installation block, list the folder above in it as a filesystem_mirror.`;
   return [
-    keepsAddress ? "The configuration keeps its address:" : "Put this in every module that uses the provider:",
-    block(["terraform"], block(["required_providers"], requirement)),
-    ...(isLockStale
-      ? [`.terraform.lock.hcl pins another package at that address. Add the checksum above to its hashes.`]
-      : []),
-    isSearched
-      ? `Then run: ${host} init\nIf your CLI configuration has a provider_installation block, list the folder above in it as a filesystem_mirror.`
-      : `Then run: ${host} init -plugin-dir=${shellWord(mirror)}\nAdd a -plugin-dir for each folder that holds other providers.`,
     keepsAddress
-      ? "Existing state needs no step."
-      : `For existing state, in each workspace: ${host} state replace-provider ${original} ${source}`,
+      ? "The address is the same, so state needs no step:"
+      : "Put this in every module that uses the provider:",
+    block(["terraform"], block(["required_providers"], requirement)),
+    ...(keepsAddress ? [] : [moveState]),
+    ...(isLockStale ? [staleLock] : []),
+    init,
   ];
 }
