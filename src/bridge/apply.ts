@@ -7,18 +7,19 @@ import { Secrets } from "./secrets.js";
 import { type Form, formOf, standIn } from "./stand-in.js";
 import { combine, conceal, objectsIn, providerConfig, schemaName, withoutTwins, withTwins } from "./twins.js";
 import { missingValue, pointAtTwins } from "./validate.js";
-import { at, put, textsIn, type Value, withUnknownsAsNull } from "./values.js";
+import { at, equal, put, textsIn, type Value, withUnknownsAsNull } from "./values.js";
 
 export async function apply(resource: Resource, request: wire.ApplyRequest): Promise<wire.ApplyResponse> {
   const { typeName, shape, provider, redactor } = resource;
   const { notes, own } = splitPrivate(request.private);
-  const { unchanged = [], isLocal = false, hasStandIns = true } = notes.plan ?? {};
+  const { unchanged = [], shifted = [], isLocal = false, hasStandIns = true } = notes.plan ?? {};
   const [prior, planned, config] = [
     fromWire(request.priorState),
     fromWire(request.plannedState),
     fromWire(request.config),
   ];
   const hidden = hiddenArguments(shape, notes, prior, planned, config);
+  for (const argument of hidden) if (shifted.includes(argument.address)) argument.isSent = false;
   const inUse = hidden.filter(isInUse);
   const changed = hidden.filter(({ isSent, address }) => !isSent && !unchanged.includes(address));
   redactor.learn(...inUse.map(({ value }) => value));
@@ -94,8 +95,9 @@ async function firstRefresh(
 
 /** SDK 2 saves the planned values of an update that fails. With the old versions back, the next plan tries again. */
 function undoVersions(shape: Shape, state: Value, prior: Value, changed: Hidden[]): void {
-  for (const { path, versionPath, priorVersion, priorPlain, value } of changed) {
-    put(state, versionPath, priorVersion);
+  for (const { path, versionPath, version, priorVersion, priorPlain, value } of changed) {
+    // A block that has shifted may have the same version as before, which would pass for sent.
+    put(state, versionPath, equal(version, priorVersion) ? null : priorVersion);
     const isStillPlain = ([key]: [string, Value]) => !(value instanceof Map && value.has(key));
     put(state, path, priorPlain instanceof Map ? new Map([...priorPlain].filter(isStillPlain)) : null);
   }

@@ -15,7 +15,7 @@ import {
 import { joinPrivate, splitPrivate, withoutSecrets } from "./private-state.js";
 import { type Planning, type ProviderPlan, providerPlan, textsKnownWithoutTwins } from "./provider-plan.js";
 import { readBack } from "./refresh.js";
-import { type Hidden, hiddenArguments, isAtHand, isInUse, type Resource } from "./resource.js";
+import { type Hidden, hasShifted, hiddenArguments, isAtHand, isInUse, type Resource } from "./resource.js";
 import { Secrets } from "./secrets.js";
 import { standIn } from "./stand-in.js";
 import { argumentsIn, plainPart, schemaName, secretPart, withoutTwins, withTwins } from "./twins.js";
@@ -48,6 +48,8 @@ export async function plan(resource: Resource, request: wire.PlanRequest): Promi
     (one) => imported.includes(schemaName(one.path)) && isFirstUse(one, prior) && isEmpty(one.priorPlain),
   );
   for (const argument of assumed) argument.isSent = true;
+  const shifted = hidden.filter((one) => one.isSent && hasShifted(one, prior, config));
+  for (const argument of shifted) argument.isSent = false;
   const standing = prior === null || showsEchoes ? [] : (notes.echoes ?? []);
   const planning: Planning = { ...resource, ...inputs, request, hidden, echoes: standing };
 
@@ -66,7 +68,8 @@ export async function plan(resource: Resource, request: wire.PlanRequest): Promi
   response.diagnostics.push(...echoWarnings(typeName, found, standing));
 
   const isLocal = isUpdate && response.requiresReplace.length === 0 && equal(planned.prior, planned.planned);
-  const forApply = hidden.length > 0 || imported.length > 0 ? { unchanged, isLocal, hasStandIns } : undefined;
+  const findings = { unchanged, shifted: shifted.map(({ address }) => address), isLocal, hasStandIns };
+  const forApply = hidden.length > 0 || imported.length > 0 ? findings : undefined;
   // The forms outlast even a plan to create: a replacement's delete call is given this private state.
   const nextNotes = { forms: notes.forms, echoes, plan: forApply };
   response.private = joinPrivate(nextNotes, withoutSecrets(response.private, secrets));

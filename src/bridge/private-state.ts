@@ -16,6 +16,8 @@ export interface Notes {
   plan?: {
     /** The addresses of the arguments in which the provider saw no change. */
     unchanged: string[];
+    /** The addresses of the arguments whose block has taken another's place in a list. */
+    shifted: string[];
     /** The provider saw no change at all, so only state has to change. */
     isLocal: boolean;
     hasStandIns: boolean;

@@ -1,5 +1,5 @@
 // These are the terms that validating, planning, applying and refreshing a bridged resource share.
-import { lookUp, type Shape } from "./manifest.js";
+import { lookUp, type Shape, twinName } from "./manifest.js";
 import type { wire } from "./messages.js";
 import type { Notes } from "./private-state.js";
 import type { Redactor } from "./redactor.js";
@@ -53,6 +53,23 @@ export function hiddenArguments(shape: Shape, notes: Notes, prior: Value, next: 
     const [plain, priorPlain] = [at(next, argument.path), at(prior, argument.path)];
     const isSent = version !== null && equal(version, priorVersion);
     return [{ ...argument, value, version, priorVersion, plain, priorPlain, form, isSent }];
+  });
+}
+
+/**
+ * Says whether the argument's block has taken another's place in a list. The version in state is then that other
+ * block's, and proves nothing even if it is the same. A block that was only edited stays in a list of the same length.
+ */
+export function hasShifted({ path }: Argument, prior: Value, config: Value): boolean {
+  const isSetting = ([name, value]: [string, Value]) => typeof value === "string" && !name.endsWith(twinName(""));
+  const matches = (block: Value, old: Value) =>
+    block instanceof Map && [...block].filter(isSetting).every(([name, value]) => value === at(old, [name]));
+  return path.some((index, depth) => {
+    const [before, after] = [at(prior, path.slice(0, depth)), at(config, path.slice(0, depth))];
+    if (typeof index !== "number" || !Array.isArray(before) || !Array.isArray(after)) return false;
+    const block = at(after, [index]);
+    if (matches(block, at(before, [index]))) return false;
+    return before.length !== after.length || before.some((old) => matches(block, old));
   });
 }
 

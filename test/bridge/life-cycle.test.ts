@@ -284,6 +284,32 @@ test("each block of a list has its own version, and a reordered refresh leaks no
   t.false(host.hasLeaked(first) || host.hasLeaked(second));
 });
 
+test("a block that takes another's place in a list is sent, even with the same version and after a failure", async (t) => {
+  const host = simulate(users);
+  const user = (login, value) => ({ login, ...twin(value) });
+  const lastChanges = () => {
+    const { prior, planned } = host.provider.seen.apply.at(-1);
+    return planned.user.map(({ password }, index) => password !== prior.user[index]?.password);
+  };
+  await host.apply({ user: [user("a", first)] });
+  await host.apply({ user: [user("renamed", first)] });
+  t.deepEqual(lastChanges(), [false]);
+
+  const inserted = { user: [user("b", second), user("renamed", first)] };
+  host.provider.habits.apply = (state) => {
+    host.provider.remote = state;
+    return failure("Down");
+  };
+  await host.apply(inserted);
+  host.provider.habits.apply = undefined;
+  await host.apply(inserted);
+  t.deepEqual(lastChanges(), [true, true]);
+
+  await host.apply({ user: [...inserted.user, user("c", first)] });
+  t.deepEqual(lastChanges(), [false, false, true]);
+  t.false(host.hasLeaked(first) || host.hasLeaked(second));
+});
+
 test("an import shows no value, and sends one only if the remote one differs", async (t) => {
   const remote = { id: "thing-1", name: null, password: first, copy: `is ${first}` };
   for (const [value, action, count] of [

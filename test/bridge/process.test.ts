@@ -12,7 +12,7 @@ import { startPlugin } from "../support/plugin-host.js";
 import { cli, succeeded, temporaryFolder, until } from "../support/process.js";
 import { devServer } from "../support/stores.js";
 import { workspace } from "../support/workspace.js";
-import { bridgedSource, requiring, variables, watched } from "./real-providers.js";
+import { bridgedSource, originalMirror, requiring, variables, watched } from "./real-providers.js";
 
 const mirror = temporaryFolder();
 const ownSource = bridgedSource("credhub");
@@ -141,6 +141,29 @@ action "credhub_rotate" "it" {
   t.regex(ws.read("found.tf"), /identity = \{/);
   t.regex((await ws.apply("-var=revision=2")).text, /1 imported, 0 added/);
   t.is(await versionCount("/found/a"), 1);
+});
+
+test("a resource moves from another provider into a bridged one", async (t) => {
+  const { environment, value } = await devServer(t);
+  const ws = await workspace("tofu", environment, 'resource "random_password" "it" { length = 20 }', {
+    requirements: requiring({ credhub: ownSource }),
+    mirrors: [mirror, originalMirror("random")],
+    launch: true,
+  });
+  await ws.apply();
+  const { result } = ws.attributes("random_password.it");
+  ws.configure(`moved {
+  from = random_password.it
+  to   = credhub_password.it
+}
+resource "credhub_password" "it" {
+  name   = "/moved"
+  length = 20
+}`);
+
+  await ws.apply();
+
+  t.is(await value("/moved"), result);
 });
 
 onEachHost("Ctrl-C reaches the provider through the bridge", async (t, host) => {
