@@ -12,7 +12,7 @@ import {
   toWire,
   wire,
 } from "./messages.js";
-import { joinPrivate, splitPrivate, withoutSecrets } from "./private-state.js";
+import { joinPrivate, type Notes, splitPrivate, withoutSecrets } from "./private-state.js";
 import { type Planning, type ProviderPlan, providerPlan, textsKnownWithoutTwins } from "./provider-plan.js";
 import { readBack } from "./refresh.js";
 import { type Hidden, hasShifted, hiddenArguments, isAtHand, isInUse, type Resource } from "./resource.js";
@@ -23,35 +23,11 @@ import { bothForms, missingValue, missingVersion, pointAtTwins } from "./validat
 import { at, equal, isEmpty, pathText, put, textsIn, type Value } from "./values.js";
 
 export async function plan(resource: Resource, request: wire.PlanRequest): Promise<wire.PlanResponse> {
-  const { typeName, shape, redactor } = resource;
   const { notes, own } = splitPrivate(request.private);
-  const [prior, config] = [fromWire(request.priorState), fromWire(request.config)];
-  const inputs = { prior, proposed: fromWire(request.proposedState), config };
   request.private = own;
-
-  // After an import, and on the way back to plaintext, the provider must compare the value with the real one.
-  const isUpdate = prior !== null && config !== null;
-  const imported = (isUpdate && notes.imported) || [];
-  const noted = hiddenArguments(shape, notes, prior, config, config);
-  const compared = noted.filter((one) =>
-    imported.length > 0 ? one.form !== null : !isInUse(one) && one.plain !== null,
-  );
-  const showsEchoes = imported.length > 0 || (compared.length > 0 && !noted.some(isInUse));
-  const unreadable = await readBack(resource, request, notes, inputs, compared, showsEchoes);
-  const hidden = hiddenArguments(shape, imported.length > 0 ? {} : notes, prior, config, config);
-  redactor.learn(...hidden.map(({ value }) => value));
-  const refusals = [...unreadable, ...refusalsOf(resource, config, hidden)];
+  const { planning, isImported, assumed, shifted, refusals } = await prepare(resource, request, notes);
   if (refusals.length > 0) return new wire.PlanResponse({ diagnostics: refusals });
-
-  // An import changes nothing remotely, so a value that the provider cannot read back is taken to be there.
-  const assumed = hidden.filter(
-    (one) => imported.includes(schemaName(one.path)) && isFirstUse(one, prior) && isEmpty(one.priorPlain),
-  );
-  for (const argument of assumed) argument.isSent = true;
-  const shifted = hidden.filter((one) => one.isSent && hasShifted(one, prior, config));
-  for (const argument of shifted) argument.isSent = false;
-  const standing = prior === null || showsEchoes ? [] : (notes.echoes ?? []);
-  const planning: Planning = { ...resource, ...inputs, request, hidden, echoes: standing };
+  const { typeName, shape, hidden, prior, config } = planning;
 
   const planned = await providerPlan(planning);
   const { response, hasStandIns } = planned;
@@ -65,15 +41,44 @@ export async function plan(resource: Resource, request: wire.PlanRequest): Promi
   const { state, found, echoes, secrets } = await stateForHost(planning, planned, unchanged);
   response.state = toWire(state);
   response.requiresReplace = replacingPaths(hidden, planned, echoes).map(pathToWire);
-  response.diagnostics.push(...echoWarnings(typeName, found, standing));
+  response.diagnostics.push(...echoWarnings(typeName, found, planning.echoes));
 
-  const isLocal = isUpdate && response.requiresReplace.length === 0 && equal(planned.prior, planned.planned);
+  const isLocal = prior !== null && response.requiresReplace.length === 0 && equal(planned.prior, planned.planned);
   const findings = { unchanged, shifted: shifted.map(({ address }) => address), isLocal, hasStandIns };
-  const forApply = hidden.length > 0 || imported.length > 0 ? findings : undefined;
   // The forms outlast even a plan to create: a replacement's delete call is given this private state.
-  const nextNotes = { forms: notes.forms, echoes, plan: forApply };
+  const nextNotes = { forms: notes.forms, echoes, plan: hidden.length > 0 || isImported ? findings : undefined };
   response.private = joinPrivate(nextNotes, withoutSecrets(response.private, secrets));
   return response;
+}
+
+/** Works out which values are hidden, and which of them the provider has already. */
+async function prepare(resource: Resource, request: wire.PlanRequest, notes: Notes) {
+  const { shape, redactor } = resource;
+  const [prior, config] = [fromWire(request.priorState), fromWire(request.config)];
+  const inputs = { prior, proposed: fromWire(request.proposedState), config };
+  const imported = prior !== null && config !== null ? (notes.imported ?? []) : [];
+  const isImported = imported.length > 0;
+
+  // After an import, and on the way back to plaintext, the provider must compare the value with the real one.
+  const noted = hiddenArguments(shape, notes, prior, config, config);
+  const compared = noted.filter((one) => (isImported ? one.form !== null : !isInUse(one) && one.plain !== null));
+  const showsEchoes = isImported || (compared.length > 0 && !noted.some(isInUse));
+  const readErrors = await readBack(resource, request, notes, inputs, compared, showsEchoes);
+  const hidden = hiddenArguments(shape, isImported ? {} : notes, prior, config, config);
+  redactor.learn(...hidden.map(({ value }) => value));
+  const refusals = [...readErrors, ...refusalsOf(resource, config, hidden)];
+
+  const shifted = hidden.filter((one) => one.isSent && hasShifted(one, prior, config));
+  for (const argument of shifted) argument.isSent = false;
+  // An import changes nothing remotely, so a value that the provider cannot read back is taken to be there.
+  const assumed = hidden.filter(
+    (one) => imported.includes(schemaName(one.path)) && isFirstUse(one, prior) && isEmpty(one.priorPlain),
+  );
+  for (const argument of assumed) argument.isSent = true;
+
+  const echoes = prior === null || showsEchoes ? [] : (notes.echoes ?? []);
+  const planning: Planning = { ...resource, ...inputs, request, hidden, echoes };
+  return { planning, isImported, assumed, shifted, refusals };
 }
 
 /** The resource or block exists, and has had no version for this argument so far. */

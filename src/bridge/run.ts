@@ -44,12 +44,13 @@ export async function runBridge(folder: string): Promise<number> {
 async function relayLog(stderr: Readable, redactor: Redactor): Promise<void> {
   const linesWith = wholeLines();
   let written: Promise<unknown> = Promise.resolve();
-  // Providers log even while the host discards it, and searching all of that would slow every run. A host that keeps
-  // no log still shows what follows a panic.
+  // Providers log megabytes even while the host discards them, which would slow every run. A host that keeps no log
+  // still shows what follows a panic.
   let isShown = hostIsLogging;
   const write = (lines: Buffer) => {
     isShown ||= lines.includes("panic: ") || lines.includes("fatal error: ");
-    const redacting = isShown ? redactor.redactLog(lines) : lines;
+    if (!isShown) return;
+    const redacting = redactor.redactLog(lines);
     written = written.then(async () => process.stderr.write(await redacting));
   };
   // The pipe is always read, so a provider never waits for a log that waits for the provider.

@@ -35,13 +35,14 @@ const pemBody = /-----BEGIN [A-Z0-9 ]+-----([^-]+)-----END/g;
 const withoutSpace = (text: string) => text.replace(/\s|\\[nr]/g, "");
 
 /** Lists what a provider may take out of a text: the members of JSON, what base64 holds, or a password in a URL. */
-function partsOf(text: string): string[] {
+function partsOf(text: string, levels = 5): string[] {
+  if (levels === 0) return [];
   const inner = membersOfJson(text) ?? [
     ...decodedBase64(text).flatMap((bytes) => (isUtf8(bytes) ? [bytes.toString()] : [])),
     ...[passwordInUrl, namedSecret].flatMap((pattern) => [...text.matchAll(pattern)].map(([, found = ""]) => found)),
     ...[...text.matchAll(pemBody)].map(([, body = ""]) => withoutSpace(body)),
   ];
-  return inner.flatMap((part) => [part, ...partsOf(part)]);
+  return inner.flatMap((part) => [part, ...partsOf(part, levels - 1)]);
 }
 
 const jsonEscaped = (text: string) => JSON.stringify(text).slice(1, -1);
@@ -83,6 +84,28 @@ function encodingsOf(text: string): string[] {
     .filter((encoded) => encoded.length >= shortestPiece);
 }
 
+const spelt = new Map<string, { spellings: string[]; lines: string[] }>();
+
+/** Several calls about each resource need the same spellings, so they are worked out once. */
+function spell(text: string) {
+  const isLineOfContent = (line: string) => line.length >= shortestPiece && !line.startsWith("-----");
+  const result = spelt.get(text) ?? {
+    spellings: [...new Set([...quotationsOf(text), ...encodingsOf(text)])].filter(
+      ({ length }) => length >= shortestWord,
+    ),
+    lines: [
+      ...new Set(
+        (text.includes("\n") ? text.split("\n") : [])
+          .map((line) => line.trim())
+          .filter(isLineOfContent)
+          .flatMap(quotationsOf),
+      ),
+    ],
+  };
+  spelt.set(text, result);
+  return result;
+}
+
 const isAlphanumeric = (character = "") => /[A-Za-z0-9]/.test(character);
 
 function occurrences(piece: string, text: string): number[] {
@@ -119,11 +142,9 @@ export class Secrets {
       for (const text of [whole, whole.trim(), ...partsOf(whole)]) {
         if (text === "" || this.texts.has(text) || (text !== value && isPublished(text))) continue;
         this.texts.add(text);
-        for (const spelling of [...quotationsOf(text), ...encodingsOf(text)])
-          if (spelling.length >= shortestWord) this.spellings.add(spelling);
-        for (const line of text.includes("\n") ? text.split(/\s*\n\s*/) : [])
-          if (line.length >= shortestPiece && !line.startsWith("-----"))
-            for (const quotation of quotationsOf(line)) this.lines.add(quotation);
+        const { spellings, lines } = spell(text);
+        for (const spelling of spellings) this.spellings.add(spelling);
+        for (const line of lines) this.lines.add(line);
       }
     }
   }
