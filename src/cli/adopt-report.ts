@@ -12,6 +12,10 @@ const notRepeated =
   "The output leaves out the credhub resources that the state has already. " +
   "If it overwrote the file that declares them, restore that file, or the next apply destroys them.";
 
+const useTheBridge =
+  'If an argument that takes a secret has no write-only form, add one with "credhub-tf bridge". ' +
+  "Only where that cannot, use a data source with plaintext_in_state = true.";
+
 function closingLines({ replaced, left }: Adoption): string[] {
   if (replaced.length === 0) {
     return left.length > 0
@@ -23,6 +27,7 @@ function closingLines({ replaced, left }: Adoption): string[] {
     `Replaces ${counted(replaced.length, "block")}. Nothing has been written. ` +
       "Add the output to the root module, and credhub to its required_providers.",
     '"validate" then finds the references that state does not show. Apply only a plan that says "0 to destroy".',
+    ...(replaced.some(({ usedBy }) => usedBy.length > 0) ? [useTheBridge] : []),
     "Every other state or workspace that uses these " +
       `blocks${hasModules ? " or modules" : ""} needs a run of its own before its next apply.`,
   ];

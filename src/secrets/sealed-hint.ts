@@ -1,6 +1,7 @@
 /** A sealed secret says this in place of its value. `readerName` is the reader's type without `credhub_`. */
 export function sealedHint(readerName: string): string {
   return (
+    "Give it to a write-only argument; credhub-tf bridge adds one where a provider has none. " +
     `Read it with ephemeral "credhub_${readerName}" and cred_id set to this data source's id, ` +
     "or set plaintext_in_state = true to save the secret in state."
   );

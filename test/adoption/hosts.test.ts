@@ -175,6 +175,7 @@ onEachHost("adopt and one apply take a whole estate over, and each secret then r
   t.notRegex(adopted.output.replaceAll("\n", ""), /\p{Cc}/u);
   t.regex(adopted.text, /tls_private_key.deploy, used by terraform_data.server.triggers_replace/);
   t.regex(adopted.text, /data.vault_kv_secret_v2.outside, used by terraform_data.reader/);
+  t.regex(adopted.text, /add one with "credhub-tf bridge".*plaintext_in_state/);
 
   ws.configure(kept + rewritten);
   ws.write("service/main.tf", serviceInputs);

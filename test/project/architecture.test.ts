@@ -21,6 +21,7 @@ const layers = [
   ["rotation"],
   ["managed"],
   ["dev-server", "cdktf"],
+  ["bridge"],
   ["framework"],
   ["plugin"],
   ["stores"],
@@ -28,13 +29,20 @@ const layers = [
 ];
 
 /** These folders may import less than their row allows. */
-const onlyImports = { framework: ["plugin"], plugin: [], "dev-server": ["secrets"], cdktf: [] };
+const onlyImports = {
+  bridge: ["framework", "plugin"],
+  framework: ["plugin"],
+  plugin: [],
+  "dev-server": ["secrets"],
+  cdktf: [],
+};
 
-/** Only the provider speaks the plugin protocol, and only a command starts the dev server. */
+/** Only the provider and the bridge speak the plugin protocol, and only a command starts the dev server. */
 const onlyImportedBy = {
   provider: ["bin"],
-  framework: ["bin", "provider"],
-  plugin: ["bin", "framework"],
+  bridge: ["bin", "hosts"],
+  framework: ["bin", "provider", "bridge"],
+  plugin: ["bin", "framework", "bridge"],
   "dev-server": ["bin", "cli"],
 };
 
