@@ -92,7 +92,8 @@ function describeUse({ source, part, file, line }: SealedUse): string {
   return (
     `${printable(`${file}:${line}`)} uses ${used}. For the secret, add this block beside the data source, ` +
     `and use ephemeral.${address}.${part ?? secretParts[0]}:\n\n${ephemeralBlock(source).replace(/^/gm, "  ")}\n\n` +
-    "If the argument has no write-only form, set plaintext_in_state = true on the data source, " +
+    'If the argument has no write-only form, add one with "credhub-tf bridge". ' +
+    "Failing that, set plaintext_in_state = true on the data source, " +
     "which saves the secret in state."
   );
 }
