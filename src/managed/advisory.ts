@@ -9,7 +9,8 @@ import { updateKeys } from "./keys/merge.js";
 import { findOwner, withOwner } from "./keys/owners.js";
 import type { SecretRecord } from "./record.js";
 import { deliverySchema, readVisibleRecord, resourceSchema, updateRecord } from "./record.js";
-import type { ManagedSecret, Snapshot } from "./secret.js";
+import type { ManagedSecret } from "./secret.js";
+import type { Snapshot } from "./snapshot.js";
 import { digestOfId } from "./stages.js";
 
 // The advisory part of the record protects no value. So where a store has metadata that can change without a version, a

@@ -34,7 +34,8 @@ import type { StoredRecord } from "./record.js";
 import { noRecord, readVisibleRecord } from "./record.js";
 import { unlessRevoked } from "./revocations.js";
 import type { Place } from "./secret.js";
-import { knownVersion, ManagedSecret, requireCurrent } from "./secret.js";
+import { knownVersion, ManagedSecret } from "./secret.js";
+import { requireCurrent } from "./snapshot.js";
 import { nameInStagedId } from "./stages.js";
 import { ownersOf } from "./whole.js";
 

@@ -1,6 +1,7 @@
 import { keepingTrust } from "../managed/ca/changes.js";
 import { suggestKeys } from "../managed/requests.js";
-import type { ManagedSecret, Snapshot } from "../managed/secret.js";
+import type { ManagedSecret } from "../managed/secret.js";
+import type { Snapshot } from "../managed/snapshot.js";
 import type { SecretVersion } from "../secrets/credential.js";
 import { quoted } from "../secrets/text.js";
 import { UserError } from "../secrets/user-error.js";

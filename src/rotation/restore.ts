@@ -1,7 +1,8 @@
 import { keepingTrust } from "../managed/ca/changes.js";
 import type { KeysRequest } from "../managed/requests.js";
 import { requireNoOwners, suggestKeys } from "../managed/requests.js";
-import { ManagedSecret, requireCurrent } from "../managed/secret.js";
+import { ManagedSecret } from "../managed/secret.js";
+import { requireCurrent } from "../managed/snapshot.js";
 import { inspectTrash, purgeTrash, restoreFromTrash, restoreUnder } from "../managed/trash.js";
 import { withLeadingSlash } from "../secrets/credential.js";
 import { isReservedName, ownerOfTrash, secretBeside } from "../secrets/reserved-names.js";

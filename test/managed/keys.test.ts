@@ -142,7 +142,7 @@ onEachStore("owners in separate processes who write at once lose no key", async 
   let written = [];
 
   for (let round = 0; round < 12; round++) {
-    written = await Promise.all(views.map((view, index) => view.write(recipe)));
+    written = await Promise.all(views.map((view) => view.write(recipe)));
 
     t.deepEqual(await mapOf(store, name), Object.fromEntries(keys.map((key, at) => [key, written[at].value.reveal()])));
     for (const [index, view] of views.entries()) t.is((await view.read()).id, written[index].id);

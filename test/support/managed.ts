@@ -1,4 +1,5 @@
-import { ManagedSecret, requireCurrent } from "../../src/managed/secret.js";
+import { ManagedSecret } from "../../src/managed/secret.js";
+import { requireCurrent } from "../../src/managed/snapshot.js";
 import { inspectTrash, purgeTrash, restoreFromTrash } from "../../src/managed/trash.js";
 import { rotateSecret } from "../../src/rotation/rotate.js";
 

@@ -7,9 +7,10 @@ import { printable, quoted, shellWord } from "../../secrets/text.js";
 import { causeOf, conflict, hasCode, orForbidden, orUnreadable, StoreError } from "../../stores/errors.js";
 import type { Store } from "../../stores/store.js";
 import type { AuthorityRecord, ReplacedVersion } from "../record.js";
-import type { ManagedSecret, Snapshot } from "../secret.js";
+import type { ManagedSecret } from "../secret.js";
 import type { NewValue, RemovalMethod } from "../slot.js";
 import { isRecipe, reachable } from "../slot.js";
+import type { Snapshot } from "../snapshot.js";
 import type { Dependence, Leaf } from "./leaves.js";
 import {
   findLeaves,

@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import type { Credential, SecretVersion } from "../../secrets/credential.js";
 import { documentOf } from "../../secrets/credential.js";
 import { certificateOf, isSignedBy, sha256Of, trustBundle } from "../../secrets/inspection.js";
-import type { Json } from "../../secrets/json.js";
+import { textsIn } from "../../secrets/json.js";
 import { Plaintext } from "../../secrets/plaintext.js";
 import { parseCertificates } from "../../secrets/public-parts.js";
 import { isReservedName, nextNameOf, ownerOfNext } from "../../secrets/reserved-names.js";
@@ -39,21 +39,15 @@ export function describeLeaves(leaves: Leaf[]): string {
   return all.slice(0, mostNamed).join(", ") + (all.length > mostNamed ? ` and ${all.length - mostNamed} more` : "");
 }
 
-function textsIn(value: Json, path: string[]): { field: string; text: string }[] {
-  if (typeof value === "string") return [{ field: path.join("."), text: value }];
-  if (typeof value !== "object" || value === null) return [];
-  return Object.entries(value).flatMap(([key, member]) => textsIn(member, [...path, key]));
-}
-
 /**
  * A secret of another shape can present certificates too, such as under `tls.crt`. Each then counts as a secret named
  * `<name>#<field>`. A CA's certificate beside a leaf, or without a key, is only trusted there, and is left out.
  */
 export function embeddedCertificates(version: SecretVersion): SecretVersion[] {
   if (version.type === "certificate") return [];
-  const texts = textsIn(documentOf(version), []);
-  const found = texts.flatMap(({ field, text }) =>
-    parseCertificates(text).map((certificate) => ({ field, certificate })),
+  const texts = textsIn(documentOf(version));
+  const found = texts.flatMap(({ path, text }) =>
+    parseCertificates(text).map((certificate) => ({ field: path.join("."), certificate })),
   );
   const leaves = found.filter(({ certificate }) => !certificate.ca);
   const hasKey = texts.some(({ text }) => text.includes("PRIVATE KEY-----"));

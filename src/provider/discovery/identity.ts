@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import type { Identity } from "../../framework/definitions.js";
 import { attribute } from "../../framework/schema.js";
 import type { ObjectValue } from "../../framework/values.js";
-import { requireCurrent } from "../../managed/secret.js";
+import { requireCurrent } from "../../managed/snapshot.js";
 import { orUnreadable } from "../../stores/errors.js";
 import { identityKeys, ownedKeysIn, placementOf, withIdentityKeys } from "../lifecycle/keys.js";
 import type { ResourceKind } from "../lifecycle/kind.js";

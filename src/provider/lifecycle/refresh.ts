@@ -1,6 +1,7 @@
 import type { Applied, Call } from "../../framework/definitions.js";
 import { readDelivery, undeliveredSince } from "../../managed/advisory.js";
-import type { ManagedSecret, Snapshot } from "../../managed/secret.js";
+import type { ManagedSecret } from "../../managed/secret.js";
+import type { Snapshot } from "../../managed/snapshot.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { certificateOf } from "../../secrets/inspection.js";
 import { missingKeysOf } from "../../secrets/owned-keys.js";

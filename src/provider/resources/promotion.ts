@@ -5,7 +5,7 @@ import { unknown } from "../../framework/values.js";
 import { readDelivery, undeliveredSince } from "../../managed/advisory.js";
 import { placeOfId } from "../../managed/reading.js";
 import { keysMeantBy, splitKeysFromName } from "../../managed/requests.js";
-import { isUpToDate } from "../../managed/secret.js";
+import { isUpToDate } from "../../managed/snapshot.js";
 import { promoteVersion } from "../../rotation/promote.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { parseOwnedId } from "../../secrets/owned-keys.js";

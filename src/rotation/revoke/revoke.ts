@@ -7,8 +7,9 @@ import { holdSame, isSameMember, memberOf, membersOf, project } from "../../mana
 import type { KeysRequest } from "../../managed/requests.js";
 import { requireNoOwners, requireOrdinaryName } from "../../managed/requests.js";
 import { recordRevocations } from "../../managed/revocations.js";
-import type { ManagedSecret, Snapshot } from "../../managed/secret.js";
+import type { ManagedSecret } from "../../managed/secret.js";
 import { forgetVersions } from "../../managed/secret.js";
+import type { Snapshot } from "../../managed/snapshot.js";
 import { ownersOf } from "../../managed/whole.js";
 import type { Credential, SecretVersion } from "../../secrets/credential.js";
 import { describeKeys, formatPlacement, keyNames } from "../../secrets/owned-keys.js";

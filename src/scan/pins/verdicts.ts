@@ -1,7 +1,8 @@
 import pMap from "p-map";
 import { isRevoked } from "../../managed/revocations.js";
-import type { Snapshot } from "../../managed/secret.js";
-import { isUpToDate, ManagedSecret } from "../../managed/secret.js";
+import { ManagedSecret } from "../../managed/secret.js";
+import type { Snapshot } from "../../managed/snapshot.js";
+import { isUpToDate } from "../../managed/snapshot.js";
 import { nameInStagedId } from "../../managed/stages.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { formatOwner, isSameVersion, missingKeysOf, wholeIdOf } from "../../secrets/owned-keys.js";

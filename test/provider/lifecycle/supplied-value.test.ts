@@ -68,7 +68,7 @@ const inputs = {
 for (const [input, [type, configured, byHand]] of Object.entries(inputs)) {
   for (const ignore_changes of [[input], "all"]) {
     onEachFlavour(`${input} with ignore_changes = ${ignore_changes} leaves the value alone`, async (t, world) => {
-      const { host, set, value, versionCount } = world;
+      const { host, set, value } = world;
       const body = { type, [input]: configured, lifecycle: { ignore_changes } };
       await applying(host, body);
       t.deepEqual((await succeeds(host.plan())).actions, {});

@@ -82,10 +82,10 @@ resource "credhub_certificate" "leaf" {
   for (let run = 0; run < 2; run++) {
     requests.length = 0;
     await ws.apply();
-    t.deepEqual(
-      requests.filter((request) => request.includes("/api/")).sort(),
-      ["GET /api/v1/data?name-like=.credhub-tf-delivery", ...["ca", "db", "leaf", "token"].map((name) => `GET /api/v1/data?name=%2F${name}&current=true`)],
-    );
+    t.deepEqual(requests.filter((request) => request.includes("/api/")).sort(), [
+      "GET /api/v1/data?name-like=.credhub-tf-delivery",
+      ...["ca", "db", "leaf", "token"].map((name) => `GET /api/v1/data?name=%2F${name}&current=true`),
+    ]);
   }
   t.deepEqual([await versionCount("/db"), await versionCount("/token")], [5000, 1]);
 });
