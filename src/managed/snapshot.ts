@@ -4,7 +4,7 @@ import type { CurrentVersion } from "../stores/store.js";
 import type { Contents } from "./slot.js";
 import type { Stages } from "./stages.js";
 
-/** A snapshot is all that was read of a secret at one time. Each change starts from one, and reads nothing again. */
+/** A snapshot is all that was read of a secret at one time. Each change starts from one, and fails if the value has changed since. */
 export interface Snapshot {
   /** This version is current under the real name. */
   published: CurrentVersion | null;

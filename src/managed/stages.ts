@@ -37,7 +37,7 @@ export function markOf(published: SecretVersion | null): string {
 }
 
 /** Format 2 marked every version by its whole id. */
-export const isMarkOf = (mark: string, published: SecretVersion | null) =>
+const isMarkOf = (mark: string, published: SecretVersion | null) =>
   mark === markOf(published) || (published !== null && mark === digestOfId(published.id));
 
 export interface StagedVersions {

@@ -88,7 +88,7 @@ export class StagedVersions {
     const { store } = this;
     const { stored, staging } = await this.recorded(seen);
     const usernames = options.usernames === undefined ? staging.usernames : (options.usernames ?? undefined);
-    const value = usernames ? inTurn(this.name, usernames, seen.published, given) : given;
+    const value = usernames ? forIdleLogin(this.name, usernames, seen.published, given) : given;
     // The recipe is recorded on every store, because the published copy would count as set by hand without it.
     const { recipe, isRollback } = options.records ?? {};
     const records = { recipe: isRecipe(value) ? recordOfRecipe(value) : recipe, isRollback };
@@ -99,11 +99,10 @@ export class StagedVersions {
     if (isLeftOver) after = await this.dropSibling(stored).then(() => null);
 
     const entry = { id: newStagedId(this.name), over: markOf(seen.published), after: after?.id ?? null, records };
-    const earlier = after && seen.stages.newest ? [seen.stages.newest.entry, ...staging.waiting] : [];
-    const waiting = [entry, ...earlier.filter(({ id }, place) => place === 0 || id !== earlier[0]?.id)].slice(
-      0,
-      maxAliases,
-    );
+    // An entry above the newest value's was announced, but its value never followed.
+    const newest = after ? seen.stages.newest?.entry : undefined;
+    const older = staging.waiting.slice(staging.waiting.findIndex(({ id }) => id === newest?.id) + 1);
+    const waiting = [entry, ...(newest ? [newest, ...older] : [])].slice(0, maxAliases);
     const announce = async () =>
       void (await saveRecord(store, stored, { ...stored.record, staging: { ...staging, usernames, waiting } }));
     const written = await seen.contents.stage({ name: this.nextName, after, announce }, value, options);
@@ -173,7 +172,7 @@ export const withoutResource = ({ record }: StoredRecord) => ({
 });
 
 /** A generated password goes to the idle login. Any other value must already be its turn's. */
-function inTurn(name: string, usernames: string[], published: SecretVersion | null, value: NewValue): NewValue {
+function forIdleLogin(name: string, usernames: string[], published: SecretVersion | null, value: NewValue): NewValue {
   if (!isRecipe(value)) requireTurn(name, usernames, published, value);
   if (!isRecipe(value) || value.type !== "user") return value;
   return { ...value, parameters: { ...value.parameters, username: idleLogin(usernames, usernameOf(published)) ?? "" } };

@@ -13,12 +13,16 @@ const overtaken = (name: string) =>
       "Plan and apply again, which gives consumers the newer one.",
   );
 
-async function publish(secret: ManagedSecret, seen: Snapshot, id: string): Promise<SecretVersion> {
+async function publish(secret: ManagedSecret, seen: Snapshot, id: string, isRepeat = false): Promise<SecretVersion> {
   const value = seen.pending ?? seen.published ?? undefined;
   const change = { value, signer: value?.records?.recipe?.ca };
-  const published = await keepingTrust(secret, seen, change, () => secret.publish(seen, id)).catch((error: unknown) => {
-    throw hasCode(error, "conflict") ? overtaken(secret.name) : error;
-  });
+  const published = await keepingTrust(secret, seen, change, () => secret.publish(seen, id)).catch(
+    async (error: unknown) => {
+      if (!hasCode(error, "conflict")) throw error;
+      // The conflict may have been over the record alone, with the value published or still pending.
+      return isRepeat ? null : publish(secret, await secret.look({ staged: true, afresh: true }), id, true);
+    },
+  );
   if (published) return published;
   throw overtaken(secret.name);
 }

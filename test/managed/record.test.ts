@@ -235,3 +235,28 @@ onEachFlavour("a plan reads each plain secret once, and at most searches once be
     requestsOf(world, () => world.host.plan()),
   );
 });
+
+onEachFlavour("a staged version keeps its value when a later one is announced and never written", async (t, world) => {
+  const stage = () => managing(world.store, name).stage({ type: "password", parameters: {} });
+  const [first] = [await stage(), await stage()];
+  const { store } = world;
+  const failing = { ...store, generator: { ...store.generator, generate: () => Promise.reject(new Error("down")) } };
+  await t.throwsAsync(managing(failing, name).stage({ type: "password", parameters: {} }), { message: "down" });
+  await stage();
+
+  const found = await managing(world.store, name).secret.version(first.id);
+  t.is(found.value.reveal(), first.value.reveal());
+});
+
+onEachFlavour("a staged key that was overtaken stays so when a person puts the old value back", async (t, world) => {
+  const { host, set, value } = world;
+  await succeeds(host.configure(staged(1, { key: "token" })).apply());
+  const first = value(name);
+  await credhubTfSucceeds(world, "rotate", name, { key: "token" });
+
+  for (const map of [{ token: "by hand" }, first]) {
+    await set(name, "json", map);
+    await succeeds(host.apply());
+    t.deepEqual(value(name), map);
+  }
+});

@@ -4,10 +4,10 @@ import { onEachFlavour, succeeds } from "../simulation/world.js";
 
 const name = "/secret/app";
 
-onEachFlavour("--ignore covers a secret's staged copy and the trash of its keys", async (t, { host, store }) => {
-  const owner = (key, others) => ({ [`credhub_password.${key}`]: { name, key, on_destroy: "trash", ...others } });
+onEachFlavour("--ignore covers a secret's staged copy and its trashed keys", async (t, { host, store }) => {
+  const owner = (key, others) => ({ [`credhub_password.${key}`]: { name, key, ...others } });
   await succeeds(host.configure({ ...owner("a"), ...owner("b", { staged: true }) }).apply());
-  await succeeds(host.destroy());
+  await succeeds(host.configure(owner("b", { staged: true })).apply());
   const load = (...ignore) => loadSecrets(store, { path: ["/secret"], versions: 5, ignore }, noProgress);
   const ignoredPlaces = async (entry) =>
     (await load(entry)).gaps
@@ -15,9 +15,9 @@ onEachFlavour("--ignore covers a secret's staged copy and the trash of its keys"
       .map((gap) => `${gap.name.slice(name.length).replace(/-[0-9a-f]{16}/, "")} ${gap.field.at(-1)}`)
       .sort();
 
-  t.is((await load()).checked.secrets, 4);
+  t.is((await load()).checked.secrets, 2);
   t.is((await load(name)).checked.secrets, 0);
   t.deepEqual(new Set((await ignoredPlaces(name)).map((place) => place.split(" ")[1])), new Set(["a", "b"]));
-  t.deepEqual(await ignoredPlaces(`${name}#a`), [" a", ".keys.credhub-tf-trash a"]);
-  t.deepEqual(await ignoredPlaces(`${name}#b`), [".credhub-tf-next b", ".credhub-tf-next.keys.credhub-tf-trash b"]);
+  t.deepEqual(await ignoredPlaces(`${name}#a`), [" a"]);
+  t.deepEqual(await ignoredPlaces(`${name}#b`), [".credhub-tf-next b"]);
 });

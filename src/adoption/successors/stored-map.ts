@@ -56,11 +56,8 @@ export function metadataArgument({ metadata }: SecretVersion, about: Instance, c
   return reason || !texts.every(hasLiteral) ? {} : { metadata: entries };
 }
 
-/**
- * A writer's secret goes to the trash, since the vault provider only soft-deletes by default. A secret that this state
- * did not write is not ours to remove.
- */
-export const destroyArgument = ({ writer }: StoredMap) => ({ on_destroy: writer ? "trash" : "retain" });
+/** A secret that this state did not write is not ours to remove. */
+export const destroyArgument = ({ writer }: StoredMap) => (writer ? {} : { on_destroy: "retain" });
 
 export function reportTranslation(
   { faults, notes }: Translation,

@@ -68,7 +68,7 @@ export function createMover(folder: string, takenNames: Iterable<string>, contex
       absorbs: [],
       arrival: "move",
       name,
-      arguments: { ...translation.arguments, on_destroy: "trash" },
+      arguments: translation.arguments,
       fields: new Map(fields),
     };
   };

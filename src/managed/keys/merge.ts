@@ -91,7 +91,7 @@ function versionsToKeep({ origins, owners }: KeysRecord): string[] {
 }
 
 /** The first record after format 2 takes the place of all earlier versions, because those hold digests of the keys. */
-export async function saveKeys(history: MapHistory, keys: KeysRecord, seen = history.stored): Promise<StoredRecord> {
+async function saveKeys(history: MapHistory, keys: KeysRecord, seen = history.stored): Promise<StoredRecord> {
   const { store, format2 } = history;
   if (!format2 || seen.record) return saveRecord(store, seen, { keys });
   const isErased = (await orForbidden(store.erase(seen.name))) !== null;

@@ -31,12 +31,14 @@ export function identityOf(kind: ResourceKind): Identity<Session, MovableSchema>
       const name = String(identity.name);
       const { store } = connected(call);
       requireValidName(name, store);
-      const seen = await secretAt({ name, isPlaceholder: kind.isPlaceholder }, call).look();
+      const look = (spelling: string) =>
+        secretAt({ name: spelling, isPlaceholder: kind.isPlaceholder }, call).look({ afresh: true });
+      const seen = await look(name);
       // CredHub checks a grant against the spelling in the request, but lists a folder in any case.
       const key = store.rules.nameKey(name);
       const listed = seen.current ? null : await orUnreadable(store.list(posix.dirname(key)));
       const spelling = listed?.find((other) => store.rules.nameKey(other) === key);
-      return withIdentityKeys(spelling ?? requireCurrent(seen).name, identity.keys);
+      return withIdentityKeys(requireCurrent(spelling ? await look(spelling) : seen).name, identity.keys);
     },
   };
 }

@@ -27,7 +27,7 @@ import { placeOf } from "./keys.js";
 import type { ResourceKind } from "./kind.js";
 import { announce, refusalError, warn } from "./messages.js";
 import type { Intent, PrivateNotes } from "./notes.js";
-import { claimIn, hasDrifted, noted, readIntent, readNotes, recordedOf } from "./notes.js";
+import { claimIn, hasDrifted, readIntent, readNotes, recordedOf, unlessDefaultPolicy } from "./notes.js";
 import { afterOwnWrites, observeCreation, observeRemoval } from "./observe.js";
 import { predecessorIn } from "./predecessor.js";
 import type { Managed, ManagedConfig, ManagedSchema } from "./schema.js";
@@ -201,7 +201,7 @@ function resultFor(application: Application, version: SecretVersion): Result {
   connected(call).deliveries.expect(secret, config.staged === true, version.id);
   const notes: PrivateNotes = {
     written: version.id,
-    defaultOnDestroy: noted(call.onDestroy),
+    defaultOnDestroy: unlessDefaultPolicy(call.onDestroy),
     claim: claim.token,
     stage: config.staged ? "unknown" : undefined,
     storedMetadata: metadataWaits(application) ? metadataText(version.metadata) : undefined,
@@ -255,6 +255,9 @@ async function carryOut(
   if (before.imported || before.recipe === "missing") {
     const seen = await look();
     if (seen.current && isUpToDate(seen, prior.id)) await takeOver(application, seen, seen.current);
+  } else if (secret.owned && before.delivery === "new") {
+    // Unless the map's record has the adopted value, a return to the one before it would look as if nothing had happened.
+    await orForbidden((await look()).contents.takeOver({ claim }));
   }
   if (config.staged && (!prior.staged || !isDeepStrictEqual(config.usernames, prior.usernames)))
     await secret.startStaging(config.usernames ?? undefined);

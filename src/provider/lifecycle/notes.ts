@@ -21,7 +21,7 @@ const notesSchema = v.object({
   midRotation: v.optional(v.boolean()),
   /** A removal must find that the CA's transitional version still has this id. */
   transitional: v.optional(v.string()),
-  /** An apply records the newest staged version's stage as "unknown", because the promotion comes after it. */
+  /** An apply records the newest staged version's stage as "unknown", because the promotion comes after it. Only 0.1.0 wrote "superseded". */
   stage: v.optional(v.picklist(["pending", "published", "superseded", "unknown"])),
   /** A staged user's published version, and the one that consumers are to have, are for these logins. */
   turn: v.optional(v.object({ published: v.optional(v.string()), current: v.optional(v.string()) })),
@@ -101,4 +101,4 @@ export function recordedOf({ records, marks }: SecretVersion): PrivateNotes["rec
   return marks?.[resourceKey] ? "described" : undefined;
 }
 
-export const noted = (onDestroy: DestroyPolicy) => (onDestroy === "trash" ? undefined : onDestroy);
+export const unlessDefaultPolicy = (onDestroy: DestroyPolicy) => (onDestroy === "trash" ? undefined : onDestroy);

@@ -20,7 +20,7 @@ import { turnIn } from "./logins.js";
 import { mayHoldOthersKeys } from "./map-rewrite.js";
 import { refusalError, warn } from "./messages.js";
 import type { PrivateNotes } from "./notes.js";
-import { hasDrifted, noted, readNotes, recordedOf } from "./notes.js";
+import { hasDrifted, readNotes, recordedOf, unlessDefaultPolicy } from "./notes.js";
 import { predecessorIn } from "./predecessor.js";
 import type { Managed, ManagedSchema } from "./schema.js";
 
@@ -57,7 +57,7 @@ export async function refresh(kind: ResourceKind, stored: Managed, call: Call & 
     transitional: version.transitional?.id,
     stage: seen.isStaged ? (seen.pending ? "pending" : "published") : undefined,
     turn: seen.isStaged && kind.schema.usernames ? turnIn(seen) : undefined,
-    defaultOnDestroy: noted(call.onDestroy),
+    defaultOnDestroy: unlessDefaultPolicy(call.onDestroy),
     storedMetadata,
     imported: before.imported,
     keepsImportedValue: before.keepsImportedValue,

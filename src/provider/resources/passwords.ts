@@ -120,12 +120,14 @@ const userSchema = {
   ),
 };
 
+const reportNames = (report: Diagnostics) =>
+  report.error("Choose the user one way", "Set either username or usernames.", ["username"]);
+
 function validateUser(config: Pending<Config<typeof userSchema> & ManagedConfig>, report: Diagnostics): void {
   const { username, usernames, staged } = config;
   validate(config, report);
   if (username === unknown || usernames === unknown) return;
-  if ((username === null) === (usernames === null))
-    report.error("Choose the user one way", "Set either username or usernames.", ["username"]);
+  if (username !== null && usernames !== null) reportNames(report);
   if (!usernames) return;
   if (usernames.length !== 2 || usernames[0] === usernames[1] || usernames.some((name) => !name))
     report.error("Invalid usernames", "Give two different names, neither of them empty.", ["usernames"]);
@@ -139,7 +141,11 @@ export const userResource = managedSecret<typeof userSchema>({
   description: "Generates and rotates a user's password, which never reaches state.",
   schema: userSchema,
   validate: validateUser,
-  importedArguments: (version) => ({ ...importedRules(version), username: publicParts(version).username }),
+  // A stored user may have no name, and hosts generate none for an empty one.
+  validateComplete({ username, usernames }, report) {
+    if (username === null && usernames === null) reportNames(report);
+  },
+  importedArguments: (version) => ({ ...importedRules(version), username: publicParts(version).username || null }),
   ...generatedUser,
 
   // Moving between one login and two needs a new version only if the current one is for none of the wanted names.

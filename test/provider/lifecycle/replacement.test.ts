@@ -64,7 +64,7 @@ onEachFlavour("a deposed object of an interrupted replacement cannot delete the 
   await succeeds(host.apply());
   const plan = await succeeds(host.plan(replace));
   // Once the successor has been written, the old object's removal reads.
-  server.setFault({ on: ({ method }) => method === "read" && versionCount(name) === 2 });
+  server.setFault({ on: (call) => call.method === "read" && call.name === name && versionCount(name) === 2 });
   t.false((await host.applySaved(plan)).ok);
 
   const { errors } = await host.plan();

@@ -136,7 +136,8 @@ onEachFlavour("on_exists and on_drift speak of the key", async (t, world) => {
   await succeeds(host.configure({ [a]: { name, key: "token", on_exists: "overwrite" } }).apply());
   t.not(map().token, "theirs");
   await patch({ token: "by hand" });
-  t.deepEqual(await actionsOf(host), {});
+  await succeeds(host.apply());
+  t.deepEqual([map().token, await actionsOf(host)], ["by hand", {}]);
 
   await succeeds(host.configure({ [a]: { name, key: "token", on_exists: "overwrite", on_drift: "repair" } }).apply());
   await patch({ token: "again" });

@@ -89,7 +89,8 @@ onEachFlavour("paths are tried in order, each secret is read once, and state pin
   const body = { template, paths: ["secret/app/", "/secret"] };
 
   await succeeds(host.configure({ [data]: body }).plan());
-  const reads = server.calls.filter(({ method }) => method === "read");
+  // The version that set the used keys is looked up in a page of the history.
+  const reads = server.calls.filter(({ method, request }) => method === "read" && !request.includes("versions="));
   t.deepEqual(
     reads
       .map(({ name }) => name)

@@ -60,7 +60,7 @@ test("a changed CA stays trusted for what cannot be reissued, and another plan d
   dev.requests.length = 0;
 
   t.deepEqual((await succeeds(configure({ on_destroy: "retain" }).plan())).warnings, []);
-  t.is(dev.requests.filter((request) => request.includes("/api/")).length, 1);
+  t.is(dev.requests.filter((request) => request.includes("/api/") && !request.includes("name-like")).length, 1);
 
   await succeeds(configure({ duration: 900 }).apply());
   for (const name of ["/q/by-hand", "/hidden"]) {

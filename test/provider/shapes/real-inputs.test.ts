@@ -4,6 +4,7 @@ import { rotateSecret } from "../../../src/rotation/rotate.js";
 import { generateCertificate } from "../../../src/secrets/generators/certificate.js";
 import { noProgress } from "../../rotation/harness.js";
 import { createWorld, succeeds, unknownUntilApply } from "../../simulation/world.js";
+import { secretAt } from "../../support/managed.js";
 import { rawCredhub } from "../../support/raw-credhub.js";
 import { credhubFixture, devServer, vaultFixture } from "../../support/stores.js";
 import { workspace } from "../../support/workspace.js";
@@ -74,7 +75,7 @@ test("a workload's certificate has its URI and a chain, and keeps them through a
   await succeeds(host.configure({ "credhub_certificate.root": authorities["credhub_certificate.root"] }).apply());
   await succeeds(host.configure(authorities).apply());
   await succeeds(host.configure({ ...authorities, ...leaf("spiffe://example.test/App") }).apply());
-  await rotateSecret(store, "/secret/leaf", noProgress);
+  await rotateSecret(secretAt(store, "/secret/leaf"), noProgress);
 
   const reader = { "data.credhub_certificate.leaf": { name: "/secret/leaf" } };
   await succeeds(host.configure({ ...authorities, ...leaf("spiffe://example.test/App"), ...reader }).apply());
