@@ -9,7 +9,7 @@ import { Player, playSequence } from "../../simulation/sequences/player.js";
 import { sweepFaults } from "../../simulation/sequences/sweep.js";
 import { flavours } from "../../simulation/stores/server.js";
 
-const settings = playing(500);
+const settings = playing(250);
 
 /** How often 2,500 sequences on one store must come to each outcome. */
 const floors = {

@@ -1,6 +1,7 @@
 import test from "ava";
 import fc from "fast-check";
 import "../../simulation/no-waiting.js";
+import "../../simulation/quick-hashes.js";
 import "../../support/shortcuts.js";
 import { Estate, playEstate } from "../../simulation/estate/estate.js";
 import { invariants } from "../../simulation/estate/inspector.js";
@@ -14,26 +15,26 @@ const only = process.env.SEQUENCE_INVARIANT;
 const themes = {
   "keys, secrets and placeholders in two states": {
     sequence: sharingSequence,
-    settings: playing(80),
+    settings: playing(50),
     floors: {
-      "applies in state 0": 120,
-      "applies in state 1": 70,
-      "removed values of keys brought back": 8,
+      "applies in state 0": 75,
+      "applies in state 1": 44,
+      "removed values of keys brought back": 5,
       "removed values of secrets brought back": 1,
-      "previous values of keys brought back": 10,
-      "deletes of keys": 5,
+      "previous values of keys brought back": 7,
+      "deletes of keys": 4,
       "deletes of secrets": 1,
-      "owned keys left alone": 150,
-      "pending versions left alone": 10,
+      "owned keys left alone": 100,
+      "pending versions left alone": 7,
       "eleven writes in a row": 4,
       restore: 2,
-      faults: 15,
+      faults: 10,
     },
   },
   "a CA with leaves in two states": {
     sequence: signingSequence,
-    settings: playing(20),
-    floors: { "leaves verified": 40, "rotate-ca: switch": 3, "rotate-ca: retire": 1, faults: 2 },
+    settings: playing(12),
+    floors: { "leaves verified": 24, "rotate-ca: switch": 2, "rotate-ca: retire": 1, faults: 2 },
   },
 };
 

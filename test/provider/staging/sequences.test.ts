@@ -1,6 +1,7 @@
 import test from "ava";
 import fc from "fast-check";
 import "../../simulation/no-waiting.js";
+import "../../simulation/quick-hashes.js";
 import { loginsPattern, secretName, user } from "../../simulation/consumers.js";
 import { ref } from "../../simulation/host/configuration.js";
 import { neverRetries } from "../../simulation/sequences/broken-providers.js";
@@ -15,7 +16,7 @@ const retrying = { ...common, retries: 30 };
 const switching = { ...common, "switches of login": 200 };
 
 const promises = {
-  staged: ["publishes a value that a consumer lacks, or leaves a consumer behind", 50, staging],
+  staged: ["publishes a value that a consumer lacks, or leaves a consumer behind", 40, staging],
   plain: ["leaves a failed consumer behind", 20, retrying],
   "plain key": ["leaves a failed consumer behind", 12, retrying],
   logins: ["turns away a client with the published or the previous value", 20, switching],

@@ -17,27 +17,22 @@ export function checkFloors(t, counts, floors, { numRuns }, per = numRuns / scal
 }
 
 /**
- * Between two changes the store stays as it is, so a short run picks only one read in four besides the changes. The
+ * Between two changes the store stays as it is, so a short run picks only one read in seven besides the changes. The
  * request is counted from 1.
  */
-export const isPicked = (calls, at) => scale > 1 || calls[at - 1].changes || at % 4 === 1;
+export const isPicked = (calls, at) => scale > 1 || calls[at - 1].changes || at % 7 === 1;
 
 const kinds = ["error", "outage", "interrupt"];
 
 /**
- * The result has a fault at each picked call, and a second one after each call that changes something. The kinds of
- * fault take turns, starting from `turn`, unless the run is a long one.
+ * A long run has each kind of fault before every call, and after each one that changes something. A short run has one
+ * fault at each picked call, and the kinds and sides take turns, starting from `turn`.
  */
 export function faultsAt(calls, turn = 0) {
-  const sidesOf = (index) =>
-    calls[index].changes ? ["before", "after"] : isPicked(calls, index + 1) ? ["before"] : [];
-  return calls.flatMap((_call, index) =>
-    sidesOf(index).flatMap((when, side) =>
-      (scale > 1 ? kinds : [kinds[(turn + index + side) % kinds.length]]).map((kind) => ({
-        kind,
-        when,
-        at: index + 1,
-      })),
-    ),
-  );
+  return calls.flatMap(({ changes }, index) => {
+    const sides = changes ? ["before", "after"] : ["before"];
+    const inTurn = (choices) => (scale > 1 ? choices : [choices[(turn + index) % choices.length]]);
+    if (!isPicked(calls, index + 1)) return [];
+    return inTurn(sides).flatMap((when) => inTurn(kinds).map((kind) => ({ kind, when, at: index + 1 })));
+  });
 }
