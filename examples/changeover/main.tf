@@ -6,8 +6,6 @@ terraform {
   }
 }
 
-provider "credhub" {}
-
 variable "folder" {
   description = "Where the secrets live. On Vault, start with the mount: /secret/example."
   type        = string

@@ -4,8 +4,6 @@ terraform {
   }
 }
 
-provider "credhub" {}
-
 # Saved in state: which version is current, and its fingerprint.
 data "credhub_password" "db" {
   name = "/demo/db/password"

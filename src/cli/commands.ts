@@ -1,4 +1,5 @@
 import { addAdopt } from "./commands/adopt.js";
+import { addBridge } from "./commands/bridge.js";
 import { addDevServer } from "./commands/dev-server.js";
 import { addDoctor } from "./commands/doctor.js";
 import { addEncryptionConfig } from "./commands/encryption-config.js";
@@ -11,6 +12,7 @@ import { addPromote } from "./commands/promote.js";
 import { addPurge } from "./commands/purge.js";
 import { addRelease } from "./commands/release.js";
 import { addRestore } from "./commands/restore.js";
+import { addRevoke } from "./commands/revoke.js";
 import { addRollback } from "./commands/rollback.js";
 import { addRotate } from "./commands/rotate.js";
 import { addRotateCa } from "./commands/rotate-ca.js";
@@ -22,12 +24,14 @@ import { addTerragruntAuth } from "./commands/terragrunt-auth.js";
 /** The commands are listed in the order in which --help shows them. */
 export const commands = [
   addInstall,
+  addBridge,
   addDevServer,
   addDoctor,
   addStatus,
   addPins,
   addRotate,
   addRollback,
+  addRevoke,
   addPromote,
   addRotateCa,
   addRestore,

@@ -22,6 +22,8 @@ export interface RotateRequest {
   staged?: boolean | undefined;
   /** A forced rotation replaces a value that was set by hand, one that still waits to be published, or one that an apply repairs. */
   force?: boolean | undefined;
+  /** A dry run makes every check and writes nothing, so its result has the same version before and after. */
+  dryRun?: boolean | undefined;
 }
 
 /** A rotation writes a new generated version. A CA that signs other certificates, or is mid-rotation, is refused. */
@@ -45,13 +47,16 @@ export async function rotateSecret(secret: ManagedSecret, startProgress: StartPr
   if (!before) throw seen.contents.absence;
   requireNoStateKey(name, { versions: [before] });
   if (!owned) await requireNotInUse(store, before, startProgress);
-  const generate = (recipe: Recipe) =>
-    keepingTrust(secret, seen, { value: recipe, isStaged }, () =>
-      secret.write(seen, recipe, { metadata: before.metadata, staged: isStaged, overridesOwners: true }),
-    );
+  const generate = async (recipe: Recipe) =>
+    request.dryRun
+      ? before
+      : keepingTrust(secret, seen, { value: recipe, isStaged }, () =>
+          secret.write(seen, recipe, { metadata: before.metadata, staged: isStaged, overridesOwners: true }),
+        );
 
   // The server's own regeneration knows whether it made a value, but can write neither under another name nor into keys.
   async function regenerate(version: SecretVersion): Promise<SecretVersion> {
+    if (!isStaged && !owned && request.dryRun) return store.generator.regenerate(name, request);
     if (!isStaged && !owned)
       return keepingTrust(secret, seen, { signer: version.records?.recipe?.ca }, () =>
         store.generator.regenerate(name),
