@@ -61,6 +61,8 @@ export class Transport {
   readonly #channels: Channels;
   readonly #lastAnswer = new Map<string, number>();
   readonly #outages = new Map<string, { outcome: Outcome; until: number }>();
+  /** True if the latest reply came over HTTP/2, where more requests in flight need no more connections. */
+  isMultiplexed = false;
 
   constructor(settings: TransportSettings) {
     this.#settings = settings;
@@ -166,6 +168,7 @@ export class Transport {
         const limits = { milliseconds: started + milliseconds - performance.now(), maxReplyBytes, signal };
         const reply = await exchange(this.#channels(url), { ...request, url }, limits);
         record(reply.status);
+        this.isMultiplexed = ":status" in reply.headers;
         if (![301, 302, 303, 307, 308].includes(reply.status)) return reply;
         if (redirects === maxRedirects) throw new HttpError("redirect", url.origin, "in a loop");
         url = redirectTarget(request, url, reply);

@@ -60,6 +60,8 @@ export interface Server {
   /** Connecting first makes a bad login fail once and early. Other methods log in by themselves when needed. */
   connect(): Promise<void>;
   identity(): Promise<Identity>;
+  /** True once the server has answered over HTTP/2. */
+  isMultiplexed?(): boolean;
   close(): void;
 }
 

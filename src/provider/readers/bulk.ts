@@ -1,7 +1,7 @@
 import { DiagnosticError, type Diagnostics } from "../../framework/diagnostics.js";
 import { attribute, type Config } from "../../framework/schema.js";
 import { type Dynamic, mapValues, unknown } from "../../framework/values.js";
-import type { SecretVersion } from "../../secrets/credential.js";
+import { type CredentialType, documentOf, type SecretVersion } from "../../secrets/credential.js";
 import { revisionOf, setFingerprint } from "../../secrets/fingerprint.js";
 import { isJsonObject } from "../../secrets/json.js";
 import { isReservedName } from "../../secrets/reserved-names.js";
@@ -13,19 +13,31 @@ import { defineReader } from "../define.js";
 import { toDynamic, toJson } from "../dynamic-json.js";
 import { claim } from "../lifecycle/claims.js";
 import { type Connection, connected } from "../session.js";
-import { describeValue, missingVersion, versionSchema } from "../version-attributes.js";
+import {
+  checkedPublicParts,
+  describeValue,
+  missingVersion,
+  publicSchema,
+  versionSchema,
+} from "../version-attributes.js";
 import { requireValidName, requireValidPath } from "./choose.js";
 import { requireNormalised } from "./kinds.js";
 import { readById, readByName, requirePinned } from "./pinning.js";
+
+const maxConcurrency = 256;
+
+/** Over HTTP/1.1, each request in flight takes a connection of its own. */
+const concurrencyFor = ({ server }: Store) => (server.isMultiplexed?.() ? maxConcurrency : defaultConcurrency);
 
 const selectionSchema = {
   path: attribute.string("Read every secret below this path, at any depth."),
   names: attribute.stringList("Read these secrets. Results are keyed by the names as written here."),
   allow_missing: attribute.bool("Do not fail if a named secret does not exist, or if nothing is below `path`."),
-  concurrency: attribute.integer(`How many requests to have in flight. Default ${defaultConcurrency}.`, {
-    min: 1,
-    max: 256,
-  }),
+  concurrency: attribute.integer(
+    `How many requests to have in flight. Default ${defaultConcurrency}, ` +
+      `or ${maxConcurrency} once the server has answered over HTTP/2.`,
+    { min: 1, max: maxConcurrency },
+  ),
 };
 type Selection = Config<typeof selectionSchema>;
 type Found = [name: string, version: SecretVersion | null];
@@ -67,9 +79,25 @@ async function readSelection(
     return [name, await (mustExist ? reading : orMissing(reading))];
   };
   const chosen = names ?? (await namesBelow(path ?? "", store, allow_missing));
-  const found = await readEach(chosen, read, concurrency ?? undefined);
+  const found = await readEach(chosen, read, concurrency ?? concurrencyFor(store));
   return names ? found : found.filter(([, version]) => version);
 }
+
+const typesWithPublicParts: CredentialType[] = ["user", "certificate", "rsa", "ssh"];
+
+function publicPartsByName(found: Found[], report: Diagnostics) {
+  const entries = found.flatMap(([name, version]) => {
+    if (!version || !typesWithPublicParts.includes(version.type)) return [];
+    const { withheld: _, ...parts } = checkedPublicParts(version, report);
+    return [[name, parts] as const];
+  });
+  return Object.fromEntries(entries);
+}
+
+const listAttributes = (schema: object) =>
+  Object.keys(schema)
+    .map((name) => `\`${name}\``)
+    .join(", ");
 
 export const bulkDataSource = defineReader({
   name: "credhub_secrets",
@@ -78,11 +106,14 @@ export const bulkDataSource = defineReader({
     "with far more requests in flight than separate data sources allow. It saves no values.",
   schema: {
     ...selectionSchema,
-    secrets: attribute.objectMap(
-      `By name, each secret's \`name\`, ${Object.keys(versionSchema)
-        .map((name) => `\`${name}\``)
-        .join(", ")}.`,
-      { name: attribute.string(""), ...versionSchema },
+    secrets: attribute.objectMap(`By name, each secret's \`name\`, ${listAttributes(versionSchema)}.`, {
+      name: attribute.string(""),
+      ...versionSchema,
+    }),
+    public_parts: attribute.objectMap(
+      `By name, for each user, certificate and key pair: ${listAttributes(publicSchema)}. ` +
+        "A part that its type lacks is empty.",
+      publicSchema,
     ),
     ids: attribute
       .stringMap("By name, the version id of each secret that exists. Pass it to the ephemeral resource's `cred_ids`.")
@@ -105,6 +136,7 @@ export const bulkDataSource = defineReader({
     const fingerprint = setFingerprint(mapValues(secrets, (secret) => secret.fingerprint));
     return {
       secrets,
+      public_parts: publicPartsByName(found, call.report),
       fingerprint,
       revision: revisionOf(fingerprint),
       ids: Object.fromEntries(found.flatMap(([name, version]) => (version ? [[name, version.id]] : []))),
@@ -122,7 +154,7 @@ function readIds(ids: Dynamic, { allow_missing, concurrency }: Selection, connec
     const version = await (allow_missing ? orMissing(readById(connection, id)) : readById(connection, id));
     return [Array.isArray(given) && version ? version.name : key, version];
   };
-  return readEach(Object.entries(given), read, concurrency ?? undefined);
+  return readEach(Object.entries(given), read, concurrency ?? concurrencyFor(connection.store));
 }
 
 /** A list of ids is keyed by the secrets' names, so it has room for only one version of each. */
@@ -152,6 +184,10 @@ export const bulkEphemeralResource = defineReader({
       .dynamic("By name, each secret that exists: a string for `value` and `password`, otherwise its document.")
       .computed()
       .sensitive(),
+    documents: attribute
+      .dynamic("Like `values`, but a string is wrapped too, as in the `data` of `credhub_json`.")
+      .computed()
+      .sensitive(),
   },
   validate: ({ cred_ids, path, names }, report) => exactlyOne({ cred_ids, path, names }, report),
 
@@ -166,6 +202,7 @@ export const bulkEphemeralResource = defineReader({
     for (const { version } of present) requireNormalised(version.name, toDynamic(version.value.reveal()));
     return {
       values: toDynamic(Object.fromEntries(present.map(({ name, version }) => [name, version.value.reveal()]))),
+      documents: toDynamic(Object.fromEntries(present.map(({ name, version }) => [name, documentOf(version)]))),
     };
   },
 });

@@ -30,6 +30,7 @@ export interface Api {
   send(call: ApiCall, token?: Plaintext<string>): Promise<Reply>;
   /** A pause fails at once when the store is closed or the run is interrupted. */
   pause(milliseconds: number): Promise<void>;
+  isMultiplexed(): boolean;
   close(): void;
 }
 
@@ -141,6 +142,7 @@ export function createApi(
       });
     },
     pause,
+    isMultiplexed: () => transport.isMultiplexed,
     close() {
       closing.abort();
       transport.close();

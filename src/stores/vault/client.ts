@@ -96,6 +96,10 @@ export class VaultClient {
     return parseReply(schema, reply, this.address);
   }
 
+  isMultiplexed(): boolean {
+    return this.#api.isMultiplexed();
+  }
+
   close(): void {
     this.#tokens.close();
     this.#api.close();

@@ -54,6 +54,7 @@ export function openVault(args: StoreArguments, environment: Environment, lifeti
       protection: client.address.startsWith("http:") ? "none" : tlsProtection,
       connect: () => client.connect(),
       identity: () => client.identity(),
+      isMultiplexed: () => client.isMultiplexed(),
       close: () => client.close(),
     },
     rules: vaultRules,

@@ -1,5 +1,6 @@
 import test from "ava";
 import { readEach } from "../../../src/stores/bulk.js";
+import { http2Server, serverIdentity } from "../../http/harness.js";
 import { createWorld, onEachFlavour, succeeds, summaries } from "../../simulation/world.js";
 import { faultProxy } from "../../support/fault-proxy.js";
 import { onEachHost, onEachHostAndStore, onEachStore } from "../../support/matrix.js";
@@ -53,34 +54,88 @@ ${consumer("app", Object.fromEntries(["pinned", "listed", "current"].map((name) 
   },
 );
 
-onEachStore("a bulk read has 64 requests in flight, and no more", async (t, { root, set, environment }) => {
-  await readEach(
-    Array.from({ length: 128 }, (_, index) => index),
-    (index) => set(`${root}/${index}`, "value", "x"),
-    8,
+onEachHostAndStore("a bulk read gives each type's public parts, and its document", async (t, host, backend) => {
+  const { root, set, generate, environment } = backend;
+  await set(`${root}/user`, "user", { username: "app", password: "canary-of-the-user" });
+  await set(`${root}/value`, "value", "canary-of-the-value");
+  const ca = (await generate(`${root}/ca`, "certificate", { common_name: "CA", is_ca: true })).value.reveal();
+  const ws = await workspace(
+    host,
+    environment,
+    `
+data "credhub_secrets" "all" { path = "${root}" }
+ephemeral "credhub_secrets" "all" { cred_ids = data.credhub_secrets.all.ids }
+${consumer("app", { documents: "jsonencode(ephemeral.credhub_secrets.all.documents)" })}`,
   );
-  const proxy = await faultProxy(t, environment);
+
+  await ws.apply();
+
+  const parts = ws.attributes("data.credhub_secrets.all").public_parts;
+  t.deepEqual(Object.keys(parts), [`${root}/ca`, `${root}/user`]);
+  t.like(parts[`${root}/user`], { username: "app", certificate: "" });
+  t.like(parts[`${root}/ca`], { username: "", certificate: ca.certificate });
+  t.like(JSON.parse(ws.read("documents.received")), {
+    [`${root}/user`]: { password: "canary-of-the-user" },
+    [`${root}/value`]: { value: "canary-of-the-value" },
+    [`${root}/ca`]: { private_key: ca.private_key },
+  });
+  t.notRegex(ws.read("terraform.tfstate"), /canary|PRIVATE KEY/);
+});
+
+onEachStore(
+  "over HTTP/1.1, a bulk read has 64 requests in flight, and no more",
+  async (t, { root, set, environment }) => {
+    await readEach(
+      Array.from({ length: 128 }, (_, index) => index),
+      (index) => set(`${root}/${index}`, "value", "x"),
+      8,
+    );
+    const proxy = await faultProxy(t, environment);
+    const held = [];
+    const batches = [];
+    // Replies wait until 64 requests are open, and a little longer for any that should not come.
+    proxy.fault = ({ url }) =>
+      /\/data\/|name=/.test(url) &&
+      new Promise((release) => {
+        if (held.push(release) !== 64) return;
+        setTimeout(() => {
+          batches.push(held.length);
+          for (const next of held.splice(0)) next(undefined);
+        }, 300);
+      });
+    const ws = await workspace(
+      "tofu",
+      proxy.environment,
+      `provider "credhub" { timeout = "4m" }\ndata "credhub_secrets" "all" { path = "${root}" }`,
+    );
+
+    await ws.plan();
+
+    t.deepEqual(batches, [64, 64]);
+  },
+);
+
+test("over HTTP/2, a bulk read has more requests in flight, on one connection", async (t) => {
+  const { vault, root, set } = await vaultFixture.open(t);
+  const indexes = Array.from({ length: 80 }, (_, index) => index);
+  await readEach(indexes, (index) => set(`${root}/${index}`, "value", "x"), 8);
   const held = [];
-  const batches = [];
-  // Replies wait until 64 requests are open, and a little longer for any that should not come.
-  proxy.fault = ({ url }) =>
-    /\/data\/|name=/.test(url) &&
-    new Promise((release) => {
-      if (held.push(release) !== 64) return;
-      setTimeout(() => {
-        batches.push(held.length);
-        for (const next of held.splice(0)) next(undefined);
-      }, 300);
-    });
+  // No secret is answered until all have been asked for.
+  const server = await http2Server(t, async (response, { method, url }) => {
+    const body = await vault.api(method, url.slice("/v1/".length));
+    const answer = () => response.end(JSON.stringify(body));
+    if (!url.includes("/data/")) answer();
+    else if (held.push(answer) === indexes.length) for (const each of held) each();
+  });
   const ws = await workspace(
     "tofu",
-    proxy.environment,
+    { ...vault.environment, VAULT_ADDR: server.url, VAULT_CACERT_BYTES: serverIdentity.cert },
     `provider "credhub" { timeout = "4m" }\ndata "credhub_secrets" "all" { path = "${root}" }`,
   );
 
   await ws.plan();
 
-  t.deepEqual(batches, [64, 64]);
+  t.deepEqual([held.length, server.connections], [80, 1]);
 });
 
 onEachHost("a vault block selects Vault, which explains deleted versions and permissions", async (t, host) => {
