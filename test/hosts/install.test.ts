@@ -1,6 +1,7 @@
 import { appendFileSync, readdirSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "ava";
+import { toolsBin } from "../../scripts/paths.js";
 import { copyBuild } from "../support/build.js";
 import { onEachHost } from "../support/matrix.js";
 import { cli, run, succeeded, temporaryFolder } from "../support/process.js";
@@ -48,6 +49,15 @@ onEachHost("a lock file holds for an install with another home, umask, folder, t
 
   t.is(first.read(".terraform.lock.hcl").match(/"h1:/g).length, 1);
   t.is(second.read(".terraform.lock.hcl"), first.read(".terraform.lock.hcl"));
+});
+
+onEachHost("without Node, the error names Node and the release archive", async (t, host) => {
+  const ws = await workspace(host, {}, 'data "credhub_identity" "me" {}');
+
+  const { status, text } = await ws.attempt(["validate"], { PATH: toolsBin });
+
+  t.is(status, 1);
+  t.regex(text, /Node was not found on PATH.* use the release archive/);
 });
 
 test("a source that is no address is refused, and nothing is written", async (t) => {

@@ -25,12 +25,23 @@ async function writeExecutable(folder: string): Promise<void> {
   for (const name of Object.values(accompanyingFiles)) await writeFile(join(folder, name), getAsset(name, "utf8"));
 }
 
+const missingNode =
+  "Node was not found on PATH, and this install of the credhub provider is a Node script. " +
+  "Install Node 20.19 or newer, or use the release archive, which needs no Node.";
+
+// The shell runs the second line, which to Node is a comment. A host shows the first line of a failed plugin's output
+// but not its standard error, where `#!/usr/bin/env node` would complain.
+const launcher = `#!/bin/sh
+":" //; command -v node >/dev/null && exec node "$0" "$@"; echo "${missingNode}"; exit 127
+require("./plugin.cjs");
+`;
+
 async function writeScripts(folder: string): Promise<void> {
   const built = join(import.meta.dirname, "..", "plugin");
   // The pattern skips what a file manager leaves in the folder, such as .DS_Store or ._plugin.cjs.
   const scripts = (await readdir(built)).filter((name) => /^[^.].*\.cjs$/.test(name));
   for (const name of scripts) await copyFile(join(built, name), join(folder, name));
-  await writeFile(join(folder, pluginFile), '#!/usr/bin/env node\nrequire("./plugin.cjs");\n');
+  await writeFile(join(folder, pluginFile), launcher);
   await chmod(join(folder, pluginFile), 0o755);
   // Without this file, a package.json further up would decide how Node reads the launcher.
   await writeFile(join(folder, "package.json"), '{ "type": "commonjs" }\n');
