@@ -1,6 +1,15 @@
 import { assignments, block, Expression, expressionOf, type HclObject } from "../hosts/hcl/write.js";
 import { formatPlacement } from "../secrets/owned-keys.js";
-import { fieldReference, indexOf, isSecretField, type NewBlock, type Placed, replacedBy } from "./layout.js";
+import {
+  bulkNamesOf,
+  fieldReference,
+  hasKeys,
+  indexOf,
+  isSecretField,
+  type NewBlock,
+  type Placed,
+  replacedBy,
+} from "./layout.js";
 import { addressOf } from "./state.js";
 import type { Successor } from "./successors/successor.js";
 
@@ -53,12 +62,17 @@ function signersOf(signed: NewBlock, { certificatesByName }: Directory): HclObje
   return signers.size > 0 ? { depends_on: [...signers].map(({ address }) => new Expression(address)) } : {};
 }
 
-function ephemeralBlock({ type, label, address, members }: NewBlock): string {
-  const body: HclObject =
-    members[0]?.key === undefined
-      ? { cred_id: new Expression(`${address}.id`) }
-      : { for_each: new Expression(address), cred_id: new Expression("each.value.id") };
-  return block(["ephemeral", type, label], assignments(body));
+function deliveryOf(source: NewBlock): string[] {
+  const { type, label, address, isReader } = source;
+  if (!hasKeys(source))
+    return [block(["ephemeral", type, label], assignments({ cred_id: new Expression(`${address}.id`) }))];
+  const { ephemeral, values, revisions } = bulkNamesOf(source);
+  const byKey = (name: string) => new Expression(`{ for key, secret in ${address} : key => secret.${name} }`);
+  const delivered = new Expression(`ephemeral.credhub_secrets.${ephemeral}.${isReader ? "documents" : "values"}`);
+  return [
+    block(["ephemeral", "credhub_secrets", ephemeral], assignments({ cred_ids: byKey("id") })),
+    block(["locals"], assignments({ [values]: delivered, [revisions]: byKey("revision") })),
+  ];
 }
 
 function arrivalOf(member: Placed): string[] {
@@ -98,7 +112,7 @@ export function writeConfiguration(blocks: NewBlock[], used: Set<NewBlock>): str
     const comment = replacedBy(each).map((instance) => `# Replaces ${instance.block}\n`);
     return [
       comment.join("") + block(header, ...bodyOf(each, directory), assignments(signersOf(each, directory))),
-      ...(each.isReader || delivered.has(each) ? [ephemeralBlock(each)] : []),
+      ...(each.isReader || delivered.has(each) ? deliveryOf(each) : []),
       ...each.members.flatMap(arrivalOf),
     ];
   });

@@ -23,13 +23,28 @@ export interface Placed {
 
 export const indexOf = ({ key }: Placed) => (key === undefined ? "" : `[${stringLiteral(key)}]`);
 
+export const hasKeys = ({ members }: NewBlock) => members[0]?.key !== undefined;
+
 export const ephemeralOf = ({ type, label }: NewBlock) => `ephemeral.${type}.${label}`;
+
+/**
+ * One `credhub_secrets` delivers all members of a block with `for_each`, and two locals hand them on. A host rebuilds a
+ * whole resource for each reference to one instance, so direct references would make plan time quadratic.
+ */
+export function bulkNamesOf({ type, label }: NewBlock) {
+  const name = `${type.replace("credhub_", "")}_${label}`;
+  return { ephemeral: name, values: `${name}_values`, revisions: `${name}_revisions` };
+}
 
 export const isSecretField = (field: string) => field === "password" || field === "private_key";
 
 /** A secret field is read from the ephemeral resource, because the resource itself does not have it. */
-export const fieldReference = (block: NewBlock, index: string, field: string) =>
-  `${isSecretField(field) ? ephemeralOf(block) : block.address}${index}.${field}`;
+export function fieldReference(block: NewBlock, index: string, field: string): string {
+  if (!isSecretField(field)) return `${block.address}${index}.${field}`;
+  if (!hasKeys(block)) return `${ephemeralOf(block)}.${field}`;
+  const value = `local.${bulkNamesOf(block).values}${index}`;
+  return block.type === "credhub_password" ? value : `${value}.${field}`;
+}
 
 /** A distinguisher keeps texts unique: one that is already taken comes back with a suffix, such as `_2`. */
 function createDistinguisher(taken = new Set<string>()) {

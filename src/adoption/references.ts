@@ -1,5 +1,13 @@
 import { distinct, type Remark } from "./findings.js";
-import { ephemeralOf, fieldReference, isSecretField, type NewBlock, replacedBy } from "./layout.js";
+import {
+  bulkNamesOf,
+  ephemeralOf,
+  fieldReference,
+  hasKeys,
+  isSecretField,
+  type NewBlock,
+  replacedBy,
+} from "./layout.js";
 import { type GeneratedValue, type GeneratedValues, roleOf } from "./old-blocks.js";
 import type { Redactor } from "./redactor.js";
 import { type Instance, type State, textIn } from "./state.js";
@@ -58,7 +66,7 @@ export interface Replaced {
 }
 
 function rewritesOf(old: Instance, block: NewBlock): Replaced["rewrites"] {
-  const index = block.members[0]?.key === undefined ? "" : "[KEY]";
+  const index = hasKeys(block) ? "[KEY]" : "";
   const instance = block.address + index;
   if (roleOf(old) === "writer") {
     return [
@@ -66,11 +74,14 @@ function rewritesOf(old: Instance, block: NewBlock): Replaced["rewrites"] {
       ["data", "the data of an ephemeral credhub_json, pinned by a data source with that name"],
     ];
   }
-  const versioned = (expression: string) => `${expression}, with ${instance}.revision as its version`;
+  const { values, revisions } = bulkNamesOf(block);
+  const revision = index ? `local.${revisions}${index}` : `${instance}.revision`;
+  const versioned = (expression: string) => `${expression}, with ${revision} as its version`;
   if (roleOf(old) === "reader") {
+    const data = index ? `local.${values}${index}` : `${ephemeralOf(block)}.data`;
     return [
-      ["data", versioned(`${ephemeralOf(block)}${index}.data`)],
-      ["data_json", versioned(`${ephemeralOf(block)}${index}.json`)],
+      ["data", versioned(data)],
+      ["data_json", versioned(index ? `jsonencode(${data})` : `${ephemeralOf(block)}.json`)],
     ];
   }
   const fields = block.members

@@ -130,9 +130,9 @@ resource "terraform_data" "server" { triggers_replace = credhub_ssh.deploy.publi
 resource "terraform_data" "reader" { input = 1 }
 ${consumer("app", {
   outside: "ephemeral.credhub_json.outside.data.token",
-  each: "ephemeral.credhub_json.each[0].data.token",
-  token: "ephemeral.credhub_password.token[0].password",
-  unstored: `ephemeral.credhub_password.unstored["${awkward}"].password`,
+  each: "local.json_each_values[0].token",
+  token: "local.password_token_values[0]",
+  unstored: `local.password_unstored_values["${awkward}"]`,
 })}`;
 
 onEachHost("adopt and one apply take a whole estate over, and each secret then rotates in kind", async (t, host) => {

@@ -235,6 +235,24 @@ test("the report names outputs and write-only consumers, and warns of a key that
   t.regex(notes["vault_kv_secret_v2.hash"], /depends on random_password.db/);
 });
 
+test("the instances of a block are delivered together, through locals", async (t) => {
+  const { password, secret, add, adopt } = newEstate();
+  for (const index_key of ["a", "b"]) {
+    const value = password("random_password.db", {}, { index_key });
+    await secret("vault_kv_secret_v2.db", index_key, { password: value }, { index_key });
+  }
+  add("postgresql_role.app", { password_wo: null }, fed);
+
+  const { replaced, hcl } = await adopt();
+
+  t.deepEqual(hcl.match(/^ephemeral .*/gm), ['ephemeral "credhub_secrets" "password_db" {']);
+  t.deepEqual(replaced[0].rewrites[0], [
+    "result",
+    "local.password_db_values[KEY], with local.password_db_revisions[KEY] as its version",
+  ]);
+  t.regex(hcl, /password_db_revisions = \{ for key, secret in credhub_password.db : key => secret.revision \}/);
+});
+
 test("the report names every other place in which state holds a secret", async (t) => {
   const { password, secret, add, state, adopt } = newEstate();
   const value = password("random_password.db");
