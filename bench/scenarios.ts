@@ -25,7 +25,7 @@ export interface Scenario {
 }
 
 /** The scenarios read these folders, each of which holds the given number of secrets. */
-export const folders = { small: 1000, large: 10_000 };
+export const folders = { hundreds: 200, small: 1000, thousands: 2000, large: 10_000 };
 
 /** Each side's folder holds this file, which is the least that a built-in data source can read. */
 export const emptyState = { file: "empty.json", text: '{ "version": 4, "serial": 1, "lineage": "empty" }' };
@@ -86,6 +86,22 @@ const bulkAgainstPeer = (name: string, pairs: number, setting?: string): Scenari
   floor: builtInReads(1),
 });
 
+/** This is the form that examples/many-secrets teaches. As on the peer's side, nothing consumes the values. */
+const recipe = (folder: keyof typeof folders) =>
+  credhub(`data "credhub_secrets" "it" { path = "/secret/${folder}" }
+ephemeral "credhub_secrets" "it" { cred_ids = data.credhub_secrets.it.ids }
+locals {
+  values    = ephemeral.credhub_secrets.it.values
+  revisions = { for name, secret in data.credhub_secrets.it.secrets : name => secret.revision }
+}`);
+const recipeAgainstPeer = (name: string, folder: keyof typeof folders, pairs: number, target: number): Scenario => ({
+  name,
+  pairs,
+  target,
+  ours: recipe(folder),
+  theirs: peer(peerReads(folders[folder])),
+});
+
 const writes = (folder: string, needsState: boolean) => ({
   ours: credhub(
     block(
@@ -140,6 +156,15 @@ export const scenarios = (cliPath: string): Scenario[] => [
   { ...reads("2,000 data sources", 2000, 3), target: 1 },
   bulkAgainstPeer("1,000 in bulk", 5),
   bulkAgainstPeer("1,000 in bulk, concurrency 256", 3, "concurrency = 256"),
+  recipeAgainstPeer("200 pinned and delivered by the recipe", "hundreds", 11, 0.6),
+  recipeAgainstPeer("2,000 pinned and delivered by the recipe", "thousands", 3, 0.35),
+  {
+    name: "2,000 by the recipe, against our 200",
+    pairs: 3,
+    target: 11,
+    ours: recipe("thousands"),
+    theirs: recipe("hundreds"),
+  },
   {
     name: "200 data sources with ephemerals",
     pairs: 3,
