@@ -26,6 +26,7 @@ const tools: Record<string, Tool> = {
   "vault-provider": { package: "terraform-provider-vault", version: "5.9.0", target: "plugins" },
   "random-provider": { package: "terraform-provider-random", version: "3.9.0", target: "plugins" },
   "tls-provider": { package: "terraform-provider-tls", version: "4.3.0", target: "plugins" },
+  "kubernetes-provider": { package: "terraform-provider-kubernetes", version: "3.1.0", target: "plugins" },
   actionlint: { package: "actionlint", version: "1.7.12", versionArgument: "-version" },
   postgresql: { package: "postgresql", version: "17.6", target: "bin" },
   "postgresql-provider": { package: "terraform-provider-postgresql", version: "1.26.0", target: "plugins" },
