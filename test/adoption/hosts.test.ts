@@ -148,7 +148,8 @@ onEachHost("adopt and one apply take a whole estate over, and each secret then r
     const names = (await store.list(root)).filter((name) => !name.includes(".credhub-tf-"));
     async function read(name) {
       const { data, metadata } = (await vault.api("GET", name.replace("/secret/", "secret/data/"))).data;
-      const { "credhub-tf.generated": _, ...labels } = metadata.custom_metadata ?? {};
+      const entries = Object.entries(metadata.custom_metadata ?? {});
+      const labels = Object.fromEntries(entries.filter(([key]) => !key.startsWith("credhub-tf.")));
       return { data, version: metadata.version, created: metadata.created_time, labels };
     }
     return Object.fromEntries(
