@@ -1,3 +1,4 @@
+import { createPrivateKey, X509Certificate } from "node:crypto";
 import { once } from "node:events";
 import { cpSync } from "node:fs";
 import { createServer } from "node:http";
@@ -5,7 +6,8 @@ import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import test from "ava";
 import { root as project } from "../../scripts/paths.js";
-import { holdsSecret } from "../support/leaks.js";
+import { bridgedMirror } from "../bridge/real-providers.js";
+import { holdsSecret, keyCanary } from "../support/leaks.js";
 import { onEachHost, onEachHostAndStore } from "../support/matrix.js";
 import { startPostgres } from "../support/postgres.js";
 import { cli, succeeded } from "../support/process.js";
@@ -20,8 +22,9 @@ function mirror(name) {
   return mirrors.get(name);
 }
 
-async function example(name, host, environment, providers) {
-  const ws = await workspace(host, environment, "", { init: false, requirements: "", mirrors: providers.map(mirror) });
+async function example(name, host, environment, providers, others = []) {
+  const all = [...providers.map(mirror), ...others];
+  const ws = await workspace(host, environment, "", { init: false, requirements: "", mirrors: all });
   cpSync(join(project, "examples", name), ws.folder, { recursive: true });
   await ws.must(["init"]);
   return ws;
@@ -112,6 +115,29 @@ test("a Kubernetes secret is sent each new password, and state holds none", asyn
   }
 
   t.not(passwords[0], passwords[1]);
+});
+
+test("Vault's PKI signs a CSR for each new key, and state holds no key", async (t) => {
+  const { vault, folder, root, environment, value } = await vaultFixture.open(t);
+  const mount = `pki-${folder}`;
+  await vault.api("POST", `sys/mounts/${mount}`, { type: "pki" });
+  const ca = await vault.api("POST", `${mount}/root/generate/internal`, { common_name: "Root", key_type: "ec" });
+  await vault.api("POST", `${mount}/roles/server`, { allow_any_name: true, ttl: "20d" });
+  const variables = { ...environment, TF_VAR_folder: root, TF_VAR_pki_mount: mount };
+  const ws = await example("vault-pki", "terraform", variables, ["vault"], [await bridgedMirror("tls")]);
+  const keys = new Set();
+
+  for (const args of [[], ["-replace=credhub_rsa.api"]]) {
+    await ws.apply(...args);
+    const { private_key } = await value(`${root}/api/key`);
+    const certificate = new X509Certificate(ws.outputs().certificate);
+    t.true(certificate.checkPrivateKey(createPrivateKey(private_key)));
+    t.true(certificate.verify(new X509Certificate(ca.data.certificate).publicKey));
+    t.deepEqual(stateHolds(ws, [keyCanary(private_key)]), []);
+    keys.add(private_key);
+  }
+
+  t.is(keys.size, 2);
 });
 
 test("a dynamic admin from Vault sets a password that is generated here", async (t) => {
