@@ -46,8 +46,13 @@ resource "postgresql_role" "user" {
 
 # Managed: one password for each tenant.
 
+# A host goes through for_each again for each instance, which is far slower for a set than for a map.
+locals {
+  tenants = { for name in var.tenants : name => name }
+}
+
 resource "credhub_password" "tenant" {
-  for_each        = var.tenants
+  for_each        = local.tenants
   name            = "${var.folder}/tenants/${each.key}"
   rotate_interval = "90d"
 }
@@ -62,7 +67,7 @@ locals {
 }
 
 resource "postgresql_role" "tenant" {
-  for_each            = var.tenants
+  for_each            = local.tenants
   name                = each.key
   login               = true
   password_wo         = local.tenant_passwords[each.key]

@@ -36,21 +36,24 @@ function argumentsOf({ successor }: Placed, { bySuccessor }: Directory): HclObje
 }
 
 /** Arguments that all members share are written once. The others go into the map of `for_each`. */
-function bodyOf({ members }: NewBlock, directory: Directory): string[] {
+function bodyOf(source: NewBlock, directory: Directory): { body: string[]; locals?: HclObject } {
+  const { members } = source;
   const all = members.map((member) => argumentsOf(member, directory));
   const [first = {}] = all;
-  if (members[0]?.key === undefined) return [assignments(first)];
+  if (!hasKeys(source)) return { body: [assignments(first)] };
 
   const stated = new Set(all.flatMap((each) => Object.keys(each).filter((name) => each[name] !== undefined)));
   const differs = (name: string) => new Set(all.map((each) => expressionOf(each[name] ?? null))).size > 1;
   const varying = [...stated].filter((name) => name === "name" || differs(name));
   const own = (each: HclObject = {}) => Object.fromEntries(varying.map((name) => [name, each[name] ?? null]));
-  const for_each = Object.fromEntries(members.map(({ key }, index) => [key, own(all[index])]));
+  const map = Object.fromEntries(members.map(({ key }, index) => [key, own(all[index])]));
   const shared = [...stated].map((name) => [
     name,
     varying.includes(name) ? new Expression(`each.value.${name}`) : first[name],
   ]);
-  return [assignments({ for_each }), assignments(Object.fromEntries(shared))];
+  const { instances } = bulkNamesOf(source);
+  const for_each = new Expression(`local.${instances}`);
+  return { body: [assignments({ for_each }), assignments(Object.fromEntries(shared))], locals: { [instances]: map } };
 }
 
 /** A CA that gets a new version must have it before the certificates that it signs are reissued. */
@@ -110,8 +113,10 @@ export function writeConfiguration(blocks: NewBlock[], used: Set<NewBlock>): str
   const sections = blocks.flatMap((each) => {
     const header = [each.isReader ? "data" : "resource", each.type, each.label];
     const comment = replacedBy(each).map((instance) => `# Replaces ${instance.block}\n`);
+    const { body, locals } = bodyOf(each, directory);
     return [
-      comment.join("") + block(header, ...bodyOf(each, directory), assignments(signersOf(each, directory))),
+      ...(locals ? [block(["locals"], assignments(locals))] : []),
+      comment.join("") + block(header, ...body, assignments(signersOf(each, directory))),
       ...(each.isReader || delivered.has(each) ? deliveryOf(each) : []),
       ...each.members.flatMap(arrivalOf),
     ];

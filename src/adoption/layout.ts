@@ -28,12 +28,13 @@ export const hasKeys = ({ members }: NewBlock) => members[0]?.key !== undefined;
 export const ephemeralOf = ({ type, label }: NewBlock) => `ephemeral.${type}.${label}`;
 
 /**
- * One `credhub_secrets` delivers all members of a block with `for_each`, and two locals hand them on. A host rebuilds a
- * whole resource for each reference to one instance, so direct references would make plan time quadratic.
+ * A block with `for_each` takes its map from a local, and one `credhub_secrets` delivers its values through another. A
+ * host evaluates `for_each` again for each instance, and a whole resource for each reference to it, so plan time would
+ * otherwise be quadratic.
  */
 export function bulkNamesOf({ type, label }: NewBlock) {
   const name = `${type.replace("credhub_", "")}_${label}`;
-  return { ephemeral: name, values: `${name}_values`, revisions: `${name}_revisions` };
+  return { ephemeral: name, instances: `${name}_instances`, values: `${name}_values`, revisions: `${name}_revisions` };
 }
 
 export const isSecretField = (field: string) => field === "password" || field === "private_key";

@@ -250,6 +250,7 @@ test("the instances of a block are delivered together, through locals", async (t
     "result",
     "local.password_db_values[KEY], with local.password_db_revisions[KEY] as its version",
   ]);
+  t.regex(hcl, /for_each = local.password_db_instances\n/);
   t.regex(hcl, /password_db_revisions = \{ for key, secret in credhub_password.db : key => secret.revision \}/);
 });
 
