@@ -216,7 +216,7 @@ test("labels and keys never collide, with each other or with what state has", as
 
   t.deepEqual(
     [...hcl.matchAll(/to = credhub_password.(.*)\n id = ".*#(.*)"/g)].map(([, to, key]) => `${key} ${to}`).sort(),
-    ['four c_d["x/y/z_2"]', "one a_b_2", 'three c_d["x/y/z"]', "two a_b_3"],
+    ['four c_d["x/y/z"]', "one a_b_2", 'three c_d["x/y/z_2"]', "two a_b_3"],
   );
 });
 
