@@ -75,16 +75,7 @@ const againstScript = (name: string, form: Form, pairs: number, count = 1): Scen
   ours: { ...credhub(ourReads(count)), form },
   theirs: credhub(ourReads(count)),
 });
-const bulk = (folder: keyof typeof folders, setting = "") =>
-  credhub(`data "credhub_secrets" "it" {\n path = "/secret/${folder}"\n ${setting}\n}`);
-const bulkAgainstPeer = (name: string, pairs: number, setting?: string): Scenario => ({
-  name,
-  pairs,
-  target: 0.25,
-  ours: bulk("small", setting),
-  theirs: peer(peerReads(folders.small)),
-  floor: builtInReads(1),
-});
+const bulk = (folder: keyof typeof folders) => credhub(`data "credhub_secrets" "it" { path = "/secret/${folder}" }`);
 
 /** This is the form that examples/many-secrets teaches. As on the peer's side, nothing consumes the values. */
 const recipe = (folder: keyof typeof folders) =>
@@ -154,8 +145,14 @@ export const scenarios = (cliPath: string): Scenario[] => [
   { ...reads("200 data sources", 200, 11), target: 1 },
   { ...reads("200 data sources on loopback", 200, 7), roundTripMilliseconds: 0 },
   { ...reads("2,000 data sources", 2000, 3), target: 1 },
-  bulkAgainstPeer("1,000 in bulk", 5),
-  bulkAgainstPeer("1,000 in bulk, concurrency 256", 3, "concurrency = 256"),
+  {
+    name: "1,000 in bulk",
+    pairs: 5,
+    target: 0.25,
+    ours: bulk("small"),
+    theirs: peer(peerReads(folders.small)),
+    floor: builtInReads(1),
+  },
   recipeAgainstPeer("200 pinned and delivered by the recipe", "hundreds", 11, 0.6),
   recipeAgainstPeer("2,000 pinned and delivered by the recipe", "thousands", 3, 0.35),
   {
