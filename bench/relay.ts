@@ -14,7 +14,7 @@ export async function listen(server: Server): Promise<string> {
  */
 export async function startRelay(upstream: string, roundTripMilliseconds: number) {
   const { hostname, port } = new URL(upstream);
-  const counts = { connections: 0 };
+  const counts = { connections: 0, bytesRead: 0 };
   const afterRoundTrip = (step: () => void) =>
     roundTripMilliseconds ? setTimeout(step, roundTripMilliseconds) : step();
   const server = createServer({ noDelay: true }, async (client) => {
@@ -24,6 +24,9 @@ export async function startRelay(upstream: string, roundTripMilliseconds: number
       socket.on("error", () => {}).on("close", () => (socket === client ? vault : client).destroy());
     }
     vault.pipe(client);
+    vault.on("data", ({ length }) => {
+      counts.bytesRead += length;
+    });
     await sleep(roundTripMilliseconds);
     client.on("data", (bytes) => afterRoundTrip(() => vault.write(bytes)));
   });

@@ -90,7 +90,9 @@ onEachFlavour("paths are tried in order, each secret is read once, and state pin
 
   await succeeds(host.configure({ [data]: body }).plan());
   // The version that set the used keys is looked up in a page of the history.
-  const reads = server.calls.filter(({ method, request }) => method === "read" && !request.includes("versions="));
+  const reads = server.calls.filter(
+    ({ method, request }) => method === "read" && !request.url.searchParams.has("versions"),
+  );
   t.deepEqual(
     reads
       .map(({ name }) => name)

@@ -250,7 +250,8 @@ onEachFlavour("a plan of an unchanged CA and its leaves reads each of them once"
   await succeeds(world.host.plan());
 
   t.is(
-    world.server.calls.filter(({ method, request }) => method !== "mount" && !request.includes("name-like")).length,
+    world.server.calls.filter(({ method, request }) => method !== "mount" && !request.url.searchParams.has("name-like"))
+      .length,
     4,
   );
   t.false(world.server.contents.names().some((name) => /leaf\d\./.test(name)));
