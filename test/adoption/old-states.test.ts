@@ -31,7 +31,7 @@ for (const [title, [recorded, expected, note = /^$/]] of Object.entries(password
 
     const { hcl, notes } = await adopt();
 
-    t.is(/name = "\/secret\/db"\n(.*) on_destroy/s.exec(hcl)[1].trim(), expected);
+    t.is(/name = "\/secret\/db"\n([^}]*)\}/.exec(hcl)[1].trim(), expected);
     t.regex(notes["random_password.db"] ?? "", note);
   });
 }

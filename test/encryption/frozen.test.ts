@@ -46,9 +46,10 @@ test("format 1: resource state, with its private notes, plans no change and is d
   const { environment, store } = await devServer(t, { load: frozen("resources-credentials.json") });
   const ws = await workspace("tofu", environment, frozen("resources.tf"));
   ws.write("terraform.tfstate", frozen("resources.tfstate"));
+  const names = await store.list("/frozen");
   t.false((await ws.plan()).hasChanges);
   await ws.must(["destroy", "-auto-approve"]);
-  t.deepEqual(await store.list("/frozen"), []);
+  t.deepEqual(await store.list("/frozen"), names.map((name) => `${name}.credhub-tf-trash`).sort());
 });
 
 // Real terraform wrote these under "exec --state". The backup is on the key's first version.

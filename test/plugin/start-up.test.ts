@@ -72,8 +72,8 @@ test("the HCL parser is loaded only when there is HCL to read", async (t) => {
   writeFileSync(join(cwd, "main.tf"), 'terraform {\n  backend "http" {}\n}\n');
   const { env, starts } = recording();
 
-  for (const program of ["./script.sh", "terraform"])
-    await cli(["exec", "--state", "app.tfstate", "--", program], { cwd, env });
+  for (const command of [["./script.sh"], ["terraform", "plan"]])
+    await cli(["exec", "--state", "app.tfstate", "--", ...command], { cwd, env });
 
   t.deepEqual(
     starts().map(({ files }) => codeIn(files).includes("ts_parser_new")),

@@ -147,7 +147,10 @@ async function write(application: Application, seen: Snapshot, value: NewValue):
   const { kind, config, secret, claim, call } = application;
   const metadata = config.metadata ?? seen.current?.metadata ?? null;
   const warnings = call.report.all.length;
-  const resource = resourceOf(application);
+  const described = resourceOf(application);
+  // A first supplied value has nothing to be rolled back to, so a request to say that it would be repaired is spared.
+  const isWorthRecording = seen.current || isRecipe(value) || described?.rotate_interval || described?.renew_before;
+  const resource = isWorthRecording ? described : undefined;
   const marks = marksFor(secret, config.staged === true, { resource });
   const written = await keepingTrust(secret, seen, { value, isStaged: config.staged }, () =>
     secret.write(seen, value, { metadata, claim, marks, staged: config.staged, usernames: config.usernames ?? null }),

@@ -1,5 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import "../../simulation/quick-hashes.js";
 import test from "ava";
 import { credhubTf } from "../../simulation/commands.js";
 import { createConsumerWorld, loginsPattern, secretName as name, promotion, user } from "../../simulation/consumers.js";

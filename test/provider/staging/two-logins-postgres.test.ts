@@ -1,3 +1,4 @@
+import "../../simulation/quick-hashes.js";
 import test from "ava";
 import { onEachHostAndStore } from "../../support/matrix.js";
 import { cli, succeeded } from "../../support/process.js";
