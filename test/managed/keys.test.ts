@@ -1,4 +1,5 @@
 import test from "ava";
+import { promoteVersion } from "../../src/rotation/promote.js";
 import { readEarlier, readVersion } from "../../src/managed/reading.js";
 import { keysMeantBy } from "../../src/managed/requests.js";
 import { documentOf } from "../../src/secrets/credential.js";
@@ -146,6 +147,24 @@ onEachStore("owners in separate processes who write at once lose no key", async 
 
     t.deepEqual(await mapOf(store, name), Object.fromEntries(keys.map((key, at) => [key, written[at].value.reveal()])));
     for (const [index, view] of views.entries()) t.is((await view.read()).id, written[index].id);
+  }
+});
+
+onEachStore("owners in separate processes stage and publish at once", async (t, { root, store, environment }) => {
+  const name = `${root}/app`;
+  const keys = ["a", "b"];
+  const views = await Promise.all(
+    keys.map(async (key) => managing(await connect(t, environment), name, { type: "password", key })),
+  );
+  async function rotate(view) {
+    const { id, value } = await view.stage(recipe);
+    await promoteVersion(view.secret, id);
+    return value.reveal();
+  }
+
+  for (let round = 0; round < (process.env.CREDHUB_TEST_SERVER ? 28 : 4); round++) {
+    const [a, b] = await Promise.all(views.map(rotate));
+    t.deepEqual(await mapOf(store, name), { a, b });
   }
 });
 
