@@ -72,8 +72,9 @@ export function describeNotice(notice: Notice, { name, owned }: Place): Message 
           ]);
     case "unpublished":
       return message(`${secret} has a version that is not published`, [
-        "Either a consumer failed before the promotion ran, or no credhub_promotion refers to this resource.",
-        'After "credhub-tf rotate" or "rollback" this is expected. Readers by name still get the published value.',
+        'After "credhub-tf rotate" or "rollback" this is expected, and the next apply publishes it.',
+        "Otherwise a consumer failed before the promotion ran, or no credhub_promotion refers to this resource.",
+        "Readers by name still get the published value.",
         notice.isSentAgain
           ? "This plan changes revision, so that consumers are sent the same value again."
           : "This plan stages a new version in its place.",

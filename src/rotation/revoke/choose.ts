@@ -30,7 +30,7 @@ async function ofIdleLogin({ stages, published, contents }: Snapshot): Promise<I
   const usernames = stages.staging?.usernames;
   const idle = usernames && published ? idleLogin(usernames, usernameOf(published)) : undefined;
   if (idle === undefined) return [];
-  const reason = `is still the password of the idle login ${quoted(idle)}. Rotate and apply once more, which replaces it.`;
+  const reason = `is still the password of the idle login ${quoted(idle)}. If it has leaked, rotate and apply once more.`;
   for await (const version of contents.versions()) if (usernameOf(version) === idle) return [{ version, reason }];
   return [];
 }
