@@ -1,7 +1,7 @@
 import test from "ava";
-import { promoteVersion } from "../../src/rotation/promote.js";
 import { readEarlier, readVersion } from "../../src/managed/reading.js";
 import { keysMeantBy } from "../../src/managed/requests.js";
+import { promoteVersion } from "../../src/rotation/promote.js";
 import { documentOf } from "../../src/secrets/credential.js";
 import { formatOwnedId, parseOwnedId } from "../../src/secrets/owned-keys.js";
 import { newStateKey } from "../../src/secrets/state-key.js";

@@ -96,7 +96,9 @@ function printRevocation(
     if (scope) console.log(`No other version at or below ${scope} holds a copy.`);
     return;
   }
-  console.log("\nThese versions still hold a copy. If its value has leaked, replace each that is in use, then revoke it:");
+  console.log(
+    "\nThese versions still hold a copy. If its value has leaked, replace each that is in use, then revoke it:",
+  );
   printTable(
     ["  NAME", "KEYS", "STATUS", "ID"],
     copies.map((copy) => [`  ${copy.name}`, copy.fields.join(", "), copy.status, copy.id]),
