@@ -47,7 +47,6 @@ const tools: Record<string, Tool> = {
   ...optionalProvider("grafana", "4.29.0"),
   ...optionalProvider("helm", "3.1.2"),
   ...optionalProvider("keycloak", "5.7.0"),
-  ...optionalProvider("kubernetes", "3.1.0"),
   ...optionalProvider("restapi", "3.0.0"),
 };
 
