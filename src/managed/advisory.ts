@@ -37,10 +37,12 @@ async function readSections(secret: ManagedSecret, seen: Snapshot): Promise<Advi
   return { resource: record?.resource, delivery: record?.delivery };
 }
 
+const isKeptTogether = (secret: ManagedSecret, { isStaged }: Snapshot) => isStaged || isInMetadata(secret, isStaged);
+
 /** Reads only what a refresh needs. */
 export async function readDelivery(secret: ManagedSecret, seen: Snapshot): Promise<Advisory> {
   const { store, name, owned } = secret;
-  if (seen.isStaged || isInMetadata(secret, false)) return readSections(secret, seen);
+  if (isKeptTogether(secret, seen)) return readSections(secret, seen);
   if (!owned) {
     const marked = await store.namesEndingIn?.(deliveryNameOf(""));
     const isMarked = marked?.has(store.rules.nameKey(deliveryNameOf(name))) ?? true;
@@ -51,7 +53,9 @@ export async function readDelivery(secret: ManagedSecret, seen: Snapshot): Promi
 }
 
 export async function readAdvisory(secret: ManagedSecret, seen: Snapshot): Promise<Advisory> {
-  return { ...(await readSections(secret, seen)), delivery: (await readDelivery(secret, seen)).delivery };
+  const sections = await readSections(secret, seen);
+  if (isKeptTogether(secret, seen)) return sections;
+  return { ...sections, delivery: (await readDelivery(secret, seen)).delivery };
 }
 
 /** Encodes entries of a secret's metadata. A section that says nothing is removed. */

@@ -57,6 +57,7 @@ export function managedSecret<S extends Schema>(typed: ResourceKind<S>): SecretR
     stored: Managed | undefined,
     call: Call & Session,
   ) {
+    // Parsing puts the notes in one order, here and in a refresh, because hosts compare their bytes.
     const applied = { ...result, notes: readNotes(result.notes) };
     const { usernames } = config;
     const id = applied.computed.id ?? stored?.state.id;
