@@ -30,31 +30,31 @@ function decode({ schema }: Shaped, encoded: WireValue): ObjectValue | null {
 const untypedIfAbsent = (value: Value): Value =>
   value instanceof Dynamic && (value.value === null || value.value === unknown) ? value.value : value;
 
-export function fromWire(definition: Shaped, encoded: WireValue): ObjectValue | null {
-  const values = decode(definition, encoded);
-  return values && mapValues(values, untypedIfAbsent);
+/** Decodes a value to which the call's reply is an answer, such as the configuration of a plan. */
+export function receive(definition: Shaped, encoded: WireValue) {
+  const typed = decode(definition, encoded);
+  const values = typed && mapValues(typed, untypedIfAbsent);
+  return {
+    values,
+    /** Hosts compare an answer with what they have given, types included, so a null or unknown gets its type back. */
+    answer(result: ObjectValue | null) {
+      const retyped = (value: Value, name: string) =>
+        definition.schema[name]?.mode !== "computed" && value === values?.[name] ? (typed?.[name] ?? null) : value;
+      return toWire(definition, result && mapValues(result, retyped));
+    },
+  };
 }
 
-export function configFromWire(definition: Shaped, encoded: WireValue): ObjectValue {
-  return fromWire(definition, encoded) ?? mapValues(definition.schema, () => null);
-}
+export const fromWire = (definition: Shaped, encoded: WireValue) => receive(definition, encoded).values;
+
+/** A host leaves out a configuration that sets nothing. */
+export const orUnset = ({ schema }: Shaped, values: ObjectValue | null) => values ?? mapValues(schema, () => null);
+
+export const configFromWire = (definition: Shaped, encoded: WireValue) =>
+  orUnset(definition, fromWire(definition, encoded));
 
 export function toWire({ schema }: Shaped, value: ObjectValue | null): wire.DynamicValue.$Properties {
   return { msgpack: encodeMsgpack(objectType(schema), value) };
-}
-
-/** Hosts compare an answer with what they have `given`, types included, so a null or unknown gets its type back. */
-export function answerToWire(definition: Shaped, value: ObjectValue | null, given: WireValue) {
-  const echoed = Object.entries(definition.schema).filter(
-    ([, { mode, spec }]) => spec.type === "dynamic" && mode !== "computed",
-  );
-  if (!value || echoed.length === 0) return toWire(definition, value);
-  const typed = decode(definition, given) ?? {};
-  const unchanged = echoed.filter(([name]) => untypedIfAbsent(typed[name] ?? null) === value[name]);
-  return toWire(definition, {
-    ...value,
-    ...Object.fromEntries(unchanged.map(([name]) => [name, typed[name] ?? null])),
-  });
 }
 
 export function identityToWire(definition: Shaped, identity: ObjectValue | null) {

@@ -1,12 +1,13 @@
 import { DiagnosticError } from "../diagnostics.js";
 import { refuseWriteOnly } from "../validate.js";
 import {
-  answerToWire,
   configFromWire,
   fromWire,
   identityToWire,
   notesFromWire,
   notesToWire,
+  orUnset,
+  receive,
   toWire,
   wirePath,
 } from "./convert.js";
@@ -30,10 +31,10 @@ export function serveResources<Session>(router: Router<Session>): void {
       throw new DiagnosticError("State from a newer provider", `Upgrade the provider to read this ${typeName}.`);
     }
     const resource = find(resources, typeName);
-    const state = fromWire(resource, { json });
+    const { values: state, answer } = receive(resource, { json });
     // A null result would make the host forget the resource.
     if (!state) throw new DiagnosticError("Unreadable state", "This state predates Terraform 0.12. Upgrade it first.");
-    return answerToWire(resource, state, { json });
+    return answer(state);
   }
 
   router.on("UpgradeResourceState", ({ typeName, version, rawState }) => ({
@@ -44,10 +45,11 @@ export function serveResources<Session>(router: Router<Session>): void {
     "ReadResource",
     async (request, call) => {
       const resource = find(resources, request.typeName);
-      const stored = { state: configFromWire(resource, request.currentState), notes: notesFromWire(request.private) };
+      const current = receive(resource, request.currentState);
+      const stored = { state: orUnset(resource, current.values), notes: notesFromWire(request.private) };
       const { state, notes } = await core.refresh(resource, stored, call);
       return {
-        newState: answerToWire(resource, state, request.currentState),
+        newState: current.answer(state),
         private: notesToWire(notes),
         newIdentity: identityToWire(resource.identity, core.identify(resource, state, call)),
       };
@@ -58,9 +60,10 @@ export function serveResources<Session>(router: Router<Session>): void {
   router.on("PlanResourceChange", async (request, call) => {
     const resource = find(resources, request.typeName);
     const prior = { state: fromWire(resource, request.priorState), notes: notesFromWire(request.priorPrivate) };
-    const { state, notes, replace } = await core.plan(resource, fromWire(resource, request.config), prior, call);
+    const config = receive(resource, request.config);
+    const { state, notes, replace } = await core.plan(resource, config.values, prior, call);
     return {
-      plannedState: answerToWire(resource, state, request.config),
+      plannedState: config.answer(state),
       plannedPrivate: notesToWire(notes),
       requiresReplace: replace.map((name) => wirePath([name])),
       // An update keeps its object. A new object has no identity until it exists.
@@ -72,14 +75,15 @@ export function serveResources<Session>(router: Router<Session>): void {
     "ApplyResourceChange",
     async (request, call) => {
       const resource = find(resources, request.typeName);
+      const planned = receive(resource, request.plannedState);
       const change = {
         config: fromWire(resource, request.config),
-        planned: fromWire(resource, request.plannedState),
+        planned: planned.values,
         prior: { state: fromWire(resource, request.priorState), notes: notesFromWire(request.plannedPrivate) },
       };
       const { state, notes } = await core.apply(resource, change, call);
       return {
-        newState: answerToWire(resource, state, request.plannedState),
+        newState: planned.answer(state),
         private: notesToWire(notes),
         newIdentity: identityToWire(resource.identity, core.identify(resource, state, call)),
       };

@@ -3,7 +3,7 @@ import { log } from "../../plugin/log.js";
 import { Core } from "../core.js";
 import type { Call, Described, Provider } from "../definitions.js";
 import { serveActions } from "./action-calls.js";
-import { answerToWire, configFromWire } from "./convert.js";
+import { configFromWire, orUnset, receive } from "./convert.js";
 import type { tfplugin6 as requests } from "./generated/requests.js";
 import { serveLists } from "./list-calls.js";
 import { serveResources } from "./resource-calls.js";
@@ -77,14 +77,15 @@ export function providerService<Session>(provider: Provider<Session>): Methods {
 
   router.on("ReadDataSource", async (request, call) => {
     const reader = find(dataSources, request.typeName);
-    const state = await core.readDataSource(reader, configFromWire(reader, request.config), call);
-    return { state: answerToWire(reader, state, request.config) };
+    const { values, answer } = receive(reader, request.config);
+    return { state: answer(await core.readDataSource(reader, orUnset(reader, values), call)) };
   });
 
   router.on("OpenEphemeralResource", async (request, call) => {
     const reader = find(ephemeralResources, request.typeName);
-    const { result, lease } = await core.openEphemeral(reader, configFromWire(reader, request.config), call);
-    return { result: answerToWire(reader, result, request.config), ...(lease && { private: Buffer.from(lease) }) };
+    const { values, answer } = receive(reader, request.config);
+    const { result, lease } = await core.openEphemeral(reader, orUnset(reader, values), call);
+    return { result: answer(result), ...(lease && { private: Buffer.from(lease) }) };
   });
 
   router.on("CloseEphemeralResource", async (request, call) => {
