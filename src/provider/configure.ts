@@ -5,10 +5,8 @@ import { unknown } from "../framework/values.js";
 import { type Fingerprinter, hmacFingerprinter, minimumKeyLength, versionFingerprint } from "../secrets/fingerprint.js";
 import { Plaintext } from "../secrets/plaintext.js";
 import type { openStore } from "../stores/factory.js";
-
 import { type DestroyPolicy, destroyPolicies } from "./lifecycle/destroy-policy.js";
 import { refuseSealedUses } from "./readers/sealing.js";
-
 import { createConnection, type Session } from "./session.js";
 import type { settingsSchema } from "./settings.js";
 

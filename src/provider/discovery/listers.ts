@@ -3,15 +3,11 @@ import { attribute } from "../../framework/schema.js";
 import { credentialTypes } from "../../secrets/credential.js";
 import { defineLister } from "../define.js";
 import type { ResourceKind } from "../lifecycle/kind.js";
+import { checkNotEmpty } from "../readers/choose.js";
 import type { Session } from "../session.js";
 
 const schema = {
-  path: attribute
-    .string("Find the secrets below this path, at any depth.", {
-      // An empty variable must not stand for the whole store.
-      check: (path) => (path.trim() ? undefined : 'The path is empty. To find everything, write "/".'),
-    })
-    .required(),
+  path: attribute.string("Find the secrets below this path, at any depth.", { check: checkNotEmpty }).required(),
 };
 
 /** A secret is listed under the kind that generates its type, or else under the kind whose value is supplied. */

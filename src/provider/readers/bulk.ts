@@ -20,7 +20,7 @@ import {
   publicSchema,
   versionSchema,
 } from "../version-attributes.js";
-import { requireValidName, requireValidPath } from "./choose.js";
+import { checkNotEmpty, requireValidName, requireValidPath } from "./choose.js";
 import { requireNormalised } from "./kinds.js";
 import { readById, readByName, requirePinned } from "./pinning.js";
 
@@ -30,7 +30,7 @@ const maxConcurrency = 256;
 const concurrencyFor = ({ server }: Store) => (server.isMultiplexed?.() ? maxConcurrency : defaultConcurrency);
 
 const selectionSchema = {
-  path: attribute.string("Read every secret below this path, at any depth."),
+  path: attribute.string("Read every secret below this path, at any depth.", { check: checkNotEmpty }),
   names: attribute.stringList("Read these secrets. Results are keyed by the names as written here."),
   allow_missing: attribute.bool("Do not fail if a named secret does not exist, or if nothing is below `path`."),
   concurrency: attribute.integer(
@@ -68,9 +68,7 @@ async function readSelection(
 ): Promise<Found[]> {
   const { store } = connection;
   for (const name of names ?? []) requireValidName(name, store, "names");
-  // An empty variable must not stand for the whole store.
-  if (path?.trim() === "")
-    throw new DiagnosticError("Invalid path", 'The path is empty. To read everything, write "/".', ["path"]);
+
   if (path) requireValidPath(path, store, "path");
   // A listing includes secrets whose newest version is deleted, so only a secret that is named has to exist.
   const mustExist = names !== null && !allow_missing;

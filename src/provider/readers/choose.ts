@@ -72,6 +72,10 @@ export function requireValidName(name: string, store: Store, argument = "name"):
     throw new DiagnosticError("Invalid name", `${quoted(name)} cannot be a secret's name. ${fault}`, [argument]);
 }
 
+/** An empty variable must not stand for the whole store. */
+export const checkNotEmpty = (path: string) =>
+  path.trim() ? undefined : 'The path is empty. For the root, write "/".';
+
 /** Without this check, a path with a line end, or with an empty variable inside it, would read as an empty folder. */
 export function requireValidPath(path: string, store: Store, argument: string): void {
   const fault = store.rules.nameFault(`${path.replace(/\/$/, "")}/folder/name`);

@@ -11,6 +11,7 @@ import { toDynamic, toJson } from "../dynamic-json.js";
 import { type Claim, claim } from "../lifecycle/claims.js";
 import { connected, type Session } from "../session.js";
 import { versionSchema } from "../version-attributes.js";
+import { checkNotEmpty } from "./choose.js";
 import { requireNormalised } from "./kinds.js";
 import { findSecrets, type Lookup, lookupById, lookupByName, pinUsedKeys } from "./template-secrets.js";
 
@@ -24,8 +25,7 @@ const templateSchema = {
   paths: attribute.stringList(
     `Up to ${templateLimits.paths} folders in which to look, in order, for a name that has no leading slash. ` +
       "If unset, such a name starts at the root.",
-    // An empty variable must not stand for the root.
-    { check: (path) => (path.trim() === "" ? 'A path is empty. For the root, write "/".' : undefined) },
+    { check: checkNotEmpty },
   ),
   vars: attribute.dynamic(
     "A map of plain values by name, of any type. They come before secrets of the same name. " +
