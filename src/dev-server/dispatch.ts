@@ -20,6 +20,8 @@ const findApiRoute = router({
   ...permissionRoutes,
 });
 
+const notImitated = ["/api/v1/interpolate", "/api/v1/permissions", "/api/v1/key-usage"];
+
 export function createListener(state: ServerState): RequestListener {
   const writes = new Queue();
 
@@ -34,7 +36,7 @@ export function createListener(state: ServerState): RequestListener {
     if (method !== "GET" && state.management.readOnly) throw errors.readOnly();
     const route = findApiRoute(method, path);
     // CredHub has no handler for an unknown route either.
-    if (!route) throw errors.internal();
+    if (!route) throw notImitated.includes(path) ? errors.notImitated(path) : errors.internal();
     if (method === "GET") return route({ ...call, actor });
 
     // Writes take turns, so that what one has checked still holds once its key has been generated.

@@ -48,6 +48,8 @@ export const errors = {
     invalid("The query parameters current and versions cannot be provided in the same request."),
   tooLarge: () => new ApiError(413, "Value exceeds the maximum size."),
   readOnly: () => new ApiError(503, "Service Unavailable. Credhub is currently in read only mode."),
+  notImitated: (route: string) =>
+    new ApiError(501, `The dev server does not imitate CredHub's ${route}. Use a real CredHub for it.`),
   internal: () => new ApiError(500, "An application error occurred. Please contact your CredHub administrator."),
 
   // Access

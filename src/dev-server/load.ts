@@ -2,7 +2,6 @@ import * as v from "valibot";
 import { credentialTypes, textMember, withLeadingSlash } from "../secrets/credential.js";
 import { isJsonObject, type Json, JsonError, parseJson } from "../secrets/json.js";
 import { parseCertificates } from "../secrets/public-parts.js";
-import { sha512Crypt } from "../secrets/sha512-crypt.js";
 import { quoted } from "../secrets/text.js";
 import { validGrant } from "./auth/permissions.js";
 import type { ServerState } from "./call.js";
@@ -86,7 +85,7 @@ function loadVersion({ credentials }: ServerState, json: Json, readCertificate: 
     content = { type, value, certificate: { ...certificate, selfSigned, generated } };
   } else {
     // A recorded hash is kept, since hashing again would draw another salt.
-    const hash = (password: string) => textMember(entry.value ?? null, "password_hash") ?? sha512Crypt(password);
+    const hash = textMember(entry.value ?? null, "password_hash") ?? undefined;
     content = { type, value: validValue(type, entry.value, hash) };
   }
   credentials.write(name, content, {

@@ -39,6 +39,7 @@ test("an entry needs only a name, a type and a value", async (t) => {
   t.like(version, { name: "/db", metadata: null, version_created_at: "1970-01-01T00:00:01Z" });
   t.regex(version.id, /^[0-9a-f-]{36}$/);
   t.regex(version.value.password_hash, /^\$6\$/);
+  t.deepEqual(await api.read("/db"), [version]);
 });
 
 test("a loaded certificate is linked to its loaded CA", async (t) => {

@@ -49,11 +49,12 @@ test("read-only mode refuses writes, and allows reads and logins", async (t) => 
   t.is((await api.send("DELETE", "/api/v1/data?name=/a")).status, 204);
 });
 
-test("a wrong method is an empty 404, and an unknown route a 500", async (t) => {
+test("a wrong method is an empty 404, an unknown route a 500, and one that is not imitated says so", async (t) => {
   const { api } = await start(t);
 
   t.like(await api.send("PATCH", "/api/v1/data"), { status: 404, raw: "" });
   refused(t, await api.send("GET", "/api/v9/nothing"), 500, /application error/);
+  refused(t, await api.send("POST", "/api/v1/interpolate", {}), 501, /does not imitate.*interpolate/);
 });
 
 test("an oversized body is refused, and the connection stays usable", async (t) => {

@@ -22,7 +22,7 @@ const members = {
 export type CertificateContent = Content & { readonly certificate: CertificateFacts };
 
 /** A lookup finds the CA that a `ca_name` names. If the caller gives no lookup, the name is accepted and ignored. */
-export type CaLookup = (name: string) => { name: string; certificate: string };
+type CaLookup = (name: string) => { name: string; certificate: string };
 
 /** `name` is the name that the certificate is set under, which a self-signed CA records as its own signer. */
 export function validCertificate(name: string, value: Json | undefined, findCa?: CaLookup): CertificateContent {

@@ -23,7 +23,7 @@ export function validMetadata(metadata: Json | undefined): Json {
 export function validValue(
   type: Exclude<CredentialType, "certificate">,
   value: Json | undefined,
-  hash: (password: string) => string = sha512Crypt,
+  recordedHash?: string,
 ): Json {
   if (value === undefined) throw errors.missingValue();
   switch (type) {
@@ -38,7 +38,16 @@ export function validValue(
     case "user": {
       const { username, password } = readObject({ username: text, password: text, password_hash: text }, value);
       if (!password) throw errors.missingPassword();
-      return { username: publicPart(username), password: secretPart(password), password_hash: hash(password) };
+      let hash = recordedHash;
+      return {
+        username: publicPart(username),
+        password: secretPart(password),
+        // Hashing is slow, so a loaded user is hashed only when it is first read.
+        get password_hash() {
+          hash ??= sha512Crypt(password);
+          return hash;
+        },
+      };
     }
     case "rsa":
       return keyPair(readObject({ public_key: text, private_key: text }, value));
