@@ -8,7 +8,7 @@ import type { RecipeRecord } from "../secrets/records.js";
 export interface Abilities {
   /** Metadata is changed without writing a version, so a store in which metadata belongs to a version cannot do it. */
   setMetadata?: ((name: string, metadata: JsonObject) => Promise<void>) | undefined;
-  /** The recipe is added to the current version, and no other is written. Not every store can do that. */
+  /** Adds the recipe to the current version, without writing another. */
   recordRecipe?: ((version: SecretVersion, recipe: RecipeRecord) => Promise<void>) | undefined;
 
   /** A secret for which `read` fails with a NoVersionsError can still be read this way. Callers use `readValue`. */

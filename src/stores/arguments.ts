@@ -1,6 +1,6 @@
 type Optional<T> = { [K in keyof T]?: T[K] | null };
 
-export type CredhubArguments = Optional<{
+type CredhubArguments = Optional<{
   credhub_server: string;
   client_id: string;
   client_secret: string;

@@ -34,12 +34,14 @@ export function hasCode(error: unknown, ...codes: StoreErrorCode[]): error is St
   return error instanceof StoreError && codes.includes(error.code);
 }
 
+export const isMissing = (error: unknown) => hasCode(error, "not_found", "deleted", "destroyed", "pruned");
+
 /** A value that is absent, deleted, destroyed or pruned becomes null. Every other failure is thrown. */
 export async function orMissing<T>(reading: Promise<T>): Promise<T | null> {
   try {
     return await reading;
   } catch (error) {
-    if (hasCode(error, "not_found", "deleted", "destroyed", "pruned")) return null;
+    if (isMissing(error)) return null;
     throw error;
   }
 }

@@ -3,10 +3,8 @@ import { certificateOf, isSignedBy, keyParameters, passwordOf } from "../secrets
 import { inKind, punctuationLike } from "../secrets/kept-shape.js";
 import { missingKeysOf } from "../secrets/owned-keys.js";
 import { passwordParametersMet } from "../secrets/password-rules.js";
-import type { Recipe } from "../secrets/recipe.js";
-import { longestKeptPassword, passwordLength } from "../secrets/recipe.js";
-import type { RecipeRecord } from "../secrets/records.js";
-import { recordOfRecipe } from "../secrets/records.js";
+import { longestKeptPassword, passwordLength, type Recipe } from "../secrets/recipe.js";
+import { type RecipeRecord, recordOfRecipe } from "../secrets/records.js";
 import { noSuchKeys, StoreError } from "./errors.js";
 import type { Store, WriteOptions } from "./store.js";
 

@@ -43,7 +43,7 @@ export function knownPhrases(reply: Reply, phrases: readonly string[]): string {
   return `HTTP ${reply.status}${found.length > 0 ? `: ${found.join("; ")}` : "; the server's log has the reason"}`;
 }
 
-export interface SettingNames {
+interface SettingNames {
   product: string;
   address: string;
   authorities: string;

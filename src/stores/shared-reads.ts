@@ -1,13 +1,25 @@
 import type { SecretVersion } from "../secrets/credential.js";
 import { isBookkeepingName } from "../secrets/reserved-names.js";
+import { hasCode, isMissing } from "./errors.js";
 import type { CurrentVersion, Store } from "./store.js";
 
 const maxRememberedVersions = 20_000;
 
+/** Asks once for each key. "Missing" and "forbidden" are answers too, but after any other failure it asks again. */
+export function remembered<T>(answers: Map<string, Promise<T>>, key: string, ask: () => Promise<T>): Promise<T> {
+  const known = answers.get(key);
+  if (known) return known;
+  const asking = ask();
+  answers.set(key, asking);
+  asking.catch((error: unknown) => {
+    if (!isMissing(error) && !hasCode(error, "forbidden") && answers.get(key) === asking) answers.delete(key);
+  });
+  return asking;
+}
+
 /**
- * This cache saves requests. Identical reads in flight share one request. A version
- * never changes, so it is fetched by id only once, but a secret's current version is asked for each time,
- * except by `readOnce`.
+ * Identical reads in flight share one request. A version never changes, so it is fetched by id only once. A secret's
+ * current version is asked for each time, except by `readOnce`.
  */
 export function withSharedReads(store: Store): Store {
   const currentInFlight = new Map<string, Promise<CurrentVersion>>();
@@ -28,15 +40,18 @@ export function withSharedReads(store: Store): Store {
     return remember(version);
   }
 
-  function share<T extends SecretVersion>(inFlight: Map<string, Promise<T>>, key: string, read: () => Promise<T>) {
+  function share<T extends SecretVersion>(
+    inFlight: Map<string, Promise<T>>,
+    key: string,
+    read: () => Promise<T>,
+    keep: (version: T) => T = remember,
+  ) {
     const running = inFlight.get(key);
     if (running) return running;
     // A write takes the entry away, since the reply may then be older than the write.
     const isStillShared = () => inFlight.get(key) === reading;
     const reading: Promise<T> = read()
-      .then((version) =>
-        isStillShared() ? (inFlight === currentInFlight ? rememberCurrent : remember)(version) : version,
-      )
+      .then((version) => (isStillShared() ? keep(version) : version))
       .finally(() => isStillShared() && inFlight.delete(key));
     inFlight.set(key, reading);
     return reading;
@@ -55,17 +70,23 @@ export function withSharedReads(store: Store): Store {
     }
   }
 
-  const read = (name: string) => share(currentInFlight, store.rules.nameKey(name), () => store.read(name));
+  /** A change to a CA's transitional version can give each of its children a new version too. */
+  const changingAny = (change: Promise<void>) =>
+    change.finally(() => {
+      for (const cache of [currentInFlight, currentReadOnce, lastSeenIds, versionsInFlight, versions]) cache.clear();
+    });
 
-  const { generator, setMetadata, recordRecipe, mark, namesEndingIn, rotations, trash } = store;
+  const read = (name: string) =>
+    share(currentInFlight, store.rules.nameKey(name), () => store.read(name), rememberCurrent);
+
+  const { generator, setMetadata, recordRecipe, mark, namesEndingIn, authorities, rotations, trash } = store;
   return {
     ...store,
     read,
     readOnce(name, { afresh } = {}) {
       const key = store.rules.nameKey(name);
-      const reading = (!afresh && currentReadOnce.get(key)) || read(name);
-      currentReadOnce.set(key, reading);
-      return reading;
+      if (afresh) currentReadOnce.delete(key);
+      return remembered(currentReadOnce, key, () => read(name));
     },
     readVersion(id, name) {
       const known = versions.get(id);
@@ -73,13 +94,7 @@ export function withSharedReads(store: Store): Store {
         return Promise.resolve(known);
       return share(versionsInFlight, `${id}\n${name}`, () => store.readVersion(id, name));
     },
-    namesEndingIn:
-      namesEndingIn &&
-      ((ending) => {
-        const search = searches.get(ending) ?? namesEndingIn(ending);
-        searches.set(ending, search);
-        return search;
-      }),
+    namesEndingIn: namesEndingIn && ((ending) => remembered(searches, ending, () => namesEndingIn(ending))),
     readBack: (name, steps) => share(versionsInFlight, `\n${name}\n${steps}`, () => store.readBack(name, steps)),
     async write(name, credential, options) {
       const written = rememberCurrent(await changing(name, store.write(name, credential, options)));
@@ -90,6 +105,12 @@ export function withSharedReads(store: Store): Store {
     setMetadata: setMetadata && ((name, metadata) => changing(name, setMetadata(name, metadata))),
     recordRecipe: recordRecipe && ((version, recipe) => changing(version.name, recordRecipe(version, recipe))),
     mark: mark && ((current, marks) => changing(current.name, mark(current, marks))),
+    authorities: authorities && {
+      ...authorities,
+      stage: (name, credential) => changingAny(authorities.stage(name, credential)),
+      reissue: (name, options) => changingAny(authorities.reissue(name, options)),
+      markTransitional: (name, id) => changingAny(authorities.markTransitional(name, id)),
+    },
     rotations: rotations && { ...rotations, mark: (name, mark) => changing(name, rotations.mark(name, mark)) },
     delete: (name) => changing(name, store.delete(name)),
     erase: (name) => changing(name, store.erase(name)),

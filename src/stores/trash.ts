@@ -21,6 +21,8 @@ export interface TrashContents {
    * restored or purged by name, but is never adopted, nor purged with a whole path.
    */
   mayBeForeign?: boolean | undefined;
+  /** Besides what we trashed, there may be versions that a person deleted. A purge would take them along. */
+  includesForeign?: boolean | undefined;
 }
 
 /** A trash keeps a destroyed secret unreadable, with its name free, until it is restored or purged. */
@@ -30,7 +32,7 @@ export interface Trash {
    * After any failure the secret is either still readable or wholly in the trash. The `revoked` versions are not kept.
    */
   discard(name: string, newest: string, revoked?: string[]): Promise<void>;
-  /** Tells from a live version alone whether `inspect` could find anything that a listing would not show. */
+  /** Tells, with no request, whether trashed versions may lie below this live one, where a listing does not show them. */
   mayLieBelow(current: SecretVersion): boolean;
   /** The contents are given whether or not the name is free. */
   inspect(name: string): Promise<TrashContents | null>;

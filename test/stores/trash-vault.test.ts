@@ -1,6 +1,7 @@
 import test from "ava";
 import { newStateKey } from "../../src/secrets/state-key.js";
 import { orMissing } from "../../src/stores/errors.js";
+import { faultProxy } from "../support/fault-proxy.js";
 import { managing } from "../support/managed.js";
 import { until } from "../support/process.js";
 import { connect, credential, vaultFixture } from "../support/stores.js";
@@ -68,16 +69,71 @@ test("the trash is restored on top of a later version that an operator deleted",
   await set(name, "value", "two");
   await operator("delete", 2);
 
-  t.like(await store.trash.inspect(name), { state: "trashed", mayBeForeign: false });
+  t.like(await store.trash.inspect(name), { state: "trashed", mayBeForeign: false, includesForeign: true });
   await store.trash.restore(name);
 
   t.deepEqual(await readableValues(store, name), ["one", "one"]);
 });
 
-test("a state key is never trashed", async (t) => {
-  const { name, store } = await open(t);
-  await store.write(name, newStateKey(), { replaces: null, metadata: null, stateKey: true });
-  await t.throwsAsync(discard(store, name), { code: "protected" });
+test("a state key that an operator deleted is never purged or copied, and can be restored", async (t) => {
+  const { name, store, operator, environment } = await open(t);
+  const { id } = await store.write(name, newStateKey(), { replaces: null, metadata: null, stateKey: true });
+  await operator("delete", 1);
+  const { trash } = await connect(t, environment);
+
+  await t.throwsAsync(trash.purge(name), { code: "protected" });
+  await t.throwsAsync(trash.restoreAs(name, `${name}-copy`), { code: "protected" });
+
+  t.is((await trash.restore(name)).id, id);
+});
+
+test("what an operator deleted stays theirs, and apart from ours, after its values have been read", async (t) => {
+  const { name, set, operator, environment } = await open(t);
+  const store = await connect(t, environment);
+  await set(name, "value", "theirs");
+  await operator("delete", 1);
+  await store.trash.restoreAs(name, `${name}-copy`);
+  t.like(await store.trash.inspect(name), { state: "trashed", mayBeForeign: true });
+
+  const { id } = await store.write(name, credential("value", "ours"), { replaces: null, metadata: null });
+  const kept = await store.keptVersions(name, { opensTrash: true });
+  t.deepEqual(
+    kept.map(({ version }) => version.value.reveal()),
+    ["ours", "theirs"],
+  );
+  t.like(await store.trash.inspect(name), { state: "superseded", mayBeForeign: true });
+
+  await store.trash.discard(name, id);
+  t.like(await store.trash.inspect(name), { versions: 2, mayBeForeign: false, includesForeign: true });
+  await store.trash.restore(name);
+  t.deepEqual(await readableValues(store, name), ["ours"]);
+  t.like(await store.trash.inspect(name), { state: "superseded", versions: 1, mayBeForeign: true });
+});
+
+test("an identity that may not delete a trashed secret again does not undelete it to copy it", async (t) => {
+  const { name, folder, vault, set, store } = await open(t);
+  await store.trash.discard(name, (await set(name, "value", "one")).id);
+  const all = ["create", "read", "update"];
+  const rules = Object.fromEntries(["data", "metadata", "undelete"].map((part) => [`secret/${part}/${folder}/*`, all]));
+  const { trash } = await connect(t, await vault.as(rules));
+
+  await t.throwsAsync(trash.restoreAs(name, `${name}-copy`), { code: "forbidden", message: /secret\/delete\// });
+
+  t.like(await trash.inspect(name), { state: "trashed" });
+});
+
+test("versions that were undeleted to be read, and could not be deleted again, are named", async (t) => {
+  const { name, set, operator, environment } = await open(t);
+  for (const value of ["leaked", "two"]) await set(name, "value", value);
+  await operator("delete", 1);
+  const proxy = await faultProxy(t, environment);
+  let deletes = 0;
+  proxy.fault = ({ url }) => url.includes("/delete/") && ++deletes > 1 && { status: 400 };
+  const store = await connect(t, proxy.environment);
+
+  await t.throwsAsync(store.keptVersions(name, { opensTrash: true }), {
+    message: new RegExp(`may still be readable.*vault kv delete -versions=1 ${name.slice(1)}$`),
+  });
 });
 
 test("each use of the trash works with exactly its grants, and names the one that it lacks", async (t) => {

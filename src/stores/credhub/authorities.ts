@@ -4,7 +4,7 @@ import { withLeadingSlash } from "../../secrets/credential.js";
 import { isSameCertificate } from "../../secrets/inspection.js";
 import type { Authorities } from "../abilities.js";
 import type { CredhubClient } from "./client.js";
-import { blamingSigner } from "./failures.js";
+import { absentOrForbidden, blamingSigner } from "./failures.js";
 import { fetchVersions, nameKey, secretSubject } from "./reads.js";
 import { asReplyBody, toVersion, versionReply } from "./versions.js";
 
@@ -39,8 +39,9 @@ export async function fetchSigner(client: CredhubClient, name: string): Promise<
 
 /** A certificate's routes take the credential's own id, which is not a version's. */
 export async function certificateRoute(client: CredhubClient, name: string): Promise<string> {
-  const [summary] = await fetchSummaries(client, secretSubject(name), { name });
-  return `${route}/${encodeURIComponent(summary?.id ?? "")}`;
+  const summary = await fetchSummary(client, name);
+  if (!summary) throw absentOrForbidden(secretSubject(name));
+  return `${route}/${encodeURIComponent(summary.id)}`;
 }
 
 export function credhubAuthorities(client: CredhubClient): Authorities {

@@ -14,7 +14,7 @@ import {
   setting,
 } from "../setting-sources.js";
 
-export interface OauthClient {
+interface OauthClient {
   id: string;
   secret: Plaintext<string>;
 }
@@ -24,7 +24,7 @@ export type UaaLogin =
   | { method: "password"; client: OauthClient; username: string; password: Plaintext<string>; sources: string }
   | { method: "saved_login"; client: OauthClient; accessToken: Plaintext<string>; refreshToken: Plaintext<string> };
 
-export type CredhubLogin = UaaLogin | { method: "mutual_tls"; certificate: Plaintext<{ cert: string; key: string }> };
+type CredhubLogin = UaaLogin | { method: "mutual_tls"; certificate: Plaintext<{ cert: string; key: string }> };
 
 export interface CredhubSettings {
   origin: string;

@@ -1,8 +1,9 @@
 import { withLeadingSlash } from "../../secrets/credential.js";
 import type { StoreArguments } from "../arguments.js";
 import type { Environment } from "../setting-sources.js";
+import { remembered } from "../shared-reads.js";
 import type { Lifetime, Rules, Store } from "../store.js";
-import { credhubAuthorities, fetchSigner } from "./authorities.js";
+import { credhubAuthorities } from "./authorities.js";
 import { CredhubClient } from "./client.js";
 import { credhubDestruction } from "./destruction.js";
 import { credhubPermissions } from "./permissions.js";
@@ -22,7 +23,7 @@ function nameFault(name: string): string | undefined {
   return full.endsWith("/") || full.includes("//") ? 'CredHub names neither end in "/" nor hold "//".' : undefined;
 }
 
-export const credhubRules: Rules = {
+const credhubRules: Rules = {
   fixesType: true,
   listsRoot: true,
   hasCheckAndSet: false,
@@ -31,7 +32,6 @@ export const credhubRules: Rules = {
   adviceOnCopy:
     'If a BOSH manifest converges this variable, give it "update_mode: no-overwrite", or the next deploy replaces the copy.',
   nameKey,
-
   nameFault,
   versionLabel: (id) => (isUuid(id) ? id.slice(0, 8) : undefined),
   hasValue,
@@ -44,31 +44,16 @@ export function openCredhub(args: StoreArguments, environment: Environment, life
   const client = new CredhubClient(settings, lifetime);
   const authorities = credhubAuthorities(client);
   const { generate, regenerate, ...writes } = credhubWrites(client);
-  const secrets = {
-    ...credhubReads(client),
-    ...writes,
-    rules: credhubRules,
-    authorities,
-  };
-  let signers: Promise<Map<string, string | undefined>> | undefined;
-  async function signerOf(name: string): Promise<string | undefined> {
-    signers ??= authorities.list().then(
-      (all) => new Map(all.map((entry) => [nameKey(entry.name), entry.signer])),
-      (error: unknown) => {
-        // A failure is not kept, so that the next caller asks again.
-        signers = undefined;
-        throw error;
-      },
-    );
-    return (await signers).get(nameKey(name));
-  }
-
-  // The trash records a signer for good, so it does not use the listing above, which may be out of date.
-  const copying = { ...secrets, generator: { signerOf: (name: string) => fetchSigner(client, name) } };
+  const secrets = { ...credhubReads(client), ...writes, rules: credhubRules, authorities };
+  // One listing answers for every certificate of a run.
+  const listings = new Map<string, Promise<Map<string, string | undefined>>>();
+  const listSigners = async () =>
+    new Map((await authorities.list()).map(({ name, signer }) => [nameKey(name), signer]));
+  const signerOf = async (name: string) => (await remembered(listings, "/", listSigners)).get(nameKey(name));
 
   return {
     ...secrets,
-    ...credhubDestruction(client, copying),
+    ...credhubDestruction(client, secrets),
     readOnce: secrets.read,
     server: {
       product: "credhub",
@@ -79,7 +64,7 @@ export function openCredhub(args: StoreArguments, environment: Environment, life
       close: () => client.close(),
     },
     generator: { generate, regenerate, signerOf },
-    trash: trashByCopying(copying),
+    trash: trashByCopying(secrets),
     permissions: credhubPermissions(client),
   };
 }

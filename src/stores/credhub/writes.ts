@@ -10,6 +10,7 @@ import { hasCode, orForbidden, orMissing, StoreError, setByHand } from "../error
 import { generateLocally } from "../local-generation.js";
 import { recipeFor, withRecipe } from "../regeneration.js";
 import { hasLanded, requireNoStateKey, requireReplaceable } from "../safeguards.js";
+import { remembered } from "../shared-reads.js";
 import type { Generator, Store, WriteOptions } from "../store.js";
 import { fetchSigner } from "./authorities.js";
 import type { CredhubClient } from "./client.js";
@@ -33,10 +34,7 @@ export function credhubWrites(
    */
   async function requireReadable(name: string): Promise<void> {
     const folder = posix.dirname(withLeadingSlash(name));
-    const probing = readableFolders.get(folder) ?? readsWhatItWrites(probeNameOf(withLeadingSlash(name)));
-    readableFolders.set(folder, probing);
-    probing.catch(() => readableFolders.delete(folder));
-    if (await probing) return;
+    if (await remembered(readableFolders, folder, () => readsWhatItWrites(probeNameOf(withLeadingSlash(name))))) return;
     throw new StoreError(
       "forbidden",
       `This identity may write ${quoted(name)} but not read its folder, so it cannot tell whether that name is taken. ` +

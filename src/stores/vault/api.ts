@@ -9,8 +9,8 @@ import { StoreError } from "../errors.js";
 import { connectionError, maxSecretReplyBytes } from "../replies.js";
 import type { Lifetime } from "../store.js";
 import { isPermanent } from "./failures.js";
+import { furthestIndex } from "./own-writes.js";
 import { Pacer } from "./pacing.js";
-import { furthestIndex } from "./replication-index.js";
 import type { VaultSettings } from "./settings.js";
 
 export interface ApiCall {

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { withLeadingSlash } from "../../secrets/credential.js";
-import { quoted } from "../../secrets/text.js";
+import { printable, quoted, shellWord } from "../../secrets/text.js";
 import { hasCode, StoreError } from "../errors.js";
 import { NoVersionsError } from "../unversioned.js";
 import type { VaultClient } from "./client.js";
@@ -22,6 +22,9 @@ export interface Location {
 export type Locate = (name: string) => Promise<Location>;
 
 export const segmentsOf = (path: string) => path.replace(/^\/|\/$/g, "").split("/");
+
+/** Spells a secret's name for a `vault kv` command that is safe to paste into a shell. */
+export const cliPathOf = (name: string) => printable(shellWord(name.slice(1)));
 
 export function nameFault(name: string): string | undefined {
   const segments = withLeadingSlash(name).split("/").slice(1);

@@ -1,3 +1,4 @@
+import type { Reply } from "../../http/exchange.js";
 import { backoff } from "../../http/retry.js";
 import { canonicalJson } from "../../secrets/canonical.js";
 import type { JsonObject } from "../../secrets/json.js";
@@ -16,7 +17,7 @@ interface Changes {
 }
 
 /** A sighting is what one reply says of one version. */
-export interface Sighting {
+interface Sighting {
   metadata: VersionMetadata;
   isReadable: boolean;
 }
@@ -105,4 +106,18 @@ export class OwnWrites {
       waited += milliseconds;
     }
   }
+}
+
+/** The header is base64 of "v1:<cluster>:<local index>:<replicated index>:<signature>". */
+const positionOf = (header: string) => Buffer.from(header, "base64").toString().split(":").slice(2, 4).map(Number);
+
+/**
+ * Vault Enterprise says in `X-Vault-Index` how far a write took its log. A standby node that is sent that header
+ * answers 412 until it has caught up. Replies can overtake each other, so the furthest position is kept.
+ */
+export function furthestIndex(known: string | undefined, { headers }: Reply): string | undefined {
+  const given = headers["x-vault-index"];
+  if (typeof given !== "string") return known;
+  const position = positionOf(given);
+  return known && positionOf(known).some((index, part) => index > (position[part] ?? 0)) ? known : given;
 }

@@ -9,14 +9,16 @@ import type { Found } from "../safeguards.js";
 import type { Store } from "../store.js";
 import { commandFor } from "../trash.js";
 import type { VaultClient } from "./client.js";
+import { fromData } from "./documents.js";
 import { isAbsence } from "./failures.js";
 import { keyLister } from "./listing.js";
 import { type Locate, type Location, nameFault } from "./mounts.js";
 import { stateKeyMark } from "./records.js";
 import { isRecordedAsTrashed } from "./removals.js";
-import { lifeSchema, parseId, toVersion, type VersionMetadata, versionInfo, versionMetadata } from "./versions.js";
+import { parseId, statusSchema, toVersion, type VersionMetadata, versionInfo, versionMetadata } from "./versions.js";
 
 const dataReply = v.object({ data: v.object({ data: anyJson, metadata: versionMetadata }) });
+const version1Reply = v.object({ data: anyJson });
 const metadataReply = v.object({
   data: v.object({
     current_version: v.number(),
@@ -24,7 +26,7 @@ const metadataReply = v.object({
     max_versions: v.number(),
     custom_metadata: versionMetadata.entries.custom_metadata,
     delete_version_after: v.string(),
-    versions: v.record(v.string(), lifeSchema),
+    versions: v.record(v.string(), statusSchema),
   }),
 });
 
@@ -38,7 +40,7 @@ export interface Entry {
 export function lossOf({
   destroyed,
   deletion_time,
-}: v.InferOutput<typeof lifeSchema>): "destroyed" | "deleted" | undefined {
+}: v.InferOutput<typeof statusSchema>): "destroyed" | "deleted" | undefined {
   if (destroyed) return "destroyed";
   return Date.parse(deletion_time) <= Date.now() ? "deleted" : undefined;
 }
@@ -55,7 +57,6 @@ async function requestEntry(client: VaultClient, location: Location, version?: n
   const isDeletedVersion = reply.status === 404 && reply.body.includes('"deletion_time"');
   if (!isDeletedVersion) client.check(reply, call);
   const { data, metadata } = client.parse(dataReply, reply).data;
-
   return { data: isJsonObject(data) ? data : null, metadata };
 }
 
@@ -80,12 +81,22 @@ export function fetchMetadata(client: VaultClient, location: Location) {
     undefined,
     () => requestMetadata(client, location),
     (secret) => {
-      const life = secret?.versions[secret.current_version];
-      if (!life) return undefined;
-      const metadata = { ...life, version: secret.current_version, custom_metadata: secret.custom_metadata };
-      return { metadata, isReadable: lossOf(life) === undefined };
+      const status = secret?.versions[secret.current_version];
+      if (!status) return undefined;
+      const metadata = { ...status, version: secret.current_version, custom_metadata: secret.custom_metadata };
+      return { metadata, isReadable: lossOf(status) === undefined };
     },
   );
+}
+
+/** A KV version 1 mount has one value for a name, and keeps neither a time nor metadata. */
+export async function readVersion1(client: VaultClient, { name, plainPath }: Location): Promise<SecretVersion> {
+  const call = { path: plainPath, readsSecret: true };
+  const reply = await client.send(call);
+  if (isAbsence(reply))
+    throw new StoreError("not_found", `The secret ${quoted(name)} does not exist. Check the spelling.`);
+  const { data } = client.parse(version1Reply, client.check(reply, call));
+  return { ...fromData(isJsonObject(data) ? data : {}), id: "", name, createdAt: "", metadata: null };
 }
 
 const absent = (name: string) =>
@@ -194,9 +205,9 @@ export function vaultReads(
       if (!metadata?.current_version) throw absent(location.name);
       // An object lists its integer keys in ascending order.
       const newestFirst = Object.entries(metadata.versions).reverse().slice(0, limit);
-      return newestFirst.map(([number, life]) => ({
-        ...versionInfo(location.name, Number(number), life.created_time),
-        status: lossOf(life) ?? (Number(number) === metadata.current_version ? "current" : "previous"),
+      return newestFirst.map(([number, status]) => ({
+        ...versionInfo(location.name, Number(number), status.created_time),
+        status: lossOf(status) ?? (Number(number) === metadata.current_version ? "current" : "previous"),
       }));
     },
 

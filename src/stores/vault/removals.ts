@@ -1,22 +1,24 @@
 import * as v from "valibot";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { restoringKey, trashKey } from "./records.js";
-import type { lifeSchema, VersionMetadata } from "./versions.js";
+import type { statusSchema, VersionMetadata } from "./versions.js";
 import { parseId } from "./versions.js";
 
 // On Vault the trash is its own soft delete. Which versions it holds follows from when each was written and deleted, so
 // nothing is lost when the custom metadata is. Our record there only adds which removals were ours.
 
 /** What Vault says of a version besides its value. */
-export interface Life extends v.InferOutput<typeof lifeSchema> {
+export interface VersionStatus extends v.InferOutput<typeof statusSchema> {
   version: number;
   isReadable: boolean;
 }
 
 /** The versions that went to the trash together, newest first. */
 export interface Removal {
-  versions: [Life, ...Life[]];
+  versions: [VersionStatus, ...VersionStatus[]];
   isOurs: boolean;
+  /** A removal that is on record must stay there, because its times of deletion may no longer show it. */
+  isRecorded: boolean;
 }
 
 const ranges = v.optional(v.pipe(v.string(), v.regex(/^(\d+(-\d+)?(,\d+(-\d+)?)*)?$/)), "");
@@ -28,16 +30,27 @@ const recordSchema = v.object({
   taken: ranges,
   /** The last removal was about to delete these. */
   taking: ranges,
-  /** The record is open while the taken versions are undeleted in order to be copied. */
+  /** Each of these removals was someone else's. We have undeleted it to read it, which changed its times. */
+  others: v.optional(v.array(ranges), []),
+  /** The record is open while listed versions are undeleted in order to be read. */
   open: v.optional(v.boolean()),
 });
 
-export function encodeTrashRecord({ taken = [], taking = [], open }: { taken?: Life[]; taking?: Life[]; open?: true }) {
-  return JSON.stringify({ taken: toRanges(taken), taking: toRanges(taking), open });
+export function encodeTrashRecord(
+  removals: { versions: VersionStatus[]; isOurs: boolean }[],
+  { taking = [], open }: { taking?: VersionStatus[]; open?: true } = {},
+): string {
+  const others = removals.filter(({ isOurs }) => !isOurs).map(({ versions }) => toRanges(versions));
+  return JSON.stringify({
+    taken: toRanges(removals.find(({ isOurs }) => isOurs)?.versions ?? []),
+    taking: toRanges(taking),
+    others: others.length > 0 ? others : undefined,
+    open,
+  });
 }
 
-function toRanges(lives: Life[]): string {
-  const versions = lives.map(({ version }) => version).sort((a, b) => a - b);
+function toRanges(listed: VersionStatus[]): string {
+  const versions = listed.map(({ version }) => version).sort((a, b) => a - b);
   const starts = versions.filter((version, index) => versions[index - 1] !== version - 1);
   const ends = versions.filter((version, index) => versions[index + 1] !== version + 1);
   return starts.map((start, index) => (start === ends[index] ? `${start}` : `${start}-${ends[index]}`)).join(",");
@@ -54,48 +67,54 @@ const fractionOf = (time: string) => BigInt((/\.(\d+)/.exec(time)?.[1] ?? "").pa
 const nanoseconds = (time: string) => BigInt(Date.parse(time.replace(/\.\d+/, ""))) * 1_000_000n + fractionOf(time);
 
 /** An expiry falls a whole number of seconds after the write, to the nanosecond, which no request to delete does. */
-export const isExpiry = ({ created_time, deletion_time }: v.InferOutput<typeof lifeSchema>) =>
+export const isExpiry = ({ created_time, deletion_time }: v.InferOutput<typeof statusSchema>) =>
   fractionOf(deletion_time) === fractionOf(created_time);
 
-const wasDeleted = (life: Life) => !life.isReadable && !life.destroyed && !isExpiry(life);
+const wasDeleted = (status: VersionStatus) => !status.isReadable && !status.destroyed && !isExpiry(status);
 
 /** A single reply cannot show whether a deleted version is in the trash, unless our record says so. */
 export function isRecordedAsTrashed(metadata: VersionMetadata): boolean {
-  return recordedVersions([{ ...metadata, isReadable: false }], metadata.custom_metadata?.[trashKey]).length > 0;
+  const recorded = recordedRemovals([{ ...metadata, isReadable: false }], metadata.custom_metadata?.[trashKey]);
+  return recorded.some(({ isOurs }) => isOurs);
 }
 
-function recordedVersions(lives: Life[], text: string | undefined): Life[] {
+/** All that we have trashed under a name counts as one removal. */
+function recordedRemovals(history: VersionStatus[], text: string | undefined): Removal[] {
   const parsed = v.safeParse(v.pipe(v.string(), v.parseJson(), recordSchema), text);
   if (!parsed.success) return [];
-  const { taking, taken, open } = parsed.output;
-  return [taking, taken].flatMap((range) => {
-    const listed = lives.filter(({ version, destroyed }) => !destroyed && inRanges(range, version));
+  const { taking, taken, others, open } = parsed.output;
+  function stillTrashed(range: string): VersionStatus[] {
+    const listed = history.filter(({ version, destroyed }) => !destroyed && inRanges(range, version));
     if (open) return listed;
     // If the newest is readable, the request to delete them never arrived, or someone has undeleted them.
     return listed[0]?.isReadable ? [] : listed.filter(({ isReadable }) => !isReadable);
-  });
+  }
+  const removalOf = ([newest, ...older]: VersionStatus[], isOurs: boolean): Removal[] =>
+    newest ? [{ versions: [newest, ...older], isOurs, isRecorded: true }] : [];
+  const trashedByUs = new Set([taking, taken].flatMap(stillTrashed));
+  const ours = history.filter((status) => trashedByUs.has(status));
+  return [...removalOf(ours, true), ...others.flatMap((range) => removalOf(stillTrashed(range), false))];
 }
 
 /**
  * A removal starts with a version that was deleted while it was the newest. We delete from there downwards in one
- * request, so what was deleted any sooner was not part of it. Both `lives` and the result are newest first.
+ * request, so what was deleted any sooner was not part of it. Both `history` and the result are newest first.
  */
-export function removalsIn(lives: Life[], custom: Record<string, string>): Removal[] {
-  const recorded = new Set(recordedVersions(lives, custom[trashKey]));
-  const left = new Set(lives.filter((life) => wasDeleted(life) && !recorded.has(life)));
-  const removals: Removal[] = [];
-  for (const [index, life] of lives.entries()) {
-    const older = () => lives.slice(index + 1);
-    if (recorded.has(life) && !removals.some(({ isOurs }) => isOurs))
-      removals.push({ versions: [life, ...older().filter((other) => recorded.has(other))], isOurs: true });
-    if (!left.has(life)) continue;
-    const [deleted, successor] = [nanoseconds(life.deletion_time), lives[index - 1]];
+export function removalsIn(history: VersionStatus[], custom: Record<string, string>): Removal[] {
+  const removals = recordedRemovals(history, custom[trashKey]);
+  const recorded = new Set(versionsIn(removals));
+  const left = new Set(history.filter((status) => wasDeleted(status) && !recorded.has(status)));
+  for (const [index, status] of history.entries()) {
+    if (!left.has(status)) continue;
+    const [deleted, successor] = [nanoseconds(status.deletion_time), history[index - 1]];
     if (successor && nanoseconds(successor.created_time) < deleted) continue;
-    const others = older().filter((other) => left.has(other) && nanoseconds(other.deletion_time) >= deleted);
-    for (const other of others) left.delete(other);
-    removals.push({ versions: [life, ...others], isOurs: false });
+    const older = history
+      .slice(index + 1)
+      .filter((other) => left.has(other) && nanoseconds(other.deletion_time) >= deleted);
+    for (const other of older) left.delete(other);
+    removals.push({ versions: [status, ...older], isOurs: false, isRecorded: false });
   }
-  return removals;
+  return removals.sort((one, other) => other.versions[0].version - one.versions[0].version);
 }
 
 export const versionsIn = (removals: Removal[]) => removals.flatMap(({ versions }) => versions);

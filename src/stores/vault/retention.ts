@@ -1,8 +1,9 @@
 import * as v from "valibot";
-import { printable, quoted, shellWord } from "../../secrets/text.js";
+import { quoted } from "../../secrets/text.js";
 import { orForbidden, StoreError } from "../errors.js";
+import { remembered } from "../shared-reads.js";
 import type { VaultClient } from "./client.js";
-import type { Location } from "./mounts.js";
+import { cliPathOf, type Location } from "./mounts.js";
 import { fetchMetadata } from "./reads.js";
 import { stateKeyMark } from "./records.js";
 import type { Overview } from "./secret.js";
@@ -10,22 +11,26 @@ import { KvSecret } from "./secret.js";
 
 // Vault prunes a secret's oldest versions without a word. This file keeps it from pruning what is still needed.
 
-export const configReply = v.object({ data: v.object({ max_versions: v.number(), delete_version_after: v.string() }) });
-const defaultMaxVersions = 10;
-const keptVersions = 100_000;
+const configReply = v.object({ data: v.object({ max_versions: v.number(), delete_version_after: v.string() }) });
+type MountConfig = v.InferOutput<typeof configReply>["data"];
 
-/**
- * Vault drops old versions without a word, and state may depend on any version of its key. So a key is written only
- * where none can expire or be pruned.
- */
+const defaultMaxVersions = 10;
+const maxKeyVersions = 100_000;
+
+async function fetchMountConfig(client: VaultClient, { mount }: Location): Promise<MountConfig> {
+  return client.parse(configReply, await client.expect({ path: [...mount, "config"] })).data;
+}
+
+const commandToKeep = (count: number, name: string) =>
+  `vault kv metadata put -max-versions=${count} ${cliPathOf(name)}`;
+
+/** State may depend on any version of its key, so a key is written only where none can expire or be pruned. */
 export async function prepareForKey(client: VaultClient, location: Location): Promise<void> {
   const name = quoted(location.name);
   const own = await fetchMetadata(client, location);
-  const call = { path: [...location.mount, "config"] };
-  const reply = await client.send(call);
   // If the mount's settings may not be read, only the secret's own are checked. An expiry that the mount sets is then
   // caught on the written version.
-  const mount = reply.status === 403 ? undefined : client.parse(configReply, client.check(reply, call)).data;
+  const mount = await orForbidden(fetchMountConfig(client, location));
 
   // A negative duration, such as "-1s", turns expiry off.
   if ([own, mount].some((settings) => settings && !/^(0s$|-)/.test(settings.delete_version_after))) {
@@ -42,7 +47,7 @@ export async function prepareForKey(client: VaultClient, location: Location): Pr
       settings,
     });
   if (!own?.current_version) {
-    await mark({ max_versions: keptVersions });
+    await mark({ max_versions: maxKeyVersions });
     return;
   }
   const limit = Math.max(own.max_versions, mount?.max_versions ?? 0) || (mount ? defaultMaxVersions : 0);
@@ -55,23 +60,29 @@ export async function prepareForKey(client: VaultClient, location: Location): Pr
   throw new StoreError(
     "refused",
     `A new version of ${name} could make Vault prune version ${oldest}, which state may still need. ` +
-      "Raise the limit first: " +
-      `vault kv metadata put -max-versions=${keptVersions} ${printable(shellWord(location.name.slice(1)))}`,
+      `Raise the limit first: ${commandToKeep(maxKeyVersions, location.name)}`,
   );
 }
 
-const mountLimits = new WeakMap<VaultClient, Map<string, number | undefined>>();
+export async function requireTwoVersions(client: VaultClient, location: Location): Promise<void> {
+  const own = (await fetchMetadata(client, location))?.max_versions ?? 0;
+  // The higher limit counts, and with neither Vault keeps ten.
+  if (own > 1 || Math.max(own, (await fetchMountConfig(client, location)).max_versions) !== 1) return;
+  throw new StoreError(
+    "refused",
+    `Vault keeps only one version of ${quoted(location.name)}, and a rotation needs the old and the new. ` +
+      `Raise the limit first: ${commandToKeep(defaultMaxVersions, location.name)}`,
+  );
+}
+
+const mountConfigs = new WeakMap<VaultClient, Map<string, Promise<MountConfig>>>();
 
 /** The mount's limit is 0 if it has none, and undefined if its settings may not be read. */
 async function limitOfMount({ client, location }: KvSecret): Promise<number | undefined> {
-  const known = mountLimits.get(client) ?? new Map<string, number | undefined>();
-  mountLimits.set(client, known);
-  const path = [...location.mount, "config"];
-  if (!known.has(String(path))) {
-    const reply = await orForbidden(client.expect({ path }));
-    known.set(String(path), reply ? client.parse(configReply, reply).data.max_versions : undefined);
-  }
-  return known.get(String(path));
+  const known = mountConfigs.get(client) ?? new Map<string, Promise<MountConfig>>();
+  mountConfigs.set(client, known);
+  const reading = remembered(known, location.mount.join("/"), () => fetchMountConfig(client, location));
+  return (await orForbidden(reading))?.max_versions;
 }
 
 // A limit that we set ends in 997. That tells it from an operator's, even after the custom metadata has been replaced.
@@ -84,18 +95,18 @@ const ourLimitFor = (count: number) => Math.ceil((count + 500) / 1000) * 1000 - 
  */
 export async function roomFor(
   secret: KvSecret,
-  { lives, maxVersions: own = 0 }: Overview,
+  { history, maxVersions: own = 0 }: Overview,
   { oldest, newest }: { oldest: number; newest: number },
 ): Promise<{ max_versions: number } | undefined> {
   const needed = newest - oldest + 1;
   const raised = { max_versions: ourLimitFor(needed) };
   if (isOurLimit(own)) return raised.max_versions > own ? raised : undefined;
   // More versions than the default show that an operator has set a limit, and that it is at least so high.
-  if (own >= needed || (lives.length > defaultMaxVersions && lives.length >= needed)) return undefined;
+  if (own >= needed || (history.length > defaultMaxVersions && history.length >= needed)) return undefined;
 
   // If the mount's settings are hidden, a limit of its own still shows in how many versions pruning has left.
-  const isPruned = (lives.at(-1)?.version ?? 1) > 1;
-  const apparent = isPruned && lives.length !== defaultMaxVersions ? lives.length : 0;
+  const isPruned = (history.at(-1)?.version ?? 1) > 1;
+  const apparent = isPruned && history.length !== defaultMaxVersions ? history.length : 0;
   const limit = Math.max(own, (await limitOfMount(secret)) ?? apparent);
   if (limit === 0) return raised;
   if (limit >= needed) return undefined;
@@ -104,7 +115,7 @@ export async function roomFor(
     "refused",
     `Vault keeps only ${limit} version(s) of ${quoted(name)}, and would prune version ${oldest}, so nothing was written. ` +
       "That version is in the trash, or holds the value that a rollback needs. " +
-      `Empty the trash with "credhub-tf purge" if it is there, or raise the limit: ` +
-      `vault kv metadata put -max-versions=${needed + defaultMaxVersions} ${printable(shellWord(name.slice(1)))}`,
+      'Empty the trash with "credhub-tf purge" if it is there, or raise the limit: ' +
+      commandToKeep(needed + defaultMaxVersions, name),
   );
 }

@@ -2,16 +2,16 @@ import * as v from "valibot";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { isSameCertificate, sha256Of } from "../../secrets/inspection.js";
 import { nextNameOf } from "../../secrets/reserved-names.js";
-import { printable, quoted, shellWord } from "../../secrets/text.js";
+import { quoted } from "../../secrets/text.js";
 import type { Rotation, RotationMark, Rotations } from "../abilities.js";
 import { rotationMarkSchema, withTransitionalOf } from "../abilities.js";
 import { hasCode, StoreError } from "../errors.js";
 import type { VaultClient } from "./client.js";
 import { listMounts } from "./mount-list.js";
 import { type Locate, type Location, segmentsOf } from "./mounts.js";
-import { fetchEntry, fetchMetadata, readableVersion } from "./reads.js";
+import { fetchEntry, readableVersion } from "./reads.js";
 import { transitionalKey } from "./records.js";
-import { configReply } from "./retention.js";
+import { requireTwoVersions } from "./retention.js";
 import { KvSecret } from "./secret.js";
 
 // Vault has no transitional versions. A mark in a CA's custom metadata says which two versions are in use.
@@ -60,19 +60,7 @@ export function vaultRotations(client: VaultClient, locate: Locate, locateToRead
       await new KvSecret(client, await locate(name)).mark(transitionalKey, text);
     },
 
-    async requireTwoVersions(name) {
-      const location = await locate(name);
-      const own = (await fetchMetadata(client, location))?.max_versions ?? 0;
-      if (own > 1) return;
-      const mount = client.parse(configReply, await client.expect({ path: [...location.mount, "config"] })).data;
-      // The higher limit counts, and with neither Vault keeps ten.
-      if (Math.max(own, mount.max_versions) !== 1) return;
-      throw new StoreError(
-        "refused",
-        `Vault keeps only one version of ${quoted(location.name)}, and a rotation needs the old and the new. ` +
-          `Raise the limit first: vault kv metadata put -max-versions=10 ${printable(shellWord(location.name.slice(1)))}`,
-      );
-    },
+    requireTwoVersions: async (name) => requireTwoVersions(client, await locate(name)),
 
     async mounts() {
       return Object.entries(client.parse(mountsReply, await client.expect(listMounts)).data.secret)

@@ -6,7 +6,7 @@ import { StoreError } from "../errors.js";
 import { readSettingFile } from "../setting-sources.js";
 import type { VaultSettings } from "./settings.js";
 
-export interface TokenSource {
+interface TokenSource {
   /** Messages use this text to say where the token comes from. */
   source: string;
   read(): string | undefined | Promise<string>;

@@ -6,7 +6,7 @@ import type { Location } from "./mounts.js";
 import type { Entry } from "./reads.js";
 import { fetchEntry, fetchMetadata, lossOf } from "./reads.js";
 import { withRoomFor } from "./records.js";
-import type { Life, Removal } from "./removals.js";
+import type { Removal, VersionStatus } from "./removals.js";
 import { isExpiry, removalsIn } from "./removals.js";
 
 type CustomMetadata = Record<string, string>;
@@ -14,7 +14,7 @@ type CustomMetadata = Record<string, string>;
 /** Everything that Vault says of a secret besides its values. */
 export interface Overview {
   /** The newest version comes first. */
-  lives: Life[];
+  history: VersionStatus[];
   custom: CustomMetadata;
   removals: Removal[];
   /** The secret's own limit is 0 if it has none, and undefined if its metadata may not be read. */
@@ -36,9 +36,9 @@ const maxVersionsInRequest = 10_000;
 const needsCurrentVersion = ({ status, body }: Reply) => status === 400 && body.includes("metadata check-and-set");
 
 export function overviewOf(entries: Entry[]): Overview {
-  const lives = entries.map(({ data, metadata }) => ({ ...metadata, isReadable: data !== null }));
+  const history = entries.map(({ data, metadata }) => ({ ...metadata, isReadable: data !== null }));
   const custom = entries[0]?.metadata.custom_metadata ?? {};
-  return { lives, custom, removals: removalsIn(lives, custom), maxVersions: undefined };
+  return { history, custom, removals: removalsIn(history, custom), maxVersions: undefined };
 }
 
 /** One secret's versions and metadata, as the writes and the trash change them. */
@@ -67,14 +67,14 @@ export class KvSecret {
   async metadata(): Promise<Overview> {
     const found = await fetchMetadata(this.client, this.location);
     // An object lists its integer keys in ascending order.
-    const lives = Object.entries(found?.versions ?? {})
+    const history = Object.entries(found?.versions ?? {})
       .reverse()
-      .map(([version, life]) => ({ ...life, version: Number(version), isReadable: lossOf(life) === undefined }));
+      .map(([version, status]) => ({ ...status, version: Number(version), isReadable: lossOf(status) === undefined }));
     // If Vault's clock is ahead of ours, a version that was just deleted seems to be waiting for its expiry.
-    for (const life of lives.filter((each) => each.isReadable && each.deletion_time && !isExpiry(each)))
-      life.isReadable = Boolean((await this.entry(life.version))?.data);
+    for (const status of history.filter((each) => each.isReadable && each.deletion_time && !isExpiry(each)))
+      status.isReadable = Boolean((await this.entry(status.version))?.data);
     const custom = found?.custom_metadata ?? {};
-    return { lives, custom, removals: removalsIn(lives, custom), maxVersions: found?.max_versions ?? 0 };
+    return { history, custom, removals: removalsIn(history, custom), maxVersions: found?.max_versions ?? 0 };
   }
 
   async overview(): Promise<Overview> {
@@ -82,9 +82,9 @@ export class KvSecret {
   }
 
   /** The versions are sent in their given order, which the times of deletion then show. */
-  async change(action: "delete" | "undelete" | "destroy", lives: Life[]): Promise<void> {
-    for (let start = 0; start < lives.length; start += maxVersionsInRequest) {
-      const versions = lives.slice(start, start + maxVersionsInRequest).map(({ version }) => version);
+  async change(action: "delete" | "undelete" | "destroy", chosen: VersionStatus[]): Promise<void> {
+    for (let start = 0; start < chosen.length; start += maxVersionsInRequest) {
+      const versions = chosen.slice(start, start + maxVersionsInRequest).map(({ version }) => version);
       await this.client.expect({
         method: "POST",
         path: this.location.at(action),

@@ -7,17 +7,16 @@ import { VaultClient } from "./client.js";
 import { vaultDestruction } from "./destruction.js";
 import { hasValue, requireStorable } from "./documents.js";
 import { mountLocator, nameFault } from "./mounts.js";
-import { fetchEntry, vaultReads } from "./reads.js";
+import { fetchEntry, readVersion1, vaultReads } from "./reads.js";
 import { decodeRecords } from "./records.js";
 import { vaultRotations } from "./rotations.js";
 import { resolveVaultSettings } from "./settings.js";
 import { vaultTransit } from "./transit.js";
 import { vaultTrash } from "./trash.js";
-import { readVersion1 } from "./version-1.js";
 import { parseId } from "./versions.js";
 import { vaultWrites } from "./writes.js";
 
-export const vaultRules: Rules = {
+const vaultRules: Rules = {
   fixesType: false,
   listsRoot: false,
   nameKey: withLeadingSlash,

@@ -6,6 +6,7 @@ import type { Transit } from "../abilities.js";
 import { StoreError } from "../errors.js";
 import type { ApiCall } from "./api.js";
 import type { VaultClient } from "./client.js";
+import { isAbsence } from "./failures.js";
 import { segmentsOf } from "./mounts.js";
 
 const dataKeyReply = v.object({ data: v.object({ plaintext: v.string(), ciphertext: v.string() }) });
@@ -20,7 +21,8 @@ export function vaultTransit(client: VaultClient, key: string): Transit {
   const keyPath = [...mount, "keys", name];
   const post = (path: string[], body: ApiCall["body"] = {}): ApiCall => ({ method: "POST", path, body });
 
-  async function use(call: ApiCall) {
+  async function use(path: string[], body?: ApiCall["body"]) {
+    const call = { ...post(path, body), capability: '"update"' };
     const reply = await client.send(call);
     if (!reply.body.includes("encryption key not found")) return client.check(reply, call);
     throw new StoreError("not_found", `The transit key ${quoted(key)} does not exist. Check its spelling.`);
@@ -28,7 +30,7 @@ export function vaultTransit(client: VaultClient, key: string): Transit {
 
   async function requestLatestVersion(): Promise<number | undefined> {
     const reply = await client.send({ path: keyPath });
-    if (reply.status === 404 && !reply.body.includes("no handler")) return undefined;
+    if (isAbsence(reply)) return undefined;
     return client.parse(keyReply, client.check(reply, { path: keyPath })).data.latest_version;
   }
 
@@ -44,15 +46,12 @@ export function vaultTransit(client: VaultClient, key: string): Transit {
     async newDataKey() {
       const { plaintext, ciphertext } = client.parse(
         dataKeyReply,
-        await use(post([...mount, "datakey", "plaintext", name])),
+        await use([...mount, "datakey", "plaintext", name]),
       ).data;
       return { key: new Plaintext(Buffer.from(plaintext, "base64")), wrapped: ciphertext };
     },
     async unwrap(ciphertext) {
-      const { plaintext } = client.parse(
-        decryptReply,
-        await use(post([...mount, "decrypt", name], { ciphertext })),
-      ).data;
+      const { plaintext } = client.parse(decryptReply, await use([...mount, "decrypt", name], { ciphertext })).data;
       return new Plaintext(Buffer.from(plaintext, "base64"));
     },
     async create() {

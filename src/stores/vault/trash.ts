@@ -9,7 +9,7 @@ import type { Trash, TrashContents } from "../trash.js";
 import { changedSinceRead, nameInUse, nothingInTrash, otherNameInUse, restoreUnfinished } from "../trash.js";
 import type { VaultClient } from "./client.js";
 import { hasValue } from "./documents.js";
-import type { Locate } from "./mounts.js";
+import { cliPathOf, type Locate } from "./mounts.js";
 import type { Entry } from "./reads.js";
 import { foundIn, readableVersion } from "./reads.js";
 import {
@@ -21,7 +21,7 @@ import {
   trashKey,
   withRoomFor,
 } from "./records.js";
-import type { Removal } from "./removals.js";
+import type { Removal, VersionStatus } from "./removals.js";
 import { encodeTrashRecord, mayHaveTrashBelow, versionsIn } from "./removals.js";
 import { roomFor } from "./retention.js";
 import { KvSecret } from "./secret.js";
@@ -30,26 +30,60 @@ import { versionInfo } from "./versions.js";
 /** The type `json` makes a write keep exactly the keys that a version has, whatever type they suggest. */
 const exactValueOf = ({ data }: Entry): Credential => ({ type: "json", value: new Plaintext(data) });
 
-/** Reads trashed versions, oldest first. The record is opened first, so they still count as trashed if we are stopped. */
-async function open(secret: KvSecret, { versions }: Removal): Promise<Entry[]> {
-  await secret.mark(trashKey, encodeTrashRecord({ taken: versions, open: true }));
-  await secret.change("undelete", versions);
-  const entries = await readEach(versions.toReversed(), ({ version }) => secret.entry(version));
+/** Opening these versions changes their times, so the record must list their removals, besides those that it has. */
+const toRecord = (removals: Removal[], opened: VersionStatus[]) =>
+  removals.filter(({ isRecorded, versions }) => isRecorded || opened.includes(versions[0]));
+
+/** Undeletes and reads versions, oldest first. The record goes first, so they still count as trashed if we are stopped. */
+async function open(secret: KvSecret, recorded: Removal[], wanted: VersionStatus[]): Promise<Entry[]> {
+  if (recorded.length > 0) await secret.mark(trashKey, encodeTrashRecord(recorded, { open: true }));
+  await secret.change("undelete", wanted);
+  const entries = await readEach(wanted.toReversed(), ({ version }) => secret.entry(version));
   return entries.filter((entry) => entry !== undefined);
+}
+
+/** Vault shows a deleted version only once it is undeleted, so each is brought back, read and deleted again. */
+export async function readDeleted(secret: KvSecret, removals: Removal[], wanted: VersionStatus[]): Promise<Entry[]> {
+  const recorded = toRecord(removals, wanted);
+  const trashed = versionsIn(recorded);
+  const others = wanted.filter((status) => !trashed.includes(status));
+  // This proves that what is undeleted can be deleted again.
+  await secret.change("delete", wanted);
+  try {
+    return await open(secret, recorded, wanted);
+  } finally {
+    // In this order, the times of deletion keep the other versions out of the trash even if the record is lost.
+    await secret.change("delete", [...others, ...trashed]).catch((error: unknown) => {
+      throw error instanceof StoreError ? mayBeLeftReadable(secret, wanted, error) : error;
+    });
+    if (recorded.length > 0) await secret.mark(trashKey, encodeTrashRecord(recorded));
+  }
+}
+
+function mayBeLeftReadable({ location: { name } }: KvSecret, opened: VersionStatus[], cause: StoreError): StoreError {
+  const versions = opened.map(({ version }) => version).join(",");
+  return new StoreError(
+    cause.code,
+    `${cause.message} Deleted versions of ${quoted(name)} were undeleted in order to be read, and may still be readable. ` +
+      `To delete them again, run: vault kv delete -versions=${versions} ${cliPathOf(name)}`,
+  );
 }
 
 async function discard(secret: KvSecret, newest: string): Promise<void> {
   const { name } = secret.location;
-  const { lives, custom, removals } = await secret.overview();
-  const [current] = lives;
+  const { history, custom, removals } = await secret.overview();
+  const [current] = history;
   if (!current?.isReadable) return;
   requireNoStateKey(name, { versions: [], isMarkedAsStateKey: stateKeyMark in custom });
   if (versionInfo(name, current.version, current.created_time).id !== newest) throw changedSinceRead(name);
 
-  const taking = lives.filter(({ isReadable }) => isReadable);
-  const taken = versionsIn(removals.filter(({ isOurs }) => isOurs)).filter(({ isReadable }) => !isReadable);
+  const taking = history.filter(({ isReadable }) => isReadable);
+  const earlier = toRecord(removals, []).map(({ versions, isOurs }) => ({
+    versions: versions.filter(({ isReadable }) => !isReadable),
+    isOurs,
+  }));
   try {
-    await secret.mark(trashKey, encodeTrashRecord({ taken, taking }), custom);
+    await secret.mark(trashKey, encodeTrashRecord(earlier, { taking }), custom);
     const found = foundIn(secret.location, [await secret.entry()]);
     requireNoStateKey(name, found);
     if (found.versions[0]?.id !== newest) throw changedSinceRead(name);
@@ -70,7 +104,7 @@ export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Stor
   async function observe(name: string) {
     const secret = new KvSecret(client, await locate(name));
     const overview = await secret.overview();
-    const [newest] = overview.lives;
+    const [newest] = overview.history;
     const last = overview.removals.find(({ isOurs }) => isOurs) ?? overview.removals[0];
     const isNewestTrashed = newest !== undefined && last?.versions[0] === newest;
     return { ...overview, secret, name: secret.location.name, newest, last, isNewestTrashed };
@@ -105,6 +139,7 @@ export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Stor
       trashedAt: timestamp(Date.parse(deletion_time) || Date.now()),
       formerId: versionInfo(observed.name, version, created_time).id,
       mayBeForeign: !last.isOurs,
+      includesForeign: [last, ...observed.removals].some(({ isOurs }) => !isOurs),
     };
   }
 
@@ -112,14 +147,12 @@ export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Stor
     const source = await observe(name);
     const { secret, last } = source;
     if (!last) throw nothingInTrash(source.name);
+    requireNoStateKey(source.name, { versions: [], isMarkedAsStateKey: stateKeyMark in source.custom });
     const other = await observe(otherName);
     if (other.newest && (await unfinishedSource(other))?.name !== source.name) throw otherNameInUse(other.name);
     const settings = await roomFor(other.secret, other, { oldest: 1, newest: last.versions.length });
 
-    const entries = await open(secret, last);
-    await secret.change("delete", last.versions);
-    await secret.mark(trashKey, encodeTrashRecord({ taken: last.versions }));
-
+    const entries = await readDeleted(secret, source.removals, last.versions);
     const written = other.newest?.version ?? 0;
     let current = other.newest && (await readCurrent(other));
     const lastWritten = entries[written - 1];
@@ -136,12 +169,12 @@ export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Stor
   }
 
   async function restoreOnTop(observed: Observed, last: Removal, overwrite: boolean): Promise<void> {
-    const { secret, name, newest } = observed;
+    const { secret, name, newest, removals } = observed;
     const current = newest?.isReadable ? await readCurrent(observed) : undefined;
     const isCurrent = (entry?: Entry) => current && entry?.data && hasValue(current, exactValueOf(entry));
     // An interrupted restore leaves the trashed versions readable, so its copy can be told from a live secret.
     if (current && !overwrite && !isCurrent(await secret.entry(last.versions[0].version))) throw nameInUse(name);
-    const trashed = (await open(secret, last)).at(-1);
+    const trashed = (await open(secret, toRecord(removals, last.versions), last.versions)).at(-1);
     if (trashed && !isCurrent(trashed)) await copy(name, trashed, current?.id ?? null);
   }
 
@@ -160,18 +193,21 @@ export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Stor
 
       if (last && observed.isNewestTrashed) await secret.change("undelete", last.versions);
       else if (last) await restoreOnTop(observed, last, overwrite);
-      const remains = removals.length > 1 ? encodeTrashRecord({}) : undefined;
-      if (last || trashKey in custom) await secret.mark(trashKey, remains);
+      const remaining = removals.filter((removal) => removal !== last);
+      const record = remaining.length > 0 ? encodeTrashRecord(toRecord(remaining, [])) : undefined;
+      if (last || trashKey in custom) await secret.mark(trashKey, record);
       return readCurrent(observed);
     },
 
     async purge(name) {
       const observed = await observe(name);
-      const { secret, lives, newest, removals } = observed;
+      const { secret, history, newest, removals } = observed;
       const isRestoring = (await unfinishedSource(observed)) || (observed.isNewestTrashed && newest?.isReadable);
       if (isRestoring) throw restoreUnfinished(observed.name);
       if (removals.length === 0) return;
-      if (!lives.some(({ isReadable }) => isReadable)) return secret.erase();
+      // We never trash a state key, but a person can soft-delete one.
+      requireNoStateKey(observed.name, foundIn(secret.location, await secret.entries()));
+      if (!history.some(({ isReadable }) => isReadable)) return secret.erase();
       await secret.change("destroy", versionsIn(removals));
       await secret.mark(trashKey, undefined);
     },

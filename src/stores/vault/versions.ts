@@ -6,14 +6,14 @@ import { timestamp } from "../../secrets/text.js";
 import { fromData } from "./documents.js";
 import { decodeRecords, splitMetadata } from "./records.js";
 
-export const lifeSchema = v.object({
+export const statusSchema = v.object({
   created_time: v.pipe(v.string(), v.regex(/^\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-][\d:]+)$/)),
   deletion_time: v.string(),
   destroyed: v.boolean(),
 });
 
 export const versionMetadata = v.object({
-  ...lifeSchema.entries,
+  ...statusSchema.entries,
   version: v.number(),
   custom_metadata: v.nullish(v.custom<Record<string, string>>((value) => typeof value === "object")),
 });

@@ -18,7 +18,7 @@ import { hasValue, requireStorable, toData } from "./documents.js";
 import type { Locate, Location } from "./mounts.js";
 import { type Entry, fetchEntry, foundIn, readableVersion } from "./reads.js";
 import { encodeRecords, splitMetadata, stateKeyMark, trashKey, withRoomFor } from "./records.js";
-import type { Life } from "./removals.js";
+import type { VersionStatus } from "./removals.js";
 import { encodeTrashRecord, mayHaveTrashBelow, versionsIn } from "./removals.js";
 import { prepareForKey, roomFor } from "./retention.js";
 import { KvSecret, overviewOf } from "./secret.js";
@@ -59,17 +59,17 @@ async function protection(secret: KvSecret, { version, custom, found }: Newest, 
   const overview = await (isRequired ? secret.metadata() : orForbidden(secret.metadata()));
   if (!overview) return {};
   const kept = new Set(keeps);
-  const isKept = ({ version, created_time }: Life) => kept.has(versionInfo(name, version, created_time).id);
+  const isKept = ({ version, created_time }: VersionStatus) => kept.has(versionInfo(name, version, created_time).id);
   const needed = [
     ...versionsIn(overview.removals),
-    ...overview.lives.filter((life) => life.isReadable && isKept(life)),
+    ...overview.history.filter((status) => status.isReadable && isKept(status)),
   ];
   if (!keeps && needed.length === 0) return {};
-  const oldest = needed.reduce((least, life) => Math.min(least, life.version), version + 1);
+  const oldest = needed.reduce((least, status) => Math.min(least, status.version), version + 1);
   return {
     settings: await roomFor(secret, overview, { oldest, newest: version + 1 }),
     isNeeded: needed.length > 0,
-    marks: overview.removals.length > 0 && !(trashKey in custom) ? { [trashKey]: encodeTrashRecord({}) } : {},
+    marks: overview.removals.length > 0 && !(trashKey in custom) ? { [trashKey]: encodeTrashRecord([]) } : {},
   };
 }
 
@@ -205,12 +205,12 @@ export function vaultWrites(
     const entries = await secret.entries();
     requireNoStateKey(secret.location.name, foundIn(secret.location, entries));
     // Erasing would take along an earlier secret of this name that is in the trash.
-    const { lives, removals } = overviewOf(entries);
+    const { history, removals } = overviewOf(entries);
     const trashed = new Set(versionsIn(removals));
     if (trashed.size === 0) return secret.erase();
     await secret.change(
       "destroy",
-      lives.filter((life) => !trashed.has(life) && !life.destroyed),
+      history.filter((status) => !trashed.has(status) && !status.destroyed),
     );
   }
 
@@ -243,7 +243,7 @@ export function vaultWrites(
       const from = entry.metadata.custom_metadata;
       // A recipe tells later writes that a trash below it would be on record.
       const overview = entry.metadata.version > 1 && !from?.[trashKey] ? await orForbidden(secret.metadata()) : null;
-      const marks = overview?.removals.length ? { [trashKey]: encodeTrashRecord({}) } : {};
+      const marks = overview?.removals.length ? { [trashKey]: encodeTrashRecord([]) } : {};
       await secret.changeMetadata({ from, to: (current) => withRoomFor(current, { ...marks, ...records }) });
     },
 

@@ -105,7 +105,7 @@ export async function discard(
   requireOwnTrash(log);
   if (restored?.length === live.all.length) return undoRestore(store, log);
 
-  const ca = last.type === "certificate" ? await store.generator.signerOf(name) : undefined;
+  const ca = last.type === "certificate" ? (await store.authorities.linksOf(name)).signer : undefined;
   const additions = missingCopies(log, last, ca, revoked);
   requireRoom(store, log, additions);
   await append(store, log, additions).catch((error: unknown) => {

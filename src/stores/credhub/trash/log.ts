@@ -5,6 +5,7 @@ import { withLeadingSlash } from "../../../secrets/credential.js";
 import type { JsonObject } from "../../../secrets/json.js";
 import { isReservedName, trashNameOf } from "../../../secrets/reserved-names.js";
 import { quoted } from "../../../secrets/text.js";
+import type { Authorities } from "../../abilities.js";
 import { orMissing, StoreError } from "../../errors.js";
 import { withoutCa } from "../../linked-copy.js";
 import type { Store } from "../../store.js";
@@ -30,7 +31,7 @@ const recordSchema = v.object({
   /** This keeps what the source's own metadata held under our key, so that a restore gives it back. */
   displaced: v.optional(v.unknown()),
 });
-export type TrashRecord = Omit<v.InferOutput<typeof recordSchema>, "displaced">;
+type TrashRecord = Omit<v.InferOutput<typeof recordSchema>, "displaced">;
 
 /** An entry is one version of `<name>.credhub-tf-trash`. */
 export interface TrashEntry extends TrashRecord {
@@ -46,7 +47,7 @@ export function withRecord(metadata: JsonObject | null, record: TrashRecord): Js
 }
 
 /** A version that someone else wrote under the reserved name is no entry, and gives undefined. */
-export function toEntry(version: SecretVersion): TrashEntry | undefined {
+function toEntry(version: SecretVersion): TrashEntry | undefined {
   const { [recordKey]: stored, ...metadata } = version.metadata ?? {};
   const parsed = v.safeParse(recordSchema, stored);
   if (!parsed.success) return undefined;
@@ -57,12 +58,11 @@ export function toEntry(version: SecretVersion): TrashEntry | undefined {
 }
 
 /** The copying trash is built on this part of a store. */
-export interface CopyingStore
-  extends Pick<Store, "rules" | "read" | "readVersion" | "history" | "write" | "delete" | "authorities"> {
-  generator: Pick<Store["generator"], "signerOf">;
+export interface CopyingStore extends Pick<Store, "rules" | "read" | "readVersion" | "history" | "write" | "delete"> {
+  authorities: Authorities;
 }
 
-export interface Versions {
+interface Versions {
   /** The versions come oldest first. */
   all: SecretVersion[];
   currentId: string | null;
@@ -88,7 +88,7 @@ export interface TrashLog {
   restored: SecretVersion[] | undefined;
 }
 
-export async function versionsOf(store: CopyingStore, name: string): Promise<Versions> {
+async function versionsOf(store: CopyingStore, name: string): Promise<Versions> {
   const history = (await orMissing(store.history(name))) ?? [];
   const idOf = (wanted: string) => history.find(({ status }) => status === wanted)?.id;
   const all: SecretVersion[] = [];

@@ -1,5 +1,4 @@
 import type { SecretVersion } from "../../../secrets/credential.js";
-import { withLeadingSlash } from "../../../secrets/credential.js";
 import { quoted } from "../../../secrets/text.js";
 import { StoreError } from "../../errors.js";
 import { linkedCopy } from "../../linked-copy.js";
@@ -48,7 +47,7 @@ async function finish(store: CopyingStore, name: string): Promise<void> {
   }
   const flagged = restored[trashed.findIndex(({ source }) => source === transitional)];
   // With concatenate_cas, every such call gives each child a new version, so a needless one is avoided.
-  if (flagged && flagged.id !== live.transitionalId) await store.authorities?.markTransitional(name, flagged.id);
+  if (flagged && flagged.id !== live.transitionalId) await store.authorities.markTransitional(name, flagged.id);
   await store.delete(trashName);
 }
 
@@ -82,10 +81,9 @@ export async function restore(store: CopyingStore, givenName: string, overwrite:
 /** The copies pass through the other name's trash, so that an interruption is recognised under that name. */
 export async function restoreAs(store: CopyingStore, name: string, otherName: string): Promise<SecretVersion> {
   const log = await readLog(store, name);
-
   const { trashed, transitional } = log;
   const newest = trashed.at(-1);
-  if (!newest) throw nothingInTrash(withLeadingSlash(name));
+  if (!newest) throw nothingInTrash(log.name);
   const other = await readLog(store, otherName);
   const copied = other.entries.filter(({ source }) => source !== undefined);
   // The other name counts as free if all that it and its trash hold comes from an interrupted run of this restore.
@@ -94,7 +92,7 @@ export async function restoreAs(store: CopyingStore, name: string, otherName: st
     other.stored.all.length === other.entries.length &&
     copied.every(({ source }, index) => source === trashed[index]?.source);
   if (!holdsOnlyRestored || !trashHoldsOnlyCopies) throw otherNameInUse(other.name);
-  await requireRestorable(store, withLeadingSlash(name), newest);
+  await requireRestorable(store, log.name, newest);
 
   const additions = trashed.slice(copied.length).map(({ version, source, ca }) => ({
     version,
