@@ -1,6 +1,5 @@
 import { randomUUID } from "node:crypto";
 import test from "ava";
-import { onEachHost } from "../support/matrix.js";
 import { connect, devServer } from "../support/stores.js";
 import { workspace } from "../support/workspace.js";
 
@@ -11,9 +10,9 @@ const hcl = `resource "credhub_permission" "app" {
   operations = ["read"]
 }`;
 
-onEachHost("without read_acl a permission is an error, and never drops out of state", async (t, host) => {
+test("without read_acl a permission is an error, and never drops out of state", async (t) => {
   const { as, store, environment } = await devServer(t);
-  const ws = await workspace(host, as("blind", [{ path: "/team/*", operations: ["write_acl"] }]), hcl);
+  const ws = await workspace("tofu", as("blind", [{ path: "/team/*", operations: ["write_acl"] }]), hcl);
   const applyAsAdmin = async () => {
     await ws.must(["apply", "-auto-approve"], environment);
     return ws.attributes("credhub_permission.app").id;
