@@ -1,8 +1,10 @@
+import { setImmediate } from "node:timers/promises";
 import pMap from "p-map";
 import { StoreError } from "./errors.js";
 
 export const defaultConcurrency = 64;
 const maxBulkSecrets = 50_000;
+const batchSize = 32;
 
 export function requireBulkSize(count: number): void {
   if (count <= maxBulkSecrets) return;
@@ -12,6 +14,17 @@ export function requireBulkSize(count: number): void {
   );
 }
 
+/**
+ * Requests leave only when the event loop turns. With a turn after each batch, the server works on the first requests
+ * while the rest are still being made.
+ */
+async function* inBatches<T>(items: readonly T[]): AsyncGenerator<T> {
+  for (const [index, item] of items.entries()) {
+    if (index > 0 && index % batchSize === 0) await setImmediate();
+    yield item;
+  }
+}
+
 /** The results are in the order of `items`. After a failure no further read starts. */
 export function readEach<T, R>(
   items: readonly T[],
@@ -19,5 +32,5 @@ export function readEach<T, R>(
   concurrency = defaultConcurrency,
 ): Promise<R[]> {
   requireBulkSize(items.length);
-  return pMap(items, read, { concurrency });
+  return pMap(inBatches(items), read, { concurrency });
 }

@@ -42,12 +42,19 @@ test("a list that comes in pages is read to its end", async (t) => {
   );
 });
 
-test("a server without pages is asked for a second one only once", async (t) => {
+test("Vault's warning that it has no pages spares the request for a second one", async (t) => {
+  const { root, set, proxy, proxied } = await behindProxy(t);
+  await set(`${root}/a`, "value", "x");
+
+  t.deepEqual(await proxied.list(root), [`${root}/a`]);
+  t.is(proxy.requests.filter(({ url }) => url.includes("list=true")).length, 1);
+});
+
+test("a server that has no pages and gives no warning is asked for a second one only once", async (t) => {
   const { root, set, proxy, proxied } = await behindProxy(t);
   const names = ["a/x", "b/x", "c/x"].map((name) => `${root}/${name}`);
   for (const name of names) await set(name, "value", "x");
-  proxy.fault = ({ url }) =>
-    url.includes("after=") && { status: 200, body: JSON.stringify({ data: { keys: ["a/", "b/", "c/"] } }) };
+  proxy.fault = () => (reply) => ({ ...reply, body: JSON.stringify({ ...JSON.parse(reply.body), warnings: null }) });
 
   t.deepEqual(await proxied.list(root), names);
   t.is(proxy.requests.filter(({ url }) => url.includes("after=")).length, 1);

@@ -4,21 +4,17 @@ import type { VaultClient } from "./client.js";
 import { isAbsence } from "./failures.js";
 
 const listReply = v.union([
-  v.pipe(
-    v.object({ data: v.object({ keys: v.array(v.string()) }) }),
-    v.transform(({ data }) => data.keys),
-  ),
+  v.object({ data: v.object({ keys: v.array(v.string()) }), warnings: v.nullish(v.array(v.string())) }),
   // For an empty folder, Vault sends only its warning that it ignored the paging parameters.
-  v.pipe(
-    v.object({ warnings: v.array(v.string()), data: v.nullish(v.strictObject({})) }),
-    v.transform((): string[] => []),
-  ),
+  v.object({ warnings: v.array(v.string()), data: v.nullish(v.strictObject({ keys: v.optional(v.never()) })) }),
 ]);
+
+const ignoredLimit = /^Endpoint ignored these unrecognized parameters: \[.*\blimit\b/;
 
 /**
  * The lister gives every key of one folder. Under a policy's `pagination_limit`, OpenBao cuts a list short and gives no
- * sign of it, so only an empty page ends the list. Vault has no pages, which shows when it answers with the same keys
- * again.
+ * sign of it, so only an empty page ends the list. Vault has no pages, which shows when it warns that it ignored
+ * `limit`, or else when it answers with the same keys again.
  */
 export function keyLister(client: VaultClient): (path: string[]) => Promise<string[]> {
   let hasPages = true;
@@ -27,7 +23,10 @@ export function keyLister(client: VaultClient): (path: string[]) => Promise<stri
     // A limit of 0 asks for the largest page that the policy allows.
     const call = { path, query: { list: "true", ...(after ? { after } : {}), ...(hasPages ? { limit: "0" } : {}) } };
     const reply = await client.send(call);
-    return isAbsence(reply) ? [] : client.parse(listReply, client.check(reply, call));
+    if (isAbsence(reply)) return [];
+    const { data, warnings } = client.parse(listReply, client.check(reply, call));
+    if (warnings?.some((warning) => ignoredLimit.test(warning))) hasPages = false;
+    return data?.keys ?? [];
   }
 
   return async (path) => {

@@ -16,6 +16,7 @@ import { KvSecret } from "./secret.js";
 
 // Vault has no transitional versions. A mark in a CA's custom metadata says which two versions are in use.
 
+const storedMark = v.pipe(v.string(), v.parseJson(), rotationMarkSchema);
 const mountsReply = v.object({ data: v.object({ secret: v.record(v.string(), v.object({ type: v.string() })) }) });
 
 export function vaultRotations(client: VaultClient, locate: Locate, locateToRead: Locate) {
@@ -38,8 +39,8 @@ export function vaultRotations(client: VaultClient, locate: Locate, locateToRead
     const entry = await fetchEntry(client, location);
     const current = readableVersion(location, entry);
     const text = entry?.metadata.custom_metadata?.[transitionalKey];
-    const parsed = v.safeParse(v.pipe(v.string(), v.parseJson(), rotationMarkSchema), text);
-    const mark = parsed.success ? parsed.output : fallback;
+    const parsed = text === undefined ? undefined : v.safeParse(storedMark, text);
+    const mark = parsed?.success ? parsed.output : fallback;
     if (!mark) return { current, isSwitched: false, readStaged: async () => undefined };
 
     const replaced = mark.from === entry?.metadata.version ? current : await ifReadable(location, mark.from);
