@@ -1,11 +1,11 @@
-import { echoWarnings, exposureWarning, findEchoes, withhold } from "./echoes.js";
+import { echoWarnings, emptyResults, exposureWarning, findEchoes, uncheckedWarning, withhold } from "./echoes.js";
 import type { Shape } from "./manifest.js";
 import { fromWire, hasFailed, toWire, wire } from "./messages.js";
 import { joinPrivate, splitPrivate, withoutSecrets } from "./private-state.js";
 import { type Hidden, hiddenArguments, isInUse, priorValue, type Resource } from "./resource.js";
 import { Secrets } from "./secrets.js";
 import { type Form, formOf, standIn } from "./stand-in.js";
-import { combine, conceal, objectsIn, providerConfig, schemaName, withoutTwins, withTwins } from "./twins.js";
+import { combine, conceal, objectsIn, providerConfig, schemaName, without, withoutTwins, withTwins } from "./twins.js";
 import { missingValue, pointAtTwins } from "./validate.js";
 import { at, equal, put, textsIn, type Value, withUnknownsAsNull } from "./values.js";
 
@@ -62,9 +62,12 @@ export async function apply(resource: Resource, request: wire.ApplyRequest): Pro
   const hasSentValue = state !== null && !hasFailed(response) && changed.some(({ value }) => value !== null);
   const refreshed = hasSentValue ? forHost(await firstRefresh(resource, request, response)) : null;
   const found = [state, refreshed].flatMap((one) => findEchoes(shape, one, secrets));
-  const echoes = [...new Set([...(notes.echoes ?? []), ...found])];
+  const known = [...(notes.echoes ?? []), ...found];
+  const unchecked = hasSentValue && refreshed === null ? emptyResults(shape, state, [...names, ...known]) : [];
+  const echoes = [...new Set([...known, ...unchecked])];
   withhold(shape, state, echoes, withUnknownsAsNull(expected));
   response.diagnostics.push(...echoWarnings(typeName, found, notes.echoes));
+  if (unchecked.length > 0) response.diagnostics.push(uncheckedWarning(typeName, unchecked));
   if (!echoes.includes("id") && textsIn(fromWire(response.identity?.data)).some((text) => secrets.isEchoedBy(text)))
     response.diagnostics.push(exposureWarning(typeName, "identity"));
 
@@ -74,37 +77,35 @@ export async function apply(resource: Resource, request: wire.ApplyRequest): Pro
   return response;
 }
 
-/** Some echoes appear only on a refresh, and only now is the value at hand to find them. A failure here costs nothing. */
+/**
+ * Some echoes appear only on a refresh, and only now is the value at hand to find them. A failure gives null, since the
+ * host must still get the state of what has been applied.
+ */
 async function firstRefresh(
   { typeName, provider }: Resource,
   { providerMeta }: wire.ApplyRequest,
-  applied: wire.ApplyResponse,
+  { state, private: own, identity }: wire.ApplyResponse,
 ) {
-  const request = {
-    typeName,
-    providerMeta,
-    state: applied.state,
-    private: applied.private,
-    identity: applied.identity,
-  };
-  return provider.read(request).then(
-    ({ state }) => fromWire(state),
+  return provider.read({ typeName, providerMeta, state, private: own, identity }).then(
+    (read) => (hasFailed(read) ? null : fromWire(read.state)),
     () => null,
   );
 }
 
 /** SDK 2 saves the planned values of an update that fails. With the old versions back, the next plan tries again. */
 function undoVersions(shape: Shape, state: Value, prior: Value, changed: Hidden[]): void {
-  for (const { path, versionPath, version, priorVersion, priorPlain, value } of changed) {
+  for (const argument of changed) {
+    const { path, versionPath, version, priorVersion, priorPlain, value } = argument;
     // A block that has shifted may have the same version as before, which would pass for sent.
     put(state, versionPath, equal(version, priorVersion) ? null : priorVersion);
-    const isStillPlain = ([key]: [string, Value]) => !(value instanceof Map && value.has(key));
-    put(state, path, priorPlain instanceof Map ? new Map([...priorPlain].filter(isStillPlain)) : null);
+    // Plaintext that has moved to the twin does not come back.
+    put(state, path, without(argument, priorPlain, value));
   }
   for (const { shape: inner, path } of objectsIn(shape, state))
     for (const name of inner.ownVersions ?? []) put(state, [...path, name], at(prior, [...path, name]));
 }
 
+/** Gives the form of each value that the provider now has and state lacks, by the argument's address. */
 function formsAfter(hidden: Hidden[], changed: Hidden[], failed: boolean): Record<string, Form> {
   const forms = hidden.flatMap((argument): [string, Form][] => {
     const { address, version, value, form } = argument;

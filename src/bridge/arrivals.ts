@@ -6,12 +6,12 @@ import { twinsInConfiguration } from "./configuration.js";
 import type { Shape } from "./manifest.js";
 import { fromWire, toWire, type wire } from "./messages.js";
 import { splitPrivate } from "./private-state.js";
-import { concealResponse } from "./refresh.js";
+import { concealResponse, type Saved } from "./refresh.js";
 import { hiddenArguments, type Resource } from "./resource.js";
 import { argumentsIn, schemaName, withoutTwins, withTwins } from "./twins.js";
 import { at, put, type Value } from "./values.js";
 
-/** Stored state is JSON. Its twins are removed in place, and the result is the state as it was. */
+/** Removes the twins from stored state, which is JSON, and returns the state as it was with them. */
 function takeTwins(shape: Shape, raw: wire.RawState.$Properties | null | undefined): Value {
   if (!raw?.json?.length) return null;
   const json = parse(Buffer.from(raw.json).toString());
@@ -53,9 +53,10 @@ export async function upgrade({ typeName, shape, provider, redactor }: Resource,
   return response;
 }
 
-function withheldOnArrival({ typeName, shape }: Resource): string[] | undefined {
-  const names = twinsInConfiguration(typeName, shape);
-  return names.length > 0 ? names : undefined;
+/** Withholds each argument whose twin the configuration may use, until a plan shows whether this resource does. */
+function concealImported<Response extends Saved>(resource: Resource, response: Response): Response {
+  const names = twinsInConfiguration(resource.typeName, resource.shape);
+  return concealResponse(resource, response, null, names.length > 0 ? { imported: names } : {});
 }
 
 /** One import may bring resources of several types. `resourceOf` gives nothing for a type that has no twins. */
@@ -66,7 +67,7 @@ export async function importResources(
   const response = await importing;
   for (const imported of response.resources) {
     const resource = resourceOf(imported.typeName ?? "");
-    if (resource) concealResponse(resource, imported, null, { imported: withheldOnArrival(resource) });
+    if (resource) concealImported(resource, imported);
   }
   return response;
 }
@@ -81,9 +82,7 @@ export async function move(source: Shape, target: Resource, request: wire.MoveRe
   const inUse = (shape: Shape, state: Value) => hiddenArguments(shape, {}, state, state, null);
   const kept = inUse(target.shape, moved);
   for (const { path } of kept.filter(({ path }) => at(stored, path) === null)) put(moved, path, null);
-  if (kept.length < inUse(source, stored).length) {
-    return concealResponse(target, response, null, { imported: withheldOnArrival(target) });
-  }
+  if (kept.length < inUse(source, stored).length) return concealImported(target, response);
   return concealResponse(target, response, moved, notes, kept);
 }
 

@@ -5,13 +5,14 @@ import { type EmptiableKind, lookUp, type Shape } from "./manifest.js";
 import { type Diagnostic, diagnostic } from "./messages.js";
 import type { Secrets } from "./secrets.js";
 import { objectsIn, schemaName } from "./twins.js";
-import { at, equal, put, textsIn, type Value } from "./values.js";
+import { at, equal, isEmpty, put, textsIn, type Value } from "./values.js";
 
 interface Attribute {
   name: string;
   path: Path;
   value: Value;
   isInSet: boolean;
+  /** The attribute is sensitive, or cannot be configured. */
   isResult: boolean;
   computedKind: EmptiableKind | undefined;
 }
@@ -37,6 +38,12 @@ export function findEchoes(shape: Shape, state: Value, secrets: Secrets): string
   return [...new Set(found.map(({ name }) => name))].sort();
 }
 
+/** Names the computed attributes that are still empty, and so could gain an echo on a refresh. */
+export function emptyResults(shape: Shape, state: Value, except: string[]): string[] {
+  const empty = attributesIn(shape, state).filter((one) => one.isResult && one.computedKind && isEmpty(one.value));
+  return [...new Set(empty.map(({ name }) => name))].filter((name) => !except.includes(name));
+}
+
 /** Each echo in `state` gets the value that `ofHost` has in its place, which is null unless the user has set one. */
 export function withhold(shape: Shape, state: Value, echoes: string[], ofHost: Value): void {
   if (echoes.length === 0) return;
@@ -59,6 +66,14 @@ export function echoWarnings(typeName: string, found: string[], known: string[] 
     `These attributes of ${typeName} repeat a write-only value, a part of it or its digest, so they stay null: ` +
     `${withheld.join(", ")}.`;
   return [...warnings, diagnostic("warning", "Attributes withheld from state", detail)];
+}
+
+export function uncheckedWarning(typeName: string, names: string[]): Diagnostic {
+  const detail =
+    `The ${typeName} could not be read back after the change. A refresh might fill these attributes from a ` +
+    `write-only value, so they stay null: ${names.join(", ")}. ` +
+    "If you need one, remove the resource from state and import it.";
+  return diagnostic("warning", "Attributes withheld from state", detail);
 }
 
 export function exposureWarning(typeName: string, what: "id" | "identity"): Diagnostic {

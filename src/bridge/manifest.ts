@@ -17,7 +17,7 @@ export interface Manifest {
   resources: Record<string, Shape>;
 }
 
-/** This is what the bridge must know of a resource's schema, or of one nested block or attribute in it. */
+/** A shape is what the bridge must know of a resource's schema, or of one nested block or attribute in it. */
 export interface Shape {
   /** The arguments that the bridge gives a twin. */
   twins?: Record<string, Twin>;

@@ -18,7 +18,7 @@ import { readBack } from "./refresh.js";
 import { type Hidden, hasShifted, hiddenArguments, isAtHand, isInUse, type Resource } from "./resource.js";
 import { Secrets } from "./secrets.js";
 import { standIn } from "./stand-in.js";
-import { argumentsIn, plainPart, schemaName, secretPart, withoutTwins, withTwins } from "./twins.js";
+import { argumentsIn, plainPart, schemaName, without, withoutTwins, withTwins } from "./twins.js";
 import { bothForms, missingValue, missingVersion, pointAtTwins } from "./validate.js";
 import { at, equal, isEmpty, pathText, put, textsIn, type Value } from "./values.js";
 
@@ -100,7 +100,7 @@ function refusalsOf({ shape }: Resource, config: Value, hidden: Hidden[]): Diagn
 function ignoredChanges({ typeName, hidden, prior }: Planning, { planned }: ProviderPlan): Diagnostic[] {
   const ignored = hidden
     .filter(({ isSent, value }) => prior !== null && !isSent && isAtHand(value) && !isEmpty(value))
-    .filter((one) => isEmpty(secretPart(one, at(planned, one.path), one.plain)));
+    .filter((one) => isEmpty(without(one, at(planned, one.path), one.plain)));
   return ignored.map((one) => {
     // A provider that keeps no value in state cannot tell a move to the twin from a change.
     if (isFirstUse(one, prior)) return notSent(one);

@@ -22,7 +22,7 @@ export interface Planning extends Resource, Inputs {
   echoes: string[];
 }
 
-/** This is a plan of the provider's, with the prior state that it was given. */
+/** The provider's plan, with the prior state that it was given. */
 export interface ProviderPlan {
   response: wire.PlanResponse;
   prior: Value;
@@ -51,6 +51,7 @@ export async function providerPlan(planning: Planning): Promise<ProviderPlan> {
 
 const emptyValues = { string: () => "", list: () => [], map: () => new Map() };
 
+/** Asks for a plan, and asks again if that shows that the provider would have had something else in its prior state. */
 async function settledPlan(planning: Planning, hasStandIns: boolean) {
   const { shape, hidden, echoes } = planning;
   const [prior, proposed] = [withoutTwins(shape, planning.prior), withoutTwins(shape, planning.proposed)];

@@ -12,17 +12,18 @@ import type { Protocol } from "./schema.js";
 /** The message says why the provider could not be started or trusted, and holds no secret. */
 export class StartFailure extends Error {}
 
-export interface ProviderProcess {
+interface ProviderProcess {
   stderr: Readable;
-  /** This fails with a StartFailure if the provider ends first, or says something else. */
+  /** Rejects with a StartFailure if the provider ends first, or says something else. */
   handshake: Promise<{ protocol: Protocol; connect(): Promise<ClientHttp2Session> }>;
-  /** This gives the exit status, or 1 after a signal. */
+  /** Gives the exit status, or 1 after a signal. */
   ended: Promise<number>;
   kill(): void;
 }
 
 /** The provider's connection has mutual TLS even if the host's has none. */
-export function startProvider(executable: string, env = process.env): ProviderProcess {
+export function startProvider(executable: string): ProviderProcess {
+  const { env } = process;
   const ours = createPluginCertificate();
   const offered = (env.PLUGIN_PROTOCOL_VERSIONS ?? "5,6").split(",").filter((version) => ["5", "6"].includes(version));
   const child = spawn(executable, [], {

@@ -7,7 +7,7 @@ import type { Inputs } from "./provider-plan.js";
 import { type Hidden, hiddenArguments, priorValue, type Resource } from "./resource.js";
 import { Secrets } from "./secrets.js";
 import { formOf, standIn } from "./stand-in.js";
-import { conceal, schemaName, secretPart, withoutTwins, withTwins } from "./twins.js";
+import { conceal, schemaNameOfAddress, without, withoutTwins, withTwins } from "./twins.js";
 import { at, isEmpty, put, textsIn, type Value } from "./values.js";
 
 export function read(resource: Resource, request: wire.ReadRequest): Promise<wire.ReadResponse> {
@@ -45,8 +45,11 @@ async function readState(
   return isFound(second) ? second : first;
 }
 
+/** The parts of a response that the host saves. */
+export type Saved = Pick<wire.ReadResponse.$Properties, "state" | "private">;
+
 /** Turns a provider's state and private bytes into the host's, where no configuration is at hand. */
-export function concealResponse<Response extends Pick<wire.ReadResponse.$Properties, "state" | "private">>(
+export function concealResponse<Response extends Saved>(
   { shape, redactor }: Resource,
   response: Response,
   current: Value,
@@ -54,7 +57,9 @@ export function concealResponse<Response extends Pick<wire.ReadResponse.$Propert
   hidden: Hidden[] = [],
 ): Response {
   const state = withTwins(shape, fromWire(response.state), current);
-  const names = [...hidden.map(({ path }) => schemaName(path)), ...(notes.imported ?? [])];
+  // A block that one refresh does not find takes its version with it. Its form is still noted when it comes back.
+  const addresses = [...hidden.map(({ address }) => address), ...Object.keys(notes.forms ?? {})];
+  const names = [...addresses.map(schemaNameOfAddress), ...(notes.imported ?? [])];
   const removed = new Map([...conceal(shape, state, current, names)].filter(([, value]) => !isEmpty(value)));
   redactor.learn(...removed.values());
 
@@ -95,7 +100,7 @@ export async function readBack(
   const reading = readState(resource, { typeName, providerMeta, identity, private: own }, prior, hidden).then(
     (read) => {
       const state = fromWire(read.state);
-      redactor.learn(...hidden.map((one) => secretPart(one, at(state, one.path), one.plain)));
+      redactor.learn(...hidden.map((one) => without(one, at(state, one.path), one.plain)));
       return read;
     },
   );

@@ -8,6 +8,7 @@ import {
   type ServerHttp2Stream,
 } from "node:http2";
 import type { Socket } from "node:net";
+import { unescape as percentDecoded } from "node:querystring";
 import type { Readable } from "node:stream";
 import { limitHeapGrowthWhenBusy } from "../plugin/heap.js";
 import { describeCrash, log } from "../plugin/log.js";
@@ -93,8 +94,7 @@ export function createRelay(
   redact: (text: string) => string,
 ): (socket: Socket) => void {
   /** A status message is percent-encoded. */
-  const redactStatus = (details: string) =>
-    encodeURIComponent(redact(process.getBuiltinModule("node:querystring").unescape(details)));
+  const redactStatus = (details: string) => encodeURIComponent(redact(percentDecoded(details)));
 
   async function intercept(stream: ServerHttp2Stream, provider: ClientHttp2Session, answer: Interceptors[string]) {
     const cancel = new AbortController();

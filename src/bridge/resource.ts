@@ -1,4 +1,4 @@
-// These are the terms that validating, planning, applying and refreshing a bridged resource share.
+// Works out which values of a bridged resource are kept out of state, and what the provider is shown in their place.
 import { lookUp, type Shape, twinName } from "./manifest.js";
 import type { wire } from "./messages.js";
 import type { Notes } from "./private-state.js";
@@ -26,7 +26,7 @@ export interface Resource {
   redactor: Redactor;
 }
 
-/** This is an argument whose twin is in use, or whose value is withheld from the prior state. */
+/** An argument whose twin is in use, or whose value is withheld from the prior state. */
 export interface Hidden extends Argument {
   /** The twin's value. It is null if the twin is no longer used, or if `ignore_changes` covers it. */
   value: Value;

@@ -1,6 +1,7 @@
 // This file recognises a secret in other text: whole or in part, encoded, or as a digest.
 import { isUtf8 } from "node:buffer";
 import { createHash } from "node:crypto";
+import { unescape as percentDecoded } from "node:querystring";
 import { isLosslessNumber, parse } from "lossless-json";
 import { isBase64 } from "./stand-in.js";
 import { textsIn, type Value } from "./values.js";
@@ -39,7 +40,9 @@ function partsOf(text: string, levels = 5): string[] {
   if (levels === 0) return [];
   const inner = membersOfJson(text) ?? [
     ...decodedBase64(text).flatMap((bytes) => (isUtf8(bytes) ? [bytes.toString()] : [])),
-    ...[passwordInUrl, namedSecret].flatMap((pattern) => [...text.matchAll(pattern)].map(([, found = ""]) => found)),
+    ...[passwordInUrl, namedSecret]
+      .flatMap((pattern) => [...text.matchAll(pattern)])
+      .flatMap(([, found = ""]) => [...new Set([found, percentDecoded(found)])]),
     ...[...text.matchAll(pemBody)].map(([, body = ""]) => withoutSpace(body)),
   ];
   return inner.flatMap((part) => [part, ...partsOf(part, levels - 1)]);
@@ -108,10 +111,14 @@ function spell(text: string) {
 
 const isAlphanumeric = (character = "") => /[A-Za-z0-9]/.test(character);
 
+/** An escape such as `\n`, `\u003e` or `%3A` ends in a letter or a digit, but may stand for a blank or punctuation. */
+const endsInEscape = /(\\[nrt]|\\u[0-9a-f]{4}|%[0-9a-f]{2})$/i;
+
 function occurrences(piece: string, text: string): number[] {
   const starts = [];
   for (let start = text.indexOf(piece); start >= 0; start = text.indexOf(piece, start + piece.length)) {
-    const isWord = !isAlphanumeric(text[start - 1]) && !isAlphanumeric(text[start + piece.length]);
+    const startsWord = !isAlphanumeric(text[start - 1]) || endsInEscape.test(text.slice(Math.max(start - 6, 0), start));
+    const isWord = startsWord && !isAlphanumeric(text[start + piece.length]);
     if (isWord || piece.length >= shortestPiece) starts.push(start);
   }
   return starts;
@@ -125,7 +132,10 @@ export class Secrets {
   private readonly lines = new Set<string>();
   private readonly published: Set<string>;
 
-  /** `published` are texts that state holds anyway. A part of a secret that occurs in one is no secret. */
+  /**
+   * `published` are texts that state holds anyway. A part of a value that occurs in one, such as a region, is no
+   * secret. A value that is one text always is.
+   */
   constructor(values: Value[] = [], published: string[] = []) {
     this.published = new Set(published);
     for (const value of values) this.add(value);

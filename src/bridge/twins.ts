@@ -28,7 +28,10 @@ export function objectsIn(shape: Shape, object: Value, path: Path = [], isInSet 
 /** The name leaves out indexes and keys, so it is the same in every element of a list: `block.name`. */
 export const schemaName = (path: Path) => path.filter((step) => typeof step === "string").join(".");
 
-/** This is one occurrence of an argument that has a twin. */
+/** Does the same for a path that is written as text. */
+export const schemaNameOfAddress = (address: string) => address.replace(/\[(\d+|"(?:[^"\\]|\\.)*")\]/g, "");
+
+/** An argument that has a twin. In a list of blocks, each block has one of its own. */
 export interface Argument extends Twin {
   path: Path;
   twinPath: Path;
@@ -95,11 +98,11 @@ export function plainPart({ kind }: Twin, ofProvider: Value, ofHost: Value): Val
   return new Map([...ofProvider].filter(([key]) => ofHost.has(key)));
 }
 
-/** Gives what `plainPart` leaves out. */
-export function secretPart({ kind }: Twin, ofProvider: Value, ofHost: Value): Value {
-  if (kind !== "map") return ofHost === null ? ofProvider : null;
-  if (!(ofProvider instanceof Map && ofHost instanceof Map)) return ofProvider;
-  return new Map([...ofProvider].filter(([key]) => !ofHost.has(key)));
+/** Takes `other` out of `value`. A map loses the keys of `other`, and anything else is gone whole if `other` is set. */
+export function without({ kind }: Twin, value: Value, other: Value): Value {
+  if (kind !== "map") return other === null ? value : null;
+  if (!(value instanceof Map && other instanceof Map)) return value;
+  return new Map([...value].filter(([key]) => !other.has(key)));
 }
 
 /**
@@ -111,7 +114,7 @@ export function conceal(shape: Shape, state: Value, ofHost: Value, names: string
   for (const argument of argumentsIn(shape, state)) {
     const [given, known] = [at(state, argument.path), at(ofHost, argument.path)];
     if (!names.includes(schemaName(argument.path)) || isUnknown(known)) continue;
-    removed.set(argument.address, secretPart(argument, given, known));
+    removed.set(argument.address, without(argument, given, known));
     put(state, argument.path, plainPart(argument, given, known));
   }
   return removed;

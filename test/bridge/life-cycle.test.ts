@@ -231,6 +231,14 @@ test("a failed update keeps the old version, so the next apply sends the value",
   }
 });
 
+test("a failed move of an object to its twin leaves no part of the object", async (t) => {
+  const host = simulate({ password: { type: ["object", { key: "string" }], sensitive: true } });
+  await host.apply({ password: { key: first } });
+  host.provider.habits.apply = () => failure("Down");
+  t.is(await host.apply(twin({ key: second })), "failed");
+  t.is(host.state.password, null);
+});
+
 test("a failed update keeps the version of the provider's own twin, in a block too", async (t) => {
   const own = { key_wo: { writeOnly: true }, key_wo_version: { type: "number" } };
   const host = simulate({ inner: { block: "list", members: own } });
@@ -282,6 +290,17 @@ test("each block of a list has its own version, and a reordered refresh leaks no
   host.provider.remote.user.reverse().push({ login: "d", password: first });
   await host.refresh();
   t.false(host.hasLeaked(first) || host.hasLeaked(second));
+});
+
+test("a block that one refresh misses has its value withheld by the next", async (t) => {
+  const host = simulate(users, { read: setting(() => ({ user: [] })) });
+  const config = { user: [{ login: "a", ...twin(first) }] };
+  await host.apply(config);
+  await host.refresh();
+  host.provider.habits.read = undefined;
+
+  t.deepEqual([await host.apply(config), await host.apply(config)], ["update", "none"]);
+  t.false(host.hasLeaked(first));
 });
 
 test("a block that takes another's place in a list is sent, even with the same version and after a failure", async (t) => {
@@ -402,6 +421,8 @@ for (const [what, value, echo] of [
   ["what base64 holds", btoa(first), atob],
   ["a member of JSON", JSON.stringify({ a: [{ pin: 4711 }] }), () => ({ pin: "4711" })],
   ["the password of a URL", "db://app:hunter2@host/x", () => "password=hunter2"],
+  ["the decoded password of a URL", "db://app:a%40b%2Fc@host/x", () => "a@b/c"],
+  ["a short value after an escape", "hunter2", (text) => `login=app%3A${text}`],
   ["the start of the value", `${first}-and-more`, (text) => text.slice(0, 10)],
   ["a key with other line ends", `note\n${pem}`, () => pem.replaceAll("\n", "\r\n")],
   ["MD5", first, hash("md5", "hex")],
@@ -432,6 +453,28 @@ test("an echo that appears only on a refresh, in a set, is withheld", async (t) 
   await host.refresh();
   t.deepEqual(host.state.login, [{ host: "a", url: null }]);
   t.false(host.hasLeaked(first));
+});
+
+test("what a refresh could fill is withheld if the resource cannot be read back after a change", async (t) => {
+  for (const read of [() => failure("Down"), () => ({ state: pack(null) }), () => Promise.reject(new Error())]) {
+    const host = simulate(
+      { ...password, url: { computed: true }, arn: { computed: true } },
+      { read, apply: setting(() => ({ arn: "arn:thing-1" })) },
+    );
+    t.is(await host.apply(twin(first)), "create");
+    t.regex(host.messages[0].detail, /could not be read back.*stay null: url\./);
+
+    host.provider.habits.read = setting(() => ({ password: null, url: `db://a?${first}` }));
+    t.is(await host.apply(twin(first)), "none");
+    t.like(host.state, { url: null, arn: "arn:thing-1" });
+    t.false(host.hasLeaked(first));
+  }
+});
+
+test("a short value is redacted after an escape, but not inside a word", async (t) => {
+  const host = simulate(password, { validate: () => failure(String.raw`a\nhunt \u003ehunt %3Dhunt shunt`) });
+  await host.validate(twin("hunt"));
+  t.is(host.messages[0].detail, String.raw`a\n[redacted] \u003e[redacted] %3D[redacted] shunt`);
 });
 
 test("an echo of any type is withheld, also after an import, and after private state is lost", async (t) => {
