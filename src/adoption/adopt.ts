@@ -58,7 +58,8 @@ function leaveAsAsked(old: Instance[], addresses: string[], findings: Findings):
         "An address given with --leave matches no block that could be taken over. " +
           "Write it without instance keys, as in module.app or random_password.db.",
       );
-    for (const instance of meant) findings.leave(instance, "It was named with --leave.");
+    for (const instance of meant)
+      findings.leave(instance, "It was named with --leave. Run without that to take it over.");
   }
 }
 

@@ -1,5 +1,5 @@
 import { assignments, block, Expression, expressionOf, type HclObject } from "../hosts/hcl/write.js";
-import { formatPlacement } from "../secrets/owned-keys.js";
+import { spellImportId } from "../secrets/owned-keys.js";
 import {
   bulkNamesOf,
   fieldReference,
@@ -18,7 +18,7 @@ const heading =
   'Delete the blocks that it replaces, and keep every "removed" block\n' +
   "# until that state has been applied: without one, deleting a Vault resource's block deletes its secret.";
 
-/** The directory gives the place of a successor that another one refers to. */
+/** Finds the new block of a successor that another one refers to, as the original of a copy or as its CA. */
 interface Directory {
   bySuccessor: Map<Successor, Placed>;
   certificatesByName: Map<unknown, NewBlock>;
@@ -83,7 +83,7 @@ function arrivalOf(member: Placed): string[] {
   const to = new Expression(member.block.address + indexOf(member));
   if (arrival === "read") return [];
   if (arrival === "move") return [block(["moved"], assignments({ from: new Expression(addressOf(predecessor)), to }))];
-  return [block(["import"], assignments({ to, id: owned ? `${name}#${formatPlacement(owned)}` : name }))];
+  return [block(["import"], assignments({ to, id: spellImportId(name, owned) }))];
 }
 
 const removal = (address: string) =>

@@ -50,7 +50,7 @@ export class Findings {
     }
   }
 
-  /** The instance's whole block stays, and the report gives `text` as the reason. */
+  /** The instance's whole block stays. `text` says why, and what to do next. */
   leave(instance: Instance, text: string): void {
     this.#faults.push({ instance, text });
   }
@@ -79,15 +79,17 @@ export class Findings {
     const left: Remark[] = [];
     const spread = (findings: Finding[]) => {
       for (const { instance, text } of findings) left.push({ address: this.#redactor.address(instance), text });
-      const queue = [...new Map(findings.map(({ instance }) => [instance.block, instance])).values()];
-      for (const { block } of queue) staying.add(block);
+      const causes = [...new Map(findings.map(({ instance }) => [instance.block, instance])).values()];
+      for (const { block } of causes) staying.add(block);
+      const queue = causes.map((cause) => ({ instance: cause, cause }));
       // The loop also visits what is added while it runs.
-      for (const instance of queue) {
+      for (const { instance, cause } of queue) {
         for (const { other, because } of this.#links.get(instance.block)?.values() ?? []) {
           if (staying.has(other.block)) continue;
           staying.add(other.block);
-          queue.push(other);
-          left.push({ address: this.#redactor.block(other), text: `${this.#redactor.block(instance)} ${because}` });
+          queue.push({ instance: other, cause });
+          const text = `${this.#redactor.block(instance)} ${because} Start with ${this.#redactor.block(cause)}.`;
+          left.push({ address: this.#redactor.block(other), text });
         }
       }
     };

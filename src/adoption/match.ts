@@ -1,10 +1,9 @@
 import { hasLiteral } from "../hosts/hcl/write.js";
-import type { SecretVersion } from "../secrets/credential.js";
 import { keyNames } from "../secrets/owned-keys.js";
 import { type Role, roleOf, secretNameOf } from "./old-blocks.js";
 import type { Uses } from "./references.js";
 import { type Instance, partsOf, textIn, textsIn } from "./state.js";
-import { compareWithState, pinnedVersionOf, type StoredSecrets } from "./stored.js";
+import { compareWithState, pinnedVersionOf, type StoredSecrets, type StoredVersion } from "./stored.js";
 import { certificateClaims, claimKeyPair, claimPassword } from "./successors/generated.js";
 import { claimRemainder, noteOtherCopies, type Originals } from "./successors/remainder.js";
 import { reportTranslation, type StoredMap, storedMapOf } from "./successors/stored-map.js";
@@ -26,10 +25,11 @@ interface Inventory {
  * A Vault block is matched only with a secret that is surely the one it writes or reads. Without one, the block is
  * recorded as staying.
  */
-function versionOf(instance: Instance, { stored }: Inventory, context: MatchContext): SecretVersion | undefined {
+function versionOf(instance: Instance, { stored }: Inventory, context: MatchContext): StoredVersion | undefined {
   const { rules, findings, redactor } = context;
   const name = secretNameOf(instance);
-  const found = stored.get(rules.nameKey(name)) ?? { fault: "was not read." };
+  const found = stored.get(rules.nameKey(name));
+  if (!found) throw new Error("A Vault block was matched before its secret had been read.");
   const { fault, note }: { fault?: string; note?: string } =
     "fault" in found ? found : compareWithState(instance, found, rules);
   if (note) findings.note(instance, `${redactor.quoted(name)} ${note}`);
@@ -153,7 +153,7 @@ export function matchInventory(inventory: Inventory, context: MatchContext): Suc
   const unstored = claimUnstored(claimed, inventory, context);
   const successors = [...generators, ...unstored, ...remainders, ...claimReaders(inventory, context)];
 
-  checkSuccessors(successors, inventory.instances, inventory.uses, context);
+  checkSuccessors(successors, inventory, context);
   return successors;
 }
 
@@ -161,7 +161,9 @@ const whyUnreplaced: Partial<Record<Role, string>> = {
   password: "No secret holds its value. To store it, give a folder with --store-under; to search more, give --path.",
   key: "No secret holds this key pair. To store it, give a folder with --store-under; to search more, give --path.",
   certificate: "No secret holds it together with its private key. Store both in one secret, or search with --path.",
-  request: "No certificate that can be taken over was issued for it.",
+  request:
+    "No certificate that can be taken over was issued for it. " +
+    'Pass it the key through a write-only argument, which "credhub-tf bridge" adds.',
 };
 
 /** A block stays if an instance has no successor, or if something uses a value of it that the successor lacks. */
@@ -170,14 +172,15 @@ function leaveUnreplaced(successors: Successor[], instances: Instance[], uses: U
   for (const instance of instances) {
     const role = roleOf(instance);
     if (role && !replaced.has(instance))
-      findings.leaveOtherwise(instance, whyUnreplaced[role] ?? "Nothing can replace it.");
+      findings.leaveOtherwise(instance, whyUnreplaced[role] ?? "No successor was found. Replace it by hand.");
   }
   const offered = new Set(successors.flatMap(({ fields }) => [...fields.keys()]));
   for (const { place, generated } of [...uses.values()].flat())
     if (generated && replaced.has(generated.generator) && !offered.has(generated))
       findings.leave(
         generated.generator,
-        `${place} uses its ${generated.attributes[0]}, which the store would not have.`,
+        `${place} uses its ${generated.attributes[0]}, which the store would not have. ` +
+          "Compute that from another attribute, or drop it, and apply.",
       );
 }
 
@@ -191,7 +194,10 @@ function leaveUnlessPrintable(
     const reason = redactor.whyUnprintable(textsIn(value));
     if (reason) findings.leave(instance, `Its ${what} ${reason}`);
     else if (!textsIn(value).every(hasLiteral))
-      findings.leave(instance, `Its ${what} is not in Unicode's composed form, so HCL cannot spell it.`);
+      findings.leave(
+        instance,
+        `Its ${what} is not in Unicode's composed form, so HCL cannot spell it. Rewrite it in that form (NFC).`,
+      );
   }
 }
 
@@ -199,7 +205,7 @@ function leaveUnlessPrintable(
 const uncheckedArguments = /^(type|cred_id|on_destroy|rotation_triggers|metadata|key_algorithm|(extended_)?key_usage)$/;
 
 /** These checks need all the successors. Each block that fails one is recorded in `context.findings`. */
-function checkSuccessors(successors: Successor[], instances: Instance[], uses: Uses, context: MatchContext): void {
+function checkSuccessors(successors: Successor[], { instances, uses }: Inventory, context: MatchContext): void {
   leaveUnreplaced(successors, instances, uses, context);
   for (const instance of instances.filter(roleOf)) {
     if (instance.isDoomed) context.findings.leave(instance, "It is tainted or deposed. Apply or untaint it first.");

@@ -1,3 +1,4 @@
+// This file knows which blocks of hashicorp's random, tls and vault providers keep a secret in state.
 import { isTooShort, Matcher } from "../scan/matcher.js";
 import { secretParts } from "../scan/parts.js";
 import { noPlace } from "../scan/places.js";
@@ -6,8 +7,6 @@ import type { Credential } from "../secrets/credential.js";
 import { JsonError, parseJson } from "../secrets/json.js";
 import { Plaintext } from "../secrets/plaintext.js";
 import { type Instance, textIn } from "./state.js";
-
-// This file knows which blocks of hashicorp's random, tls and vault providers keep a secret in state.
 
 export type Role = "password" | "key" | "request" | "certificate" | "writer" | "reader";
 

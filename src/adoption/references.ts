@@ -134,9 +134,8 @@ export function findExposures({ instances, outputs }: State, replaced: Replaced[
       if (references.has(address)) return [];
       const stored = redactor.storedSecretIn(value);
       if (stored) return [{ address, text: `It holds the value of ${stored}.` }];
-      return unreplaced.includes(name)
-        ? [{ address, text: "It is sensitive, and its type cannot be taken over." }]
-        : [];
+      const text = "It is sensitive, and its type cannot be taken over. Replace it by hand, or encrypt the state.";
+      return unreplaced.includes(name) ? [{ address, text }] : [];
     });
   }
 

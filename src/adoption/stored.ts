@@ -1,4 +1,4 @@
-import { readVersions } from "../scan/secrets.js";
+import { type Gap, readVersions } from "../scan/secrets.js";
 import type { SecretVersion } from "../secrets/credential.js";
 import { isReservedName } from "../secrets/reserved-names.js";
 import { isStateKey } from "../secrets/state-key.js";
@@ -13,44 +13,63 @@ import type { Redactor } from "./redactor.js";
 import { type Instance, numberIn, textIn } from "./state.js";
 
 /** Under each name the store has either a current version, or a fault that says why there is none to take over. */
-export type Stored = StoredVersion | { fault: string };
+export type Stored = StoredVersion | Fault;
 
-/** The earlier versions are read only where they are needed. */
-export type StoredVersion = SecretVersion & { earlier: SecretVersion[] };
+interface Fault {
+  /** Worded to follow the secret's name. */
+  fault: string;
+  /** The secret may have a value, which the command could not see. */
+  hidesValue?: boolean;
+}
+
+export interface StoredVersion extends SecretVersion {
+  /** The earlier versions are read only where they are needed. */
+  earlier: SecretVersion[];
+  /** Earlier versions were needed, and this identity may not read them all. */
+  isHistoryHidden: boolean;
+}
 
 /** The secrets are keyed by `rules.nameKey`, so that every spelling of a name finds the same one. */
 export type StoredSecrets = Map<string, Stored>;
 
 const searchedVersions = { forSecrets: 10, forState: 100 };
-const refusedName = "has a name that this store refuses.";
+const renameIt = "Give it another name with the old provider first.";
+const stateKeyFault =
+  "is a state key, which no resource may manage. " +
+  'Delete the block, and if it is a resource, add a "removed" block with destroy = false.';
 
 /** These failures concern one secret. Any other, such as an outage, ends the command. */
-const faults: Partial<Record<StoreErrorCode, string>> = {
-  not_found: "is not in this store. Check the address and the namespace, or apply the old configuration first.",
-  deleted: "has a current version that is deleted. Restore it, or apply the old configuration first.",
-  destroyed: "has a current version that is destroyed. Apply the old configuration first.",
-  forbidden: "may not be read by this identity. Grant read on it.",
-  refused: refusedName,
-  unsupported: 'is not on a KV version 2 mount. Upgrade a version 1 mount with "vault kv enable-versioning".',
+const faults: Partial<Record<StoreErrorCode, Fault>> = {
+  not_found: {
+    fault: "is not in this store. Check the address and the namespace, or apply the old configuration first.",
+  },
+  deleted: { fault: "has a current version that is deleted. Restore it, or apply the old configuration first." },
+  destroyed: { fault: "has a current version that is destroyed. Apply the old configuration first." },
+  forbidden: { fault: "may not be read by this identity. Grant read on it.", hidesValue: true },
+  refused: { fault: `has a name that this store refuses. ${renameIt}`, hidesValue: true },
+  unsupported: {
+    fault: 'is not on a KV version 2 mount. Upgrade a version 1 mount with "vault kv enable-versioning".',
+    hidesValue: true,
+  },
 };
 
-/** A secret with one of these faults has a value, which the command could not see. */
-const hidingFaults = [faults.forbidden, faults.refused, faults.unsupported];
-
 async function readOne(store: Store, name: string, blocks: Instance[], redactor: Redactor): Promise<Stored> {
-  if (store.rules.nameFault(name)) return { fault: refusedName };
+  const nameFault = store.rules.nameFault(name);
+  if (nameFault) return { fault: `has a name that this store refuses. ${renameIt} ${nameFault}`, hidesValue: true };
   try {
     const version = await store.read(name);
     const isStateBehind = blocks.some((block) => !knowsVersion(block, version, store.rules));
     const limit = isStateBehind ? searchedVersions.forState : searchedVersions.forSecrets;
     // Metadata is printed, and people note an outgoing password there, so earlier values must be known too.
-    const earlier = isStateBehind || version.metadata ? await readVersions(store, name, limit, []) : [];
+    const gaps: Gap[] = [];
+    const earlier = isStateBehind || version.metadata ? await readVersions(store, name, limit, gaps) : [];
+    const isHistoryHidden = gaps.some(({ reason }) => reason === "history_unreadable" || reason === "unreadable");
     for (const each of [version, ...earlier]) redactor.learnSecret(version.name, each);
-    if (isReservedName(name)) return { fault: "has a name that this provider reserves." };
-    return isStateKey(version) ? { fault: "is a state key, which no resource may manage." } : { ...version, earlier };
+    if (isReservedName(name)) return { fault: `has a name that this provider reserves. ${renameIt}` };
+    return isStateKey(version) ? { fault: stateKeyFault } : { ...version, earlier, isHistoryHidden };
   } catch (error) {
     const fault = error instanceof StoreError && faults[error.code];
-    if (fault) return { fault };
+    if (fault) return fault;
     throw error;
   }
 }
@@ -82,8 +101,7 @@ export async function readStored(
 export function unsearchedAmong(names: string[], stored: StoredSecrets, rules: Rules, redactor: Redactor) {
   return [...new Set(names)].flatMap((name) => {
     const found = isReservedName(name) ? undefined : stored.get(rules.nameKey(name));
-    const isHidden = found && "fault" in found && hidingFaults.includes(found.fault);
-    return isHidden ? [`${redactor.quoted(name)} ${found.fault}`] : [];
+    return found && "fault" in found && found.hidesValue ? [`${redactor.quoted(name)} ${found.fault}`] : [];
   });
 }
 

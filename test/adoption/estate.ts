@@ -1,3 +1,4 @@
+import assert from "node:assert/strict";
 import { generateKeyPairSync, randomBytes } from "node:crypto";
 import { planAdoption } from "../../src/adoption/adopt.js";
 import { parseState } from "../../src/adoption/state.js";
@@ -6,6 +7,12 @@ import { noProgress } from "../rotation/harness.js";
 import { createWorld } from "../simulation/world.js";
 
 export const marked = (...steps) => ({ sensitive_attributes: [steps.map((value) => ({ type: "get_attr", value }))] });
+
+/** The manual lists no reasons for a block to stay, so each reason must be followed by an instruction. */
+const verbs =
+  "apply check choose compute delete drop give grant import keep lower move name pass remove rename replace rewrite " +
+  "run set start store";
+const nextStep = new RegExp(`[.,;] (so )?(${verbs.replaceAll(" ", "|")}) `, "i");
 
 /** An estate is a state as the random, tls and vault providers write it, together with a store in memory. */
 export function newEstate(flavour = "vault") {
@@ -58,6 +65,7 @@ export function newEstate(flavour = "vault") {
 
   async function adopt(options = {}, given = state) {
     const adoption = await planAdoption(world.store, parseState(given), options, noProgress);
+    for (const { text } of adoption.left) assert.match(text, nextStep);
     const byAddress = (remarks) => {
       const texts = {};
       for (const { address, text } of remarks) texts[address] = `${texts[address] ?? ""}${text}`;

@@ -131,10 +131,11 @@ test("one instance keeps its whole block, and all that the block is made from", 
 
   t.is(configuration, "");
   t.like(left, {
-    "random_password.plain": "vault_kv_secret_v2.all stays, and the two make up one secret.",
-    [read]: "vault_kv_secret_v2.all stays, and refers to it.",
-    "vault_kv_secret.old": '"/" has a name that this store refuses.',
+    "random_password.plain":
+      "vault_kv_secret_v2.all stays, and the two make up one secret. Start with vault_kv_secret_v2.all.",
+    [read]: "vault_kv_secret_v2.all stays, and refers to it. Start with vault_kv_secret_v2.all.",
   });
+  t.regex(left["vault_kv_secret.old"], /^"\/" has a name that this store refuses.*On Vault a name is/);
 });
 
 test("blocks that may come from one module's source stay together", async (t) => {
@@ -267,7 +268,10 @@ test("the report names every other place in which state holds a secret", async (
 
   t.deepEqual(exposed, [
     { address: "random_string.token.result", text: 'It holds the value of "/secret/app#token".' },
-    { address: "random_bytes.seed.hex", text: "It is sensitive, and its type cannot be taken over." },
+    {
+      address: "random_bytes.seed.hex",
+      text: "It is sensitive, and its type cannot be taken over. Replace it by hand, or encrypt the state.",
+    },
     { address: "output.header", text: 'It holds the value of "/secret/app#token".' },
   ]);
   t.notRegex(everything, /canary/);

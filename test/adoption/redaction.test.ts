@@ -89,6 +89,19 @@ test("keepers, encoded secrets, earlier versions and sensitive arguments are not
   t.regex(notes["vault_kv_secret_v2.noted"], /Its metadata holds the value of "\/secret\/noted#password"/);
 });
 
+test("metadata is not printed if the earlier values that it could hold may not be read", async (t) => {
+  const { secret, set, store, adopt } = newEstate();
+  await set("/secret/noted", "password", "canary-of-last-year");
+  await secret("vault_kv_secret_v2.noted", "noted", supplied, { metadata: { previous: "canary-of-last-year" } });
+  store.history = () => Promise.reject(new StoreError("forbidden", "No."));
+
+  const { everything, removed, notes } = await adopt();
+
+  t.deepEqual(removed, ["vault_kv_secret_v2.noted"]);
+  t.notRegex(everything, /canary/);
+  t.regex(notes["vault_kv_secret_v2.noted"], /Its metadata is not printed/);
+});
+
 test("a secret that spans the parts of a name is hidden whole, also in the store's error", async (t) => {
   const { secret, store, adopt } = newEstate();
   await secret("vault_kv_secret_v2.x", "first-half/second-half", { a: "first-half/second-half", b: "first-half" });

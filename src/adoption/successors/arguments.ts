@@ -29,6 +29,9 @@ import type { Translation } from "./successor.js";
 const textsThatApply = (conditions: Record<string, boolean>) =>
   Object.keys(conditions).filter((text) => conditions[text]);
 
+const moveByHand = "Move it by hand, to a resource that states the rules of its next version.";
+const importByHand = "Import it by hand, if its next version may differ in that.";
+
 const specialsOfRandom = "!@#$%&*()-_=+[]{}<>:?";
 
 function recordedRules(generator: Instance): PasswordParameters {
@@ -91,10 +94,12 @@ export function passwordArguments(generator: Instance): Translation {
     "State lacks the expressions of its keepers. Copy them to rotation_triggers.":
       Object.keys(generator.attributes.keepers ?? {}).length > 0,
   });
-  return { arguments: rules, faults: fault ? [fault] : [], notes };
+  return { arguments: rules, faults: fault ? [`${fault} ${moveByHand}`] : [], notes };
 }
 
 type KeyedType = "rsa" | "ssh" | "certificate";
+
+const replaceKey = "Replace the key in the old configuration, or import it by hand and state the next one's algorithm.";
 
 /** The result is the PEM label under which this provider would write the next private key. */
 function labelOfNextKey(type: KeyedType, { algorithm }: KeyShape): string {
@@ -104,9 +109,9 @@ function labelOfNextKey(type: KeyedType, { algorithm }: KeyShape): string {
 }
 
 function faultOf(type: KeyedType, { algorithm, bits }: KeyShape): string | undefined {
-  if (!algorithm) return `Its key is of none of the algorithms ${keyAlgorithms.join(", ")}.`;
+  if (!algorithm) return `Its key is of none of the algorithms ${keyAlgorithms.join(", ")}. ${replaceKey}`;
   if (algorithm === "rsa" && !keyLengths.some((allowed) => allowed === bits))
-    return `Its key has ${bits} bits, and only ${keyLengths.join(", ")} can be generated.`;
+    return `Its key has ${bits} bits, and only ${keyLengths.join(", ")} can be generated. ${replaceKey}`;
   if (algorithm !== "rsa" && type === "rsa")
     return "Only an RSA key pair can be generated as PEM. Store its public_key_openssh in place of public_key_pem.";
   return undefined;
@@ -114,7 +119,7 @@ function faultOf(type: KeyedType, { algorithm, bits }: KeyShape): string | undef
 
 /** `privateKey` is the key as the store holds it. It serves only to warn if the next key will be in another format. */
 export function keyArguments(type: KeyedType, shape: KeyShape | undefined, privateKey: string): Translation {
-  if (!shape) return { arguments: {}, faults: ["Its key cannot be parsed."], notes: [] };
+  if (!shape) return { arguments: {}, faults: [`Its key cannot be parsed. ${replaceKey}`], notes: [] };
   const fault = faultOf(type, shape);
   const label = labelOfNextKey(type, shape);
   const keepsFormat = privateKey.includes(`-----BEGIN ${label}-----`);
@@ -167,7 +172,7 @@ function lossesOf(fields: asn1.TBSCertificate, parameters: CertificateParameters
     "a max_path_length": constraints?.pathLenConstraint !== undefined,
     "an extension that no argument gives":
       fields.extensions?.some(({ extnID }) => !knownExtensions.includes(extnID)) === true,
-  }).map((loss) => `Its certificate has ${loss}, so it could not be renewed as it is.`);
+  }).map((loss) => `Its certificate has ${loss}, so it could not be renewed as it is. ${importByHand}`);
 }
 
 /** Lists the lesser ways in which a renewal will differ. */
@@ -200,7 +205,7 @@ function scheduleOf(generator: Instance, certificate: X509Certificate): Translat
   const isDue = Date.parse(certificate.validTo) - window * hourMilliseconds <= Date.now();
   const isAlwaysDue = window >= Math.min(hours, duration * hoursInDay);
   const faults: string[] = [];
-  if (isAlwaysDue) faults.push("Its early_renewal_hours would have it renewed on every run.");
+  if (isAlwaysDue) faults.push("Its early_renewal_hours would have it renewed on every run. Lower that, and apply.");
   else if (isDue)
     faults.push("It is due for renewal, which here would replace its key too. Apply the old configuration first.");
   return {

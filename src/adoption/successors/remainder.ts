@@ -15,9 +15,12 @@ interface Original {
 export type Originals = Map<GeneratedValue, Original[]>;
 
 const notWithItsPartner: Record<string, string> = {
-  certificate: "No secret holds that certificate together with its private key.",
-  key: "No secret holds that private key together with its public key or its certificate.",
+  certificate: "No secret holds that certificate together with its private key. Store them together.",
+  key: "No secret holds that private key together with its public key or its certificate. Store them together.",
 };
+
+const leftBehind =
+  "A rotation would leave that key behind. Drop the key, and build it where it is used, perhaps with credhub_template.";
 
 /** A key that repeats another resource's value gets a resource that writes each new version of that value. */
 function copyIn(map: StoredMap, writer: Instance, member: Member, originals: Originals, context: MatchContext) {
@@ -51,8 +54,7 @@ function leaveDerived(
   const { generator, attributes } = source;
   const isUnclaimed = member.generated === source && !originals.has(source);
   const lacksPartner = isUnclaimed && /^(private_key|cert)/.test(attributes[0] ?? "");
-  const whyUnclaimed = lacksPartner ? notWithItsPartner[roleOf(generator) ?? ""] : undefined;
-  const why = whyUnclaimed ?? "A rotation would leave that key behind.";
+  const why = (lacksPartner && notWithItsPartner[roleOf(generator) ?? ""]) || leftBehind;
   const from = `the ${attributes[0]} of ${redactor.address(generator)}`;
   findings.leave(writer, `Its key ${redactor.quoted(member.key)} is made from ${from}. ${why}`);
   findings.tie(writer, generator, "stays, and is made from it.");

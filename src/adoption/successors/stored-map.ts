@@ -1,10 +1,11 @@
 import { type HclObject, hasLiteral } from "../../hosts/hcl/write.js";
 import { membersOf } from "../../managed/keys/projection.js";
-import { metadataText, type SecretVersion } from "../../secrets/credential.js";
+import { metadataText } from "../../secrets/credential.js";
 import type { Json } from "../../secrets/json.js";
 import { fieldsOfType, keyFault, keyNames, type OwnedKeys } from "../../secrets/owned-keys.js";
 import type { GeneratedValue } from "../old-blocks.js";
 import type { Instance } from "../state.js";
+import type { StoredVersion } from "../stored.js";
 import { lineBreakNotes } from "./arguments.js";
 import type { MatchContext, Successor, Translation } from "./successor.js";
 
@@ -17,7 +18,7 @@ export interface Member {
 
 /** The keys of a stored secret are shared out among successors. */
 export interface StoredMap {
-  version: SecretVersion;
+  version: StoredVersion;
   /** The writer is the old resource that writes the secret. If there is none, someone else may own the secret. */
   writer: Instance | undefined;
   /** A member is free until a successor takes it. */
@@ -25,7 +26,7 @@ export interface StoredMap {
 }
 
 export function storedMapOf(
-  version: SecretVersion,
+  version: StoredVersion,
   writer: Instance | undefined,
   { generatedValues }: MatchContext,
 ): StoredMap {
@@ -46,9 +47,17 @@ export const memberHolding = ({ free }: StoredMap, generator: Instance, attribut
   );
 
 /** The store keeps its metadata whatever the configuration says, so metadata that cannot be printed is left out. */
-export function metadataArgument({ metadata }: SecretVersion, about: Instance, context: MatchContext): HclObject {
-  if (!metadata) return {};
-  const entries = metadataText(metadata);
+export function metadataArgument(version: StoredVersion, about: Instance, context: MatchContext): HclObject {
+  if (!version.metadata) return {};
+  if (version.isHistoryHidden) {
+    context.findings.note(
+      about,
+      "Its metadata is not printed, since it could hold an earlier value, which this identity may not read. " +
+        "The store keeps it. To manage it, copy it to the metadata argument.",
+    );
+    return {};
+  }
+  const entries = metadataText(version.metadata);
   const texts = Object.entries(entries).flat();
   const reason = context.redactor.whyUnprintable(texts);
   if (reason)
@@ -72,9 +81,13 @@ export function leaveUnlessOwnable(map: StoredMap, owned: OwnedKeys, about: Inst
   const { findings, redactor, rules } = context;
   const name = redactor.quoted(map.version.name);
   const [fault] = keyNames(owned).flatMap((key) => keyFault(key) ?? []);
-  if (fault) findings.leave(about, `A key of ${name} cannot be owned. ${fault}`);
+  if (fault) findings.leave(about, `A key of ${name} cannot be owned. ${fault} Rename it.`);
   if (rules.fixesType && map.version.type !== "json")
-    findings.leave(about, `${name} is of type ${map.version.type}, which this store cannot change to a generated one.`);
+    findings.leave(
+      about,
+      `${name} is of type ${map.version.type}, which this store cannot change to a generated one. ` +
+        "Import it by hand as a credhub_generic, or search other folders with --path.",
+    );
 }
 
 interface Claim {

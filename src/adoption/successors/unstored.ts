@@ -48,12 +48,12 @@ export function createMover(folder: string, takenNames: Iterable<string>, contex
   return (generator: Instance, uses: Use[]): Successor => {
     const name = nameBelow(folder, generator);
     const isTaken = taken.has(rules.nameKey(name)) || isReservedName(name);
-    const takenFault = isTaken ? "That name is taken. Choose another folder, or move it yourself." : undefined;
-    const fault = rules.nameFault(name) ?? takenFault;
+    const fault = rules.nameFault(name) ?? (isTaken ? "That name is taken." : undefined);
     if (fault) {
       // The name replaces some characters of an instance's key, so a secret in that key would escape redaction there.
       const isPrintable = redactor.address(generator) === addressOf(generator);
-      findings.leave(generator, `It cannot be stored as ${redactor.quoted(isPrintable ? name : folder)}. ${fault}`);
+      const shown = redactor.quoted(isPrintable ? name : folder);
+      findings.leave(generator, `It cannot be stored as ${shown}. ${fault} Choose another folder, or move it by hand.`);
     }
     taken.add(rules.nameKey(name));
     const { type, translation, stored } = movedShapeOf(generator, uses);
