@@ -1,7 +1,6 @@
 import { canonicalJson, givenValue } from "./canonical.js";
 import type { Credential, CredentialType } from "./credential.js";
-import type { Json } from "./json.js";
-import { isJsonObject } from "./json.js";
+import { isJsonObject, type Json } from "./json.js";
 import { fieldsOfType } from "./owned-keys.js";
 
 /** These lists name the keys that differ between two maps, and each is sorted. */

@@ -199,3 +199,16 @@ for (const [fault, [format, template, message]] of Object.entries(refusals)) {
     t.notRegex(error.message, /hidden/);
   });
 }
+
+test("a dry run makes no password hash, but a text of the same length and salt", async (t) => {
+  const outline = await parseTemplate("((user.password_hash))", "text");
+  const sources = { secrets: secretsOf({ user: { username: "a", password: "b" } }), vars: new Map() };
+
+  const [dry, real] = [true, false].map((isDryRun) => renderTemplate(outline, { ...sources, isDryRun }).reveal());
+
+  t.is(
+    dry,
+    real.replace(/[^$]+$/, (digest) => ".".repeat(digest.length)),
+  );
+  t.not(dry, real);
+});

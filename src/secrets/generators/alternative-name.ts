@@ -1,6 +1,6 @@
 import { isIP, isIPv6 } from "node:net";
 
-export interface AlternativeName {
+interface AlternativeName {
   kind: "address" | "hostname" | "uri" | "email";
   text: string;
 }

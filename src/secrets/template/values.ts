@@ -12,16 +12,18 @@ import type { Placeholder } from "./placeholders.js";
 export interface Sources {
   secrets: ReadonlyMap<string, SecretVersion>;
   vars: ReadonlyMap<string, Json>;
+  /** The result will be thrown away, so a password hash, which is slow to make, need only have the right length. */
+  isDryRun?: boolean;
 }
 
 /** Returns undefined if the name or one of the keys is missing. */
-export function valueFor({ name, keys }: Placeholder, { secrets, vars }: Sources): Json | undefined {
+export function valueFor({ name, keys }: Placeholder, { secrets, vars, isDryRun = false }: Sources): Json | undefined {
   if (vars.has(name)) return keys.reduce(memberOf, vars.get(name));
   const version = secrets.get(name);
   if (!version) return undefined;
   const { path, derive } = locate(keys, version);
   const stored = path.reduce<Json | undefined>(memberOf, mapOf(version));
-  return derive && typeof stored === "string" ? derive(stored, version) : stored;
+  return derive && typeof stored === "string" ? derive(stored, version, isDryRun) : stored;
 }
 
 /** Names the key of the secret's map that a placeholder reads, or none if it takes the whole secret. */
@@ -52,7 +54,7 @@ function memberOf(value: Json | undefined, key: string): Json | undefined {
   return isJsonObject(value) && Object.hasOwn(value, key) ? value[key] : undefined;
 }
 
-type Derive = (stored: string, version: SecretVersion) => string | undefined;
+type Derive = (stored: string, version: SecretVersion, isDryRun: boolean) => string | undefined;
 
 /** Gives the path into the secret's map, and for a key that CredHub would compute, how to compute it from there. */
 function locate(keys: string[], version: SecretVersion): { path: string[]; derive?: Derive } {
@@ -74,11 +76,13 @@ function mainKeyOf(map: JsonObject, { field = "password" }: SecretVersion): stri
 
 const hashes = new WeakMap<SecretVersion, string>();
 
-/** The salt comes from the version's id, so the hash stays the same until the password changes. */
-function passwordHash(password: string, version: SecretVersion): string | undefined {
+/** The salt comes from the version's id, so a pinned version always gives the same hash. */
+function passwordHash(password: string, version: SecretVersion, isDryRun: boolean): string | undefined {
   // The work grows with the square of the length.
   if (password.length > longestKeptPassword) return undefined;
-  const hash = hashes.get(version) ?? sha512Crypt(password, saltFrom(version.name + version.id));
+  const salt = saltFrom(version.name + version.id);
+  if (isDryRun) return `$6$${salt}$${".".repeat(86)}`;
+  const hash = hashes.get(version) ?? sha512Crypt(password, salt);
   hashes.set(version, hash);
   return hash;
 }
