@@ -4,9 +4,9 @@ import { keyCanary } from "../support/leaks.js";
 import { onEachHost } from "../support/matrix.js";
 import { startPostgres } from "../support/postgres.js";
 import { vaultFixture } from "../support/stores.js";
-import { bridgedWorkspace, originalMirror, variables } from "./real-providers.js";
+import { bridgedWorkspace, onOneHost, originalMirror, variables } from "./real-providers.js";
 
-onEachHost("tls makes a request from a stored key, Vault signs it, and a new key replaces both", async (t, host) => {
+onOneHost("tofu", "Vault signs tls's request for a stored key, and a new key replaces both", async (t, host) => {
   const { vault, folder, root, environment, value } = await vaultFixture.open(t);
   await vault.api("POST", `sys/mounts/pki-${folder}`, { type: "pki" });
   await vault.api("POST", `pki-${folder}/root/generate/internal`, { common_name: "root", key_type: "ec", ttl: "48h" });
@@ -48,7 +48,7 @@ resource "vault_pki_secret_backend_sign" "web" {
   }
 });
 
-onEachHost("postgresql's own twin is sent again after an update that failed", async (t, host) => {
+onOneHost("terraform", "postgresql's own twin is sent again after an update that failed", async (t, host) => {
   const postgres = await startPostgres(t);
   const hcl = `${variables}
 resource "postgresql_role" "app" {
@@ -108,7 +108,7 @@ onEachHost("local's digests are withheld, its id is named, and the bridge can be
   t.deepEqual(left.leaksOf("second-canary").slice(0, 2), ["state", "plan"]);
 });
 
-onEachHost("a configuration without twins has the same plan and state, bridged or not", async (t, host) => {
+onOneHost("tofu", "a configuration without twins has the same plan and state, bridged or not", async (t, host) => {
   const hcl = `${file('content = "plain \\ufeff text"')}
 data "local_file" "it" { filename = local_sensitive_file.it.filename }
 output "exists" { value = provider::local::direxists(".") }`;

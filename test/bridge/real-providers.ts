@@ -1,8 +1,16 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
+import test from "ava";
 import { holdsSecret, unzipped } from "../support/leaks.js";
+import { onEachHost } from "../support/matrix.js";
 import { oncePerRun } from "../support/once-per-run.js";
 import { cli, succeeded } from "../support/process.js";
 import { mirrorOf, workspace } from "../support/workspace.js";
+
+/** For a test that is about a provider's ways, and not the host's. With EVERY_PAIR=1, it runs on both hosts. */
+export function onOneHost(host, title, body) {
+  if (process.env.EVERY_PAIR) onEachHost(title, body);
+  else test(`${host}: ${title}`, (t) => body(t, host));
+}
 
 export function requiring(sources) {
   const lines = Object.entries({ credhub: "terraform.local/local/credhub", ...sources })

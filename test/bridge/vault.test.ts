@@ -1,7 +1,6 @@
 import { faultProxy } from "../support/fault-proxy.js";
-import { onEachHost } from "../support/matrix.js";
 import { vaultFixture } from "../support/stores.js";
-import { bridgedWorkspace, variables } from "./real-providers.js";
+import { bridgedWorkspace, onOneHost, variables } from "./real-providers.js";
 
 async function openVault(t) {
   const { vault, folder, environment } = await vaultFixture.open(t);
@@ -39,7 +38,7 @@ resource "vault_database_secret_backend_connection" "it" {
   }
 }`;
 
-onEachHost("vault's twins are created, rotated, retried and destroyed without a leak", async (t, host) => {
+onOneHost("tofu", "vault's twins are created, rotated, retried and destroyed without a leak", async (t, host) => {
   const { vault, folder, proxy, environment, writes } = await openVault(t);
   const ws = await bridgedWorkspace(host, "vault", environment, configuration(folder, twin));
   const [first, second] = ["first-canary-<&>", "second-canary-<&>"];
@@ -78,7 +77,7 @@ onEachHost("vault's twins are created, rotated, retried and destroyed without a 
   await t.throwsAsync(stored(), { message: /404/ });
 });
 
-onEachHost("vault's plaintext moves to the twins, and is imported, with no write", async (t, host) => {
+onOneHost("terraform", "vault's plaintext moves to the twins, and is imported, with no write", async (t, host) => {
   const { folder, environment, writes } = await openVault(t);
   const ws = await bridgedWorkspace(host, "vault", environment, configuration(folder, plain), { from: "original" });
   const values = { secret: "moving-canary", revision: 1 };
