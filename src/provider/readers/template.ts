@@ -61,7 +61,7 @@ const advice =
 // The modules are imported on first use, so that a run without a template does not load them.
 const loadValues = () => import("../../secrets/template/values.js");
 
-async function fill(config: Config<typeof templateSchema>, lookup: Lookup, moreAdvice = "") {
+async function fill(config: Config<typeof templateSchema>, lookup: Lookup, { moreAdvice = "", isDryRun = false }) {
   const { parseTemplate, placeholdersOf } = await import("../../secrets/template/parse.js");
   const { renderTemplate, unfillable } = await import("../../secrets/template/render.js");
   const vars = varsOf(config);
@@ -70,7 +70,7 @@ async function fill(config: Config<typeof templateSchema>, lookup: Lookup, moreA
     const placeholders = placeholdersOf(outline);
     const names = placeholders.map(({ name }) => name).filter((name) => !vars.has(name));
     const { secrets, absences } = await findSecrets(names, lookup);
-    const sources = { secrets, vars };
+    const sources = { secrets, vars, isDryRun };
     const faults = [...absences, ...unfillable(outline, sources)];
     if (faults.length === 0) return { ...sources, placeholders, rendered: renderTemplate(outline, sources) };
     const lines = [...faults.map((fault) => `- ${fault}`), "", advice + (absences.length > 0 ? moreAdvice : "")];
@@ -123,7 +123,7 @@ export const templateDataSource = defineReader({
   async read(config, call) {
     const connection = connected(call);
     // The rendered text is dropped. Rendering it here makes a wrong key fail the plan, and not the apply.
-    const filled = await fill(config, lookupByName(pathsOf(config), connection));
+    const filled = await fill(config, lookupByName(pathsOf(config), connection), { isDryRun: true });
     await claimAll(filled, "isReadByDataSource", call);
     const pins = await pinUsedKeys(filled.secrets, filled.placeholders, connection);
     const members = { ...mapValues(pins, ({ fingerprint }) => fingerprint), ...(await usedVars(filled)) };
@@ -163,7 +163,7 @@ export const templateEphemeralResource = defineReader({
     const { cred_ids } = config;
     const paths = pathsOf(config);
     const lookup = cred_ids ? lookupById(cred_ids, paths, connection) : lookupByName(paths, connection);
-    const filled = await fill(config, lookup, cred_ids ? "" : createdInThisRun);
+    const filled = await fill(config, lookup, { moreAdvice: cred_ids ? "" : createdInThisRun });
     if (!cred_ids) await claimAll(filled, "isReadByEphemeral", call);
     const rendered = filled.rendered.reveal();
     if (rendered !== rendered.normalize("NFC"))
