@@ -15,7 +15,7 @@ import type { Store } from "../stores/store.js";
 import type { Members } from "./keys/projection.js";
 import { memberOf } from "./keys/projection.js";
 import type { KeysRecord, OwnerEntry } from "./record.js";
-import { readSibling } from "./record.js";
+import { readSibling, recordsToKeep } from "./record.js";
 
 // Everything that knows how format 2 kept staged versions, the origins of keys and trashed keys. A plan only reads it.
 // The first write moves it into the record, and destroys the digests and the copies that were left behind.
@@ -50,12 +50,12 @@ export function format2Keys(version: SecretVersion): Format2Keys | undefined {
     current.set(id, { id, at: createdAt, keys: [...(current.get(id)?.keys ?? []), key] });
   }
   const owners: OwnerEntry[] = [];
-  const claimed = new Set<string>();
+  const taken = new Set<string>();
   for (const { id, note } of writes) {
     const owned = parseOwner(note.owner ?? "")?.owned;
-    if (!owned || keyNames(owned).some((key) => claimed.has(key))) continue;
-    for (const key of keyNames(owned)) claimed.add(key);
-    const records = { recipe: note.records?.recipe, isRollback: note.records?.isRollback };
+    if (!owned || keyNames(owned).some((key) => taken.has(key))) continue;
+    for (const key of keyNames(owned)) taken.add(key);
+    const records = recordsToKeep(note.records);
     owners.push({ owner: formatOwner(owned), origin: id, records, isRemoved: note.removed });
   }
 

@@ -1,3 +1,4 @@
+import querystring from "node:querystring";
 import type { Credential, SecretVersion } from "../secrets/credential.js";
 import { passwordOf } from "../secrets/inspection.js";
 import { Plaintext } from "../secrets/plaintext.js";
@@ -19,7 +20,7 @@ export const sharedLoginId = (id: string, username: string) => `${id}@login@${en
 
 export function parseSharedLoginId(id: string): { id: string; username: string } | undefined {
   const [, base, username] = /^(.+)@login@((?:[\w.!~*'()-]|%[0-9A-F]{2})+)$/su.exec(id) ?? [];
-  return base && username ? { id: base, username: decodeURIComponent(username) } : undefined;
+  return base && username ? { id: base, username: querystring.unescape(username) } : undefined;
 }
 
 export function asLogin(version: SecretVersion, username: string): SecretVersion {

@@ -15,8 +15,8 @@ import type { Owner } from "./keys/owners.js";
 import { findOwner, mergeRecords, ownNoteOf, parseOwners } from "./keys/owners.js";
 import { asCredential, membersOf } from "./keys/projection.js";
 import { keysSlot } from "./keys/slot.js";
-import type { ReadOptions, Staging, StoredRecord } from "./record.js";
-import { readRecord, readSibling, saveRecord } from "./record.js";
+import type { ReadOptions, Staged, Staging, StoredRecord } from "./record.js";
+import { readRecord, readSibling, recordsToKeep, saveRecord } from "./record.js";
 import type { Access } from "./slot.js";
 import type { Stages } from "./stages.js";
 import { judgeStages, markOf, nameInStagedId, noStages } from "./stages.js";
@@ -38,14 +38,17 @@ async function stagedKeysIn(shared: MapHistory | undefined, owned: OwnedKeys) {
   return version && over ? { ...version, records: { ...version.records, stagedOver: over } } : null;
 }
 
+export function format2Entry(id: string, records: VersionRecords | undefined): Staged {
+  return { id, replaces: records?.stagedOver ?? "", siblingBefore: null, records: recordsToKeep(records) };
+}
+
 /** Shows a staged version of format 2 as the record would. Without one, the result is undefined. */
 export async function format2Stages(store: Store, name: string, owned: OwnedKeys | undefined, options?: ReadOptions) {
   const found = owned
     ? await stagedKeysIn(await readSharedSibling(store, name, options), owned)
     : await orForbidden(readSibling(store, nextNameOf(name), options));
   if (!found?.records?.stagedOver) return undefined;
-  const { stagedOver: over, recipe, isRollback } = found.records;
-  const entry = { id: wholeIdOf(found.id), over, after: null, records: { recipe, isRollback } };
+  const entry = format2Entry(wholeIdOf(found.id), found.records);
   const version = { ...found, name: secretBeside(found.name).name, records: entry.records };
   return { stored: undefined, staging: { waiting: [], published: [] }, newest: { entry, version } } satisfies Stages;
 }

@@ -6,6 +6,7 @@ import type { SecretVersion } from "../secrets/credential.js";
 import { documentOf } from "../secrets/credential.js";
 import type { JsonObject } from "../secrets/json.js";
 import { Plaintext } from "../secrets/plaintext.js";
+import type { VersionRecords } from "../secrets/records.js";
 import { recipeRecordSchema } from "../secrets/records.js";
 import { quoted } from "../secrets/text.js";
 import { rotationMarkSchema } from "../stores/abilities.js";
@@ -17,14 +18,18 @@ import type { CurrentVersion, Store } from "../stores/store.js";
 // A plain secret has none. This is a stored format, so fields may be added but never changed.
 
 const versionRecords = v.object({ recipe: v.optional(recipeRecordSchema), isRollback: v.optional(v.boolean()) });
+
+/** Of all that a store says about a version, the record keeps only this. */
+export const recordsToKeep = ({ recipe, isRollback }: VersionRecords = {}) => ({ recipe, isRollback });
+
 const versionReference = v.object({ id: v.string(), at: v.string() });
 
 const stagedSchema = v.object({
   id: v.string(),
-  /** Identifies the published version that this one is to replace. Any other write under the real name ends its wait. */
-  over: v.string(),
-  /** The entry is written ahead of its value, which is the version of the sibling that follows this one. */
-  after: v.nullable(v.string()),
+  /** The mark of the published version that this one is to replace. Any other write under the real name ends its wait. */
+  replaces: v.string(),
+  /** The sibling's version when this entry was written. The staged value is the version after that, if one followed. */
+  siblingBefore: v.nullable(v.string()),
   records: versionRecords,
 });
 
@@ -43,8 +48,8 @@ export const deliverySchema = v.object({ version: v.string(), since: v.string() 
 const ownerSchema = v.object({
   /** The keys, as `formatOwner` writes them. */
   owner: v.string(),
-  /** The resource that last took the keys over has this random text in its state. */
-  claim: v.optional(v.string()),
+  /** The resource that last took the keys over has this token. */
+  token: v.optional(v.string()),
   isRemoved: v.optional(v.boolean()),
   delivery: v.optional(deliverySchema),
   /** The keys were never published, and their staged value is in the trash. */
@@ -54,8 +59,8 @@ const ownerSchema = v.object({
   records: v.optional(versionRecords),
   /** The origin of the value that the owner wrote over. */
   previous: v.optional(versionReference),
-  /** A command is about to write on top of this version of the map, and its value is to have these records. */
-  writing: v.optional(v.object({ after: v.nullable(v.string()), records: versionRecords })),
+  /** A command is about to write on top of the `base` version of the map, and its value is to have these records. */
+  writing: v.optional(v.object({ base: v.nullable(v.string()), records: versionRecords })),
   /** Trashed keys stay in the last version of the map that held them. The oldest removal comes first. */
   trashed: v.optional(v.array(v.object({ ...versionReference.entries, origin: v.string(), records: versionRecords }))),
 });

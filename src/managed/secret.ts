@@ -14,7 +14,7 @@ import { isFormat2, leaveSharedSibling } from "./migration.js";
 import type { ReadOptions } from "./record.js";
 import { readSibling, readVisibleRecord, saveRecord } from "./record.js";
 import { unlessRevoked } from "./revocations.js";
-import type { Access, KeysClaim, NewValue, RemovalMethod, Slot, ValueOptions, ValueRules } from "./slot.js";
+import type { Access, NewValue, Ownership, RemovalMethod, Slot, ValueOptions, ValueRules } from "./slot.js";
 import { settled } from "./slot.js";
 import type { Snapshot } from "./snapshot.js";
 import { judgeStages, nameInStagedId, noStages, withAlias } from "./stages.js";
@@ -199,10 +199,14 @@ export class ManagedSecret {
    * Removes the secret with its siblings. `seen` must include the stages. A pending version is removed by `pendingHow`,
    * and goes first, because nothing would lead back to it once the secret was gone.
    */
-  async remove(seen: Snapshot, how: RemovalMethod, { claim, pendingHow = how }: RemovalOptions = {}): Promise<void> {
+  async remove(
+    seen: Snapshot,
+    how: RemovalMethod,
+    { ownership, pendingHow = how }: RemovalOptions = {},
+  ): Promise<void> {
     const { store } = this;
     const { published, pending, contents, stages } = seen;
-    await contents.requireRemovable(claim);
+    await contents.requireRemovable(ownership);
     let stored = stages.stored ?? (await readVisibleRecord(store, this.recordName));
     const rotating = published?.transitional && (await readSibling(store, this.nextName));
 
@@ -214,7 +218,7 @@ export class ManagedSecret {
     else if (stages.staging?.waiting.length || isFormat2(stages)) await this.#staging.dropSibling(stored);
     if (this.owned && isFormat2(stages)) await leaveSharedSibling(this.access, this.name, this.owned);
 
-    await contents.remove(how, claim);
+    await contents.remove(how, ownership);
     forgetVersions(store);
     // The revoked versions have gone with the secret, since the trash does not keep them.
     const revoked = published ? undefined : stored.record?.revoked;
@@ -225,6 +229,6 @@ export class ManagedSecret {
 }
 
 export interface RemovalOptions {
-  claim?: KeysClaim | undefined;
+  ownership?: Ownership | undefined;
   pendingHow?: RemovalMethod | undefined;
 }

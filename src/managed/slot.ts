@@ -17,11 +17,11 @@ export interface Access {
   onMerge?: ((replaced: string, written: string) => void) | undefined;
 }
 
-/** A resource shows with its claim that some keys are its own, and not those of a resource in another state. */
-export interface KeysClaim {
-  /** A resource of format 2 has none. */
+/** Tells a resource from one in another state that manages, or once managed, the same secret or keys. */
+export interface Ownership {
+  /** The resource has this random text in its state. A resource of format 2 has none. */
   token: string | undefined;
-  /** The resource is taking the keys over. */
+  /** The resource is taking the secret or its keys over. */
   isNew?: boolean | undefined;
 }
 
@@ -33,7 +33,7 @@ export const isRecipe = (value: NewValue): value is Recipe => "parameters" in va
 export interface ValueOptions {
   metadata: JsonObject | null;
   records?: VersionRecords | undefined;
-  claim?: KeysClaim | undefined;
+  ownership?: Ownership | undefined;
   marks?: WriteOptions["marks"];
   /** A whole map is replaced even if that changes keys which resources own. */
   overridesOwners?: boolean | undefined;
@@ -53,18 +53,20 @@ export interface Contents extends Reading {
   /** The published values, newest first. */
   versions(): AsyncIterable<SecretVersion>;
   write(value: NewValue, options: ValueOptions): Promise<SecretVersion>;
-  /** Writes under the name `next` instead, on top of `after`, once `announce` has run. */
+  /** Writes to the sibling `next` instead. */
   stage(next: StagingTarget, value: NewValue, options: ValueOptions): Promise<SecretVersion>;
   /** Records how to rotate a value that the caller did not write, and who owns it now. */
-  takeOver(options: { recipe?: RecipeRecord | undefined; claim?: KeysClaim | undefined }): Promise<void>;
+  takeOver(options: { recipe?: RecipeRecord | undefined; ownership?: Ownership | undefined }): Promise<void>;
   /** Fails if `remove` would, before anything else of the secret is touched. */
-  requireRemovable(claim: KeysClaim | undefined): Promise<void>;
-  remove(how: RemovalMethod, claim: KeysClaim | undefined): Promise<void>;
+  requireRemovable(ownership: Ownership | undefined): Promise<void>;
+  remove(how: RemovalMethod, ownership: Ownership | undefined): Promise<void>;
 }
 
 export interface StagingTarget {
   name: string;
-  after: SecretVersion | null;
+  /** The sibling's current version. */
+  seen: SecretVersion | null;
+  /** Records the new version. This runs after every check, and before the write. */
   announce(): Promise<void>;
 }
 

@@ -40,7 +40,7 @@ export function markOf(published: SecretVersion | null): string {
 const isMarkOf = (mark: string, published: SecretVersion | null) =>
   mark === markOf(published) || (published !== null && mark === digestOfId(published.id));
 
-export interface StagedVersions {
+interface Verdict {
   /** This staged version waits to be published. */
   pending: SecretVersion | null;
   /** The published version has this id and time too, because it is the copy of a staged one. */
@@ -52,8 +52,8 @@ export function judgeStages(
   { staging, newest }: Stages,
   published: SecretVersion | null,
   { hasValue }: ValueRules,
-): StagedVersions {
-  if (newest && isMarkOf(newest.entry.over, published)) return { pending: newest.version, alias: undefined };
+): Verdict {
+  if (newest && isMarkOf(newest.entry.replaces, published)) return { pending: newest.version, alias: undefined };
   // A publication can stop between the value and the record.
   if (newest && published && hasValue(published, newest.version))
     return { pending: null, alias: { id: newest.entry.id, at: newest.version.createdAt } };

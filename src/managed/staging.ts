@@ -18,7 +18,7 @@ import {
   outlivesSibling,
 } from "./migration.js";
 import type { ReadOptions, Staged, Staging, StoredRecord } from "./record.js";
-import { readRecord, readSibling, readVisibleRecord, saveRecord } from "./record.js";
+import { readRecord, readSibling, readVisibleRecord, recordsToKeep, saveRecord } from "./record.js";
 import { unlessRevoked } from "./revocations.js";
 import type { Access, NewValue, Slot, ValueOptions } from "./slot.js";
 import { isRecipe } from "./slot.js";
@@ -26,6 +26,7 @@ import type { Snapshot } from "./snapshot.js";
 import type { Stages } from "./stages.js";
 import { markOf, nameInStagedId, newStagedId, noStages, withAlias } from "./stages.js";
 
+/** The ids of this many earlier staged versions stay readable, for saved plans and states that are behind. */
 const maxAliases = 10;
 
 /** Reads and writes one secret's `next` sibling, and the part of its record that says what the sibling holds. */
@@ -56,7 +57,7 @@ export class StagedVersions {
     const staging = stored.record?.staging;
     if (!staging) return { ...((await format2Stages(store, name, owned, options)) ?? noStages), stored };
     const sibling = staging.waiting.length > 0 ? await readSibling(store, this.nextName, options) : null;
-    const entry = sibling && staging.waiting.find(({ after }) => after !== sibling.id);
+    const entry = sibling && staging.waiting.find(({ siblingBefore }) => siblingBefore !== sibling.id);
     const version = entry && this.#asStaged(sibling, entry);
     return { stored, staging, newest: version ? { entry, version } : undefined };
   }
@@ -79,7 +80,7 @@ export class StagedVersions {
     if (alias) return withAlias(await unlessRevoked(this.store, await this.slot.version(alias.copy)), alias);
     // The value of an entry is the version that the next entry was written on top of.
     const place = staging?.waiting.findIndex((entry) => entry.id === origin) ?? -1;
-    const [entry, versionId] = [staging?.waiting[place], staging?.waiting[place - 1]?.after];
+    const [entry, versionId] = [staging?.waiting[place], staging?.waiting[place - 1]?.siblingBefore];
     if (!entry || !versionId) return undefined;
     return this.#asStaged(await unlessRevoked(this.store, await this.store.readVersion(versionId)), entry);
   }
@@ -90,22 +91,23 @@ export class StagedVersions {
     const usernames = options.usernames === undefined ? staging.usernames : (options.usernames ?? undefined);
     const value = usernames ? forIdleLogin(this.name, usernames, seen.published, given) : given;
     // The recipe is recorded on every store, because the published copy would count as set by hand without it.
-    const { recipe, isRollback } = options.records ?? {};
-    const records = { recipe: isRecipe(value) ? recordOfRecipe(value) : recipe, isRollback };
-    let after = await readSibling(store, this.nextName, { afresh: !seen.stages.newest });
+    const records = { ...recordsToKeep(options.records), ...(isRecipe(value) && { recipe: recordOfRecipe(value) }) };
+    let sibling = await readSibling(store, this.nextName, { afresh: !seen.stages.newest });
     const isLeftOver =
-      after && !seen.pending && (seen.stagedId !== undefined || after.records?.stagedOver !== undefined);
-    if (after && !this.owned && !after.records?.stagedOver) await requireOwnSibling(store, this.name, seen.published);
-    if (isLeftOver) after = await this.dropSibling(stored).then(() => null);
+      sibling && !seen.pending && (seen.stagedId !== undefined || sibling.records?.stagedOver !== undefined);
+    if (sibling && !this.owned && !sibling.records?.stagedOver)
+      await requireOwnSibling(store, this.name, seen.published);
+    if (isLeftOver) sibling = await this.dropSibling(stored).then(() => null);
 
-    const entry = { id: newStagedId(this.name), over: markOf(seen.published), after: after?.id ?? null, records };
+    const siblingBefore = sibling?.id ?? null;
+    const entry = { id: newStagedId(this.name), replaces: markOf(seen.published), siblingBefore, records };
     // An entry above the newest value's was announced, but its value never followed.
-    const newest = after ? seen.stages.newest?.entry : undefined;
+    const newest = sibling ? seen.stages.newest?.entry : undefined;
     const older = staging.waiting.slice(staging.waiting.findIndex(({ id }) => id === newest?.id) + 1);
     const waiting = [entry, ...(newest ? [newest, ...older] : [])].slice(0, maxAliases);
     const announce = async () =>
       void (await saveRecord(store, stored, { ...stored.record, staging: { ...staging, usernames, waiting } }));
-    const written = await seen.contents.stage({ name: this.nextName, after, announce }, value, options);
+    const written = await seen.contents.stage({ name: this.nextName, seen: sibling, announce }, value, options);
     if (this.owned && isFormat2(seen.stages)) await dropSharedSibling(this.access, this.name);
     const staged = this.#asStaged(written, entry);
     if (staged) return this.beside(seen.published, staged);

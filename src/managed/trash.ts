@@ -3,7 +3,7 @@ import { keyNames, wholeIdOf } from "../secrets/owned-keys.js";
 import { noSuchKeys } from "../stores/errors.js";
 import type { TrashContents } from "../stores/trash.js";
 import { nameInUse, otherNameInUse } from "../stores/trash.js";
-import { format2TrashedStage } from "./migration.js";
+import { format2Entry, format2TrashedStage } from "./migration.js";
 import type { Staged } from "./record.js";
 import { readSibling, readVisibleRecord, updateRecord } from "./record.js";
 import { ManagedSecret } from "./secret.js";
@@ -42,8 +42,7 @@ async function trashedStage(secret: ManagedSecret) {
     const { records, value } = (await format2?.take()) ?? {};
     // A CA that was being rotated needs its sibling, and nothing more.
     if (!records?.stagedOver && !value) return undefined;
-    const { stagedOver: over = "", recipe, isRollback } = records ?? {};
-    const trashed = { id: newStagedId(name), over, after: null, records: { recipe, isRollback }, isRestoring: false };
+    const trashed = { ...format2Entry(newStagedId(name), records), isRestoring: false };
     if (value && !(await readSibling(store, nextName)))
       await store.write(nextName, value, { replaces: null, metadata: null });
     await updateRecord(store, secret.recordName, (record) => ({ ...record, trashed }));
@@ -77,7 +76,7 @@ export async function restoreFromTrash(secret: ManagedSecret, { overwrite = fals
 
   // The restored copy may get another id, and after an interruption only the record knows that it is the same version.
   const waitsForOwn =
-    own?.formerId !== undefined && [own.formerId, wholeIdOf(own.formerId)].map(digestOfId).includes(entry.over);
+    own?.formerId !== undefined && [own.formerId, wholeIdOf(own.formerId)].map(digestOfId).includes(entry.replaces);
   const { record } = await updateRecord(store, recordName, (found) => ({
     ...found,
     trashed: { ...entry, isRestoring: waitsForOwn || found.trashed?.isRestoring === true },
@@ -87,8 +86,8 @@ export async function restoreFromTrash(secret: ManagedSecret, { overwrite = fals
 
   const { published, contents } = await secret.look({ afresh: true });
   if (secret.owned) await contents.takeOver({});
-  const over = record?.trashed?.isRestoring ? markOf(published) : entry.over;
-  const waiting = [{ id: entry.id, records: entry.records, over, after: null }];
+  const replaces = record?.trashed?.isRestoring ? markOf(published) : entry.replaces;
+  const waiting = [{ id: entry.id, records: entry.records, replaces, siblingBefore: null }];
   await updateRecord(store, recordName, (found) => ({
     ...found,
     trashed: undefined,

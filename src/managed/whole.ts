@@ -87,7 +87,7 @@ export function wholeSlot({ store, warn }: Access, name: string): Slot {
         requireNoStateKey(name, { versions: current ? [current] : [] });
         await requireUnharmed(value, options);
         await next.announce();
-        return put(next.name, next.after, value, { metadata: options.metadata });
+        return put(next.name, next.seen, value, { metadata: options.metadata });
       },
 
       async takeOver({ recipe }) {
@@ -163,8 +163,8 @@ export function placeholderSlot(access: Access, name: string): Slot {
           );
         },
 
-        async remove(how, claim) {
-          await contents.remove(how, claim);
+        async remove(how, ownership) {
+          await contents.remove(how, ownership);
           await store.erase(markerName);
         },
       };

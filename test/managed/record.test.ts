@@ -118,7 +118,7 @@ onEachFlavour("no sibling holds a published value, or anything that depends on a
   const text = await siblingsFor("1234");
   t.regex(text, /password:token/);
   // Every digest in a record is that of a version's id.
-  t.notRegex(text.replaceAll(/"(mark|over|version)":"\w+"/g, ""), /[0-9a-f]{32}/);
+  t.notRegex(text.replaceAll(/"(mark|replaces|version)":"\w+"/g, ""), /[0-9a-f]{32}/);
 });
 
 onEachFlavour("the record forgets an owner that has gone", async (t, { host, value }) => {

@@ -9,7 +9,7 @@ import type { CurrentVersion, Store } from "../../stores/store.js";
 import type { Format2Keys } from "../format-2.js";
 import { format2Keys } from "../format-2.js";
 import type { KeysRecord, OwnerEntry, ReadOptions, StoredRecord } from "../record.js";
-import { readVisibleRecord } from "../record.js";
+import { readVisibleRecord, recordsToKeep } from "../record.js";
 import { settled } from "../slot.js";
 import type { FoundNote } from "./owners.js";
 import { findOwner, ownNoteOf, withOwner } from "./owners.js";
@@ -161,7 +161,7 @@ export class MapHistory {
     const owner = findOwner(this.recorded.owners, owned);
     const note = isDeepStrictEqual(origin.note?.keys, keyNames(owned)) ? origin.note : undefined;
     // The record says what an interrupted command was about to write.
-    const isAnnounced = owner?.writing && origin.rank > recordedRank && owner.writing.after === origin.before;
+    const isAnnounced = owner?.writing && origin.rank > recordedRank && owner.writing.base === origin.before;
     const recorded = isAnnounced ? owner.writing?.records : owner?.origin === origin.id ? owner.records : undefined;
     const version: SecretVersion = {
       ...ownedVersion(projection, origin, start),
@@ -249,7 +249,7 @@ export class MapHistory {
 function withNote(owners: OwnerEntry[], { id, at, note }: Origin): OwnerEntry[] {
   if (!note?.owned) return owners;
   const { owned, trashedFrom } = note;
-  const records = { recipe: note.records?.recipe, isRollback: note.records?.isRollback };
+  const records = recordsToKeep(note.records);
   if (!note.removed) return withOwner(owners, owned, { origin: id, records, isRemoved: undefined });
   const { trashed = [], origin = id } = findOwner(owners, owned) ?? {};
   const isMissing = trashedFrom !== undefined && trashed.length === 0;

@@ -11,12 +11,12 @@ import { causeOf, orForbidden, StoreError } from "../../stores/errors.js";
 import { requireNoStateKey } from "../../stores/safeguards.js";
 import type { CurrentVersion, Store } from "../../stores/store.js";
 import type { KeysRecord, OwnerEntry, StoredRecord } from "../record.js";
-import { LastingConflict, noRecord, saveRecord, untilWritten } from "../record.js";
-import type { Access, KeysClaim } from "../slot.js";
+import { LastingConflict, noRecord, recordsToKeep, saveRecord, untilWritten } from "../record.js";
+import type { Access, Ownership } from "../slot.js";
 import type { MapHistory } from "./history.js";
 import { readMap } from "./history.js";
 import type { Owner } from "./owners.js";
-import { adviceToRelease, findOwner, mergeRecords, ownedByOthers, parseOwners, withOwner } from "./owners.js";
+import { adviceToRelease, findOwner, givenUp, mergeRecords, ownedByOthers, parseOwners, withOwner } from "./owners.js";
 import type { Members } from "./projection.js";
 import { asCredential, holdSame, isSameMember, memberOf, membersOf } from "./projection.js";
 import { repairRace } from "./repair.js";
@@ -28,7 +28,7 @@ export interface Merge {
   /** The keys must still be as this version of the map has them. */
   seen: SecretVersion | null;
   records?: VersionRecords | undefined;
-  claim?: KeysClaim | undefined;
+  ownership?: Ownership | undefined;
   /** The keys that are removed go to the trash. */
   trashes?: boolean;
 }
@@ -58,20 +58,23 @@ export function requireMergeable(store: Store, head: CurrentVersion | null): voi
   );
 }
 
-/** Finds the other resources that own any of these keys. A command has no claim, and acts for whoever owns them. */
+/** Finds the other resources that own any of these keys. A command gives no `ownership`, and acts for whoever owns them. */
 export function rivalsOf(
   { head }: MapHistory,
   entries: OwnerEntry[],
   owned: OwnedKeys,
-  claim: KeysClaim | undefined,
+  ownership: Ownership | undefined,
 ): Owner[] {
-  if (!claim || !head) return [];
+  if (!ownership || !head) return [];
   const keys = keyNames(owned);
   const own = findOwner(entries, owned);
   return parseOwners(entries).filter((owner) => {
     const isContested =
       !owner.isRemoved && sharedKeys(owner.keys, keys).some((key) => memberOf(head, key) !== undefined);
-    return isContested && (owner !== own || (!claim.isNew && owner.claim !== undefined && owner.claim !== claim.token));
+    return (
+      isContested &&
+      (owner !== own || (!ownership.isNew && owner.token !== undefined && owner.token !== ownership.token))
+    );
   });
 }
 
@@ -121,8 +124,6 @@ function inTurn<T>(store: Store, name: string, work: () => Promise<T>): Promise<
   return queue.run(work, store.rules.nameKey(name));
 }
 
-const recordsToKeep = ({ recipe, isRollback }: VersionRecords = {}) => ({ recipe, isRollback });
-
 /** A merge changes the owned keys and no others. It resolves with the new version of the whole map. */
 export function mergeKeys({ store, warn, onMerge }: Access, name: string, merge: Merge): Promise<SecretVersion> {
   const { owned, members } = merge;
@@ -140,7 +141,7 @@ export function mergeKeys({ store, warn, onMerge }: Access, name: string, merge:
     if (!holdSame(head, merge.seen, keys) && !(isRepeat && holdsMembers(head))) throw keysConflict(name, merge);
     const old = await history.current(owned);
     let record = await history.upToDate();
-    requireNoRivals(name, rivalsOf(history, record.owners, owned, merge.claim));
+    requireNoRivals(name, rivalsOf(history, record.owners, owned, merge.ownership));
 
     // What must not be lost if the run stops after the write is recorded ahead of it.
     const ahead = entryAhead(record, head, old);
@@ -170,11 +171,11 @@ export function mergeKeys({ store, warn, onMerge }: Access, name: string, merge:
         records: recordsToKeep(old.records),
       };
       const earlier = findOwner(owners, owned)?.trashed?.filter(({ origin }) => origin !== entry.origin) ?? [];
-      return { isRemoved: true, claim: undefined, trashed: [...earlier, entry] };
+      return { ...givenUp, trashed: [...earlier, entry] };
     }
     // A resource mends a missing record in its next apply, but a command has no next apply.
     const isAnnounced = !warn && !isRemoval && store.rules.hasCheckAndSet;
-    return isAnnounced ? { writing: { after: head?.id ?? null, records } } : undefined;
+    return isAnnounced ? { writing: { base: head?.id ?? null, records } } : undefined;
   }
 
   /** Where each version has its owner's note, the record only saves reading them, so its grant is optional. */
@@ -188,10 +189,9 @@ export function mergeKeys({ store, warn, onMerge }: Access, name: string, merge:
     const others = origins
       .map((origin) => ({ ...origin, keys: origin.keys.filter((key) => !keys.includes(key)) }))
       .filter((origin) => origin.keys.length > 0);
-    if (isRemoval)
-      return { through, origins: others, owners: withOwner(owners, owned, { isRemoved: true, claim: undefined }) };
+    if (isRemoval) return { through, origins: others, owners: withOwner(owners, owned, givenUp) };
     const entry = {
-      ...(merge.claim?.token && { claim: merge.claim.token }),
+      ...(merge.ownership?.token && { token: merge.ownership.token }),
       origin: id,
       records,
       previous: old ? { id: wholeIdOf(old.id), at: old.createdAt } : undefined,

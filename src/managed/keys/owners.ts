@@ -40,6 +40,9 @@ export function findOwner(entries: OwnerEntry[], owned: OwnedKeys): Owner | unde
   );
 }
 
+/** The change to an owner's entry when its resource lets go of the keys. */
+export const givenUp = { isRemoved: true, token: undefined, delivery: undefined };
+
 /**
  * Changes the entry of one owner. Unless that is removed, it takes the place of any other that has one of its keys.
  * An owner that is removed is forgotten, unless it has something in the trash.

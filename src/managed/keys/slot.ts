@@ -18,13 +18,13 @@ import type { Rules, Store } from "../../stores/store.js";
 import { commandFor, otherNameInUse } from "../../stores/trash.js";
 import { format2KeysTrash } from "../format-2.js";
 import type { ReadOptions } from "../record.js";
-import type { Access, Contents, KeysClaim, NewValue, Slot, ValueRules } from "../slot.js";
+import type { Access, Contents, NewValue, Ownership, Slot, ValueRules } from "../slot.js";
 import { isRecipe, settled } from "../slot.js";
 import type { MapHistory } from "./history.js";
 import { readMap } from "./history.js";
 import type { Merge } from "./merge.js";
 import { mergeKeys, requireMergeable, requireNoRivals, rivalsOf, updateKeys } from "./merge.js";
-import { findOwner, withOwner } from "./owners.js";
+import { findOwner, givenUp, withOwner } from "./owners.js";
 import type { Members } from "./projection.js";
 import {
   asCredential,
@@ -82,13 +82,17 @@ export function keysSlot(access: Access, name: string, owned: OwnedKeys): Slot {
   }
 
   /** Keys that a person wrote have no recorded origin yet, so their id would move once their version was pruned. */
-  function takeOver(current: SecretVersion | null, { recipe, claim }: Parameters<Contents["takeOver"]>[0]) {
+  function takeOver(current: SecretVersion | null, { recipe, ownership }: Parameters<Contents["takeOver"]>[0]) {
     const saving = updateKeys(store, name, async (record, history) => {
       if (history.head) await store.makeRoom?.(history.head);
       const now = await history.current(owned);
       const isUnchanged = now && isSameVersion(now.id, current?.id);
       const records = { recipe: recipe ?? now?.records?.recipe, isRollback: now?.records?.isRollback };
-      const entry = { isRemoved: undefined, hasTrashedStage: undefined, ...(claim?.token && { claim: claim.token }) };
+      const entry = {
+        isRemoved: undefined,
+        hasTrashedStage: undefined,
+        ...(ownership?.token && { token: ownership.token }),
+      };
       const change = isUnchanged ? { ...entry, origin: wholeIdOf(now.id), records } : entry;
       return { ...record, owners: withOwner(record.owners, owned, change) };
     });
@@ -99,38 +103,39 @@ export function keysSlot(access: Access, name: string, owned: OwnedKeys): Slot {
     const { history, absence } = await readMap(store, name, options);
     const { head: seen } = history;
     const current = await history.current(owned);
-    const requireOwn = async (claim: KeysClaim | undefined) => {
+    const requireOwn = async (ownership: Ownership | undefined) => {
       requireMergeable(store, seen);
-      requireNoRivals(name, rivalsOf(history, await history.owners(), owned, claim));
+      requireNoRivals(name, rivalsOf(history, await history.owners(), owned, ownership));
     };
     return {
       current,
       absence: current ? undefined : (absence ?? noSuchKeys(seen?.name ?? name, keys)),
       versions: () => history.versions(owned),
-      write: async (value, { records, claim }) => merged(name, { ...(await membersFor(value, records)), seen, claim }),
+      write: async (value, { records, ownership }) =>
+        merged(name, { ...(await membersFor(value, records)), seen, ownership }),
       takeOver: (taking) => takeOver(current, taking),
       requireRemovable: requireOwn,
 
-      async stage(next, value, { claim }) {
-        await requireOwn(claim);
+      async stage(next, value, { ownership }) {
+        await requireOwn(ownership);
         const { members } = await membersFor(value, undefined);
         store.rules.requireStorable?.(name, asCredential(members));
         // The record must name the owner, and keep the id of the keys that the new version is staged over.
         const owner = findOwner(history.recorded.owners, owned);
         const isRecorded =
           owner && !owner.isRemoved && history.recorded.through === (seen?.id ?? null) && !history.format2;
-        if (!isRecorded || claim?.isNew) await takeOver(current, { claim });
+        if (!isRecorded || ownership?.isNew) await takeOver(current, { ownership });
         await next.announce();
         return store.write(next.name, asCredential(members), {
-          replaces: next.after?.id ?? null,
-          seen: next.after,
+          replaces: next.seen?.id ?? null,
+          seen: next.seen,
           metadata: null,
         });
       },
 
-      async remove(how, claim) {
+      async remove(how, ownership) {
         const members = new Map(keys.map((key) => [key, undefined]));
-        if (current) await mergeKeys(access, name, { owned, members, seen, claim, trashes: how === "trash" });
+        if (current) await mergeKeys(access, name, { owned, members, seen, ownership, trashes: how === "trash" });
         else if (findOwner(history.recorded.owners, owned))
           await release(store, name, owned, how === "trash" || undefined);
       },
@@ -251,6 +256,6 @@ export function keysSlot(access: Access, name: string, owned: OwnedKeys): Slot {
 
 /** Forgets that a resource owns these keys. They stay in the map. */
 export function release(store: Store, name: string, owned: OwnedKeys, hasTrashedStage?: true): Promise<void> {
-  const change = { isRemoved: true, claim: undefined, hasTrashedStage };
+  const change = { ...givenUp, hasTrashedStage };
   return updateKeys(store, name, (record) => ({ ...record, owners: withOwner(record.owners, owned, change) }));
 }

@@ -5,7 +5,7 @@ import type { Advisory } from "../../managed/advisory.js";
 import { marksFor, saveAdvisory } from "../../managed/advisory.js";
 import { keepingTrust, removeUnlessNeeded } from "../../managed/ca/changes.js";
 import type { ManagedSecret } from "../../managed/secret.js";
-import type { KeysClaim, NewValue } from "../../managed/slot.js";
+import type { NewValue, Ownership } from "../../managed/slot.js";
 import { isRecipe } from "../../managed/slot.js";
 import type { Snapshot } from "../../managed/snapshot.js";
 import { isUpToDate, requireCurrent } from "../../managed/snapshot.js";
@@ -27,7 +27,7 @@ import { placeOf } from "./keys.js";
 import type { ResourceKind } from "./kind.js";
 import { announce, refusalError, warn } from "./messages.js";
 import type { Intent, PrivateNotes } from "./notes.js";
-import { claimIn, hasDrifted, readIntent, readNotes, recordedOf, unlessDefaultPolicy } from "./notes.js";
+import { hasDrifted, ownershipIn, readIntent, readNotes, recordedOf, unlessDefaultPolicy } from "./notes.js";
 import { afterOwnWrites, observeCreation, observeRemoval } from "./observe.js";
 import { predecessorIn } from "./predecessor.js";
 import type { Managed, ManagedConfig, ManagedSchema } from "./schema.js";
@@ -46,7 +46,7 @@ export interface Application {
   kind: ResourceKind;
   config: ManagedConfig;
   secret: ManagedSecret;
-  claim: KeysClaim;
+  ownership: Ownership;
   call: Call & Session;
 }
 
@@ -54,11 +54,11 @@ export function applicationOf(
   kind: ResourceKind,
   config: ManagedConfig,
   call: Call & Session,
-  claim?: KeysClaim,
+  ownership?: Ownership,
 ): Application {
   const secret = secretAt(placeOf(kind, config.name, config), call);
   const token = secret.owned && randomBytes(9).toString("base64url");
-  return { kind, config, secret, call, claim: !claim || claim.isNew ? { token, isNew: true } : claim };
+  return { kind, config, secret, call, ownership: !ownership || ownership.isNew ? { token, isNew: true } : ownership };
 }
 
 export function create(kind: ResourceKind, config: ManagedConfig, call: Call & Session) {
@@ -66,7 +66,7 @@ export function create(kind: ResourceKind, config: ManagedConfig, call: Call & S
   const place = placeOf(kind, config.name, config);
   return ledger.inTurn(config.name, async (): Promise<Applied<ManagedSchema>> => {
     const { handedOver, predecessor } = ledger.of(place);
-    const application = applicationOf(kind, config, call, handedOver && predecessor?.claim);
+    const application = applicationOf(kind, config, call, handedOver && predecessor?.ownership);
     try {
       const applied = await takeName(application);
       ledger.record(place, { isCreated: true });
@@ -76,7 +76,7 @@ export function create(kind: ResourceKind, config: ManagedConfig, call: Call & S
       // The old resource has left state. Its version goes back in, tainted, so that the next run replaces it again.
       warn({ is: "replacement-unfinished" }, place, call);
       const { computed, notes } = resultFor(application, handedOver);
-      return { computed, notes: { ...notes, claim: predecessor?.claim?.token } satisfies PrivateNotes, failure };
+      return { computed, notes: { ...notes, token: predecessor?.ownership?.token } satisfies PrivateNotes, failure };
     } finally {
       ledger.record(place, { handedOver: undefined });
     }
@@ -84,7 +84,7 @@ export function create(kind: ResourceKind, config: ManagedConfig, call: Call & S
 }
 
 async function takeName(application: Application, mayRestore = true): Promise<Applied<ManagedSchema>> {
-  const { kind, config, secret, call, claim } = application;
+  const { kind, config, secret, call, ownership } = application;
   const { facts, seen } = await observeCreation(kind, config, secret, connected(call));
   const decision = announce(decideCreation(mayRestore ? facts : { ...facts, trashed: null }), secret.place, call);
   if (decision.do === "adopt") return adopt(application, seen, decision.isOurs);
@@ -109,7 +109,7 @@ async function takeName(application: Application, mayRestore = true): Promise<Ap
     if (isCertain) throw failure;
     // If the write has landed, nothing but state can say that the secret is this resource's.
     warn({ is: "creation-unconfirmed" }, secret.place, call);
-    return { computed: {}, notes: { unconfirmedSince, claim: claim.token } satisfies PrivateNotes, failure };
+    return { computed: {}, notes: { unconfirmedSince, token: ownership.token } satisfies PrivateNotes, failure };
   }
 }
 
@@ -131,11 +131,15 @@ export async function adopt(application: Application, seen: Snapshot, isOurs: bo
 }
 
 /** Tells the store what it must know of a value that the resource did not write. A failure is only a warning. */
-async function takeOver({ kind, config, secret, claim, call }: Application, seen: Snapshot, version: SecretVersion) {
+async function takeOver(
+  { kind, config, secret, ownership, call }: Application,
+  seen: Snapshot,
+  version: SecretVersion,
+) {
   try {
     const recipe = seen.pending ? undefined : await kind.recipeToRecord?.(config, version, secret);
     // Recording how a whole secret was generated takes a grant that managing it does not need.
-    const taking = seen.contents.takeOver({ recipe, claim });
+    const taking = seen.contents.takeOver({ recipe, ownership });
     await (secret.owned ? taking : orForbidden(taking));
     if (config.staged) await secret.startStaging(config.usernames ?? undefined);
   } catch (error) {
@@ -144,7 +148,7 @@ async function takeOver({ kind, config, secret, claim, call }: Application, seen
 }
 
 async function write(application: Application, seen: Snapshot, value: NewValue): Promise<Result> {
-  const { kind, config, secret, claim, call } = application;
+  const { kind, config, secret, ownership, call } = application;
   const metadata = config.metadata ?? seen.current?.metadata ?? null;
   const warnings = call.report.all.length;
   const described = resourceOf(application);
@@ -153,7 +157,13 @@ async function write(application: Application, seen: Snapshot, value: NewValue):
   const resource = isWorthRecording ? described : undefined;
   const marks = marksFor(secret, config.staged === true, { resource });
   const written = await keepingTrust(secret, seen, { value, isStaged: config.staged }, () =>
-    secret.write(seen, value, { metadata, claim, marks, staged: config.staged, usernames: config.usernames ?? null }),
+    secret.write(seen, value, {
+      metadata,
+      ownership,
+      marks,
+      staged: config.staged,
+      usernames: config.usernames ?? null,
+    }),
   );
   // The write warns if it could not record the recipe, and the next plan then mends that.
   const recipe = isRecipe(value) && call.report.all.length > warnings ? "recorded" : recordedOf(written);
@@ -200,12 +210,12 @@ const metadataWaits = ({ kind, config, secret }: Application) =>
 
 /** The resource takes this version as its own, so its notes and its rotation interval start afresh. */
 function resultFor(application: Application, version: SecretVersion): Result {
-  const { kind, config, secret, claim, call } = application;
+  const { kind, config, secret, ownership, call } = application;
   connected(call).deliveries.expect(secret, config.staged === true, version.id);
   const notes: PrivateNotes = {
     written: version.id,
     defaultOnDestroy: unlessDefaultPolicy(call.onDestroy),
-    claim: claim.token,
+    token: ownership.token,
     stage: config.staged ? "unknown" : undefined,
     storedMetadata: metadataWaits(application) ? metadataText(version.metadata) : undefined,
   };
@@ -215,7 +225,7 @@ function resultFor(application: Application, version: SecretVersion): Result {
 export function update(kind: ResourceKind, config: ManagedConfig, stored: Managed, call: Call & Session) {
   const { update: decided, endsStaging } = readIntent(stored.notes) ?? {};
   if (!decided) throw new Error("The host applied an update that it had not planned with known arguments.");
-  const application = applicationOf(kind, config, call, claimIn(readNotes(stored.notes)));
+  const application = applicationOf(kind, config, call, ownershipIn(readNotes(stored.notes)));
   return connected(call).ledger.inTurn(config.name, async () => {
     if (!endsStaging) return carryOut(application, decided, stored);
     const unstaged = await endStaging(application, stored);
@@ -229,7 +239,7 @@ async function carryOut(
   decided: NonNullable<Intent["update"]>,
   stored: Managed,
 ): Promise<Result> {
-  const { kind, config, secret, claim, call } = application;
+  const { kind, config, secret, ownership, call } = application;
   const [prior, before] = [stored.state, readNotes(stored.notes)];
   const look = () => secret.look({ staged: config.staged, held: prior.id });
   const keepsImportedValue = kind.isGenerated ? undefined : (before.imported ?? before.keepsImportedValue);
@@ -260,7 +270,7 @@ async function carryOut(
     if (seen.current && isUpToDate(seen, prior.id)) await takeOver(application, seen, seen.current);
   } else if (secret.owned && before.delivery === "new") {
     // Unless the map's record has the adopted value, a return to the one before it would look as if nothing had happened.
-    await orForbidden((await look()).contents.takeOver({ claim }));
+    await orForbidden((await look()).contents.takeOver({ ownership }));
   }
   if (config.staged && (!prior.staged || !isDeepStrictEqual(config.usernames, prior.usernames)))
     await secret.startStaging(config.usernames ?? undefined);
@@ -277,7 +287,7 @@ async function carryOut(
     turn: undefined,
     imported: undefined,
     recipe: before.recipe === "missing" || isNoLongerDescribed ? undefined : before.recipe,
-    claim: claim.token,
+    token: ownership.token,
     keepsImportedValue,
     stage: config.staged ? "unknown" : undefined,
     storedMetadata: metadataWaits(application) ? (before.storedMetadata ?? prior.metadata ?? {}) : undefined,
@@ -312,7 +322,7 @@ export function destroy(kind: ResourceKind, stored: Managed, call: Call & Sessio
     if (decision.do !== "remove" || !seen) return;
     const { how, pendingHow } = decision;
     const leaves = await removeUnlessNeeded(secret, seen, { how, signer: signerIn(stored.state) }, () =>
-      secret.remove(seen, how, { claim: claimIn(readNotes(stored.notes)), pendingHow }),
+      secret.remove(seen, how, { ownership: ownershipIn(readNotes(stored.notes)), pendingHow }),
     );
     if (leaves.length > 0) warn({ is: "kept-for-leaves", leaves }, secret.place, call);
   });

@@ -16,6 +16,12 @@ import { warn } from "./messages.js";
 export const nextRevision = ({ id, revision }: { id: string | null; revision: number | null }) =>
   revisionOf(`${revision} ${id}`);
 
+/** A version may have been sent again under another revision, which its consumers now hold. So a refresh keeps that. */
+export const refreshedRevision = (
+  prior: { fingerprint: string | null; revision: number | null },
+  fresh: { fingerprint: string; revision: number },
+) => (fresh.fingerprint === prior.fingerprint && prior.revision) || fresh.revision;
+
 interface Delivery {
   id: string;
   secret: ManagedSecret;

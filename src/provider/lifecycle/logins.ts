@@ -1,5 +1,5 @@
+import type { Applied, Call, Plan } from "../../framework/definitions.js";
 import type { Pending } from "../../framework/schema.js";
-import type { Unknown } from "../../framework/values.js";
 import { unknown } from "../../framework/values.js";
 import { asLogin, parseSharedLoginId, sharedLoginId, usernameOf } from "../../managed/logins.js";
 import { readVersion } from "../../managed/reading.js";
@@ -14,10 +14,13 @@ import { passwordOf } from "../../secrets/inspection.js";
 import { isSameVersion } from "../../secrets/owned-keys.js";
 import { readEach } from "../../stores/bulk.js";
 import { hasCode, orMissing } from "../../stores/errors.js";
-import type { Connection } from "../session.js";
+import type { Connection, Session } from "../session.js";
+import { connected, secretAt } from "../session.js";
 import { nextRevision } from "./delivery.js";
-import { readNotes } from "./notes.js";
-import type { Logins, Managed, ManagedConfig, ManagedState } from "./schema.js";
+import { placeOf } from "./keys.js";
+import type { ResourceKind } from "./kind.js";
+import { readIntent, readNotes, withIntent } from "./notes.js";
+import type { Logins, Managed, ManagedConfig, ManagedSchema, ManagedState } from "./schema.js";
 
 // A user with `usernames` shows in `logins` which version each of its two logins is to have. Only the idle login's entry
 // changes in a rotation, so the consumer of the published one sees no change.
@@ -31,10 +34,11 @@ export function withImpliedStaging<Values extends Pending<Pick<ManagedConfig, "s
   return values.usernames ? { ...values, staged: true } : values;
 }
 
-export const unknownLogins = (usernames: string[] | Unknown) =>
-  usernames === unknown
-    ? unknown
-    : Object.fromEntries(usernames.map((username) => [username, { id: unknown, revision: unknown }]));
+/** The `logins` of a plan. Each entry that is not `known` gets its version during apply. */
+export function loginsToCome({ usernames }: Pending<ManagedConfig>, known?: Logins) {
+  if (!usernames || usernames === unknown) return usernames ?? null;
+  return { ...Object.fromEntries(usernames.map((name) => [name, { id: unknown, revision: unknown }])), ...known };
+}
 
 export interface LoginFacts {
   usernames: string[];
@@ -71,7 +75,7 @@ async function observeTurn(secret: ManagedSecret, { state, notes }: Managed) {
 }
 
 /** A user that had one login keeps that one's revision, so its consumer is not even sent the password again. */
-export async function planLogins(
+async function planLogins(
   secret: ManagedSecret,
   usernames: string[],
   stored: Managed,
@@ -92,6 +96,25 @@ export async function planLogins(
     writes,
     resends: writes ? isOwed : planned.revision !== prior.revision,
   });
+}
+
+/** Adds `logins` to the plan of an update, and hands the entries that it knows to apply. */
+export async function withPlannedLogins(
+  kind: ResourceKind,
+  plan: Plan<ManagedSchema>,
+  config: Pending<ManagedConfig>,
+  stored: Managed,
+  call: Call & Session,
+) {
+  const { usernames } = config;
+  if (!usernames || usernames === unknown || plan.replace)
+    return { ...plan, computed: { ...plan.computed, logins: loginsToCome(config) } };
+  const secret = secretAt(placeOf(kind, stored.state.name, config), call);
+  const logins = await planLogins(secret, usernames, stored, plan.computed ?? {});
+  return {
+    computed: { ...plan.computed, logins: loginsToCome(config, logins) },
+    notes: withIntent(readNotes(plan.notes), { ...readIntent(plan.notes), logins }),
+  };
 }
 
 /**
@@ -121,7 +144,7 @@ const sharedBy = (version: SecretVersion, username: string) => ({
  * Looks up the logins that are not `known`. One keeps the revision that it has in `prior` if its password is the same,
  * or if it shares the other's only because its own version was pruned: clients may still be using that.
  */
-export async function resolveLogins(
+async function resolveLogins(
   secret: ManagedSecret,
   { usernames, id }: { usernames: string[]; id: string },
   { known = {}, prior = {} }: { known?: Logins | undefined; prior?: Logins | undefined },
@@ -144,16 +167,38 @@ export async function resolveLogins(
   return Object.fromEntries(entries);
 }
 
+/** The secret is in place by now, so a failure here must not keep it out of state. */
+export async function withAppliedLogins(
+  kind: ResourceKind,
+  applied: Applied<ManagedSchema>,
+  config: ManagedConfig,
+  stored: Managed | undefined,
+  call: Call & Session,
+) {
+  const { usernames } = config;
+  const id = applied.computed.id ?? stored?.state.id;
+  if (!usernames || !id) return applied;
+  const secret = secretAt(placeOf(kind, config.name, config), call);
+  return resolveLogins(secret, { usernames, id }, { known: readIntent(stored?.notes)?.logins }, connected(call)).then(
+    (logins) => ({ ...applied, computed: { ...applied.computed, logins } }),
+    (failure: unknown) => ({ ...applied, failure }),
+  );
+}
+
 /** Even while the current version stays, that of the idle login can go, and a plan that opened it would then fail. */
 export async function refreshLogins(
-  secret: ManagedSecret,
-  user: { usernames: string[]; id: string },
+  kind: ResourceKind,
+  state: ManagedState,
   before: ManagedState,
-  connection: Connection,
-): Promise<Logins> {
+  call: Call & Session,
+): Promise<Logins | null> {
+  const { usernames, id } = state;
+  if (!usernames || !id) return null;
+  const secret = secretAt(placeOf(kind, state.name, state), call);
   const prior = before.logins ?? {};
-  const readable = await readEach(user.id === before.id ? Object.entries(prior) : [], async ([username, entry]) =>
-    entry.id === user.id || (await orMissing(readVersion(secret.store, entry.id))) ? [[username, entry] as const] : [],
+  const readable = await readEach(id === before.id ? Object.entries(prior) : [], async ([username, entry]) =>
+    entry.id === id || (await orMissing(readVersion(secret.store, entry.id))) ? [[username, entry] as const] : [],
   );
-  return resolveLogins(secret, user, { known: Object.fromEntries(readable.flat()), prior }, connection);
+  const known = Object.fromEntries(readable.flat());
+  return resolveLogins(secret, { usernames, id }, { known, prior }, connected(call));
 }

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import type { KeysClaim } from "../../managed/slot.js";
+import type { Ownership } from "../../managed/slot.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { resourceKey } from "../../secrets/records.js";
 import type { DestroyPolicy } from "./destroy-policy.js";
@@ -35,8 +35,8 @@ const notesSchema = v.object({
   keepsImportedValue: v.optional(v.boolean()),
   /** The refresh that belongs to the import is still to come. */
   isUnrefreshed: v.optional(v.boolean()),
-  /** The map's record has this text too for as long as the owned keys are this resource's. */
-  claim: v.optional(v.string()),
+  /** The store's record has this random text too for as long as the secret, or its keys, are this resource's. */
+  token: v.optional(v.string()),
   /**
    * The store had the recipe of this resource's value, or should have had it. Of a value without one, it may have had the
    * resource `described`. If it has lost either, an update records that again.
@@ -93,8 +93,8 @@ export function readIntent(planned: unknown): Intent | undefined {
   return parsed.success ? parsed.output.intent : undefined;
 }
 
-/** A resource that has only been imported has claimed nothing yet, and takes the keys as they are. */
-export const claimIn = ({ claim, imported }: PrivateNotes): KeysClaim => ({ token: claim, isNew: imported });
+/** A resource that has only been imported owns nothing yet, and takes the secret as it is. */
+export const ownershipIn = ({ token, imported }: PrivateNotes): Ownership => ({ token, isNew: imported });
 
 export function recordedOf({ records, marks }: SecretVersion): PrivateNotes["recipe"] {
   if (records?.recipe) return "recorded";

@@ -28,7 +28,7 @@ import type {
 import { ownedKeysIn, placementOf, placeOf, unknownKeys } from "./keys.js";
 import type { ResourceKind } from "./kind.js";
 import type { Intent, PrivateNotes } from "./notes.js";
-import { claimIn, readNotes } from "./notes.js";
+import { ownershipIn, readNotes } from "./notes.js";
 import type { Managed, ManagedConfig, ManagedState } from "./schema.js";
 
 // Observing gathers the facts for a decision, from the configuration, the prior state and a snapshot of the secret.
@@ -242,7 +242,7 @@ export async function observeRemoval(
 }
 
 function isTakenOver({ contents }: Snapshot, notes: PrivateNotes): Promise<boolean> {
-  return contents.requireRemovable(claimIn(notes)).then(
+  return contents.requireRemovable(ownershipIn(notes)).then(
     () => false,
     (error: unknown) => hasCode(error, "owned"),
   );

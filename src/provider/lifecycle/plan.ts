@@ -95,7 +95,7 @@ export async function planCreate(
     await announceRewrite(kind, config, secret, call, !facts || refreshed?.mayHoldOthersKeys !== false);
   if (secret) notePlanned(secret.place, call, { writes: !successor.adopts, isStaged: config.staged });
   // The destroy of a tainted resource gets these notes in place of its own.
-  const notes = { claim: refreshed?.predecessor?.claim?.token, ...readNotes(predecessor) };
+  const notes = { token: refreshed?.predecessor?.ownership?.token, ...readNotes(predecessor) };
   return { computed: renderCreation(config), notes: withIntent(notes, { successor, removal }) };
 }
 

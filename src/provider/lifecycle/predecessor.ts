@@ -1,5 +1,5 @@
 import type { ManagedSecret } from "../../managed/secret.js";
-import type { KeysClaim } from "../../managed/slot.js";
+import type { Ownership } from "../../managed/slot.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { orMissing } from "../../stores/errors.js";
 import { readNotes } from "./notes.js";
@@ -11,15 +11,15 @@ export interface Predecessor {
   ids: string[];
   /** The resource last applied these arguments. They are undefined if it overwrites a version that it never had. */
   applied?: object;
-  claim?: KeysClaim;
+  ownership?: Ownership;
 }
 
 export function predecessorIn({ state, notes }: Managed): Predecessor {
   // `written` differs from `id` while drift awaits repair, and a version that is being undone is a poor model.
-  const { written, imported, claim: token } = readNotes(notes);
-  // A host hides the notes of a tainted resource, so without a refresh its successor must claim the keys anew.
-  const claim = { token, isNew: token === undefined && (imported || written === undefined) };
-  return { ids: [written, state.id].flatMap((id) => id ?? []), applied: imported ? {} : state, claim };
+  const { written, imported, token } = readNotes(notes);
+  // A host hides the notes of a tainted resource, so without a refresh its successor must take the secret over anew.
+  const ownership = { token, isNew: token === undefined && (imported || written === undefined) };
+  return { ids: [written, state.id].flatMap((id) => id ?? []), applied: imported ? {} : state, ownership };
 }
 
 export async function readPredecessor({ ids }: Predecessor, secret: ManagedSecret): Promise<SecretVersion | undefined> {

@@ -13,6 +13,7 @@ import { requireValidName } from "../readers/choose.js";
 import type { Session } from "../session.js";
 import { connected, secretAt } from "../session.js";
 import { attributesOf } from "./attributes.js";
+import { refreshedRevision } from "./delivery.js";
 import { destroyPolicyOf } from "./destroy-policy.js";
 import { parseImportId, placeOf } from "./keys.js";
 import type { ResourceKind } from "./kind.js";
@@ -49,7 +50,7 @@ export async function refresh(kind: ResourceKind, stored: Managed, call: Call & 
   const isAdopted = isAccepted && hasNewValue && !kind.isPlaceholder && before.written !== undefined;
   const notes: PrivateNotes = {
     written,
-    claim: before.claim,
+    token: before.token,
     delivery: await deliveryStatus(secret, seen, before, isAdopted),
     recipe: secret.store.recordRecipe && recipeStatus(before, version),
     due: rotation && Date.parse(rotation.at) <= Date.now() ? rotation.reason : undefined,
@@ -125,8 +126,7 @@ function follow(kind: ResourceKind, { state, notes }: Managed, version: CurrentV
     type: kind.isGenerated ? fresh.type : state.type,
     metadata: before.storedMetadata ? state.metadata : fresh.metadata,
     signature: inheritedSignature ? state.signature : fresh.signature,
-    // A staged version may have been sent again under another revision, which its consumers now hold.
-    revision: (fresh.fingerprint === state.fingerprint && state.revision) || fresh.revision,
+    revision: refreshedRevision(state, fresh),
     rotation_reason,
   };
   // The steps of a CA's rotation plan no change of the certificates that they reissue.

@@ -1,7 +1,6 @@
 import * as v from "valibot";
-import type { Applied, Call, Resource, Stored } from "../../framework/definitions.js";
+import type { Resource, Stored } from "../../framework/definitions.js";
 import type { Pending, Schema } from "../../framework/schema.js";
-import { unknown } from "../../framework/values.js";
 import { defineResource } from "../define.js";
 import { identityOf } from "../discovery/identity.js";
 import { validateCompleteness } from "../discovery/imported-arguments.js";
@@ -9,15 +8,14 @@ import { unfinishedMove } from "../moves/messages.js";
 import type { MovableSchema } from "../moves/schema.js";
 import { moved_from } from "../moves/schema.js";
 import type { Session } from "../session.js";
-import { connected, secretAt } from "../session.js";
 import { create, destroy, update } from "./apply.js";
-import { keySchema, ownedKeysIn, placeOf, validateKeyArguments } from "./keys.js";
+import { keySchema, ownedKeysIn, validateKeyArguments } from "./keys.js";
 import type { ResourceKind } from "./kind.js";
-import { planLogins, refreshLogins, resolveLogins, unknownLogins, withImpliedStaging } from "./logins.js";
-import { readIntent, readNotes, withIntent } from "./notes.js";
+import { loginsToCome, refreshLogins, withAppliedLogins, withImpliedStaging, withPlannedLogins } from "./logins.js";
+import { readNotes } from "./notes.js";
 import { planCreate, planDestroy, planUpdate } from "./plan.js";
 import { importSecret, refresh } from "./refresh.js";
-import type { Logins, Managed, ManagedConfig, ManagedSchema, ManagedState } from "./schema.js";
+import type { Managed, ManagedConfig } from "./schema.js";
 import { managedSchema } from "./schema.js";
 import { inSigningOrder, noteRefresh } from "./signers.js";
 
@@ -28,6 +26,12 @@ export interface SecretResource extends Resource<Session> {
 /** The plan of a move leaves these notes, by which the plan of a replacement can tell that it would drop the value. */
 const moveNotes = { isMoving: true } as const;
 const moveNotesSchema = v.object({ isMoving: v.literal(true) });
+
+/** Hosts compare the bytes of the notes, so an apply and a refresh both parse them, which puts them in one order. */
+const inOneOrder = <Result extends { notes?: unknown }>(result: Result) => ({
+  ...result,
+  notes: readNotes(result.notes),
+});
 
 /** The kind's attributes come first in the reference page, and win where both have the same name. */
 function schemaOf(kind: ResourceKind): Schema {
@@ -50,40 +54,6 @@ export function managedSecret<S extends Schema>(typed: ResourceKind<S>): SecretR
     withImpliedStaging(ownedKeysIn(kind, config) ? { ...config, metadata: null } : config);
   const staged = (stored: Managed): Managed => ({ ...stored, state: withImpliedStaging(stored.state) });
 
-  /** The secret is in place by now, so a failure here must not keep it out of state. */
-  async function withLogins(
-    result: Applied<ManagedSchema>,
-    config: ManagedConfig,
-    stored: Managed | undefined,
-    call: Call & Session,
-  ) {
-    // Parsing puts the notes in one order, here and in a refresh, because hosts compare their bytes.
-    const applied = { ...result, notes: readNotes(result.notes) };
-    const { usernames } = config;
-    const id = applied.computed.id ?? stored?.state.id;
-    if (!usernames || !id) return applied;
-    const secret = secretAt(placeOf(kind, config.name, config), call);
-    return resolveLogins(secret, { usernames, id }, { known: readIntent(stored?.notes)?.logins }, connected(call)).then(
-      (logins) => ({ ...applied, computed: { ...applied.computed, logins } }),
-      (failure: unknown) => ({ ...applied, failure }),
-    );
-  }
-
-  const loginsToCome = ({ usernames }: Pending<ManagedConfig>, known?: Logins) => {
-    const logins = usernames && unknownLogins(usernames);
-    return { logins: known && logins && logins !== unknown ? { ...logins, ...known } : (logins ?? null) };
-  };
-
-  async function planWithLogins(config: Pending<ManagedConfig>, stored: Managed, call: Call & Session) {
-    const plan = await planUpdate(kind, config, stored, call);
-    const { usernames } = config;
-    const secret =
-      usernames && usernames !== unknown && !plan.replace && secretAt(placeOf(kind, stored.state.name, config), call);
-    const logins = secret ? await planLogins(secret, usernames, stored, plan.computed ?? {}) : undefined;
-    const notes = logins ? withIntent(readNotes(plan.notes), { ...readIntent(plan.notes), logins }) : plan.notes;
-    return { ...plan, computed: { ...plan.computed, ...loginsToCome(config, logins) }, notes };
-  }
-
   // A tainted resource is deleted without either of the plans that would have refused it.
   function requireMoved({ state }: Stored<MovableSchema>): void {
     if (state.moved_from) throw unfinishedMove();
@@ -105,30 +75,27 @@ export function managedSecret<S extends Schema>(typed: ResourceKind<S>): SecretR
     async refresh(stored, call) {
       if (stored.state.moved_from) return stored;
       noteRefresh(stored.state, call);
-      const before: ManagedState = stored.state;
       const found = await refresh(kind, staged(stored), call);
       if (!found) return null;
-      const fresh = { ...found, notes: readNotes(found.notes) };
-      const state = { ...fresh.state, staged: before.staged, moved_from: stored.state.moved_from };
-      const { usernames, id } = state;
-      if (!usernames || !id) return { ...fresh, state };
-      const secret = secretAt(placeOf(kind, state.name, state), call);
-      const logins = await refreshLogins(secret, { usernames, id }, before, connected(call));
-      return { ...fresh, state: { ...state, logins } };
+      const logins = await refreshLogins(kind, found.state, stored.state, call);
+      return { ...inOneOrder(found), state: { ...found.state, staged: stored.state.staged, moved_from: null, logins } };
     },
 
     async planCreate(config, predecessor, call) {
       if (v.is(moveNotesSchema, predecessor)) throw unfinishedMove();
       const plan = await planCreate(kind, own(config), predecessor, call);
-      return { ...plan, computed: { ...plan.computed, ...loginsToCome(config), moved_from: null } };
+      return { ...plan, computed: { ...plan.computed, logins: loginsToCome(config), moved_from: null } };
     },
 
     async planUpdate(config, stored, call) {
       const origin = stored.state.moved_from;
-      if (!origin) return planWithLogins(own(config), staged(stored), call);
+      if (!origin) {
+        const plan = await planUpdate(kind, own(config), staged(stored), call);
+        return withPlannedLogins(kind, plan, config, stored, call);
+      }
       const { planMove } = await import("../moves/move.js");
       return {
-        computed: { ...(await planMove({ kind, origin }, schema, own(config), call)), ...loginsToCome(config) },
+        computed: { ...(await planMove({ kind, origin }, schema, own(config), call)), logins: loginsToCome(config) },
         notes: moveNotes,
       };
     },
@@ -140,17 +107,16 @@ export function managedSecret<S extends Schema>(typed: ResourceKind<S>): SecretR
 
     async create({ config }, call) {
       const applied = await inSigningOrder(config, {}, call, () => create(kind, own(config), call));
-      return withLogins(applied, config, undefined, call);
+      return withAppliedLogins(kind, inOneOrder(applied), config, undefined, call);
     },
 
     async update({ config }, stored, call) {
       const origin = stored.state.moved_from;
-      if (!origin) {
-        const updating = () => update(kind, own(config), staged(stored), call);
-        return withLogins(await inSigningOrder(config, readNotes(stored.notes), call, updating), config, stored, call);
-      }
-      const { applyMove } = await import("../moves/move.js");
-      return withLogins(await applyMove({ kind, origin }, own(config), call), config, stored, call);
+      const updating = () => update(kind, own(config), staged(stored), call);
+      const applied = origin
+        ? await (await import("../moves/move.js")).applyMove({ kind, origin }, own(config), call)
+        : await inSigningOrder(config, readNotes(stored.notes), call, updating);
+      return withAppliedLogins(kind, inOneOrder(applied), config, stored, call);
     },
 
     async delete(stored, call) {

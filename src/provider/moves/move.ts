@@ -123,11 +123,11 @@ function publicAttributesOf({ kind }: Move, credential: Credential) {
 /** A move writes only if the store lacks the value, and then adopts the secret. Any error keeps the value in state. */
 export function applyMove(move: Move, config: ManagedConfig, call: Call & Session): Promise<Applied<ManagedSchema>> {
   const application = applicationOf(move.kind, config, call);
-  const { kind, secret, claim } = application;
+  const { kind, secret, ownership } = application;
   return connected(call).ledger.inTurn(secret.name, async () => {
     let { seen, credential } = await survey(move, config, secret);
     if (!seen.current && credential) {
-      await secret.write(seen, credential, { metadata: config.metadata, claim });
+      await secret.write(seen, credential, { metadata: config.metadata, ownership });
       // State gives up its copy only for one that has been read back.
       ({ seen } = await survey(move, config, secret));
     }

@@ -10,7 +10,7 @@ import { promoteVersion } from "../../rotation/promote.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { parseOwnedId } from "../../secrets/owned-keys.js";
 import { defineResource } from "../define.js";
-import { nextRevision } from "../lifecycle/delivery.js";
+import { nextRevision, refreshedRevision } from "../lifecycle/delivery.js";
 import { identityKeys, invalidImportId, placementOf, withIdentityKeys } from "../lifecycle/keys.js";
 import { noteApplied, notePlanned } from "../lifecycle/signers.js";
 import { requireValidName } from "../readers/choose.js";
@@ -73,8 +73,7 @@ export const promotionResource = defineResource({
     const published = isUpToDate(seen, state.cred_id) && seen.published;
     if (!published) return { state };
     const fresh = describe(published, call);
-    // The version may have been sent again under another revision, which its consumers now hold.
-    const revision = (fresh.fingerprint === state.fingerprint && state.revision) || fresh.revision;
+    const revision = refreshedRevision(state, fresh);
     const hasFailed = undeliveredSince(await readDelivery(secret, seen), seen);
     return { state: { ...state, ...fresh, revision }, notes: hasFailed ? undelivered : undefined };
   },
