@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import type { OwnedKeys } from "../secrets/owned-keys.js";
 import { spellImportId, wholeIdOf } from "../secrets/owned-keys.js";
 import { deliveryKey, resourceKey } from "../secrets/records.js";
 import { deliveryNameOf, keysRecordNameOf } from "../secrets/reserved-names.js";
@@ -13,90 +14,131 @@ import type { ManagedSecret } from "./secret.js";
 import type { Snapshot } from "./snapshot.js";
 import { digestOfId } from "./stages.js";
 
-// The advisory part of the record protects no value. So where a store has metadata that can change without a version, a
-// plain secret keeps it there and needs no sibling. Any other secret keeps it with the rest of its record.
-// Every refresh looks for a failed delivery, which must not cost a request for each secret. So the map's record has those
-// of keys that are not staged, and on a store without such metadata a plain secret's is a sibling that one search finds.
+// A resource leaves two things in the store for commands and for later runs: its settings, and how far the delivery of
+// its secret has got. They are advisory: they inform, and no value is lost with them. Every refresh looks at the
+// delivery, so each kind of secret keeps them where a refresh reads anyway.
 
 export type Advisory = Pick<SecretRecord, "resource" | "delivery">;
+type Section = keyof Advisory;
 
-const keys = { resource: resourceKey, delivery: deliveryKey };
-
-const isInMetadata = ({ store, owned }: ManagedSecret, isStaged: boolean) =>
-  store.mark !== undefined && !owned && !isStaged;
-
-async function readSections(secret: ManagedSecret, seen: Snapshot): Promise<Advisory> {
-  if (isInMetadata(secret, seen.isStaged)) {
-    const parse = <Schema extends v.GenericSchema>(schema: Schema, key: string) => {
-      const parsed = v.safeParse(v.pipe(v.string(), v.parseJson(), schema), seen.published?.marks?.[key]);
-      return parsed.success ? parsed.output : undefined;
-    };
-    return { resource: parse(resourceSchema, resourceKey), delivery: parse(deliverySchema, deliveryKey) };
-  }
-  const { record } = seen.stages.stored ?? (await readVisibleRecord(secret.store, secret.recordName));
-  return { resource: record?.resource, delivery: record?.delivery };
+/** A place in the store for one section. Nothing is written if it holds that already, and undefined removes it. */
+interface Home<S extends Section> {
+  read(seen: Snapshot): Promise<Advisory[S]>;
+  write(value: Advisory[S]): Promise<void>;
 }
 
-const isKeptTogether = (secret: ManagedSecret, { isStaged }: Snapshot) => isStaged || isInMetadata(secret, isStaged);
+const metadataKeys = { resource: resourceKey, delivery: deliveryKey };
+const metadataSchemas: { [S in Section]: v.GenericSchema<unknown, Advisory[S]> } = {
+  resource: resourceSchema,
+  delivery: deliverySchema,
+};
+
+function inMetadata<S extends Section>({ store, name }: ManagedSecret, section: S): Home<S> {
+  const key = metadataKeys[section];
+  return {
+    async read({ published }) {
+      const schema: v.GenericSchema<unknown, Advisory[S]> = metadataSchemas[section];
+      const parsed = v.safeParse(v.pipe(v.string(), v.parseJson(), schema), published?.marks?.[key]);
+      return parsed.success ? parsed.output : undefined;
+    },
+    async write(value) {
+      const [current, text] = [await orMissing(store.readOnce(name, { afresh: true })), JSON.stringify(value)];
+      if (current && current.marks?.[key] !== text) await store.mark?.(current, { [key]: text });
+    },
+  };
+}
+
+function inSibling<S extends Section>({ store }: ManagedSecret, name: string, section: S): Home<S> {
+  return {
+    read: async () => (await readVisibleRecord(store, name)).record?.[section],
+    async write(value) {
+      if (!store.rules.nameFault(name)) await updateRecord(store, name, (record) => ({ ...record, [section]: value }));
+    },
+  };
+}
+
+function inOwnersEntry({ store, name }: ManagedSecret, owned: OwnedKeys): Home<"delivery"> {
+  return {
+    async read() {
+      const { record } = await readVisibleRecord(store, keysRecordNameOf(name));
+      return record?.keys && findOwner(record.keys.owners, owned)?.delivery;
+    },
+    async write(delivery) {
+      if (store.rules.nameFault(keysRecordNameOf(name))) return;
+      await updateKeys(store, name, (record) => ({ ...record, owners: withOwner(record.owners, owned, { delivery }) }));
+    },
+  };
+}
+
+/** A plain secret needs no sibling if the store's metadata can change without a version. */
+const usesMetadata = ({ store, owned }: ManagedSecret, isStaged: boolean) =>
+  store.mark !== undefined && !owned && !isStaged;
+
+function homeOf<S extends Section>(secret: ManagedSecret, isStaged: boolean, section: S): Home<S> {
+  return usesMetadata(secret, isStaged) ? inMetadata(secret, section) : inSibling(secret, secret.recordName, section);
+}
+
+const homeOfDelivery = (secret: ManagedSecret, isStaged: boolean) =>
+  secret.owned && !isStaged ? inOwnersEntry(secret, secret.owned) : homeOf(secret, isStaged, "delivery");
+
+/**
+ * On any other store, the refresh of a plain secret does not read its record. So its mark is a sibling of its own, and
+ * one search finds all of those.
+ */
+function siblingForMark(secret: ManagedSecret, isStaged: boolean) {
+  const name = deliveryNameOf(secret.name);
+  return secret.store.mark || secret.owned || isStaged ? undefined : { name, ...inSibling(secret, name, "delivery") };
+}
 
 /** Reads only what a refresh needs. */
 export async function readDelivery(secret: ManagedSecret, seen: Snapshot): Promise<Advisory> {
-  const { store, name, owned } = secret;
-  if (isKeptTogether(secret, seen)) return readSections(secret, seen);
-  if (!owned) {
-    const marked = await store.namesEndingIn?.(deliveryNameOf(""));
-    const isMarked = marked?.has(store.rules.nameKey(deliveryNameOf(name))) ?? true;
-    return { delivery: isMarked ? (await readVisibleRecord(store, deliveryNameOf(name))).record?.delivery : undefined };
-  }
-  const { record } = await readVisibleRecord(store, keysRecordNameOf(name));
-  return { delivery: record?.keys && findOwner(record.keys.owners, owned)?.delivery };
+  const sibling = siblingForMark(secret, seen.isStaged);
+  if (!sibling) return { delivery: await homeOfDelivery(secret, seen.isStaged).read(seen) };
+  const found = await secret.store.namesEndingIn?.(deliveryNameOf(""));
+  const mayExist = found?.has(secret.store.rules.nameKey(sibling.name)) ?? true;
+  return { delivery: mayExist ? await sibling.read(seen) : undefined };
 }
+
+/** Replaces the sections that `change` names. */
+export async function saveAdvisory(secret: ManagedSecret, isStaged: boolean, change: Advisory): Promise<void> {
+  const { resource, delivery } = change;
+  if ("resource" in change) await homeOf(secret, isStaged, "resource").write(resource);
+  if (!("delivery" in change)) return;
+  const sibling = siblingForMark(secret, isStaged);
+  await sibling?.write(delivery === "done" ? undefined : delivery);
+  // Beside such a sibling, the record only shows that the secret has consumers.
+  await homeOfDelivery(secret, isStaged).write(sibling && delivery ? "done" : delivery);
+}
+
+/** An earlier apply has handed the secret to an ephemeral resource. */
+export const hasConsumers = async (secret: ManagedSecret, seen: Snapshot) =>
+  (await homeOfDelivery(secret, seen.isStaged).read(seen)) !== undefined;
+
+export const readSettings = (secret: ManagedSecret, seen: Snapshot) =>
+  homeOf(secret, seen.isStaged, "resource").read(seen);
 
 export async function readAdvisory(secret: ManagedSecret, seen: Snapshot): Promise<Advisory> {
-  const sections = await readSections(secret, seen);
-  if (isKeptTogether(secret, seen)) return sections;
-  return { ...sections, delivery: (await readDelivery(secret, seen)).delivery };
+  return { resource: await readSettings(secret, seen), ...(await readDelivery(secret, seen)) };
 }
 
-/** Encodes entries of a secret's metadata. A section that says nothing is removed. */
-function asMarks(change: Advisory): Record<string, string | undefined> {
+/** A write can take these entries of metadata along, which spares `saveAdvisory` its request. */
+export function marksFor(secret: ManagedSecret, isStaged: boolean, change: Advisory) {
+  if (!usesMetadata(secret, isStaged)) return undefined;
   const sections = (["resource", "delivery"] as const).filter((section) => section in change);
-  return Object.fromEntries(sections.map((section) => [keys[section], JSON.stringify(change[section])]));
-}
-
-/** A write can take these along, which spares `saveAdvisory` its request. */
-export const marksFor = (secret: ManagedSecret, isStaged: boolean, change: Advisory) =>
-  isInMetadata(secret, isStaged) ? asMarks(change) : undefined;
-
-/** Replaces the given sections. Nothing is written if they are as given already. */
-export async function saveAdvisory(secret: ManagedSecret, isStaged: boolean, change: Advisory): Promise<void> {
-  const { store, name, owned, recordName } = secret;
-  if (!isInMetadata(secret, isStaged)) {
-    if (store.rules.nameFault(deliveryNameOf(name))) return;
-    const { delivery, ...rest } = change;
-    if (isStaged || "resource" in rest)
-      await updateRecord(store, recordName, (record) => ({ ...record, ...(isStaged ? change : rest) }));
-    if (isStaged || !("delivery" in change)) return;
-    await (owned
-      ? updateKeys(store, name, (record) => ({ ...record, owners: withOwner(record.owners, owned, { delivery }) }))
-      : updateRecord(store, deliveryNameOf(name), () => ({ delivery })));
-    return;
-  }
-  const current = await orMissing(store.readOnce(name, { afresh: true }));
-  const marks = Object.entries(asMarks(change)).filter(([key, text]) => current?.marks?.[key] !== text);
-  if (current && marks.length > 0) await store.mark?.(current, Object.fromEntries(marks));
+  return Object.fromEntries(sections.map((section) => [metadataKeys[section], JSON.stringify(change[section])]));
 }
 
 export const deliveryOf = (id: string) => ({ version: digestOfId(wholeIdOf(id)), since: timestamp(Date.now()) });
 
 /** Gives the time since which consumers may have lacked the current version, if they do. */
 export function undeliveredSince({ delivery }: Advisory, { current }: Snapshot): string | undefined {
-  return current && delivery?.version === deliveryOf(current.id).version ? delivery.since : undefined;
+  if (!current || !delivery || delivery === "done") return undefined;
+  return delivery.version === deliveryOf(current.id).version ? delivery.since : undefined;
 }
 
 /** A command is refused if the secret's resource would only undo it. */
 export async function requireLasting(secret: ManagedSecret, seen: Snapshot): Promise<void> {
-  const { repairs } = (await readAdvisory(secret, seen)).resource ?? {};
+  const { repairs } = (await readSettings(secret, seen)) ?? {};
   if (!repairs) return;
   const advice =
     repairs === "on_drift"

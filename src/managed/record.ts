@@ -15,7 +15,7 @@ import type { CurrentVersion, Store } from "../stores/store.js";
 
 // The record is what we remember about a secret beyond its versions. It is kept in a sibling secret, where an edit of
 // the secret's metadata cannot reach it. It holds no value, and nothing that a guess could be checked against.
-// A plain secret has none. This is a stored format, so fields may be added but never changed.
+// This is a stored format, so fields may be added but never changed.
 
 const versionRecords = v.object({ recipe: v.optional(recipeRecordSchema), isRollback: v.optional(v.boolean()) });
 
@@ -42,8 +42,12 @@ const stagingSchema = v.object({
   published: v.array(v.object({ ...versionReference.entries, copy: v.string(), mark: v.string() })),
 });
 
-/** An apply was handing a version to its consumers, and not all of them have taken it. `version` is a digest of its id. */
-export const deliverySchema = v.object({ version: v.string(), since: v.string() });
+/** A secret has this section once an apply has handed it to consumers. */
+export const deliverySchema = v.union([
+  /** This mark says that not all of them have taken a version. `version` is a digest of its id. */
+  v.object({ version: v.string(), since: v.string() }),
+  v.literal("done"),
+]);
 
 const ownerSchema = v.object({
   /** The keys, as `formatOwner` writes them. */
@@ -86,6 +90,8 @@ export const resourceSchema = v.object({
   renew_before: v.optional(v.string()),
   /** The next apply would undo any other value, because of this argument. */
   repairs: v.optional(v.string()),
+  /** The resource that recorded these settings has this token. */
+  token: v.optional(v.string()),
 });
 
 /** A version of a CA that was replaced at a stroke stays in the trust bundle while one of these leaves needs it. */

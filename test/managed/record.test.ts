@@ -193,7 +193,6 @@ for (const [what, body] of Object.entries({ "a secret": {}, "a key": { key: "tok
 
 onEachFlavour("staged keys of two states that apply at once are all published", async (t, world) => {
   // The simulated hosts share the process's clock and take turns, so the two states are driven through the handle.
-
   for (let round = 0; round < 8; round++) {
     const staging = ["a", "b"].map(async (key) => {
       const owner = managing(await world.server.open(), name, { type: "password", key });
@@ -207,12 +206,25 @@ onEachFlavour("staged keys of two states that apply at once are all published", 
 
 // Hosts compare the private notes too, and `plan -refresh-only -detailed-exitcode` would report drift.
 onEachFlavour("a refresh changes nothing that an apply has left in state", async (t, { host }) => {
+  const promoted = (address, body) => ({
+    [address]: body,
+    [`credhub_promotion.${address.split(".")[1]}`]: { cred_id: ref(address, "id") },
+  });
   const blocks = (round) => ({
     [db]: rotated(round, { rotate_interval: "30d" }),
     "credhub_password.key": rotated(round, { name: "/secret/map", key: "token" }),
     "credhub_generic.it": { name: "/secret/it", type: "value", data_value_wo: `value ${round}`, on_drift: "repair" },
     "ephemeral.credhub_password.db": { cred_id: ref(db, "id") },
     "ephemeral.credhub_password.key": { cred_id: ref("credhub_password.key", "id") },
+    ...promoted("credhub_password.staged", rotated(round, { name: "/secret/staged", staged: true })),
+    ...promoted("credhub_password.staged_key", rotated(round, { name: "/secret/map", key: "next", staged: true })),
+    ...promoted("credhub_user.logins", rotated(round, { name: "/secret/user", usernames: ["a", "b"] })),
+    ...promoted("credhub_generic.given", {
+      name: "/secret/given",
+      type: "value",
+      data_value_wo: `value ${round}`,
+      staged: true,
+    }),
   });
   for (const round of [1, 2]) {
     await succeeds(host.configure(blocks(round)).apply());
@@ -221,6 +233,26 @@ onEachFlavour("a refresh changes nothing that an apply has left in state", async
     t.is(JSON.stringify(host.state, null, 1), applied);
   }
 });
+
+const scheduledIn = async (world) =>
+  (await credhubTfSucceeds(world, "status", "--path=/secret")).secrets.filter(({ due_at }) => due_at);
+
+for (const body of [{}, { key: "token" }, { staged: true }]) {
+  onEachFlavour(`a retained ${JSON.stringify(body)} is due only while some state manages it`, async (t, world) => {
+    const blocks = {
+      [db]: { name, rotate_interval: "30d", on_exists: "adopt", ...body },
+      ...(body.staged && { [promotion]: { cred_id: ref(db, "id") } }),
+    };
+    const [first, second] = [world.host, world.newHost()];
+    for (const host of [first, second]) await succeeds(host.configure(blocks).apply());
+    const before = world.values(name);
+
+    await succeeds(first.configure({}).apply());
+    t.is((await scheduledIn(world)).length, 1);
+    t.deepEqual((await succeeds(second.configure({}).apply())).warnings, []);
+    t.deepEqual([await scheduledIn(world), world.values(name)], [[], before]);
+  });
+}
 
 onEachFlavour("a plan reads each plain secret once, and at most searches once besides", async (t, world) => {
   const blocks = Array.from({ length: 20 }, (_, at) => [

@@ -41,7 +41,10 @@ export type Notice =
   | { is: "metadata-waits" | "metadata-missing" }
   | { is: "signer-unlinked"; ca: string }
   | { is: "kept-for-leaves"; leaves: Leaf[] }
-  | { is: "metadata-failed" | "not-recorded" | "delivery-unmarked" | "delivery-uncleared"; cause: string };
+  | {
+      is: "metadata-failed" | "not-recorded" | "settings-left" | "delivery-unmarked" | "delivery-uncleared";
+      cause: string;
+    };
 
 export interface Refuse {
   do: "refuse";

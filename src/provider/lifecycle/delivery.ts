@@ -11,6 +11,10 @@ import { warn } from "./messages.js";
 // skip closing an ephemeral resource when a consumer of it has failed. So a version that this run hands out is marked in
 // the store while it is open, and a refresh that finds the mark has it sent again. Hosts do not promise this, so it is
 // used only to send again, and never to publish.
+//
+// An ephemeral resource cannot tell a plan from an apply, so only a run that changes the secret's resource can watch it.
+// -target or an interrupt can leave the consumers to a later run. So a secret that has had consumers is marked ahead,
+// when it gets its version, which makes that later run change the resource too.
 
 /** The revision that sends a version again follows from the last, because apply plans again and must come to the same. */
 export const nextRevision = ({ id, revision }: { id: string | null; revision: number | null }) =>
@@ -27,6 +31,7 @@ interface Delivery {
   secret: ManagedSecret;
   isStaged: boolean;
   opened: number;
+  isMarked: boolean;
 }
 
 /** One run's new versions. A plan has none, and so never writes a mark. */
@@ -37,7 +42,13 @@ export class Deliveries {
 
   /** This run has written or adopted the version with this id, or is sending it again. */
   expect(secret: ManagedSecret, isStaged: boolean, id: string): void {
-    this.#byId.set(id, { id, secret, isStaged, opened: 0 });
+    this.#byId.set(id, { id, secret, isStaged, opened: 0, isMarked: false });
+  }
+
+  /** Marks an expected version before any block has opened it. The caller must have the secret's turn in the ledger. */
+  async markAhead(id: string, call: Call): Promise<void> {
+    const delivery = this.#byId.get(id);
+    if (delivery) await setMark(delivery, true, call);
   }
 
   /** A version and its published copy share one mark, so it stays until the consumers of both have succeeded. */
@@ -55,22 +66,21 @@ export class Deliveries {
   }
 
   async #count(deliveries: Delivery[], step: 1 | -1, call: Call): Promise<void> {
-    await readEach(deliveries, async (delivery) => {
-      const { id, secret, isStaged } = delivery;
-      await this.ledger
-        .inTurn(secret.name, async () => {
-          const wasOpen = delivery.opened > 0;
-          delivery.opened += step;
-          if (wasOpen !== delivery.opened > 0)
-            await saveAdvisory(secret, isStaged, { delivery: wasOpen ? undefined : deliveryOf(id) });
-        })
-        .catch((error: unknown) =>
-          warn(
-            { is: step > 0 ? "delivery-unmarked" : "delivery-uncleared", cause: causeOf(error) },
-            secret.place,
-            call,
-          ),
-        );
-    });
+    await readEach(deliveries, (delivery) =>
+      this.ledger.inTurn(delivery.secret.name, () => {
+        delivery.opened += step;
+        return setMark(delivery, delivery.opened > 0, call);
+      }),
+    );
   }
+}
+
+async function setMark(delivery: Delivery, isMarked: boolean, call: Call): Promise<void> {
+  const { id, secret, isStaged } = delivery;
+  if (delivery.isMarked === isMarked) return;
+  // A write that fails may have landed all the same, so a mark counts as set and is cleared later.
+  delivery.isMarked = isMarked;
+  await saveAdvisory(secret, isStaged, { delivery: isMarked ? deliveryOf(id) : "done" }).catch((error: unknown) =>
+    warn({ is: isMarked ? "delivery-unmarked" : "delivery-uncleared", cause: causeOf(error) }, secret.place, call),
+  );
 }

@@ -66,12 +66,14 @@ export const turnIn = ({ published, current }: Snapshot) => ({
   current: usernameOf(current),
 });
 
-/** Apply plans again and must come to the same logins, so the store is asked only if no refresh has noted the turn. */
-async function observeTurn(secret: ManagedSecret, { state, notes }: Managed) {
-  const { turn, stage } = readNotes(notes);
-  if (turn) return { ...turn, isPending: stage === "pending" };
-  const seen = await secret.look({ staged: true, held: state.id });
-  return { ...turnIn(seen), isPending: seen.pending !== null };
+/** Apply plans again and must come to the same logins, so the turn is that of the version in state, and not of a later one. */
+async function observeTurn(secret: ManagedSecret, { state: { id }, notes }: Managed) {
+  const { turn } = readNotes(notes);
+  if (turn) return { ...turn, isPending: true };
+  const seen = await secret.look({ staged: true, held: id });
+  if (seen.pending && isSameVersion(seen.pending.id, id)) return { ...turnIn(seen), isPending: true };
+  const login = usernameOf((id && (await orMissing(secret.version(id)))) || seen.published);
+  return { published: login, current: login, isPending: false };
 }
 
 /** A user that had one login keeps that one's revision, so its consumer is not even sent the password again. */

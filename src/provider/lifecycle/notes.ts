@@ -21,9 +21,12 @@ const notesSchema = v.object({
   midRotation: v.optional(v.boolean()),
   /** A removal must find that the CA's transitional version still has this id. */
   transitional: v.optional(v.string()),
-  /** An apply records the newest staged version's stage as "unknown", because the promotion comes after it. Only 0.1.0 wrote "superseded". */
+  /**
+   * The version in state is `pending`. Otherwise a plan asks the store, since an apply cannot note a promotion that comes
+   * after it. Only 0.1.0 wrote the other stages.
+   */
   stage: v.optional(v.picklist(["pending", "published", "superseded", "unknown"])),
-  /** A staged user's published version, and the one that consumers are to have, are for these logins. */
+  /** While a user's version is pending, the published version and that one are for these logins. */
   turn: v.optional(v.object({ published: v.optional(v.string()), current: v.optional(v.string()) })),
   /** This is the provider's `on_destroy`, unless that is the default, for a destroy that is only planned during apply. */
   defaultOnDestroy: v.optional(v.picklist(destroyPolicies)),
@@ -42,6 +45,8 @@ const notesSchema = v.object({
    * resource `described`. If it has lost either, an update records that again.
    */
   recipe: v.optional(v.picklist(["recorded", "described", "missing"])),
+  /** Whether the store has been told the resource's settings. State that this release has not saved yet lacks the note. */
+  settings: v.optional(v.picklist(["recorded", "unrecorded"])),
   /** The version is `new` to the resource and still to be handed out, or has `failed` to reach all its consumers. */
   delivery: v.optional(v.picklist(["new", "failed"])),
   /** A creation began at this time and may or may not have written the secret, which the next refresh finds out. */

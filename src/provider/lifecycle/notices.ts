@@ -116,7 +116,7 @@ export function describeNotice(notice: Notice, { name, owned }: Place): Message 
       ]);
     case "undelivered":
       return message(`${secret} has not reached all its consumers`, [
-        "A block that uses it failed, or was skipped, in the apply that handed it out.",
+        "A block that uses it failed, or was left out, in the apply that was to hand it out.",
         "This plan changes revision, so that consumers are sent the same value again.",
       ]);
     case "delivery-unmarked":
@@ -142,6 +142,11 @@ export function describeNotice(notice: Notice, { name, owned }: Place): Message 
       return message("The secret's record was not written", [
         notice.cause,
         `The value of ${secret} is in place, but "credhub-tf" may not treat it as this resource would until its next update.`,
+      ]);
+    case "settings-left":
+      return message("The secret's record was not cleared", [
+        notice.cause,
+        `${secret} stays in the store, where "credhub-tf" may go on treating it as this resource would.`,
       ]);
     case "replacement-unfinished":
       return message("The replacement did not finish", [

@@ -109,13 +109,13 @@ export async function observeUpdate(
   };
 }
 
-/** Without a refresh the store is asked, or a promotion could publish what a failed consumer was never sent again. */
+/** The store is asked even without a refresh, or a promotion could publish what a failed consumer was never sent again. */
 async function observeStage(
   secret: ManagedSecret,
   { id }: ManagedState,
   { stage }: PrivateNotes,
 ): Promise<EditFacts["stage"]> {
-  if (stage !== "unknown") return stage && (stage === "pending" ? stage : "published");
+  if (stage === "pending") return stage;
   const { pending, isStaged } = await secret.look({ staged: true, held: id });
   if (!isStaged) return undefined;
   return pending && isSameVersion(pending.id, id) ? "pending" : "published";

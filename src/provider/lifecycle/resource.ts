@@ -8,7 +8,8 @@ import { unfinishedMove } from "../moves/messages.js";
 import type { MovableSchema } from "../moves/schema.js";
 import { moved_from } from "../moves/schema.js";
 import type { Session } from "../session.js";
-import { create, destroy, update } from "./apply.js";
+import { create } from "./apply.js";
+import { destroy } from "./destroy.js";
 import { keySchema, ownedKeysIn, validateKeyArguments } from "./keys.js";
 import type { ResourceKind } from "./kind.js";
 import { loginsToCome, refreshLogins, withAppliedLogins, withImpliedStaging, withPlannedLogins } from "./logins.js";
@@ -18,6 +19,7 @@ import { importSecret, refresh } from "./refresh.js";
 import type { Managed, ManagedConfig } from "./schema.js";
 import { managedSchema } from "./schema.js";
 import { inSigningOrder, noteRefresh } from "./signers.js";
+import { update } from "./update.js";
 
 export interface SecretResource extends Resource<Session> {
   kind: ResourceKind;

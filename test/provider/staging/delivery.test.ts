@@ -68,6 +68,25 @@ for (const flavour of flavours) {
       t.is(world.published(), value);
       await world.assertSettled(t);
     });
+
+    test(`${flavour}, ${pattern}: a consumer that was left out and then fails is sent the value again`, async (t) => {
+      const world = await start(flavour, blocks);
+      const { key } = blocks[secret];
+      for (const rotate of [
+        () => world.clock.advanceDays(91),
+        () => credhubTfSucceeds(world, "rotate", name, { key }),
+      ]) {
+        await rotate();
+        await succeeds(
+          world.host.apply({ target: [blocks[promotion] && !blocks[promotion].depends_on ? promotion : secret] }),
+        );
+        t.true(await world.isUndelivered());
+
+        await world.failsOnce(t);
+        await succeeds(world.host.apply());
+        await world.assertSettled(t);
+      }
+    });
   }
 
   test(`${flavour}: a value that was rotated outside the configuration is sent again too`, async (t) => {
@@ -86,6 +105,26 @@ for (const flavour of flavours) {
 
     await succeeds(world.host.configure({ [secret]: plain()[secret] }).apply());
     t.deepEqual([(await world.host.plan()).actions, await world.isUndelivered()], [{}, false]);
+  });
+
+  test(`${flavour}: a secret whose consumers are gone is sent again once, and never after`, async (t) => {
+    const { host, clock } = await start(flavour, plain());
+    await succeeds(host.configure({ [secret]: plain()[secret] }).apply());
+
+    for (const following of [{ [secret]: "update" }, {}]) {
+      clock.advanceDays(91);
+      await succeeds(host.apply());
+      t.deepEqual((await succeeds(host.apply())).actions, following);
+    }
+  });
+
+  test(`${flavour}: a retained secret is not owed to the consumer that failed`, async (t) => {
+    const world = await start(flavour, plain({ on_destroy: "retain" }));
+    world.clock.advanceDays(91);
+    await world.failsOnce(t);
+
+    await succeeds(world.host.destroy());
+    t.false(await world.isUndelivered());
   });
 
   test(`${flavour}: a state that only reads writes nothing, even when its consumer fails`, async (t) => {

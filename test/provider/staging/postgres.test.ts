@@ -30,7 +30,6 @@ onEachHostAndStore("the published password logs in, whichever way the database f
   t.regex(denied.stderr, /permission denied/);
   await postgres.asAdmin("ALTER ROLE manager CREATEROLE");
   await finishes(denied);
-  t.false((await ws.plan()).hasChanges);
 
   await ws.plan([], daysLater(91));
   await postgres.stop();
@@ -44,7 +43,7 @@ onEachHostAndStore("the published password logs in, whichever way the database f
   for (const password of seen) t.false(ws.read("terraform.tfstate").includes(password));
 });
 
-onEachHostAndStore("without staging, the next apply mends a role that failed once", async (t, host, backend) => {
+onEachHostAndStore("without staging, a role that is left out and then fails is mended", async (t, host, backend) => {
   const plain = example.slice(0, example.indexOf("# Publishes")).replace(/^ *staged .*\n/m, "");
   const { postgres, ws } = await withDatabase(t, host, backend, plain);
   const name = `${backend.root}/db/password`;
@@ -54,8 +53,9 @@ onEachHostAndStore("without staging, the next apply mends a role that failed onc
   }
   await ws.apply();
 
+  await ws.must([...apply, "-target=credhub_password.app"], daysLater(91));
   await postgres.asAdmin("ALTER ROLE manager NOCREATEROLE");
-  t.regex((await ws.attempt(apply, daysLater(91))).stderr, /permission denied/);
+  t.regex((await ws.attempt(apply)).stderr, /permission denied/);
   await postgres.asAdmin("ALTER ROLE manager CREATEROLE");
   const password = await backend.value(name);
   t.deepEqual([await postgres.accepts("app", password), await isUndelivered()], [false, true]);

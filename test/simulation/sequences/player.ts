@@ -96,12 +96,16 @@ export class Player {
     return [...this.world.server.calls];
   }
 
-  async #checkSettled(project, { destroy }, { warnings }, { shownByHost }) {
+  async #checkSettled(project, { destroy }, { warnings, changes }, { shownByHost }) {
     const { nameKey } = this.world.server.contents;
     const keys = [...project.resources.values()].map(({ name }) => nameKey(name));
     // Two resources of one name overwrite each other for ever.
     if (new Set(keys).size < keys.length) return;
-    if (warnings.some(({ summary }) => leavesWork.includes(summary))) {
+    // When one of two such resources goes, it takes its settings along, and the other then records its own.
+    const hasLostTwin = Object.values(changes).some(
+      ({ action, before }) => action === "delete" && !destroy && keys.includes(nameKey(before.name ?? "")),
+    );
+    if (hasLostTwin || warnings.some(({ summary }) => leavesWork.includes(summary))) {
       await this.playRound({ project: this.projects.indexOf(project) });
       return;
     }
