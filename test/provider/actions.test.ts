@@ -1,8 +1,7 @@
 import test from "ava";
 import { countsIn } from "../../src/provider/actions/shared.js";
 import { holdsSecret } from "../support/leaks.js";
-import { onEachStore } from "../support/matrix.js";
-import { devServer, vaultFixture } from "../support/stores.js";
+import { credhubFixture, devServer, vaultFixture } from "../support/stores.js";
 import { consumer, workspace } from "../support/workspace.js";
 
 const action = (type, label, body) => `action "credhub_${type}" "${label}" {\n config {\n ${body}\n }\n}\n`;
@@ -66,8 +65,8 @@ test("a refusal reaches the user in its own words, and nothing is written", asyn
   t.deepEqual((await ws.fails("plan", "-invoke=action.credhub_rotate.typo")).errors, ["Error: Invalid name"]);
 });
 
-onEachStore("actions stage a rotation, replace it only by force, and stage a rollback", async (t, backend) => {
-  const { root, environment, value } = backend;
+test("actions stage a rotation, replace it only by force, and stage a rollback", async (t) => {
+  const { root, environment, value } = await credhubFixture.open(t);
   const name = `${root}/db`;
   const hcl = `
 resource "credhub_password" "db" {

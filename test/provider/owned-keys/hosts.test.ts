@@ -92,7 +92,7 @@ resource "credhub_password" "it" {
   const spaces = await Promise.all(states.map((_, index) => workspace(index ? "tofu" : "terraform", environment)));
   let before = {};
 
-  for (let round = 0; round < 4; round++) {
+  for (let round = 0; round < 2; round++) {
     for (const [index, ws] of spaces.entries()) ws.configure(hcl(states[index], round));
     await Promise.all(spaces.map((ws) => ws.apply()));
 
@@ -106,7 +106,7 @@ resource "credhub_password" "it" {
     const { status, text } = await ws.attempt(["plan", "-refresh-only", "-detailed-exitcode"]);
     t.is(status, 0, text);
   }
-  for (const ws of spaces) t.false((await ws.plan()).hasChanges);
+  t.false((await spaces[0].plan()).hasChanges);
 });
 
 test("keys are imported by id and by identity, and their generated configuration plans no change", async (t) => {

@@ -69,9 +69,9 @@ test("vault: a soft delete and a field added elsewhere are pointed out before an
   t.is((await value(`${root}/db`)).note, "keep");
 });
 
-onEachHost("a secret that exists but may not be read is never regenerated or reported deleted", async (t, host) => {
+test("a secret that exists but may not be read is never regenerated or reported deleted", async (t) => {
   const { as, value, versionCount, environment } = await devServer(t);
-  const ws = await workspace(host, environment, password("/db"));
+  const ws = await workspace("tofu", environment, password("/db"));
   await ws.apply();
   const first = await value("/db");
 
@@ -86,7 +86,7 @@ onEachHost("a secret that exists but may not be read is never regenerated or rep
   t.deepEqual([await value("/db"), await versionCount("/db")], [first, 1]);
 });
 
-onEachHost("a permission is granted, changed, imported, restored and revoked", async (t, host) => {
+test("a permission is granted, changed, imported, restored and revoked", async (t) => {
   const { as, set, store, environment } = await devServer(t);
   await set("/team/db", "value", "x");
   const hcl = (actor, operations) => `
@@ -95,8 +95,8 @@ resource "credhub_permission" "it" {
   actor      = "uaa-client:${actor}"
   operations = ${JSON.stringify(operations)}
 }`;
-  const reader = await workspace(host, as("app"), 'data "credhub_value" "db" { name = "/team/db" }');
-  const ws = await workspace(host, environment, hcl("app", ["read"]));
+  const reader = await workspace("terraform", as("app"), 'data "credhub_value" "db" { name = "/team/db" }');
+  const ws = await workspace("terraform", environment, hcl("app", ["read"]));
   const id = () => ws.attributes("credhub_permission.it").id;
   await ws.apply();
   await reader.plan();

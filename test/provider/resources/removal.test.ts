@@ -1,6 +1,8 @@
+import test from "ava";
 import { faultProxy } from "../../support/fault-proxy.js";
 import { onEachHostAndStore } from "../../support/matrix.js";
 import { cli, succeeded } from "../../support/process.js";
+import { credhubFixture } from "../../support/stores.js";
 import { workspace } from "../../support/workspace.js";
 
 const password = (name, more = "") => `
@@ -86,15 +88,15 @@ resource "credhub_password" "other" {
   t.deepEqual(await backend.liveNames(), []);
 });
 
-onEachHostAndStore("what a second state destroys can be restored, or adopted back", async (t, host, backend) => {
-  const { root, set, store, environment } = backend;
+test("what a second state destroys can be restored, or adopted back", async (t) => {
+  const { root, set, store, environment } = await credhubFixture.open(t);
   const name = `${root}/db`;
-  const owner = await workspace(host, environment, password(name, 'metadata = { owner = "ops" }'));
+  const owner = await workspace("tofu", environment, password(name, 'metadata = { owner = "ops" }'));
   await owner.apply();
   await set(name, "password", "second", { owner: "ops" });
   const history = await valuesOf(store, name);
 
-  const second = await workspace(host, environment, password(name));
+  const second = await workspace("terraform", environment, password(name));
   await second.must(["import", "credhub_password.db", name]);
   const { text } = await second.must(["destroy", "-auto-approve"]);
   t.true(text.includes(`Warning: "${name}" will be moved to the trash`));

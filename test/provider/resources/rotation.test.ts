@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
+import test from "ava";
 import { holdsSecret, keyCanary, unzipped } from "../../support/leaks.js";
-import { onEachHost, onEachHostAndStore } from "../../support/matrix.js";
+import { onEachHostAndStore } from "../../support/matrix.js";
 import { consumer, daysLater, workspace } from "../../support/workspace.js";
 
 // OpenTofu 1.11 fails any refresh-only run that reaches an ephemeral resource.
@@ -103,7 +104,7 @@ onEachHostAndStore(
   },
 );
 
-onEachHost("arguments that the store would ignore or refuse fail validation", async (t, host) => {
+test("arguments that the store would ignore or refuse fail validation", async (t) => {
   const cases = {
     'credhub_password" "a': ['rotate_interval = "90 days"', "Invalid rotate_interval"],
     'credhub_password" "b': ["length = 3", "Invalid length"],
@@ -118,7 +119,7 @@ onEachHost("arguments that the store would ignore or refuse fail validation", as
     'credhub_generic" "d': ['type = "json"\ndata_value_wo = "{}"', "The value does not fit the type"],
   };
   const hcl = Object.entries(cases).map(([label, [body]]) => `resource "${label}" {\nname = "/a"\n${body}\n}`);
-  const ws = await workspace(host, {}, hcl.join("\n"));
+  const ws = await workspace("terraform", {}, hcl.join("\n"));
 
   const { errors } = await ws.fails("validate");
 

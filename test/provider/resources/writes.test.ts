@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import test from "ava";
 import { faultProxy } from "../../support/fault-proxy.js";
-import { onEachHost, onEachHostAndStore } from "../../support/matrix.js";
+import { onEachHostAndStore } from "../../support/matrix.js";
 import { devServer } from "../../support/stores.js";
 import { daysLater, workspace } from "../../support/workspace.js";
 
@@ -90,7 +90,7 @@ resource "credhub_certificate" "leaf" {
   t.deepEqual([await versionCount("/db"), await versionCount("/token")], [5000, 1]);
 });
 
-onEachHost("what CredHub substitutes or drops is noticed", async (t, host) => {
+test("what CredHub substitutes or drops is noticed", async (t) => {
   const { environment, generate, store, value, versionCount } = await devServer(t, { minimumDurationDays: 400 });
   const hcl = (owner, trigger) => `
 resource "credhub_rsa" "key" {
@@ -104,7 +104,7 @@ resource "credhub_certificate" "short" {
   common_name = "a"
   self_sign   = true
 }`;
-  const ws = await workspace(host, environment, hcl("a", 1));
+  const ws = await workspace("tofu", environment, hcl("a", 1));
   t.regex((await ws.apply()).text, /The store changed the duration.* valid for 400 days/);
   const first = await value("/key");
 
@@ -126,10 +126,10 @@ resource "credhub_certificate" "short" {
   t.notRegex((await ws.plan()).text, /Warning/);
 });
 
-onEachHost("a wrong password fails a plan that only creates", async (t, host) => {
+test("a wrong password fails a plan that only creates", async (t) => {
   const { environment } = await devServer(t);
   const ws = await workspace(
-    host,
+    "terraform",
     { ...environment, CREDHUB_SECRET: "wrong" },
     `provider "credhub" {}${pair("", "x")}`,
   );

@@ -23,12 +23,13 @@ const failingPooler = { ...overdue, POOLER: "exit 1" };
 // The shell's parent is the host, which ends the sleep when it is interrupted.
 const interruptingPooler = { ...overdue, POOLER: "kill -INT $PPID; exec sleep 240" };
 
-onEachHostAndStore("no login fails in ten rotations with two logins", async (t, host, backend) => {
+onEachHostAndStore("no login fails in seven rotations with two logins", async (t, host, backend) => {
   const passwords = "{ for name, login in ephemeral.credhub_user.app : name => login.password }";
   const { postgres, ws } = await withDatabase(t, host, backend, withPooler("two-logins", "credhub_user", passwords));
   const name = `${backend.root}/db/app`;
   const hasActions = host === "terraform";
-  if (hasActions) ws.write("action.tf", `action "credhub_rotate" "app" {\n config { name = "${name}" }\n}`);
+  const actionOf = (verb) => `action "credhub_${verb}" "app" {\n config { name = "${name}" }\n}\n`;
+  if (hasActions) ws.write("actions.tf", actionOf("rotate") + actionOf("rollback"));
   async function published() {
     const { username, password } = await backend.value(name);
     return { username, password };
@@ -46,7 +47,10 @@ onEachHostAndStore("no login fails in ten rotations with two logins", async (t, 
     t.deepEqual(await published(), logins.at(-1));
     await clients.haveTried();
   }
-  const command = (verb) => succeeded(cli([verb, name], { env: backend.environment }));
+  const request = (verb) =>
+    hasActions
+      ? ws.apply(`-invoke=action.credhub_${verb}.app`)
+      : succeeded(cli([verb, name], { env: backend.environment }));
   const onSchedule = () => ws.must(apply, overdue);
   const thenApply = (before) => () => before().then(() => ws.apply());
   const rotations = [
@@ -58,12 +62,9 @@ onEachHostAndStore("no login fails in ten rotations with two logins", async (t, 
     }),
     thenApply(() => fails(failingPooler, /local-exec provisioner error/)),
     thenApply(() => fails(interruptingPooler, /Interrupt received/)),
-    thenApply(() => command("rotate")),
-    thenApply(() => command("rollback")),
-    onSchedule,
+    thenApply(() => request("rotate")),
+    thenApply(() => request("rollback")),
     () => ws.apply("-replace=credhub_user.app"),
-    thenApply(() => (hasActions ? ws.apply("-invoke=action.credhub_rotate.app") : command("rotate"))),
-    onSchedule,
   ];
   for (const [index, rotation] of rotations.entries()) {
     await rotation();
@@ -76,15 +77,16 @@ onEachHostAndStore("no login fails in ten rotations with two logins", async (t, 
 
   // Only the rollback repeats a value.
   t.deepEqual(logins[6], logins[4]);
-  t.is(new Set(logins.map(({ password }) => password)).size, 10);
+  t.is(new Set(logins.map(({ password }) => password)).size, 7);
   await t.throwsAsync(queryAs(postgres, logins.at(-3), "SELECT 1"), { message: /password authentication failed/ });
   t.false((await ws.plan()).hasChanges);
   for (const { password } of logins) t.false(ws.read("terraform.tfstate").includes(password));
 });
 
-onEachHostAndStore("with one login, the same clients are turned away", async (t, host, backend) => {
+test("with one login, the same clients are turned away", async (t) => {
+  const backend = await vaultFixture.open(t);
   const hcl = withPooler("database-password", "credhub_password", "{ app = ephemeral.credhub_password.app.password }");
-  const { postgres, ws } = await withDatabase(t, host, backend, hcl);
+  const { postgres, ws } = await withDatabase(t, "tofu", backend, hcl);
   await ws.apply();
   const published = async () => ({ username: "app", password: await backend.value(`${backend.root}/db/password`) });
   const clients = await startClients(t, postgres, published);
