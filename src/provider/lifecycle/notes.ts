@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import type { KeysClaim } from "../../managed/slot.js";
+import type { Ownership } from "../../managed/slot.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { resourceKey } from "../../secrets/records.js";
 import type { DestroyPolicy } from "./destroy-policy.js";
@@ -21,9 +21,12 @@ const notesSchema = v.object({
   midRotation: v.optional(v.boolean()),
   /** A removal must find that the CA's transitional version still has this id. */
   transitional: v.optional(v.string()),
-  /** An apply records the newest staged version's stage as "unknown", because the promotion comes after it. Only 0.1.0 wrote "superseded". */
+  /**
+   * The version in state is `pending`. Otherwise a plan asks the store, since an apply cannot note a promotion that comes
+   * after it. Only 0.1.0 wrote the other stages.
+   */
   stage: v.optional(v.picklist(["pending", "published", "superseded", "unknown"])),
-  /** A staged user's published version, and the one that consumers are to have, are for these logins. */
+  /** While a user's version is pending, the published version and that one are for these logins. */
   turn: v.optional(v.object({ published: v.optional(v.string()), current: v.optional(v.string()) })),
   /** This is the provider's `on_destroy`, unless that is the default, for a destroy that is only planned during apply. */
   defaultOnDestroy: v.optional(v.picklist(destroyPolicies)),
@@ -35,13 +38,15 @@ const notesSchema = v.object({
   keepsImportedValue: v.optional(v.boolean()),
   /** The refresh that belongs to the import is still to come. */
   isUnrefreshed: v.optional(v.boolean()),
-  /** The map's record has this text too for as long as the owned keys are this resource's. */
-  claim: v.optional(v.string()),
+  /** The store's record has this random text too for as long as the secret, or its keys, are this resource's. */
+  token: v.optional(v.string()),
   /**
    * The store had the recipe of this resource's value, or should have had it. Of a value without one, it may have had the
    * resource `described`. If it has lost either, an update records that again.
    */
   recipe: v.optional(v.picklist(["recorded", "described", "missing"])),
+  /** Whether the store has been told the resource's settings. State that this release has not saved yet lacks the note. */
+  settings: v.optional(v.picklist(["recorded", "unrecorded"])),
   /** The version is `new` to the resource and still to be handed out, or has `failed` to reach all its consumers. */
   delivery: v.optional(v.picklist(["new", "failed"])),
   /** A creation began at this time and may or may not have written the secret, which the next refresh finds out. */
@@ -93,8 +98,8 @@ export function readIntent(planned: unknown): Intent | undefined {
   return parsed.success ? parsed.output.intent : undefined;
 }
 
-/** A resource that has only been imported has claimed nothing yet, and takes the keys as they are. */
-export const claimIn = ({ claim, imported }: PrivateNotes): KeysClaim => ({ token: claim, isNew: imported });
+/** A resource that has only been imported owns nothing yet, and takes the secret as it is. */
+export const ownershipIn = ({ token, imported }: PrivateNotes): Ownership => ({ token, isNew: imported });
 
 export function recordedOf({ records, marks }: SecretVersion): PrivateNotes["recipe"] {
   if (records?.recipe) return "recorded";

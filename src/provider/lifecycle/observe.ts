@@ -28,7 +28,7 @@ import type {
 import { ownedKeysIn, placementOf, placeOf, unknownKeys } from "./keys.js";
 import type { ResourceKind } from "./kind.js";
 import type { Intent, PrivateNotes } from "./notes.js";
-import { claimIn, readNotes } from "./notes.js";
+import { ownershipIn, readNotes } from "./notes.js";
 import type { Managed, ManagedConfig, ManagedState } from "./schema.js";
 
 // Observing gathers the facts for a decision, from the configuration, the prior state and a snapshot of the secret.
@@ -109,13 +109,13 @@ export async function observeUpdate(
   };
 }
 
-/** Without a refresh the store is asked, or a promotion could publish what a failed consumer was never sent again. */
+/** The store is asked even without a refresh, or a promotion could publish what a failed consumer was never sent again. */
 async function observeStage(
   secret: ManagedSecret,
   { id }: ManagedState,
   { stage }: PrivateNotes,
 ): Promise<EditFacts["stage"]> {
-  if (stage !== "unknown") return stage && (stage === "pending" ? stage : "published");
+  if (stage === "pending") return stage;
   const { pending, isStaged } = await secret.look({ staged: true, held: id });
   if (!isStaged) return undefined;
   return pending && isSameVersion(pending.id, id) ? "pending" : "published";
@@ -242,7 +242,7 @@ export async function observeRemoval(
 }
 
 function isTakenOver({ contents }: Snapshot, notes: PrivateNotes): Promise<boolean> {
-  return contents.requireRemovable(claimIn(notes)).then(
+  return contents.requireRemovable(ownershipIn(notes)).then(
     () => false,
     (error: unknown) => hasCode(error, "owned"),
   );

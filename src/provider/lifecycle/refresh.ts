@@ -13,6 +13,7 @@ import { requireValidName } from "../readers/choose.js";
 import type { Session } from "../session.js";
 import { connected, secretAt } from "../session.js";
 import { attributesOf } from "./attributes.js";
+import { refreshedRevision } from "./delivery.js";
 import { destroyPolicyOf } from "./destroy-policy.js";
 import { parseImportId, placeOf } from "./keys.js";
 import type { ResourceKind } from "./kind.js";
@@ -22,6 +23,7 @@ import { refusalError, warn } from "./messages.js";
 import type { PrivateNotes } from "./notes.js";
 import { hasDrifted, readNotes, recordedOf, unlessDefaultPolicy } from "./notes.js";
 import { predecessorIn } from "./predecessor.js";
+import { recordInheritedSchedule } from "./recorded-settings.js";
 import type { Managed, ManagedSchema } from "./schema.js";
 
 // Refresh and import bring state up to the current version, and note whatever the plan needs to decide about it.
@@ -49,14 +51,15 @@ export async function refresh(kind: ResourceKind, stored: Managed, call: Call & 
   const isAdopted = isAccepted && hasNewValue && !kind.isPlaceholder && before.written !== undefined;
   const notes: PrivateNotes = {
     written,
-    claim: before.claim,
+    token: before.token,
     delivery: await deliveryStatus(secret, seen, before, isAdopted),
     recipe: secret.store.recordRecipe && recipeStatus(before, version),
+    settings: await recordInheritedSchedule(secret, seen, stored, call),
     due: rotation && Date.parse(rotation.at) <= Date.now() ? rotation.reason : undefined,
     midRotation: version.transitional ? true : undefined,
     transitional: version.transitional?.id,
-    stage: seen.isStaged ? (seen.pending ? "pending" : "published") : undefined,
-    turn: seen.isStaged && kind.schema.usernames ? turnIn(seen) : undefined,
+    stage: seen.pending ? "pending" : undefined,
+    turn: seen.pending && kind.schema.usernames ? turnIn(seen) : undefined,
     defaultOnDestroy: unlessDefaultPolicy(call.onDestroy),
     storedMetadata,
     imported: before.imported,
@@ -125,8 +128,7 @@ function follow(kind: ResourceKind, { state, notes }: Managed, version: CurrentV
     type: kind.isGenerated ? fresh.type : state.type,
     metadata: before.storedMetadata ? state.metadata : fresh.metadata,
     signature: inheritedSignature ? state.signature : fresh.signature,
-    // A staged version may have been sent again under another revision, which its consumers now hold.
-    revision: (fresh.fingerprint === state.fingerprint && state.revision) || fresh.revision,
+    revision: refreshedRevision(state, fresh),
     rotation_reason,
   };
   // The steps of a CA's rotation plan no change of the certificates that they reissue.
