@@ -114,7 +114,7 @@ export async function saveAdvisory(secret: ManagedSecret, isStaged: boolean, cha
 export const hasConsumers = async (secret: ManagedSecret, seen: Snapshot) =>
   (await homeOfDelivery(secret, seen.isStaged).read(seen)) !== undefined;
 
-export const readSettings = (secret: ManagedSecret, seen: Snapshot) =>
+const readSettings = (secret: ManagedSecret, seen: Snapshot) =>
   homeOf(secret, seen.isStaged, "resource").read(seen);
 
 export async function readAdvisory(secret: ManagedSecret, seen: Snapshot): Promise<Advisory> {

@@ -69,42 +69,6 @@ inEach(scenes, "a plan has no change and writes nothing, and no id or revision m
   await assertDelivers(t, world);
 });
 
-/** While `run` lasts, the server refuses every request that would change it. */
-async function asReader({ contents, calls }, run) {
-  const { answer } = contents;
-  const changes = (request) => calls.find((call) => call.request === request)?.changes;
-  contents.answer = (request, who) =>
-    changes(request) ? { status: 403, body: { errors: ["permission denied"] } } : answer.call(contents, request, who);
-  return run().finally(() => Object.assign(contents, { answer }));
-}
-
-inEach(["plain", "staged", "keys"], "a schedule is recorded once the upgrade has been applied", async (t, world) => {
-  const { host, state, configuration } = world;
-  const scheduled = Object.keys(state).filter((address) => address.startsWith("credhub_password."));
-  for (const address of scheduled) {
-    configuration[address].rotate_interval = "900d";
-    host.editState(address, { rotate_interval: "900d" });
-  }
-  const recorded = async () =>
-    (await credhubTfSucceeds(world, "status", "--path=/secret")).secrets.filter(
-      ({ rotate_interval }) => rotate_interval === "900d",
-    ).length;
-  await succeeds(host.configure(configuration).plan());
-  t.is(await recorded(), 0);
-  await succeeds(host.apply());
-
-  const updated = scheduled.filter((address) => world.pending.includes(address));
-  const { warnings } = await succeeds(asReader(world.server, () => host.plan()));
-  t.deepEqual(
-    [warnings.filter(({ summary }) => !summary.endsWith("is not published")), await recorded()],
-    [[], updated.length],
-  );
-
-  await assertNoChange(t, world);
-  t.is(await recorded(), scheduled.length);
-  await assertDelivers(t, world);
-});
-
 inEach(["plain", "staged", "keys", "placeholders", "trash"], "one rotation moves no other id", async (t, world) => {
   const { host, configuration, state, pending } = world;
   const blocks = { ...configuration };

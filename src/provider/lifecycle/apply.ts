@@ -202,7 +202,6 @@ export function resultFor(application: Application, version: SecretVersion): Res
     written: version.id,
     defaultOnDestroy: unlessDefaultPolicy(call.onDestroy),
     token: ownership.token,
-    settings: "recorded",
     storedMetadata: metadataWaits(application) ? metadataText(version.metadata) : undefined,
   };
   return { computed: attributesOf(kind, version, { ...config, last_generation: null }, call), notes };

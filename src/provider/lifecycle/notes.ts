@@ -45,8 +45,6 @@ const notesSchema = v.object({
    * resource `described`. If it has lost either, an update records that again.
    */
   recipe: v.optional(v.picklist(["recorded", "described", "missing"])),
-  /** Whether the store has been told the resource's settings. State that this release has not saved yet lacks the note. */
-  settings: v.optional(v.picklist(["recorded", "unrecorded"])),
   /** The version is `new` to the resource and still to be handed out, or has `failed` to reach all its consumers. */
   delivery: v.optional(v.picklist(["new", "failed"])),
   /** A creation began at this time and may or may not have written the secret, which the next refresh finds out. */

@@ -23,7 +23,6 @@ import { refusalError, warn } from "./messages.js";
 import type { PrivateNotes } from "./notes.js";
 import { hasDrifted, readNotes, recordedOf, unlessDefaultPolicy } from "./notes.js";
 import { predecessorIn } from "./predecessor.js";
-import { recordInheritedSchedule } from "./recorded-settings.js";
 import type { Managed, ManagedSchema } from "./schema.js";
 
 // Refresh and import bring state up to the current version, and note whatever the plan needs to decide about it.
@@ -54,7 +53,6 @@ export async function refresh(kind: ResourceKind, stored: Managed, call: Call & 
     token: before.token,
     delivery: await deliveryStatus(secret, seen, before, isAdopted),
     recipe: secret.store.recordRecipe && recipeStatus(before, version),
-    settings: await recordInheritedSchedule(secret, seen, stored, call),
     due: rotation && Date.parse(rotation.at) <= Date.now() ? rotation.reason : undefined,
     midRotation: version.transitional ? true : undefined,
     transitional: version.transitional?.id,

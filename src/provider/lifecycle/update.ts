@@ -103,7 +103,6 @@ async function keepVersion(application: Application, stored: Managed, setsMetada
     turn: undefined,
     imported: undefined,
     recipe: before.recipe === "missing" || isNoLongerDescribed ? undefined : before.recipe,
-    settings: "recorded",
     token: ownership.token,
     keepsImportedValue: keepsImportedValue(kind, before),
     storedMetadata: metadataWaits(application) ? (before.storedMetadata ?? prior.metadata ?? {}) : undefined,

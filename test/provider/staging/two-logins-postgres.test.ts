@@ -23,7 +23,7 @@ const failingPooler = { ...overdue, POOLER: "exit 1" };
 // The shell's parent is the host, which ends the sleep when it is interrupted.
 const interruptingPooler = { ...overdue, POOLER: "kill -INT $PPID; exec sleep 240" };
 
-onEachHostAndStore("no login fails in seven rotations with two logins", async (t, host, backend) => {
+onEachHostAndStore("no login fails in ten rotations with two logins", async (t, host, backend) => {
   const passwords = "{ for name, login in ephemeral.credhub_user.app : name => login.password }";
   const { postgres, ws } = await withDatabase(t, host, backend, withPooler("two-logins", "credhub_user", passwords));
   const name = `${backend.root}/db/app`;
@@ -47,10 +47,8 @@ onEachHostAndStore("no login fails in seven rotations with two logins", async (t
     t.deepEqual(await published(), logins.at(-1));
     await clients.haveTried();
   }
-  const request = (verb) =>
-    hasActions
-      ? ws.apply(`-invoke=action.credhub_${verb}.app`)
-      : succeeded(cli([verb, name], { env: backend.environment }));
+  const command = (verb) => succeeded(cli([verb, name], { env: backend.environment }));
+  const request = (verb) => (hasActions ? ws.apply(`-invoke=action.credhub_${verb}.app`) : command(verb));
   const onSchedule = () => ws.must(apply, overdue);
   const thenApply = (before) => () => before().then(() => ws.apply());
   const rotations = [
@@ -64,7 +62,10 @@ onEachHostAndStore("no login fails in seven rotations with two logins", async (t
     thenApply(() => fails(interruptingPooler, /Interrupt received/)),
     thenApply(() => request("rotate")),
     thenApply(() => request("rollback")),
+    onSchedule,
     () => ws.apply("-replace=credhub_user.app"),
+    thenApply(() => command("rotate")),
+    onSchedule,
   ];
   for (const [index, rotation] of rotations.entries()) {
     await rotation();
@@ -77,7 +78,7 @@ onEachHostAndStore("no login fails in seven rotations with two logins", async (t
 
   // Only the rollback repeats a value.
   t.deepEqual(logins[6], logins[4]);
-  t.is(new Set(logins.map(({ password }) => password)).size, 7);
+  t.is(new Set(logins.map(({ password }) => password)).size, 10);
   await t.throwsAsync(queryAs(postgres, logins.at(-3), "SELECT 1"), { message: /password authentication failed/ });
   t.false((await ws.plan()).hasChanges);
   for (const { password } of logins) t.false(ws.read("terraform.tfstate").includes(password));
