@@ -9,10 +9,10 @@ export const isTerragrunt = (program: string) => /(^|[\\/])terragrunt[^\\/]*$/i.
 /** Any of these backend settings could send state somewhere other than to the loopback backend. */
 export const redirectsState = (setting: string) => /address|username|password|_method|conn_str/.test(setting);
 
-/** These subcommands change resources or the state, and then have to save it. */
+/** These subcommands change resources or the state, and then have to save it. OpenTofu has two names for some. */
 export const changingSubcommands = [
   ...["apply", "destroy", "import", "refresh", "taint", "untaint"],
-  ...["state mv", "state rm", "state replace-provider"],
+  ...["state mv", "state move", "state rm", "state remove", "state replace-provider"],
 ];
 
 const statelessSubcommands = [
@@ -78,7 +78,7 @@ export function readHostCommand([program = "", ...args]: string[], cwd: string, 
     usesState: !statelessSubcommands.includes(subcommand) && !skipsBackend,
     changesState: changingSubcommands.includes(subcommand) && !skipsBackend,
     locks: !has(/^--?lock=(f|false|0)$/i),
-    movesStateOut: subcommand === "state mv" && has(/^--?state-out\b/) && !has(/^--?state(=|$)/),
+    movesStateOut: ["state mv", "state move"].includes(subcommand) && has(/^--?state-out\b/) && !has(/^--?state(=|$)/),
     // A file of settings counts too, since it may hold anything.
     setsBackend: valuesOf("backend-config", options).some(
       (value) => !value.includes("=") || redirectsState(value.split("=")[0] ?? ""),

@@ -22,11 +22,16 @@ test("a subcommand that is not known counts as one that uses the state", (t) => 
     return changesState ? "changes" : usesState ? "reads" : "none";
   };
   const lines = {
-    changes: ["apply", "-chdir=x destroy", "state rm a.b"],
+    changes: ["apply", "-chdir=x destroy", "state rm a.b", "state remove a.b", "state move a.b a.c"],
     reads: ["plan", "state list", "providers schema -json", "brand-new"],
     none: ["-version", "fmt -check", "apply -help", "init -backend=false"],
   };
   for (const [kind, list] of Object.entries(lines)) for (const line of list) t.is(kindOf(line), kind, line);
+});
+
+test("a move into another file is known by either of its names", (t) => {
+  for (const name of ["mv", "move"]) t.true(read(`state ${name} -state-out=other a.b a.b`).movesStateOut);
+  t.false(read("state move a.b a.c").movesStateOut);
 });
 
 test("on Windows, a path with a drive letter is absolute, and a program is known by its last part", (t) => {
