@@ -50,8 +50,12 @@ const damaged = () =>
       "Restore it from a backup or from the backend's history; do not delete it.",
   );
 
+export const withoutByteOrderMark = (bytes: Buffer) =>
+  bytes.toString("hex", 0, 3) === "efbbbf" ? bytes.subarray(3) : bytes;
+
 /** Bytes that do not start like an envelope give undefined. Bytes that do, but are damaged, are an error. */
-export function parseEnvelope(bytes: Buffer): Envelope | undefined {
+export function parseEnvelope(stored: Buffer): Envelope | undefined {
+  const bytes = withoutByteOrderMark(stored);
   const head = bytes.toString("latin1", 0, 65_536);
   // Only an envelope starts with these members; a plain state can hold the same words further down.
   const opening =
@@ -73,8 +77,20 @@ export function parseEnvelope(bytes: Buffer): Envelope | undefined {
     return { name, data: entry.success ? entry.output.external_data : null };
   });
   const ours = entries.find(({ data }) => formatOf(data)) ?? entries.find(({ name }) => name === alias);
-  return { serial, lineage, aliases: Object.keys(meta), keyMetadata: ours?.data, base64: bytes.subarray(start, end) };
+  const base64 = unescaped(bytes.subarray(start, end));
+  return { serial, lineage, aliases: Object.keys(meta), keyMetadata: ours?.data, base64 };
 }
+
+/** A state server may write the JSON anew, and the libraries of PHP and .NET escape the "/" or the "+" of base64. */
+function unescaped(base64: Buffer): Buffer {
+  if (!base64.includes("\\")) return base64;
+  const parsed = v.safeParse(v.pipe(v.string(), v.parseJson(), v.string()), `"${base64}"`);
+  if (!parsed.success) throw damaged();
+  return Buffer.from(parsed.output);
+}
+
+/** The nonce is random, so it tells one write from every other, even if a server lays the JSON out anew. */
+export const nonceOf = ({ base64 }: Envelope) => base64.toString("latin1", 0, (nonceBytes / 3) * 4);
 
 export function openEnvelope({ base64 }: Envelope, key: Plaintext<Buffer>): Buffer {
   const buffer = Buffer.allocUnsafe(Math.ceil(base64.length / 4) * 3);

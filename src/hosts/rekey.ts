@@ -99,13 +99,13 @@ async function requireNoDynamoDb(here: HostCommand, sources: string[]): Promise<
 
 /** Rewrites states at their addresses, but none whose current MD5 a DynamoDB table holds. */
 function directRewriter(keyring: Keyring, options: RekeyOptions) {
-  const lockTables = new Map<string, ReturnType<typeof openLockTables>>();
+  const lockTables = new Map<string, Awaited<ReturnType<typeof openLockTables>>>();
 
   async function digestsOf(source: string) {
     if (kindOf(source) !== "s3") return [];
     const { openLockTables } = await import("../state/locations/s3/dynamodb.js");
     const settings = parseS3Address(source).settings.toString();
-    const tables = lockTables.get(settings) ?? openLockTables(source, process.env);
+    const tables = lockTables.get(settings) ?? (await openLockTables(source, process.env));
     lockTables.set(settings, tables);
     return tables.digestsOf(source);
   }

@@ -54,8 +54,12 @@ export async function uncoveredWorkspaces(given: string[], covered: string[], op
   for (const source of given) {
     const isS3Key = kindOf(source) === "s3" && !isPrefix(parseS3Address(source));
     if (!isS3Key || chosenWorkspace(source, options)) continue;
-    // An identity that has only ever used the default workspace may not be allowed to list the others.
-    const workspaces = await workspacesAt(source).catch(() => []);
+    // The states have been dealt with by now, and a failure here must not cost their report.
+    const workspaces = await workspacesAt(source).catch(() => undefined);
+    if (!workspaces) {
+      warnings.push(`${shownSource(source)} may have other workspaces, which could not be listed. Try again.`);
+      continue;
+    }
     const names = workspaces.filter((name) => !covered.includes(inWorkspace(source, name)));
     if (names.length === 0) continue;
     warnings.push(

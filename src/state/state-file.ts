@@ -1,5 +1,11 @@
 import * as v from "valibot";
-import { type Envelope, parseEnvelope, type StateIdentity, sealEnvelope } from "../encryption/envelope.js";
+import {
+  type Envelope,
+  parseEnvelope,
+  type StateIdentity,
+  sealEnvelope,
+  withoutByteOrderMark,
+} from "../encryption/envelope.js";
 import { EncryptionError } from "../encryption/errors.js";
 import type { DataKey } from "../encryption/key.js";
 
@@ -37,7 +43,7 @@ export function asUtf8(bytes: Buffer): Buffer {
         'Save it as UTF-8, for example with "| Set-Content -Encoding utf8".',
     );
   }
-  return bytes.toString("hex", 0, 3) === "efbbbf" ? bytes.subarray(3) : bytes;
+  return withoutByteOrderMark(bytes);
 }
 
 export const isZip = (bytes: Buffer) => bytes.toString("latin1", 0, 2) === "PK";

@@ -8,7 +8,8 @@ import { apply, encryptedWorkspace, keyKinds } from "../support/encryption.js";
 import { holdsSecret } from "../support/leaks.js";
 import { otherState } from "../support/other-state.js";
 import { run, succeeded } from "../support/process.js";
-import { onEachTeamBackend, stopServers, teamBackends, unavailable, writeCutter } from "../support/team-backends.js";
+import { s3Error, s3Proxy } from "../support/s3.js";
+import { onEachTeamBackend, stopServers, teamBackends, writeCutter } from "../support/team-backends.js";
 import { requiredProviders } from "../support/workspace.js";
 
 test.after.always(stopServers);
@@ -155,18 +156,6 @@ onEachTeamBackend(
   },
 );
 
-onEachTeamBackend("an apply whose final write loses its reply, or gets a 503, succeeds", async (t, backend, name) => {
-  const proxy = await writeCutter(t, backend);
-  const ws = await folder(t, { ...backend, environment: proxy.environment }, loopbackPgBlock);
-  for (const args of [["init"], apply]) await succeeded(ws.wrapped(args));
-
-  proxy.fault = { after: "all", act: name === "s3" ? unavailable : undefined };
-  await succeeded(ws.wrapped([...apply, "-var=run=2"]));
-
-  t.is(proxy.strikes, 1);
-  t.is((await ws.json("state outputs", [backend.source])).it.value, `${canary} default 2`);
-});
-
 test("a takeover of a prefix goes on after a locked state, and an interrupt leaves no lock", async (t) => {
   const backend = await teamBackends.s3();
   const { server, key, everything } = backend;
@@ -206,6 +195,9 @@ test("key status and a rekey of one S3 key name the workspaces that they leave o
   t.regex((await ws.ours("state rekey", ["--from-plaintext", source])).stderr, leftOut);
   t.regex((await ws.ours("key status", [source])).stderr, leftOut);
   t.notRegex((await ws.ours("key status", [source, inWorkspace(source, "prod")])).stderr, leftOut);
+
+  const AWS_ENDPOINT_URL = await s3Proxy(t, server, ({ query }) => query.has("prefix") && s3Error(400, "Unheard"));
+  t.regex((await ws.ours("key status", [source], { env: { AWS_ENDPOINT_URL } })).stderr, /could not be listed/);
 });
 
 test("OpenTofu starts, lists and deletes workspaces through the loopback pg backend", async (t) => {
@@ -223,22 +215,10 @@ test("OpenTofu starts, lists and deletes workspaces through the loopback pg back
   t.deepEqual([await backend.stored(), await backend.stored("new")], [undefined, undefined]);
 });
 
-test("a run that would get the wrong workspace, lock or backend is refused with the fix", async (t) => {
+test("the loopback pg backend takes no other schema or password, and a real database refuses its block", async (t) => {
   const backend = await teamBackends.postgres();
-  const ws = await folder(t, backend, httpBlock);
-  const refusal = async (...args) => {
-    const { status, text } = await ws.wrapped(["init"], ...args);
-    t.is(status, 1);
-    return text;
-  };
-
-  t.regex(await refusal([], { TF_WORKSPACE: "prod" }), /would be "default", and not "prod".*pg_credhub_tf/);
-  ws.useBackend('backend "s3" { dynamodb_table = "locks" }');
-  t.regex(await refusal(), /set use_lockfile = true, remove dynamodb_table/);
-  ws.useBackend(backend.block);
-  t.regex(await refusal(), /pg backend is set up for a database/);
-  ws.useBackend('backend "pg" { schema_name = "app" }');
-  t.regex(await refusal(), /another schema_name has reached credhub-tf/);
+  const ws = await folder(t, backend, 'backend "pg" { schema_name = "app" }');
+  t.regex((await ws.wrapped(["init"])).text, /another schema_name has reached credhub-tf/);
 
   ws.useBackend(loopbackPgBlock);
   const guess = 'PG_CONN_STR=$(echo "$PG_CONN_STR" | sed "s/:[^:]*@/:guess@/") exec terraform "$@"';

@@ -111,6 +111,8 @@ test("a PostgreSQL setting comes from the URL, then from PG_CONN_STR for a bare 
   t.deepEqual(settings("postgres://w:x@/db?host=/run/pg"), ["/run/pg", "w", "x", "s"]);
   t.deepEqual(settings("postgres://w@/db"), ["two", "w", undefined, "s"]);
   t.deepEqual(settings("postgres://w@[::1]/db"), ["::1", "w", undefined, "s"]);
+  for (const PG_CONN_STR of ["host=one dbname=db", '"postgres://one/db"'])
+    t.throws(() => parsePostgresAddress("postgres://", { PG_CONN_STR }), { message: /^PG_CONN_STR is not a postgres/ });
   t.throws(() => parsePostgresAddress("postgres://", { PGSERVICE: "x" }), { message: /PGSERVICE is not supported/ });
 });
 

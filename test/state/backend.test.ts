@@ -1,6 +1,5 @@
 import { readdirSync, readFileSync, rmSync, watch, writeFileSync } from "node:fs";
 import test from "ava";
-import fc from "fast-check";
 import { Keyring } from "../../src/encryption/keyring.js";
 import { parseStateFile } from "../../src/state/state-file.js";
 import { encryptedWorkspace, keyKinds } from "../support/encryption.js";
@@ -65,7 +64,7 @@ test("repeats are safe, and a write needs the lock that another process holds", 
   t.is(await one.status("GET"), 409);
 });
 
-test("kill -9 during each of 50 writes leaves the old or the new state whole", async (t) => {
+test("kill -9 at each step of a write leaves the old or the new state whole", async (t) => {
   const key = await keyKinds.credhub(t);
   const ws = await encryptedWorkspace(key);
   const keyring = new Keyring(key.store, {
@@ -83,11 +82,9 @@ test("kill -9 during each of 50 writes leaves the old or the new state whole", a
   let interrupted = 0;
 
   // The moment of the kill is counted in changes to the folder, so it follows the write's progress and not the clock.
-  for (const [index, changes] of fc
-    .sample(fc.noBias(fc.integer({ min: 1, max: 14 })), { seed: 50, numRuns: 50 })
-    .entries()) {
+  for (let changes = 1; changes <= 14; changes++) {
     const { child, send, stop } = await backend(t, ws);
-    const next = stateText(index + 1, size);
+    const next = stateText(changes, size);
     let seen = 0;
     const watcher = watch(ws.folder, () => ++seen === changes && child.kill("SIGKILL"));
     const wasAnswered = await send("POST", { id: "a", body: next }).then(
@@ -99,7 +96,7 @@ test("kill -9 during each of 50 writes leaves the old or the new state whole", a
     await stop();
 
     const now = await opened("s.tfstate");
-    t.true(now === next || (now === stored && !wasAnswered), `write ${index}`);
+    t.true(now === next || (now === stored && !wasAnswered), `after ${changes} changes`);
     if (ws.has("s.tfstate.backup")) t.is(JSON.parse(await opened("s.tfstate.backup")).lineage, "one");
     interrupted += Number(!wasAnswered);
     stored = now;

@@ -299,14 +299,23 @@ async function behind(t, quirk) {
   return { ...backend, environment: { ...backend.environment, AWS_ENDPOINT_URL } };
 }
 
-test("s3: where the server takes no If-Match, a state that this run has not seen is still not overwritten", async (t) => {
-  const backend = await behind(t, ({ headers }) => headers["if-match"] && s3Error(501, "NotImplemented"));
-  const run = await running(t, backend);
-  await run.save(2);
-  await backend.overwrite("written without the lock");
+const ifMatchQuirks = {
+  "no If-Match": ({ headers }) => headers["if-match"] && s3Error(501, "NotImplemented"),
+  "no quoted ETag": ({ headers }) => headers["if-match"]?.includes('"') && s3Error(412, "PreconditionFailed"),
+};
 
-  await t.throwsAsync(run.save(3), { message: /Someone else changed the stored state/ });
-});
+for (const [name, quirk] of Object.entries(ifMatchQuirks)) {
+  test(`s3: where the server takes ${name}, a state that this run has not seen is still not overwritten`, async (t) => {
+    const backend = await behind(t, quirk);
+    const run = await running(t, backend);
+    await run.save(2);
+    await backend.overwrite("written without the lock");
+
+    await t.throwsAsync(run.save(3), { message: /Someone else changed the stored state/ });
+    await run.unlock(run.held);
+    t.is(await backend.server.get(`${backend.key}.tflock`), undefined);
+  });
+}
 
 test("s3: a write is repeated after each error that the AWS SDK repeats, and after no other", async (t) => {
   const errors = [];
@@ -348,7 +357,7 @@ test("s3: a state opens whether or not it is under the customer's key, and never
   await t.throwsAsync(open(t, backend, { AWS_SSE_CUSTOMER_KEY: "short" }), { message: /is not a key/ });
 });
 
-test("s3: a rewrite keeps an ACL that grants more than the owner's control", async (t) => {
+test("s3: a rewrite keeps an ACL that grants more than the owner's control, but not for plaintext", async (t) => {
   const grant = (id, permission) =>
     `<Grant><Grantee xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" xsi:type="CanonicalUser"><ID>${id}</ID></Grantee><Permission>${permission}</Permission></Grant>`;
   const grants = grant("us", "FULL_CONTROL") + grant("them", "READ");
@@ -360,10 +369,13 @@ test("s3: a rewrite keeps an ACL that grants more than the owner's control", asy
   });
   const run = await running(t, backend);
 
-  await run.keepSettings();
+  await run.keepSettings({ isPlaintext: false });
   await run.save(2);
-
   t.deepEqual(sent, ['id="us"', 'id="them"']);
+
+  await run.keepSettings({ isPlaintext: true });
+  await run.save(3);
+  t.deepEqual(sent, [undefined, undefined]);
 });
 
 onEachTeamBackend("the check that a run can save changes nothing, with or without a state", async (t, backend) => {

@@ -1,6 +1,6 @@
 import { EncryptionError } from "../../encryption/errors.js";
 import { Environment, invalid, type Setting, setting } from "../../stores/setting-sources.js";
-import { hasHashAfterPassword, kindOf, requireKnownSettings, requireValues } from "./address.js";
+import { hasHashAfterPassword, requireKnownSettings, requireValues } from "./address.js";
 
 /** A URL's query may have these settings. The variable beside each is read if the URL lacks it. */
 const variableNames = {
@@ -69,8 +69,8 @@ export function parsePostgresAddress(source: string, variables: NodeJS.ProcessEn
   const environment = new Environment(variables);
   const isBare = /^\w+:\/\/([?#]|$)/.test(source.trim());
   const connectionString = isBare ? environment.get("STATE_PG_CONN_STR", "PG_CONN_STR")?.text.trim() : undefined;
-  if (connectionString && kindOf(connectionString) !== "postgres")
-    throw new EncryptionError("PG_CONN_STR is not a postgres:// URL. Write it as one.");
+  if (connectionString && !/^postgres(ql)?:\/\//i.test(connectionString))
+    throw new EncryptionError("PG_CONN_STR is not a postgres:// URL. Write it as one, without quotes.");
   const own = partsOf(source.trim());
   const urls = connectionString ? [own, partsOf(connectionString)] : [own];
   for (const { query } of urls) {

@@ -1,10 +1,11 @@
-import { type StateIdentity, sealEnvelope } from "../../encryption/envelope.js";
+import { type Envelope, nonceOf, parseEnvelope, type StateIdentity, sealEnvelope } from "../../encryption/envelope.js";
 import type { DataKey } from "../../encryption/key.js";
 import type { Keyring } from "../../encryption/keyring.js";
 import { quoted } from "../../secrets/text.js";
 import { requireWorkspaceName } from "../addresses/address.js";
 import { inWorkspace } from "../addresses/workspaces.js";
 import {
+  changedBySomeoneElse,
   type Lock,
   PermanentError,
   type StateLocation,
@@ -20,6 +21,8 @@ const howToForce = 'If that is intended, run "credhub-tf exec --force … -- ter
 export class EncryptedState<Location extends StateLocation = StateLocation> {
   /** The state that was last read or written has this identity, which is undefined until a state has been seen. */
   #known: StateIdentity | undefined;
+  /** The host has read or sent the states with these nonces, and may replace no other. */
+  readonly #seen = new Set<string>();
 
   /** `dataKey` is fetched before the run starts, so that no write depends on the store. */
   constructor(
@@ -47,7 +50,11 @@ export class EncryptedState<Location extends StateLocation = StateLocation> {
 
   async read(): Promise<Buffer | undefined> {
     const stored = await this.#stored();
-    return stored && this.keyring.decrypt(stored.envelope);
+    if (!stored) return undefined;
+    const { envelope } = stored;
+    this.#remember(envelope);
+    this.#known = { lineage: envelope.lineage, serial: envelope.serial };
+    return this.keyring.decrypt(envelope);
   }
 
   async write(plaintext: Buffer, lockId: string | null): Promise<void> {
@@ -69,9 +76,18 @@ export class EncryptedState<Location extends StateLocation = StateLocation> {
           `The stored state has the serial ${serial}, and the new one ${next.serial}, so it was not overwritten. ` +
             howToForce,
         );
+      // A host raises its serial at each attempt, so it soon overtakes a state that it has never read.
+      if (!this.#seen.has(nonceOf(stored.envelope))) throw changedBySomeoneElse();
     }
-    await this.location.write(sealEnvelope(plaintext, this.dataKey, next), lockId, stored?.bytes);
+    const sealed = sealEnvelope(plaintext, this.dataKey, next);
+    // A write that fails may have landed all the same.
+    this.#remember(parseEnvelope(sealed));
+    await this.location.write(sealed, lockId, stored?.bytes);
     this.#known = next;
+  }
+
+  #remember(envelope: Envelope | undefined): void {
+    if (envelope) this.#seen.add(nonceOf(envelope));
   }
 
   /** A conditional write fails by itself if the state is no longer the known one, which spares reading it again. */
@@ -88,13 +104,12 @@ export class EncryptedState<Location extends StateLocation = StateLocation> {
         "The stored state has disappeared during this run. Check its location before anything else.",
       );
     if (!bytes) return undefined;
-    // Even a state that fails the checks below must not be allowed to disappear later.
+    // Even a state that the host is never given must not be allowed to disappear later.
     this.#known = {};
     const file = parseStateFile(bytes);
     if (file.kind === "plan") throw new PermanentError("It is a plan, not a state. Check --state.");
     if (!file.encrypted)
       throw new PermanentError("The stored state is in plaintext. Add --from-plaintext to take it over.");
-    this.#known = { lineage: file.lineage, serial: file.serial };
     return { bytes, envelope: file.envelope };
   }
 }

@@ -1,4 +1,4 @@
-import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
+import { hash, randomBytes, timingSafeEqual } from "node:crypto";
 import { once } from "node:events";
 import type { AddressInfo, Server } from "node:net";
 
@@ -10,7 +10,7 @@ export interface LoopbackBackend {
   close(): Promise<void>;
 }
 
-const sha256 = (text: string) => createHash("sha256").update(text).digest();
+const sha256 = (text: string) => hash("sha256", text, "buffer");
 
 export const oneTimePassword = () => randomBytes(32).toString("base64url");
 export const isSameSecret = (given: string, expected: string) => timingSafeEqual(sha256(given), sha256(expected));

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { createServer, type IncomingMessage } from "node:http";
 import { Queue } from "../../secrets/queue.js";
 import { Locked, lockWithId, PermanentError, parseLock } from "../locations/location.js";
@@ -32,7 +32,7 @@ async function readBody(request: IncomingMessage): Promise<Buffer> {
     length += chunk.copy(body, length);
   }
   const checksum = request.headers["content-md5"];
-  if (checksum && length > 0 && checksum !== createHash("md5").update(body.subarray(0, length)).digest("base64")) {
+  if (checksum && length > 0 && checksum !== hash("md5", body.subarray(0, length), "base64")) {
     throw new PermanentError("The state arrived damaged, and was not written.");
   }
   return body.subarray(0, length);

@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { EncryptionError } from "../../encryption/errors.js";
-import { PermanentError } from "./location.js";
+import { changedBySomeoneElse } from "./location.js";
 
 /** The storage must replace a state in one step, on condition that the state is still at a given version. */
 interface VersionedStorage {
@@ -13,7 +13,7 @@ interface VersionedStorage {
 }
 
 const maxAttempts = 3;
-const digestOf = (bytes: Buffer) => createHash("sha256").update(bytes).digest("hex");
+const digestOf = (bytes: Buffer) => hash("sha256", bytes);
 
 /** No write ever replaces a state that this process has neither read nor written. */
 export function conditionally(storage: VersionedStorage) {
@@ -39,12 +39,7 @@ export function conditionally(storage: VersionedStorage) {
         const hasLanded = stored?.bytes.equals(bytes);
         const isUnchanged = stored?.version === knownVersion;
         const isOurEarlierWrite = () => stored !== undefined && unconfirmed.has(digestOf(stored.bytes));
-        if (!hasLanded && !isUnchanged && !isOurEarlierWrite()) {
-          throw new PermanentError(
-            "Someone else changed the stored state during this run, so it was not overwritten. " +
-              "Compare it with errored.tfstate before you push that file.",
-          );
-        }
+        if (!hasLanded && !isUnchanged && !isOurEarlierWrite()) throw changedBySomeoneElse();
         knownVersion = stored?.version;
         if (hasLanded) return unconfirmed.clear();
       }

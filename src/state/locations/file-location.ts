@@ -21,7 +21,7 @@ export function fileLocation(given: string): StateLocation {
   // Two names for one file must share one lock.
   const path = existsSync(given) ? realpathSync(given) : resolve(given);
   const [lockPath, backupPath] = [`${path}.lock`, `${path}.backup`];
-  let mode = 0o600;
+  let writesPlaintext = false;
 
   async function attempt<T>(action: string, file: string, work: () => Promise<T>): Promise<T> {
     try {
@@ -35,7 +35,14 @@ export function fileLocation(given: string): StateLocation {
     }
   }
 
+  /** A state keeps its permissions, unless they were chosen for ciphertext and it is to hold plaintext. */
+  async function modeToWrite(): Promise<number> {
+    const found = writesPlaintext ? undefined : await attempt("read", path, () => ifExists(stat(path)));
+    return found ? found.mode & 0o777 : 0o600;
+  }
+
   async function replace(file: string, bytes: Buffer): Promise<void> {
+    const mode = await modeToWrite();
     // Renaming over a link would leave its target behind, with the old contents.
     await attempt("write", file, async () => writeAtomically((await ifExists(realpath(file))) ?? file, bytes, mode));
   }
@@ -86,9 +93,7 @@ export function fileLocation(given: string): StateLocation {
     },
 
     async keepSettings({ isPlaintext }) {
-      // Permissions that were chosen for ciphertext are too wide for plaintext.
-      if (isPlaintext) return;
-      mode = ((await attempt("read", path, () => ifExists(stat(path))))?.mode ?? mode) & 0o777;
+      writesPlaintext = isPlaintext;
     },
 
     lock: (lock) =>

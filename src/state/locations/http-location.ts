@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { EncryptionError } from "../../encryption/errors.js";
 import type { Reply } from "../../http/exchange.js";
 import { landedReply, type Request, Transport } from "../../http/transport.js";
@@ -42,14 +42,16 @@ export function httpLocation(given: string, variables: NodeJS.ProcessEnv, prefix
         "Make the two the same, or unset it.",
     );
   }
-  const [lockAddress, unlockAddress] = [variable("LOCK_ADDRESS"), variable("UNLOCK_ADDRESS")];
-  const half = lockAddress ?? unlockAddress;
-  if (half && !(lockAddress && unlockAddress))
-    throw invalid(half, "is set alone. Set both TF_HTTP_LOCK_ADDRESS and TF_HTTP_UNLOCK_ADDRESS.");
-
+  function pair(first: string, second: string) {
+    const [one, other] = [variable(first), variable(second)];
+    const half = one ?? other;
+    if (half && !(one && other))
+      throw invalid(half, `is set alone. Set both ${prefix}TF_HTTP_${first} and ${prefix}TF_HTTP_${second}.`);
+    return [one, other];
+  }
+  const [lockAddress, unlockAddress] = pair("LOCK_ADDRESS", "UNLOCK_ADDRESS");
+  const [certificate, key] = pair("CLIENT_CERTIFICATE_PEM", "CLIENT_PRIVATE_KEY_PEM");
   const authorities = variable("CLIENT_CA_CERTIFICATE_PEM");
-  const certificate = variable("CLIENT_CERTIFICATE_PEM");
-  const key = variable("CLIENT_PRIVATE_KEY_PEM");
   const transport = new Transport({
     tls: {
       authorities: authorities && readCertificates(authorities),
@@ -65,7 +67,7 @@ export function httpLocation(given: string, variables: NodeJS.ProcessEnv, prefix
   function send(method: string, url: URL, body?: Buffer, beforeRepeat?: Request["beforeRepeat"]): Promise<Reply> {
     const content = body && {
       "content-type": "application/json",
-      "content-md5": createHash("md5").update(body).digest("base64"),
+      "content-md5": hash("md5", body, "base64"),
     };
     // The host repeats a failed request itself, so a 500 is handed straight back.
     const isFinal = ({ status }: Reply) => status === 500;

@@ -50,6 +50,12 @@ export const lockWasReleased = () =>
       "Make sure that no other run is active, then push errored.tfstate.",
   );
 
+export const changedBySomeoneElse = () =>
+  new PermanentError(
+    "Someone else changed the stored state during this run, so it was not overwritten. " +
+      "Compare it with errored.tfstate before you push that file.",
+  );
+
 /** A location is where encrypted state is kept. It handles bytes, and knows no keys. */
 export interface StateLocation {
   /** A read gives undefined only if there is certainly no state, because a host would then start a new one. */

@@ -36,14 +36,14 @@ const attempt = <T>(action: string, expected: string[], request: Promise<T>) =>
     hasCode(error, ...expected) ? undefined : Promise.reject(s3Failure(error, action)),
   );
 
-export type Bucket = ReturnType<typeof openBucket>;
+export type Bucket = Awaited<ReturnType<typeof openBucket>>;
 
 /** A bucket offers only the few requests that state needs. An object's version is its ETag. */
-export function openBucket(address: S3Address, variables: NodeJS.ProcessEnv) {
+export async function openBucket(address: S3Address, variables: NodeJS.ProcessEnv) {
   const Bucket = address.bucket;
   const customerKey = customerKeyIn(variables);
   const settings = configuredSettings(address, customerKey);
-  const { client, transport } = connect(address, variables);
+  const { client, transport } = await connect(address, variables);
   const untriedForms = { write: ifMatchForms(), delete: ifMatchForms() };
 
   /** S3 answers 400 both to a read that lacks the object's customer key, and to one that brings a key for no reason. */

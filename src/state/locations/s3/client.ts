@@ -7,6 +7,7 @@ import {
   fromTokenFile,
   fromWebToken,
 } from "@aws-sdk/credential-providers";
+import { parseKnownFiles } from "@smithy/core/config";
 import { EncryptionError } from "../../../encryption/errors.js";
 import { type AwsClientSettings, credentialChainOptions, overTransport, safeReason } from "../../../http/aws.js";
 import { Transport } from "../../../http/transport.js";
@@ -19,6 +20,7 @@ import {
   parseFlag,
   readCertificates,
   type Setting,
+  setting,
 } from "../../../stores/setting-sources.js";
 import { queryMap, querySetting, type S3Address } from "../../addresses/s3-address.js";
 import { stateTransportSettings } from "../location.js";
@@ -39,28 +41,54 @@ function parseRegion(region: Setting | undefined): string | undefined {
   return textOf(region);
 }
 
-export function connect(address: S3Address, variables: NodeJS.ProcessEnv) {
+/** The profile and the files are those that the address or a STATE_ variable names, in place of the ordinary ones. */
+const ownProfile = (address: S3Address, variables: NodeJS.ProcessEnv) => ({
+  profile: textOf(querySetting(address, "profile") ?? new Environment(variables).get("STATE_AWS_PROFILE")),
+  filepath: textOf(querySetting(address, "shared_credentials_files")),
+  configFilepath: textOf(querySetting(address, "shared_config_files")),
+});
+type OwnProfile = ReturnType<typeof ownProfile>;
+
+const ordinaryProfile = (variables: NodeJS.ProcessEnv) =>
+  textOf(new Environment(variables).get("AWS_PROFILE", "AWS_DEFAULT_PROFILE"));
+
+/** The SDK would look for an endpoint only in the ordinary profile, and for a region only in the usual files. */
+async function serverInProfile(own: OwnProfile, variables: NodeJS.ProcessEnv) {
+  const sections = await parseKnownFiles(own);
+  const profile = sections[own.profile ?? ordinaryProfile(variables) ?? "default"] ?? {};
+  const endpoint = sections[`services.${profile.services}`]?.["s3.endpoint_url"] ?? profile.endpoint_url;
+  const isIgnored =
+    (variables.AWS_IGNORE_CONFIGURED_ENDPOINT_URLS || profile.ignore_configured_endpoint_urls) === "true";
+  return {
+    region: setting("The AWS profile's region", profile.region),
+    endpoint: isIgnored ? undefined : setting("The AWS profile's endpoint_url", endpoint),
+  };
+}
+
+export async function connect(address: S3Address, variables: NodeJS.ProcessEnv) {
   const query = (name: string) => querySetting(address, name);
   const variable = (...names: string[]) => awsVariable(variables, ...names);
   const authorities = query("custom_ca_bundle") ?? variable("AWS_CA_BUNDLE");
   const tls = { authorities: authorities && readCertificates(authorities), skipVerify: parseFlag(query("insecure")) };
   const transport = new Transport({ tls, ...stateTransportSettings(variables) });
   const region = parseRegion(query("region") ?? variable("AWS_REGION", "AWS_DEFAULT_REGION"));
-  const endpoint = query("endpoint") ?? variable("AWS_ENDPOINT_URL_S3", "AWS_S3_ENDPOINT", "AWS_ENDPOINT_URL");
+  const own = ownProfile(address, variables);
+  const inProfile = await serverInProfile(own, variables);
+  const endpoint =
+    query("endpoint") ?? variable("AWS_ENDPOINT_URL_S3", "AWS_S3_ENDPOINT", "AWS_ENDPOINT_URL") ?? inProfile.endpoint;
   const stsEndpoint = variable("AWS_ENDPOINT_URL_STS", "AWS_STS_ENDPOINT", "AWS_ENDPOINT_URL");
   const sts = {
     region: parseRegion(query("sts_region")) ?? region,
     endpoint: stsEndpoint && parseAddress(stsEndpoint).href,
   };
-  const profile = textOf(query("profile") ?? new Environment(variables).get("STATE_AWS_PROFILE"));
   const shared = overTransport(transport);
-  const identity = baseIdentity(address, variables, { profile, ...credentialChainOptions(shared, sts) });
+  const identity = baseIdentity(variables, { ...own, ...credentialChainOptions(shared, sts) });
   // The SDK's notice about its future releases is of no use to the user of a bundled copy.
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
   const client = new S3Client({
     ...shared,
-    region,
-    profile,
+    region: region ?? parseRegion(inProfile.region),
+    profile: own.profile,
     maxAttempts,
     endpoint: endpoint && parseAddress(endpoint).href,
     forcePathStyle: parseFlag(query("use_path_style")),
@@ -71,7 +99,9 @@ export function connect(address: S3Address, variables: NodeJS.ProcessEnv) {
     responseChecksumValidation: "WHEN_REQUIRED",
     expectContinueHeader: false,
   });
-  return { client, transport, tls, hasOwnEndpoint: endpoint !== undefined };
+  // Where the state's profile has no endpoint, the SDK takes that of the ordinary one.
+  const hasOwnEndpoint = Boolean(endpoint ?? (await client.config.serviceConfiguredEndpoint?.()));
+  return { client, transport, tls, hasOwnEndpoint };
 }
 
 function staticKeys(environment: Environment): Provider | undefined {
@@ -94,18 +124,12 @@ function explaining(provider: Provider, failure: string, next: string): Provider
 }
 
 /** An identity that the STATE_ variables or the address name never falls back to the ordinary one. */
-function baseIdentity(address: S3Address, variables: NodeJS.ProcessEnv, chain: Parameters<typeof fromIni>[0]) {
-  const ordinary = new Environment(variables);
-  const options = {
-    ...chain,
-    filepath: textOf(querySetting(address, "shared_credentials_files")),
-    configFilepath: textOf(querySetting(address, "shared_config_files")),
-  };
+function baseIdentity(variables: NodeJS.ProcessEnv, options: OwnProfile & Parameters<typeof fromIni>[0]) {
   return explaining(
     staticKeys(new Environment(variables, "STATE_")) ??
       (options.profile ? fromIni(options) : undefined) ??
-      staticKeys(ordinary) ??
-      fromNodeProviderChain({ ...options, profile: textOf(ordinary.get("AWS_PROFILE", "AWS_DEFAULT_PROFILE")) }),
+      staticKeys(new Environment(variables)) ??
+      fromNodeProviderChain({ ...options, profile: ordinaryProfile(variables) }),
     "No AWS credentials were found for the bucket",
     "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or check their STATE_ forms.",
   );

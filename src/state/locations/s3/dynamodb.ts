@@ -3,7 +3,9 @@
 import aws4 from "aws4";
 import pMap from "p-map";
 import * as v from "valibot";
+import { EncryptionError } from "../../../encryption/errors.js";
 import { Transport } from "../../../http/transport.js";
+import { quoted } from "../../../secrets/text.js";
 import { parseAddress } from "../../../stores/setting-sources.js";
 import { objectNameOf, parseS3Address } from "../../addresses/s3-address.js";
 import { stateTransportSettings } from "../location.js";
@@ -26,10 +28,11 @@ const replySchema = v.pipe(
 );
 
 /**
- * Opens the lock tables that the identity of `source` can see. What it cannot reach or may not read counts as absent.
+ * Opens the lock tables that the identity of `source` can find. Many identities and networks allow S3 alone, so a failed
+ * search finds none. Once a table is found, only a denial excuses it from being read.
  */
-export function openLockTables(source: string, variables: NodeJS.ProcessEnv) {
-  const s3 = connect(parseS3Address(source), variables);
+export async function openLockTables(source: string, variables: NodeJS.ProcessEnv) {
+  const s3 = await connect(parseS3Address(source), variables);
   const transport = new Transport({ tls: s3.tls, ...stateTransportSettings(variables), timeoutMilliseconds });
   const endpoint = awsVariable(variables, "AWS_ENDPOINT_URL_DYNAMODB", "AWS_DYNAMODB_ENDPOINT", "AWS_ENDPOINT_URL");
 
@@ -42,9 +45,12 @@ export function openLockTables(source: string, variables: NodeJS.ProcessEnv) {
     const request = { service: "dynamodb", region, host: url.host, path: url.pathname, method: "POST", headers, body };
     const signed = Object.entries(aws4.sign(request, await s3.client.config.credentials()).headers ?? {});
     const reply = await transport.send({
-      ...{ method: "POST", url, body },
+      method: "POST",
+      url,
+      body,
       headers: Object.fromEntries(signed.map(([name, value]) => [name.toLowerCase(), String(value)])),
     });
+    if (reply.status !== 200 && !reply.body.includes("AccessDenied")) throw new Error("DynamoDB refused a request.");
     return v.parse(replySchema, reply.body.toString());
   }
   const ask = (operation: string, input: object) => send(operation, input).catch(() => undefined);
@@ -63,16 +69,22 @@ export function openLockTables(source: string, variables: NodeJS.ProcessEnv) {
       (await ask("DescribeTable", { TableName }))?.Table?.KeySchema[0]?.AttributeName === "LockID" ? [TableName] : [];
     return (await pMap(await listTables(), ifLockTable, { concurrency: 8 })).flat();
   }
-  const tables = findLockTables();
+  const tables = await findLockTables();
 
   return {
     /** Returns each MD5 that is on record for a state, with the table and the item that hold it. */
     async digestsOf(state: string) {
       const address = parseS3Address(state);
       const item = `${address.bucket}/${objectNameOf(address)}-md5`;
-      const found = await pMap(await tables, async (table) => {
+      const found = await pMap(tables, async (table) => {
         const reply = await ask("GetItem", { TableName: table, Key: { LockID: { S: item } }, ConsistentRead: true });
-        return reply?.Item ? [{ table, item, md5: reply.Item.Digest.S }] : [];
+        if (!reply) {
+          throw new EncryptionError(
+            `The DynamoDB table ${quoted(table)} may hold the state's checksum, and could not be read. ` +
+              "The state was left as it is, so run the command again.",
+          );
+        }
+        return reply.Item ? [{ table, item, md5: reply.Item.Digest.S }] : [];
       });
       return found.flat();
     },

@@ -39,7 +39,7 @@ async function namesBelow(bucket: Bucket, address: S3Address, workspace: string 
 /** The source's key is a prefix of the keys that are listed. Unless a workspace is given, all are covered. */
 export async function listStates(source: string, workspace: string | undefined, variables: NodeJS.ProcessEnv) {
   const address = parseS3Address(source);
-  const bucket = openBucket(address, variables);
+  const bucket = await openBucket(address, variables);
   try {
     const names = await namesBelow(bucket, address, workspace);
     const verdicts = await pMap(names, (name) => mayBeState(bucket, name), { concurrency: 16 });

@@ -16,13 +16,13 @@ import { lockSuffix, workspaceObjects } from "./listing.js";
 import { keptSettings } from "./object-settings.js";
 
 /** The state has the object name that the s3 backend gives it, and the lock file of that backend's use_lockfile. */
-export function s3Location(source: string, variables: NodeJS.ProcessEnv): WorkspaceLocation {
+export async function s3Location(source: string, variables: NodeJS.ProcessEnv): Promise<WorkspaceLocation> {
   const address = parseS3Address(source);
   if (isPrefix(address))
     throw new EncryptionError("It is a prefix, and one state is needed here. Write it as s3://BUCKET/KEY.");
   const name = objectNameOf(address);
   const lockName = name + lockSuffix;
-  const bucket = openBucket(address, variables);
+  const bucket = await openBucket(address, variables);
   let settings = bucket.settings.state;
 
   async function currentLock() {
@@ -83,9 +83,10 @@ export function s3Location(source: string, variables: NodeJS.ProcessEnv): Worksp
 
     checkWritable: () => bucket.checkWritable(name, settings),
 
-    async keepSettings() {
+    async keepSettings({ isPlaintext }) {
       const stored = await bucket.settingsOf(name);
-      if (stored) settings = keptSettings(stored, bucket.settings.state);
+      // Grants that were chosen for ciphertext are too wide for plaintext.
+      if (stored) settings = keptSettings(isPlaintext ? { ...stored, acl: {} } : stored, bucket.settings.state);
     },
 
     async workspaces() {
