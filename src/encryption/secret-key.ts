@@ -23,8 +23,9 @@ function derive(version: SecretVersion, salt: string): { key: Plaintext<Buffer>;
 }
 
 function matching(version: SecretVersion, metadata: KeyMetadata): Plaintext<Buffer> | undefined {
-  const derived = metadata.kind === "secret" ? derive(version, metadata.salt) : undefined;
-  return metadata.kind === "secret" && derived?.check === metadata.check ? derived.key : undefined;
+  if (metadata.kind !== "secret") return undefined;
+  const derived = derive(version, metadata.salt);
+  return derived?.check === metadata.check ? derived.key : undefined;
 }
 
 /** The state key is a secret in either store, and each data key is derived from one of its immutable versions. */

@@ -38,7 +38,13 @@ export function transitKey(store: Store, givenName: string): StateKey {
         );
       }),
 
-    search: async (metadata) => (metadata.kind === "transit" ? unwrap(metadata) : undefined),
+    async search(metadata) {
+      if (metadata.kind !== "transit") return undefined;
+      // Vault refuses what another key has wrapped, and the keyring then tries its next key.
+      return unwrap(metadata).catch((error: unknown) =>
+        hasCode(error, "refused") ? undefined : Promise.reject(error),
+      );
+    },
 
     async init() {
       if (await transit.latestVersion()) {

@@ -48,7 +48,7 @@ class HostKeys {
 // The system cuts a longer path short, which could put the socket outside its private folder.
 export const maxSocketPathBytes = 100;
 
-export interface KeyServiceOptions {
+interface KeyServiceOptions {
   keys: KeyOptions;
   /** These are the key provider's arguments, from "key-provider" on. */
   args: string[];
