@@ -155,12 +155,19 @@ test("{unit} stands for the unit in the keys that only decrypt too", async (t) =
   t.regex(JSON.parse(stdout).envs.TF_ENCRYPTION, /"\/new\/(t-\w+)", .*"\/old\/\1", .*"transit\/\1"/);
 });
 
-test("a misspelt unit setting is an error, not a plaintext unit", async (t) => {
+test("a unit's settings that are misspelt, or could mean two things, are refused", async (t) => {
   const cwd = temporaryFolder();
-  writeFileSync(join(cwd, "units.json"), '{"a":{"nmae":"/k"}}');
+  const units = join(cwd, "units.json");
+  async function refusal(settings, file = units) {
+    writeFileSync(units, JSON.stringify(settings));
+    return (await cli(["terragrunt-auth", "--units", file], { cwd })).stderr;
+  }
 
-  t.regex((await cli(["terragrunt-auth", "--units", join(cwd, "units.json")], { cwd })).stderr, /is wrong at "a.nmae"/);
-  t.regex((await cli(["terragrunt-auth"], { cwd })).stderr, /either --name or --transit/);
+  t.regex(await refusal({ a: { nmae: "/k" } }), /is wrong at "a.nmae"/);
+  t.regex(await refusal({}), /either --name or --transit/);
+  t.regex(await refusal({ a: { name: "/k" }, "./a/": { plaintext: true } }), /has the unit "a" twice/);
+  t.regex(await refusal({ ".": { name: "/k", aws_credentials: "/c", aws_role: "/r" } }), /would not assume the role/);
+  t.regex(await refusal({}, "../units.json"), /need absolute paths/);
 });
 
 test("units in plaintext are encrypted one by one, a dependency first, from a cold cache", async (t) => {

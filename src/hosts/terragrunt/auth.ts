@@ -1,5 +1,6 @@
 import type { KeyOptions } from "../../encryption/key-options.js";
 import type { Json } from "../../secrets/json.js";
+import { UserError } from "../../secrets/user-error.js";
 import { withStore } from "../../stores/with-store.js";
 import { encryptionHcl, keyProviderCommand, type MigrationOptions } from "../encryption-config.js";
 import { onlyOpenTofu, refuseTerraform } from "../host-program.js";
@@ -30,63 +31,78 @@ function referencesOf({ variables = {}, env = {} }: Unit): References {
 const usesAws = (unit: Unit) => Boolean(unit.aws_credentials || unit.aws_role);
 
 /** A dependency inherits its caller's variables, so whatever any unit can get is cleared for the others. */
-function clearedVariables(everyUnit: Unit[]): Record<string, string> {
+function namesInUse(everyUnit: Unit[]): string[] {
   const names = everyUnit.flatMap((unit) => Object.keys(referencesOf(unit)));
-  if (everyUnit.some(usesAws)) names.push(...awsVariables);
-  return Object.fromEntries(names.map((name) => [name, ""]));
+  return everyUnit.some(usesAws) ? [...names, ...awsVariables] : names;
+}
+
+type Expand = (text: string) => string;
+
+/** A unit's own key replaces the one on the command line. */
+function encryptionFor(unit: Unit, options: AuthOptions, expand: Expand): string {
+  if (unit.plaintext) return "";
+  const { name, transit } = unit.name || unit.transit ? unit : options;
+  const command = keyProviderCommand({
+    name: name && expand(name),
+    transit: transit && expand(transit),
+    readName: options.readName?.map(expand),
+    readTransit: options.readTransit?.map(expand),
+    restored: options.restored,
+  });
+  return encryptionHcl({ ...options, command });
+}
+
+interface Secrets {
+  envs: Record<string, string>;
+  awsCredentials?: object | undefined;
+  awsRole?: object | undefined;
+}
+
+/** A unit's own variables add to the defaults, and its own AWS settings replace them. */
+async function secretsFor(unit: Unit, defaults: Unit, expand: Expand): Promise<Secrets> {
+  const references = Object.entries({ ...referencesOf(defaults), ...referencesOf(unit) });
+  const { aws_credentials, aws_role } = usesAws(unit) ? unit : defaults;
+  if (aws_credentials && aws_role) {
+    throw new UserError(
+      "The unit has both AWS credentials and an AWS role, and Terragrunt would not assume the role. Keep one of them.",
+    );
+  }
+  if (references.length === 0 && !aws_credentials && !aws_role) return { envs: {} };
+  return withStore(async (store) => {
+    const read = async <T>(reference: string, convert: (value: Json, reference: string) => T) =>
+      convert(await readReference(store, expand(reference)), expand(reference));
+    const values = references.map(async ([name, reference]) => [name, await read(reference, variableText)] as const);
+    return {
+      envs: Object.fromEntries(await Promise.all(values)),
+      awsCredentials: aws_credentials ? await read(aws_credentials, awsCredentials) : undefined,
+      awsRole: aws_role ? await read(aws_role, awsRole) : undefined,
+    };
+  });
 }
 
 /** Terragrunt expects this response from its --auth-provider-cmd. It is for the unit in the current folder. */
 export async function authResponse(options: AuthOptions): Promise<object> {
   await refuseTerraform(["terragrunt"]);
-  const units = await readUnits(options.units);
   const path = currentUnit(options.root, options.units);
-  const expand = (text: string) => text.replaceAll("{unit}", () => path);
+  const units = await readUnits(options.units);
+  const expand: Expand = (text) => text.replaceAll("{unit}", () => path);
   const defaults: Unit = {
     variables: options.var,
     env: options.env,
     aws_credentials: options.awsCredentials,
     aws_role: options.awsRole,
   };
-  const own = units.get(path) ?? {};
+  const unit = units.get(path) ?? {};
+  const TF_ENCRYPTION = encryptionFor(unit, options, expand);
+  const secrets = await secretsFor(unit, defaults, expand);
 
-  const envs = clearedVariables([defaults, ...units.values()]);
-
-  const { name, transit } = own.name || own.transit ? own : options;
-  const key = {
-    ...options,
-    name: name && expand(name),
-    transit: transit && expand(transit),
-    readName: options.readName?.map(expand),
-    readTransit: options.readTransit?.map(expand),
-  };
-  const TF_ENCRYPTION = own.plaintext ? "" : encryptionHcl({ ...options, command: keyProviderCommand(key) });
+  // The ambient credentials are what assumes a role, so they are then not cleared.
+  const cleared = namesInUse([defaults, ...units.values()]).filter(
+    (name) => !(secrets.awsRole && awsVariables.includes(name)),
+  );
+  const envs = { ...Object.fromEntries(cleared.map((name) => [name, ""])), ...secrets.envs };
   // The unit's terraform_binary cannot be seen from here, so Terraform has to stop by itself.
-  const guard = () => {
-    const variables = { ...process.env, ...envs };
-    return {
-      TF_ENCRYPTION,
-      ...(own.plaintext ? onlyOpenTofu.removedFrom(variables) : onlyOpenTofu.addedTo(variables)),
-    };
-  };
-
-  const references = { ...referencesOf(defaults), ...referencesOf(own) };
-  const { aws_credentials, aws_role } = usesAws(own) ? own : defaults;
-  if (Object.keys(references).length === 0 && !aws_credentials && !aws_role) return { envs: { ...envs, ...guard() } };
-
-  return withStore(async (store) => {
-    const read = async <T>(reference: string, convert: (value: Json, reference: string) => T) =>
-      convert(await readReference(store, expand(reference)), expand(reference));
-    await Promise.all(
-      Object.entries(references).map(async ([variable, reference]) => {
-        envs[variable] = await read(reference, variableText);
-      }),
-    );
-    if (aws_credentials)
-      return { envs: { ...envs, ...guard() }, awsCredentials: await read(aws_credentials, awsCredentials) };
-    if (!aws_role) return { envs: { ...envs, ...guard() } };
-    // The ambient credentials are what assumes the role, so they are not cleared.
-    const kept = Object.entries(envs).filter(([variable, value]) => value || !awsVariables.includes(variable));
-    return { envs: { ...Object.fromEntries(kept), ...guard() }, awsRole: await read(aws_role, awsRole) };
-  });
+  const variables = { ...process.env, ...envs };
+  const guard = unit.plaintext ? onlyOpenTofu.removedFrom(variables) : onlyOpenTofu.addedTo(variables);
+  return { ...secrets, envs: { ...envs, TF_ENCRYPTION, ...guard } };
 }

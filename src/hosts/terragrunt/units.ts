@@ -27,10 +27,20 @@ export type Unit = v.InferOutput<typeof unitSchema>;
 /** People write a unit's path as `./a`, `a/` or `a\b` too, and all must match what `currentUnit` returns. */
 const normalised = (path: string) => posix.join(path.replaceAll("\\", "/"), ".").replace(/\/$/, "");
 
+function byPath(given: Record<string, Unit>, file: string): Map<string, Unit> {
+  const units = new Map<string, Unit>();
+  for (const [spelling, unit] of Object.entries(given)) {
+    const path = normalised(spelling);
+    if (units.has(path)) throw new UserError(`${quoted(file)} has the unit ${quoted(path)} twice. Join its settings.`);
+    units.set(path, unit);
+  }
+  return units;
+}
+
 export async function readUnits(file: string | undefined): Promise<Map<string, Unit>> {
   if (file === undefined) return new Map();
   const parsed = v.safeParse(unitsSchema, await readTextFile(file));
-  if (parsed.success) return new Map(Object.entries(parsed.output).map(([path, unit]) => [normalised(path), unit]));
+  if (parsed.success) return byPath(parsed.output, file);
   const where = v.getDotPath(parsed.issues[0]);
   const fault = where
     ? `wrong at ${quoted(where)}`
