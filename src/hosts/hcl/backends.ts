@@ -4,6 +4,7 @@ import { parse } from "lossless-json";
 import { quoted } from "../../secrets/text.js";
 import { UserError } from "../../secrets/user-error.js";
 import { identifyHost, isAtLeast } from "../host-program.js";
+import { notUtf8 } from "../text-file.js";
 
 /** A `cloud` block counts as a backend too, and has the type "cloud". */
 interface Backend {
@@ -20,6 +21,8 @@ export async function declaredBackends(folder: string, program: string): Promise
     // A file that cannot be opened counts as empty: the host stops at it with a message of its own.
     const source = (await readFile(path, "utf8").catch(() => "")).replace(/^\uFEFF/, "");
     if (source === "") continue;
+    // Hosts allow any bytes in a comment, so only the zeros of UTF-16 are refused.
+    if (source.slice(0, 4).includes("\0")) throw notUtf8(path);
     backends.push(...(name.endsWith(".json") ? backendsInJson(source, path) : await backendsInHcl(source, path)));
   }
   return backends;
