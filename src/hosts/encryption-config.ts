@@ -1,7 +1,7 @@
 import { alias } from "../encryption/envelope.js";
 import { EncryptionError } from "../encryption/errors.js";
 import { type KeyOptions, keyringChoice } from "../encryption/key-options.js";
-import { stringLiteral } from "./hcl/write.js";
+import { assignments, Expression, stringLiteral } from "./hcl/write.js";
 
 interface ConfigurationOptions {
   /** The command is the key provider's program, followed by its arguments. */
@@ -17,12 +17,7 @@ interface ConfigurationOptions {
 /** These options move state into encryption, out of it, or over from another key provider. */
 export type MigrationOptions = Omit<ConfigurationOptions, "command">;
 
-/** A reference to another block has a class of its own, so that it is not quoted as a string. */
-class Reference {
-  constructor(readonly address: string) {}
-}
-
-type Value = Reference | string | string[] | boolean;
+type Value = Expression | string | string[] | boolean;
 
 interface Block {
   labels: string[];
@@ -30,12 +25,12 @@ interface Block {
   blocks?: Block[];
 }
 
-const ours = new Reference("method.aes_gcm.credhub");
-const previous = new Reference("method.aes_gcm.credhub_previous");
-const plaintext = new Reference("method.unencrypted.credhub");
+const ours = new Expression("method.aes_gcm.credhub");
+const previous = new Expression("method.aes_gcm.credhub_previous");
+const plaintext = new Expression("method.unencrypted.credhub");
 
 /** The block names the first method, and each further method becomes the fallback of the one before. */
-function target(labels: string[], [method = ours, ...fallbacks]: Reference[], attributes = {}): Block {
+function target(labels: string[], [method = ours, ...fallbacks]: Expression[], attributes = {}): Block {
   return {
     labels,
     attributes: { method, ...attributes },
@@ -60,7 +55,7 @@ function blocksFor(options: ConfigurationOptions): Block[] {
   ];
   const aesGcm = (name: string, keys: string): Block => ({
     labels: ["method", "aes_gcm", name],
-    attributes: { keys: new Reference(keys) },
+    attributes: { keys: new Expression(keys) },
   });
   return [
     { labels: ["key_provider", "external", "credhub"], attributes: { command, encrypted_metadata_alias: alias } },
@@ -73,16 +68,8 @@ function blocksFor(options: ConfigurationOptions): Block[] {
   ];
 }
 
-function hclValue(value: Value): string {
-  if (value instanceof Reference) return value.address;
-  if (Array.isArray(value)) return `[${value.map(stringLiteral).join(", ")}]`;
-  return typeof value === "string" ? stringLiteral(value) : String(value);
-}
-
 function toHcl({ labels: [type, ...names], attributes = {}, blocks = [] }: Block): string {
-  const width = Math.max(...Object.keys(attributes).map((name) => name.length));
-  const lines = Object.entries(attributes).map(([name, value]) => `${name.padEnd(width)} = ${hclValue(value)}`);
-  const body = [...lines, ...blocks.map(toHcl)].join("\n");
+  const body = [assignments(attributes), ...blocks.map(toHcl)].filter(Boolean).join("\n");
   return `${[type, ...names.map(stringLiteral)].join(" ")} {${body && `\n${body.replace(/^/gm, "  ")}\n`}}`;
 }
 
@@ -101,7 +88,7 @@ function toJson(blocks: Block[], into: Tree = {}): Tree {
     }, into);
     for (const [name, value] of Object.entries(attributes)) {
       // In JSON, `keys` is an expression and `method` a bare address.
-      if (value instanceof Reference) body[name] = name === "keys" ? `\${${value.address}}` : value.address;
+      if (value instanceof Expression) body[name] = name === "keys" ? `\${${value.source}}` : value.source;
       else body[name] = Array.isArray(value) ? value.map(withoutTemplates) : value;
     }
     toJson(nested, body);
@@ -126,11 +113,7 @@ export function terragruntHcl(options: ConfigurationOptions): string {
     );
   }
   return `# Inside remote_state, which must also set generate: without it Terragrunt ignores this and writes plaintext.
-encryption = {
-  key_provider             = "external"
-  command                  = [${command.map(stringLiteral).join(", ")}]
-  encrypted_metadata_alias = "${alias}"
-}`;
+${assignments({ encryption: { key_provider: "external", command, encrypted_metadata_alias: alias } })}`;
 }
 
 /** The running program is named by absolute paths, because OpenTofu may start it from any folder. */
