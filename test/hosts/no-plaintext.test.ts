@@ -125,7 +125,9 @@ test("a failed last write leaves an encrypted errored.tfstate, which holds up ap
   const ws = await onServer(t);
   ws.server.fault = ({ method }) => method === "POST" && 500;
 
-  t.regex((await ws.attempt(apply)).stderr, /"errored.tfstate" holds a state that a run could not save/);
+  const { stderr } = await ws.attempt(apply);
+  t.regex(stderr, /credhub-tf: The state server .* answered HTTP 500 to a write/);
+  t.regex(stderr, /"errored.tfstate" holds a state that a run could not save/);
 
   t.deepEqual(ws.leaks(), []);
   ws.server.fault = () => undefined;

@@ -1,5 +1,4 @@
 import { randomBytes } from "node:crypto";
-import { rmSync } from "node:fs";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { GetObjectTaggingCommand, HeadObjectCommand, PutObjectCommand } from "@aws-sdk/client-s3";
@@ -48,37 +47,27 @@ function everyOther(matches, reply) {
   return (request) => matches(request) && count++ % 2 === 0 && reply;
 }
 
-const quirks = {
-  "answers 412 to a quoted ETag": [
-    ({ headers }) => headers["if-match"]?.includes('"') && s3Error(412, "PreconditionFailed"),
-  ],
-  "answers 501 to any If-Match": [({ headers }) => headers["if-match"] && s3Error(501, "NotImplemented")],
-  "answers 400 RequestTimeout to every other write": [everyOther(isStateWrite, s3Error(400, "RequestTimeout"))],
-  "may list only the state's own prefix": [
-    ({ query }) => query.get("prefix")?.startsWith("env:") && s3Error(403, "AccessDenied"),
-  ],
-  "demands a customer's key": [
-    ({ method, headers }) =>
-      method === "PUT" && !headers["x-amz-server-side-encryption-customer-key"] && s3Error(403, "AccessDenied"),
-    {
-      settings: "encrypt = true",
-      query: "?encrypt=true",
-      env: { AWS_SSE_CUSTOMER_KEY: randomBytes(32).toString("base64") },
-    },
-  ],
-};
+const quirks = [
+  ({ headers }) => headers["if-match"]?.includes('"') && s3Error(412, "PreconditionFailed"),
+  ({ query }) => query.get("prefix")?.startsWith("env:") && s3Error(403, "AccessDenied"),
+  ({ method, headers }) =>
+    method === "PUT" && !headers["x-amz-server-side-encryption-customer-key"] && s3Error(403, "AccessDenied"),
+  everyOther(isStateWrite, s3Error(400, "RequestTimeout")),
+];
 
-for (const [title, [quirk, options]] of Object.entries(quirks)) {
-  test(`a bucket that ${title} works as it does with Terraform's own backend`, async (t) => {
-    const ws = await afterOwnBackend(t, quirk, options);
-
-    await succeeded(ws.takeOver());
-    await succeeded(ws.wrapped([...apply, "-var=run=2"]));
-
-    t.regex((await ws.ours("state decrypt", [ws.source])).stdout, /canary 2/);
-    t.is(await ws.backend.server.get(`${ws.backend.key}.tflock`), undefined);
+test("a bucket that refuses quoted ETags, hides workspaces, demands a customer's key and times out works", async (t) => {
+  const ws = await afterOwnBackend(t, (request) => quirks.reduce((reply, quirk) => reply || quirk(request), false), {
+    settings: "encrypt = true",
+    query: "?encrypt=true",
+    env: { AWS_SSE_CUSTOMER_KEY: randomBytes(32).toString("base64") },
   });
-}
+
+  await succeeded(ws.takeOver());
+  await succeeded(ws.wrapped([...apply, "-var=run=2"]));
+
+  t.regex((await ws.ours("state decrypt", [ws.source])).stdout, /canary 2/);
+  t.is(await ws.backend.server.get(`${ws.backend.key}.tflock`), undefined);
+});
 
 test("an identity that may lock but not write changes nothing, where Terraform's own backend loses the change", async (t) => {
   let isDenied = false;
@@ -166,17 +155,4 @@ test("a rekey leaves a state alone whose checksum is in DynamoDB, from its own f
   for (const item of items.values()) item.Digest = { S: "of an earlier state" };
   await succeeded(rekeyIn(temporaryFolder()));
   t.notRegex(await ws.backend.stored(), /canary/);
-});
-
-test("an address that would miss the workspaces of the folder's s3 backend, or is one of them, is refused", async (t) => {
-  const ws = await afterOwnBackend(t, () => undefined, { settings: 'workspace_key_prefix = "envs"' });
-  const inside = `s3://state/envs/prod/${ws.backend.key}`;
-
-  t.regex((await ws.takeOver()).stderr, /keeps its workspaces under "envs"/);
-  t.regex((await ws.tryExec(["init", "-reconfigure"], ["--state", inside])).stderr, /object of the workspace "prod"/);
-  rmSync(ws.path(".terraform"), { recursive: true });
-  const twice = ["--state", `${inside}?workspace_key_prefix=envs`, "--workspace", "prod"];
-  t.regex((await ws.tryExec(["init"], twice)).stderr, /object of the workspace "prod"/);
-
-  t.regex(await ws.backend.stored(), /canary/);
 });

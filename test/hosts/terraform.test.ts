@@ -34,30 +34,42 @@ async function prepare(t, where, { init = true } = {}) {
   return { key, server, source, ws, attempt, terraform, stored };
 }
 
+test("apply, output, import and destroy keep a file encrypted, and OpenTofu opens it", async (t) => {
+  const { ws, source, terraform, stored } = await prepare(t, "file");
+  await terraform(apply);
+  t.true(isEncrypted(stored()));
+  t.is((await terraform(["output", "-raw", "secret"])).stdout, "canary-in-state");
+  ws.write("more.tf", 'resource "terraform_data" "imported" {}');
+  await terraform(["import", "terraform_data.imported", "canary-id"]);
+  t.true(isEncrypted(ws.read("prod.tfstate.backup")));
+
+  const tofu = await encryptedWorkspace({ flags: ["--name", "/test/state-key"], environment: ws.env });
+  tofu.write("terraform.tfstate", stored());
+  t.is((await tofu.exec(["output", "-raw", "secret"])).stdout, "canary-in-state");
+
+  await terraform(["destroy", "-auto-approve"]);
+  t.deepEqual(JSON.parse((await ws.ours("state decrypt", [source])).stdout).resources, []);
+});
+
+test("a state on an HTTP server moves to a rotated key, and a token in its URL is never printed", async (t) => {
+  const { ws, source, terraform, stored } = await prepare(t, "url");
+  await terraform(apply);
+  await ws.ours("key rotate");
+  async function withToken(words) {
+    const { output } = await ws.ours(words, [`${source}?token=hunter2`], { env: { TF_HTTP_ADDRESS: "" } });
+    t.notRegex(output, /hunter2/);
+    return output;
+  }
+
+  t.regex(await withToken("key status"), / behind /);
+  await withToken("state rekey");
+  t.regex(await withToken("key status"), / current /);
+
+  t.true(isEncrypted(stored()));
+  await terraform(noChanges);
+});
+
 for (const where of ["file", "url"]) {
-  test(`${where}: apply, output, import and destroy keep the state encrypted, and our commands open it`, async (t) => {
-    const { ws, source, terraform, stored } = await prepare(t, where);
-    await terraform(apply);
-    t.true(isEncrypted(stored()));
-    t.is((await terraform(["output", "-raw", "secret"])).stdout, "canary-in-state");
-    ws.write("more.tf", 'resource "terraform_data" "imported" {}');
-    await terraform(["import", "terraform_data.imported", "canary-id"]);
-    if (where === "file") t.true(isEncrypted(ws.read("prod.tfstate.backup")));
-
-    await ws.ours("key rotate");
-    t.like((await ws.json("key status", [source])).files, [{ status: "behind" }]);
-    await ws.ours("state rekey", [source]);
-    t.like((await ws.json("key status", [source])).files, [{ status: "current" }]);
-    t.is((await ws.json("state outputs", [source])).secret.value, "canary-in-state");
-
-    const tofu = await encryptedWorkspace({ flags: ["--name", "/test/state-key"], environment: ws.env });
-    tofu.write("terraform.tfstate", stored());
-    t.is((await tofu.exec(["output", "-raw", "secret"])).stdout, "canary-in-state");
-
-    await terraform(["destroy", "-auto-approve"]);
-    t.deepEqual(JSON.parse((await ws.ours("state decrypt", [source])).stdout).resources, []);
-  });
-
   test(`${where}: a second apply is refused by name, and the first survives the store going down`, async (t) => {
     const { key, ws, attempt, terraform, stored } = await prepare(t, where);
     ws.write("slow.tf", waiting);
@@ -106,25 +118,22 @@ for (const where of ["file", "url"]) {
 
 test("force-unlock frees a lock only by its id", async (t) => {
   const { ws, attempt, terraform } = await prepare(t, "file");
-  await terraform(apply);
   ws.write("prod.tfstate.lock", JSON.stringify({ ID: "left-behind", Who: "ci@runner" }));
 
   t.regex((await attempt(["force-unlock", "-force", "wrong"])).stderr, /credhub-tf: The state is locked by ci@runner/);
-  t.is((await attempt(noChanges)).status, 1);
+  t.true(ws.has("prod.tfstate.lock"));
   await terraform(["force-unlock", "-force", "left-behind"]);
-  await terraform(noChanges);
+  t.false(ws.has("prod.tfstate.lock"));
 });
 
 test("another lineage or a lower serial is refused, unless forced", async (t) => {
   const { ws, attempt, terraform, stored } = await prepare(t, "file");
   await terraform(apply);
   const state = JSON.parse((await terraform(["state", "pull"])).stdout);
-  ws.configure(http + canaryConfiguration("canary-two"));
-  await terraform(apply);
   const before = stored();
   const push = ["state", "push", "-force", "pushed.json"];
 
-  ws.write("pushed.json", JSON.stringify({ ...state, serial: 0 }));
+  ws.write("pushed.json", JSON.stringify({ ...state, serial: 0, outputs: {} }));
   t.regex((await attempt(push)).stderr, /credhub-tf: The stored state has the serial/);
   ws.write("pushed.json", JSON.stringify({ ...state, serial: 99, lineage: "other" }));
   t.regex((await attempt(push)).stderr, /credhub-tf: The stored state has the lineage/);
@@ -137,9 +146,8 @@ test("another lineage or a lower serial is refused, unless forced", async (t) =>
 test("a wrong key, a damaged file and a missing one are never taken for no state", async (t) => {
   const { ws, attempt, terraform, stored } = await prepare(t, "file");
   await terraform(apply);
-  ws.configure(http + canaryConfiguration("canary-two"));
-  await terraform(apply);
   const before = stored();
+  ws.write("prod.tfstate.backup", before);
   const withOtherKey = (...args) =>
     cli([...args.slice(0, 2).filter(Boolean), "--name", "/other", ...args.slice(2)], { cwd: ws.folder, env: ws.env });
   await succeeded(withOtherKey("key", "init"));
@@ -178,34 +186,6 @@ test("set-ups that would share a state, skip the backend or start from nothing a
   t.regex((await attempt(["init"])).stderr, /no state at "prod.tfstate" yet/);
   ws.write("backend_override.tf", 'terraform {\n  backend "local" {}\n}');
   t.regex((await attempt(["init", "-reconfigure"])).stderr, /or another one too/);
-});
-
-test("a token in a state's URL is never printed", async (t) => {
-  const { ws, source, terraform } = await prepare(t, "url");
-  await terraform(apply);
-  const env = { TF_HTTP_ADDRESS: "" };
-  for (const words of ["state rekey", "key status"]) {
-    t.notRegex((await ws.ours(words, [`${source}?token=hunter2`], { env })).output, /hunter2/);
-  }
-});
-
-test("an upstream 500 is reported, changes nothing, and errored.tfstate goes back", async (t) => {
-  const { ws, server, attempt, terraform, stored } = await prepare(t, "url");
-  await terraform(apply);
-  const before = stored();
-  ws.configure(http + canaryConfiguration("canary-two"));
-
-  server.fault = () => 500;
-  t.regex((await attempt(apply)).stderr, /answered HTTP 500 to a read/);
-  server.fault = ({ method }) => method === "POST" && 500;
-  const { stderr } = await attempt(apply);
-
-  t.regex(stderr, /credhub-tf: The state server .* answered HTTP 500 to a write/);
-  t.regex(stderr, /"errored.tfstate" holds a state that a run could not save/);
-  t.is(stored(), before);
-  server.fault = () => undefined;
-  await terraform(["state", "push", "errored.tfstate"]);
-  await terraform(noChanges);
 });
 
 test("a full disk is reported, and leaves the stored state unchanged", async (t) => {

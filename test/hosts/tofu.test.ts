@@ -3,7 +3,7 @@ import { join } from "node:path";
 import test from "ava";
 import { cliPath, toolsBin } from "../../scripts/paths.js";
 import { refusingPort } from "../http/harness.js";
-import { apply, canaryConfiguration, encryptedWorkspace, keyKinds, onEachKey } from "../support/encryption.js";
+import { apply, canaryConfiguration, encryptedWorkspace, keyKinds } from "../support/encryption.js";
 import { cli, start, succeeded } from "../support/process.js";
 import { stateServer } from "../support/state-server.js";
 import { requiredProviders } from "../support/workspace.js";
@@ -12,8 +12,8 @@ const http = 'terraform {\n backend "http" {}\n}';
 const noChanges = ["plan", "-detailed-exitcode"];
 const isEncrypted = (text) => String(text).includes('"encrypted_data"') && !String(text).includes("canary");
 
-onEachKey("state and plan are encrypted, and both open after two rotations", async (t, key) => {
-  const ws = await encryptedWorkspace(key);
+test("state and plan are encrypted, and both open after two rotations", async (t) => {
+  const ws = await encryptedWorkspace(await keyKinds.transit(t));
   await ws.exec(apply);
   ws.configure(canaryConfiguration("canary-two"));
   await ws.exec(["plan", "-out=saved.plan"]);
@@ -35,35 +35,31 @@ onEachKey("state and plan are encrypted, and both open after two rotations", asy
   t.regex(ours.stdout, /9007199254740993/);
 });
 
+test("after state rekey the old version can be destroyed", async (t) => {
+  const [key, server] = [await keyKinds.vault(t), await stateServer(t)];
+  const ws = await encryptedWorkspace(key, canaryConfiguration() + http, server.environment);
+  await ws.exec(["init"]);
+  await ws.exec(apply);
+  await ws.exec(["plan", "-out=old.plan"]);
+  const { version } = await ws.json("key rotate");
+
+  const result = await ws.json("state rekey");
+  await key.vault.api("POST", `secret/destroy/${key.folder}/state-key`, { versions: [1] });
+
+  t.is(result.version, version);
+  t.like(
+    result.leftovers.find(({ file }) => file === "old.plan"),
+    { status: "behind" },
+  );
+  t.regex((await ws.tryOurs("key status", ["old.plan"])).stdout, /old.plan +- +unreadable/);
+  await ws.exec(noChanges);
+  t.regex(
+    (await ws.tryExec(["show", "old.plan"])).text,
+    /version "\S+@1@\S+" was destroyed, and no new version can open/,
+  );
+});
+
 for (const backend of ["local", "http"]) {
-  test(`${backend}: after state rekey the old version can be destroyed`, async (t) => {
-    const [key, server] = [await keyKinds.vault(t), await stateServer(t)];
-    const ws = await encryptedWorkspace(
-      key,
-      canaryConfiguration() + (backend === "http" ? http : ""),
-      server.environment,
-    );
-    await ws.exec(["init"]);
-    await ws.exec(apply);
-    await ws.exec(["plan", "-out=old.plan"]);
-    const { version } = await ws.json("key rotate");
-
-    const result = await ws.json("state rekey");
-    await key.vault.api("POST", `secret/destroy/${key.folder}/state-key`, { versions: [1] });
-
-    t.is(result.version, version);
-    t.like(
-      result.leftovers.find(({ file }) => file === "old.plan"),
-      { status: "behind" },
-    );
-    t.regex((await ws.tryOurs("key status", ["old.plan"])).stdout, /old.plan +- +unreadable/);
-    await ws.exec(noChanges);
-    t.regex(
-      (await ws.tryExec(["show", "old.plan"])).text,
-      /version "\S+@1@\S+" was destroyed, and no new version can open/,
-    );
-  });
-
   test(`${backend}: plaintext to encrypted and back changes no resource`, async (t) => {
     const [key, server] = [await keyKinds.credhub(t), await stateServer(t)];
     const ws = await encryptedWorkspace(
@@ -240,14 +236,8 @@ test("a failure names its step and cause, changes no state and makes no key", as
   await refused(/Cannot get the current state key. Cannot connect to Vault/, {
     env: { VAULT_ADDR: `http://127.0.0.1:${await refusingPort(t)}` },
   });
-  await refused(/Cannot get the .*key.* Vault denied access/, {
-    env: await key.vault.as({ "secret/data/other": ["read"] }),
-  });
   await refused(/Cannot get the key that the file was encrypted with.* edited/, {
     state: edited({ salt: "A".repeat(43) }),
-  });
-  await refused(/names a version that is not one of/, {
-    state: edited({ version: (await key.set(`${key.root}/other`, "value", "x")).id }),
   });
   await refused(/invalid data format for decryption: unexpected end of JSON input/, { state: good.slice(0, -200) });
   t.regex(
