@@ -6,6 +6,7 @@ import { checkRun, requireNewStateIsMeant } from "../../src/hosts/exec/backend-g
 import { readHostCommand } from "../../src/hosts/host-command.js";
 import { loopbackPgBlock } from "../../src/state/backend/loopback.js";
 import { temporaryFolder } from "../support/process.js";
+import "../support/wasm.js";
 
 const http = 'terraform {\n  backend "http" {}\n}\n';
 const s3 = 'terraform {\n  backend "s3" {}\n}\n';
