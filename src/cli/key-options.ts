@@ -1,6 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
-
-export const repeated = (value: string, earlier: string[] = []) => [...earlier, value];
+import { repeated } from "./arguments.js";
 
 function keyName(text: string): string {
   if (!text.trim() || /\p{Cc}/u.test(text.trim()))

@@ -1,5 +1,8 @@
 import { printable } from "../secrets/text.js";
 
+/** A check exits with this status if it finds something, and with 1 if it could not look. */
+export const foundStatus = 2;
+
 export function example(...lines: string[]): string {
   return `\nExample:\n${lines.map((line) => `  ${line}`).join("\n")}`;
 }
@@ -23,6 +26,16 @@ export function printProblem(text: string): void {
 }
 
 export const counted = (number: number, noun: string) => `${number} ${noun}${number === 1 ? "" : "s"}`;
+
+/** Spells a secret, or some keys of it, as the commands take it. */
+export const withKeys = (name: string, keys: string | null | undefined) => (keys ? `${name}#${keys}` : name);
+
+/** Gives text such as "2 rotated, 1 left", without the counts that are zero. */
+export function totals(counts: Record<string, number>): string {
+  return Object.entries(counts)
+    .flatMap(([label, count]) => (count > 0 ? `${count} ${label}` : []))
+    .join(", ");
+}
 
 export function roughDuration(milliseconds: number): string {
   const minutes = Math.floor(Math.abs(milliseconds) / 60_000);

@@ -33,8 +33,8 @@ export const keysOption = () =>
     .argParser(parseKeys)
     .conflicts("key");
 
-export const wholeOption = () =>
-  new Option("--whole", "replace the whole map, even if resources own some of its keys").conflicts(["key", "keys"]);
+export const wholeOption = (effect = "replace the whole map") =>
+  new Option("--whole", `${effect}, even if resources own some of its keys`).conflicts(["key", "keys"]);
 
 /** Runs `work` on the secret that a command names. */
 export function withSecret<T>(given: string, options: KeysRequest, work: (secret: ManagedSecret) => Promise<T>) {

@@ -4,9 +4,9 @@ import { wholeIdOf } from "../secrets/owned-keys.js";
 import { ownerOfNext } from "../secrets/reserved-names.js";
 import { printable, quoted } from "../secrets/text.js";
 import type { Rules } from "../stores/store.js";
-import { printTable, roughDuration } from "./output.js";
+import { printTable, roughDuration, totals, withKeys } from "./output.js";
 
-const secretText = ({ secret, keys }: PinRow) => (keys ? `${secret}#${keys}` : secret);
+const secretText = ({ secret, keys }: PinRow) => withKeys(secret, keys);
 
 function statusText({ status, behind_since, chosen_by }: PinRow, now: number): string {
   if (behind_since) return `behind for ${roughDuration(now - Date.parse(behind_since))}`;
@@ -35,8 +35,7 @@ export function printPins({ states, counts }: PinsReport, rules: Rules, now: num
     if (rows.length > 0) printTable(["  ADDRESS", "SECRET", "HELD", "CURRENT", "STATUS"], rows);
     console.log();
   }
-  const totals = Object.entries(counts).flatMap(([status, count]) => (count > 0 ? `${count} ${status}` : []));
-  console.log(`Pins: ${totals.join(", ") || "none"}.`);
+  console.log(`Pins: ${totals(counts) || "none"}.`);
   for (const { source } of states.filter(({ pins }) => pins.some(isStale))) console.log(`Stale: ${printable(source)}`);
 }
 

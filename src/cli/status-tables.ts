@@ -1,6 +1,6 @@
 import type { Row } from "../rotation/status/row.js";
 import type { TrashRow } from "../rotation/status/survey.js";
-import { printTable, roughDuration } from "./output.js";
+import { printTable, roughDuration, withKeys } from "./output.js";
 
 export function printSecrets(rows: Row[], { tree, now }: { tree: boolean | undefined; now: number }): void {
   const placed = tree ? asTree(rows) : rows.map((row) => ({ row, depth: 0 }));
@@ -22,14 +22,14 @@ export function printTrash(trash: TrashRow[]): void {
   console.log();
   printTable(
     ["IN THE TRASH", "TYPE", "VERSIONS", "STATE"],
-    trash.map((row) => [nameCell(row), row.type ?? "-", String(row.versions), trashStates[row.state]]),
+    trash.map((row) => [withKeys(row.name, row.keys), row.type ?? "-", String(row.versions), trashStates[row.state]]),
   );
 }
 
 function cells(row: Row, depth: number, now: number): string[] {
   const type = `${row.is_ca ? "CA" : row.type}${row.rotating ? " (rotating)" : ""}`;
   return [
-    "  ".repeat(depth) + nameCell(row),
+    "  ".repeat(depth) + withKeys(row.name, row.keys),
     type,
     roughDuration(now - Date.parse(row.created_at)),
     expiryCell(row, now),
@@ -37,8 +37,6 @@ function cells(row: Row, depth: number, now: number): string[] {
     versionCell(row, now),
   ];
 }
-
-const nameCell = ({ name, keys }: Row | TrashRow) => (keys ? `${name}#${keys}` : name);
 
 function expiryCell({ expires_at, limited_by }: Row, now: number): string {
   if (!expires_at) return "-";

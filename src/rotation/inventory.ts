@@ -18,6 +18,8 @@ import {
   ownerOfTrash,
   secretBeside,
 } from "../secrets/reserved-names.js";
+import { quoted } from "../secrets/text.js";
+import { UserError } from "../secrets/user-error.js";
 import { readEach } from "../stores/bulk.js";
 import { orForbidden, orUnreadable } from "../stores/errors.js";
 import type { StartProgress } from "../stores/progress.js";
@@ -47,16 +49,32 @@ export interface Read {
   mayBeInTrash: boolean;
   /** The secret may have a record that this identity may not read. */
   hidesRecord: boolean;
+  /** This is false where the listing shows that there is no record to read. */
   mayHaveRecord: boolean;
 }
 
 export type LiveRead = Read & { version: CurrentVersion };
 export const isLive = (read: Read): read is LiveRead => read.version !== null;
 
-async function listSecrets(store: Store, paths: string[]): Promise<Listed[]> {
+/** A misspelt path must not pass for one where there is nothing to find. */
+export const emptyPath = (path: string) =>
+  new UserError(`No secret is at or below ${quoted(path)}. Check --path and this identity's permissions.`);
+
+async function listPaths(store: Store, paths: string[]) {
+  const listings = await readEach(paths, (path) => namesAt(store, path));
+  return { names: listings.flat(), emptyPaths: paths.filter((_, index) => listings[index]?.length === 0) };
+}
+
+export async function namesToSearch(store: Store, paths: string[]): Promise<string[]> {
+  const { names, emptyPaths } = await listPaths(store, paths);
+  if (emptyPaths[0]) throw emptyPath(emptyPaths[0]);
+  return names;
+}
+
+function secretsAmong(store: Store, names: string[], paths: string[]): Listed[] {
   const { nameKey, nameFault } = store.rules;
   const secrets = new Map<string, Listed>();
-  for (const sibling of (await Promise.all(paths.map((path) => namesAt(store, path)))).flat()) {
+  for (const sibling of names) {
     const { name, hasOwners } = secretBeside(sibling);
     const listed = secrets.get(nameKey(name)) ?? { name, keysTrashes: [] };
     secrets.set(nameKey(name), listed);
@@ -125,7 +143,8 @@ async function readSecret(store: Store, listed: Listed): Promise<Read[]> {
 }
 
 export async function readAll(store: Store, paths: string[], startProgress: StartProgress) {
-  const listed = await listSecrets(store, paths);
+  const { names, emptyPaths } = await listPaths(store, paths);
+  const listed = secretsAmong(store, names, paths);
   const unreadable: string[] = [];
   const progress = startProgress("Reading secrets", listed.length);
   const found = await readEach(listed, async (each) => {
@@ -134,5 +153,5 @@ export async function readAll(store: Store, paths: string[], startProgress: Star
     progress.step();
     return read ?? [];
   }).finally(progress.done);
-  return { read: found.flat(), unreadable };
+  return { read: found.flat(), unreadable, emptyPaths };
 }

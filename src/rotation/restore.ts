@@ -12,8 +12,9 @@ import { hasCode, StoreError } from "../stores/errors.js";
 import type { StartProgress } from "../stores/progress.js";
 import type { Store } from "../stores/store.js";
 import { describeNothingInTrash, restoreUnfinished } from "../stores/trash.js";
+import { readAll } from "./inventory.js";
 import type { Trashed, TrashRow } from "./status/survey.js";
-import { surveyAllTrash, trashRowOf } from "./status/survey.js";
+import { trashOf, trashRowOf } from "./status/survey.js";
 
 export interface RestoreRequest extends KeysRequest {
   overwrite?: boolean | undefined;
@@ -93,7 +94,8 @@ export interface Purged extends TrashRow {
 
 /** Purges every old trash at or below the paths. One that cannot be purged does not stop the others. */
 export async function purgeOld(store: Store, { paths, olderThan, dryRun }: PurgeRequest, startProgress: StartProgress) {
-  const { trashed, unreadable } = await surveyAllTrash(store, paths, startProgress);
+  const { read, unreadable } = await readAll(store, paths, startProgress);
+  const trashed = await trashOf(read);
   const old = trashed.filter(({ contents }) => Date.parse(contents.trashedAt) <= Date.now() - olderThan);
   const progress = startProgress("Purging", old.length);
 
@@ -110,19 +112,19 @@ export async function purgeOld(store: Store, { paths, olderThan, dryRun }: Purge
     );
   }
 
-  // The keys of a map are purged before the map, whose record goes with it.
-  const purged: Purged[] = [];
-  for (const group of [old.filter(({ secret }) => secret.owned), old.filter(({ secret }) => !secret.owned)]) {
-    const rows = await readEach(group, async (each) => ({
+  const purgeAll = (group: Trashed[]) =>
+    readEach<Trashed, Purged>(group, async (each) => ({
       ...trashRowOf(each),
       deleted_by_hand: each.contents.mayBeForeign,
       left: await purgeOne(each).finally(progress.step),
-    })).catch((error: unknown) => {
-      progress.done();
-      throw error;
-    });
-    purged.push(...rows);
+    }));
+
+  try {
+    // The keys of a map are purged before the map, whose record goes with it.
+    const keys = await purgeAll(old.filter(({ secret }) => secret.owned));
+    const purged = [...keys, ...(await purgeAll(old.filter(({ secret }) => !secret.owned)))];
+    return { purged, kept: trashed.length - old.length, unreadable: unreadable.sort() };
+  } finally {
+    progress.done();
   }
-  progress.done();
-  return { purged, kept: trashed.length - old.length, unreadable };
 }

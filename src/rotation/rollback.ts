@@ -27,7 +27,7 @@ export interface RollbackRequest {
   force?: boolean | undefined;
 }
 
-export interface Rollback {
+interface Rollback {
   /** Consumers were to have this version until now. */
   before: SecretVersion;
   /** Consumers are to have this version's value again. */

@@ -11,17 +11,17 @@ import { hasCode, StoreError } from "../stores/errors.js";
 import type { StartProgress } from "../stores/progress.js";
 import { mayBeGenerated } from "../stores/regeneration.js";
 import type { Store } from "../stores/store.js";
-import { isLive, readAll } from "./inventory.js";
+import { emptyPath, isLive, readAll } from "./inventory.js";
 import type { RotateRequest } from "./rotate.js";
 import { rotateSecret } from "./rotate.js";
 
-export interface ManyRequest extends RotateRequest, KeysRequest {
+interface ManyRequest extends RotateRequest, KeysRequest {
   names: string[];
   paths: string[];
 }
 
 /** What became of one secret, or in a dry run what would. */
-export interface Account {
+export interface RotationRow {
   name: string;
   /** Some keys of a map are spelt as in an import id. */
   keys: string | null;
@@ -39,24 +39,24 @@ const maxFailures = 10;
 
 const silently: StartProgress = () => ({ step() {}, done() {} });
 
-function accountOf(
+function rowOf(
   { name, owned }: Pick<ManagedSecret, "name" | "owned">,
-  outcome: Account["outcome"],
+  outcome: RotationRow["outcome"],
   reason: string | null,
-): Account {
+): RotationRow {
   return { name, keys: owned ? formatPlacement(owned) : null, outcome, id: null, previous_id: null, reason };
 }
 
 /** Any other error than the store's or a refusal is a bug, whose message might quote a value. */
-function accountOfError(secret: Pick<ManagedSecret, "name" | "owned">, error: unknown): Account {
+function rowOfError(secret: Pick<ManagedSecret, "name" | "owned">, error: unknown): RotationRow {
   if (!(error instanceof StoreError || error instanceof UserError))
-    return accountOf(secret, "failed", "An unexpected error stopped it. Rotate it alone to see which.");
+    return rowOf(secret, "failed", "An unexpected error stopped it. Rotate it alone to see which.");
   const hasFailed = hasCode(error, "settings", "login", "unreachable", "untrusted", "unavailable", "bad_reply");
-  return accountOf(secret, hasFailed ? "failed" : "left", error.message);
+  return rowOf(secret, hasFailed ? "failed" : "left", error.message);
 }
 
-/** A secret to rotate, or the account of one that is left before it is tried. */
-type Target = ManagedSecret | Account;
+/** A secret to rotate, or the row of one that is left before it is tried. */
+type Target = ManagedSecret | RotationRow;
 
 async function targetsNamed(store: Store, request: ManyRequest): Promise<Target[]> {
   return readEach(request.names, async (given) => {
@@ -67,7 +67,7 @@ async function targetsNamed(store: Store, request: ManyRequest): Promise<Target[
       await requireNoOwners(secret, request, "Choose one with --key, or add --whole to replace them all.");
       return secret;
     } catch (error) {
-      return accountOfError({ name: withLeadingSlash(given), owned: undefined }, error);
+      return rowOfError({ name: withLeadingSlash(given), owned: undefined }, error);
     }
   });
 }
@@ -79,20 +79,14 @@ async function targetsAt(store: Store, path: string, startProgress: StartProgres
     if (othersKeys.length === 0) return [secret];
     const unowned = [...membersOf(version).keys()].filter((key) => !othersKeys.includes(key));
     const reason = `No resource owns ${describeKeys(unowned)}. Write any new value yourself.`;
-    return unowned.length > 0 ? [accountOf(secret, "left", reason)] : [];
+    return unowned.length > 0 ? [rowOf(secret, "left", reason)] : [];
   });
-  if (targets.length + unreadable.length === 0) {
-    throw new UserError(
-      `No secret is at or below ${quoted(path)}, so nothing was rotated. Check --path and this identity's permissions.`,
-    );
-  }
-  const hidden = unreadable.map((name) =>
-    accountOf({ name, owned: undefined }, "left", "This identity may not read it."),
-  );
+  if (targets.length + unreadable.length === 0) throw emptyPath(path);
+  const hidden = unreadable.map((name) => rowOf({ name, owned: undefined }, "left", "This identity may not read it."));
   return [...targets, ...hidden];
 }
 
-async function rotateOne(secret: ManagedSecret, request: RotateRequest): Promise<Account> {
+async function rotateOne(secret: ManagedSecret, request: RotateRequest): Promise<RotationRow> {
   const { before, after, isStaged, isAuthority } = await rotateSecret(secret, silently, request);
   // The server does not say whether it generated a password until it is asked for another.
   const isPassword = before.type === "password" || before.type === "user";
@@ -101,14 +95,18 @@ async function rotateOne(secret: ManagedSecret, request: RotateRequest): Promise
     request.dryRun && isUnknown && !request.force ? "Unless the store finds that it was set by hand." : null;
   const reason = isAuthority ? "It is a CA, so whatever trusts it must be updated." : doubt;
   return {
-    ...accountOf(secret, isStaged ? "staged" : "rotated", reason),
+    ...rowOf(secret, isStaged ? "staged" : "rotated", reason),
     id: request.dryRun ? null : after.id,
     previous_id: before.id,
   };
 }
 
 /** Rotates each secret once, however often it is named. One that is refused does not stop the others. */
-export async function rotateMany(store: Store, request: ManyRequest, startProgress: StartProgress): Promise<Account[]> {
+export async function rotateMany(
+  store: Store,
+  request: ManyRequest,
+  startProgress: StartProgress,
+): Promise<RotationRow[]> {
   await store.server.connect();
   const found: Target[] = [];
   for (const path of request.paths) found.push(...(await targetsAt(store, path, startProgress)));
@@ -120,12 +118,12 @@ export async function rotateMany(store: Store, request: ManyRequest, startProgre
   const targets = [...new Map(found.map((target) => [keyOf(target), target]))].sort(([a], [b]) => (a < b ? -1 : 1));
 
   let failures = 0;
-  async function settle(target: Target): Promise<Account> {
+  async function settle(target: Target): Promise<RotationRow> {
     if ("outcome" in target) return target;
-    if (failures >= maxFailures) return accountOf(target, "left", "It was not tried, because the store kept failing.");
-    const account = await rotateOne(target, request).catch((error: unknown) => accountOfError(target, error));
-    if (account.outcome === "failed") failures++;
-    return account;
+    if (failures >= maxFailures) return rowOf(target, "left", "It was not tried, because the store kept failing.");
+    const row = await rotateOne(target, request).catch((error: unknown) => rowOfError(target, error));
+    if (row.outcome === "failed") failures++;
+    return row;
   }
   const progress = startProgress(request.dryRun ? "Checking" : "Rotating", targets.length);
   const settling = readEach(targets, ([, target]) => settle(target).finally(progress.step), concurrentRotations);

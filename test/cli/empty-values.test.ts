@@ -1,5 +1,7 @@
 // An unset shell variable gives an option the empty text, which must not select what the option's absence does.
+
 import test from "ava";
+import { inProcess } from "../rotation/commands.js";
 import { onEachStore } from "../support/matrix.js";
 import { cli, succeeded, temporaryFolder } from "../support/process.js";
 
@@ -10,12 +12,12 @@ onEachStore("rollback refuses an empty --to, and trims a padded one", async (t, 
   await set(name, "password", "second");
   await set(name, "password", "third");
 
-  const refused = await cli(["rollback", name, "--to", ""], { env });
+  const refused = await inProcess(["rollback", name, "--to", ""], { env });
   t.is(refused.status, 1);
-  t.regex(refused.stderr, /The version is empty.*leave out --to/);
+  t.regex(refused.stderr, /--to.*It is empty/);
   t.is(await value(name), "third");
 
-  await succeeded(cli(["rollback", name, "--to", ` ${id}\r`], { env }));
+  await succeeded(inProcess(["rollback", name, "--to", ` ${id}\r`], { env }));
   t.is(await value(name), "first");
 });
 
@@ -23,4 +25,12 @@ test("state rekey does not take an empty --workspace for the selected one", asyn
   const refused = await cli(["state", "rekey", "--name", "/key", "--workspace", ""], { cwd: temporaryFolder() });
   t.is(refused.status, 1);
   t.regex(refused.stderr, /--workspace needs an address/);
+});
+
+test("no command takes an empty --path for the whole store", async (t) => {
+  for (const command of ["status", "rotate", "purge", "revoke /a", "rotate-ca /a", "scan a", "pins a", "adopt a"]) {
+    const { status, stderr } = await inProcess([...command.split(" "), "--path", " "]);
+    t.is(status, 1, command);
+    t.regex(stderr, /--path.*It is empty/, command);
+  }
 });

@@ -1,20 +1,22 @@
 import test from "ava";
 import { documentOf } from "../../src/secrets/credential.js";
+import { inProcess } from "../rotation/commands.js";
 import { managing } from "../support/managed.js";
 import { onEachStore } from "../support/matrix.js";
 import { cli, succeeded } from "../support/process.js";
 import { devServer } from "../support/stores.js";
 
-onEachStore("each command works on one owner's keys", async (t, { root, set, store, environment: env }) => {
+onEachStore("each command works on one owner's keys", async (t, { root, set, store, vault, environment: env }) => {
   const name = `${root}/db`;
   const map = async () => ({ ...documentOf(await store.read(name)) });
-  const run = async (...args) => (await succeeded(cli(args, { env }))).output;
+  // One store is enough to show that the built program has each command.
+  const run = async (...args) => (await succeeded((vault ? cli : inProcess)(args, { env }))).output;
   const login = managing(store, name, { type: "user", fields: { username: "user", password: "pass" } });
   await set(name, "json", { host: "db" });
   await login.write({ type: "user", parameters: { username: "app" } });
   const first = await map();
 
-  const refused = await cli(["rollback", name], { env });
+  const refused = await inProcess(["rollback", name], { env });
   t.is(refused.status, 1);
   t.regex(refused.stderr, /Resources own the keys "pass", "user".*--key.*--whole/s);
 
@@ -44,8 +46,8 @@ test("restore needs --whole to overwrite an owner's key", async (t) => {
   await store.trash.discard("/app", (await set("/app", "json", { host: "db" })).id);
   await managing(store, "/app", { type: "password", key: "token" }).write({ type: "password", parameters: {} });
 
-  t.is((await cli(["restore", "/app", "--overwrite"], { env })).status, 1);
-  await succeeded(cli(["restore", "/app", "--overwrite", "--whole"], { env }));
+  t.is((await inProcess(["restore", "/app", "--overwrite"], { env })).status, 1);
+  await succeeded(inProcess(["restore", "/app", "--overwrite", "--whole"], { env }));
 
   t.deepEqual(await value("/app"), { host: "db" });
 });
@@ -58,5 +60,5 @@ test("keys that are mistyped are refused before the store is opened", async (t) 
     [["--keys", "token"], /For one key that holds the whole value, use --key\./],
     [["--keys", "username:a,password:b"], /FIELD=KEY/],
   ])
-    t.regex((await cli(["rotate", "/app", ...options])).stderr, fault);
+    t.regex((await inProcess(["rotate", "/app", ...options])).stderr, fault);
 });

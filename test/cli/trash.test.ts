@@ -1,13 +1,14 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "ava";
+import { inProcess } from "../rotation/commands.js";
 import { faultProxy } from "../support/fault-proxy.js";
 import { onEachHostAndStore, onEachStore } from "../support/matrix.js";
 import { cli, succeeded, temporaryFolder } from "../support/process.js";
 import { connect, credhubFixture } from "../support/stores.js";
 import { workspace } from "../support/workspace.js";
 
-const json = async (args, env) => JSON.parse((await succeeded(cli([...args, "--json"], { env }))).stdout);
+const json = async (args, env) => JSON.parse((await succeeded(inProcess([...args, "--json"], { env }))).stdout);
 
 onEachStore("restore and purge", async (t, { root, set, store, value, environment: env }) => {
   const name = `${root}/a`;
@@ -15,21 +16,21 @@ onEachStore("restore and purge", async (t, { root, set, store, value, environmen
   await trash("canary-old");
   await set(name, "password", "canary-live");
 
-  const refused = await cli(["restore", name], { env });
+  const refused = await inProcess(["restore", name], { env });
   t.is(refused.status, 1);
   t.regex(refused.stderr, /holds a live secret.*--overwrite.*--as OTHER/s);
   t.is(await value(name), "canary-live");
 
   const copied = await json(["restore", name.slice(1), "--as", `${root}/b`], env);
   t.like(copied, { name: `${root}/b`, from: name, versions: 1, id: (await store.read(`${root}/b`)).id });
-  const overwritten = await succeeded(cli(["restore", name, "--overwrite"], { env }));
+  const overwritten = await succeeded(inProcess(["restore", name, "--overwrite"], { env }));
   t.deepEqual([await value(name), await value(`${root}/b`)], ["canary-old", "canary-old"]);
   t.is(overwritten.stderr.includes("update_mode: no-overwrite"), store.server.product === "credhub");
   t.notRegex(refused.output + overwritten.output + JSON.stringify(copied), /canary/);
 
   await store.trash.discard(`${root}/b`, copied.id);
   t.deepEqual(await json(["purge", `${root}/b.credhub-tf-trash`], env), { name: `${root}/b`, versions: 1 });
-  t.regex((await cli(["restore", `${root}/b`], { env })).stderr, /The trash holds nothing under/);
+  t.regex((await inProcess(["restore", `${root}/b`], { env })).stderr, /The trash holds nothing under/);
 });
 
 onEachStore("status shows the trash apart, and no filter matches it", async (t, backend) => {
@@ -50,8 +51,8 @@ onEachStore("status shows the trash apart, and no filter matches it", async (t, 
     { name: `${root}/db`, state: "superseded", versions: 1 },
     { name: `${root}/tls`, state: "trashed", versions: 1 },
   ]);
-  t.is((await cli(["status", "--path", root, "--expires-within", "30d"], { env })).status, 0);
-  const alone = await succeeded(cli(["status", "--path", `${root}/tls`], { env }));
+  t.is((await inProcess(["status", "--path", root, "--expires-within", "30d"], { env })).status, 0);
+  const alone = await succeeded(inProcess(["status", "--path", `${root}/tls`], { env }));
   t.regex(alone.stdout, /^No secrets\.\n\nIN THE TRASH .*\n\S+\/tls +\S+ +1 +trashed\n$/);
 });
 
@@ -80,7 +81,7 @@ test("scan finds a value that is in CredHub's trash", async (t) => {
   const outputs = { leak: { value: canary, type: "string" } };
   writeFileSync(file, JSON.stringify({ version: 4, serial: 1, lineage: "a", outputs, resources: [] }));
 
-  const { status, stdout } = await cli(["scan", "--json", "--path", name, file], { env });
+  const { status, stdout } = await inProcess(["scan", "--json", "--path", name, file], { env });
 
   t.is(status, 2);
   t.like(JSON.parse(stdout).findings, [{ secret: `${name}.credhub-tf-trash`, status: "trashed" }]);
@@ -93,7 +94,7 @@ test("rotate-ca neither reissues nor waits for a leaf in the trash", async (t) =
   await store.trash.discard(leaf.name, leaf.id);
 
   for (const step of ["stage", "switch", "retire"])
-    await succeeded(cli(["rotate-ca", `${root}/ca`, "--step", step], { env }));
+    await succeeded(inProcess(["rotate-ca", `${root}/ca`, "--step", step], { env }));
 
   t.is((await store.read(`${root}/ca`)).transitional, undefined);
   t.is((await store.history(`${leaf.name}.credhub-tf-trash`)).length, 1);

@@ -1,31 +1,49 @@
+// Command lines run in this process, which spares each the start of a program.
+import { CommanderError } from "commander";
 import { explain } from "../../src/cli/errors.js";
 import { buildProgram } from "../../src/cli/program.js";
+import { Clock } from "../simulation/clock.js";
+import { cleanEnvironment } from "../support/process.js";
 
-const otherStores = Object.keys(process.env).filter((name) => /^(CREDHUB|VAULT|BAO)_/.test(name));
+const developersOwn = Object.keys(process.env).filter((name) => /^(CREDHUB|VAULT|BAO|TF)_|_PROXY$/i.test(name));
+const blanks = { ...Object.fromEntries(developersOwn.map((name) => [name, ""])), HOME: cleanEnvironment.HOME };
 
-/** Runs any command line in this process, on a simulated world's server and clock. With --json, the result has `json`. */
-export async function commandLine({ server, clock }, ...words) {
+const withSubcommands = (command) => [command, ...command.commands.flatMap(withSubcommands)];
+
+/** Takes the place of `cli`, for a command that reads no standard input. With --json, the result has `json`. */
+export async function inProcess(words, { env = {}, clock = new Clock() } = {}) {
+  const printed = { stdout: "", stderr: "" };
+  const [writeOut, writeErr] = ["stdout", "stderr"].map((stream) => (text) => {
+    printed[stream] += text;
+  });
   const program = await buildProgram();
-  for (const command of program.commands) command.exitOverride();
-  const { variables, release } = server.admit({ signal: new AbortController().signal });
-  const environment = { ...Object.fromEntries(otherStores.map((variable) => [variable, ""])), ...variables };
-  return clock.during(environment, async () => {
-    const [output, problems] = [[], []];
+  for (const command of withSubcommands(program)) command.exitOverride().configureOutput({ writeOut, writeErr });
+
+  return clock.during({ ...blanks, ...env }, async () => {
     const { log, error } = console;
-    Object.assign(console, { log: (line = "") => output.push(line), error: (line) => problems.push(line) });
+    Object.assign(console, { log: (line = "") => writeOut(`${line}\n`), error: (line) => writeErr(`${line}\n`) });
     try {
       await program.parseAsync(words, { from: "user" });
     } catch (failure) {
-      if (explain(failure).startsWith("Unexpected")) throw failure;
-      problems.push(explain(failure));
-      process.exitCode = 1;
+      if (failure instanceof CommanderError) process.exitCode = failure.exitCode;
+      else if (explain(failure).startsWith("Unexpected")) throw failure;
+      else {
+        console.error(explain(failure));
+        process.exitCode = 1;
+      }
     } finally {
       Object.assign(console, { log, error });
-      release();
     }
     const status = process.exitCode ?? 0;
     process.exitCode = undefined;
-    const [stdout, stderr] = [output.join("\n"), problems.join("\n")];
-    return { status, stdout, stderr, json: words.includes("--json") && stdout ? JSON.parse(stdout) : undefined };
+    const { stdout, stderr } = printed;
+    const json = words.includes("--json") && stdout ? JSON.parse(stdout) : undefined;
+    return { status, stdout, stderr, output: stdout + stderr, json };
   });
+}
+
+/** Runs a command line on a simulated world's server and clock. */
+export function commandLine({ server, clock }, ...words) {
+  const { variables, release } = server.admit({ signal: new AbortController().signal });
+  return inProcess(words, { env: variables, clock }).finally(release);
 }

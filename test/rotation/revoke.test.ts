@@ -40,6 +40,14 @@ async function assertUnpinnable(t, { newHost }, body, type = "password") {
   }
 }
 
+/** Gives the option that dates a leak between all that has been written and all that will be. */
+function leakNow({ clock }) {
+  clock.advanceDays(1);
+  const time = new Date(clock.now()).toISOString();
+  clock.advanceDays(1);
+  return ["--leaked-at", time];
+}
+
 async function setEach(world, values, type = "password") {
   const versions = [];
   for (const value of values) versions.push(await world.set(name, type, value));
@@ -100,6 +108,29 @@ onEachFlavour("the current value is refused under any of its ids, and so is a pe
   t.regex(await refusal(t, world, "revoke", "/secret/typo"), /does not exist/);
   t.deepEqual(world.values(name), [leaked, "other", leaked]);
   t.false(await isRevoked(world.server.open(), other));
+});
+
+onEachFlavour("a value from before the leak is refused under a later copy's date", async (t, world) => {
+  await setEach(world, ["first", leaked]);
+  await world.generate("/secret/staged", "password");
+  await must(world, "rotate", "/secret/staged", "--staged");
+  const leak = leakNow(world);
+  const stillCurrent = /a value from before the leak is the current value/;
+
+  t.regex(await refusal(t, world, "revoke", name, ...leak), stillCurrent);
+  await setEach(world, ["new"]);
+  await must(world, "rollback", name);
+  await must(world, "promote", "/secret/staged");
+
+  for (const each of [name, "/secret/staged"]) t.regex(await refusal(t, world, "revoke", each, ...leak), stillCurrent);
+  t.regex(await refusal(t, world, "revoke", name, "--leaked-at", "2030-01-31T09:30:00"), /time with its zone/);
+});
+
+onEachFlavour("a mistyped --path stops a revoke while the copies can still be found", async (t, world) => {
+  const [old] = await setEach(world, [leaked, "current"]);
+
+  t.regex(await refusal(t, world, "revoke", name, "--path", "/secret/typo"), /No secret is at or below/);
+  await must(world, "rollback", name, "--to", old.id);
 });
 
 onEachFlavour("a staged id dies with its value, also one that was never published", async (t, world) => {
@@ -195,7 +226,8 @@ onEachFlavour("a state key and a CA that is still trusted are refused", async (t
     t.is((await commandLine(world, "key", verb, "--name", "/secret/key")).status, 0);
   t.regex(await refusal(t, world, "revoke", "/secret/key"), /state encryption key/);
 
-  const old = await world.generate(name, "certificate", { common_name: "ca", is_ca: true });
+  const generate = () => world.generate(name, "certificate", { common_name: "ca", is_ca: true });
+  const [, old] = [await generate(), await generate()];
   for (const step of ["stage", "switch"]) await must(world, "rotate-ca", name, "--step", step);
   for (const words of [[], ["--version", old.id]])
     t.regex(await refusal(t, world, "revoke", name, ...words), /is still trusted/);
@@ -224,21 +256,31 @@ for (const flavour of flavours) {
       const apply = (number) => succeeds(host.configure(loginsPattern({ ...settings, ...round(number) })).apply());
       await apply(1);
       const [{ id, logins }, password] = [host.attributes(user), database.passwords.a];
+      const leak = leakNow(world);
 
       await apply(2);
-      for (const words of [[], ["--version", id]])
+      for (const words of [[], leak, ["--version", id]])
         t.regex(await refusal(t, world, ...revoke, ...words), /still the password of the idle login "a"/);
       // Naming the same password another way does not get round that.
       const otherWay = settings.keys ? ["--whole"] : ["--key", "password", "--force"];
       t.regex(await refusal(t, world, "revoke", name, ...otherWay), /still the password of the idle login "a"/);
       await apply(3);
-      const { revoked, kept } = await must(world, ...revoke);
+      const { revoked, kept } = await must(world, ...revoke, ...leak);
 
       t.deepEqual([revoked.length, kept.length], [1, 1]);
       t.false(Object.values(database.passwords).includes(password));
       for (const cred_id of [id, logins.b.id]) await assertUnpinnable(t, world, { cred_id }, "user");
       t.deepEqual((await succeeds(host.plan())).actions, {});
+
+      // The second login's password leaks, and there is an older value to revoke, which must not pass for success.
       await apply(4);
+      const secondLeak = leakNow(world);
+      await apply(5);
+      for (const words of [[], secondLeak])
+        t.regex(await refusal(t, world, ...revoke, ...words), /still the password of the idle login "b"/);
+      await apply(6);
+      t.regex(await refusal(t, world, ...revoke), /add --leaked-at/);
+      await must(world, ...revoke, ...secondLeak);
     });
   }
 }

@@ -7,9 +7,9 @@ import { parseSuccessor } from "../../src/rotation/ca/successor.js";
 import { rotateSecret } from "../../src/rotation/rotate.js";
 import { isSignedBy, trustBundle } from "../../src/secrets/inspection.js";
 import { parseCertificates } from "../../src/secrets/public-parts.js";
+import { onEachFlavour, ref, succeeds } from "../simulation/world.js";
 import { faultProxy } from "../support/fault-proxy.js";
 import { managing } from "../support/managed.js";
-import { onEachStore } from "../support/matrix.js";
 import { cli, run, succeeded, temporaryFolder } from "../support/process.js";
 import { connect, vaultFixture } from "../support/stores.js";
 import { workspace } from "../support/workspace.js";
@@ -131,6 +131,7 @@ test("whatever the old version signed, or may have signed, holds up retire by na
   const byHand = await issueUnder(await value(middle), { common_name: "by-hand" });
   await set(`${root}/by-hand`, "certificate", byHand);
   await set(`${root}/tls`, "json", { "tls.crt": byHand.certificate, "ca.crt": byHand.ca, "tls.key": "" });
+  await set(`${root}/k8s`, "json", { "tls.crt": btoa(byHand.certificate) });
   await set(`${root}/trusted`, "json", { roots: (await value(ca)).certificate + byHand.ca });
   await set(`${root}/hidden`, "password", "may-be-anything");
   const narrow = await connect(
@@ -147,8 +148,8 @@ test("whatever the old version signed, or may have signed, holds up retire by na
   const named = new Set(
     [...message.matchAll(/"\S+\/([^/"]+)"( \(which may not be read\))?/g)].map(([, a, b]) => a + (b ?? "")),
   );
-  t.deepEqual([...named], ["by-hand", "tls#tls.crt", "hidden (which may not be read)"]);
-  for (const name of ["by-hand", "tls", "hidden"]) await store.delete(`${root}/${name}`);
+  t.deepEqual([...named], ["by-hand", "k8s#tls.crt", "tls#tls.crt", "hidden (which may not be read)"]);
+  for (const name of ["by-hand", "k8s", "tls", "hidden"]) await store.delete(`${root}/${name}`);
   t.is((await take("retire", {}, narrow)).step, "retire");
 });
 
@@ -176,7 +177,9 @@ test("the search is never narrower than the user knows", async (t) => {
   const dryRun = true;
 
   await t.throwsAsync(step(store, ca), { message: /several KV mounts: .*"\/secret".* Give --path/ });
-  await t.throwsAsync(take("stage", { paths: [root, `${root}/aps`] }), { message: /aps" holds no secrets/ });
+  await t.throwsAsync(take("stage", { paths: [root, `${root}/aps`] }), {
+    message: /No secret is at or below "\S+aps"/,
+  });
   const unlisting = await connect(t, await vault.as({ "secret/data/*": ["read"] }));
   await t.throwsAsync(take("stage", {}, unlisting), { message: /Grant this identity "list"/ });
   t.like(await take("stage", { dryRun, paths: [`${root}/apps`] }), { certificates: [ca, middle] });
@@ -284,34 +287,28 @@ test("a CA takes its next version into the trash, and its rotation goes on after
   t.is((await store.read(ca)).transitional.id, before.transitional.id);
 });
 
-onEachStore("a pending version of a CA holds up stage, and staged resources follow a rotation", async (t, backend) => {
-  const { root, store, environment } = backend;
-  const [ca, leaf] = [`${root}/ca`, `${root}/leaf`];
-  const staged = (label, more) => `
-resource "credhub_certificate" "${label}" {
-  name        = "${root}/${label}"
-  common_name = "${label}"
-  staged      = true
-  ${more}
-}
-resource "credhub_promotion" "${label}" { cred_id = credhub_certificate.${label}.id }`;
-  const signed = "ca = credhub_certificate.ca.name\n depends_on = [credhub_promotion.ca]";
-  const ws = await workspace("tofu", environment, staged("ca", "is_ca = true") + staged("leaf", signed));
-  await ws.apply();
+onEachFlavour("a pending version of a CA holds up stage, and staged resources follow a rotation", async (t, world) => {
+  const { host, store, server } = world;
+  const [ca, leaf] = ["/secret/ca", "/secret/leaf"];
+  const staged = (label, more) => ({
+    [`credhub_certificate.${label}`]: { name: `/secret/${label}`, common_name: label, staged: true, ...more },
+    [`credhub_promotion.${label}`]: { cred_id: ref(`credhub_certificate.${label}`, "id") },
+  });
+  const signed = { ca: ref("credhub_certificate.ca", "name"), depends_on: ["credhub_promotion.ca"] };
+  await succeeds(host.configure({ ...staged("ca", { is_ca: true }), ...staged("leaf", signed) }).apply());
 
   for (const expected of steps) {
-    await step(store, ca, { paths: [root], expected });
+    await step(server.open(), ca, { expected });
     const certificates = () => Promise.all([ca, leaf].map(async (name) => trustBundle(await store.read(name))));
     const before = await certificates();
-    const { text } = await ws.apply();
-    t.notRegex(text, /Warning/, expected);
-    t.regex(text, /0 added, 0 changed, 0 destroyed/, expected);
+    const { actions, warnings } = await succeeds(host.apply());
+    t.deepEqual([actions, warnings], [{}, []], expected);
     t.deepEqual(await certificates(), before, expected);
-    const held = ["ca", "leaf"].map((label) => ws.attributes(`credhub_certificate.${label}`).certificate);
+    const held = ["ca", "leaf"].map((label) => host.attributes(`credhub_certificate.${label}`).certificate);
     t.deepEqual(held, before, expected);
   }
 
-  await managing(store, ca).stage({ type: "certificate", parameters: authority });
-  await t.throwsAsync(step(store, ca, { paths: [root] }), { message: /staged version that is not published/ });
+  await managing(server.open(), ca).stage({ type: "certificate", parameters: authority });
+  await t.throwsAsync(step(server.open(), ca), { message: /staged version that is not published/ });
   t.is((await store.read(ca)).transitional, undefined);
 });

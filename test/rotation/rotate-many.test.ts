@@ -1,9 +1,8 @@
 import test from "ava";
 import { stagedPattern } from "../simulation/consumers.js";
 import { createWorld, onEachFlavour, succeeds } from "../simulation/world.js";
-import { cli } from "../support/process.js";
 import { devServer } from "../support/stores.js";
-import { commandLine } from "./commands.js";
+import { commandLine, inProcess } from "./commands.js";
 
 const spelt = ({ name, keys }) => name.replace("/secret/", "") + (keys ? `#${keys}` : "");
 const outcomes = ({ json }) => Object.fromEntries(json.secrets.map((row) => [spelt(row), row.outcome]));
@@ -74,7 +73,7 @@ onEachFlavour("a path with no secret stops the run before it writes", async (t, 
 
   t.deepEqual([status, world.versionCount("/secret/a/b")], [1, 1]);
   t.regex(stderr, /No secret is at or below "\/secret\/typo"/);
-  for (const words of [[], ["--path", ""], ["/secret/a/b", " "]])
+  for (const words of [[], ["/secret/a/b", " "]])
     t.regex((await commandLine(world, "rotate", ...words)).stderr, /None may be empty/);
 });
 
@@ -97,9 +96,12 @@ test("a folder cannot be forced, and a dry run owns up to what CredHub does not 
   const { set, environment: env } = await devServer(t);
   await set("/a/typed", "password", "canary");
 
-  t.regex((await cli(["rotate", "--path", "/a", "--force"], { env })).stderr, /cannot be used with option '--force'/);
   t.regex(
-    (await cli(["rotate", "/a/typed", "--dry-run"], { env })).stdout,
+    (await inProcess(["rotate", "--path", "/a", "--force"], { env })).stderr,
+    /cannot be used with option '--force'/,
+  );
+  t.regex(
+    (await inProcess(["rotate", "/a/typed", "--dry-run"], { env })).stdout,
     /Unless the store finds that it was set by hand/,
   );
 });

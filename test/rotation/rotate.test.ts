@@ -4,6 +4,7 @@ import { certificateParameters } from "../../src/secrets/x509.js";
 import { onEachStore } from "../support/matrix.js";
 import { cli, succeeded } from "../support/process.js";
 import { devServer } from "../support/stores.js";
+import { inProcess } from "./commands.js";
 import { rotate } from "./harness.js";
 
 onEachStore(
@@ -56,10 +57,10 @@ onEachStore("a value that was set by hand is refused", async (t, { root, generat
 
 test("a state key and a CA in use are each sent to their own command", async (t) => {
   const { generate, environment: env } = await devServer(t);
-  await succeeded(cli(["key", "init", "--name", "/key"], { env }));
+  await succeeded(inProcess(["key", "init", "--name", "/key"], { env }));
   await generate("/ca", "certificate", { common_name: "ca", is_ca: true });
   await generate("/leaf", "certificate", { common_name: "leaf", ca: "/ca" });
 
-  t.regex((await cli(["rotate", "/key"], { env })).stderr, /state encryption key.*key rotate/);
-  t.regex((await cli(["rotate", "/ca"], { env })).stderr, /Use "credhub-tf rotate-ca"/);
+  t.regex((await inProcess(["rotate", "/key"], { env })).stderr, /state encryption key.*key rotate/);
+  t.regex((await inProcess(["rotate", "/ca"], { env })).stderr, /Use "credhub-tf rotate-ca"/);
 });

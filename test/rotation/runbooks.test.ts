@@ -4,7 +4,7 @@ import { cliPath, root as project } from "../../scripts/paths.js";
 import { holdsSecret } from "../support/leaks.js";
 import { onEachStore } from "../support/matrix.js";
 import { startPostgres } from "../support/postgres.js";
-import { cli, run, succeeded } from "../support/process.js";
+import { cli, run, succeeded, until } from "../support/process.js";
 import { daysLater, mirrorOf, workspace } from "../support/workspace.js";
 
 const read = (path) => readFileSync(join(project, path), "utf8");
@@ -87,6 +87,9 @@ onEachStore("the runbooks' own commands end a leak, and catch a rotation that fa
       "reports/user",
     ]);
 
+  // The runbook notes the time in whole seconds.
+  const nextSecond = Math.floor(Date.now() / 1000 + 1) * 1000;
+  await until(() => Date.now() >= nextSecond);
   const runbook = scriptsOf("leak.md")
     .join("\n")
     .replace(/^FOLDER=\S+/, "");

@@ -2,9 +2,8 @@ import test from "ava";
 import { createConsumerWorld, secretName, stagedPattern } from "../simulation/consumers.js";
 import { flavours } from "../simulation/stores/server.js";
 import { createWorld, onEachFlavour, succeeds } from "../simulation/world.js";
-import { cli } from "../support/process.js";
 import { vaultFixture } from "../support/stores.js";
-import { commandLine } from "./commands.js";
+import { commandLine, inProcess } from "./commands.js";
 import { issueUnder } from "./harness.js";
 
 const status = (world, ...words) => commandLine(world, "status", "--path", "/secret", ...words);
@@ -40,7 +39,7 @@ onEachFlavour("--overdue judges each secret as its own resource does, with no st
     t.is(Date.parse(rows[row].last_rotated_at), last_generation * 1000);
   }
   t.like(rows.typed, { due_at: null, rotate_interval: null });
-  t.like(await status(world, "--overdue"), { status: 0, stdout: "None of the 6 secrets matches." });
+  t.like(await status(world, "--overdue"), { status: 0, stdout: "None of the 6 secrets matches.\n" });
 
   clock.advanceDays(1);
   const due = [];
@@ -177,7 +176,7 @@ test("a record that may not be read fails the gates that need it, and no other",
     [`secret/data/${folder}/*`]: ["read"],
     [`secret/data/${folder}/db.credhub-tf-record`]: ["deny"],
   });
-  const gate = (...words) => cli(["status", "--path", root, ...words], { env });
+  const gate = (...words) => inProcess(["status", "--path", root, ...words], { env });
 
   const blind = await gate("--pending-for", "1d");
   t.is(blind.status, 1);

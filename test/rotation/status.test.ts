@@ -1,10 +1,10 @@
 import test from "ava";
-import { cliPath } from "../../scripts/paths.js";
 import { survey } from "../../src/rotation/status/survey.js";
 import { onEachStore } from "../support/matrix.js";
-import { cli, run, succeeded } from "../support/process.js";
+import { cli, succeeded } from "../support/process.js";
 import { rawCredhub } from "../support/raw-credhub.js";
 import { connect, credhubFixture, devServer, vaultFixture } from "../support/stores.js";
+import { inProcess } from "./commands.js";
 import { issueUnder, noProgress } from "./harness.js";
 
 const rowsAt = async (store, path) => (await survey(store, [path], noProgress)).rows;
@@ -18,10 +18,10 @@ onEachStore(
     await generate(`${root}/app/leaf`, "certificate", { common_name: "leaf", ca: `${root}/cas/middle`, duration: 90 });
     await generate(`${root}/app/short`, "certificate", { common_name: "short", self_sign: true, duration: 5 });
     await set(`${root}/app/db`, "password", "canary");
-    const status = (...args) => cli(["status", "--path", `${root}/app`, ...args], { env });
+    const status = (...args) => inProcess(["status", "--path", `${root}/app`, ...args], { env });
 
     const { secrets } = JSON.parse((await succeeded(status("--json"))).stdout);
-    const tree = await succeeded(cli(["status", "--path", root, "--tree"], { env }));
+    const tree = await succeeded(inProcess(["status", "--path", root, "--tree"], { env }));
 
     t.like(secrets, [
       { name: `${root}/app/short`, signer: "self", limited_by: null },
@@ -87,7 +87,7 @@ test("an intermediate that is appended to a certificate counts, and a missing ro
   const { certificate, private_key } = await issueUnder(middle, { common_name: "leaf" });
   await set("/leaf", "certificate", { certificate: certificate + middle.certificate, private_key });
 
-  const { status, stdout, stderr } = await cli(["status", "--expires-within", "30d"], { env });
+  const { status, stdout, stderr } = await inProcess(["status", "--expires-within", "30d"], { env });
 
   t.is(status, 2);
   t.regex(stdout, /in 9d, with CN=middle/);
@@ -99,7 +99,7 @@ test("the tree nests a leaf that spells its CA in another case", async (t) => {
   await generate(`${root}/CA`, "certificate", { common_name: "ca", is_ca: true });
   await generate(`${root}/leaf`, "certificate", { common_name: "leaf", ca: `${root}/ca`, duration: 5 });
 
-  t.regex((await cli(["status", "--path", root, "--tree"], { env })).stdout, /^\/\S+CA +CA .*\n {2}\/\S+leaf /m);
+  t.regex((await inProcess(["status", "--path", root, "--tree"], { env })).stdout, /^\/\S+CA +CA .*\n {2}\/\S+leaf /m);
 });
 
 test("a staged CA version does not hide an expiring active one", async (t) => {
@@ -109,7 +109,7 @@ test("a staged CA version does not hide an expiring active one", async (t) => {
   const [{ id }] = (await api("GET", "/api/v1/certificates?name=/ca")).certificates;
   await api("POST", `/api/v1/certificates/${id}/regenerate`, { set_as_transitional: true, duration: 3000 });
 
-  const { status, stdout } = await cli(["status", "--expires-within", "30d"], { env });
+  const { status, stdout } = await inProcess(["status", "--expires-within", "30d"], { env });
 
   t.is(status, 2);
   t.regex(stdout, /\/ca +CA \(rotating\) .*in 9d/);
@@ -136,11 +136,14 @@ test("a gate fails on what it cannot see", async (t) => {
     await vault.api("POST", `secret/data/${folder}/${name}`, { data: { value: "x" } });
   const env = await vault.as({ [`secret/metadata/${folder}/*`]: ["list"], [`secret/data/${folder}/a*`]: ["read"] });
 
-  const gate = await cli(["status", "--path", root, "--older-than", "1y"], { env });
+  const gate = await inProcess(["status", "--path", root, "--older-than", "1y"], { env });
 
   t.is(gate.status, 1);
   t.regex(gate.stderr, /may not be read: ".*\/hidden"/);
-  t.is((await cli(["status", "--path", `${root}/typo`, "--older-than", "1y"], { env })).status, 1);
+  const paths = ["--path", `${root}/a`, "--path", `${root}/typo`];
+  const mistyped = await inProcess(["status", ...paths, "--older-than", "1y"], { env: vault.environment });
+  t.is(mistyped.status, 1);
+  t.regex(mistyped.stderr, /No secret is at or below "\S+\/typo"/);
 });
 
 test("a name from a certificate cannot steer the terminal", async (t) => {
@@ -150,13 +153,13 @@ test("a name from a certificate cannot steer the terminal", async (t) => {
   await store.write("/copy", leaf, { replaces: null, metadata: null });
   for (const name of ["/ca", "/leaf"]) await store.delete(name);
 
-  for (const args of [[], ["--json"]]) t.regex((await cli(["status", ...args], { env })).stdout, /CN=a\\u202eb/);
+  for (const args of [[], ["--json"]]) t.regex((await inProcess(["status", ...args], { env })).stdout, /CN=a\\u202eb/);
 });
 
 test("every command has help with an example", async (t) => {
   const seen = [];
   async function visit(words) {
-    const { stdout } = await succeeded(run(cliPath, [...words, "--help"]));
+    const { stdout } = await succeeded(inProcess([...words, "--help"]));
     const below = [...(stdout.split("Commands:")[1] ?? "").split("\n\n")[0].matchAll(/^ {2}([a-z-]+)/gm)].map(
       ([, name]) => name,
     );

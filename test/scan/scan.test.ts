@@ -4,6 +4,7 @@ import { join } from "node:path";
 import test from "ava";
 import { zipSync } from "fflate";
 import { cliPath } from "../../scripts/paths.js";
+import { inProcess } from "../rotation/commands.js";
 import { compatFile } from "../support/compat.js";
 import { faultProxy } from "../support/fault-proxy.js";
 import { holdsSecret } from "../support/leaks.js";
@@ -19,8 +20,11 @@ function stateOf(attributes, instance = {}) {
   return JSON.stringify({ version: 4, serial: 1, lineage: "test", outputs: {}, resources });
 }
 
-const scan = ({ environment, root }, input, args = []) =>
-  cli(["scan", "--path", root, ...args, "-"], { env: environment, input });
+function scan({ environment, root }, contents, args = []) {
+  const file = join(temporaryFolder(), "state");
+  writeFileSync(file, contents);
+  return inProcess(["scan", "--path", root, ...args, file], { env: environment });
+}
 
 async function report(backend, input, args = []) {
   const result = await scan(backend, input, ["--json", ...args]);
@@ -49,7 +53,7 @@ onEachStore("a finding names the place, the secret and whether it is current", a
   t.is(status, 2);
   t.is(stderr, "");
   t.deepEqual(checked, { secrets: 1, versions: 2 });
-  t.like(findings[0], { file: "-", address: "module.app.any_thing.it[0]", secret: name });
+  t.like(findings[0], { address: "module.app.any_thing.it[0]", secret: name });
   t.deepEqual(columns(findings, "attribute", "field", "version", "status", "form"), [
     ["url", "password", current.id, "current", "url"],
     ["list[0].a", "password", old.id, "previous", "plain"],
@@ -214,7 +218,9 @@ test("--ignore leaves out one field, and says so", async (t) => {
 test("on CredHub, read permission is enough and --path is optional", async (t) => {
   const { as } = await withSecret(t);
   const env = as("scanner", [{ path: "/test/*", operations: ["read"] }]);
-  t.is((await cli(["scan", "-"], { env, input: stateOf({ secret }) })).status, 2);
+  const { status, stdout } = await cli(["scan", "--json", "-"], { env, input: stateOf({ secret }) });
+  t.like([status, JSON.parse(stdout).findings], [2, [{ file: "-" }]]);
+  t.regex((await cli(["scan", "-"], { env, input: "{" })).stderr, /^credhub-tf: Standard input: .* not valid JSON/);
 });
 
 test("on Vault, a path is needed, and what may not be read or is deleted is listed", async (t) => {
@@ -267,7 +273,7 @@ test("a file that is not state or a plan is an error that quotes none of it", as
     refusals.map(async ([input, message]) => {
       const { status, stdout, stderr } = await scan(backend, input);
       t.deepEqual([status, stdout], [1, ""]);
-      t.regex(stderr, /^credhub-tf: Standard input: /);
+      t.regex(stderr, /^"\S+\/state": /);
       t.regex(stderr, message);
       t.false(stderr.includes("canary"));
     }),
@@ -282,7 +288,8 @@ test("an archive that would expand too far is refused, and so is one that missta
     return zip;
   }
 
-  t.is((await scan(backend, declaring(undefined))).status, 2);
+  // Only the built program can load the HCL parser that places a finding.
+  t.is((await cli(["scan", "-"], { env: backend.environment, input: declaring(undefined) })).status, 2);
   t.regex((await scan(backend, declaring(2 ** 31))).stderr, /expands to more than the limit of 384 MiB/);
   t.regex((await scan(backend, declaring(3))).stderr, /truncated or damaged/);
   t.regex((await scan(backend, declaring(undefined).subarray(0, -30))).stderr, /truncated or damaged/);
@@ -292,7 +299,7 @@ test("a byte-order mark changes nothing", async (t) => {
   const backend = await withSecret(t);
   const [plain, marked] = await Promise.all(["", "\ufeff"].map((mark) => scan(backend, mark + stateOf({ secret }))));
   t.is(marked.status, 2);
-  t.is(marked.stdout, plain.stdout);
+  t.is(marked.stdout.replace(/\S+state/, ""), plain.stdout.replace(/\S+state/, ""));
 });
 
 test("progress shows on a terminal, and is erased", async (t) => {
@@ -315,7 +322,7 @@ onEachStore("a path that is a secret and has others below it stands for all of t
   await backend.set(`${root}/replica`, "value", "another-canary");
 
   const { findings } = await report({ ...backend, root }, stateOf({ a: secret, b: "another-canary" }));
-  const { stdout } = await cli(["status", "--path", root], { env: backend.environment });
+  const { stdout } = await inProcess(["status", "--path", root], { env: backend.environment });
 
   t.deepEqual(findings.map(({ secret }) => secret).sort(), [root, `${root}/replica`]);
   t.regex(stdout, /\/db .*\/db\/replica |\/db\/replica .*\/db /s);

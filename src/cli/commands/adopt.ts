@@ -1,7 +1,8 @@
 import type { Command } from "commander";
 import type { AdoptOptions } from "../../adoption/adopt.js";
 import { printAdoptReport } from "../adopt-report.js";
-import { repeated, withKeyOptions, withWorkspace } from "../key-options.js";
+import { repeated, repeatedPath } from "../arguments.js";
+import { withKeyOptions, withWorkspace } from "../key-options.js";
 import { example } from "../output.js";
 import { showProgress } from "../progress.js";
 
@@ -10,7 +11,7 @@ export function addAdopt(program: Command): void {
     .command("adopt")
     .description("Print the HCL that takes secrets over from the random, tls and vault providers. Writes nothing.")
     .argument("<state>", "a state file or URL; - for standard input")
-    .option("--path <path>", "also look for generated values and CAs at or below this path (repeatable)", repeated)
+    .option("--path <path>", "also look for generated values and CAs at or below this path (repeatable)", repeatedPath)
     .option("--store-under <path>", "the folder for passwords and keys that only the state holds")
     .option("--leave <address>", "a block or module that is to stay as it is (repeatable)", repeated)
     .option("--ignore <[name]#field>", "a value that is no secret, and may be printed (repeatable)", repeated);

@@ -3,6 +3,7 @@ import type { Command } from "commander";
 import { assignments, block } from "../../hosts/hcl/write.js";
 import type { Bridged } from "../../hosts/install/bridge.js";
 import { printable, shellWord } from "../../secrets/text.js";
+import { repeated } from "../arguments.js";
 import { counted, example, printJson } from "../output.js";
 
 interface Options {
@@ -21,8 +22,8 @@ export function addBridge(program: Command): void {
     .option("--source <address>", "the bridged provider's source address (default: terraform.local/bridged/TYPE)")
     .option(
       "--argument <type.path>",
-      "also give a twin to this argument, which is not marked sensitive; may be repeated",
-      (argument: string, earlier: string[] = []) => [...earlier, argument],
+      "also give a twin to this argument, which is not marked sensitive (repeatable)",
+      repeated,
     )
     .option("--json", "print the result as JSON, with every argument that has a twin")
     .addHelpText(

@@ -3,12 +3,11 @@ import type { PinsOptions } from "../../scan/pins/pins.js";
 import { onlyProblems } from "../../scan/pins/report.js";
 import { UserError } from "../../secrets/user-error.js";
 import { withStore } from "../../stores/with-store.js";
-import { repeated, withKeyOptions, withWorkspace } from "../key-options.js";
-import { example, printJson } from "../output.js";
+import { repeated, repeatedPath } from "../arguments.js";
+import { withKeyOptions, withWorkspace } from "../key-options.js";
+import { example, foundStatus, printJson } from "../output.js";
 import { printDoubts, printPins } from "../pins-report.js";
 import { showProgress } from "../progress.js";
-
-const staleStatus = 2;
 
 export function addPins(program: Command): void {
   const command = program
@@ -20,7 +19,7 @@ export function addPins(program: Command): void {
       "<state...>",
       'a state, a plan, the "show -json" of either, a URL, or a folder or S3 prefix of states; - for standard input',
     )
-    .option("--path <path>", "only the secrets at or below this path (repeatable)", repeated)
+    .option("--path <path>", "only the secrets at or below this path (repeatable)", repeatedPath)
     .option("--provider <alias>", 'only the blocks of this provider alias, or of "default" (repeatable)', repeated)
     .option("--stale", "list only the pins that are behind, gone or unchecked")
     .option("--json", "print JSON");
@@ -41,6 +40,6 @@ async function pins(sources: string[], options: PinsOptions & { stale?: boolean;
   printDoubts(report);
 
   const { behind, gone, unchecked } = report.counts;
-  if (behind + gone > 0) process.exitCode = staleStatus;
+  if (behind + gone > 0) process.exitCode = foundStatus;
   else if (unchecked > 0) throw new UserError("Not every pin could be checked. The lines above say why.");
 }

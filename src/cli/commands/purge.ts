@@ -4,9 +4,8 @@ import type { PurgeRequest } from "../../rotation/restore.js";
 import { printable, quoted } from "../../secrets/text.js";
 import { UserError } from "../../secrets/user-error.js";
 import { withStore } from "../../stores/with-store.js";
-import { duration } from "../duration.js";
-import { repeated } from "../key-options.js";
-import { counted, example, printJson } from "../output.js";
+import { duration, repeatedPath } from "../arguments.js";
+import { counted, example, printJson, withKeys } from "../output.js";
 import { keyOption, keysOption, withSecret } from "../owned-keys-options.js";
 import { showProgress } from "../progress.js";
 
@@ -26,7 +25,7 @@ export function addPurge(program: Command): void {
     .addOption(keyOption())
     .addOption(keysOption())
     .addOption(
-      forPaths(new Option("--path <path>", "all that is at or below this path (repeatable)").argParser(repeated)),
+      forPaths(new Option("--path <path>", "all that is at or below this path (repeatable)").argParser(repeatedPath)),
     )
     .addOption(
       forPaths(
@@ -42,12 +41,10 @@ export function addPurge(program: Command): void {
     .action((given: string | undefined, options: Options) => {
       const { path, olderThan, dryRun } = options;
       if (given !== undefined && !path && olderThan === undefined && !dryRun) return purgeName(given, options);
-      // An unset variable must not stand for the whole store, nor a forgotten age for the whole trash.
-      if (given === undefined && path?.every((each) => each.trim()) && olderThan !== undefined)
+      // A forgotten age must not stand for the whole trash.
+      if (given === undefined && path && olderThan !== undefined)
         return purgePaths({ paths: path, olderThan, dryRun }, options);
-      throw new UserError(
-        "Give either a secret's name, or a --path that is not empty with --older-than. For any age, write 0s.",
-      );
+      throw new UserError("Give either a secret's name, or a --path with --older-than. For any age, write 0s.");
     });
 }
 
@@ -58,7 +55,7 @@ async function purgeName(given: string, options: Options): Promise<void> {
     if (options.json) return printJson(purged);
     const outcome =
       purged.versions > 0
-        ? `Purged ${purged.versions} version(s) of ${purged.name}`
+        ? `Purged ${counted(purged.versions, "version")} of ${purged.name}`
         : await describeEmptyTrash(secret, "purge");
     console.log(printable(outcome));
   });
@@ -73,8 +70,8 @@ async function purgePaths(request: PurgeRequest, { json }: Options): Promise<voi
   else {
     const verb = request.dryRun ? "Would purge" : "Purged";
     for (const { name, keys, versions, left } of purged) {
-      const secret = keys ? `${name}#${keys}` : name;
-      console.log(printable(left ? `Left ${secret}. ${left}` : `${verb} ${versions} version(s) of ${secret}`));
+      const secret = withKeys(name, keys);
+      console.log(printable(left ? `Left ${secret}. ${left}` : `${verb} ${counted(versions, "version")} of ${secret}`));
     }
     console.log(`${verb} ${counted(done.length, "secret")}, and kept ${kept} that went to the trash more recently.`);
   }

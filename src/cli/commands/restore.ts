@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import type { RestoreRequest } from "../../rotation/restore.js";
 import { printable } from "../../secrets/text.js";
 import { adviseOnCopy } from "../new-version.js";
-import { example, printJson } from "../output.js";
+import { counted, example, printJson } from "../output.js";
 import { keyOption, keysOption, wholeOption, withSecret } from "../owned-keys-options.js";
 
 export function addRestore(program: Command): void {
@@ -26,7 +26,7 @@ export function addRestore(program: Command): void {
         const { type, id, createdAt } = current;
         if (options.json)
           return printJson({ name: current.name, from, versions, type, id, version_created_at: createdAt });
-        console.log(printable(`Restored ${versions} version(s). ${current.name} is at version ${id}`));
+        console.log(printable(`Restored ${counted(versions, "version")}. ${current.name} is at version ${id}`));
         if (options.as) console.log(printable(`The trash keeps ${from} until you purge it.`));
         adviseOnCopy(secret, current);
       });

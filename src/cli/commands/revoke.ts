@@ -1,9 +1,10 @@
-import { type Command, InvalidArgumentError } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import type { OtherKeys, Revocation, RevokeRequest } from "../../rotation/revoke/revoke.js";
 import { describeKeys } from "../../secrets/owned-keys.js";
 import { printable, quoted } from "../../secrets/text.js";
 import { UserError } from "../../secrets/user-error.js";
-import { counted, example, printJson, printTable } from "../output.js";
+import { notEmpty, repeated, repeatedPath } from "../arguments.js";
+import { counted, example, printJson, printTable, withKeys } from "../output.js";
 import { keyOption, keysOption, wholeOption, withSecret } from "../owned-keys-options.js";
 import { showProgress } from "../progress.js";
 
@@ -13,34 +14,43 @@ interface Options extends Omit<RevokeRequest, "versions" | "paths"> {
   json?: boolean;
 }
 
-/** An unset shell variable must not stand for every earlier version. */
-function collect(text: string, earlier: string[] = []): string[] {
-  if (!text.trim()) throw new InvalidArgumentError("It is empty. Give a value, or leave the option out.");
-  return [...earlier, text.trim()];
+/** A time without its zone could be hours too early, and a leaked value would then pass for a newer one. */
+function parseTime(text: string): number {
+  const time = /^\d{4}-\d\d-\d\d[T ][\d:.]{5,}(Z|[+-]\d\d:?\d\d)$/.test(text.trim())
+    ? Date.parse(text.trim())
+    : Number.NaN;
+  if (Number.isNaN(time)) throw new InvalidArgumentError("Give a time with its zone, such as 2030-01-31T09:30:00Z.");
+  return time;
 }
 
 export function addRevoke(program: Command): void {
-  const whole = wholeOption();
-  whole.description = "earlier versions of the whole map, even if resources own some of its keys";
   program
     .command("revoke")
     .description("Make a secret's earlier values unusable for good, and name the secrets that still hold a copy.")
     .argument("<name>", "the secret's name")
     .option(
       "--version <id>",
-      "only the value of this version: its id, or its VERSION in status (repeatable); by default all that are not in use",
-      collect,
+      "only the value of this version: its id, or its VERSION in status (repeatable); by default every earlier value",
+      (id: string, earlier?: string[]) => repeated(notEmpty(id).trim(), earlier),
+    )
+    .addOption(
+      new Option(
+        "--leaked-at <time>",
+        "refuse while a value from before this time is in use, and keep newer ones that are",
+      )
+        .argParser(parseTime)
+        .conflicts("version"),
     )
     .option(
       "--path <path>",
       "look for copies at or below this path (repeatable); by default in all of the mount or store",
-      collect,
+      repeatedPath,
     )
     .option("--dry-run", "only say what would be revoked, and where the copies are")
     .option("--force", "go ahead even if other keys of the map lose earlier values")
     .addOption(keyOption())
     .addOption(keysOption())
-    .addOption(whole)
+    .addOption(wholeOption("earlier versions of the whole map"))
     .option("--json", "print the result as JSON, without any value")
     .addHelpText(
       "after",
@@ -71,7 +81,7 @@ function printRevocation(
   { name, keys, revoked, already_gone, kept, copies, searched }: Revocation,
   { dryRun }: Options,
 ) {
-  const secret = printable(keys ? `${name}#${keys}` : name);
+  const secret = printable(withKeys(name, keys));
   const outcomeOf = (destroyed: boolean | null) => (destroyed ? "destroyed" : "revoked, but not destroyed");
   if (revoked.length === 0) console.log(`${secret} has no earlier version to revoke.`);
   else {
@@ -89,7 +99,7 @@ function printRevocation(
     );
   }
   for (const version of already_gone) console.log(`${quoted(version)} is gone already, so its copies cannot be found.`);
-  for (const { id, reason } of kept) console.log(printable(`Kept ${id}. ${reason}`));
+  for (const id of kept) console.log(printable(`Kept ${id}, which is in use and newer than the leak.`));
 
   const scope = searched.map(quoted).join(", ");
   if (copies.length === 0) {

@@ -1,18 +1,12 @@
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import type { KeysRequest } from "../../managed/requests.js";
 import type { RollbackRequest } from "../../rotation/rollback.js";
 import { printable } from "../../secrets/text.js";
+import { notEmpty } from "../arguments.js";
 import { adviseOnCopy, newVersionJson, nextStep, printNewVersion } from "../new-version.js";
 import { example, printJson } from "../output.js";
 import { keyOption, keysOption, wholeOption, withSecretToReplace } from "../owned-keys-options.js";
 import { showProgress } from "../progress.js";
-
-/** An unset shell variable must not stand for whichever version came before. */
-function parseVersion(text: string): string {
-  if (!text.trim())
-    throw new InvalidArgumentError("The version is empty. To go back to the last value, leave out --to.");
-  return text.trim();
-}
 
 export function addRollback(program: Command): void {
   program
@@ -22,7 +16,7 @@ export function addRollback(program: Command): void {
     .option(
       "--to <id>",
       "the version to go back to, or on Vault its number; by default the last with another value",
-      parseVersion,
+      (id) => notEmpty(id).trim(),
     )
     .option("--staged", "stage the earlier value for credhub_promotion; the default if the secret's resource is staged")
     .option("--no-staged", "publish it now, whether or not the secret is staged")

@@ -5,7 +5,7 @@ import type { Successor } from "../../rotation/ca/successor.js";
 import { printable, quoted } from "../../secrets/text.js";
 import { UserError } from "../../secrets/user-error.js";
 import { withStore } from "../../stores/with-store.js";
-import { repeated } from "../key-options.js";
+import { repeatedPath } from "../arguments.js";
 import { example, printJson } from "../output.js";
 import { showProgress } from "../progress.js";
 
@@ -50,7 +50,7 @@ export function addRotateCa(program: Command): void {
     .option(
       "--path <path>",
       "where to search for its certificates (repeatable; needed on Vault with several KV mounts)",
-      repeated,
+      repeatedPath,
     )
     .option("--dry-run", "say what the next step would do")
     .addOption(
@@ -60,7 +60,9 @@ export function addRotateCa(program: Command): void {
     )
     .option("--certificate <file>", "stage this PEM certificate, followed by its issuers, instead of generating one")
     .option("--private-key <file>", "the PEM key of --certificate")
-    .option("--bundle", "only print the CA's trust bundle")
+    .addOption(
+      new Option("--bundle", "only print the CA's trust bundle").conflicts(["step", "certificate", "privateKey"]),
+    )
     .option("--json", "print JSON")
     .addHelpText("after", example("credhub-tf rotate-ca /prod/ca --dry-run"))
     .action(rotateCa);

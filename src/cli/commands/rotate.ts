@@ -1,12 +1,12 @@
 import { type Command, Option } from "commander";
 import type { KeysRequest } from "../../managed/requests.js";
 import type { RotateRequest } from "../../rotation/rotate.js";
-import type { Account } from "../../rotation/rotate-many.js";
+import type { RotationRow } from "../../rotation/rotate-many.js";
 import { UserError } from "../../secrets/user-error.js";
 import { withStore } from "../../stores/with-store.js";
-import { repeated } from "../key-options.js";
+import { repeatedPath } from "../arguments.js";
 import { newVersionJson, nextStep, printNewVersion } from "../new-version.js";
-import { example, printJson, printTable } from "../output.js";
+import { example, printJson, printTable, totals, withKeys } from "../output.js";
 import { keyOption, keysOption, wholeOption, withSecretToReplace } from "../owned-keys-options.js";
 import { showProgress } from "../progress.js";
 
@@ -24,7 +24,7 @@ export function addRotate(program: Command): void {
     .argument("[name...]", "the secrets' names")
     .addOption(
       new Option("--path <path>", "every secret at or below this path (repeatable)")
-        .argParser(repeated)
+        .argParser(repeatedPath)
         // A forced rotation of a folder would replace the tokens that others have issued with random text.
         .conflicts(["force", "key", "keys", "whole"]),
     )
@@ -39,9 +39,7 @@ export function addRotate(program: Command): void {
     .addHelpText("after", example("credhub-tf rotate /prod/db/password", "credhub-tf rotate --path /prod --dry-run"))
     .action((names: string[], options: Options) => {
       const [name, ...others] = names;
-      const given = [...names, ...(options.path ?? [])];
-      // An unset variable must not stand for the whole store.
-      if (given.length === 0 || given.some((each) => !each.trim()))
+      if ((names.length === 0 && !options.path) || names.some((each) => !each.trim()))
         throw new UserError("Give the secrets' names, or a --path. None may be empty.");
       const isAlone = name !== undefined && others.length === 0 && !options.path && !options.dryRun;
       return isAlone ? rotateName(name, options) : rotateAll(names, options);
@@ -62,17 +60,16 @@ async function rotateAll(names: string[], options: Options): Promise<void> {
   const { rotateMany } = await import("../../rotation/rotate-many.js");
   const { path: paths = [], dryRun = false } = options;
   const secrets = await withStore((store) => rotateMany(store, { ...options, names, paths }, showProgress));
-  const count = (wanted: Account["outcome"]) => secrets.filter(({ outcome }) => outcome === wanted).length;
+  const count = (wanted: RotationRow["outcome"]) => secrets.filter(({ outcome }) => outcome === wanted).length;
   const counts = { rotated: count("rotated"), staged: count("staged"), left: count("left"), failed: count("failed") };
   if (counts.left + counts.failed > 0) process.exitCode = 1;
   if (options.json) return printJson({ dry_run: dryRun, secrets, counts });
 
   printTable(
     ["NAME", dryRun ? "WOULD BE" : "OUTCOME", "NOTE"],
-    secrets.map(({ name, keys, outcome, reason }) => [keys ? `${name}#${keys}` : name, outcome, reason ?? ""]),
+    secrets.map(({ name, keys, outcome, reason }) => [withKeys(name, keys), outcome, reason ?? ""]),
   );
-  const totals = Object.entries(counts).flatMap(([outcome, number]) => (number > 0 ? `${number} ${outcome}` : []));
-  console.log(`\n${dryRun ? "Nothing was written. Without --dry-run" : "Secrets"}: ${totals.join(", ")}.`);
+  console.log(`\n${dryRun ? "Nothing was written. Without --dry-run" : "Secrets"}: ${totals(counts)}.`);
   if (!dryRun && counts.rotated + counts.staged > 0)
     console.log("Run plan and apply to hand the new versions to their consumers.");
 }

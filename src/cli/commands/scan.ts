@@ -2,12 +2,12 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { hasFindings, missedAnything } from "../../scan/report.js";
 import type { ScanOptions } from "../../scan/scan.js";
 import { UserError } from "../../secrets/user-error.js";
-import { repeated, withKeyOptions, withWorkspace } from "../key-options.js";
-import { example, printJson } from "../output.js";
+import { repeated, repeatedPath } from "../arguments.js";
+import { withKeyOptions, withWorkspace } from "../key-options.js";
+import { example, foundStatus, printJson } from "../output.js";
 import { showProgress } from "../progress.js";
 import { printScanReport } from "../scan-report.js";
 
-const foundStatus = 2;
 const storeOptions = ["path", "versions", "ignore", "name", "transit", "readName", "readTransit", "restored"];
 
 function versionCount(text: string): number {
@@ -28,7 +28,7 @@ export function addScan(program: Command): void {
         storeOptions,
       ),
     )
-    .option("--path <path>", "look for the secrets at or below this path (repeatable; needed on Vault)", repeated)
+    .option("--path <path>", "look for the secrets at or below this path (repeatable; needed on Vault)", repeatedPath)
     .option("--versions <count>", "look only for this many of each secret's newest versions", versionCount)
     .option("--ignore <name[#field]>", "a value, or one field of it, that is no secret (repeatable)", repeated)
     .option("--allow <address[.attribute]>", "a place that may hold a secret (repeatable)", repeated)

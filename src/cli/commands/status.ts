@@ -1,15 +1,12 @@
 import type { Command } from "commander";
-import { type Filter, hasLimit, matchingRows, needsRecords, requireAllChecked } from "../../rotation/status/filter.js";
+import type { Filter } from "../../rotation/status/filter.js";
 import { quoted } from "../../secrets/text.js";
 import { commandFor } from "../../stores/trash.js";
 import { withStore } from "../../stores/with-store.js";
-import { duration } from "../duration.js";
-import { repeated } from "../key-options.js";
-import { counted, example, printJson } from "../output.js";
+import { duration, repeatedPath } from "../arguments.js";
+import { counted, example, foundStatus, printJson } from "../output.js";
 import { showProgress } from "../progress.js";
 import { printSecrets, printTrash } from "../status-tables.js";
-
-const matchedStatus = 2;
 
 interface Options extends Filter {
   path?: string[];
@@ -21,7 +18,7 @@ export function addStatus(program: Command): void {
   program
     .command("status")
     .description("Show each secret's age, expiry, signer and schedule. With filters, exit 2 if anything matches one.")
-    .option("--path <path>", "only at or below this path (repeatable; needed on Vault)", repeated)
+    .option("--path <path>", "only at or below this path (repeatable; needed on Vault)", repeatedPath)
     .option("--expires-within <duration>", "only secrets that expire, or whose chain does, within this time", duration)
     .option("--older-than <duration>", "only secrets older than this", duration)
     .option("--overdue", "only secrets that are late by their resource's rotate_interval or renew_before")
@@ -44,6 +41,7 @@ export function addStatus(program: Command): void {
 
 async function status({ path = ["/"], tree, json, ...filter }: Options): Promise<void> {
   const { survey } = await import("../../rotation/status/survey.js");
+  const { hasLimit, matchingRows, needsRecords, requireAllChecked } = await import("../../rotation/status/filter.js");
   const surveyed = await withStore((store) => survey(store, path, showProgress));
   const { rows, trash, unreadable } = surveyed;
   const now = Date.now();
@@ -72,6 +70,6 @@ async function status({ path = ["/"], tree, json, ...filter }: Options): Promise
       );
   }
 
-  if (isFiltered && shown.length > 0) process.exitCode = matchedStatus;
+  if (isFiltered && shown.length > 0) process.exitCode = foundStatus;
   else if (isFiltered) requireAllChecked(surveyed, filter);
 }

@@ -27,7 +27,7 @@ import { isAuthority, readAuthority, updateAuthority } from "./record.js";
 // Every write, publication and removal of a certificate passes through here, so that a stored leaf verifies against
 // its CA's trust bundle at every moment. What protects a leaf is recorded ahead of the change, and tidied after it.
 
-export interface CertificateChange {
+interface CertificateChange {
   /** The value is unknown where the store generates it by its own recipe. */
   value?: NewValue | undefined;
   /** Names the CA that signs the value, if a recipe does not. */

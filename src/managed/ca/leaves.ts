@@ -39,19 +39,34 @@ export function describeLeaves(leaves: Leaf[]): string {
   return all.slice(0, mostNamed).join(", ") + (all.length > mostNamed ? ` and ${all.length - mostNamed} more` : "");
 }
 
+/** Kubernetes keeps PEM in base64, where it starts like this. */
+const pemInBase64 = "LS0tLS1CRUdJTi";
+
+/** A secret of another type can hold certificates too, such as under `tls.crt`. The keys in `except` are passed over. */
+export function pemInside(version: SecretVersion, except: string[] = []) {
+  const texts = (version.type === "certificate" ? [] : textsIn(documentOf(version)))
+    .filter(({ path: [key = ""] }) => !except.includes(key))
+    .map(({ path, text }) => ({
+      field: path.join("."),
+      pem: text.startsWith(pemInBase64) ? Buffer.from(text, "base64").toString() : text,
+    }));
+  const found = texts.flatMap(({ field, pem }) =>
+    parseCertificates(pem).map((certificate) => ({ field, certificate })),
+  );
+  return {
+    leaves: found.filter(({ certificate }) => !certificate.ca),
+    authorities: found.filter(({ certificate }) => certificate.ca),
+    hasKey: texts.some(({ pem }) => pem.includes("PRIVATE KEY-----")),
+  };
+}
+
 /**
- * A secret of another shape can present certificates too, such as under `tls.crt`. Each then counts as a secret named
- * `<name>#<field>`. A CA's certificate beside a leaf, or without a key, is only trusted there, and is left out.
+ * Each certificate that a secret of another type presents counts as a secret named `<name>#<field>`. A CA's certificate
+ * beside a leaf, or without a key, is only trusted there, and is left out.
  */
 export function embeddedCertificates(version: SecretVersion): SecretVersion[] {
-  if (version.type === "certificate") return [];
-  const texts = textsIn(documentOf(version));
-  const found = texts.flatMap(({ path, text }) =>
-    parseCertificates(text).map((certificate) => ({ field: path.join("."), certificate })),
-  );
-  const leaves = found.filter(({ certificate }) => !certificate.ca);
-  const hasKey = texts.some(({ text }) => text.includes("PRIVATE KEY-----"));
-  const intermediates = found.filter(({ certificate }) => hasKey && !certificate.verify(certificate.publicKey));
+  const { leaves, authorities, hasKey } = pemInside(version);
+  const intermediates = authorities.filter(({ certificate }) => hasKey && !certificate.verify(certificate.publicKey));
   return (leaves.length > 0 ? leaves : intermediates)
     .filter(({ certificate }) => certificate.fingerprint256 !== certificateOf(version)?.fingerprint256)
     .map(({ field, certificate }) => ({

@@ -68,9 +68,7 @@ function describeUnreissuable(dependents: Dependent[]): string {
   const remedy = dependents.every(({ isReadable }) => isReadable)
     ? "Replace or delete them"
     : "Grant this identity read and write on those that it may not read, and replace or delete the others";
-  return (
-    `These may still depend on it: ${describeLeaves(dependents)}. ` + `They cannot be reissued from here. ${remedy}.`
-  );
+  return `These may still depend on it: ${describeLeaves(dependents)}. They cannot be reissued from here. ${remedy}.`;
 }
 
 /** A rotation passes over certificates that are kept in keys of a map, so the user is told how to reissue them. */

@@ -21,10 +21,11 @@ import { readEach } from "../../stores/bulk.js";
 import { orUnreadable } from "../../stores/errors.js";
 import type { StartProgress } from "../../stores/progress.js";
 import type { Store } from "../../stores/store.js";
+import { namesToSearch } from "../inventory.js";
 import { type Member, readHierarchy } from "./hierarchy.js";
 import { perform } from "./perform.js";
 import { type Dependent, refuseToRetire } from "./refusals.js";
-import { generatedInto, namesToSearch, onlyMount, searchAuthorities } from "./search.js";
+import { generatedInto, onlyMount, searchAuthorities } from "./search.js";
 import { siblingSteps } from "./sibling-steps.js";
 import { nextStep, type Step, type StepName, type StepOptions } from "./steps.js";
 

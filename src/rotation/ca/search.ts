@@ -1,7 +1,6 @@
 import { embeddedCertificates } from "../../managed/ca/leaves.js";
 import { readRotation } from "../../managed/ca/record.js";
 import { projectVersion } from "../../managed/keys/projection.js";
-import { namesAt } from "../../managed/reading.js";
 import { ownersOf } from "../../managed/whole.js";
 import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
 import { certificateOf, isSameCertificate } from "../../secrets/inspection.js";
@@ -28,17 +27,6 @@ export async function onlyMount(rotations: Rotations): Promise<string> {
   );
 }
 
-export async function namesToSearch(store: Store, paths: string[]): Promise<string[]> {
-  const names: string[][] = [];
-  for (const path of paths) {
-    const found = await namesAt(store, path);
-    // A misspelt path must not pass for one without certificates.
-    if (found.length === 0) throw new StoreError("refused", `${quoted(path)} holds no secrets. Check --path.`);
-    names.push(found);
-  }
-  return names.flat();
-}
-
 /** Finds where owners of keys have generated certificates into a map. A map on a mount without versions has none. */
 export async function generatedInto(store: Store, map: SecretVersion) {
   const owners = map.id ? await ownersOf(store, map.name) : [];
@@ -61,7 +49,10 @@ function asCertificateVersion({ records, ...version }: SecretVersion, transition
   return { ...version, generated, transitional, isMarkedAsCa: null };
 }
 
-function entryFor(active: SecretVersion, { newer, older }: Record<string, SecretVersion | undefined> = {}): Found {
+/** The transitional version is newer than the active one until the switch, and older after it. */
+type Transitional = Partial<Record<"newer" | "older", SecretVersion | undefined>>;
+
+function entryFor(active: SecretVersion, { newer, older }: Transitional = {}): Found {
   const signer = active.records?.recipe?.ca;
   return {
     signer: signer && withLeadingSlash(signer),

@@ -19,9 +19,9 @@ import { essenceOf } from "./values.js";
 export const valueIn = ({ owned }: ManagedSecret, version: SecretVersion | undefined): Credential | undefined =>
   version && owned ? projectVersion(version, owned)?.credential : version;
 
-export interface InUse {
+interface InUse {
   version: SecretVersion;
-  /** The reason is worded to follow "it" or "that value", and ends with the next step. */
+  /** The reason is worded to follow "that value", and ends with the next step. */
   reason: string;
 }
 
@@ -74,6 +74,34 @@ export async function valuesInUse(secret: ManagedSecret, seen: Snapshot, kept: K
     }
   }
   return found;
+}
+
+/**
+ * A revocation that succeeds says that the leak is over. The idle one of two logins always has an earlier value, and
+ * only the time of the leak tells whether that is the leaked one.
+ */
+export function requireNoLeakInUse(
+  secret: ManagedSecret,
+  { published, stages }: Snapshot,
+  versions: SecretVersion[],
+  inUse: InUse[],
+  leakedAt: number | undefined,
+): void {
+  const refusal = (cause: string) => new UserError(`Nothing of ${quoted(secret.name)} was revoked, because ${cause}`);
+  if (leakedAt === undefined) {
+    const earlier = inUse.find(({ version }) => version !== published);
+    if (!earlier) return;
+    throw refusal(`an earlier value ${earlier.reason} To keep one that is newer than the leak, add --leaked-at.`);
+  }
+  // A value is as old as its first copy, which may have been staged, or rolled back to since.
+  const isOld = ({ id, createdAt }: SecretVersion) => {
+    const staged = stages.staging?.published.find(({ copy }) => wholeIdOf(copy) === wholeIdOf(id));
+    return Date.parse(staged?.at ?? createdAt) < leakedAt;
+  };
+  const oldValues = versions.filter(isOld).flatMap((version) => valueIn(secret, version) ?? []);
+  const leaked = new Set(oldValues.map(essenceOf));
+  const user = inUse.find(({ version }) => isOld(version) || leaked.has(essenceOf(version)));
+  if (user) throw refusal(`a value from before the leak ${user.reason}`);
 }
 
 export interface Choice {

@@ -1,4 +1,3 @@
-import { namesAt } from "../../managed/reading.js";
 import { revokedIds } from "../../managed/revocations.js";
 import { reachable } from "../../managed/slot.js";
 import type { SecretVersion } from "../../secrets/credential.js";
@@ -8,6 +7,7 @@ import { hasCode, orForbidden, orMissing } from "../../stores/errors.js";
 import type { StartProgress } from "../../stores/progress.js";
 import type { HistoryEntry, Store } from "../../stores/store.js";
 import { NoVersionsError, readValue } from "../../stores/unversioned.js";
+import { namesToSearch } from "../inventory.js";
 
 /** A version that still holds a revoked value. */
 export interface Copy {
@@ -33,12 +33,7 @@ const ifInReach = <T>(reading: Promise<T>) =>
 
 /** Without paths, the search covers the widest folder around the secret that this identity may list. */
 async function listScope(store: Store, name: string, paths: string[] | undefined) {
-  if (paths) {
-    const listed = await readEach(paths, (path) => ifInReach(namesAt(store, path)));
-    const hasNames = (_: string, index: number) => Boolean(listed[index]?.length);
-    const missed = paths.filter((path, index) => !hasNames(path, index));
-    return { searched: paths.filter(hasNames), names: listed.flatMap((names) => names ?? []), missed };
-  }
+  if (paths) return { searched: paths, names: await namesToSearch(store, paths), missed: [] };
   const segments = name.split("/");
   const folders = segments.slice(1).map((_, index) => segments.slice(0, index + 1).join("/") || "/");
   for (const folder of folders) {
@@ -69,7 +64,7 @@ async function versionsOf(store: Store, name: string): Promise<Found[]> {
   return found;
 }
 
-export interface SearchRequest {
+interface SearchRequest {
   name: string;
   paths: string[] | undefined;
   /** The versions with these ids are being revoked, and so are no copies. */

@@ -19,14 +19,16 @@ import { UserError } from "../../secrets/user-error.js";
 import { orForbidden, orMissing, StoreError } from "../../stores/errors.js";
 import type { StartProgress } from "../../stores/progress.js";
 import type { KeptVersion } from "../../stores/store.js";
-import { choose, valueIn, valuesInUse } from "./choose.js";
+import { choose, requireNoLeakInUse, valueIn, valuesInUse } from "./choose.js";
 import type { Search } from "./copies.js";
 import { findCopies } from "./copies.js";
 import { essenceOf, finderOf, secretTextsOf } from "./values.js";
 
 export interface RevokeRequest extends KeysRequest {
-  /** Without versions, every value that is no longer in use is revoked. */
+  /** Without versions, every earlier value is revoked. */
   versions?: string[] | undefined;
+  /** A value that was written after this time may stay in use. Without it, only the current one may. */
+  leakedAt?: number | undefined;
   /** Copies in other secrets are looked for below these paths. */
   paths?: string[] | undefined;
   /** A forced revocation goes ahead even if other keys of a map lose earlier values by it. */
@@ -34,7 +36,7 @@ export interface RevokeRequest extends KeysRequest {
   dryRun?: boolean | undefined;
 }
 
-export interface RevokedVersion {
+interface RevokedVersion {
   id: string;
   /** People know the version by this part of its id. */
   version: string;
@@ -58,8 +60,8 @@ export interface Revocation extends Search {
   other_keys: OtherKeys;
   /** These versions were named, and were destroyed, revoked or pruned before. */
   already_gone: string[];
-  /** These earlier versions are still in use, and no request named them. */
-  kept: { id: string; reason: string }[];
+  /** The earlier versions with these ids are still in use, and were written after the leak. */
+  kept: string[];
   /** The store hid the values of these deleted versions, so they may hold a revoked one. */
   not_compared: string[];
   /** Some consumers lack the current version, and may still accept a revoked value. */
@@ -94,8 +96,9 @@ function otherKeysIn({ owned }: ManagedSecret, going: SecretVersion[], staying: 
 }
 
 /** Works out which versions a request revokes, and refuses it if one of their values is in use. */
-async function planRevocation(secret: ManagedSecret, seen: Snapshot, { versions = [], dryRun }: RevokeRequest) {
+async function planRevocation(secret: ManagedSecret, seen: Snapshot, request: RevokeRequest) {
   const { store, name, owned } = secret;
+  const { versions = [], leakedAt, dryRun } = request;
   if (seen.pending && versions.length === 0) {
     throw new UserError(
       `${quoted(name)} has a staged version that is not published yet, so the value before it is still current, ` +
@@ -106,6 +109,7 @@ async function planRevocation(secret: ManagedSecret, seen: Snapshot, { versions 
   const all = [own, ...siblings].flatMap(({ kept }) => kept);
   if (all.length === 0 && !seen.current) throw seen.contents.absence;
   const inUse = await valuesInUse(secret, seen, own.kept);
+  if (versions.length === 0) requireNoLeakInUse(secret, seen, versionsIn(all), inUse, leakedAt);
   const choice = await choose(secret, own.kept, versions, inUse);
   const used = new Set(inUse.map(({ version }) => essenceOf(version)));
   const isRevoked = (value: Credential | undefined) =>
@@ -236,8 +240,6 @@ export async function revoke(
   const plan = await planRevocation(secret, seen, request);
   const { going, staying, choice } = plan;
   const kept = choice.essences ? [] : plan.inUse.filter(({ version }) => version !== seen.published);
-  if (plan.values.length + going.length === 0 && kept[0])
-    throw new UserError(`Nothing of ${quoted(name)} was revoked, because its only earlier value ${kept[0].reason}`);
 
   const otherKeys = otherKeysIn(secret, versionsIn(going), versionsIn(staying));
   if (otherKeys.losing.length > 0 && !request.force && !request.dryRun) {
@@ -274,7 +276,7 @@ export async function revoke(
     })),
     other_keys: otherKeys,
     already_gone: choice.gone,
-    kept: kept.map(({ version, reason }) => ({ id: version.id, reason: `It ${reason}` })),
+    kept: kept.map(({ version }) => version.id),
     not_compared: staying.filter(({ version }) => !version).map(({ id }) => id),
     undelivered: undeliveredSince(await readAdvisory(secret, seen), seen) !== undefined,
     ...(search ?? { copies: [], searched: [], not_searched: [] }),

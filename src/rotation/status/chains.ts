@@ -1,10 +1,9 @@
 import type { X509Certificate } from "node:crypto";
+import { pemInside } from "../../managed/ca/leaves.js";
 import { reachable } from "../../managed/slot.js";
 import { nameInStagedId } from "../../managed/stages.js";
 import type { SecretVersion } from "../../secrets/credential.js";
-import { documentOf } from "../../secrets/credential.js";
 import { certificateOf } from "../../secrets/inspection.js";
-import { textsIn } from "../../secrets/json.js";
 import { formatOwnedId, parseOwnedId } from "../../secrets/owned-keys.js";
 import { Plaintext } from "../../secrets/plaintext.js";
 import { parseCertificates, publicParts } from "../../secrets/public-parts.js";
@@ -26,27 +25,16 @@ export interface Chain {
   missingIssuer: string | undefined;
 }
 
-/** Kubernetes keeps PEM in base64, where it starts like this. */
-const pemInBase64 = "LS0tLS1CRUdJTi";
-
 /**
- * A secret of another type can hold certificates too, such as under `tls.crt`. Each is shown as a certificate named
- * `<name>#<key>`. CAs beside a leaf count only as far as its chain needs them. The keys in `except` are passed over.
+ * Each certificate inside a secret of another type is shown as one named `<name>#<field>`. CAs beside a leaf count only
+ * as far as its chain needs them.
  */
 export function certificatesInside(version: SecretVersion, except: string[]): SecretVersion[] {
-  if (version.type === "certificate") return [];
-  const found = textsIn(documentOf(version))
-    .filter(({ path: [key = ""] }) => !except.includes(key))
-    .flatMap(({ path, text }) => {
-      const pem = text.startsWith(pemInBase64) ? Buffer.from(text, "base64").toString() : text;
-      return parseCertificates(pem).map((certificate) => ({ key: path.join("."), certificate }));
-    });
-  const leaves = found.filter(({ certificate }) => !certificate.ca);
-  const authorities = found.filter(({ certificate }) => certificate.ca);
+  const { leaves, authorities } = pemInside(version, except);
   const ca = leaves.length > 0 ? authorities.map(({ certificate }) => certificate).join("") : "";
-  return (leaves.length > 0 ? leaves : authorities).map(({ key, certificate }) => ({
-    id: formatOwnedId({ origin: version.id, owned: { type: "certificate", key: key || "value" }, absent: [] }),
-    name: `${version.name}#${key}`,
+  return (leaves.length > 0 ? leaves : authorities).map(({ field, certificate }) => ({
+    id: formatOwnedId({ origin: version.id, owned: { type: "certificate", key: field || "value" }, absent: [] }),
+    name: `${version.name}#${field}`,
     createdAt: version.createdAt,
     type: "certificate",
     value: new Plaintext({ certificate: certificate.toString(), ca }),

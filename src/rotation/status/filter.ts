@@ -1,4 +1,5 @@
 import { UserError } from "../../secrets/user-error.js";
+import { emptyPath } from "../inventory.js";
 import type { Row } from "./row.js";
 import type { Survey } from "./survey.js";
 
@@ -27,7 +28,8 @@ export function matchingRows(rows: Row[], filter: Filter, now: number): Row[] {
 }
 
 /** Pipelines take "nothing matches" as a pass, so that answer is refused unless every secret could be judged. */
-export function requireAllChecked({ rows, unreadable, hiddenRecords }: Survey, filter: Filter): void {
+export function requireAllChecked({ rows, unreadable, hiddenRecords, emptyPaths }: Survey, filter: Filter): void {
+  if (emptyPaths[0]) throw emptyPath(emptyPaths[0]);
   if (rows.length === 0 || unreadable.length > 0 || (needsRecords(filter) && hiddenRecords.length > 0)) {
     throw new UserError(
       `${rows.length === 0 ? "No secret" : "Not every secret"} could be checked. ` +

@@ -37,10 +37,11 @@ export interface Survey {
   unreadable: string[];
   /** These secrets can be read, but not the records that would say when they are due and whether a version waits. */
   hiddenRecords: string[];
+  emptyPaths: string[];
 }
 
 /** The result is sorted by name. */
-async function trashOf(read: Read[]): Promise<Trashed[]> {
+export async function trashOf(read: Read[]): Promise<Trashed[]> {
   const found = await readEach(
     read.filter(({ mayBeInTrash }) => mayBeInTrash),
     async ({ secret }) => {
@@ -65,15 +66,10 @@ export function trashRowOf({
   };
 }
 
-export async function surveyAllTrash(store: Store, paths: string[], startProgress: StartProgress) {
-  const { read, unreadable } = await readAll(store, paths, startProgress);
-  return { trashed: await trashOf(read), unreadable: unreadable.sort() };
-}
-
 /** Only the secrets under these paths get rows, but the CAs above them are read too, wherever those are. */
 export async function survey(store: Store, paths: string[], startProgress: StartProgress): Promise<Survey> {
   const { nameKey } = store.rules;
-  const { read, unreadable } = await readAll(store, paths, startProgress);
+  const { read, unreadable, emptyPaths } = await readAll(store, paths, startProgress);
   const live = read.filter(isLive);
   const surveyed = await readEach(live, async (each): Promise<Surveyed> => {
     const { secret, seen, version, othersKeys } = each;
@@ -120,6 +116,7 @@ export async function survey(store: Store, paths: string[], startProgress: Start
     rows,
     trash: (await trashOf(read)).map(trashRowOf),
     unreadable: unreadable.sort(),
+    emptyPaths,
     hiddenRecords: live.flatMap(({ secret, hidesRecord }) =>
       hidesRecord ? spellImportId(secret.name, secret.owned) : [],
     ),
