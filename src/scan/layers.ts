@@ -9,9 +9,9 @@ import {
 import {
   base64Characters,
   base64Readings,
+  binaryFormatsIn,
   bytesOf,
   hexReadings,
-  looksLikeUtf16,
   mayBeEncoded,
   textStretches,
   utf16Readings,
@@ -40,13 +40,13 @@ export interface CostlyReadings {
 }
 
 /** A text without an escape's sign is not worth a pass of its decoder. */
-const escapes: [encoding: Encoding, sign: string, undo: (text: string) => string][] = [
-  ["json", "\\", withoutEscapes],
-  ["url", "%", withoutPercents],
-  ["xml", "&", withoutEntities],
-  ["shell", "'", withoutQuoting],
-  ["shell", "\\$", withoutBackslashes],
-  ["shell", "\\`", withoutBackslashes],
+const escapes: { encoding: Encoding; sign: string; undo(text: string): string }[] = [
+  { encoding: "json", sign: "\\", undo: withoutEscapes },
+  { encoding: "url", sign: "%", undo: withoutPercents },
+  { encoding: "xml", sign: "&", undo: withoutEntities },
+  { encoding: "shell", sign: "'", undo: withoutQuoting },
+  { encoding: "shell", sign: "\\$", undo: withoutBackslashes },
+  { encoding: "shell", sign: "\\`", undo: withoutBackslashes },
 ];
 
 const maxLayers = 6;
@@ -55,7 +55,7 @@ const longRun = 60;
 
 /** Every combination of encodings is undone on one text, up to `maxLayers` deep. Those with fewer layers come first. */
 export class Layers {
-  readonly #queue: [text: string, encodings: Encoding[]][];
+  readonly #queue: { text: string; encodings: Encoding[] }[];
   readonly #reader: LayerReader;
   readonly #costlyReadings: CostlyReadings;
   #seen: Set<string> | undefined;
@@ -63,24 +63,21 @@ export class Layers {
 
   /** `outermost` has one character for each byte. */
   constructor(outermost: string, reader: LayerReader, costlyReadings: CostlyReadings) {
-    this.#queue = [[outermost, []]];
+    this.#queue = [{ text: outermost, encodings: [] }];
     this.#reader = reader;
     this.#costlyReadings = costlyReadings;
   }
 
   readAll(): void {
     // The loop also visits what is added while it runs.
-    for (const [text, encodings] of this.#queue) {
+    for (const { text, encodings } of this.#queue) {
       const bytes = bytesOf(text);
       const characters = base64Characters(bytes, this.#costlyReadings.readsShortRuns ? undefined : longRun);
       this.#reader.text(bytes, encodings);
       if (characters) this.#reader.base64(characters, encodings);
       if (encodings.length >= maxLayers) continue;
 
-      for (const [encoding, sign, undo] of escapes) {
-        const plain = text.includes(sign) ? undo(text) : text;
-        if (plain !== text) this.#enqueue(plain, [...encodings, encoding]);
-      }
+      this.#readEscaped(text, encodings);
       const isInflated = encodings.at(-1) === "gzip";
       // UTF-16 has zero bytes, and a gzip stream starts with 0x1f.
       const mayBeBinary = isInflated || text.includes("\0") || text.includes("\x1f");
@@ -94,8 +91,15 @@ export class Layers {
   /** A text that two routes lead to is visited once. */
   #enqueue(text: string, encodings: Encoding[]): void {
     this.#seen ??= new Set();
-    if (!this.#seen.has(text)) this.#queue.push([text, encodings]);
+    if (!this.#seen.has(text)) this.#queue.push({ text, encodings });
     this.#seen.add(text);
+  }
+
+  #readEscaped(text: string, encodings: Encoding[]): void {
+    for (const { encoding, sign, undo } of escapes) {
+      const plain = text.includes(sign) ? undo(text) : text;
+      if (plain !== text) this.#enqueue(plain, [...encodings, encoding]);
+    }
   }
 
   #readDecoded(readings: Uint8Array, encodings: Encoding[]): void {
@@ -112,10 +116,13 @@ export class Layers {
   }
 
   #readBinary(bytes: Uint8Array, encodings: Encoding[], isDecoded: boolean): void {
-    this.#inflater ??= new Inflater();
-    for (const stream of this.#inflater.streamsIn(bytes))
-      this.#enqueue(stream.toString("latin1"), [...encodings, "gzip"]);
-    if ((isDecoded && this.#costlyReadings.alwaysTriesUtf16) || looksLikeUtf16(bytes))
+    const { gzip, utf16 } = binaryFormatsIn(bytes);
+    if (gzip) {
+      this.#inflater ??= new Inflater();
+      for (const stream of this.#inflater.streamsIn(bytes))
+        this.#enqueue(stream.toString("latin1"), [...encodings, "gzip"]);
+    }
+    if (utf16 || (isDecoded && this.#costlyReadings.alwaysTriesUtf16))
       this.#readStretches(utf16Readings(bytes), [...encodings, "utf16"]);
   }
 }

@@ -5,7 +5,6 @@ import protobuf from "protobufjs/minimal.js";
 import { isRecord } from "../state/is-record.js";
 import { maxStateBytes } from "../state/state-file.js";
 import { FormatError } from "./format-error.js";
-import { asBuffer } from "./readings.js";
 
 // The archive is read here because the fflate library checks no checksum, and silently cuts an entry off at the size
 // that it declares. Either could make a damaged plan look clean.
@@ -99,7 +98,8 @@ class Message {
       const [number, wireType] = [tag >>> 3, tag & 7];
       if (wireType === lengthDelimited) {
         const values = this.#fields.get(number) ?? [];
-        values.push(asBuffer(reader.bytes()));
+        const { buffer, byteOffset, length } = reader.bytes();
+        values.push(Buffer.from(buffer, byteOffset, length));
         this.#fields.set(number, values);
       } else if (wireType === varint) this.integers.set(number, reader.uint32());
       else reader.skipType(wireType);

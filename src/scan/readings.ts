@@ -53,17 +53,21 @@ export function base64Characters(bytes: Uint8Array, neededRun = minRun): Uint8Ar
  * An encoded part may start at any character, so the text is read at all four offsets. A zero byte ends each reading.
  */
 export function base64Readings(characters: Uint8Array): Uint8Array {
-  const readings = forReadings(3 * characters.length + 4);
+  const count = characters.length;
+  const readings = forReadings(3 * count + 8);
+  const sextetAt = (at: number) => (at < count ? (sextets[characters[at] ?? 0] ?? 0) : 0);
   let length = 0;
   for (let skip = 0; skip < 4; skip++) {
-    for (let at = skip, bits = 0, pending = 0; at < characters.length; at++) {
-      bits = (bits << 6) | (sextets[characters[at] ?? 0] ?? 0);
-      pending += 6;
-      if (pending < 8) continue;
-      pending -= 8;
-      readings[length++] = bits >>> pending;
+    // Four characters give three bytes. Those that the last, incomplete group writes past the end are overwritten.
+    const end = length + (((count - skip) * 3) >> 2);
+    for (let at = skip; length < end; at += 4) {
+      const bits = (sextetAt(at) << 18) | (sextetAt(at + 1) << 12) | (sextetAt(at + 2) << 6) | sextetAt(at + 3);
+      readings[length++] = bits >>> 16;
+      readings[length++] = bits >>> 8;
+      readings[length++] = bits;
     }
-    readings[length++] = 0;
+    readings[end] = 0;
+    length = end + 1;
   }
   return readings.subarray(0, length);
 }
@@ -88,21 +92,23 @@ const nibbles = Int8Array.from({ length: 256 }, (_, code) => {
   return /[ \t\r\n:]/.test(character) ? separator : notHex;
 });
 const forHex = reusedBuffer();
+const minHexRun = 2 * minWordLength;
 
 /** Each long run of hex digits is decoded in both alignments, because the text before a run may end in such a digit. */
 export function hexReadings(bytes: Uint8Array): Uint8Array | undefined {
   let readings: Uint8Array | undefined;
   let length = 0;
-  for (let at = 0, start = 0, digits = 0; at <= bytes.length; at++) {
-    const nibble = at < bytes.length ? (nibbles[bytes[at] ?? 0] ?? notHex) : notHex;
-    if (nibble >= 0) digits++;
-    if (nibble !== notHex) continue;
-    if (digits >= 2 * minWordLength) {
+  const isInRun = (at: number) => nibbles[bytes[at] ?? 0] !== notHex;
+  // The shortest run is tried from its last byte backwards, so a break there skips the bytes before it unread.
+  for (let start = 0; start + minHexRun <= bytes.length; ) {
+    let at = start + minHexRun - 1;
+    while (at >= start && isInRun(at)) at--;
+    if (at < start) {
+      for (at = start + minHexRun; at < bytes.length && isInRun(at); ) at++;
       readings ??= forHex(2 * bytes.length);
       for (const skip of [0, 1]) length = decodeHex(bytes.subarray(start, at), skip, readings, length);
     }
     start = at + 1;
-    digits = 0;
   }
   return readings?.subarray(0, length);
 }
@@ -123,12 +129,18 @@ function decodeHex(run: Uint8Array, skip: number, readings: Uint8Array, from: nu
   return length + 1;
 }
 
-/** In UTF-16 every other byte of Latin text is zero, which noise is most unlikely to imitate. */
-export function looksLikeUtf16(bytes: Uint8Array): boolean {
-  for (let at = 4; at < bytes.length; at++) {
-    if (bytes[at] === 0 && bytes[at - 2] === 0 && bytes[at - 4] === 0 && bytes[at - 1] && bytes[at - 3]) return true;
+/**
+ * One pass tells whether the bytes may hold gzip, by its first three bytes, or UTF-16. There every other byte of Latin
+ * text is zero, which noise is most unlikely to imitate.
+ */
+export function binaryFormatsIn(bytes: Uint8Array): { gzip: boolean; utf16: boolean } {
+  let [gzip, utf16] = [false, false];
+  for (let at = 0, count = bytes.length, lastThree = -1; at < count; at++) {
+    lastThree = ((lastThree << 8) | (bytes[at] ?? 0)) & 0xffffff;
+    if (lastThree === 0x1f8b08) gzip = true;
+    if ((lastThree & 0xff00ff) === 0 && bytes[at - 4] === 0 && bytes[at - 1] && bytes[at - 3]) utf16 = true;
   }
-  return false;
+  return { gzip, utf16 };
 }
 
 /**
@@ -142,31 +154,33 @@ export function utf16Readings(bytes: Uint8Array): Buffer {
   return Buffer.from(`${readings.join("\0")}\0`);
 }
 
-/** This table has a 1 for each byte that printable UTF-8 is made of. */
-const textual = Uint8Array.from({ length: 256 }, (_, code) =>
-  Number(code < 0x20 ? [0x09, 0x0a, 0x0d].includes(code) : code < 0xf5),
-);
-/** A byte's role is 0 for ASCII, 1 if it continues a character, and 2 if it opens one. */
-const role = (code: number) => (code >>> 7) * (1 + ((code >>> 6) & 1));
-/** This mask has a bit for each pair of roles that UTF-8 allows: 0 0, 0 2, 1 0, 1 1, 1 2 and 2 1. */
-const allowedPairs = 0b010_111_101;
+const [ascii, continuation, opening, noText] = [0, 1, 2, 3];
+/** This table gives the role of each byte in printable UTF-8. */
+const roles = Uint8Array.from({ length: 256 }, (_, code) => {
+  if (code < 0x80) return code >= 0x20 || [0x09, 0x0a, 0x0d].includes(code) ? ascii : noText;
+  if (code < 0xc0) return continuation;
+  return code < 0xf5 ? opening : noText;
+});
+const roleAt = (bytes: Uint8Array, at: number) => roles[bytes[at] ?? 0] ?? noText;
+/** For each role, from the right, four bits mark the roles that may follow it. */
+const allowedPairs = 0b0000_0010_0111_0101;
 
-export const isText = (byteString: string) => bytesOf(byteString).every((code) => textual[code]);
+export const isText = (byteString: string) => bytesOf(byteString).every((code) => roles[code] !== noText);
 
-/**
- * Only a stretch of text that is long enough can hold a secret, and the rest of a reading is noise. The readings must
- * end in a byte that is no text, or the last stretch is missed.
- */
+/** Only a stretch of text that is long enough can hold a secret, and the rest of a reading is noise. */
 export function textStretches(readings: Uint8Array): Uint8Array[] {
   const stretches: Uint8Array[] = [];
-  for (let at = 0, length = 0, previous = 0; at < readings.length; at++) {
-    const code = readings[at] ?? 0;
-    const isTextual = textual[code] ?? 0;
-    // The length is kept by arithmetic, since the processor cannot predict a branch on noise.
-    const continues = isTextual & (allowedPairs >>> (3 * previous + role(code)));
-    if (length >= minWordLength && !continues) stretches.push(readings.subarray(at - length, at));
-    length = length * continues + isTextual;
-    previous = role(code);
+  const continuesAt = (at: number) => (allowedPairs >>> (4 * roleAt(readings, at - 1) + roleAt(readings, at))) & 1;
+  const count = readings.length;
+  // This skips ahead as `hexReadings` does.
+  for (let start = 0; start + minWordLength <= count; ) {
+    let at = start + minWordLength - 1;
+    while (at > start && continuesAt(at)) at--;
+    if (at === start) {
+      for (at += minWordLength; at < count && continuesAt(at); ) at++;
+      stretches.push(readings.subarray(start, at));
+    }
+    start = at;
   }
   return stretches;
 }
