@@ -100,7 +100,7 @@ export async function purgeOld(store: Store, { paths, olderThan, dryRun }: Purge
   const progress = startProgress("Purging", old.length);
 
   async function purgeOne({ secret, contents }: Trashed): Promise<string | null> {
-    if (contents.mayBeForeign) return "It may have been deleted by hand. To purge it, give its name.";
+    if (contents.includesForeign) return "It may have been deleted by hand. To purge it, give its name.";
     if (contents.state === "restoring") return restoreUnfinished(secret.name).message;
     if (dryRun) return null;
     return purgeTrash(secret).then(
@@ -115,7 +115,7 @@ export async function purgeOld(store: Store, { paths, olderThan, dryRun }: Purge
   const purgeAll = (group: Trashed[]) =>
     readEach<Trashed, Purged>(group, async (each) => ({
       ...trashRowOf(each),
-      deleted_by_hand: each.contents.mayBeForeign,
+      deleted_by_hand: each.contents.includesForeign,
       left: await purgeOne(each).finally(progress.step),
     }));
 

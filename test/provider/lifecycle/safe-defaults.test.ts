@@ -303,3 +303,14 @@ test("purge --path leaves what a person deleted", async (t) => {
   t.like(purged, [{ name, deleted_by_hand: true }]);
   t.true(holdsAnywhere(world, "theirs"));
 });
+
+test("purge --path leaves a person's deletion that lies on top of our own trash", async (t) => {
+  const world = createWorld("vault");
+  await world.store.trash.discard(name, (await world.set(name, "password", "ours")).id);
+  await world.set(name, "password", "theirs");
+  world.server.contents.softDelete(name);
+
+  const { purged } = await credhubTfSucceeds(world, "purge", "--path=/secret", { "older-than": "0s" });
+  t.like(purged, [{ name, deleted_by_hand: true }]);
+  t.true(holdsAnywhere(world, "theirs"));
+});
