@@ -10,7 +10,7 @@ export async function openStore(
   environment = new Environment(process.env),
 ): Promise<Store> {
   const open = await loadStore(args, environment);
-  return withSharedReads(open(args, environment, lifetime));
+  return { ...withSharedReads(open(args, environment, lifetime)), notify: lifetime.notify };
 }
 
 /** No other function knows which stores exist. Only the chosen store's code is loaded, and nothing is opened yet. */

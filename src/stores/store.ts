@@ -59,6 +59,9 @@ export interface Store extends Abilities {
   /** Sets some of the `marks` of a version that was just read, or with undefined removes them. No version is written. */
   mark?: ((current: SecretVersion, marks: Record<string, string | undefined>) => Promise<void>) | undefined;
 
+  /** Tells the user something that is no error, as the lifetime's `notify` does. */
+  notify?: Lifetime["notify"];
+
   readonly server: Server;
   readonly rules: Rules;
   readonly generator: Generator;

@@ -1,5 +1,4 @@
-import type { SecretVersion } from "../../secrets/credential.js";
-import { withLeadingSlash } from "../../secrets/credential.js";
+import { type SecretVersion, withLeadingSlash } from "../../secrets/credential.js";
 import { isSameCertificate, isSignedBy, sha256Of } from "../../secrets/inspection.js";
 import { Queue } from "../../secrets/queue.js";
 import { authorityRecordNameOf, nextNameOf } from "../../secrets/reserved-names.js";
@@ -8,13 +7,13 @@ import { causeOf, conflict, hasCode, orForbidden, orUnreadable, StoreError } fro
 import type { Store } from "../../stores/store.js";
 import type { AuthorityRecord, ReplacedVersion } from "../record.js";
 import type { ManagedSecret } from "../secret.js";
-import type { NewValue, RemovalMethod } from "../slot.js";
-import { isRecipe, reachable } from "../slot.js";
+import { type Access, isRecipe, type NewValue, type RemovalMethod, reachable } from "../slot.js";
 import type { Snapshot } from "../snapshot.js";
-import type { Dependence, Leaf } from "./leaves.js";
 import {
+  type Dependence,
   findLeaves,
   knownLeaves,
+  type Leaf,
   leafCheck,
   leavesAmong,
   needing,
@@ -81,6 +80,10 @@ async function afterwards({ access: { warn }, name }: ManagedSecret, work: () =>
   });
 }
 
+/** A command has no `warn`, and shows the text as a notice. */
+const advise = ({ warn, store }: Access, text: string) =>
+  warn ? warn(text) : store.notify?.("A step was left undone", text);
+
 const grantOnRecord = (ca: string) => `Let this identity read and write ${quoted(authorityRecordNameOf(ca))}.`;
 
 /** Signing takes only the grant to read a CA. A leaf that may not join its list is left for the search to find. */
@@ -88,7 +91,7 @@ async function enlist({ store, name, access }: ManagedSecret, ca: string, leaf: 
   if ((await readAuthority(store, ca)).leaves?.includes(leaf) || !(await orUnreadable(store.readOnce(ca)))) return;
   const listing = updateAuthority(store, ca, (record) => ({ ...record, leaves: union(record.leaves ?? [], [leaf]) }));
   if ((await orForbidden(listing)) === null)
-    access.warn?.(`${quoted(name)} is not on its CA's list of leaves. ${grantOnRecord(ca)}`);
+    advise(access, `${quoted(name)} is not on its CA's list of leaves. ${grantOnRecord(ca)}`);
 }
 
 /** A new key has signed nothing, so from now on the list has all its leaves. */
@@ -126,7 +129,8 @@ async function keepTrusted({ store, name, access }: ManagedSecret, old: SecretVe
     },
   );
   if (!mayHaveOthers) return;
-  access.warn?.(
+  advise(
+    access,
     `Not every place could be searched for certificates that ${quoted(name)} has signed, so its old version stays in ` +
       `the trust bundle. To end that, run: credhub-tf rotate-ca ${printable(shellWord(name))} --step retire`,
   );

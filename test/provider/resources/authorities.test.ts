@@ -9,7 +9,7 @@ import { certificatesIn, trustBundleOf, verifies } from "../../simulation/trust.
 import { succeeds, summaries } from "../../simulation/world.js";
 import { onEachStore } from "../../support/matrix.js";
 import { cli } from "../../support/process.js";
-import { connect, credhubFixture, devServer } from "../../support/stores.js";
+import { connect, credhubFixture, devServer, vaultFixture } from "../../support/stores.js";
 import { workspace } from "../../support/workspace.js";
 
 const authority = { common_name: "ca", is_ca: true };
@@ -107,4 +107,19 @@ onEachStore("a real host reissues a CA's leaves with it, and leaves none untrust
   await store.delete(foreign);
   await ws.must(["destroy", "-auto-approve"]);
   await t.throwsAsync(store.read(ca), { code: "not_found" });
+});
+
+test("a command says so when a leaf may not join its CA's list", async (t) => {
+  const { vault, folder, root, generate } = await vaultFixture.open(t);
+  await generate(`${root}/ca`, "certificate", authority);
+  await generate(`${root}/app/leaf`, "certificate", { common_name: "leaf", ca: `${root}/ca` });
+  const env = await vault.as({
+    [`secret/data/${folder}/ca*`]: ["read"],
+    [`secret/+/${folder}/app/*`]: ["read", "create", "update"],
+  });
+
+  const { status, stderr } = await cli(["rotate", `${root}/app/leaf`], { env });
+
+  t.is(status, 0, stderr);
+  t.regex(stderr, /leaf" is not on its CA's list of leaves. Let this identity read and write/);
 });
