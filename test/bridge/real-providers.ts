@@ -21,13 +21,8 @@ export function requiring(sources) {
 
 export const bridgedSource = (type) => `terraform.local/bridged/${type}`;
 
-const originals = new Map();
-
 /** The mirror has a provider from conda-forge as `hashicorp/TYPE`. */
-export function originalMirror(type) {
-  if (!originals.has(type)) originals.set(type, mirrorOf(`${type}-provider`, `hashicorp/${type}`));
-  return originals.get(type);
-}
+export const originalMirror = (type) => mirrorOf(`hashicorp/${type}`);
 
 /** The mirror has the provider under its bridged address. The command installs it once for all tests. */
 export function bridgedMirror(type) {

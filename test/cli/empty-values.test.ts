@@ -1,7 +1,7 @@
 // An unset shell variable gives an option the empty text, which must not select what the option's absence does.
 
 import test from "ava";
-import { inProcess } from "../rotation/commands.js";
+import { inProcess } from "../support/in-process.js";
 import { onEachStore } from "../support/matrix.js";
 import { cli, succeeded, temporaryFolder } from "../support/process.js";
 

@@ -1,6 +1,6 @@
 import test from "ava";
 import { documentOf } from "../../src/secrets/credential.js";
-import { inProcess } from "../rotation/commands.js";
+import { inProcess } from "../support/in-process.js";
 import { managing } from "../support/managed.js";
 import { onEachStore } from "../support/matrix.js";
 import { cli, succeeded } from "../support/process.js";

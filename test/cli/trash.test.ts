@@ -1,8 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "ava";
-import { inProcess } from "../rotation/commands.js";
 import { faultProxy } from "../support/fault-proxy.js";
+import { inProcess } from "../support/in-process.js";
 import { onEachHostAndStore, onEachStore } from "../support/matrix.js";
 import { cli, succeeded, temporaryFolder } from "../support/process.js";
 import { connect, credhubFixture } from "../support/stores.js";

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { holdsSecret, keyCanary, unzipped } from "../support/leaks.js";
-import { onEachStore, onEveryPair } from "../support/matrix.js";
+import { onEachHostAndStore, onEachStore, onEveryPair } from "../support/matrix.js";
 import { otherState } from "../support/other-state.js";
 import { consumer, workspace } from "../support/workspace.js";
 
@@ -187,42 +187,45 @@ resource "terraform_data" "release" {
   }
 });
 
-onEveryPair("a private key pasted into a public field never reaches a plain attribute", async (t, host, backend) => {
-  const { root, set, generate, environment } = backend;
-  const tls = (await generate(`${root}/tls`, "certificate", { common_name: "a", is_ca: true })).value.reveal();
-  const rsa = (await generate(`${root}/rsa`, "rsa")).value.reveal();
-  const ssh = (await generate(`${root}/ssh`, "ssh")).value.reveal();
-  const combined = tls.certificate + tls.private_key;
-  await set(`${root}/tls`, "certificate", { ca: combined, certificate: combined, private_key: tls.private_key });
-  await set(`${root}/rsa`, "rsa", { public_key: rsa.private_key + rsa.public_key, private_key: rsa.private_key });
-  await set(`${root}/ssh`, "ssh", {
-    public_key: `${ssh.public_key} ${ssh.private_key.replaceAll("\n", " ")}`,
-    private_key: ssh.private_key,
-  });
-  const ws = await workspace(
-    host,
-    environment,
-    `
+onEachHostAndStore(
+  "a private key pasted into a public field never reaches a plain attribute",
+  async (t, host, backend) => {
+    const { root, set, generate, environment } = backend;
+    const tls = (await generate(`${root}/tls`, "certificate", { common_name: "a", is_ca: true })).value.reveal();
+    const rsa = (await generate(`${root}/rsa`, "rsa")).value.reveal();
+    const ssh = (await generate(`${root}/ssh`, "ssh")).value.reveal();
+    const combined = tls.certificate + tls.private_key;
+    await set(`${root}/tls`, "certificate", { ca: combined, certificate: combined, private_key: tls.private_key });
+    await set(`${root}/rsa`, "rsa", { public_key: rsa.private_key + rsa.public_key, private_key: rsa.private_key });
+    await set(`${root}/ssh`, "ssh", {
+      public_key: `${ssh.public_key} ${ssh.private_key.replaceAll("\n", " ")}`,
+      private_key: ssh.private_key,
+    });
+    const ws = await workspace(
+      host,
+      environment,
+      `
 data "credhub_certificate" "it" { name = "${root}/tls" }
 data "credhub_rsa" "it" { name = "${root}/rsa" }
 data "credhub_ssh" "it" { name = "${root}/ssh" }`,
-    { launch: true },
-  );
+      { launch: true },
+    );
 
-  const { text } = await ws.apply();
+    const { text } = await ws.apply();
 
-  t.like(ws.attributes("data.credhub_certificate.it"), { certificate: tls.certificate, ca: tls.certificate });
-  t.is(ws.attributes("data.credhub_rsa.it").public_key, rsa.public_key);
-  t.is(ws.attributes("data.credhub_ssh.it").public_key, ssh.public_key);
-  t.regex(text, /Text withheld from a public attribute/);
-  for (const { private_key } of [tls, rsa, ssh]) {
-    t.false(holdsSecret(ws.read("terraform.tfstate") + text, keyCanary(private_key)));
-  }
-  t.true(holdsSecret(combined, keyCanary(tls.private_key)));
-});
+    t.like(ws.attributes("data.credhub_certificate.it"), { certificate: tls.certificate, ca: tls.certificate });
+    t.is(ws.attributes("data.credhub_rsa.it").public_key, rsa.public_key);
+    t.is(ws.attributes("data.credhub_ssh.it").public_key, ssh.public_key);
+    t.regex(text, /Text withheld from a public attribute/);
+    for (const { private_key } of [tls, rsa, ssh]) {
+      t.false(holdsSecret(ws.read("terraform.tfstate") + text, keyCanary(private_key)));
+    }
+    t.true(holdsSecret(combined, keyCanary(tls.private_key)));
+  },
+);
 
 // With a computed setting the provider refuses nothing itself, so only the type stands in the way.
-onEveryPair("a sealed attribute wired to a string or a map fails the plan", async (t, host, backend) => {
+onEachHostAndStore("a sealed attribute wired to a string or a map fails the plan", async (t, host, backend) => {
   await backend.set(`${backend.root}/db`, "json", { token: "secret" });
   const ws = await workspace(
     host,

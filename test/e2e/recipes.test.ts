@@ -14,13 +14,7 @@ import { cli, succeeded } from "../support/process.js";
 import { devServer, vaultFixture } from "../support/stores.js";
 import { mirrorOf, workspace } from "../support/workspace.js";
 
-const mirrors = new Map();
-
-function mirror(name) {
-  const namespace = name === "postgresql" ? "cyrilgdn" : "hashicorp";
-  if (!mirrors.has(name)) mirrors.set(name, mirrorOf(`${name}-provider`, `${namespace}/${name}`));
-  return mirrors.get(name);
-}
+const mirror = (name) => mirrorOf(`${name === "postgresql" ? "cyrilgdn" : "hashicorp"}/${name}`);
 
 async function example(name, host, environment, providers, others = []) {
   const all = [...providers.map(mirror), ...others];

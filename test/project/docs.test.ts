@@ -35,7 +35,7 @@ onEachHost("every HCL block in the docs is valid and formatted", async (t, host)
   );
   const ws = await workspace(host, {}, calls.join(""), {
     init: false,
-    mirrors: [mirrorOf("postgresql-provider", "cyrilgdn/postgresql")],
+    mirrors: [mirrorOf("cyrilgdn/postgresql")],
   });
   for (const [index, block] of blocks.entries()) {
     ws.write(`m${index}/main.tf`, block);

@@ -104,7 +104,7 @@ test("without Node, exec makes OpenTofu call the executable as its key provider"
 test("without Node, the executable bridges a provider, and plain tofu runs it", async (t) => {
   const requiring = (source) => `terraform {\nrequired_providers {\nlocal = { source = "${source}" }\n}\n}\n`;
   const { cwd, must } = machine(requiring("hashicorp/local"));
-  await must("tofu", "init", `-plugin-dir=${mirrorOf("local-provider", "hashicorp/local")}`);
+  await must("tofu", "init", `-plugin-dir=${mirrorOf("hashicorp/local")}`);
 
   const { source, hash } = JSON.parse((await must("credhub-tf", "bridge", "hashicorp/local", "--json")).stdout);
   const file =

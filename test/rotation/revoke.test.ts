@@ -1,13 +1,13 @@
 import test from "ava";
 import { isRevoked } from "../../src/managed/revocations.js";
 import { judgeAll } from "../../src/scan/pins/verdicts.js";
+import { commandLine } from "../simulation/commands.js";
 import { createConsumerWorld, loginsPattern, stagedPattern, user } from "../simulation/consumers.js";
 import { flavours } from "../simulation/stores/server.js";
 import { createWorld, onEachFlavour, succeeds } from "../simulation/world.js";
 import { cli, succeeded } from "../support/process.js";
 import { devServer, vaultFixture } from "../support/stores.js";
 import { workspace } from "../support/workspace.js";
-import { commandLine } from "./commands.js";
 import { noProgress } from "./harness.js";
 
 const [name, db] = ["/secret/db", "credhub_password.db"];

@@ -1,8 +1,9 @@
 import test from "ava";
+import { commandLine } from "../simulation/commands.js";
 import { stagedPattern } from "../simulation/consumers.js";
 import { createWorld, onEachFlavour, succeeds } from "../simulation/world.js";
+import { inProcess } from "../support/in-process.js";
 import { devServer } from "../support/stores.js";
-import { commandLine, inProcess } from "./commands.js";
 
 const spelt = ({ name, keys }) => name.replace("/secret/", "") + (keys ? `#${keys}` : "");
 const outcomes = ({ json }) => Object.fromEntries(json.secrets.map((row) => [spelt(row), row.outcome]));

@@ -1,10 +1,10 @@
 import test from "ava";
 import { keyLengthOf } from "../../src/secrets/inspection.js";
 import { certificateParameters } from "../../src/secrets/x509.js";
+import { inProcess } from "../support/in-process.js";
 import { onEachStore } from "../support/matrix.js";
 import { cli, succeeded } from "../support/process.js";
 import { devServer } from "../support/stores.js";
-import { inProcess } from "./commands.js";
 import { rotate } from "./harness.js";
 
 onEachStore(

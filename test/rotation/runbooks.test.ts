@@ -62,7 +62,7 @@ onEachStore("the runbooks' own commands end a leak, and catch a rotation that fa
   const { root, value, environment } = backend;
   const postgres = await startPostgres(t);
   const variables = { ...environment, ...postgres.environment, TF_VAR_folder: root, FOLDER: root, CLI: cliPath };
-  const mirrors = [mirrorOf("postgresql-provider", "cyrilgdn/postgresql")];
+  const mirrors = [mirrorOf("cyrilgdn/postgresql")];
   const ws = await workspace("tofu", variables, estate, { requirements: "", mirrors });
   const shell = (script, more) =>
     run("bash", ["-c", `credhub-tf() { node "$CLI" "$@"; }\n${script}`], {

@@ -1,9 +1,10 @@
 import test from "ava";
+import { commandLine } from "../simulation/commands.js";
 import { createConsumerWorld, secretName, stagedPattern } from "../simulation/consumers.js";
 import { flavours } from "../simulation/stores/server.js";
 import { createWorld, onEachFlavour, succeeds } from "../simulation/world.js";
+import { inProcess } from "../support/in-process.js";
 import { vaultFixture } from "../support/stores.js";
-import { commandLine, inProcess } from "./commands.js";
 import { issueUnder } from "./harness.js";
 
 const status = (world, ...words) => commandLine(world, "status", "--path", "/secret", ...words);

@@ -1,10 +1,10 @@
 import test from "ava";
 import { survey } from "../../src/rotation/status/survey.js";
+import { inProcess } from "../support/in-process.js";
 import { onEachStore } from "../support/matrix.js";
 import { cli, succeeded } from "../support/process.js";
 import { rawCredhub } from "../support/raw-credhub.js";
 import { connect, credhubFixture, devServer, vaultFixture } from "../support/stores.js";
-import { inProcess } from "./commands.js";
 import { issueUnder, noProgress } from "./harness.js";
 
 const rowsAt = async (store, path) => (await survey(store, [path], noProgress)).rows;

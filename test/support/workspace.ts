@@ -25,9 +25,13 @@ async function cliConfiguration(mirrors = []) {
   return path;
 }
 
-/** The mirror offers a provider from conda-forge under its usual address, on both hosts. */
-export function mirrorOf(tool, source) {
-  const mirror = temporaryFolder();
+const peerMirrors = new Map();
+
+/** The mirror offers a provider from conda-forge under its usual address, on both hosts. Tests share it, so none may change it. */
+export function mirrorOf(source) {
+  if (peerMirrors.has(source)) return peerMirrors.get(source);
+  const [mirror, tool] = [temporaryFolder(), `${basename(source)}-provider`];
+  peerMirrors.set(source, mirror);
   for (const registry of ["registry.opentofu.org", "registry.terraform.io"]) {
     const packaged = join(toolsBin, tool, "registry.terraform.io", "hashicorp", basename(source));
     cpSync(packaged, join(mirror, registry, source), { recursive: true, dereference: true });

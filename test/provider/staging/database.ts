@@ -16,7 +16,7 @@ export async function withDatabase(t, host, backend, hcl, variables = {}) {
   await postgres.asAdmin("CREATE ROLE manager LOGIN CREATEROLE PASSWORD 'manager-password'");
   const login = { PGUSER: "manager", PGPASSWORD: "manager-password", PGSUPERUSER: "false", ...variables };
   const environment = { ...backend.environment, ...postgres.environment, ...login, TF_VAR_folder: backend.root };
-  const mirrors = [mirrorOf("postgresql-provider", "cyrilgdn/postgresql")];
+  const mirrors = [mirrorOf("cyrilgdn/postgresql")];
   return { postgres, ws: await workspace(host, environment, hcl, { requirements: "", mirrors }) };
 }
 

@@ -3,7 +3,7 @@ import { CommanderError } from "commander";
 import { explain } from "../../src/cli/errors.js";
 import { buildProgram } from "../../src/cli/program.js";
 import { Clock } from "../simulation/clock.js";
-import { cleanEnvironment } from "../support/process.js";
+import { cleanEnvironment } from "./process.js";
 
 const developersOwn = Object.keys(process.env).filter((name) => /^(CREDHUB|VAULT|BAO|TF)_|_PROXY$/i.test(name));
 const blanks = { ...Object.fromEntries(developersOwn.map((name) => [name, ""])), HOME: cleanEnvironment.HOME };
@@ -11,7 +11,7 @@ const blanks = { ...Object.fromEntries(developersOwn.map((name) => [name, ""])),
 const withSubcommands = (command) => [command, ...command.commands.flatMap(withSubcommands)];
 
 /** Takes the place of `cli`, for a command that reads no standard input. With --json, the result has `json`. */
-export async function inProcess(words, { env = {}, clock = new Clock() } = {}) {
+export async function inProcess(words, { env = {}, clock = new Clock(), signal } = {}) {
   const printed = { stdout: "", stderr: "" };
   const [writeOut, writeErr] = ["stdout", "stderr"].map((stream) => (text) => {
     printed[stream] += text;
@@ -26,7 +26,7 @@ export async function inProcess(words, { env = {}, clock = new Clock() } = {}) {
       await program.parseAsync(words, { from: "user" });
     } catch (failure) {
       if (failure instanceof CommanderError) process.exitCode = failure.exitCode;
-      else if (explain(failure).startsWith("Unexpected")) throw failure;
+      else if (!signal?.aborted && explain(failure).startsWith("Unexpected")) throw failure;
       else {
         console.error(explain(failure));
         process.exitCode = 1;
@@ -40,10 +40,4 @@ export async function inProcess(words, { env = {}, clock = new Clock() } = {}) {
     const json = words.includes("--json") && stdout ? JSON.parse(stdout) : undefined;
     return { status, stdout, stderr, output: stdout + stderr, json };
   });
-}
-
-/** Runs a command line on a simulated world's server and clock. */
-export function commandLine({ server, clock }, ...words) {
-  const { variables, release } = server.admit({ signal: new AbortController().signal });
-  return inProcess(words, { env: variables, clock }).finally(release);
 }
