@@ -147,8 +147,8 @@ export const scenarios = (cliPath: string): Scenario[] => [
   { ...reads("2,000 data sources", 2000, 3), target: 1 },
   {
     name: "1,000 in bulk",
-    pairs: 5,
-    target: 0.25,
+    pairs: 7,
+    target: 0.3,
     ours: bulk("small"),
     theirs: peer(peerReads(folders.small)),
     floor: builtInReads(1),
