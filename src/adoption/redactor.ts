@@ -1,3 +1,4 @@
+import { isRecord } from "../scan/is-record.js";
 import { isTooShort, Matcher } from "../scan/matcher.js";
 import { type Part as SecretPart, secretParts } from "../scan/parts.js";
 import { noPlace, pathText, type Step } from "../scan/places.js";
@@ -6,7 +7,6 @@ import { type Credential, documentOf } from "../secrets/credential.js";
 import { isJsonObject, type Json, stringifyJson } from "../secrets/json.js";
 import { Plaintext } from "../secrets/plaintext.js";
 import { quoted } from "../secrets/text.js";
-import { isRecord } from "../state/is-record.js";
 import {
   generatedAttributesOf,
   isPublicAttribute,

@@ -3,9 +3,9 @@ import type { KeyOptions } from "../encryption/key-options.js";
 import { identifierPattern, stringLiteral, textOfLiteral } from "../hosts/hcl/write.js";
 import { kindOf, openFile, parseDocument } from "../scan/documents.js";
 import { FormatError } from "../scan/format-error.js";
+import { isRecord } from "../scan/is-record.js";
 import type { Step } from "../scan/places.js";
 import { plaintextOf } from "../state/input.js";
-import { isRecord } from "../state/is-record.js";
 import { isZip } from "../state/state-file.js";
 
 /** A part of an address is a module call or the final resource. It has a key if it uses `count` or `for_each`. */

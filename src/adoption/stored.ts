@@ -1,9 +1,9 @@
+import { isRecord } from "../scan/is-record.js";
 import { type Gap, readVersions } from "../scan/secrets.js";
 import type { SecretVersion } from "../secrets/credential.js";
 import { isReservedName } from "../secrets/reserved-names.js";
 import { isStateKey } from "../secrets/state-key.js";
 import { timestamp } from "../secrets/text.js";
-import { isRecord } from "../state/is-record.js";
 import { readEach } from "../stores/bulk.js";
 import { StoreError, type StoreErrorCode } from "../stores/errors.js";
 import type { StartProgress } from "../stores/progress.js";

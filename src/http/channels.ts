@@ -4,12 +4,10 @@ import { fromSystemError } from "./errors.js";
 import type { Channel } from "./exchange.js";
 import { http1Channel, type Route } from "./http1.js";
 import { negotiatingChannel } from "./negotiation.js";
-import type { ProxyAddress } from "./proxy/address.js";
-import { endpointOf } from "./proxy/address.js";
+import { endpointOf, type ProxyAddress } from "./proxy/address.js";
 import { chooseProxy, type ProxyChoice } from "./proxy/choice.js";
 import { connectTunnel } from "./proxy/connect.js";
-import type { Tunnel } from "./proxy/tunnel.js";
-import { TunnelSocket } from "./proxy/tunnel.js";
+import { type Tunnel, TunnelSocket } from "./proxy/tunnel.js";
 import { type TlsSettings, tlsOptions } from "./tls.js";
 
 export type Channels = (url: URL) => Channel;

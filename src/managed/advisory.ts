@@ -1,6 +1,5 @@
 import * as v from "valibot";
-import type { OwnedKeys } from "../secrets/owned-keys.js";
-import { spellImportId, wholeIdOf } from "../secrets/owned-keys.js";
+import { type OwnedKeys, spellImportId, wholeIdOf } from "../secrets/owned-keys.js";
 import { deliveryKey, resourceKey } from "../secrets/records.js";
 import { deliveryNameOf, keysRecordNameOf } from "../secrets/reserved-names.js";
 import { quoted, timestamp } from "../secrets/text.js";
@@ -8,8 +7,7 @@ import { UserError } from "../secrets/user-error.js";
 import { orMissing } from "../stores/errors.js";
 import { updateKeys } from "./keys/merge.js";
 import { findOwner, withOwner } from "./keys/owners.js";
-import type { SecretRecord } from "./record.js";
-import { deliverySchema, readVisibleRecord, resourceSchema, updateRecord } from "./record.js";
+import { deliverySchema, readVisibleRecord, resourceSchema, type SecretRecord, updateRecord } from "./record.js";
 import type { ManagedSecret } from "./secret.js";
 import type { Snapshot } from "./snapshot.js";
 import { digestOfId } from "./stages.js";
@@ -114,8 +112,7 @@ export async function saveAdvisory(secret: ManagedSecret, isStaged: boolean, cha
 export const hasConsumers = async (secret: ManagedSecret, seen: Snapshot) =>
   (await homeOfDelivery(secret, seen.isStaged).read(seen)) !== undefined;
 
-const readSettings = (secret: ManagedSecret, seen: Snapshot) =>
-  homeOf(secret, seen.isStaged, "resource").read(seen);
+const readSettings = (secret: ManagedSecret, seen: Snapshot) => homeOf(secret, seen.isStaged, "resource").read(seen);
 
 export async function readAdvisory(secret: ManagedSecret, seen: Snapshot): Promise<Advisory> {
   return { resource: await readSettings(secret, seen), ...(await readDelivery(secret, seen)) };

@@ -1,21 +1,23 @@
 import { createHash } from "node:crypto";
 import * as v from "valibot";
 import { canonicalJson } from "../secrets/canonical.js";
-import type { SecretVersion } from "../secrets/credential.js";
-import { documentOf } from "../secrets/credential.js";
+import { documentOf, type SecretVersion } from "../secrets/credential.js";
 import type { JsonObject } from "../secrets/json.js";
-import type { OwnedKeys } from "../secrets/owned-keys.js";
-import { digestOfKeys, formatOwner, formatPlacement, keyNames, parseOwner } from "../secrets/owned-keys.js";
+import {
+  digestOfKeys,
+  formatOwner,
+  formatPlacement,
+  keyNames,
+  type OwnedKeys,
+  parseOwner,
+} from "../secrets/owned-keys.js";
 import { Plaintext } from "../secrets/plaintext.js";
-import type { WriteNote } from "../secrets/records.js";
-import { writeNoteSchema } from "../secrets/records.js";
+import { type WriteNote, writeNoteSchema } from "../secrets/records.js";
 import { nextNameOf, trashNameOf } from "../secrets/reserved-names.js";
 import { orForbidden } from "../stores/errors.js";
 import type { Store } from "../stores/store.js";
-import type { Members } from "./keys/projection.js";
-import { memberOf } from "./keys/projection.js";
-import type { KeysRecord, OwnerEntry } from "./record.js";
-import { readSibling, recordsToKeep } from "./record.js";
+import { type Members, memberOf } from "./keys/projection.js";
+import { type KeysRecord, type OwnerEntry, readSibling, recordsToKeep } from "./record.js";
 
 // Everything that knows how format 2 kept staged versions, the origins of keys and trashed keys. A plan only reads it.
 // The first write moves it into the record, and destroys the digests and the copies that were left behind.

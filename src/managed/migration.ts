@@ -1,25 +1,29 @@
 import { isDeepStrictEqual } from "node:util";
 import { documentOf } from "../secrets/credential.js";
 import { isJsonObject } from "../secrets/json.js";
-import type { OwnedKeys } from "../secrets/owned-keys.js";
-import { formatOwner, keyNames, wholeIdOf } from "../secrets/owned-keys.js";
+import { formatOwner, keyNames, type OwnedKeys, wholeIdOf } from "../secrets/owned-keys.js";
 import type { VersionRecords } from "../secrets/records.js";
 import { nextNameOf, recordNameOf, secretBeside } from "../secrets/reserved-names.js";
 import { orForbidden } from "../stores/errors.js";
 import type { Store } from "../stores/store.js";
 import type { TrashContents } from "../stores/trash.js";
 import { format2KeysTrash } from "./format-2.js";
-import type { MapHistory } from "./keys/history.js";
-import { readMap } from "./keys/history.js";
-import type { Owner } from "./keys/owners.js";
-import { findOwner, mergeRecords, ownNoteOf, parseOwners } from "./keys/owners.js";
+import { type MapHistory, readMap } from "./keys/history.js";
+import { findOwner, mergeRecords, type Owner, ownNoteOf, parseOwners } from "./keys/owners.js";
 import { asCredential, membersOf } from "./keys/projection.js";
 import { keysSlot } from "./keys/slot.js";
-import type { ReadOptions, Staged, Staging, StoredRecord } from "./record.js";
-import { readRecord, readSibling, recordsToKeep, saveRecord } from "./record.js";
+import {
+  type ReadOptions,
+  readRecord,
+  readSibling,
+  recordsToKeep,
+  type Staged,
+  type Staging,
+  type StoredRecord,
+  saveRecord,
+} from "./record.js";
 import type { Access } from "./slot.js";
-import type { Stages } from "./stages.js";
-import { judgeStages, markOf, nameInStagedId, noStages } from "./stages.js";
+import { judgeStages, markOf, nameInStagedId, noStages, type Stages } from "./stages.js";
 
 // Format 2 kept every staged version under `<name>.credhub-tf-next` for good, where all owners of keys shared one map,
 // and said in each version which published one it was to replace. Plans read that as it is. A secret's first write moves

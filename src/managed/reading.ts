@@ -1,12 +1,11 @@
-import type { SecretVersion } from "../secrets/credential.js";
-import { withLeadingSlash } from "../secrets/credential.js";
-import type { OwnedKeys } from "../secrets/owned-keys.js";
+import { type SecretVersion, withLeadingSlash } from "../secrets/credential.js";
 import {
   describeKeys,
   formatPlacement,
   keyNames,
   missingKeys,
   missingKeysOf,
+  type OwnedKeys,
   parseOwnedId,
   wholeIdOf,
 } from "../secrets/owned-keys.js";
@@ -30,11 +29,9 @@ import type { Owner } from "./keys/owners.js";
 import { projectVersion } from "./keys/projection.js";
 import { asLogin, parseSharedLoginId } from "./logins.js";
 import { format2StagedOwners } from "./migration.js";
-import type { StoredRecord } from "./record.js";
-import { noRecord, readVisibleRecord } from "./record.js";
+import { noRecord, readVisibleRecord, type StoredRecord } from "./record.js";
 import { unlessRevoked } from "./revocations.js";
-import type { Place } from "./secret.js";
-import { knownVersion, ManagedSecret } from "./secret.js";
+import { knownVersion, ManagedSecret, type Place } from "./secret.js";
 import { requireCurrent } from "./snapshot.js";
 import { nameInStagedId } from "./stages.js";
 import { ownersOf } from "./whole.js";

@@ -1,12 +1,11 @@
-import type { CredentialType } from "../secrets/credential.js";
-import { credentialTypes, withLeadingSlash } from "../secrets/credential.js";
-import type { OwnedKeys } from "../secrets/owned-keys.js";
+import { type CredentialType, credentialTypes, withLeadingSlash } from "../secrets/credential.js";
 import {
   describeKeys,
   fieldsOfType,
   formatPlacement,
   isOptionalField,
   keyNames,
+  type OwnedKeys,
   parseGivenKeys,
   sharedKeys,
   spellImportId,

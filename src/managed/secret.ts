@@ -1,9 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
-import type { SecretVersion } from "../secrets/credential.js";
-import { withLeadingSlash } from "../secrets/credential.js";
+import { type SecretVersion, withLeadingSlash } from "../secrets/credential.js";
 import type { JsonObject } from "../secrets/json.js";
-import type { OwnedKeys } from "../secrets/owned-keys.js";
-import { isSameVersion, wholeIdOf } from "../secrets/owned-keys.js";
+import { isSameVersion, type OwnedKeys, wholeIdOf } from "../secrets/owned-keys.js";
 import { deliveryNameOf, markerNameOf, nextNameOf, ownerOfNext, recordNameOf } from "../secrets/reserved-names.js";
 import { quoted } from "../secrets/text.js";
 import { orMissing, StoreError } from "../stores/errors.js";
@@ -11,11 +9,18 @@ import { copyOf } from "../stores/linked-copy.js";
 import type { Store } from "../stores/store.js";
 import { keysSlot } from "./keys/slot.js";
 import { isFormat2, leaveSharedSibling } from "./migration.js";
-import type { ReadOptions } from "./record.js";
-import { readSibling, readVisibleRecord, saveRecord } from "./record.js";
+import { type ReadOptions, readSibling, readVisibleRecord, saveRecord } from "./record.js";
 import { unlessRevoked } from "./revocations.js";
-import type { Access, NewValue, Ownership, RemovalMethod, Slot, ValueOptions, ValueRules } from "./slot.js";
-import { settled } from "./slot.js";
+import {
+  type Access,
+  type NewValue,
+  type Ownership,
+  type RemovalMethod,
+  type Slot,
+  settled,
+  type ValueOptions,
+  type ValueRules,
+} from "./slot.js";
 import type { Snapshot } from "./snapshot.js";
 import { judgeStages, nameInStagedId, noStages, withAlias } from "./stages.js";
 import { StagedVersions, type StagingOptions, withoutResource } from "./staging.js";

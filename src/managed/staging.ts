@@ -1,6 +1,5 @@
 import type { SecretVersion } from "../secrets/credential.js";
-import type { OwnedKeys } from "../secrets/owned-keys.js";
-import { isSameVersion, keyNames, wholeIdOf } from "../secrets/owned-keys.js";
+import { isSameVersion, keyNames, type OwnedKeys, wholeIdOf } from "../secrets/owned-keys.js";
 import { recordOfRecipe, withRecords } from "../secrets/records.js";
 import { nextNameOf, recordNameOf } from "../secrets/reserved-names.js";
 import { quoted } from "../secrets/text.js";
@@ -17,14 +16,21 @@ import {
   leaveSharedSibling,
   outlivesSibling,
 } from "./migration.js";
-import type { ReadOptions, Staged, Staging, StoredRecord } from "./record.js";
-import { readRecord, readSibling, readVisibleRecord, recordsToKeep, saveRecord } from "./record.js";
+import {
+  type ReadOptions,
+  readRecord,
+  readSibling,
+  readVisibleRecord,
+  recordsToKeep,
+  type Staged,
+  type Staging,
+  type StoredRecord,
+  saveRecord,
+} from "./record.js";
 import { unlessRevoked } from "./revocations.js";
-import type { Access, NewValue, Slot, ValueOptions } from "./slot.js";
-import { isRecipe } from "./slot.js";
+import { type Access, isRecipe, type NewValue, type Slot, type ValueOptions } from "./slot.js";
 import type { Snapshot } from "./snapshot.js";
-import type { Stages } from "./stages.js";
-import { markOf, nameInStagedId, newStagedId, noStages, withAlias } from "./stages.js";
+import { markOf, nameInStagedId, newStagedId, noStages, type Stages, withAlias } from "./stages.js";
 
 /** The ids of this many earlier staged versions stay readable, for saved plans and states that are behind. */
 const maxAliases = 10;

@@ -1,11 +1,9 @@
 import type { SecretVersion } from "../secrets/credential.js";
 import { keyNames, wholeIdOf } from "../secrets/owned-keys.js";
 import { noSuchKeys } from "../stores/errors.js";
-import type { TrashContents } from "../stores/trash.js";
-import { nameInUse, otherNameInUse } from "../stores/trash.js";
+import { nameInUse, otherNameInUse, type TrashContents } from "../stores/trash.js";
 import { format2Entry, format2TrashedStage } from "./migration.js";
-import type { Staged } from "./record.js";
-import { readSibling, readVisibleRecord, updateRecord } from "./record.js";
+import { readSibling, readVisibleRecord, type Staged, updateRecord } from "./record.js";
 import { ManagedSecret } from "./secret.js";
 import { digestOfId, markOf, newStagedId } from "./stages.js";
 

@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Credential, SecretVersion } from "../secrets/credential.js";
-import { documentOf } from "../secrets/credential.js";
+import { type Credential, documentOf, type SecretVersion } from "../secrets/credential.js";
 import { isJsonObject } from "../secrets/json.js";
 import { Plaintext } from "../secrets/plaintext.js";
 import { keysRecordNameOf, markerNameOf, ownerOfMarker, secretBeside } from "../secrets/reserved-names.js";
@@ -9,14 +8,21 @@ import { requireNoStateKey } from "../stores/safeguards.js";
 import type { Store } from "../stores/store.js";
 import { readWithTransitional, restoreMark, versionsToKeep } from "./ca/record.js";
 import { historyOf, readMap } from "./keys/history.js";
-import type { Owner } from "./keys/owners.js";
-import { adviceToRelease, ownedByOthers, parseOwners } from "./keys/owners.js";
+import { adviceToRelease, type Owner, ownedByOthers, parseOwners } from "./keys/owners.js";
 import { isSameMember, memberOf } from "./keys/projection.js";
-import type { ReadOptions } from "./record.js";
-import { readSibling, readVisibleRecord } from "./record.js";
+import { type ReadOptions, readSibling, readVisibleRecord } from "./record.js";
 import { revokedIds } from "./revocations.js";
-import type { Access, Contents, NewValue, Reading, Slot, ValueOptions } from "./slot.js";
-import { isRecipe, reachable, settled } from "./slot.js";
+import {
+  type Access,
+  type Contents,
+  isRecipe,
+  type NewValue,
+  type Reading,
+  reachable,
+  type Slot,
+  settled,
+  type ValueOptions,
+} from "./slot.js";
 
 /** Lists the resources that own keys of a map. Those whose keys are only staged, or in the trash, are among them. */
 export async function ownersOf(store: Store, name: string, options?: ReadOptions): Promise<Owner[]> {

@@ -1,7 +1,6 @@
 import type { Call } from "../framework/definitions.js";
 import { DiagnosticError } from "../framework/diagnostics.js";
-import type { Place } from "../managed/secret.js";
-import { ManagedSecret } from "../managed/secret.js";
+import { ManagedSecret, type Place } from "../managed/secret.js";
 import type { SecretVersion } from "../secrets/credential.js";
 import { type Fingerprinter, versionFingerprint } from "../secrets/fingerprint.js";
 import type { Store } from "../stores/store.js";

@@ -6,8 +6,7 @@ import { ManagedSecret } from "../managed/secret.js";
 import type { Snapshot } from "../managed/snapshot.js";
 import { ownersOf } from "../managed/whole.js";
 import { withLeadingSlash } from "../secrets/credential.js";
-import type { OwnedKeys } from "../secrets/owned-keys.js";
-import { digestOfKeys, keyNames } from "../secrets/owned-keys.js";
+import { digestOfKeys, keyNames, type OwnedKeys } from "../secrets/owned-keys.js";
 import { resourceKey } from "../secrets/records.js";
 import {
   isBookkeepingName,

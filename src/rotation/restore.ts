@@ -1,6 +1,5 @@
 import { keepingTrust } from "../managed/ca/changes.js";
-import type { KeysRequest } from "../managed/requests.js";
-import { requireNoOwners, suggestKeys } from "../managed/requests.js";
+import { type KeysRequest, requireNoOwners, suggestKeys } from "../managed/requests.js";
 import { ManagedSecret } from "../managed/secret.js";
 import { requireCurrent } from "../managed/snapshot.js";
 import { inspectTrash, purgeTrash, restoreFromTrash, restoreUnder } from "../managed/trash.js";
@@ -13,8 +12,7 @@ import type { StartProgress } from "../stores/progress.js";
 import type { Store } from "../stores/store.js";
 import { describeNothingInTrash, restoreUnfinished } from "../stores/trash.js";
 import { readAll } from "./inventory.js";
-import type { Trashed, TrashRow } from "./status/survey.js";
-import { trashOf, trashRowOf } from "./status/survey.js";
+import { type Trashed, type TrashRow, trashOf, trashRowOf } from "./status/survey.js";
 
 export interface RestoreRequest extends KeysRequest {
   overwrite?: boolean | undefined;

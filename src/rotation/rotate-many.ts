@@ -1,6 +1,5 @@
 import { membersOf } from "../managed/keys/projection.js";
-import type { KeysRequest } from "../managed/requests.js";
-import { requireNoOwners, secretNamed } from "../managed/requests.js";
+import { type KeysRequest, requireNoOwners, secretNamed } from "../managed/requests.js";
 import type { ManagedSecret } from "../managed/secret.js";
 import { withLeadingSlash } from "../secrets/credential.js";
 import { describeKeys, formatPlacement, spellImportId } from "../secrets/owned-keys.js";
@@ -12,8 +11,7 @@ import type { StartProgress } from "../stores/progress.js";
 import { mayBeGenerated } from "../stores/regeneration.js";
 import type { Store } from "../stores/store.js";
 import { emptyPath, isLive, readAll } from "./inventory.js";
-import type { RotateRequest } from "./rotate.js";
-import { rotateSecret } from "./rotate.js";
+import { type RotateRequest, rotateSecret } from "./rotate.js";
 
 interface ManyRequest extends RotateRequest, KeysRequest {
   names: string[];

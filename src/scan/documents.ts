@@ -2,9 +2,9 @@ import { isUtf8 } from "node:buffer";
 import { parseEnvelope } from "../encryption/envelope.js";
 import { hasKey, type KeyOptions, withKeyring } from "../encryption/key-options.js";
 import { plaintextOf, readInput } from "../state/input.js";
-import { isRecord } from "../state/is-record.js";
 import { asUtf8, isZip, type StateFile } from "../state/state-file.js";
 import { FormatError } from "./format-error.js";
+import { isRecord } from "./is-record.js";
 import { type ZipEntry, zipEntries } from "./plan-file.js";
 
 export type FileKind = "state" | "plan" | "state_json" | "plan_json";

@@ -1,6 +1,6 @@
 // With no store to compare with, a secret is known by where it stands: the host has marked it, or its attribute is one
 // that holds a secret.
-import { isRecord } from "../state/is-record.js";
+import { isRecord } from "./is-record.js";
 import { memberOf, type Place, type Step, typeIn, unwrapped } from "./places.js";
 import type { SavedObject } from "./saved-objects.js";
 

@@ -1,4 +1,4 @@
-import { isRecord } from "../state/is-record.js";
+import { isRecord } from "./is-record.js";
 
 export type Step = string | number;
 

@@ -2,9 +2,9 @@
 import { crc32, inflateRawSync } from "node:zlib";
 import { decode, ExtData } from "@msgpack/msgpack";
 import protobuf from "protobufjs/minimal.js";
-import { isRecord } from "../state/is-record.js";
 import { maxStateBytes } from "../state/state-file.js";
 import { FormatError } from "./format-error.js";
+import { isRecord } from "./is-record.js";
 
 // The archive is read here because the fflate library checks no checksum, and silently cuts an entry off at the size
 // that it declares. Either could make a damaged plan look clean.

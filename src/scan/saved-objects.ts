@@ -1,6 +1,6 @@
 // Each format of state and plan has its own layout, and its own way to mark a value as sensitive. This file reads them
 // all into one shape.
-import { isRecord } from "../state/is-record.js";
+import { isRecord } from "./is-record.js";
 import { memberOf, type Place, placeInJson, placeInState, type Step, stepsOfFlatKey } from "./places.js";
 
 /** A saved object is one instance of a resource or data source, an output or a variable, in one section of a file. */

@@ -1,5 +1,5 @@
-import { isRecord } from "../state/is-record.js";
 import { FormatError } from "./format-error.js";
+import { isRecord } from "./is-record.js";
 import type { Match, Matcher } from "./matcher.js";
 import type { Place, Step } from "./places.js";
 import { asBuffer } from "./readings.js";

@@ -1,6 +1,5 @@
 import type { CredentialType, SecretVersion } from "../secrets/credential.js";
-import type { OwnedKeys } from "../secrets/owned-keys.js";
-import { formatPlacement } from "../secrets/owned-keys.js";
+import { formatPlacement, type OwnedKeys } from "../secrets/owned-keys.js";
 import { printable, quoted, shellWord } from "../secrets/text.js";
 import { StoreError } from "./errors.js";
 

@@ -1,6 +1,5 @@
 import type { Command } from "commander";
-import type { RekeyOptions } from "../../hosts/rekey.js";
-import { rekeyState } from "../../hosts/rekey.js";
+import { type RekeyOptions, rekeyState } from "../../hosts/rekey.js";
 import { printable } from "../../secrets/text.js";
 import type { WorkspaceOption } from "../../state/addresses/workspaces.js";
 import { printFailures } from "../errors.js";

@@ -1,7 +1,6 @@
 import { BlockList, isIP } from "node:net";
 import { domainToASCII } from "node:url";
-import type { Endpoint } from "./address.js";
-import { endpointOf, type ProxyAddress, type ProxySetting, parseProxy } from "./address.js";
+import { type Endpoint, endpointOf, type ProxyAddress, type ProxySetting, parseProxy } from "./address.js";
 
 export interface ProxyChoice {
   /** A proxy that was named for this store wins over those in `variables`. */
@@ -31,11 +30,11 @@ function inEitherCase(variables: NodeJS.ProcessEnv, name: string): ProxySetting 
 }
 
 /** A NO_PROXY list is read as Go reads it, since Terraform and both stores' own CLIs see the same variable. */
-export function isListed(target: Endpoint, list: string): boolean {
+function isListed(target: Endpoint, list: string): boolean {
   return list.split(",").some((entry) => entry !== "" && matches(target, entry.trim().toLowerCase()));
 }
 
-export function isLoopback(target: Endpoint): boolean {
+function isLoopback(target: Endpoint): boolean {
   return target.host === "localhost" || isListed(target, "127.0.0.0/8,::1");
 }
 

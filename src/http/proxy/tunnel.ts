@@ -1,8 +1,7 @@
 import { connect, type Socket } from "node:net";
 import { Duplex } from "node:stream";
 import { errorCode, ProxyError } from "../errors.js";
-import type { Endpoint } from "./address.js";
-import { describe, type ProxyAddress } from "./address.js";
+import { describe, type Endpoint, type ProxyAddress } from "./address.js";
 
 /** A tunnel opens one connection to `target` through a proxy. `signal` ends the connection, even while it opens. */
 export type Tunnel = (target: Endpoint, signal: AbortSignal) => Promise<Duplex>;

@@ -1,6 +1,5 @@
 import { posix } from "node:path";
-import type { Credential, SecretVersion } from "../../secrets/credential.js";
-import { documentOf } from "../../secrets/credential.js";
+import { type Credential, documentOf, type SecretVersion } from "../../secrets/credential.js";
 import { certificateOf, isSignedBy, sha256Of, trustBundle } from "../../secrets/inspection.js";
 import { textsIn } from "../../secrets/json.js";
 import { Plaintext } from "../../secrets/plaintext.js";

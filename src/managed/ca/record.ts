@@ -4,12 +4,10 @@ import { certificateOf, sha256Of } from "../../secrets/inspection.js";
 import { Queue } from "../../secrets/queue.js";
 import { withRecords } from "../../secrets/records.js";
 import { authorityRecordNameOf } from "../../secrets/reserved-names.js";
-import type { Rotation, Rotations } from "../../stores/abilities.js";
-import { withTransitionalOf } from "../../stores/abilities.js";
+import { type Rotation, type Rotations, withTransitionalOf } from "../../stores/abilities.js";
 import { orForbidden } from "../../stores/errors.js";
 import type { CurrentVersion, Store } from "../../stores/store.js";
-import type { AuthorityRecord, ReadOptions } from "../record.js";
-import { readVisibleRecord, updateRecord } from "../record.js";
+import { type AuthorityRecord, type ReadOptions, readVisibleRecord, updateRecord } from "../record.js";
 
 // A CA's record has a sibling of its own, because the resources of its leaves write to it too.
 

@@ -1,18 +1,21 @@
 import { isDeepStrictEqual } from "node:util";
 import type { SecretVersion } from "../../secrets/credential.js";
-import type { OwnedKeys } from "../../secrets/owned-keys.js";
-import { formatOwner, keyNames } from "../../secrets/owned-keys.js";
+import { formatOwner, keyNames, type OwnedKeys } from "../../secrets/owned-keys.js";
 import { withRecords } from "../../secrets/records.js";
 import { keysRecordNameOf } from "../../secrets/reserved-names.js";
 import { hasCode, orMissing } from "../../stores/errors.js";
 import type { CurrentVersion, Store } from "../../stores/store.js";
-import type { Format2Keys } from "../format-2.js";
-import { format2Keys } from "../format-2.js";
-import type { KeysRecord, OwnerEntry, ReadOptions, StoredRecord } from "../record.js";
-import { readVisibleRecord, recordsToKeep } from "../record.js";
+import { type Format2Keys, format2Keys } from "../format-2.js";
+import {
+  type KeysRecord,
+  type OwnerEntry,
+  type ReadOptions,
+  readVisibleRecord,
+  recordsToKeep,
+  type StoredRecord,
+} from "../record.js";
 import { settled } from "../slot.js";
-import type { FoundNote } from "./owners.js";
-import { findOwner, ownNoteOf, withOwner } from "./owners.js";
+import { type FoundNote, findOwner, ownNoteOf, withOwner } from "./owners.js";
 import { holdSame, memberOf, membersOf, ownedVersion, projectVersion } from "./projection.js";
 
 // The id of some keys names their origin: the version of the map in which they got their value. The record has the

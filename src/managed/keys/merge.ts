@@ -1,8 +1,13 @@
-import type { SecretVersion } from "../../secrets/credential.js";
-import { documentOf } from "../../secrets/credential.js";
+import { documentOf, type SecretVersion } from "../../secrets/credential.js";
 import { isJsonObject } from "../../secrets/json.js";
-import type { OwnedKeys } from "../../secrets/owned-keys.js";
-import { describeKeys, formatOwner, keyNames, sharedKeys, wholeIdOf } from "../../secrets/owned-keys.js";
+import {
+  describeKeys,
+  formatOwner,
+  keyNames,
+  type OwnedKeys,
+  sharedKeys,
+  wholeIdOf,
+} from "../../secrets/owned-keys.js";
 import { Queue } from "../../secrets/queue.js";
 import type { VersionRecords } from "../../secrets/records.js";
 import { keysRecordNameOf } from "../../secrets/reserved-names.js";
@@ -10,15 +15,29 @@ import { quoted, timestamp } from "../../secrets/text.js";
 import { causeOf, orForbidden, StoreError } from "../../stores/errors.js";
 import { requireNoStateKey } from "../../stores/safeguards.js";
 import type { CurrentVersion, Store } from "../../stores/store.js";
-import type { KeysRecord, OwnerEntry, StoredRecord } from "../record.js";
-import { LastingConflict, noRecord, recordsToKeep, saveRecord, untilWritten } from "../record.js";
+import {
+  type KeysRecord,
+  LastingConflict,
+  noRecord,
+  type OwnerEntry,
+  recordsToKeep,
+  type StoredRecord,
+  saveRecord,
+  untilWritten,
+} from "../record.js";
 import type { Access, Ownership } from "../slot.js";
-import type { MapHistory } from "./history.js";
-import { readMap } from "./history.js";
-import type { Owner } from "./owners.js";
-import { adviceToRelease, findOwner, givenUp, mergeRecords, ownedByOthers, parseOwners, withOwner } from "./owners.js";
-import type { Members } from "./projection.js";
-import { asCredential, holdSame, isSameMember, memberOf, membersOf } from "./projection.js";
+import { type MapHistory, readMap } from "./history.js";
+import {
+  adviceToRelease,
+  findOwner,
+  givenUp,
+  mergeRecords,
+  type Owner,
+  ownedByOthers,
+  parseOwners,
+  withOwner,
+} from "./owners.js";
+import { asCredential, holdSame, isSameMember, type Members, memberOf, membersOf } from "./projection.js";
 import { repairRace } from "./repair.js";
 
 export interface Merge {

@@ -1,7 +1,13 @@
 import { randomUUID } from "node:crypto";
 import type { SecretVersion } from "../../secrets/credential.js";
-import type { OwnedKeys } from "../../secrets/owned-keys.js";
-import { describeKeys, formatOwner, keyNames, parseOwner, sharedKeys } from "../../secrets/owned-keys.js";
+import {
+  describeKeys,
+  formatOwner,
+  keyNames,
+  type OwnedKeys,
+  parseOwner,
+  sharedKeys,
+} from "../../secrets/owned-keys.js";
 import type { VersionRecords, WriteNote } from "../../secrets/records.js";
 import { quoted } from "../../secrets/text.js";
 import { StoreError } from "../../stores/errors.js";

@@ -1,10 +1,7 @@
 import { canonicalJson, givenValue } from "../../secrets/canonical.js";
-import type { Credential, CredentialType, SecretVersion } from "../../secrets/credential.js";
-import { documentOf } from "../../secrets/credential.js";
-import type { Json } from "../../secrets/json.js";
-import { isJsonObject } from "../../secrets/json.js";
-import type { OwnedKeys } from "../../secrets/owned-keys.js";
-import { formatOwnedId } from "../../secrets/owned-keys.js";
+import { type Credential, type CredentialType, documentOf, type SecretVersion } from "../../secrets/credential.js";
+import { isJsonObject, type Json } from "../../secrets/json.js";
+import { formatOwnedId, type OwnedKeys } from "../../secrets/owned-keys.js";
 import { Plaintext } from "../../secrets/plaintext.js";
 
 /** Members are the keys of a map with their values. Undefined stands for a key that is, or is to be, absent. */

@@ -3,8 +3,7 @@ import { conflict } from "../../stores/errors.js";
 import type { Store } from "../../stores/store.js";
 import { untilWritten } from "../record.js";
 import { mergeRecords, ownNoteOf } from "./owners.js";
-import type { Members } from "./projection.js";
-import { asCredential, isSameMember, membersOf } from "./projection.js";
+import { asCredential, isSameMember, type Members, membersOf } from "./projection.js";
 
 // A store without check-and-set lets a write land on a version that its writer never saw, and so undo that version's
 // changes. Every version is still in the history, so each writer looks there afterwards and puts back what is missing.

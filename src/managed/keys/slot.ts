@@ -1,15 +1,14 @@
 import type { Credential, SecretVersion } from "../../secrets/credential.js";
-import type { OwnedKeys } from "../../secrets/owned-keys.js";
 import {
   describeKeys,
   isSameVersion,
   keyNames,
   missingKeys,
+  type OwnedKeys,
   parseOwnedId,
   wholeIdOf,
 } from "../../secrets/owned-keys.js";
-import type { VersionRecords } from "../../secrets/records.js";
-import { recordOfRecipe, withRecords } from "../../secrets/records.js";
+import { recordOfRecipe, type VersionRecords, withRecords } from "../../secrets/records.js";
 import { secretBeside } from "../../secrets/reserved-names.js";
 import { quoted } from "../../secrets/text.js";
 import { noSuchKeys, orForbidden, orMissing, StoreError } from "../../stores/errors.js";
@@ -18,18 +17,24 @@ import type { Rules, Store } from "../../stores/store.js";
 import { commandFor, otherNameInUse } from "../../stores/trash.js";
 import { format2KeysTrash } from "../format-2.js";
 import type { ReadOptions } from "../record.js";
-import type { Access, Contents, NewValue, Ownership, Slot, ValueRules } from "../slot.js";
-import { isRecipe, settled } from "../slot.js";
-import type { MapHistory } from "./history.js";
-import { readMap } from "./history.js";
-import type { Merge } from "./merge.js";
-import { mergeKeys, requireMergeable, requireNoRivals, rivalsOf, updateKeys } from "./merge.js";
+import {
+  type Access,
+  type Contents,
+  isRecipe,
+  type NewValue,
+  type Ownership,
+  type Slot,
+  settled,
+  type ValueRules,
+} from "../slot.js";
+import { type MapHistory, readMap } from "./history.js";
+import { type Merge, mergeKeys, requireMergeable, requireNoRivals, rivalsOf, updateKeys } from "./merge.js";
 import { findOwner, givenUp, withOwner } from "./owners.js";
-import type { Members } from "./projection.js";
 import {
   asCredential,
   isSameMember,
   isText,
+  type Members,
   memberOf,
   membersHolding,
   ownedVersion,

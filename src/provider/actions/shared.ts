@@ -1,9 +1,7 @@
 import type { Call, ShowProgress } from "../../framework/definitions.js";
 import type { Diagnostics } from "../../framework/diagnostics.js";
-import type { Config, Pending } from "../../framework/schema.js";
-import { attribute } from "../../framework/schema.js";
-import type { Unknown } from "../../framework/values.js";
-import { unknown } from "../../framework/values.js";
+import { attribute, type Config, type Pending } from "../../framework/schema.js";
+import { type Unknown, unknown } from "../../framework/values.js";
 import { requireNoOwners, secretRequested } from "../../managed/requests.js";
 import type { ManagedSecret } from "../../managed/secret.js";
 import type { SecretVersion } from "../../secrets/credential.js";
@@ -13,8 +11,7 @@ import { UserError } from "../../secrets/user-error.js";
 import type { StartProgress } from "../../stores/progress.js";
 import { validateKeys } from "../lifecycle/keys.js";
 import { requireValidName } from "../readers/choose.js";
-import type { Session } from "../session.js";
-import { connected } from "../session.js";
+import { connected, type Session } from "../session.js";
 
 // The arguments and the progress lines that the actions have in common.
 

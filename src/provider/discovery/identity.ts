@@ -8,8 +8,7 @@ import { identityKeys, ownedKeysIn, placementOf, withIdentityKeys } from "../lif
 import type { ResourceKind } from "../lifecycle/kind.js";
 import type { MovableSchema } from "../moves/schema.js";
 import { requireValidName } from "../readers/choose.js";
-import type { Session } from "../session.js";
-import { connected, secretAt } from "../session.js";
+import { connected, type Session, secretAt } from "../session.js";
 
 const name = attribute
   .string("The secret's full name. State has it with a leading slash, and on CredHub in lower case.")

@@ -1,5 +1,4 @@
-import type { CreationDecision, Notice, Refuse, WithNotices } from "./decision.js";
-import { refuse } from "./decision.js";
+import { type CreationDecision, type Notice, type Refuse, refuse, type WithNotices } from "./decision.js";
 import type { CreationFacts, TakeoverFacts } from "./facts.js";
 
 export function decideCreation(facts: CreationFacts): WithNotices<CreationDecision> {

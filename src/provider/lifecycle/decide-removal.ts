@@ -1,6 +1,5 @@
 import { type Notice, type Refuse, type RemovalDecision, refuse, type WithNotices } from "./decision.js";
-import type { DestroyPolicy } from "./destroy-policy.js";
-import { gentlerOf } from "./destroy-policy.js";
+import { type DestroyPolicy, gentlerOf } from "./destroy-policy.js";
 import type { RemovalFacts, SuccessionFacts, Uses } from "./facts.js";
 
 type PlannedRemoval = WithNotices<Exclude<RemovalDecision, { do: "handOver" }>>;

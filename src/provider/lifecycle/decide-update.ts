@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { decideTypeClash } from "./decide-creation.js";
-import type { Notice, Reason, UpdateDecision, WithNotices } from "./decision.js";
-import { refuse } from "./decision.js";
+import { type Notice, type Reason, refuse, type UpdateDecision, type WithNotices } from "./decision.js";
 import { gentlerOf } from "./destroy-policy.js";
 import type {
   EditFacts,

@@ -1,7 +1,6 @@
 import type { Call } from "../../framework/definitions.js";
 import { removeUnlessNeeded } from "../../managed/ca/changes.js";
-import type { Session } from "../session.js";
-import { connected, secretAt } from "../session.js";
+import { connected, type Session, secretAt } from "../session.js";
 import { decideRemoval } from "./decide-removal.js";
 import { placeOf } from "./keys.js";
 import type { ResourceKind } from "./kind.js";

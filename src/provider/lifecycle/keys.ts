@@ -1,13 +1,17 @@
 import { DiagnosticError, Diagnostics } from "../../framework/diagnostics.js";
 import { isEmpty } from "../../framework/plan-rules.js";
-import type { Pending, Schema } from "../../framework/schema.js";
-import { attribute } from "../../framework/schema.js";
-import type { Value } from "../../framework/values.js";
-import { unknown } from "../../framework/values.js";
+import { attribute, type Pending, type Schema } from "../../framework/schema.js";
+import { unknown, type Value } from "../../framework/values.js";
 import { splitKeysFromName } from "../../managed/requests.js";
 import type { Place } from "../../managed/secret.js";
-import type { OwnedKeys } from "../../secrets/owned-keys.js";
-import { fieldsOfType, formatPlacement, isOptionalField, keyFault, requiredFields } from "../../secrets/owned-keys.js";
+import {
+  fieldsOfType,
+  formatPlacement,
+  isOptionalField,
+  keyFault,
+  type OwnedKeys,
+  requiredFields,
+} from "../../secrets/owned-keys.js";
 import { quoted } from "../../secrets/text.js";
 import type { Store } from "../../stores/store.js";
 import type { ResourceKind } from "./kind.js";

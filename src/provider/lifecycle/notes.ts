@@ -2,8 +2,7 @@ import * as v from "valibot";
 import type { Ownership } from "../../managed/slot.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { resourceKey } from "../../secrets/records.js";
-import type { DestroyPolicy } from "./destroy-policy.js";
-import { destroyPolicies } from "./destroy-policy.js";
+import { type DestroyPolicy, destroyPolicies } from "./destroy-policy.js";
 
 // The host keeps these notes in a resource's private state. They are a stored format, so fields may be added but
 // never changed. Apply plans again, so refresh records here whatever a plan depends on that could change with time.

@@ -1,21 +1,16 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Call } from "../../framework/definitions.js";
-import type { Pending } from "../../framework/schema.js";
-import { isKnown } from "../../framework/schema.js";
+import { isKnown, type Pending } from "../../framework/schema.js";
 import { unknown } from "../../framework/values.js";
 import type { ManagedSecret, Place } from "../../managed/secret.js";
-import type { Snapshot } from "../../managed/snapshot.js";
-import { isUpToDate } from "../../managed/snapshot.js";
+import { isUpToDate, type Snapshot } from "../../managed/snapshot.js";
 import { inspectTrash } from "../../managed/trash.js";
 import { ownersOf } from "../../managed/whole.js";
 import { withLeadingSlash } from "../../secrets/credential.js";
-import type { OwnedKeys } from "../../secrets/owned-keys.js";
-import { isSameVersion, keyNames, missingKeysOf, sharedKeys } from "../../secrets/owned-keys.js";
+import { isSameVersion, keyNames, missingKeysOf, type OwnedKeys, sharedKeys } from "../../secrets/owned-keys.js";
 import { hasCode, orForbidden, orMissing } from "../../stores/errors.js";
-import type { Connection, Session } from "../session.js";
-import { connected, secretAt } from "../session.js";
-import type { DestroyPolicy } from "./destroy-policy.js";
-import { destroyPolicyOf, gentlerOf } from "./destroy-policy.js";
+import { type Connection, connected, type Session, secretAt } from "../session.js";
+import { type DestroyPolicy, destroyPolicyOf, gentlerOf } from "./destroy-policy.js";
 import type {
   CreationFacts,
   EditFacts,
@@ -27,8 +22,7 @@ import type {
 } from "./facts.js";
 import { ownedKeysIn, placementOf, placeOf, unknownKeys } from "./keys.js";
 import type { ResourceKind } from "./kind.js";
-import type { Intent, PrivateNotes } from "./notes.js";
-import { ownershipIn, readNotes } from "./notes.js";
+import { type Intent, ownershipIn, type PrivateNotes, readNotes } from "./notes.js";
 import type { Managed, ManagedConfig, ManagedState } from "./schema.js";
 
 // Observing gathers the facts for a decision, from the configuration, the prior state and a snapshot of the secret.

@@ -1,6 +1,5 @@
 import type { Call } from "../../framework/definitions.js";
-import type { Advisory } from "../../managed/advisory.js";
-import { readAdvisory, saveAdvisory } from "../../managed/advisory.js";
+import { type Advisory, readAdvisory, saveAdvisory } from "../../managed/advisory.js";
 import type { ManagedSecret } from "../../managed/secret.js";
 import { causeOf, orForbidden } from "../../stores/errors.js";
 import type { Schedule } from "./facts.js";

@@ -3,8 +3,7 @@ import { credentialTypes } from "../../secrets/credential.js";
 import { describeKeys, requiredFields, spellImportId } from "../../secrets/owned-keys.js";
 import { quoted } from "../../secrets/text.js";
 import type { Refusal } from "./decision.js";
-import type { Message } from "./notices.js";
-import { message } from "./notices.js";
+import { type Message, message } from "./notices.js";
 
 export function describeRefusal(refusal: Refusal, { name, owned }: Place): Message {
   const secret = quoted(spellImportId(name, owned));

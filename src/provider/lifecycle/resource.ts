@@ -5,8 +5,7 @@ import { defineResource } from "../define.js";
 import { identityOf } from "../discovery/identity.js";
 import { validateCompleteness } from "../discovery/imported-arguments.js";
 import { unfinishedMove } from "../moves/messages.js";
-import type { MovableSchema } from "../moves/schema.js";
-import { moved_from } from "../moves/schema.js";
+import { type MovableSchema, moved_from } from "../moves/schema.js";
 import type { Session } from "../session.js";
 import { create } from "./apply.js";
 import { destroy } from "./destroy.js";
@@ -16,8 +15,7 @@ import { loginsToCome, refreshLogins, withAppliedLogins, withImpliedStaging, wit
 import { readNotes } from "./notes.js";
 import { planCreate, planDestroy, planUpdate } from "./plan.js";
 import { importSecret, refresh } from "./refresh.js";
-import type { Managed, ManagedConfig } from "./schema.js";
-import { managedSchema } from "./schema.js";
+import { type Managed, type ManagedConfig, managedSchema } from "./schema.js";
 import { inSigningOrder, noteRefresh } from "./signers.js";
 import { update } from "./update.js";
 

@@ -1,5 +1,4 @@
-import type { Config, State } from "../../framework/schema.js";
-import { attribute } from "../../framework/schema.js";
+import { attribute, type Config, type State } from "../../framework/schema.js";
 import { checkDuration } from "../settings.js";
 import { versionSchema } from "../version-attributes.js";
 import { destroyPolicies } from "./destroy-policy.js";

@@ -1,20 +1,25 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Call } from "../../framework/definitions.js";
 import { hasConsumers, saveAdvisory } from "../../managed/advisory.js";
-import type { Snapshot } from "../../managed/snapshot.js";
-import { isUpToDate, requireCurrent } from "../../managed/snapshot.js";
+import { isUpToDate, requireCurrent, type Snapshot } from "../../managed/snapshot.js";
 import { isSameVersion } from "../../secrets/owned-keys.js";
 import { conflict, orForbidden } from "../../stores/errors.js";
 import { copyOf } from "../../stores/linked-copy.js";
-import type { Session } from "../session.js";
-import { connected } from "../session.js";
-import type { Application, Result } from "./apply.js";
-import { applicationOf, metadataWaits, recordSettings, resultFor, takeOver, write } from "./apply.js";
+import { connected, type Session } from "../session.js";
+import {
+  type Application,
+  applicationOf,
+  metadataWaits,
+  type Result,
+  recordSettings,
+  resultFor,
+  takeOver,
+  write,
+} from "./apply.js";
 import { attributesOf } from "./attributes.js";
 import type { ResourceKind } from "./kind.js";
 import { refusalError, warn } from "./messages.js";
-import type { Intent, PrivateNotes } from "./notes.js";
-import { hasDrifted, ownershipIn, readIntent, readNotes } from "./notes.js";
+import { hasDrifted, type Intent, ownershipIn, type PrivateNotes, readIntent, readNotes } from "./notes.js";
 import { afterOwnWrites } from "./observe.js";
 import { predecessorIn } from "./predecessor.js";
 import { recordIfAllowed, settingsOf } from "./recorded-settings.js";

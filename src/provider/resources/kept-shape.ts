@@ -5,8 +5,7 @@ import { certificateOf, passwordOf } from "../../secrets/inspection.js";
 import { inKind, type Trait } from "../../secrets/kept-shape.js";
 import type { Recipe } from "../../secrets/recipe.js";
 import { looksGenerated } from "../../secrets/visible-rules.js";
-import type { Predecessor } from "../lifecycle/predecessor.js";
-import { readPredecessor } from "../lifecycle/predecessor.js";
+import { type Predecessor, readPredecessor } from "../lifecycle/predecessor.js";
 
 // Removing an argument asks for its default. `key_algorithm` is not listed, since its default is to stay as it is.
 const traitsByArgument: Record<string, Trait> = {

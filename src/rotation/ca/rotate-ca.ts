@@ -1,8 +1,9 @@
 import { tidyReplaced } from "../../managed/ca/changes.js";
-import type { Dependence, Leaf } from "../../managed/ca/leaves.js";
 import {
+  type Dependence,
   describeLeaves,
   knownLeaves,
+  type Leaf,
   leavesAmong,
   needing,
   secretOfLeaf,

@@ -2,13 +2,10 @@ import { readAdvisory, undeliveredSince } from "../../managed/advisory.js";
 import { format2KeysTrash } from "../../managed/format-2.js";
 import { updateKeys } from "../../managed/keys/merge.js";
 import { findOwner, parseOwners, withOwner } from "../../managed/keys/owners.js";
-import type { Members } from "../../managed/keys/projection.js";
-import { holdSame, isSameMember, memberOf, membersOf, project } from "../../managed/keys/projection.js";
-import type { KeysRequest } from "../../managed/requests.js";
-import { requireNoOwners, requireOrdinaryName } from "../../managed/requests.js";
+import { holdSame, isSameMember, type Members, memberOf, membersOf, project } from "../../managed/keys/projection.js";
+import { type KeysRequest, requireNoOwners, requireOrdinaryName } from "../../managed/requests.js";
 import { recordRevocations } from "../../managed/revocations.js";
-import type { ManagedSecret } from "../../managed/secret.js";
-import { forgetVersions } from "../../managed/secret.js";
+import { forgetVersions, type ManagedSecret } from "../../managed/secret.js";
 import type { Snapshot } from "../../managed/snapshot.js";
 import { ownersOf } from "../../managed/whole.js";
 import type { Credential, SecretVersion } from "../../secrets/credential.js";
@@ -20,8 +17,7 @@ import { orForbidden, orMissing, StoreError } from "../../stores/errors.js";
 import type { StartProgress } from "../../stores/progress.js";
 import type { KeptVersion } from "../../stores/store.js";
 import { choose, requireNoLeakInUse, valueIn, valuesInUse } from "./choose.js";
-import type { Search } from "./copies.js";
-import { findCopies } from "./copies.js";
+import { findCopies, type Search } from "./copies.js";
 import { essenceOf, finderOf, secretTextsOf } from "./values.js";
 
 export interface RevokeRequest extends KeysRequest {

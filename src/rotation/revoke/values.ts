@@ -1,6 +1,5 @@
 import { canonicalJson } from "../../secrets/canonical.js";
-import type { Credential } from "../../secrets/credential.js";
-import { documentOf, textMember } from "../../secrets/credential.js";
+import { type Credential, documentOf, textMember } from "../../secrets/credential.js";
 import { passwordOf } from "../../secrets/inspection.js";
 import { textsIn } from "../../secrets/json.js";
 

@@ -1,18 +1,15 @@
 import { signerOf } from "../../managed/reading.js";
 import type { ManagedSecret } from "../../managed/secret.js";
 import { settled } from "../../managed/slot.js";
-import type { ManagedTrash } from "../../managed/trash.js";
-import { inspectTrash } from "../../managed/trash.js";
+import { inspectTrash, type ManagedTrash } from "../../managed/trash.js";
 import { formatPlacement, spellImportId } from "../../secrets/owned-keys.js";
 import { readEach } from "../../stores/bulk.js";
 import { orForbidden } from "../../stores/errors.js";
 import type { StartProgress } from "../../stores/progress.js";
 import type { CurrentVersion, Store } from "../../stores/store.js";
-import type { Read } from "../inventory.js";
-import { isLive, readAll } from "../inventory.js";
+import { isLive, type Read, readAll } from "../inventory.js";
 import { certificatesInside, findChains } from "./chains.js";
-import type { Row, Surveyed } from "./row.js";
-import { rowOf } from "./row.js";
+import { type Row, rowOf, type Surveyed } from "./row.js";
 import { timingOf } from "./timing.js";
 
 export interface TrashRow {

@@ -1,7 +1,7 @@
-import { isRecord } from "../../state/is-record.js";
 import { isZip } from "../../state/state-file.js";
 import { type Decrypt, kindOf, openFile, parseDocument, planEntries } from "../documents.js";
 import { FormatError } from "../format-error.js";
+import { isRecord } from "../is-record.js";
 import { instanceAddress } from "../places.js";
 
 /** A block is one instance of a resource or data source. Its attributes may hold secrets. */

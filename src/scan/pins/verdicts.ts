@@ -1,8 +1,7 @@
 import pMap from "p-map";
 import { isRevoked } from "../../managed/revocations.js";
 import { ManagedSecret } from "../../managed/secret.js";
-import type { Snapshot } from "../../managed/snapshot.js";
-import { isUpToDate } from "../../managed/snapshot.js";
+import { isUpToDate, type Snapshot } from "../../managed/snapshot.js";
 import { nameInStagedId } from "../../managed/stages.js";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { formatOwner, isSameVersion, missingKeysOf, wholeIdOf } from "../../secrets/owned-keys.js";
@@ -12,8 +11,7 @@ import type { StartProgress } from "../../stores/progress.js";
 import type { Rules, Store } from "../../stores/store.js";
 import { nameInValueId } from "../../stores/unversioned.js";
 import type { Pin } from "./held.js";
-import type { Timeline, TimelineEntry } from "./timeline.js";
-import { readTimeline } from "./timeline.js";
+import { readTimeline, type Timeline, type TimelineEntry } from "./timeline.js";
 
 export type PinStatus = "current" | "chosen" | "staged" | "behind" | "gone" | "unchecked";
 

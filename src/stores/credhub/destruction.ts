@@ -6,8 +6,7 @@ import { restoreUnfinished } from "../trash.js";
 import { certificateRoute } from "./authorities.js";
 import type { CredhubClient } from "./client.js";
 import { secretSubject } from "./reads.js";
-import type { CopyingStore, TrashLog } from "./trash/log.js";
-import { append, note, readLog, requireOwnTrash } from "./trash/log.js";
+import { append, type CopyingStore, note, readLog, requireOwnTrash, type TrashLog } from "./trash/log.js";
 
 // CredHub deletes a name with all its versions. Only a certificate's versions can be deleted one by one.
 

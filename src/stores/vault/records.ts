@@ -1,6 +1,5 @@
 import * as v from "valibot";
 import type { JsonObject } from "../../secrets/json.js";
-import type { VersionRecords } from "../../secrets/records.js";
 import {
   deliveryKey,
   recipeKey,
@@ -9,6 +8,7 @@ import {
   resourceKey,
   rollbackKey,
   stagedKey,
+  type VersionRecords,
 } from "../../secrets/records.js";
 
 // Our records in a secret's custom metadata. An operator can replace all of that at once, so none of them may be the

@@ -1,8 +1,7 @@
 import * as v from "valibot";
 import type { SecretVersion } from "../../secrets/credential.js";
 import { restoringKey, trashKey } from "./records.js";
-import type { statusSchema, VersionMetadata } from "./versions.js";
-import { parseId } from "./versions.js";
+import { parseId, type statusSchema, type VersionMetadata } from "./versions.js";
 
 // On Vault the trash is its own soft delete. Which versions it holds follows from when each was written and deleted, so
 // nothing is lost when the custom metadata is. Our record there only adds which removals were ours.

@@ -6,8 +6,7 @@ import type { VaultClient } from "./client.js";
 import { cliPathOf, type Location } from "./mounts.js";
 import { fetchMetadata } from "./reads.js";
 import { stateKeyMark } from "./records.js";
-import type { Overview } from "./secret.js";
-import { KvSecret } from "./secret.js";
+import { KvSecret, type Overview } from "./secret.js";
 
 // Vault prunes a secret's oldest versions without a word. This file keeps it from pruning what is still needed.
 

@@ -3,8 +3,13 @@ import type { SecretVersion } from "../../secrets/credential.js";
 import { isSameCertificate, sha256Of } from "../../secrets/inspection.js";
 import { nextNameOf } from "../../secrets/reserved-names.js";
 import { quoted } from "../../secrets/text.js";
-import type { Rotation, RotationMark, Rotations } from "../abilities.js";
-import { rotationMarkSchema, withTransitionalOf } from "../abilities.js";
+import {
+  type Rotation,
+  type RotationMark,
+  type Rotations,
+  rotationMarkSchema,
+  withTransitionalOf,
+} from "../abilities.js";
 import { hasCode, StoreError } from "../errors.js";
 import type { VaultClient } from "./client.js";
 import { listMounts } from "./mount-list.js";

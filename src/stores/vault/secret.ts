@@ -3,11 +3,9 @@ import type { JsonObject } from "../../secrets/json.js";
 import { orForbidden } from "../errors.js";
 import type { VaultClient } from "./client.js";
 import type { Location } from "./mounts.js";
-import type { Entry } from "./reads.js";
-import { fetchEntry, fetchMetadata, lossOf } from "./reads.js";
+import { type Entry, fetchEntry, fetchMetadata, lossOf } from "./reads.js";
 import { withRoomFor } from "./records.js";
-import type { Removal, VersionStatus } from "./removals.js";
-import { isExpiry, removalsIn } from "./removals.js";
+import { isExpiry, type Removal, removalsIn, type VersionStatus } from "./removals.js";
 
 type CustomMetadata = Record<string, string>;
 

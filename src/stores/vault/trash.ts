@@ -5,13 +5,19 @@ import { readEach } from "../bulk.js";
 import { hasCode, StoreError } from "../errors.js";
 import { requireNoStateKey } from "../safeguards.js";
 import type { Store } from "../store.js";
-import type { Trash, TrashContents } from "../trash.js";
-import { changedSinceRead, nameInUse, nothingInTrash, otherNameInUse, restoreUnfinished } from "../trash.js";
+import {
+  changedSinceRead,
+  nameInUse,
+  nothingInTrash,
+  otherNameInUse,
+  restoreUnfinished,
+  type Trash,
+  type TrashContents,
+} from "../trash.js";
 import type { VaultClient } from "./client.js";
 import { hasValue } from "./documents.js";
 import { cliPathOf, type Locate } from "./mounts.js";
-import type { Entry } from "./reads.js";
-import { foundIn, readableVersion } from "./reads.js";
+import { type Entry, foundIn, readableVersion } from "./reads.js";
 import {
   decodeRecords,
   encodeRecords,
@@ -21,8 +27,7 @@ import {
   trashKey,
   withRoomFor,
 } from "./records.js";
-import type { Removal, VersionStatus } from "./removals.js";
-import { encodeTrashRecord, mayHaveTrashBelow, versionsIn } from "./removals.js";
+import { encodeTrashRecord, mayHaveTrashBelow, type Removal, type VersionStatus, versionsIn } from "./removals.js";
 import { roomFor } from "./retention.js";
 import { KvSecret } from "./secret.js";
 import { versionInfo } from "./versions.js";

@@ -8,8 +8,17 @@ import { hasCode, StoreError } from "../../errors.js";
 import { apparentRecipe } from "../../regeneration.js";
 import { requireNoStateKey } from "../../safeguards.js";
 import { cannotTrash, changedSinceRead, commandFor } from "../../trash.js";
-import type { Addition, CopyingStore, TrashLog } from "./log.js";
-import { append, isSameContent, note, readLog, requireOwnTrash, withRecord } from "./log.js";
+import {
+  type Addition,
+  append,
+  type CopyingStore,
+  isSameContent,
+  note,
+  readLog,
+  requireOwnTrash,
+  type TrashLog,
+  withRecord,
+} from "./log.js";
 
 const maxMetadataCharacters = 7000;
 

@@ -1,7 +1,6 @@
 import * as v from "valibot";
 import { canonicalJson, givenValue } from "../../../secrets/canonical.js";
-import type { SecretVersion } from "../../../secrets/credential.js";
-import { withLeadingSlash } from "../../../secrets/credential.js";
+import { type SecretVersion, withLeadingSlash } from "../../../secrets/credential.js";
 import type { JsonObject } from "../../../secrets/json.js";
 import { isReservedName, trashNameOf } from "../../../secrets/reserved-names.js";
 import { quoted } from "../../../secrets/text.js";

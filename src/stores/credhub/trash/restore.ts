@@ -2,10 +2,8 @@ import type { SecretVersion } from "../../../secrets/credential.js";
 import { quoted } from "../../../secrets/text.js";
 import { StoreError } from "../../errors.js";
 import { linkedCopy } from "../../linked-copy.js";
-import type { TrashContents } from "../../trash.js";
-import { commandFor, nameInUse, nothingInTrash, otherNameInUse } from "../../trash.js";
-import type { CopyingStore, TrashEntry, TrashLog } from "./log.js";
-import { append, note, readLog, requireOwnTrash } from "./log.js";
+import { commandFor, nameInUse, nothingInTrash, otherNameInUse, type TrashContents } from "../../trash.js";
+import { append, type CopyingStore, note, readLog, requireOwnTrash, type TrashEntry, type TrashLog } from "./log.js";
 
 export function contentsOf({ live, trashed, restored }: TrashLog): TrashContents | null {
   const newest = trashed.at(-1);

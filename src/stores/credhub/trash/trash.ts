@@ -1,8 +1,6 @@
-import type { Trash } from "../../trash.js";
-import { restoreUnfinished } from "../../trash.js";
+import { restoreUnfinished, type Trash } from "../../trash.js";
 import { discard } from "./discard.js";
-import type { CopyingStore } from "./log.js";
-import { readLog, requireOwnTrash } from "./log.js";
+import { type CopyingStore, readLog, requireOwnTrash } from "./log.js";
 import { contentsOf, restore, restoreAs } from "./restore.js";
 
 export function trashByCopying(store: CopyingStore): Trash {
