@@ -19,6 +19,11 @@ const withoutCertificateFiles = {
   CERTIFICATE_VARIABLES: JSON.stringify({ NODE_EXTRA_CA_CERTS, SSL_CERT_FILE }),
 };
 
+// A test process lives for seconds, and by default V8 spends a fifth of that on optimising and on collecting garbage.
+const shortLived = ["--no-turbo-inlining", "--min-semi-space-size=32", "--single-threaded-gc"];
+// Later versions of V8 lack this flag.
+if (process.version.startsWith("v20.")) shortLived.push("--interrupt-budget=1000000");
+
 // These files are long, or mostly wait. Started last, they would leave a core idle.
 const isSlow = (file) =>
   /(package|release|sequences|keys|faults|tunnels|vault-logins|vault-quotas)\.test\.ts$/.test(file);
@@ -30,7 +35,7 @@ export default {
   workerThreads: false,
   // The extra files keep the cores busy while others wait.
   concurrency: availableParallelism() + 2,
-  nodeArguments: takesShortcuts ? ["--use-openssl-ca"] : [],
+  nodeArguments: takesShortcuts ? ["--use-openssl-ca", ...shortLived] : [],
   environmentVariables: {
     TEST_RUN_FOLDER: runFolder,
     ...(takesShortcuts ? withoutCertificateFiles : { NO_SHORTCUTS: "1" }),

@@ -27,7 +27,6 @@ async function startResident() {
   const bundled = await oncePerRun("resident", bundleResident);
   const socket = join(temporaryFolder(), "socket");
   const child = fork(join(bundled, "resident.cjs"), [socket], {
-    execArgv: [],
     env: { ...cleanEnvironment, TEST_RUN_FOLDER: runFolder },
   });
   child.on("exit", (status, signal) => {

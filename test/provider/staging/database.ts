@@ -12,7 +12,8 @@ export const apply = ["apply", "-auto-approve"];
 
 /** A workspace whose PostgreSQL provider logs in as `manager`, who is no superuser. */
 export async function withDatabase(t, host, backend, hcl, variables = {}) {
-  const postgres = await startPostgres(t, ["-c", "authentication_timeout=600"]);
+  // Clients log in all the time, so their hashing is cut to the least that the provider accepts.
+  const postgres = await startPostgres(t, ["-c", "authentication_timeout=600", "-c", "scram_iterations=1000"]);
   await postgres.asAdmin("CREATE ROLE manager LOGIN CREATEROLE PASSWORD 'manager-password'");
   const login = { PGUSER: "manager", PGPASSWORD: "manager-password", PGSUPERUSER: "false", ...variables };
   const environment = { ...backend.environment, ...postgres.environment, ...login, TF_VAR_folder: backend.root };
