@@ -6,6 +6,8 @@ import { printable, quoted } from "../secrets/text.js";
 import type { Rules } from "../stores/store.js";
 import { printTable, roughDuration, totals, withKeys } from "./output.js";
 
+const sourceText = (source: string) => (source === "-" ? "standard input" : printable(source));
+
 const secretText = ({ secret, keys }: PinRow) => withKeys(secret, keys);
 
 function statusText({ status, behind_since, chosen_by }: PinRow, now: number): string {
@@ -24,7 +26,7 @@ function versionText(id: string, { versionLabel, nameInId }: Rules): string {
 export function printPins({ states, counts }: PinsReport, rules: Rules, now: number): void {
   const label = (id: string | null) => (id === null ? "-" : versionText(id, rules));
   for (const { source, pins } of states) {
-    console.log(`${printable(source)}${pins.length === 0 ? ": no pins" : ""}`);
+    console.log(`${sourceText(source)}${pins.length === 0 ? ": no pins" : ""}`);
     const rows = pins.map((pin) => [
       `  ${pin.address}`,
       secretText(pin),
@@ -36,7 +38,7 @@ export function printPins({ states, counts }: PinsReport, rules: Rules, now: num
     console.log();
   }
   console.log(`Pins: ${totals(counts) || "none"}.`);
-  for (const { source } of states.filter(({ pins }) => pins.some(isStale))) console.log(`Stale: ${printable(source)}`);
+  for (const { source } of states.filter(({ pins }) => pins.some(isStale))) console.log(`Stale: ${sourceText(source)}`);
 }
 
 const providersOf = ({ pins }: StateRow) => [...new Set(pins.flatMap(({ provider }) => provider ?? []))];

@@ -126,6 +126,17 @@ onEachFlavour("a value from before the leak is refused under a later copy's date
   t.regex(await refusal(t, world, "revoke", name, "--leaked-at", "2030-01-31T09:30:00"), /time with its zone/);
 });
 
+onEachFlavour("after a leak, a copy that is in use stops a revoke while it can still be found", async (t, world) => {
+  await setEach(world, [leaked]);
+  await world.set("/secret/url", "value", `postgres://app:${encodeURIComponent(leaked)}@db`);
+  const leak = leakNow(world);
+  await setEach(world, ["new"]);
+
+  t.regex(await refusal(t, world, "revoke", name, ...leak), /still in use in "\/secret\/url"/);
+  await world.set("/secret/url", "value", "postgres://app:new@db");
+  t.like(await must(world, "revoke", name, ...leak), { copies: [{ name: "/secret/url", status: "previous" }] });
+});
+
 onEachFlavour("a mistyped --path stops a revoke while the copies can still be found", async (t, world) => {
   const [old] = await setEach(world, [leaked, "current"]);
 

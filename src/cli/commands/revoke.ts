@@ -47,7 +47,7 @@ export function addRevoke(program: Command): void {
       repeatedPath,
     )
     .option("--dry-run", "only say what would be revoked, and where the copies are")
-    .option("--force", "go ahead even if other keys of the map lose earlier values")
+    .option("--force", "go ahead even if other keys of the map lose earlier values, or a copy is in use")
     .addOption(keyOption())
     .addOption(keysOption())
     .addOption(wholeOption("earlier versions of the whole map"))

@@ -43,7 +43,7 @@ async function usedBy({ store, owned }: ManagedSecret, seen: Snapshot): Promise<
   return [
     ...inUse(
       published,
-      `is the current value. ${pending ? "Apply to publish the staged one" : "Rotate and apply"} first.`,
+      `is the current value. ${pending ? "Apply to publish the staged one" : "Rotate it, or write another, and apply"} first.`,
     ),
     ...inUse(pending, 'is staged, and waits to be published. Replace it first, with "credhub-tf rotate --force".'),
     ...trusted.filter((version) => version !== published).flatMap((version) => inUse(version, stillTrusted)),

@@ -17,7 +17,7 @@ import { orForbidden, orMissing, StoreError } from "../../stores/errors.js";
 import type { StartProgress } from "../../stores/progress.js";
 import type { KeptVersion } from "../../stores/store.js";
 import { choose, requireNoLeakInUse, valueIn, valuesInUse } from "./choose.js";
-import { findCopies, type Search } from "./copies.js";
+import { type Copy, findCopies, type Search } from "./copies.js";
 import { essenceOf, finderOf, secretTextsOf } from "./values.js";
 
 export interface RevokeRequest extends KeysRequest {
@@ -27,7 +27,7 @@ export interface RevokeRequest extends KeysRequest {
   leakedAt?: number | undefined;
   /** Copies in other secrets are looked for below these paths. */
   paths?: string[] | undefined;
-  /** A forced revocation goes ahead even if other keys of a map lose earlier values by it. */
+  /** A forced revocation goes ahead even if other keys of a map lose earlier values by it, or a leak is not over. */
   force?: boolean | undefined;
   dryRun?: boolean | undefined;
 }
@@ -168,6 +168,18 @@ async function settleKeys({ store, name, owned }: ManagedSecret, { own, going, s
   await (hasOwners ? settling : orForbidden(settling));
 }
 
+/** A revocation ends the search for copies, so after a leak it waits until nothing depends on the old values. */
+function requireLeakOver(name: string, copies: Copy[], isUndelivered: boolean): void {
+  const holders = new Set(
+    copies.filter(({ status }) => ["current", "staged"].includes(status)).map((copy) => copy.name),
+  );
+  if (holders.size === 0 && !isUndelivered) return;
+  const cause = isUndelivered
+    ? "the last apply did not reach every consumer, so one may still accept an earlier value. Apply again"
+    : `an earlier value is still in use in ${[...holders].map(quoted).join(", ")}. Replace it there`;
+  throw new UserError(`Nothing of ${quoted(name)} was revoked, because ${cause}, or add --force.`);
+}
+
 /** A version that was written after the first look is not known to be in use, and would pass for an earlier one. */
 async function requireUnchanged(secret: ManagedSecret, seen: Snapshot): Promise<void> {
   const idsIn = ({ published, pending }: Snapshot) => String([published?.id, pending?.id, published?.transitional?.id]);
@@ -257,6 +269,9 @@ export async function revoke(
     fieldsHolding: finderOf(texts),
   };
   const search = texts.length > 0 ? await findCopies(store, sought, startProgress) : undefined;
+  const undelivered = undeliveredSince(await readAdvisory(secret, seen), seen) !== undefined;
+  if (request.leakedAt !== undefined && !request.force && !request.dryRun)
+    requireLeakOver(name, search?.copies ?? [], undelivered);
   const destroyed = request.dryRun ? undefined : await carryOut(secret, seen, plan);
 
   const placeOf = (each: KeptVersion) =>
@@ -274,7 +289,7 @@ export async function revoke(
     already_gone: choice.gone,
     kept: kept.map(({ version }) => version.id),
     not_compared: staying.filter(({ version }) => !version).map(({ id }) => id),
-    undelivered: undeliveredSince(await readAdvisory(secret, seen), seen) !== undefined,
+    undelivered,
     ...(search ?? { copies: [], searched: [], not_searched: [] }),
   };
 }

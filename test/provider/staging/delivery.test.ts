@@ -49,6 +49,18 @@ async function start(flavour, blocks) {
   return { ...world, published, isUndelivered, failsOnce, assertSettled };
 }
 
+test("after a leak, revoke waits until the consumers have the new value", async (t) => {
+  const world = await start("vault", plain());
+  world.clock.advanceDays(1);
+  const leak = { "leaked-at": new Date(world.clock.now()).toISOString() };
+  world.clock.advanceDays(90);
+  await world.failsOnce(t);
+
+  t.regex((await credhubTf(world, "revoke", name, leak)).error, /did not reach every consumer/);
+  await succeeds(world.host.apply());
+  t.is((await credhubTfSucceeds(world, "revoke", name, leak)).revoked.length, 1);
+});
+
 for (const flavour of flavours) {
   for (const [pattern, blocks] of Object.entries(patterns)) {
     test(`${flavour}, ${pattern}: a consumer that fails is sent the same value until it takes it`, async (t) => {
