@@ -71,9 +71,12 @@ function deliveryOf(source: NewBlock): string[] {
     return [block(["ephemeral", type, label], assignments({ cred_id: new Expression(`${address}.id`) }))];
   const { ephemeral, values, revisions } = bulkNamesOf(source);
   const byKey = (name: string) => new Expression(`{ for key, secret in ${address} : key => secret.${name} }`);
-  const delivered = new Expression(`ephemeral.credhub_secrets.${ephemeral}.${isReader ? "documents" : "values"}`);
+  const delivered = new Expression(`ephemeral.credhub_secrets.${ephemeral}.values`);
   return [
-    block(["ephemeral", "credhub_secrets", ephemeral], assignments({ cred_ids: byKey("id") })),
+    block(
+      ["ephemeral", "credhub_secrets", ephemeral],
+      assignments({ cred_ids: byKey("id"), ...(isReader && { as_documents: true }) }),
+    ),
     block(["locals"], assignments({ [values]: delivered, [revisions]: byKey("revision") })),
   ];
 }

@@ -255,6 +255,15 @@ test("the instances of a block are delivered together, through locals", async (t
   t.regex(hcl, /password_db_revisions = \{ for key, secret in credhub_password.db : key => secret.revision \}/);
 });
 
+test("the instances of a data source are delivered as documents, as the vault provider gave them", async (t) => {
+  const { secret, add, adopt } = newEstate();
+  for (const index_key of ["a", "b"])
+    await secret("data.vault_kv_secret_v2.db", index_key, { password: `canary-of-${index_key}-db` }, { index_key });
+  add("postgresql_role.app", { password: "canary-of-a-db" }, { dependencies: ["data.vault_kv_secret_v2.db"] });
+
+  t.regex((await adopt()).hcl, /ephemeral "credhub_secrets" "\w+" \{\n +cred_ids .*\n +as_documents = true\n/);
+});
+
 test("the report names every other place in which state holds a secret", async (t) => {
   const { password, secret, add, state, adopt } = newEstate();
   const value = password("random_password.db");

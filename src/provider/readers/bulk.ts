@@ -178,12 +178,9 @@ export const bulkEphemeralResource = defineReader({
       "Read these versions: a map from name to id, such as the data source's `ids`, or a list with one id for each secret.",
     ),
     ...selectionSchema,
+    as_documents: attribute.bool("Deliver a string as a document too, like the `data` of `credhub_json`."),
     values: attribute
       .dynamic("By name, each secret that exists: a string for `value` and `password`, otherwise its document.")
-      .computed()
-      .sensitive(),
-    documents: attribute
-      .dynamic("Like `values`, but a string is wrapped too, as in the `data` of `credhub_json`.")
       .computed()
       .sensitive(),
   },
@@ -198,9 +195,7 @@ export const bulkEphemeralResource = defineReader({
     const present = found.flatMap(([name, version]) => (version ? [{ name, version }] : []));
     if (config.cred_ids) requireOneVersionOfEach(present);
     for (const { version } of present) requireNormalised(version.name, toDynamic(version.value.reveal()));
-    return {
-      values: toDynamic(Object.fromEntries(present.map(({ name, version }) => [name, version.value.reveal()]))),
-      documents: toDynamic(Object.fromEntries(present.map(({ name, version }) => [name, documentOf(version)]))),
-    };
+    const delivered = (version: SecretVersion) => (config.as_documents ? documentOf(version) : version.value.reveal());
+    return { values: toDynamic(Object.fromEntries(present.map(({ name, version }) => [name, delivered(version)]))) };
   },
 });

@@ -64,8 +64,11 @@ onEachHostAndStore("a bulk read gives each type's public parts, and its document
     environment,
     `
 data "credhub_secrets" "all" { path = "${root}" }
-ephemeral "credhub_secrets" "all" { cred_ids = data.credhub_secrets.all.ids }
-${consumer("app", { documents: "jsonencode(ephemeral.credhub_secrets.all.documents)" })}`,
+ephemeral "credhub_secrets" "all" {
+  cred_ids     = data.credhub_secrets.all.ids
+  as_documents = true
+}
+${consumer("app", { documents: "jsonencode(ephemeral.credhub_secrets.all.values)" })}`,
   );
 
   await ws.apply();
