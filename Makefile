@@ -21,7 +21,7 @@ test-large: build tools ## Run the bridge with eleven providers, and with aws ag
 
 bench: build ## Compare with hashicorp/vault on a real Vault (some: ONLY=secret; the executable: RELEASE_NODE=PATH)
 	@$(RUN) scripts/tools.ts tofu terraform vault vault-provider lts-node postgresql weed
-	@$(RUN) bench/run.ts "$(ONLY)"
+	@$(RUN) bench/run.ts '$(value ONLY)'
 
 lint: build ## Run Biome on all code and tsc on the source
 	@$(BIN)/biome ci --error-on-warnings .
