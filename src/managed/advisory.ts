@@ -80,8 +80,8 @@ const homeOfDelivery = (secret: ManagedSecret, isStaged: boolean) =>
   secret.owned && !isStaged ? inOwnersEntry(secret, secret.owned) : homeOf(secret, isStaged, "delivery");
 
 /**
- * On any other store, the refresh of a plain secret does not read its record. So its mark is a sibling of its own, and
- * one search finds all of those.
+ * On any other store, the refresh of a plain secret does not read its record. So its mark is also a sibling of its own,
+ * and one search finds all of those.
  */
 function siblingForMark(secret: ManagedSecret, isStaged: boolean) {
   const name = deliveryNameOf(secret.name);
@@ -97,15 +97,15 @@ export async function readDelivery(secret: ManagedSecret, seen: Snapshot): Promi
   return { delivery: mayExist ? await sibling.read(seen) : undefined };
 }
 
+const markIn = ({ delivery }: Advisory) => (delivery && "version" in delivery ? delivery : undefined);
+
 /** Replaces the sections that `change` names. */
 export async function saveAdvisory(secret: ManagedSecret, isStaged: boolean, change: Advisory): Promise<void> {
   const { resource, delivery } = change;
   if ("resource" in change) await homeOf(secret, isStaged, "resource").write(resource);
   if (!("delivery" in change)) return;
-  const sibling = siblingForMark(secret, isStaged);
-  await sibling?.write(delivery === "done" ? undefined : delivery);
-  // Beside such a sibling, the record only shows that the secret has consumers.
-  await homeOfDelivery(secret, isStaged).write(sibling && delivery ? "done" : delivery);
+  await siblingForMark(secret, isStaged)?.write(markIn(change));
+  await homeOfDelivery(secret, isStaged).write(delivery);
 }
 
 /** An earlier apply has handed the secret to an ephemeral resource. */
@@ -115,7 +115,10 @@ export const hasConsumers = async (secret: ManagedSecret, seen: Snapshot) =>
 const readSettings = (secret: ManagedSecret, seen: Snapshot) => homeOf(secret, seen.isStaged, "resource").read(seen);
 
 export async function readAdvisory(secret: ManagedSecret, seen: Snapshot): Promise<Advisory> {
-  return { resource: await readSettings(secret, seen), ...(await readDelivery(secret, seen)) };
+  return {
+    resource: await readSettings(secret, seen),
+    delivery: await homeOfDelivery(secret, seen.isStaged).read(seen),
+  };
 }
 
 /** A write can take these entries of metadata along, which spares `saveAdvisory` its request. */
@@ -128,10 +131,14 @@ export function marksFor(secret: ManagedSecret, isStaged: boolean, change: Advis
 export const deliveryOf = (id: string) => ({ version: digestOfId(wholeIdOf(id)), since: timestamp(Date.now()) });
 
 /** Gives the time since which consumers may have lacked the current version, if they do. */
-export function undeliveredSince({ delivery }: Advisory, { current }: Snapshot): string | undefined {
-  if (!current || !delivery || delivery === "done") return undefined;
-  return delivery.version === deliveryOf(current.id).version ? delivery.since : undefined;
+export function undeliveredSince(advisory: Advisory, { current }: Snapshot): string | undefined {
+  const mark = markIn(advisory);
+  return current && mark?.version === deliveryOf(current.id).version ? mark.since : undefined;
 }
+
+/** The secret has consumers, and some may lack every version that was written at or after this time. */
+export const isUndeliveredFrom = (time: number, { delivery }: Advisory) =>
+  delivery !== undefined && !("done" in delivery && Date.parse(delivery.done) >= time);
 
 /** A command is refused if the secret's resource would only undo it. */
 export async function requireLasting(secret: ManagedSecret, seen: Snapshot): Promise<void> {

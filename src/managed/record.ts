@@ -44,7 +44,8 @@ const stagingSchema = v.object({
 export const deliverySchema = v.union([
   /** This mark says that not all of them have taken a version. `version` is a digest of its id. */
   v.object({ version: v.string(), since: v.string() }),
-  v.literal("done"),
+  /** All of them took the version that was written at this time. */
+  v.object({ done: v.string() }),
 ]);
 
 const ownerSchema = v.object({

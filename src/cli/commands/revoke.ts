@@ -47,7 +47,10 @@ export function addRevoke(program: Command): void {
       repeatedPath,
     )
     .option("--dry-run", "only say what would be revoked, and where the copies are")
-    .option("--force", "go ahead even if other keys of the map lose earlier values, or a copy is in use")
+    .option(
+      "--force",
+      "go ahead even if other keys of the map lose earlier values, a copy is in use, or a consumer lacks the new value",
+    )
     .addOption(keyOption())
     .addOption(keysOption())
     .addOption(wholeOption("earlier versions of the whole map"))
@@ -119,7 +122,9 @@ function printDoubts({ name, not_searched, not_compared, undelivered }: Revocati
   for (const other of not_searched)
     console.error(`Not fully searched for copies, because it is hidden or has deleted versions: ${quoted(other)}`);
   if (undelivered)
-    console.error("The last apply did not reach every consumer, so one may still accept a revoked value. Apply again.");
+    console.error(
+      "No apply has brought the new value to every consumer, so one may still accept a revoked one. Apply now.",
+    );
   if (not_compared.length === 0) return;
   const problem = `${quoted(name)} has ${counted(not_compared.length, "deleted version")} that may hold the same value.`;
   if (dryRun) console.error(`${problem} A dry run does not open them.`);

@@ -192,7 +192,7 @@ export const metadataWaits = ({ kind, config, secret }: Application) =>
 /** The resource takes this version as its own, so its notes and its rotation interval start afresh. */
 export function resultFor(application: Application, version: SecretVersion): Result {
   const { kind, config, secret, ownership, call } = application;
-  connected(call).deliveries.expect(secret, config.staged === true, version.id);
+  connected(call).deliveries.expect(secret, config.staged === true, version);
   const notes: PrivateNotes = {
     written: version.id,
     defaultOnDestroy: unlessDefaultPolicy(call.onDestroy),

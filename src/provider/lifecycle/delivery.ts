@@ -28,6 +28,7 @@ export const refreshedRevision = (
 
 interface Delivery {
   id: string;
+  createdAt: string;
   secret: ManagedSecret;
   isStaged: boolean;
   opened: number;
@@ -40,9 +41,9 @@ export class Deliveries {
 
   constructor(readonly ledger: Ledger) {}
 
-  /** This run has written or adopted the version with this id, or is sending it again. */
-  expect(secret: ManagedSecret, isStaged: boolean, id: string): void {
-    this.#byId.set(id, { id, secret, isStaged, opened: 0, isMarked: false });
+  /** This run has written or adopted this version, or is sending it again. */
+  expect(secret: ManagedSecret, isStaged: boolean, { id, createdAt }: Pick<Delivery, "id" | "createdAt">): void {
+    this.#byId.set(id, { id, createdAt, secret, isStaged, opened: 0, isMarked: false });
   }
 
   /** Marks an expected version before any block has opened it. The caller must have the secret's turn in the ledger. */
@@ -76,11 +77,12 @@ export class Deliveries {
 }
 
 async function setMark(delivery: Delivery, isMarked: boolean, call: Call): Promise<void> {
-  const { id, secret, isStaged } = delivery;
+  const { id, createdAt, secret, isStaged } = delivery;
   if (delivery.isMarked === isMarked) return;
   // A write that fails may have landed all the same, so a mark counts as set and is cleared later.
   delivery.isMarked = isMarked;
-  await saveAdvisory(secret, isStaged, { delivery: isMarked ? deliveryOf(id) : "done" }).catch((error: unknown) =>
-    warn({ is: isMarked ? "delivery-unmarked" : "delivery-uncleared", cause: causeOf(error) }, secret.place, call),
+  await saveAdvisory(secret, isStaged, { delivery: isMarked ? deliveryOf(id) : { done: createdAt } }).catch(
+    (error: unknown) =>
+      warn({ is: isMarked ? "delivery-unmarked" : "delivery-uncleared", cause: causeOf(error) }, secret.place, call),
   );
 }

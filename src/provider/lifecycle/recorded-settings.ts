@@ -37,7 +37,7 @@ export async function withdrawSettings(secret: ManagedSecret, { state, notes }: 
     const { resource, delivery } = await readAdvisory(secret, seen);
     if (resource && resource.token !== readNotes(notes).token) return;
     if (resource) await saveAdvisory(secret, seen.isStaged, { resource: undefined });
-    if (delivery && delivery !== "done") await saveAdvisory(secret, seen.isStaged, { delivery: undefined });
+    if (delivery) await saveAdvisory(secret, seen.isStaged, { delivery: undefined });
   }
   await orForbidden(withdraw()).catch((error: unknown) =>
     warn({ is: "settings-left", cause: causeOf(error) }, secret.place, call),

@@ -90,8 +90,9 @@ async function keepVersion(application: Application, stored: Managed, setsMetada
 
   const { deliveries } = connected(call);
   const isStaged = config.staged === true;
-  if (prior.id && (before.imported || before.delivery || readIntent(stored.notes)?.resends))
-    deliveries.expect(secret, isStaged, prior.id);
+  // A placeholder's value is written by someone else, and no update follows that, so its delivery cannot be watched.
+  if (prior.id && !kind.isPlaceholder && (before.imported || before.delivery || readIntent(stored.notes)?.resends))
+    deliveries.expect(secret, isStaged, { id: prior.id, createdAt: prior.version_created_at ?? "" });
   // No block may be left that would open the version and close it, so sending it again starts with no mark.
   if (before.delivery === "failed")
     await recordIfAllowed(secret, call, saveAdvisory(secret, isStaged, { delivery: undefined }));

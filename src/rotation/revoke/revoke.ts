@@ -1,4 +1,4 @@
-import { readAdvisory, undeliveredSince } from "../../managed/advisory.js";
+import { isUndeliveredFrom, readAdvisory, undeliveredSince } from "../../managed/advisory.js";
 import { format2KeysTrash } from "../../managed/format-2.js";
 import { updateKeys } from "../../managed/keys/merge.js";
 import { findOwner, parseOwners, withOwner } from "../../managed/keys/owners.js";
@@ -175,7 +175,7 @@ function requireLeakOver(name: string, copies: Copy[], isUndelivered: boolean): 
   );
   if (holders.size === 0 && !isUndelivered) return;
   const cause = isUndelivered
-    ? "the last apply did not reach every consumer, so one may still accept an earlier value. Apply again"
+    ? "no apply has brought the new value to every consumer, so one may still accept an earlier one. Apply first"
     : `an earlier value is still in use in ${[...holders].map(quoted).join(", ")}. Replace it there`;
   throw new UserError(`Nothing of ${quoted(name)} was revoked, because ${cause}, or add --force.`);
 }
@@ -269,8 +269,11 @@ export async function revoke(
     fieldsHolding: finderOf(texts),
   };
   const search = texts.length > 0 ? await findCopies(store, sought, startProgress) : undefined;
-  const undelivered = undeliveredSince(await readAdvisory(secret, seen), seen) !== undefined;
-  if (request.leakedAt !== undefined && !request.force && !request.dryRun)
+  const { leakedAt } = request;
+  const advisory = await readAdvisory(secret, seen);
+  const undelivered =
+    leakedAt === undefined ? undeliveredSince(advisory, seen) !== undefined : isUndeliveredFrom(leakedAt, advisory);
+  if (leakedAt !== undefined && !request.force && !request.dryRun)
     requireLeakOver(name, search?.copies ?? [], undelivered);
   const destroyed = request.dryRun ? undefined : await carryOut(secret, seen, plan);
 

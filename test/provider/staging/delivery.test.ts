@@ -49,18 +49,6 @@ async function start(flavour, blocks) {
   return { ...world, published, isUndelivered, failsOnce, assertSettled };
 }
 
-test("after a leak, revoke waits until the consumers have the new value", async (t) => {
-  const world = await start("vault", plain());
-  world.clock.advanceDays(1);
-  const leak = { "leaked-at": new Date(world.clock.now()).toISOString() };
-  world.clock.advanceDays(90);
-  await world.failsOnce(t);
-
-  t.regex((await credhubTf(world, "revoke", name, leak)).error, /did not reach every consumer/);
-  await succeeds(world.host.apply());
-  t.is((await credhubTfSucceeds(world, "revoke", name, leak)).revoked.length, 1);
-});
-
 for (const flavour of flavours) {
   for (const [pattern, blocks] of Object.entries(patterns)) {
     test(`${flavour}, ${pattern}: a consumer that fails is sent the same value until it takes it`, async (t) => {
@@ -79,6 +67,25 @@ for (const flavour of flavours) {
 
       t.is(world.published(), value);
       await world.assertSettled(t);
+    });
+
+    test(`${flavour}, ${pattern}: after a leak, revoke waits until the consumers have the new value`, async (t) => {
+      const world = await start(flavour, blocks);
+      const { key, staged } = blocks[secret];
+      world.clock.advanceDays(1);
+      const leak = { key, "leaked-at": new Date(world.clock.now()).toISOString() };
+      const refusal = async () => (await credhubTf(world, "revoke", name, leak)).error;
+      world.clock.advanceDays(1);
+
+      await credhubTfSucceeds(world, "rotate", name, { key });
+      if (staged) await credhubTfSucceeds(world, "promote", name, { key });
+      t.regex(await refusal(), /no apply has brought the new value to every consumer/);
+      await world.failsOnce(t);
+      t.regex(await refusal(), /no apply has brought the new value to every consumer/);
+      await succeeds(world.host.apply());
+
+      await world.assertSettled(t);
+      t.not((await credhubTfSucceeds(world, "revoke", name, leak)).revoked.length, 0);
     });
 
     test(`${flavour}, ${pattern}: a consumer that was left out and then fails is sent the value again`, async (t) => {
@@ -137,6 +144,17 @@ for (const flavour of flavours) {
 
     await succeeds(world.host.destroy());
     t.false(await world.isUndelivered());
+  });
+
+  test(`${flavour}: once its resource is gone, a leaked value is revoked without an apply`, async (t) => {
+    const world = await start(flavour, plain({ on_destroy: "retain" }));
+    await succeeds(world.host.destroy());
+    world.clock.advanceDays(1);
+    const leak = { "leaked-at": new Date(world.clock.now()).toISOString() };
+    world.clock.advanceDays(1);
+
+    await credhubTfSucceeds(world, "rotate", name);
+    t.is((await credhubTfSucceeds(world, "revoke", name, leak)).revoked.length, 1);
   });
 
   test(`${flavour}: a state that only reads writes nothing, even when its consumer fails`, async (t) => {
