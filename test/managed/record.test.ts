@@ -254,6 +254,17 @@ for (const body of [{}, { key: "token" }, { staged: true }]) {
   });
 }
 
+onEachFlavour("a restored secret is not due until a resource manages it again", async (t, world) => {
+  const blocks = { [db]: { name, rotate_interval: "30d", on_exists: "adopt", on_destroy: "trash" } };
+  await succeeds(world.host.configure(blocks).apply());
+  await succeeds(world.host.configure({}).apply());
+
+  await credhubTfSucceeds(world, "restore", name);
+  t.deepEqual(await scheduledIn(world), []);
+  await succeeds(world.host.configure(blocks).apply());
+  t.is((await scheduledIn(world)).length, 1);
+});
+
 onEachFlavour("a plan reads each plain secret once, and at most searches once besides", async (t, world) => {
   const blocks = Array.from({ length: 20 }, (_, at) => [
     [`credhub_password.p${at}`, { name: `${name}${at}`, rotate_interval: "30d" }],

@@ -63,7 +63,7 @@ export function vaultRotations(client: VaultClient, locate: Locate, locateToRead
 
     async mark(name, mark) {
       const text = mark && JSON.stringify(v.parse(rotationMarkSchema, mark));
-      await new KvSecret(client, await locate(name)).mark(transitionalKey, text);
+      await new KvSecret(client, await locate(name)).mark({ [transitionalKey]: text });
     },
 
     requireTwoVersions: async (name) => requireTwoVersions(client, await locate(name)),

@@ -128,11 +128,11 @@ export class KvSecret {
     }
   }
 
-  /** Sets one of our records, or with undefined removes it. The metadata is read first, unless `from` gives it. */
-  async mark(key: string, text: string | undefined, from?: CustomMetadata): Promise<void> {
+  /** Sets our records, and removes those that are undefined. The metadata is read first, unless `from` gives it. */
+  async mark(records: Record<string, string | undefined>, from?: CustomMetadata): Promise<void> {
     await this.changeMetadata({
       from: from ?? (await this.entry())?.metadata.custom_metadata ?? {},
-      to: (current) => withRoomFor(current, { [key]: text }),
+      to: (current) => withRoomFor(current, records),
     });
   }
 }

@@ -1,5 +1,6 @@
 import type { Credential, SecretVersion } from "../../secrets/credential.js";
 import { Plaintext } from "../../secrets/plaintext.js";
+import { deliveryKey, resourceKey } from "../../secrets/records.js";
 import { quoted, timestamp } from "../../secrets/text.js";
 import { readEach } from "../bulk.js";
 import { hasCode, StoreError } from "../errors.js";
@@ -41,7 +42,7 @@ const toRecord = (removals: Removal[], opened: VersionStatus[]) =>
 
 /** Undeletes and reads versions, oldest first. The record goes first, so they still count as trashed if we are stopped. */
 async function open(secret: KvSecret, recorded: Removal[], wanted: VersionStatus[]): Promise<Entry[]> {
-  if (recorded.length > 0) await secret.mark(trashKey, encodeTrashRecord(recorded, { open: true }));
+  if (recorded.length > 0) await secret.mark({ [trashKey]: encodeTrashRecord(recorded, { open: true }) });
   await secret.change("undelete", wanted);
   const entries = await readEach(wanted.toReversed(), ({ version }) => secret.entry(version));
   return entries.filter((entry) => entry !== undefined);
@@ -61,7 +62,7 @@ export async function readDeleted(secret: KvSecret, removals: Removal[], wanted:
     await secret.change("delete", [...others, ...trashed]).catch((error: unknown) => {
       throw error instanceof StoreError ? mayBeLeftReadable(secret, wanted, error) : error;
     });
-    if (recorded.length > 0) await secret.mark(trashKey, encodeTrashRecord(recorded));
+    if (recorded.length > 0) await secret.mark({ [trashKey]: encodeTrashRecord(recorded) });
   }
 }
 
@@ -88,7 +89,7 @@ async function discard(secret: KvSecret, newest: string): Promise<void> {
     isOurs,
   }));
   try {
-    await secret.mark(trashKey, encodeTrashRecord(earlier, { taking }), custom);
+    await secret.mark({ [trashKey]: encodeTrashRecord(earlier, { taking }) }, custom);
     const found = foundIn(secret.location, [await secret.entry()]);
     requireNoStateKey(name, found);
     if (found.versions[0]?.id !== newest) throw changedSinceRead(name);
@@ -162,7 +163,7 @@ export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Stor
     let current = other.newest && (await readCurrent(other));
     const lastWritten = entries[written - 1];
     if (current && !(lastWritten && hasValue(current, exactValueOf(lastWritten)))) {
-      await other.secret.mark(restoringKey, undefined);
+      await other.secret.mark({ [restoringKey]: undefined });
       throw otherNameInUse(other.name);
     }
     const { users, records } = splitMetadata(source.custom);
@@ -200,7 +201,10 @@ export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Stor
       else if (last) await restoreOnTop(observed, last, overwrite);
       const remaining = removals.filter((removal) => removal !== last);
       const record = remaining.length > 0 ? encodeTrashRecord(toRecord(remaining, [])) : undefined;
-      if (last || trashKey in custom) await secret.mark(trashKey, record);
+      // What we trashed has lost its resource, and with it its schedule and its consumers.
+      const ofResource = last?.isOurs &&
+        observed.isNewestTrashed && { [resourceKey]: undefined, [deliveryKey]: undefined };
+      if (last || trashKey in custom) await secret.mark({ [trashKey]: record, ...ofResource });
       return readCurrent(observed);
     },
 
@@ -214,7 +218,7 @@ export function vaultTrash(client: VaultClient, locate: Locate, store: Pick<Stor
       requireNoStateKey(observed.name, foundIn(secret.location, await secret.entries()));
       if (!history.some(({ isReadable }) => isReadable)) return secret.erase();
       await secret.change("destroy", versionsIn(removals));
-      await secret.mark(trashKey, undefined);
+      await secret.mark({ [trashKey]: undefined });
     },
   };
 }
