@@ -79,6 +79,8 @@ function homeOf<S extends Section>(secret: ManagedSecret, isStaged: boolean, sec
 const homeOfDelivery = (secret: ManagedSecret, isStaged: boolean) =>
   secret.owned && !isStaged ? inOwnersEntry(secret, secret.owned) : homeOf(secret, isStaged, "delivery");
 
+const recordedDelivery = (secret: ManagedSecret, seen: Snapshot) => homeOfDelivery(secret, seen.isStaged).read(seen);
+
 /**
  * On any other store, the refresh of a plain secret does not read its record. So its mark is also a sibling of its own,
  * and one search finds all of those.
@@ -91,7 +93,7 @@ function siblingForMark(secret: ManagedSecret, isStaged: boolean) {
 /** Reads only what a refresh needs. */
 export async function readDelivery(secret: ManagedSecret, seen: Snapshot): Promise<Advisory> {
   const sibling = siblingForMark(secret, seen.isStaged);
-  if (!sibling) return { delivery: await homeOfDelivery(secret, seen.isStaged).read(seen) };
+  if (!sibling) return { delivery: await recordedDelivery(secret, seen) };
   const found = await secret.store.namesEndingIn?.(deliveryNameOf(""));
   const mayExist = found?.has(secret.store.rules.nameKey(sibling.name)) ?? true;
   return { delivery: mayExist ? await sibling.read(seen) : undefined };
@@ -110,15 +112,12 @@ export async function saveAdvisory(secret: ManagedSecret, isStaged: boolean, cha
 
 /** An earlier apply has handed the secret to an ephemeral resource. */
 export const hasConsumers = async (secret: ManagedSecret, seen: Snapshot) =>
-  (await homeOfDelivery(secret, seen.isStaged).read(seen)) !== undefined;
+  (await recordedDelivery(secret, seen)) !== undefined;
 
 const readSettings = (secret: ManagedSecret, seen: Snapshot) => homeOf(secret, seen.isStaged, "resource").read(seen);
 
 export async function readAdvisory(secret: ManagedSecret, seen: Snapshot): Promise<Advisory> {
-  return {
-    resource: await readSettings(secret, seen),
-    delivery: await homeOfDelivery(secret, seen.isStaged).read(seen),
-  };
+  return { resource: await readSettings(secret, seen), delivery: await recordedDelivery(secret, seen) };
 }
 
 /** A write can take these entries of metadata along, which spares `saveAdvisory` its request. */

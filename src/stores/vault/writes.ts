@@ -137,7 +137,7 @@ export function vaultWrites(
     const records = { ...encodeRecords(options.records ?? {}, 1), ...options.marks };
     if (!written || !changes(from, records)) return written;
     try {
-      await secret.changeMetadata({ from, to: (current) => withRoomFor(current, records) });
+      await secret.mark(records, from);
       return { ...written, custom_metadata: metadataText(withRoomFor(from, records)) };
     } catch (error) {
       // Recording how a secret was generated takes a grant that managing it does not need.
@@ -246,7 +246,7 @@ export function vaultWrites(
 
     async mark(current, marks) {
       const secret = new KvSecret(client, await locateToRead(current.name));
-      await secret.changeMetadata({ from: newestSeen(current).custom, to: (custom) => withRoomFor(custom, marks) });
+      await secret.mark(marks, newestSeen(current).custom);
     },
 
     async makeRoom(current) {
